@@ -1,0 +1,33 @@
+# Finds what tilec builds with, and gathers it in the target tilec_dependencies. Installs nothing.
+find_program(TILEC_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+function(llvm_config result)
+    execute_process(COMMAND ${TILEC_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE
+                    COMMAND_ERROR_IS_FATAL ANY)
+    separate_arguments(output UNIX_COMMAND "${output}")
+    set(${result} ${output} PARENT_SCOPE)
+endfunction()
+
+llvm_config(TILEC_LLVM_VERSION --version)
+if(TILEC_LLVM_VERSION VERSION_LESS 22)
+    # Older versions silently drop launch bounds and copy tensor maps to local memory.
+    message(FATAL_ERROR "tilec needs LLVM 22, but ${TILEC_LLVM_CONFIG} is ${TILEC_LLVM_VERSION}. Run `make`.")
+endif()
+llvm_config(llvm_include_dir --includedir)
+llvm_config(TILEC_LLVM_BIN_DIR --bindir)
+if(TILEC_SHARED_LLVM)
+    llvm_config(TILEC_LLVM_LIBRARIES --link-shared --libfiles)
+else()
+    llvm_config(TILEC_LLVM_LIBRARIES --link-static --libfiles nvptx irreader linker passes)
+endif()
+
+set(cuda_roots ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+find_path(TILEC_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
+find_file(TILEC_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
+find_path(TILEC_UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(tilec_dependencies INTERFACE)
+target_include_directories(tilec_dependencies SYSTEM INTERFACE ${llvm_include_dir} ${TILEC_CUDA_INCLUDE_DIR}
+                           ${TILEC_UTHASH_INCLUDE_DIR})
+target_link_libraries(tilec_dependencies INTERFACE ${TILEC_LLVM_LIBRARIES} stdc++ m z zstd Threads::Threads
+                      ${CMAKE_DL_LIBS})

@@ -1,0 +1,111 @@
+// What the files of codegen share. LLVM's optimiser never runs on a kernel, so code is folded, shared and hoisted
+// here, as it is built.
+//
+// An element is one LLVM scalar: iN for integers and fp8, half, bfloat, float, double, or a pointer in address
+// space 1. A buffer is one i32: the address of its first byte in shared memory.
+#ifndef TILEC_CODEGEN_EMITTER_H
+#define TILEC_CODEGEN_EMITTER_H
+
+#include <llvm-c/Core.h>
+
+#include "compiler/ir/ir.h"
+#include "compiler/passes/addresses.h"
+
+typedef struct EmitterState EmitterState;
+
+typedef struct Emitter {
+    Job *job;
+    Function *function;
+    const AddressFacts *addresses;
+    Use **uses;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    LLVMValueRef kernel;
+    LLVMTypeRef void_type, i1, i8, i16, i32, i64, f32;
+    EmitterState *state;
+} Emitter;
+
+// Values.
+
+// A value's elements in this thread, by register; one for a scalar or a buffer.
+LLVMValueRef *emit_registers(Emitter *e, const Value *value);
+// Gives a result its array of registers, for the caller to fill.
+LLVMValueRef *emit_define(Emitter *e, const Value *value);
+LLVMTypeRef emit_element_type(Emitter *e, DType element);
+
+// Instructions. Those without effects are folded, and shared with an equal one that dominates.
+
+LLVMValueRef emit_i32(Emitter *e, int64_t value);
+LLVMValueRef emit_binary(Emitter *e, LLVMOpcode code, LLVMValueRef left, LLVMValueRef right);
+LLVMValueRef emit_binary_with(Emitter *e, LLVMOpcode code, LLVMValueRef left, int64_t constant);
+LLVMValueRef emit_compare(Emitter *e, LLVMIntPredicate predicate, LLVMValueRef left, LLVMValueRef right);
+LLVMValueRef emit_select(Emitter *e, LLVMValueRef condition, LLVMValueRef if_true, LLVMValueRef if_false);
+LLVMValueRef emit_cast(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMTypeRef type);
+// One element by the rules of OP_CAST, to nearest.
+LLVMValueRef emit_number_cast(Emitter *e, LLVMValueRef value, DType from, DType to);
+// `name` is complete, with any type suffixes. Fails on one that LLVM does not know.
+LLVMValueRef emit_intrinsic(Emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *arguments, int count);
+// Inline PTX that is convergent and keeps its place among other effects.
+LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
+                      LLVMValueRef *arguments, int count);
+
+// Lays elements side by side as in memory, in i32 words, and returns how many; the last word may be part empty.
+// Packing what was just unpacked costs nothing.
+int emit_pack(Emitter *e, DType element, const LLVMValueRef *elements, int count, LLVMValueRef *words);
+void emit_unpack(Emitter *e, DType element, const LLVMValueRef *words, int count, LLVMValueRef *elements);
+
+// Threads.
+
+// The XOR of the columns that the bits of the thread's number select, one column for each lane and warp bit, and of
+// `constant`. An i32, computed outside all loops.
+LLVMValueRef emit_thread_function(Emitter *e, const uint32_t *columns, uint32_t constant);
+// Whether the bits of `mask` are all zero in the thread's number. An i1, computed outside all loops.
+LLVMValueRef emit_thread_is_first(Emitter *e, uint32_t mask);
+// A word from the lane whose number is this one's XOR `mask`; or from lane `lane`.
+LLVMValueRef emit_shuffle_xor(Emitter *e, LLVMValueRef word, int mask);
+LLVMValueRef emit_shuffle_from(Emitter *e, LLVMValueRef word, LLVMValueRef lane);
+// For all the program's threads.
+void emit_barrier(Emitter *e);
+
+// Shared memory.
+
+// The address of an operation's buffer or scratch.
+LLVMValueRef emit_shared_base(Emitter *e, const Op *op);
+// base + emit_thread_function(columns, constant), in bytes, with as much as possible left to an immediate offset.
+LLVMValueRef emit_shared_address(Emitter *e, LLVMValueRef base, const uint32_t *columns, uint32_t constant);
+// One access to `count` adjacent elements, at most 16 bytes and aligned to their size. `predicate` may be null.
+void emit_shared_load(Emitter *e, LLVMValueRef address, DType element, int count, LLVMValueRef *elements);
+void emit_shared_store(Emitter *e, LLVMValueRef address, DType element, int count, const LLVMValueRef *elements,
+                       LLVMValueRef predicate);
+
+// Control flow.
+
+// Emits a copy of a reduction's or scan's block on these scalars.
+void emit_inline_block(Emitter *e, const Block *block, const LLVMValueRef *arguments, LLVMValueRef *results);
+
+// A loop of `trips` trips, at least one, whose body updates `carried` in place.
+typedef void LoopBody(Emitter *e, LLVMValueRef counter, LLVMValueRef *carried, void *data);
+void emit_counted_loop(Emitter *e, int trips, LLVMValueRef *carried, int count, LoopBody *body, void *data);
+
+// Tiles in shared memory: `shared` is the layout of the buffer at `base`, `layout` that of the registers. Both use
+// ldmatrix, stmatrix or vectors where the layouts allow.
+void emit_tile_store(Emitter *e, LLVMValueRef base, const Layout *shared, const Layout *layout, DType element,
+                     const LLVMValueRef *registers);
+// Loads only the registers r with (r & part_mask) == part, and any others that the same instructions bring; skips
+// those that are already non-null. A mask of 0 loads them all.
+void emit_tile_load(Emitter *e, LLVMValueRef base, const Layout *shared, const Layout *layout, DType element,
+                    uint32_t part_mask, uint32_t part, LLVMValueRef *registers);
+
+// Operations with a file of their own. Each defines its results.
+void emit_convert(Emitter *e, const Op *op);
+void emit_share(Emitter *e, const Op *op);
+void emit_fetch(Emitter *e, const Op *op);
+void emit_reduce(Emitter *e, const Op *op);
+void emit_scan(Emitter *e, const Op *op);
+void emit_gather(Emitter *e, const Op *op);
+void emit_histogram(Emitter *e, const Op *op);
+void emit_dot(Emitter *e, const Op *op);
+void emit_dot_wait(Emitter *e, const Op *op);
+
+#endif

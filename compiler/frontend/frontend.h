@@ -1,0 +1,107 @@
+// From source text to tile IR: reads a file's top level, finds its kernels, and specialises one.
+#ifndef TILEC_COMPILER_FRONTEND_FRONTEND_H
+#define TILEC_COMPILER_FRONTEND_FRONTEND_H
+
+#include "compiler/ir/ir.h"
+#include "support/phases.h"
+
+enum { MAX_SOURCE_BYTES = 16 << 20, MAX_NESTING = 200, MAX_PARAMETERS = 1024 };
+
+typedef enum ArgumentKind {
+    ARGUMENT_ABSENT, // left for a default or a decorator to supply
+    ARGUMENT_NONE,
+    ARGUMENT_BOOL,
+    ARGUMENT_INTEGER,
+    ARGUMENT_FLOAT,
+    ARGUMENT_STRING,
+    ARGUMENT_DTYPE,
+    ARGUMENT_TUPLE,
+    ARGUMENT_MODULE,   // `string` is its dotted name
+    ARGUMENT_GLOBAL,   // what the name `string` means in `module`: a jit function, a builtin such as tl.exp
+    ARGUMENT_SOURCE,   // a resolver's answer: `string` is one function's `def`, whose names resolve in `module`
+    ARGUMENT_RUN_TIME, // known only by type and promises; becomes a parameter of the function
+} ArgumentKind;
+
+typedef struct Argument {
+    ArgumentKind kind;
+    __int128 integer; // and bool
+    double real;
+    const char *string, *module;
+    const char *path; // of a source, for messages, with the line at which it starts there
+    int line;
+    DType dtype; // of a dtype, or of a run-time value
+    const struct Argument *members;
+    int member_count;
+    int divisor;          // run time: a power of two that divides it; 0 or 1 for none
+    bool is_one;          // run time: an integer known to be 1, which is no parameter of the function
+    const int64_t *shape; // run time: a buffer's extents, for decorators; null if unknown
+    int rank;
+} Argument;
+
+typedef struct ReaderOptions {
+    const char *path;  // of the main file; for text in memory, its name in messages
+    const char *bytes; // the main file as it was saved
+    size_t length;
+    const char *const *include_folders;
+    int include_count;
+    const char *const *defines; // each `[MODULE.]NAME=VALUE`
+    int define_count;
+    void *host;
+    // Gives an imported file's bytes, which must outlive the job, or false if there is no such file. Null reads the
+    // disk.
+    bool (*read_file)(Job *job, void *host, const char *path, const char **bytes, size_t *length);
+    // Asked first what a global name means; false leaves it to the files. May be null.
+    bool (*resolve)(Job *job, void *host, const char *module, const char *name, Argument *answer);
+    // Notes, and static_print's lines. May be null.
+    void (*note)(void *host, const char *message);
+    PhaseTimer *timer;
+} ReaderOptions;
+
+typedef struct KernelParameter {
+    const char *name;
+    const char *default_text; // as written, or null
+    bool is_constexpr, do_not_specialize, do_not_specialize_on_alignment;
+    bool has_type; // by an annotation
+    DType type;
+} KernelParameter;
+
+// One keyword of @tilec.launch, or one entry of a keyword that is a dict. `value` is spelt as on the command line.
+typedef struct LaunchDefault {
+    const char *keyword, *name, *value; // name is null outside a dict
+} LaunchDefault;
+
+typedef struct KernelInfo {
+    const char *name;
+    const Place *place;
+    const KernelParameter *parameters;
+    int parameter_count;
+    const LaunchDefault *launch_defaults;
+    int launch_default_count;
+    bool has_heuristics, has_configurations; // what frontend_complete supplies may then depend on any argument's value
+    const void *definition;
+} KernelInfo;
+
+// The modules read so far. It belongs to one job, and lives in its arena.
+typedef struct Reader Reader;
+
+Reader *frontend_open(Job *job, const ReaderOptions *options);
+
+// The main file's jit functions, in order.
+const KernelInfo *frontend_kernels(Reader *reader, int *count);
+
+// With a null name: the only kernel, or the only one with a default launch, or the only one that no other calls.
+const KernelInfo *frontend_find_kernel(Reader *reader, const char *name);
+
+// Fills absent arguments, and num_warps and num_stages where they are 0, from decorators and defaults. Scalars come
+// with their values where those are known, buffers as run-time pointers. `choice` counts the autotune configurations
+// that agree with what was given and survive pruning; past the last (past 0, with none) the answer is false. Fails if
+// an argument stays absent. `description`, unless null, gets the configuration in words, or null if none was used.
+bool frontend_complete(Reader *reader, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
+                       const char **description);
+
+// One argument a parameter, none absent. Those of kind ARGUMENT_RUN_TIME that are not known to be 1 become the
+// function's parameters, in order, tuples flattened; all else is constant.
+Function *frontend_specialise(Reader *reader, const KernelInfo *kernel, const Argument *arguments, Target target,
+                              LayoutSource *layouts);
+
+#endif

@@ -1,0 +1,244 @@
+// Tile IR and layout IR: one SSA form with structured control flow. ops.def gives each operation's meaning.
+#ifndef TILEC_COMPILER_IR_IR_H
+#define TILEC_COMPILER_IR_IR_H
+
+#include "compiler/ir/types.h"
+#include "layouts/source.h"
+#include "support/diagnostic.h"
+#include "support/table.h"
+
+typedef enum Opcode {
+#define OP(name, spelling, operands, results, blocks, traits, attributes) OP_##name,
+#include "compiler/ir/ops.def"
+#undef OP
+    OPCODE_COUNT
+} Opcode;
+
+enum { ELEMENTWISE = 1, COMMUTES = 2, READS = 4, WRITES = 8, HAS_TEXT = 16 };
+
+typedef struct OpInfo {
+    const char *name;
+    int operands, results, blocks;
+    unsigned traits;
+    const char *attributes;
+} OpInfo;
+
+extern const OpInfo OP_INFO[OPCODE_COUNT];
+
+// Attribute values, in the order in which ops.def spells them.
+typedef enum Predicate { COMPARE_EQ, COMPARE_NE, COMPARE_LT, COMPARE_LE, COMPARE_GT, COMPARE_GE } Predicate;
+typedef enum MathFunction {
+    MATH_EXP,
+    MATH_EXP2,
+    MATH_LOG,
+    MATH_LOG2,
+    MATH_SIN,
+    MATH_COS,
+    MATH_SQRT,
+    MATH_SQRT_RN,
+    MATH_RSQRT,
+    MATH_ERF,
+    MATH_FLOOR,
+    MATH_CEIL,
+} MathFunction;
+typedef enum Promise { PROMISE_DIVISIBLE, PROMISE_CONTIGUOUS, PROMISE_CONSTANT } Promise;
+typedef enum Precision { PRECISION_TF32, PRECISION_TF32X3, PRECISION_IEEE } Precision;
+typedef enum CacheHint { CACHE_NONE, CACHE_CA, CACHE_CG, CACHE_CV, CACHE_WB, CACHE_CS, CACHE_WT } CacheHint;
+typedef enum Eviction { EVICT_NORMAL, EVICT_FIRST, EVICT_LAST } Eviction;
+typedef enum Update {
+    UPDATE_ADD,
+    UPDATE_MAX,
+    UPDATE_MIN,
+    UPDATE_AND,
+    UPDATE_OR,
+    UPDATE_XOR,
+    UPDATE_XCHG,
+    UPDATE_CAS,
+} Update;
+typedef enum MemoryOrder { ORDER_RELAXED, ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL } MemoryOrder;
+typedef enum Scope { SCOPE_GPU, SCOPE_CTA, SCOPE_SYS } Scope;
+
+// Attributes compare and hash as bytes. An initialiser of one member need not zero the rest of a union, so start
+// from NO_ATTRIBUTES and assign.
+typedef union Attributes {
+    int32_t words[8];
+    uint64_t bits;
+    uint8_t order[MAX_RANK];
+    int32_t start, axis, exact, keeps_nan, hex, pending;
+    Predicate predicate;
+    Rounding rounding;
+    MathFunction function;
+    struct {
+        int32_t pack, pure;
+    } assembly;
+    struct {
+        Promise promise;
+        int32_t axis, bits;
+    } hint;
+    struct {
+        int32_t axis, reverse;
+    } scan;
+    struct {
+        Precision precision;
+        int32_t imprecise, async;
+    } dot;
+    struct {
+        CacheHint cache;
+        Eviction evict;
+        int32_t is_volatile;
+    } access;
+    struct {
+        Update update;
+        MemoryOrder order;
+        Scope scope;
+    } atomic;
+    struct {
+        int32_t stages, unroll, flatten;
+    } loop;
+} Attributes;
+
+#define NO_ATTRIBUTES ((Attributes){.words = {0}})
+
+// Operand positions: of loads, stores, atomics and copies; of dots; of `for`.
+enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
+enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
+enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
+
+typedef struct Op Op;
+typedef struct Block Block;
+
+typedef struct Value {
+    const Type *type;
+    Op *op;       // that gives it; null for a block's argument
+    Block *block; // whose argument it is; else null
+    int index;    // among those results or arguments
+    int id;       // below the function's value_count, for side arrays
+} Value;
+
+typedef LIST(Value *) ValueList;
+
+struct Block {
+    Op *owner; // null for the function's body
+    Op *first, *last;
+    ValueList arguments;
+};
+
+struct Op {
+    Opcode code;
+    int id; // below the function's op_count, for side arrays
+    Block *parent;
+    Op *previous, *next;
+    int operand_count, result_count;
+    Value **operands, **results;
+    Block *blocks[2];
+    Attributes attributes;
+    const char *text;
+    const Place *place; // may be null
+    int shared_offset;  // of its buffer or scratch memory, once shared memory is planned
+};
+
+typedef struct Target {
+    int sm; // 80, 86, 89 or 90, which means sm_90a
+    int num_warps, num_stages;
+} Target;
+
+typedef struct Parameter {
+    const char *name; // a tuple's members are `name.0`, `name.1`
+    int divisor;      // a power of two that divides the value, or the address; at least 1
+} Parameter;
+
+// One kernel, with every call inlined. It lives in its job's arena.
+typedef struct Function {
+    Job *job;
+    LayoutSource *layouts;
+    const char *name; // as the user spelt it
+    Target target;
+    bool has_layouts;
+    int shared_bytes;           // once shared memory is planned
+    Block body;                 // its arguments are the parameters
+    LIST(Parameter) parameters; // one for each of them
+    const Place *place;
+    int value_count, op_count;
+    Table types;
+} Function;
+
+Function *ir_function(Job *job, LayoutSource *layouts, const char *name, Target target);
+Value *ir_add_parameter(Function *function, const char *name, DType element, int divisor);
+
+static inline int ir_warp_bits(const Function *function) {
+    return lowest_bit((uint64_t)function->target.num_warps);
+}
+
+const Type *ir_scalar_type(Function *function, DType element);
+// `encoding` is null in tile IR, and ignored for rank 0.
+const Type *ir_tile_type(Function *function, DType element, const Shape *shape, const Encoding *encoding);
+const Type *ir_buffer_type(Function *function, DType element, const Shape *shape, const Encoding *encoding, int stages);
+const Type *ir_with_element(Function *function, const Type *type, DType element);
+
+// A new operation in no block, with empty blocks if its kind has any. It copies the operands.
+Op *ir_op(Function *function, Opcode code, Value *const *operands, int operand_count);
+void ir_add_operand(Function *function, Op *op, Value *operand);
+Value *ir_add_result(Function *function, Op *op, const Type *type);
+Value *ir_add_argument(Function *function, Block *block, const Type *type);
+
+// Puts `op` before `before`, or last where that is null.
+void ir_insert(Block *block, Op *before, Op *op);
+void ir_unlink(Op *op);
+
+// The body may unlink the current operation, or insert before it.
+#define FOR_EACH_OP(op, block)                                                                                         \
+    for (Op *op = (block)->first, *op##_next = NULL; op && (op##_next = op->next, true); op = op##_next)
+#define FOR_EACH_OP_BACKWARD(op, block)                                                                                \
+    for (Op *op = (block)->last, *op##_next = NULL; op && (op##_next = op->previous, true); op = op##_next)
+
+// Visits every operation under `root` in program order, an owner before its blocks: start with root->first.
+Op *ir_walk_next(const Block *root, const Op *op);
+
+static inline int ir_block_count(const Op *op) {
+    return OP_INFO[op->code].blocks;
+}
+
+// The block in which a value is defined.
+static inline Block *ir_home(const Value *value) {
+    return value->op ? value->op->parent : value->block;
+}
+
+// The operation that gives `value`, if it is of this kind; else null.
+static inline Op *ir_made_by(const Value *value, Opcode code) {
+    return value->op && value->op->code == code ? value->op : NULL;
+}
+
+// Whether `block` is one of `op`'s blocks or lies within one.
+bool ir_is_inside(const Block *block, const Op *op);
+
+// READS and WRITES of the operation and all within it. Volatile loads and impure assembly count as WRITES.
+unsigned ir_effects(const Op *op);
+
+bool ir_is_constant(const Value *value, uint64_t bits);
+
+// Who uses each value, as of the call.
+typedef struct Use {
+    Op *op;
+    int operand;
+    struct Use *next;
+} Use;
+
+// By value id; each list is in program order.
+Use **ir_find_uses(Function *function);
+
+// Replacements for values that existed when the map was made; the others map to themselves.
+typedef struct ValueMap {
+    Value **to;
+    int count;
+} ValueMap;
+
+ValueMap ir_value_map(Function *function);
+
+static inline Value *ir_mapped(const ValueMap *map, Value *value) {
+    return value->id < map->count && map->to[value->id] ? map->to[value->id] : value;
+}
+
+// Rewrites every operand under `block` through the map, following chains.
+void ir_apply_map(Block *block, const ValueMap *map);
+
+#endif

@@ -1,0 +1,10 @@
+// Checks scopes, types, attributes and layouts, so that later stages may trust them.
+#ifndef TILEC_COMPILER_IR_VERIFY_H
+#define TILEC_COMPILER_IR_VERIFY_H
+
+#include "compiler/ir/ir.h"
+
+// Fails with `status` at the first fault: STATUS_INVALID for a user's text, STATUS_INTERNAL after a pass.
+void ir_verify(Function *function, Status status);
+
+#endif

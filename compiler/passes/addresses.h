@@ -1,0 +1,36 @@
+// What is known of every integer, mask and pointer along each axis. It alone decides how wide an access may be.
+#ifndef TILEC_COMPILER_PASSES_ADDRESSES_H
+#define TILEC_COMPILER_PASSES_ADDRESSES_H
+
+#include "compiler/ir/ir.h"
+
+// All three are logarithms, and speak of runs that start at a coordinate divisible by their length.
+typedef struct AxisFacts {
+    uint8_t
+        contiguous;    // runs in which each element is one more than the last, wrapping; for pointers, the next element
+    uint8_t divisible; // divides the first element of each contiguous run; for pointers, in bytes
+    uint8_t constant;  // runs of equal elements
+} AxisFacts;
+
+typedef struct AddressFacts AddressFacts;
+
+// For tile IR and layout IR. Values made afterwards have no facts.
+const AddressFacts *analyse_addresses(Function *function);
+
+// A scalar has axis 0.
+AxisFacts address_facts(const AddressFacts *facts, const Value *value, int axis);
+
+// Elements that one instruction can move: 2^bits neighbours along `axis`, adjacent in memory, aligned to their total
+// size, at most 16 bytes, and under one mask value.
+typedef struct Vector {
+    int axis, bits;
+} Vector;
+
+// The widest vector of a load, store, atomic or copy in any layout. With 0 bits, `axis` is still the one along which
+// addresses are most likely to be adjacent.
+Vector widest_vector(const AddressFacts *facts, const Op *access);
+
+// The part of that vector which a thread holds in its registers under `layout`.
+Vector vector_in_layout(const AddressFacts *facts, const Op *access, const Layout *layout);
+
+#endif

@@ -1,0 +1,30 @@
+// The passes, and the order in which they run.
+#ifndef TILEC_COMPILER_PASSES_PASSES_H
+#define TILEC_COMPILER_PASSES_PASSES_H
+
+#include "compiler/ir/ir.h"
+#include "support/phases.h"
+
+// Tile IR to layout IR, in place; layout IR is left alone. What it leaves can be printed, edited and read back.
+void passes_to_layouts(Function *function, PhaseTimer *timer);
+
+// Plans shared memory and places barriers, which depend on every layout; codegen comes next. Fails with
+// STATUS_DOES_NOT_FIT if the target has too little shared memory.
+void passes_finish(Function *function, PhaseTimer *timer);
+
+// The most shared memory that one program may have.
+int target_shared_limit(const Target *target);
+
+// Each pass has a file, headed by what it needs and leaves.
+void simplify(Function *function);
+void remove_dead_code(Function *function);
+void hoist_invariants(Function *function);
+void carry_offsets(Function *function);
+void prepare_dots(Function *function);
+void assign_layouts(Function *function);
+void pipeline_loops(Function *function);
+void overlap_dots(Function *function);
+void plan_shared_memory(Function *function);
+void place_barriers(Function *function);
+
+#endif

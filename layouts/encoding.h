@@ -1,0 +1,84 @@
+// Encodings: short descriptions, for people and for passes, from which a linear layout follows once the shape is
+// known. Threads that a small shape has no room for hold copies.
+#ifndef TILEC_LAYOUTS_ENCODING_H
+#define TILEC_LAYOUTS_ENCODING_H
+
+#include "layouts/linear.h"
+#include "support/text.h"
+
+enum { MAX_BLOCKED_RANK = 8 };
+
+typedef enum EncodingKind {
+    ENCODING_NONE,    // a scalar, or a tile that has no layout yet
+    ENCODING_BLOCKED, // each thread holds a small box; boxes tile lanes, then warps, then repeat
+    ENCODING_MMA,     // a tensor-core accumulator, [M, N] or [batch, M, N]
+    ENCODING_OPERAND, // a tensor-core operand in registers, for the accumulator that `mma` describes
+    ENCODING_SHARED,  // a swizzled buffer in shared memory
+    ENCODING_LINEAR,  // the matrix itself, for one shape only; distributed or shared
+} EncodingKind;
+
+// All counts are logarithms.
+typedef struct BlockedEncoding {
+    uint8_t per_thread[MAX_BLOCKED_RANK], lanes[MAX_BLOCKED_RANK], warps[MAX_BLOCKED_RANK];
+    uint8_t order[MAX_BLOCKED_RANK]; // the fastest axis first
+} BlockedEncoding;
+
+// Warp bits go to M, then N, then the batch; their counts are logarithms. Under wgmma, those of M are the row bits
+// from 4 up. All others are the top bits of their axis, so a warp's share is one box, never smaller than 16 by 8.
+typedef struct MmaEncoding {
+    uint8_t is_wgmma;
+    uint8_t warps_m, warps_n, warps_batch;
+    uint8_t is_right_operand; // ENCODING_OPERAND: 0 for [M, K], 1 for [K, N]
+    uint8_t element_bytes;    // ENCODING_OPERAND: 1, 2 or 4
+} MmaEncoding;
+
+// The contiguous axis is cut into strips of `swizzle_bytes`. A strip's rows lie one after another, then come the
+// other strips, then the batch. Address bits from 7 up are XORed into those from 4 up, as wgmma and TMA expect:
+// three bits for 128 bytes, two for 64, one for 32, none for 16. Rows run along the other of the last two axes.
+typedef struct SharedEncoding {
+    uint8_t contiguous_axis;
+    uint8_t swizzle_bytes; // 16, 32, 64 or 128; a shorter axis makes one narrower strip, with no swizzle
+    uint8_t element_bytes;
+} SharedEncoding;
+
+// Encodings compare and hash as bytes: make them with the functions below, which zero what is unused.
+typedef struct Encoding {
+    uint8_t kind;
+    uint8_t rank;   // of the blocked, mma or operand encoding, before slicing
+    uint8_t sliced; // a slice encoding: the mask of those axes that the tile lacks
+    uint8_t unused;
+    union {
+        Layout linear;
+        BlockedEncoding blocked;
+        MmaEncoding mma;
+        SharedEncoding shared;
+    };
+} Encoding;
+
+// Gives a thread 2^vector_bits neighbours along order[0], then spreads lanes and warps over the axes in `order`.
+// Past MAX_BLOCKED_RANK the result is a linear encoding.
+Encoding encoding_blocked(const Shape *shape, const uint8_t *order, int vector_bits, int warp_bits);
+Encoding encoding_mma(int rank, MmaEncoding mma);
+Encoding encoding_operand(const Encoding *accumulator, bool is_right_operand, int element_bytes);
+// With the widest swizzle that the shape allows.
+Encoding encoding_shared(const Shape *shape, int contiguous_axis, int element_bytes);
+Encoding encoding_linear(const Layout *layout);
+
+// Null if the encoding describes a tile of this shape on 2^warp_bits warps; otherwise, why it does not.
+const char *encoding_check(const Encoding *encoding, const Shape *shape, int warp_bits);
+bool encoding_is_shared(const Encoding *encoding);
+
+// Computes the layout of a checked encoding. Passes go through the cache instead.
+Layout encoding_layout(const Encoding *encoding, const Shape *shape);
+
+// An encoding that gives `layout` on `shape`: `related` itself, or `related` with other axes sliced, where one of
+// those does; else the linear one. Keeps printed IR readable across broadcasts, reductions and new axes.
+Encoding encoding_describe(const Layout *layout, const Shape *shape, const Encoding *related);
+
+// One line, such as `blocked<per_thread=[1, 8], lanes=[4, 8], warps=[4, 1], order=[1, 0]>`, with real counts.
+void encoding_print(Text *out, const Encoding *encoding);
+
+// Reads what encoding_print writes, and moves *cursor past it. Returns null, or what is wrong at *cursor.
+const char *encoding_parse(const char **cursor, Encoding *encoding);
+
+#endif

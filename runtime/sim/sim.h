@@ -1,0 +1,42 @@
+// Runs PTX on the CPU. It knows nothing of the compiler, so that it cannot share a mistake with it.
+#ifndef TILEC_RUNTIME_SIM_SIM_H
+#define TILEC_RUNTIME_SIM_SIM_H
+
+#include "support/cpu_launch.h"
+#include "support/job.h"
+
+// Decoded PTX. It is never changed, so threads may run it at once; it lives as long as the job that decoded it.
+typedef struct SimKernel SimKernel;
+
+typedef struct SimLaunch {
+    CpuLaunch common;
+    int threads;
+    int shared_bytes; // dynamic shared memory
+    bool cooperative; // all programs are resident, and %envreg1 and %envreg2 locate the grid barrier's workspace
+} SimLaunch;
+
+typedef struct SimCounts {
+    uint64_t warp_instructions;
+    uint64_t global_loads, global_stores;               // instructions, counted once a warp
+    uint64_t global_load_sectors, global_store_sectors; // 32-byte transactions
+    uint64_t shared_accesses;
+    uint64_t bank_conflicts; // wavefronts beyond the fewest that an access of its width needs
+    uint64_t barriers;       // counted once a program
+    uint64_t tensor_core_instructions;
+} SimCounts;
+
+// Where a run failed. `file` is null unless the PTX has .file and .loc lines.
+typedef struct SimFault {
+    const char *file;
+    int line, column;
+    int ptx_line;
+} SimFault;
+
+// `entry` may be null where the text has one kernel. Fails with STATUS_INVALID on PTX that it cannot read.
+const SimKernel *sim_decode(Job *job, const char *ptx, size_t length, const char *entry);
+
+// Adds to `counts`. A fault fills `fault` and fails the job with STATUS_INVALID and a message that gives the cause,
+// the program and the buffer, but no place.
+void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCounts *counts, SimFault *fault);
+
+#endif

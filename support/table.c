@@ -1,0 +1,53 @@
+#include "support/table.h"
+
+#include <string.h>
+
+// Keys are mostly a few words long, for which uthash's bytewise default is slow.
+static unsigned hash_bytes(const void *key, size_t size) {
+    const unsigned char *bytes = key;
+    uint64_t hash = size;
+    for (size_t at = 0; at < size; at += 8) {
+        uint64_t word = 0;
+        if (size - at >= 8)
+            memcpy(&word, bytes + at, 8);
+        else
+            for (size_t i = at; i < size; i++)
+                word = word << 8 | bytes[i];
+        hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+        hash ^= hash >> 32;
+    }
+    return (unsigned)((hash * 0x9E3779B97F4A7C15u) >> 32);
+}
+
+#define HASH_NONFATAL_OOM 1
+#define uthash_malloc(size) job_allocate(job, 1, size)
+#define uthash_free(memory, size) ((void)0)
+#include <uthash.h>
+
+struct TableEntry {
+    UT_hash_handle hh;
+    void *value;
+    unsigned char key[];
+};
+
+static TableEntry *find(const Table *table, const void *key, size_t key_size, unsigned hash) {
+    TableEntry *entry = NULL;
+    HASH_FIND_BYHASHVALUE(hh, table->entries, key, key_size, hash, entry);
+    return entry;
+}
+
+void *table_get(const Table *table, const void *key, size_t key_size) {
+    TableEntry *entry = find(table, key, key_size, hash_bytes(key, key_size));
+    return entry ? entry->value : NULL;
+}
+
+void **table_slot(Job *job, Table *table, const void *key, size_t key_size) {
+    unsigned hash = hash_bytes(key, key_size);
+    TableEntry *entry = find(table, key, key_size, hash);
+    if (!entry) {
+        entry = job_allocate(job, 1, sizeof *entry + key_size);
+        memcpy(entry->key, key, key_size);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->entries, entry->key, key_size, hash, entry);
+    }
+    return &entry->value;
+}
