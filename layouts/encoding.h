@@ -71,11 +71,14 @@ bool encoding_is_shared(const Encoding *encoding);
 // Computes the layout of a checked encoding. Passes go through the cache instead.
 Layout encoding_layout(const Encoding *encoding, const Shape *shape);
 
-// An encoding that gives `layout` on `shape`: `related` itself, or `related` with other axes sliced, where one of
-// those does; else the linear one. Keeps printed IR readable across broadcasts, reductions and new axes.
+// An encoding that gives `layout` on `shape`: `related` itself, or `related` with other axes sliced or another axis
+// contiguous, where one of those does; else the linear one. Keeps printed IR readable across changes of shape.
 Encoding encoding_describe(const Layout *layout, const Shape *shape, const Encoding *related);
 
 // One line, such as `blocked<per_thread=[1, 8], lanes=[4, 8], warps=[4, 1], order=[1, 0]>`, with real counts.
+// The others read `mma<warps=[2, 2]>`, `wgmma<warps=[4, 1], sliced=[1]>`, `mma<warps=[2, 2], operand=left,
+// element_bytes=2>`, `shared<contiguous_axis=1, swizzle_bytes=128, element_bytes=2>`,
+// `linear<registers=[1], lanes=[2, 4, 8, 0, 0], warps=[16]>` and `linear<offsets=[1, 2, 5]>`.
 void encoding_print(Text *out, const Encoding *encoding);
 
 // Reads what encoding_print writes, and moves *cursor past it. Returns null, or what is wrong at *cursor.

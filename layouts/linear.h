@@ -13,11 +13,12 @@
 #include "layouts/shape.h"
 
 enum { LANE_BITS = 5, WARP_SIZE = 32, MAX_WARP_BITS = 5, MAX_THREAD_BITS = LANE_BITS + MAX_WARP_BITS };
+enum { MAX_COLUMNS = 31 };
 
 // Unused columns are zero, so layouts compare and hash as bytes.
 typedef struct Layout {
     uint8_t register_bits, lane_bits, warp_bits, unused;
-    uint32_t columns[31];
+    uint32_t columns[MAX_COLUMNS];
 } Layout;
 
 static inline bool layout_equal(const Layout *a, const Layout *b) {
@@ -37,7 +38,17 @@ static inline const uint32_t *layout_thread_columns(const Layout *layout) {
 // scatter_bits(r, mask), and element e is in register gather_bits(e, mask) of the threads that hold it.
 uint32_t layout_register_mask(const Layout *layout);
 
-// The bits of a thread's number that do not affect what it holds.
+// Likewise, the bits that the lanes span, and the warps. The three masks share out the whole index.
+uint32_t layout_lane_mask(const Layout *layout);
+uint32_t layout_warp_mask(const Layout *layout);
+
+// The width of the flat index.
+int layout_index_bits(const Layout *layout);
+
+// The bits of a thread's number that stand for these bits of the flat index.
+uint32_t layout_threads_along(const Layout *layout, uint32_t index_mask);
+
+// The bits of a thread's number that do not affect what it holds. For a scalar's layout, all MAX_THREAD_BITS.
 uint32_t layout_copy_mask(const Layout *layout);
 
 // The flat index at a position: register | lane << register_bits | warp << (register_bits + 5), or an offset.

@@ -21,4 +21,9 @@ const char *layout_entry_kind_name(LayoutEntryKind kind);
 
 Layout layouts_get(LayoutSource *source, const Encoding *encoding, const Shape *shape);
 
+// What the typed lookups share. `key` has no padding and starts with its kind, as one byte; `compute` fills `value`.
+typedef void ComputeEntry(const void *key, void *value);
+void layouts_look_up(LayoutSource *source, const void *key, size_t key_size, void *value, size_t value_size,
+                     ComputeEntry *compute);
+
 #endif
