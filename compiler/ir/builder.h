@@ -28,6 +28,9 @@ Op *build_op(Builder *builder, Opcode code, Value *const *operands, int operand_
 // Builds `op` again with mapped operands, blocks and all, and maps its results. Folds and shares like `build`.
 void build_clone(Builder *builder, const Op *op, ValueMap *map);
 
+// Inserts `op` again with mapped operands and new results, which it does not map. The copy's blocks are empty.
+Op *build_copy(Builder *builder, const Op *op, const ValueMap *map);
+
 // Constants of any scalar or tile type. The last two convert their value to the type's element.
 Value *build_constant(Builder *builder, const Type *type, uint64_t bits);
 Value *build_integer(Builder *builder, const Type *type, int64_t value);
@@ -43,6 +46,10 @@ Value *build_bitcast(Builder *builder, Value *value, DType element);
 
 // A scalar in the shape and layout of `like`, which may be scalar too.
 Value *build_splat(Builder *builder, Value *scalar, const Type *like);
+
+// Whether a value is a scalar, a constant or a broadcast scalar; and that scalar.
+bool ir_is_splat(const Value *value);
+Value *build_unsplat(Builder *builder, Value *splat);
 
 // Tile IR only.
 Value *build_broadcast(Builder *builder, Value *value, const Shape *shape);

@@ -104,6 +104,9 @@ enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
 enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 
+// Blocks nest no deeper than this, so code may recurse into them.
+enum { MAX_BLOCK_DEPTH = 200 };
+
 typedef struct Op Op;
 typedef struct Block Block;
 
@@ -212,7 +215,10 @@ static inline Op *ir_made_by(const Value *value, Opcode code) {
 bool ir_is_inside(const Block *block, const Op *op);
 
 // READS and WRITES of the operation and all within it. Volatile loads and impure assembly count as WRITES.
+// A dot reads the buffers that it is given, and an async one also WRITES.
 unsigned ir_effects(const Op *op);
+// The same, leaving out its blocks.
+unsigned ir_own_effects(const Op *op);
 
 bool ir_is_constant(const Value *value, uint64_t bits);
 
