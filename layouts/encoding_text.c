@@ -11,14 +11,14 @@ static void print_list(Text *out, const char *label, const uint32_t *numbers, in
 }
 
 static void print_counts(Text *out, const char *label, const uint8_t *logarithms, int count) {
-    uint32_t numbers[MAX_BLOCKED_RANK];
+    uint32_t numbers[MAX_BLOCKED_RANK] = {0};
     for (int i = 0; i < count; i++)
         numbers[i] = 1U << logarithms[i];
     print_list(out, label, numbers, count);
 }
 
 static void print_blocked(Text *out, const BlockedEncoding *blocked, int rank) {
-    uint32_t order[MAX_BLOCKED_RANK];
+    uint32_t order[MAX_BLOCKED_RANK] = {0};
     for (int i = 0; i < rank; i++)
         order[i] = blocked->order[i];
     print_counts(out, "blocked<per_thread", blocked->per_thread, rank);
@@ -57,7 +57,7 @@ void encoding_print(Text *out, const Encoding *encoding) {
     case ENCODING_LINEAR: print_linear(out, &encoding->linear); break;
     default: text_add(out, "none"); return;
     }
-    uint32_t sliced[MAX_BLOCKED_RANK];
+    uint32_t sliced[MAX_BLOCKED_RANK] = {0};
     int count = 0;
     for (uint32_t rest = encoding->sliced; rest; rest &= rest - 1)
         sliced[count++] = (uint32_t)lowest_bit(rest);
