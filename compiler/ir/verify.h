@@ -7,4 +7,7 @@
 // Fails with `status` at the first fault: STATUS_INVALID for a user's text, STATUS_INTERNAL after a pass.
 void ir_verify(Function *function, Status status);
 
+// Null if there is such a target; otherwise, what is wrong with it.
+const char *ir_target_fault(const Target *target);
+
 #endif

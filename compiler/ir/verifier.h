@@ -1,0 +1,29 @@
+// What the verifier's files share.
+#ifndef TILEC_COMPILER_IR_VERIFIER_H
+#define TILEC_COMPILER_IR_VERIFIER_H
+
+#include "compiler/ir/ir.h"
+
+typedef struct Verifier {
+    Function *function;
+    Status status;
+    const Op *op;   // being checked; null for the function itself
+    uint8_t *scope; // by value id
+    int depth;
+    bool in_combiner; // the block of a reduction or scan
+} Verifier;
+
+// Fails at the current operation, whose name goes before the message.
+_Noreturn void verifier_fail(const Verifier *verifier, const char *format, ...) PRINTF_LIKE(2, 3);
+#define VERIFY(verifier, condition, ...) ((condition) ? (void)0 : verifier_fail(verifier, __VA_ARGS__))
+
+// A type as messages give it, with its encoding.
+const char *verifier_type_name(const Verifier *verifier, const Type *type);
+
+// The current operation's rules. Counts of operands and results that ops.def fixes are already checked.
+void verify_types(const Verifier *verifier);
+
+// In layout IR, once the types are right.
+void verify_layouts(const Verifier *verifier);
+
+#endif

@@ -1,0 +1,394 @@
+// Each operation's rules for elements and shapes, as ops.def states them.
+#include "compiler/ir/text.h"
+#include "compiler/ir/verifier.h"
+
+// Sets of element types: a bit for each number type, and one for all pointers.
+typedef uint32_t Elements;
+#define ONLY(type) (UINT32_C(1) << (type))
+enum {
+    INTEGERS = ONLY(DTYPE_U64 + 1) - 1,
+    WIDE_INTEGERS = ONLY(DTYPE_I32) | ONLY(DTYPE_U32) | ONLY(DTYPE_I64) | ONLY(DTYPE_U64),
+    BYTES = ONLY(DTYPE_I8) | ONLY(DTYPE_U8),
+    FP8S = ONLY(DTYPE_FP8E4) | ONLY(DTYPE_FP8E5),
+    WIDE_FLOATS = ONLY(DTYPE_FP32) | ONLY(DTYPE_FP64),
+    FLOATS = WIDE_FLOATS | ONLY(DTYPE_FP16) | ONLY(DTYPE_BF16),
+    NUMBERS = INTEGERS | FP8S | FLOATS,
+    POINTERS = ONLY(POINTER_STEP),
+    ANY_ELEMENT = NUMBERS | POINTERS,
+};
+
+static const Type *operand(const Verifier *verifier, int index) {
+    return verifier->op->operands[index]->type;
+}
+
+static const Type *result(const Verifier *verifier, int index) {
+    return verifier->op->results[index]->type;
+}
+
+static const char *name(const Verifier *verifier, const Type *type) {
+    return ir_type_name(verifier->function->job, type);
+}
+
+static void require_element(const Verifier *verifier, const Type *type, Elements allowed) {
+    VERIFY(verifier, ONLY(min_int(type->element, POINTER_STEP)) & allowed, "cannot take %s", name(verifier, type));
+}
+
+static const Type *make_type(const Verifier *verifier, DType element, const Shape *shape) {
+    return ir_tile_type(verifier->function, element, shape, NULL);
+}
+
+static void require_type(const Verifier *verifier, const char *role, const Type *type, DType element,
+                         const Shape *shape) {
+    VERIFY(verifier, type->element == element && shape_equal(&type->shape, shape), "%s is %s, but must be %s", role,
+           name(verifier, type), name(verifier, make_type(verifier, element, shape)));
+}
+
+static void require_scalar(const Verifier *verifier, const char *role, const Type *type, DType element) {
+    require_type(verifier, role, type, element, &(Shape){0});
+}
+
+static void require_like(const Verifier *verifier, const char *role, const Type *type, const Type *model) {
+    require_type(verifier, role, type, model->element, &model->shape);
+}
+
+static void require_result(const Verifier *verifier, DType element, const Shape *shape) {
+    require_type(verifier, "the result", result(verifier, 0), element, shape);
+}
+
+static void require_axis(const Verifier *verifier, int axis, int rank) {
+    VERIFY(verifier, axis < rank, "axis %d is not among the %d that there are", axis, rank);
+}
+
+// Elementwise operations.
+
+static Elements arithmetic_elements(Opcode code) {
+    switch (code) {
+    case OP_DIV:
+    case OP_REM: return INTEGERS | WIDE_FLOATS;
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+    case OP_SHL:
+    case OP_SHR: return INTEGERS;
+    case OP_MULHI: return WIDE_INTEGERS;
+    case OP_FMA: return FLOATS;
+    case OP_MATH: return WIDE_FLOATS;
+    case OP_COMPARE: return INTEGERS | FLOATS | POINTERS;
+    case OP_SELECT:
+    case OP_HINT: return ANY_ELEMENT;
+    default: return INTEGERS | FLOATS;
+    }
+}
+
+static void verify_arithmetic(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    int first = op->code == OP_SELECT;
+    const Type *type = operand(verifier, first);
+    require_element(verifier, type, arithmetic_elements(op->code));
+    if (op->code == OP_SELECT)
+        require_type(verifier, "the condition", operand(verifier, 0), DTYPE_I1, &type->shape);
+    for (int i = first + 1; i < op->operand_count; i++)
+        require_like(verifier, "an operand", operand(verifier, i), type);
+    require_result(verifier, op->code == OP_COMPARE ? DTYPE_I1 : type->element, &type->shape);
+    if (op->code == OP_HINT) {
+        require_axis(verifier, op->attributes.hint.axis, max_int(type->shape.rank, 1));
+        VERIFY(verifier, op->attributes.hint.bits <= 64, "`bits` cannot be over 64");
+    }
+}
+
+static void verify_elementwise(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    VERIFY(verifier, op->result_count > 0, "needs a result");
+    const Type *type = result(verifier, 0);
+    for (int i = 0; i < op->operand_count; i++)
+        require_type(verifier, "an operand", operand(verifier, i), operand(verifier, i)->element, &type->shape);
+    for (int i = 1; i < op->result_count; i++)
+        require_type(verifier, "a result", result(verifier, i), result(verifier, i)->element, &type->shape);
+    switch (op->code) {
+    case OP_CONSTANT:
+        VERIFY(verifier, op->attributes.bits <= low_mask(dtype_bits(type->element)), "the value is too wide");
+        break;
+    case OP_CAST:
+        require_element(verifier, operand(verifier, 0), NUMBERS);
+        require_element(verifier, type, NUMBERS);
+        break;
+    case OP_BITCAST:
+        VERIFY(verifier, dtype_bits(operand(verifier, 0)->element) == dtype_bits(type->element),
+               "%s and %s differ in width", name(verifier, operand(verifier, 0)), name(verifier, type));
+        break;
+    case OP_ADDPTR:
+        require_element(verifier, operand(verifier, 0), POINTERS);
+        require_element(verifier, operand(verifier, 1), INTEGERS);
+        require_like(verifier, "the result", type, operand(verifier, 0));
+        break;
+    case OP_LIBDEVICE: break;
+    case OP_ASM:
+        VERIFY(verifier, op->attributes.assembly.pack > 0, "`pack` must be at least 1");
+        VERIFY(verifier, strchr(op->text, '\n'), "the text must be the constraints, a newline and the code");
+        break;
+    default: verify_arithmetic(verifier);
+    }
+}
+
+// Shapes.
+
+static void verify_broadcast(const Verifier *verifier, const Type *from, const Type *to) {
+    bool fits = from->element == to->element && (type_is_scalar(from) || from->shape.rank == to->shape.rank);
+    for (int axis = 0; axis < from->shape.rank; axis++)
+        fits &= from->shape.bits[axis] == 0 || from->shape.bits[axis] == to->shape.bits[axis];
+    VERIFY(verifier, fits, "cannot make %s from %s", name(verifier, to), name(verifier, from));
+}
+
+static void verify_permute(const Verifier *verifier, const Type *from) {
+    uint64_t seen = 0;
+    for (int axis = 0; axis < from->shape.rank; axis++)
+        seen |= UINT64_C(1) << min_int(verifier->op->attributes.order[axis], MAX_RANK);
+    VERIFY(verifier, seen && seen == low_mask(from->shape.rank), "`order` must name each axis of %s once",
+           name(verifier, from));
+    Shape shape = shape_permuted(&from->shape, verifier->op->attributes.order);
+    require_result(verifier, from->element, &shape);
+}
+
+static void verify_pairs(const Verifier *verifier, const Type *pairs, Value *const *halves) {
+    int last = pairs->shape.rank - 1;
+    VERIFY(verifier, last >= 0 && pairs->shape.bits[last] == 1, "the last axis of %s must have extent 2",
+           name(verifier, pairs));
+    Shape half = shape_without_axis(&pairs->shape, last);
+    for (int i = 0; i < 2; i++)
+        require_type(verifier, "a half", halves[i]->type, pairs->element, &half);
+}
+
+static void verify_combining(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    const Block *block = op->blocks[0];
+    int count = op->operand_count;
+    VERIFY(verifier, count > 0 && op->result_count == count, "needs operands, and a result for each");
+    VERIFY(verifier, block->arguments.count == 2 * count && block->last->operand_count == count,
+           "its block must take %d values and yield %d", 2 * count, count);
+    const Shape *shape = &operand(verifier, 0)->shape;
+    require_axis(verifier, op->attributes.axis, shape->rank);
+    Shape after = op->code == OP_SCAN ? *shape : shape_without_axis(shape, op->attributes.axis);
+    for (int i = 0; i < count; i++) {
+        DType element = operand(verifier, i)->element;
+        require_type(verifier, "an operand", operand(verifier, i), element, shape);
+        require_type(verifier, "a result", result(verifier, i), element, &after);
+        require_scalar(verifier, "a block argument", block->arguments.items[i]->type, element);
+        require_scalar(verifier, "a block argument", block->arguments.items[count + i]->type, element);
+        require_scalar(verifier, "a yielded value", block->last->operands[i]->type, element);
+    }
+}
+
+static void verify_gather(const Verifier *verifier, const Type *source, const Type *indices) {
+    int axis = verifier->op->attributes.axis;
+    require_axis(verifier, axis, source->shape.rank);
+    Shape shape = source->shape;
+    shape.bits[axis] = indices->shape.bits[axis];
+    require_type(verifier, "the index tile", indices, DTYPE_I32, &shape);
+    require_result(verifier, source->element, &shape);
+}
+
+static void verify_histogram(const Verifier *verifier, const Type *values, const Type *counts) {
+    VERIFY(verifier, values->shape.rank == 1 && counts->shape.rank == 1, "values and counts have one axis");
+    require_type(verifier, "the value tile", values, DTYPE_I32, &values->shape);
+    require_type(verifier, "the mask", operand(verifier, 1), DTYPE_I1, &values->shape);
+    require_result(verifier, DTYPE_I32, &counts->shape);
+}
+
+static Elements accumulator_elements(DType operands) {
+    if (dtype_is_integer(operands))
+        return ONLY(DTYPE_I32);
+    if (operands == DTYPE_FP64)
+        return ONLY(DTYPE_FP64);
+    return ONLY(DTYPE_FP32) | (operands == DTYPE_FP16 || dtype_is_fp8(operands) ? ONLY(DTYPE_FP16) : 0);
+}
+
+static void verify_dot(const Verifier *verifier, const Type *left, const Type *right, const Type *sum) {
+    int rank = left->shape.rank;
+    VERIFY(verifier, (rank == 2 || rank == 3) && right->shape.rank == rank, "operands have two axes, or both three");
+    require_element(verifier, left, FLOATS | FP8S | BYTES);
+    Shape shape = left->shape;
+    shape.bits[rank - 2] = left->shape.bits[rank - 1];
+    shape.bits[rank - 1] = right->shape.bits[rank - 1];
+    bool both_fp8 = dtype_is_fp8(left->element) && dtype_is_fp8(right->element);
+    require_type(verifier, "the right operand", right, both_fp8 ? right->element : left->element, &shape);
+    shape.bits[rank - 2] = left->shape.bits[rank - 2];
+    VERIFY(verifier, !dtype_is_pointer(sum->element) && ONLY(sum->element) & accumulator_elements(left->element),
+           "cannot sum products of %s in %s", dtype_name(left->element), dtype_name(sum->element));
+    require_type(verifier, "the accumulator", sum, sum->element, &shape);
+    require_result(verifier, sum->element, &shape);
+    VERIFY(verifier, !verifier->op->attributes.dot.async || verifier->function->has_layouts,
+           "`async` belongs only in layout IR");
+}
+
+// Memory.
+
+static void verify_access(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    bool is_atomic = op->code == OP_ATOMIC;
+    Update update = op->attributes.atomic.update;
+    int count = is_atomic && update == UPDATE_CAS ? 4 : 3;
+    VERIFY(verifier, op->operand_count == count, "takes %d operands, not %d", count, op->operand_count);
+    const Type *pointers = operand(verifier, ACCESS_POINTERS);
+    require_element(verifier, pointers, POINTERS);
+    require_type(verifier, "the mask", operand(verifier, ACCESS_MASK), DTYPE_I1, &pointers->shape);
+    DType element = dtype_pointee(pointers->element);
+    for (int i = ACCESS_VALUES; i < count; i++)
+        require_type(verifier, "the data", operand(verifier, i), element, &pointers->shape);
+    if (op->result_count)
+        require_result(verifier, element, &pointers->shape);
+    if (is_atomic && update != UPDATE_XCHG && update != UPDATE_CAS)
+        require_element(verifier, result(verifier, 0), update <= UPDATE_MIN ? INTEGERS | FLOATS : INTEGERS);
+}
+
+// The number of stages that an operand must have; 0 where it may not be a buffer.
+static int operand_stages(const Op *op, int index) {
+    int given = op->operands[index]->type->stages;
+    switch (op->code) {
+    case OP_STAGE: return index == 0 ? max_int(given, 1) : 0;
+    case OP_FETCH: return 1;
+    case OP_ASYNC_COPY: return index == ACCESS_VALUES;
+    case OP_DOT: return index != DOT_ACCUMULATOR && given > 0;
+    case OP_FOR: return index >= FOR_FIRST_CARRIED ? given : 0;
+    case OP_PERMUTE:
+    case OP_WHILE:
+    case OP_YIELD:
+    case OP_DOT_WAIT: return given;
+    default: return 0;
+    }
+}
+
+static int result_stages(const Op *op, int index) {
+    int given = op->results[index]->type->stages;
+    switch (op->code) {
+    case OP_SHARE:
+    case OP_STAGE: return 1;
+    case OP_ALLOCATE: return max_int(given, 1);
+    case OP_PERMUTE: return op->operands[0]->type->stages;
+    case OP_FOR:
+    case OP_WHILE:
+    case OP_IF:
+    case OP_DOT_WAIT: return given;
+    default: return 0;
+    }
+}
+
+static void require_stages(const Verifier *verifier, const char *role, int index, const Type *type, int stages) {
+    VERIFY(verifier, type->stages == stages, "%s %d is %s, but must be %s", role, index, name(verifier, type),
+           stages ? job_format(verifier->function->job, "a buffer<%d>", stages) : "in registers");
+}
+
+static void verify_buffers(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    for (int i = 0; i < op->operand_count; i++)
+        require_stages(verifier, "operand", i, operand(verifier, i), operand_stages(op, i));
+    for (int i = 0; i < op->result_count; i++)
+        require_stages(verifier, "result", i, result(verifier, i), result_stages(op, i));
+}
+
+// Control flow.
+
+// `values` stand for the operation's results, so they agree with them in layout too.
+static void require_results(const Verifier *verifier, const char *role, Value *const *values, int count, int first) {
+    const Op *op = verifier->op;
+    VERIFY(verifier, count - first == op->result_count, "has %d results but %d %ss", op->result_count, count - first,
+           role);
+    for (int i = 0; i < op->result_count; i++) {
+        const Type *type = values[first + i]->type, *wanted = result(verifier, i);
+        bool only_layouts_differ = type->element == wanted->element && shape_equal(&type->shape, &wanted->shape) &&
+                                   !type->stages && !wanted->stages;
+        VERIFY(verifier, types_agree(type, wanted), "%s %d is %s, but result %d is %s%s", role, first + i,
+               verifier_type_name(verifier, type), i, verifier_type_name(verifier, wanted),
+               only_layouts_differ ? "; insert a convert" : "");
+    }
+}
+
+static void require_yields_results(const Verifier *verifier, const Block *block) {
+    require_results(verifier, "yielded value", block->last->operands, block->last->operand_count, 0);
+}
+
+static void require_takes_results(const Verifier *verifier, const Block *block, int first) {
+    require_results(verifier, "block argument", block->arguments.items, block->arguments.count, first);
+}
+
+static void verify_for(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    const Block *body = op->blocks[0];
+    VERIFY(verifier, op->operand_count >= FOR_FIRST_CARRIED && body->arguments.count > 0,
+           "needs a start, a stop and a step, and its block a counter");
+    const Type *counter = body->arguments.items[0]->type;
+    require_element(verifier, counter, WIDE_INTEGERS);
+    require_scalar(verifier, "the counter", counter, counter->element);
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++)
+        require_like(verifier, "a bound", operand(verifier, i), counter);
+    require_results(verifier, "initial value", op->operands, op->operand_count, FOR_FIRST_CARRIED);
+    require_takes_results(verifier, body, 1);
+    require_yields_results(verifier, body);
+}
+
+static void verify_while(const Verifier *verifier) {
+    const Op *op = verifier->op, *test = op->blocks[0]->last;
+    require_results(verifier, "initial value", op->operands, op->operand_count, 0);
+    require_takes_results(verifier, op->blocks[0], 0);
+    require_takes_results(verifier, op->blocks[1], 0);
+    VERIFY(verifier, test->operand_count == 1, "its test must yield one value");
+    require_scalar(verifier, "the condition", test->operands[0]->type, DTYPE_I1);
+    require_yields_results(verifier, op->blocks[1]);
+}
+
+static void verify_if(const Verifier *verifier) {
+    require_scalar(verifier, "the condition", operand(verifier, 0), DTYPE_I1);
+    for (int i = 0; i < 2; i++) {
+        VERIFY(verifier, verifier->op->blocks[i]->arguments.count == 0, "its blocks take no arguments");
+        require_yields_results(verifier, verifier->op->blocks[i]);
+    }
+}
+
+void verify_types(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    const Type *from = op->operand_count ? operand(verifier, 0) : NULL;
+    const Type *to = op->result_count ? result(verifier, 0) : NULL;
+    verify_buffers(verifier);
+    switch (op->code) {
+    case OP_ARANGE:
+        VERIFY(verifier, to->element == DTYPE_I32 && to->shape.rank == 1, "gives i32 along one axis");
+        VERIFY(verifier, op->attributes.start <= INT32_MAX - (shape_elements(&to->shape) - 1), "its end overflows");
+        break;
+    case OP_PROGRAM_ID:
+    case OP_NUM_PROGRAMS:
+        require_axis(verifier, op->attributes.axis, 3);
+        require_scalar(verifier, "the result", to, DTYPE_I32);
+        break;
+    case OP_BROADCAST: verify_broadcast(verifier, from, to); break;
+    case OP_RESHAPE:
+        VERIFY(verifier, from->element == to->element && shape_bits(&from->shape) == shape_bits(&to->shape),
+               "cannot make %s from %s", name(verifier, to), name(verifier, from));
+        break;
+    case OP_PERMUTE: verify_permute(verifier, from); break;
+    case OP_JOIN: verify_pairs(verifier, to, op->operands); break;
+    case OP_SPLIT: verify_pairs(verifier, from, op->results); break;
+    case OP_REDUCE:
+    case OP_SCAN: verify_combining(verifier); break;
+    case OP_GATHER: verify_gather(verifier, from, operand(verifier, 1)); break;
+    case OP_HISTOGRAM: verify_histogram(verifier, from, to); break;
+    case OP_DOT: verify_dot(verifier, from, operand(verifier, DOT_RIGHT), operand(verifier, DOT_ACCUMULATOR)); break;
+    case OP_LOAD:
+    case OP_STORE:
+    case OP_ATOMIC:
+    case OP_ASYNC_COPY: verify_access(verifier); break;
+    case OP_ASSERT: require_type(verifier, "the condition", from, DTYPE_I1, &from->shape); break;
+    case OP_FOR: verify_for(verifier); break;
+    case OP_WHILE: verify_while(verifier); break;
+    case OP_IF: verify_if(verifier); break;
+    case OP_STAGE:
+        require_scalar(verifier, "the stage", operand(verifier, 1), DTYPE_I32);
+        require_like(verifier, "the result", to, from);
+        break;
+    case OP_CONVERT:
+    case OP_SHARE:
+    case OP_FETCH: require_like(verifier, "the result", to, from); break;
+    case OP_DOT_WAIT: require_results(verifier, "operand", op->operands, op->operand_count, 0); break;
+    default:
+        if (OP_INFO[op->code].traits & ELEMENTWISE)
+            verify_elementwise(verifier);
+    }
+}
