@@ -4,6 +4,7 @@
 #define TILEC_COMPILER_PASSES_SCRATCH_H
 
 #include "compiler/ir/ir.h"
+#include "layouts/conversion.h"
 
 enum { SCRATCH_ALIGNMENT = 128 };
 
@@ -12,5 +13,10 @@ int scratch_bytes(Function *function, const Op *op, Use *const *uses);
 
 // Whether a conversion between the two tile types stays within each warp, and so needs no scratch.
 bool converts_within_warps(Function *function, const Type *from, const Type *to);
+
+Conversion plan_conversion(Function *function, const Layout *from, const Layout *to, DType element);
+
+// An operation that makes several conversions lays their scratch end to end, each taking this much.
+int scratch_part_bytes(const Conversion *conversion);
 
 #endif
