@@ -250,7 +250,7 @@ TILEC_API tilec_error *tilec_device_open(tilec_context *context, tilec_device_ki
 TILEC_API tilec_error *tilec_device_adopt(tilec_context *context, void *cuda_context, tilec_device **device);
 TILEC_API const tilec_device_info *tilec_device_describe(const tilec_device *device);
 
-// Waits for all work on the device, and reports a fault in it.
+// Waits for all work on the device, reports a fault in it, and unloads evicted code.
 TILEC_API tilec_error *tilec_device_synchronize(tilec_device *device);
 
 // For hosts with no allocator of their own: kernels take any memory of the device, which for sim and ref is the
@@ -480,14 +480,15 @@ TILEC_API void tilec_warmup_cancel(tilec_warmup *warmup);
 // Waits, and frees the warm-up. Gives the first failed item's error, else TILEC_CANCELLED if any was left undone.
 TILEC_API tilec_error *tilec_warmup_finish(tilec_warmup *warmup);
 
-// The variants that this context has compiled or loaded, as a suite. The text is the caller's to tilec_free.
+// The variants in the memory cache, as a suite. The text is the caller's to tilec_free.
 TILEC_API tilec_error *tilec_suite_export(tilec_context *context, char **suite);
 
 // ---- Layouts
 
 // Draws where each element of a tile lives under an encoding, spelt as in printed layout IR. The text is the caller's
-// to tilec_free.
-TILEC_API tilec_error *tilec_layout_draw(const char *encoding, const int64_t *shape, int rank, char **drawing);
+// to tilec_free. Only the banks of a shared linear encoding depend on `element_bytes`.
+TILEC_API tilec_error *tilec_layout_draw(const char *encoding, const int64_t *shape, int rank, int element_bytes,
+                                         char **drawing);
 
 #ifdef __cplusplus
 }
