@@ -1,4 +1,5 @@
 // Each operation's rules for layouts. Only convert, share and fetch move data between threads at will.
+#include "compiler/ir/dot.h"
 #include "compiler/ir/verifier.h"
 
 // A scalar counts as a tile of one element, which every thread holds.
@@ -54,6 +55,9 @@ static void verify_pairs(const Verifier *verifier, const Type *pairs, Value *con
 static void verify_dot(const Verifier *verifier) {
     const Op *op = verifier->op;
     require_same(verifier, op->results, 1, op->operands[DOT_ACCUMULATOR]->type);
+    const char *fault = dot_check_layouts(verifier->function, op);
+    if (fault)
+        verifier_fail(verifier, "%s", fault);
 }
 
 void verify_layouts(const Verifier *verifier) {

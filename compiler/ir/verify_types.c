@@ -248,10 +248,7 @@ static int operand_stages(const Op *op, int index) {
     case OP_FETCH: return 1;
     case OP_ASYNC_COPY: return index == ACCESS_VALUES;
     case OP_DOT: return index != DOT_ACCUMULATOR && given > 0;
-    case OP_FOR: return index >= FOR_FIRST_CARRIED ? given : 0;
     case OP_PERMUTE:
-    case OP_WHILE:
-    case OP_YIELD:
     case OP_DOT_WAIT: return given;
     default: return 0;
     }
@@ -264,9 +261,6 @@ static int result_stages(const Op *op, int index) {
     case OP_STAGE: return 1;
     case OP_ALLOCATE: return max_int(given, 1);
     case OP_PERMUTE: return op->operands[0]->type->stages;
-    case OP_FOR:
-    case OP_WHILE:
-    case OP_IF:
     case OP_DOT_WAIT: return given;
     default: return 0;
     }

@@ -1,0 +1,92 @@
+#include "compiler/ir/dot.h"
+
+int dot_depth_axis(const Op *dot, int operand) {
+    return dot->operands[operand]->type->shape.rank - (operand == DOT_LEFT ? 1 : 2);
+}
+
+int dot_depth(const Op *dot) {
+    return shape_extent(&dot->operands[DOT_LEFT]->type->shape, dot_depth_axis(dot, DOT_LEFT));
+}
+
+bool dot_sums_apart(const Op *dot) {
+    int imprecise = dot->attributes.dot.imprecise;
+    return dtype_is_fp8(dot->operands[DOT_LEFT]->type->element) && imprecise > 0 && imprecise <= dot_depth(dot);
+}
+
+DotUnit dot_best_unit(const Function *function, const Op *dot) {
+    DType element = dot->operands[DOT_LEFT]->type->element;
+    const Shape *shape = &dot->results[0]->type->shape;
+    bool is_exact = element == DTYPE_FP64 || (element == DTYPE_FP32 && dot->attributes.dot.precision == PRECISION_IEEE);
+    if (is_exact || dot_depth(dot) * dtype_bytes(element) < DOT_STEP_BYTES)
+        return UNIT_FMA;
+    if (function->target.sm == 90 && function->target.num_warps >= 4 && shape->rank == 2 &&
+        shape_extent(shape, 0) >= 64 && shape_extent(shape, 1) >= 8)
+        return UNIT_WGMMA;
+    return dtype_is_fp8(element) && function->target.sm < 89 ? UNIT_FMA : UNIT_MMA_SYNC;
+}
+
+DotUnit dot_unit(const Op *dot) {
+    const Encoding *encoding = &dot->results[0]->type->encoding;
+    if (encoding->kind != ENCODING_MMA || encoding->sliced)
+        return UNIT_FMA;
+    return encoding->mma.is_wgmma ? UNIT_WGMMA : UNIT_MMA_SYNC;
+}
+
+// Each thread takes the rows, or the columns, of its own results, with all of K.
+static Layout whole_depth_layout(const Op *dot, int operand, int warp_bits) {
+    const Type *result = dot->results[0]->type;
+    const Shape *shape = &dot->operands[operand]->type->shape;
+    int depth_axis = dot_depth_axis(dot, operand);
+    uint32_t from = ~shape_axis_mask(&result->shape, depth_axis), to = ~shape_axis_mask(shape, depth_axis);
+    uint32_t columns[MAX_THREAD_BITS];
+    for (int i = 0; i < LANE_BITS + warp_bits; i++)
+        columns[i] = scatter_bits(gather_bits(layout_thread_columns(&result->layout)[i], from), to);
+    return layout_distribute(shape_bits(shape), columns, warp_bits);
+}
+
+Layout dot_operand_layout(Function *function, const Op *dot, int operand) {
+    if (dot_unit(dot) == UNIT_FMA)
+        return whole_depth_layout(dot, operand, ir_warp_bits(function));
+    const Type *type = dot->operands[operand]->type;
+    Encoding encoding =
+        encoding_operand(&dot->results[0]->type->encoding, operand == DOT_RIGHT, dtype_bytes(type->element));
+    return layouts_get(function->layouts, &encoding, &type->shape);
+}
+
+static const char *check_operand(Function *function, const Op *dot, int operand) {
+    const Type *type = dot->operands[operand]->type;
+    bool is_warpgroup = dot_unit(dot) == UNIT_WGMMA;
+    if (!type_is_buffer(type)) {
+        if (is_warpgroup && operand == DOT_RIGHT)
+            return "wgmma takes its right operand from a buffer: insert a share";
+        Layout wanted = dot_operand_layout(function, dot, operand);
+        return layout_equal(&wanted, &type->layout)
+                   ? NULL
+                   : "an operand in registers needs the operand encoding of the result: insert a convert or a share";
+    }
+    if (type->stages != 1)
+        return "an operand must be one stage of a buffer";
+    if (!is_warpgroup)
+        return NULL;
+    if (type->encoding.kind != ENCODING_SHARED || type->encoding.shared.element_bytes != dtype_bytes(type->element))
+        return "wgmma reads only buffers with a `shared` encoding of their element's size";
+    const SharedEncoding *shared = &type->encoding.shared;
+    if (shape_extent(&type->shape, shared->contiguous_axis) * shared->element_bytes < shared->swizzle_bytes)
+        return "wgmma needs a buffer's contiguous axis to be at least as long as its swizzle";
+    if (shared->element_bytes != 2 && shared->contiguous_axis != dot_depth_axis(dot, operand))
+        return "wgmma needs K to be the contiguous axis of a buffer, unless its elements have 16 bits";
+    return NULL;
+}
+
+const char *dot_check_layouts(Function *function, const Op *dot) {
+    DotUnit unit = dot_unit(dot);
+    const Type *result = dot->results[0]->type;
+    if (unit > dot_best_unit(function, dot))
+        return "the tensor cores that the result's encoding names cannot do this dot on this target";
+    if (unit != UNIT_FMA && (result->element == DTYPE_FP16 || dot->attributes.dot.precision == PRECISION_TF32X3))
+        return "tensor cores take neither an fp16 accumulator nor tf32x3 in layout IR";
+    if (dot->attributes.dot.async && (unit != UNIT_WGMMA || dot_sums_apart(dot)))
+        return "only wgmma that sums straight into its accumulator can be async";
+    const char *fault = check_operand(function, dot, DOT_LEFT);
+    return fault ? fault : check_operand(function, dot, DOT_RIGHT);
+}
