@@ -1,0 +1,106 @@
+// Rewrites dots into the forms that the tensor cores have.
+// Needs: simplified tile IR. Leaves: no tf32x3, no fp16 accumulator, fp8 only where the hardware multiplies it, and
+// operands swapped where that spares a transposition.
+#include "compiler/ir/builder.h"
+#include "compiler/passes/dot_operands.h"
+#include "compiler/passes/passes.h"
+
+enum { TF32_DROPPED_BITS = 13 };
+
+static Value *build_dot(Builder *builder, const Op *like, Value *left, Value *right, Value *accumulator) {
+    Attributes attributes = like->attributes;
+    if (attributes.dot.precision == PRECISION_TF32X3)
+        attributes.dot.precision = PRECISION_TF32;
+    return build(builder, OP_DOT, accumulator->type, (Value *[]){left, right, accumulator}, 3, attributes);
+}
+
+// The nearest tf32 number; what would round to infinity, and what is not finite, stays as it is.
+static Value *round_to_tf32(Builder *builder, Value *x) {
+    Value *bits = build_bitcast(builder, x, DTYPE_U32);
+    Value *half = build_constant(builder, bits->type, 1u << (TF32_DROPPED_BITS - 1));
+    Value *kept = build_constant(builder, bits->type, UINT32_MAX << TF32_DROPPED_BITS);
+    Value *rounded = build_binary(builder, OP_AND, build_binary(builder, OP_ADD, bits, half), kept);
+    Value *size = build(builder, OP_ABS, x->type, &x, 1, NO_ATTRIBUTES);
+    Value *is_safe = build_compare(builder, COMPARE_LT, size, build_float(builder, x->type, 0x1.ffcp127));
+    return build_select(builder, is_safe, build_bitcast(builder, rounded, DTYPE_FP32), x);
+}
+
+static Value *expand_tf32x3(Builder *builder, const Op *dot) {
+    Value *left = dot->operands[DOT_LEFT], *right = dot->operands[DOT_RIGHT];
+    Value *accumulator = dot->operands[DOT_ACCUMULATOR], *zero = build_constant(builder, accumulator->type, 0);
+    Value *left_high = round_to_tf32(builder, left), *right_high = round_to_tf32(builder, right);
+    Value *small = build_dot(builder, dot, build_binary(builder, OP_SUB, left, left_high), right_high, zero);
+    small = build_dot(builder, dot, left_high, build_binary(builder, OP_SUB, right, right_high), small);
+    // An infinite operand makes its correction NaN, though the product is well defined.
+    small = build_select(builder, build_compare(builder, COMPARE_EQ, small, small), small, zero);
+    return build_binary(builder, OP_ADD, build_dot(builder, dot, left_high, right_high, small), accumulator);
+}
+
+static Value *transpose(Builder *builder, Value *tile) {
+    return build_permute(builder, tile, transposition(2).order);
+}
+
+// wgmma transposes only 16-bit operands, but its left one may come through registers in any order. So where a loop
+// loads a right operand that is not K-major, compute the transposed product.
+static bool gains_from_swap(Function *function, const AddressFacts *facts, const Op *dot) {
+    if (dot_best_unit(function, dot) != UNIT_WGMMA || dtype_bytes(dot->operands[DOT_LEFT]->type->element) == 2 ||
+        shape_extent(&dot->results[0]->type->shape, 1) < 64)
+        return false;
+    OperandSource left = find_operand_source(facts, dot, DOT_LEFT), right = find_operand_source(facts, dot, DOT_RIGHT);
+    const Op *owner = dot->parent->owner;
+    return owner && owner->code == OP_FOR && left.memory_axis == left.depth_axis && right.memory_axis >= 0 &&
+           right.memory_axis != right.depth_axis && right.load->parent == dot->parent;
+}
+
+// Null where the dot is fine as it is.
+static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot) {
+    Function *function = builder->function;
+    Value *left = dot->operands[DOT_LEFT], *right = dot->operands[DOT_RIGHT];
+    Value *accumulator = dot->operands[DOT_ACCUMULATOR];
+    DotUnit unit = dot_best_unit(function, dot);
+    if (dot->attributes.dot.precision == PRECISION_TF32X3) {
+        if (left->type->element == DTYPE_FP32 && unit != UNIT_FMA)
+            return expand_tf32x3(builder, dot);
+        dot->attributes.dot.precision = PRECISION_IEEE;
+    }
+    // Only sm_89 has an fp8 mma.sync of its own; fp16 holds every fp8 value.
+    bool widens = dtype_is_fp8(left->type->element) && unit != UNIT_WGMMA && function->target.sm != 89;
+    bool swaps = gains_from_swap(function, facts, dot);
+    if (!widens && !swaps && accumulator->type->element != DTYPE_FP16)
+        return NULL;
+    if (widens) {
+        left = build_cast(builder, left, DTYPE_FP16);
+        right = build_cast(builder, right, DTYPE_FP16);
+    }
+    if (accumulator->type->element == DTYPE_FP16)
+        accumulator = build_cast(builder, accumulator, DTYPE_FP32);
+    Value *result = NULL;
+    if (swaps) {
+        Value *new_left = transpose(builder, right), *new_right = transpose(builder, left);
+        result = transpose(builder, build_dot(builder, dot, new_left, new_right, transpose(builder, accumulator)));
+    } else {
+        result = build_dot(builder, dot, left, right, accumulator);
+    }
+    return build_cast(builder, result, dot->results[0]->type->element);
+}
+
+void prepare_dots(Function *function) {
+    LIST(Op *) dots = {0};
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (op->code == OP_DOT)
+            PUSH(function->job, dots, op);
+    if (!dots.count)
+        return;
+    const AddressFacts *facts = analyse_addresses(function);
+    ValueMap replaced = ir_value_map(function);
+    Builder builder = builder_at(function, &function->body, NULL);
+    for (int i = 0; i < dots.count; i++) {
+        Op *dot = dots.items[i];
+        builder.block = dot->parent;
+        builder.before = dot;
+        builder.place = dot->place;
+        replaced.to[dot->results[0]->id] = rewrite_dot(&builder, facts, dot);
+    }
+    ir_apply_map(&function->body, &replaced);
+    remove_dead_code(function);
+}
