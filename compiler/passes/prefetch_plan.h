@@ -1,0 +1,41 @@
+// The first half of pipeline_loops: which loads of a loop run ahead, by how much, and what must run ahead with them.
+#ifndef TILEC_COMPILER_PASSES_PREFETCH_PLAN_H
+#define TILEC_COMPILER_PASSES_PREFETCH_PLAN_H
+
+#include "compiler/passes/addresses.h"
+#include "compiler/passes/origins.h"
+
+typedef struct Prefetch {
+    Op *load;
+    Vector vector;
+    const Type *stage_type; // of the buffer that one iteration's tile arrives in
+} Prefetch;
+
+typedef struct PrefetchPlan {
+    Op *loop;
+    int stages; // buffers for each load
+    LIST(Prefetch) loads;
+    LIST(Op *) address_ops;  // those of the body that the loads' pointers and masks need, in order
+    LIST(int) address_slots; // and the carried values that they need
+} PrefetchPlan;
+
+typedef struct PrefetchPlanner {
+    Function *function;
+    const AddressFacts *facts;
+    Use **uses;
+    const Origins *origins;
+    uint8_t *marks; // by value id
+} PrefetchPlanner;
+
+PrefetchPlanner prefetch_planner(Function *function);
+
+// Whether the loop is of a kind that asks for prefetching. Needs no analysis.
+bool wants_prefetch(const Function *function, const Op *loop);
+
+// The plan has no loads where none may or should run ahead.
+PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop);
+
+// Whether a user of the load can read its staged buffer in place.
+bool reads_stage_in_place(const Prefetch *prefetch, const Op *user);
+
+#endif
