@@ -1,0 +1,104 @@
+#include "codegen/dot.h"
+
+Matrix dot_operand_matrix(Emitter *e, const Op *dot, int operand) {
+    const Value *value = dot->operands[operand];
+    Matrix matrix = {.element = value->type->element,
+                     .shape = &value->type->shape,
+                     .layout = dot_operand_layout(e->function, dot, operand),
+                     .registers = emit_registers(e, value)};
+    matrix.register_mask = layout_register_mask(&matrix.layout);
+    if (type_is_buffer(value->type)) {
+        matrix.buffer = value->type;
+        matrix.address = matrix.registers[0];
+        matrix.registers = NEW_ARRAY(e->job, LLVMValueRef, layout_registers(&matrix.layout));
+    }
+    return matrix;
+}
+
+Matrix dot_result_matrix(Emitter *e, const Op *dot) {
+    const Type *type = dot->results[0]->type;
+    Matrix matrix = {.element = type->element,
+                     .shape = &type->shape,
+                     .layout = type->layout,
+                     .register_mask = layout_register_mask(&type->layout),
+                     .registers = emit_define(e, dot->results[0])};
+    const LLVMValueRef *accumulator = emit_registers(e, dot->operands[DOT_ACCUMULATOR]);
+    for (int i = 0; i < layout_registers(&type->layout); i++)
+        matrix.registers[i] = accumulator[i];
+    return matrix;
+}
+
+uint32_t matrix_flat_index(const Matrix *matrix, Cell cell) {
+    int row_bits = matrix->shape->bits[matrix->shape->rank - 2];
+    int column_bits = matrix->shape->bits[matrix->shape->rank - 1];
+    uint64_t row = (uint64_t)cell.batch << row_bits | ((uint64_t)cell.row & low_mask(row_bits));
+    return (uint32_t)(row << column_bits | ((uint64_t)cell.column & low_mask(column_bits)));
+}
+
+int matrix_register(const Matrix *matrix, Cell cell) {
+    return (int)gather_bits(matrix_flat_index(matrix, cell), matrix->register_mask);
+}
+
+Cell matrix_cell(const Matrix *matrix, int register_index) {
+    int rows = shape_extent(matrix->shape, matrix->shape->rank - 2);
+    int columns = shape_extent(matrix->shape, matrix->shape->rank - 1);
+    int flat = (int)scatter_bits((uint32_t)register_index, matrix->register_mask);
+    return (Cell){flat / columns / rows, flat / columns % rows, flat % columns};
+}
+
+LLVMValueRef matrix_element(Emitter *e, Matrix *matrix, Cell cell) {
+    int index = matrix_register(matrix, cell);
+    if (!matrix->registers[index])
+        emit_tile_load(e, matrix->address, &matrix->buffer->layout, &matrix->layout, matrix->element,
+                       (uint32_t)layout_registers(&matrix->layout) - 1, (uint32_t)index, matrix->registers);
+    return matrix->registers[index];
+}
+
+// A word holds neighbours along K.
+static LLVMValueRef fragment_word(Emitter *e, Matrix *matrix, Cell first, bool is_right) {
+    LLVMValueRef elements[4], word = NULL;
+    int count = 4 / dtype_bytes(matrix->element);
+    for (int k = 0; k < count; k++)
+        elements[k] =
+            matrix_element(e, matrix, (Cell){first.batch, first.row + k * is_right, first.column + k * !is_right});
+    emit_pack(e, matrix->element, elements, count, &word);
+    return word;
+}
+
+void left_fragment(Emitter *e, Matrix *left, Cell first, LLVMValueRef *words) {
+    int half_step = DOT_STEP_BYTES / 2 / dtype_bytes(left->element);
+    for (int i = 0; i < 4; i++)
+        words[i] = fragment_word(
+            e, left, (Cell){first.batch, first.row + (i & 1) * 8, first.column + (i >> 1) * half_step}, false);
+}
+
+void right_fragment(Emitter *e, Matrix *right, Cell first, LLVMValueRef *words) {
+    int half_step = DOT_STEP_BYTES / 2 / dtype_bytes(right->element);
+    for (int i = 0; i < 2; i++)
+        words[i] = fragment_word(e, right, (Cell){first.batch, first.row + i * half_step, first.column}, true);
+}
+
+const char *dot_type_name(DType element) {
+    static const char *const names[DTYPE_NUMBER_COUNT] = {
+        [DTYPE_I8] = "s8",    [DTYPE_U8] = "u8",     [DTYPE_FP8E4] = "e4m3", [DTYPE_FP8E5] = "e5m2",
+        [DTYPE_FP16] = "f16", [DTYPE_BF16] = "bf16", [DTYPE_FP32] = "tf32"};
+    return names[element];
+}
+
+LLVMTypeRef outputs_type(Emitter *e, LLVMTypeRef *types, int count) {
+    if (count < 2)
+        return count ? types[0] : e->void_type;
+    return LLVMStructTypeInContext(e->context, types, (unsigned)count, false);
+}
+
+LLVMValueRef output_of(Emitter *e, LLVMValueRef outputs, int index, int count) {
+    return count == 1 ? outputs : LLVMBuildExtractValue(e->builder, outputs, (unsigned)index, "");
+}
+
+void emit_dot(Emitter *e, const Op *op) {
+    switch (dot_unit(op)) {
+    case UNIT_FMA: emit_fma_dot(e, op); break;
+    case UNIT_MMA_SYNC: emit_mma_dot(e, op); break;
+    case UNIT_WGMMA: emit_wgmma_dot(e, op); break;
+    }
+}

@@ -1,0 +1,216 @@
+// Dots by wgmma, which LLVM lacks. A whole dot is one piece of inline PTX, from its fence to its commit: LLVM can then
+// put no move of an accumulator in between, and handles the accumulators once, not at every step of K.
+#include "codegen/dot.h"
+
+enum { WARPGROUP_BITS = LANE_BITS + 2, INSTRUCTION_ROWS = 64, MAX_INSTRUCTION_COLUMNS = 256 };
+
+// A matrix descriptor counts in units of 16 bytes. Its low word holds the address and the leading offset.
+enum { DESCRIPTOR_UNIT = 16, DESCRIPTOR_ADDRESS_MASK = 0x3FFF };
+
+typedef struct Descriptor {
+    Layout offsets; // of the buffer's elements, by flat index
+    bool is_depth_major;
+    LLVMValueRef low; // for this warpgroup's first cell
+    uint32_t high;
+} Descriptor;
+
+typedef struct Wgmma {
+    Emitter *e;
+    const Op *dot;
+    Matrix matrices[3];
+    Descriptor descriptors[2];
+    int columns, step; // of one instruction
+    // The statement being written. Its operands are the sums, the descriptors' low words, then left fragments.
+    Text code;
+    LIST(LLVMValueRef) inputs;
+} Wgmma;
+
+static uint32_t units_to(const Matrix *matrix, const Descriptor *descriptor, Cell cell) {
+    uint32_t offset = layout_apply(&descriptor->offsets, matrix_flat_index(matrix, cell));
+    return offset * (uint32_t)dtype_bytes(matrix->element) / DESCRIPTOR_UNIT;
+}
+
+// Where this thread's warpgroup starts in the buffer. Taking lane 0's value tells ptxas that it is uniform.
+static LLVMValueRef warpgroup_units(Wgmma *w, int operand, const Descriptor *descriptor) {
+    const Matrix *result = &w->matrices[DOT_ACCUMULATOR];
+    int result_columns = shape_extent(result->shape, 1);
+    uint32_t columns[MAX_THREAD_BITS] = {0}, any = 0;
+    for (int bit = WARPGROUP_BITS; bit < LANE_BITS + result->layout.warp_bits; bit++) {
+        int flat = (int)layout_thread_columns(&result->layout)[bit];
+        Cell cell =
+            operand == DOT_LEFT ? (Cell){.row = flat / result_columns} : (Cell){.column = flat % result_columns};
+        any |= columns[bit] = units_to(&w->matrices[operand], descriptor, cell);
+    }
+    LLVMValueRef zero = emit_i32(w->e, 0);
+    return any ? emit_shuffle_from(w->e, emit_thread_function(w->e, columns, 0), zero) : zero;
+}
+
+static Descriptor describe(Wgmma *w, int operand) {
+    Emitter *e = w->e;
+    const Matrix *matrix = &w->matrices[operand];
+    const SharedEncoding *shared = &matrix->buffer->encoding.shared;
+    Descriptor descriptor = {.offsets = layout_invert(&matrix->buffer->layout),
+                             .is_depth_major = shared->contiguous_axis == dot_depth_axis(w->dot, operand)};
+    int strip = shared->swizzle_bytes / shared->element_bytes;
+    bool is_row_major = shared->contiguous_axis == 1;
+    uint32_t next_strip = units_to(matrix, &descriptor, is_row_major ? (Cell){.column = strip} : (Cell){.row = strip});
+    uint32_t next_rows = units_to(matrix, &descriptor, is_row_major ? (Cell){.row = 8} : (Cell){.column = 8});
+    // The two offsets trade places for a transposed operand with no swizzle.
+    bool is_swizzled = shared->swizzle_bytes > DESCRIPTOR_UNIT, trades = !is_swizzled && !descriptor.is_depth_major;
+    uint32_t leading = trades ? next_rows : next_strip, stride = trades ? next_strip : next_rows;
+    if (is_swizzled && descriptor.is_depth_major)
+        leading = 1;
+    uint32_t swizzle_mode = is_swizzled ? 8 - (uint32_t)lowest_bit(shared->swizzle_bytes) : 0;
+    descriptor.high = stride | swizzle_mode << 30;
+    LLVMValueRef start = emit_binary_with(e, LLVMLShr, matrix->address, lowest_bit(DESCRIPTOR_UNIT));
+    start = emit_binary_with(e, LLVMAnd, start, DESCRIPTOR_ADDRESS_MASK);
+    LLVMValueRef own = emit_binary_with(e, LLVMAdd, warpgroup_units(w, operand, &descriptor), leading << 16);
+    descriptor.low = emit_binary(e, LLVMAdd, start, own);
+    return descriptor;
+}
+
+static int sum_count(const Wgmma *w) {
+    return layout_registers(&w->matrices[DOT_ACCUMULATOR].layout);
+}
+
+static void write_descriptor(Wgmma *w, int operand, Cell cell, const char *name) {
+    const Descriptor *descriptor = &w->descriptors[operand];
+    int input = operand == DOT_RIGHT ? 0 : 1;
+    text_printf(&w->code, "add.u32 low, $%d, %u;\n\tmov.b64 %s, {low, 0x%x};\n\t", sum_count(w) + input,
+                units_to(&w->matrices[operand], descriptor, cell), name, descriptor->high);
+}
+
+static void write_left_fragment(Wgmma *w, Cell cell) {
+    LLVMValueRef words[4];
+    left_fragment(w->e, &w->matrices[DOT_LEFT], cell, words);
+    for (int i = 0; i < 4; i++) {
+        text_printf(&w->code, "%s$%d", i ? ", " : "{", sum_count(w) + w->inputs.count);
+        PUSH(w->e->job, w->inputs, words[i]);
+    }
+    text_add(&w->code, "}");
+}
+
+static void write_instruction(Wgmma *w, Cell first, int k, bool adds) {
+    const Matrix *left = &w->matrices[DOT_LEFT], *result = &w->matrices[DOT_ACCUMULATOR];
+    Cell left_cell = {.row = first.row, .column = k};
+    if (left->buffer)
+        write_descriptor(w, DOT_LEFT, left_cell, "left");
+    write_descriptor(w, DOT_RIGHT, (Cell){.row = k, .column = first.column}, "right");
+    bool is_integer = dtype_is_integer(left->element);
+    text_printf(&w->code, "wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s ", w->columns, w->step,
+                is_integer ? "s32" : "f32", dot_type_name(left->element),
+                dot_type_name(w->matrices[DOT_RIGHT].element));
+    for (int i = 0; i < w->columns / 2; i++) {
+        Cell cell = accumulator_cell((Cell){.row = first.row, .column = first.column + i / 4 * 8}, i % 4);
+        text_printf(&w->code, "%s$%d", i ? "," : "{", matrix_register(result, cell));
+    }
+    text_add(&w->code, left->buffer ? "}, left" : "}, ");
+    if (!left->buffer)
+        write_left_fragment(w, left_cell);
+    text_printf(&w->code, ", right, %d%s", adds, is_integer ? "" : ", 1, 1");
+    for (int operand = DOT_LEFT; operand <= DOT_RIGHT && dtype_bytes(left->element) == 2; operand++)
+        if (w->matrices[operand].buffer)
+            text_printf(&w->code, ", %d", !w->descriptors[operand].is_depth_major);
+    text_add(&w->code, ";\n\t");
+}
+
+// Runs inline PTX whose first operands are `sums`, which it rewrites and, if `reads`, reads; words follow them.
+static void emit_on_sums(Emitter *e, const char *code, LLVMValueRef *sums, int count, bool reads,
+                         const LLVMValueRef *words, int word_count) {
+    LLVMTypeRef *types = NEW_ARRAY(e->job, LLVMTypeRef, count);
+    LLVMValueRef *arguments = NEW_ARRAY(e->job, LLVMValueRef, word_count + count);
+    Text constraints = {.job = e->job};
+    for (int i = 0; i < count; i++) {
+        types[i] = LLVMTypeOf(sums[i]);
+        arguments[word_count + i] = sums[i];
+        text_add(&constraints, types[i] == e->f32 ? "=f," : "=r,");
+    }
+    for (int i = 0; i < word_count; i++) {
+        arguments[i] = words[i];
+        text_add(&constraints, "r,");
+    }
+    for (int i = 0; reads && i < count; i++)
+        text_printf(&constraints, "%d,", i);
+    text_add(&constraints, "~{memory}");
+    LLVMValueRef outputs = emit_asm(e, code, text_string(&constraints), outputs_type(e, types, count), arguments,
+                                    word_count + (reads ? count : 0));
+    for (int i = 0; i < count; i++)
+        sums[i] = output_of(e, outputs, i, count);
+}
+
+// The products from `start` up to `stop` along K, added to `sums` or put in their place.
+static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool adds) {
+    const Matrix *result = &w->matrices[DOT_ACCUMULATOR];
+    w->code = (Text){.job = w->e->job};
+    w->inputs.count = 0;
+    for (int operand = DOT_RIGHT; operand >= DOT_LEFT; operand--)
+        if (w->matrices[operand].buffer)
+            PUSH(w->e->job, w->inputs, w->descriptors[operand].low);
+    text_add(&w->code, "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t");
+    for (int k = start; k < stop; k += w->step)
+        for (int i = 0; i < sum_count(w); i++) {
+            Cell first = matrix_cell(result, i);
+            if (first.row % INSTRUCTION_ROWS == 0 && first.column % w->columns == 0)
+                write_instruction(w, first, k, adds || k > start);
+        }
+    text_add(&w->code, "wgmma.commit_group.sync.aligned;\n\t");
+    text_add(&w->code, w->dot->attributes.dot.async ? "}" : "wgmma.wait_group.sync.aligned 0;\n\t}");
+    emit_on_sums(w->e, text_string(&w->code), sums, sum_count(w), adds, w->inputs.items, w->inputs.count);
+}
+
+// The tensor cores keep only about 14 bits of an fp8 sum.
+static void multiply_apart(Wgmma *w) {
+    LLVMValueRef *sums = w->matrices[DOT_ACCUMULATOR].registers;
+    LLVMValueRef *part = job_copy(w->e->job, (void *)sums, (size_t)sum_count(w) * sizeof(LLVMValueRef));
+    int depth = dot_depth(w->dot), part_depth = (int)round_up(w->dot->attributes.dot.imprecise, w->step);
+    for (int k = 0; k < depth; k += part_depth) {
+        multiply(w, k, min_int(k + part_depth, depth), part, false);
+        for (int i = 0; i < sum_count(w); i++)
+            sums[i] = emit_binary(w->e, LLVMFAdd, sums[i], part[i]);
+    }
+}
+
+// The columns that a warpgroup holds, of which each thread has two in every eight.
+static int warpgroup_columns(const Matrix *result) {
+    return 4 << count_bits(result->register_mask & shape_axis_mask(result->shape, 1));
+}
+
+void emit_wgmma_dot(Emitter *e, const Op *dot) {
+    Wgmma w = {.e = e,
+               .dot = dot,
+               .matrices = {dot_operand_matrix(e, dot, DOT_LEFT), dot_operand_matrix(e, dot, DOT_RIGHT),
+                            dot_result_matrix(e, dot)}};
+    w.columns = min_int(warpgroup_columns(&w.matrices[DOT_ACCUMULATOR]), MAX_INSTRUCTION_COLUMNS);
+    w.step = DOT_STEP_BYTES / dtype_bytes(w.matrices[DOT_LEFT].element);
+    for (int operand = DOT_LEFT; operand <= DOT_RIGHT; operand++)
+        if (w.matrices[operand].buffer)
+            w.descriptors[operand] = describe(&w, operand);
+    if (dot_sums_apart(dot))
+        multiply_apart(&w);
+    else
+        multiply(&w, 0, dot_depth(dot), w.matrices[DOT_ACCUMULATOR].registers,
+                 !ir_is_constant(dot->operands[DOT_ACCUMULATOR], 0));
+}
+
+// The results pass through the wait, as nothing else would keep LLVM from reading them before it.
+void emit_dot_wait(Emitter *e, const Op *op) {
+    LIST(LLVMValueRef) sums = {0};
+    LIST(LLVMValueRef *) homes = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        const Type *type = op->operands[i]->type;
+        const LLVMValueRef *from = emit_registers(e, op->operands[i]);
+        LLVMValueRef *to = emit_define(e, op->results[i]);
+        bool may_be_sums = type_is_tile(type) && (type->element == DTYPE_FP32 || type->element == DTYPE_I32);
+        for (int r = 0; r < (type_is_tile(type) ? layout_registers(&type->layout) : 1); r++) {
+            to[r] = from[r];
+            if (may_be_sums) {
+                PUSH(e->job, sums, from[r]);
+                PUSH(e->job, homes, &to[r]);
+            }
+        }
+    }
+    const char *code = job_format(e->job, "wgmma.wait_group.sync.aligned %d;", op->attributes.pending);
+    emit_on_sums(e, code, sums.items, sums.count, true, NULL, 0);
+    for (int i = 0; i < sums.count; i++)
+        *homes.items[i] = sums.items[i];
+}
