@@ -1,8 +1,8 @@
 // What the files of codegen share. LLVM's optimiser never runs on a kernel, so code is folded, shared and hoisted
 // here, as it is built.
 //
-// An element is one LLVM scalar: iN for integers and fp8, half, bfloat, float, double, or a pointer in address
-// space 1. A buffer is one i32: the address of its first byte in shared memory.
+// An element is one LLVM scalar: iN for integers and fp8, half, bfloat, float, double, or i64 for a pointer.
+// A buffer is one i32: the address of its first byte in shared memory.
 #ifndef TILEC_CODEGEN_EMITTER_H
 #define TILEC_CODEGEN_EMITTER_H
 
@@ -28,7 +28,8 @@ typedef struct Emitter {
 
 // Values.
 
-// A value's elements in this thread, by register; one for a scalar or a buffer.
+// A value's elements in this thread, by register; one for a scalar or a buffer. Those that nothing reads are null; an
+// operation reads all of its operands' unless demand.c says otherwise.
 LLVMValueRef *emit_registers(Emitter *e, const Value *value);
 // Gives a result its array of registers, for the caller to fill.
 LLVMValueRef *emit_define(Emitter *e, const Value *value);
@@ -49,6 +50,10 @@ LLVMValueRef emit_intrinsic(Emitter *e, const char *name, LLVMTypeRef result, LL
 // Inline PTX that is convergent and keeps its place among other effects.
 LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                       LLVMValueRef *arguments, int count);
+// A field of the structure that an intrinsic or assembly gives.
+LLVMValueRef emit_field(Emitter *e, LLVMValueRef structure, int index);
+// Asks for a PTX version past the least that the target needs, such as 84 for 8.4.
+void emit_require_ptx(Emitter *e, int version);
 
 // Lays elements side by side as in memory, in i32 words, and returns how many; the last word may be part empty.
 // Packing what was just unpacked costs nothing.

@@ -1,0 +1,246 @@
+// Elementwise operations. LLVM may not contract a product and a sum, and tells ptxas not to; it is done here, so that
+// every thread that computes a value rounds it in the same way.
+#include "codegen/state.h"
+
+static bool is_half(DType type) {
+    return type == DTYPE_FP16 || type == DTYPE_BF16;
+}
+
+static bool can_contract(const Emitter *e, LLVMValueRef value) {
+    if (!is_instruction(value, LLVMFMul) || LLVMGetInstructionParent(value) != LLVMGetInsertBlock(e->builder))
+        return false;
+    // In a reduction, a product that is in use may have gone to another thread, which adds it as it was rounded.
+    return !e->state->inlined_blocks || !LLVMGetFirstUse(value);
+}
+
+static LLVMValueRef negate(Emitter *e, LLVMValueRef value) {
+    uintptr_t key[] = {LLVMFNeg, (uintptr_t)value};
+    LLVMValueRef *slot = emit_numbered(e, key, COUNT_OF(key));
+    if (!*slot)
+        *slot = emit_pure(e, LLVMBuildFNeg(e->builder, value, ""));
+    return *slot;
+}
+
+static LLVMValueRef float_sum(Emitter *e, bool subtracts, LLVMValueRef left, LLVMValueRef right) {
+    bool is_left = can_contract(e, left);
+    if (!is_left && !can_contract(e, right))
+        return emit_plain_binary(e, subtracts ? LLVMFSub : LLVMFAdd, left, right);
+    LLVMValueRef product = is_left ? left : right;
+    LLVMValueRef terms[] = {LLVMGetOperand(product, 0), LLVMGetOperand(product, 1), is_left ? right : left};
+    if (subtracts)
+        terms[is_left ? 2 : 1] = negate(e, terms[is_left ? 2 : 1]);
+    return emit_overloaded(e, "llvm.fma", terms, 3);
+}
+
+static LLVMValueRef approximate_quotient(Emitter *e, LLVMValueRef *operands) {
+    // The reciprocal of a power of two is exact.
+    uint64_t bits = 0;
+    if (emit_constant_bits(e, operands[1], &bits) && !(bits & low_mask(23))) {
+        uint64_t exponent = bits >> 23 & 0xFF;
+        if (exponent > 0 && exponent < 254)
+            return emit_plain_binary(e, LLVMFMul, operands[0],
+                                     emit_constant(e, e->f32, (bits & 0x80000000) | (254 - exponent) << 23));
+    }
+    return emit_intrinsic(e, "llvm.nvvm.div.full", e->f32, operands, 2);
+}
+
+static LLVMValueRef float_arithmetic(Emitter *e, Opcode code, Attributes attributes, LLVMValueRef *operands) {
+    switch (code) {
+    case OP_ADD:
+    case OP_SUB: return float_sum(e, code == OP_SUB, operands[0], operands[1]);
+    case OP_MUL: return emit_plain_binary(e, LLVMFMul, operands[0], operands[1]);
+    case OP_DIV:
+        if (LLVMTypeOf(operands[0]) == e->f32 && !attributes.exact)
+            return approximate_quotient(e, operands);
+        return emit_plain_binary(e, LLVMFDiv, operands[0], operands[1]);
+    case OP_MIN: return emit_overloaded(e, attributes.keeps_nan ? "llvm.minimum" : "llvm.minimumnum", operands, 2);
+    case OP_MAX: return emit_overloaded(e, attributes.keeps_nan ? "llvm.maximum" : "llvm.maximumnum", operands, 2);
+    case OP_ABS: return emit_overloaded(e, "llvm.fabs", operands, 1);
+    default: JOB_REQUIRE(e->job, code == OP_FMA); return emit_overloaded(e, "llvm.fma", operands, 3);
+    }
+}
+
+// LLVM takes a zero divisor and an overflow to be unreachable, which matters only where it can see them.
+static LLVMValueRef divide(Emitter *e, bool wants_remainder, bool is_signed, LLVMValueRef left, LLVMValueRef right) {
+    LLVMTypeRef type = LLVMTypeOf(left);
+    if (LLVMIsNull(right))
+        return wants_remainder ? left : LLVMConstAllOnes(type);
+    if (type == e->i1)
+        return wants_remainder ? LLVMConstNull(type) : left;
+    if (is_signed && right == LLVMConstAllOnes(type))
+        return wants_remainder ? LLVMConstNull(type) : emit_binary(e, LLVMSub, LLVMConstNull(type), left);
+    if (wants_remainder)
+        return emit_binary(e, is_signed ? LLVMSRem : LLVMURem, left, right);
+    return emit_binary(e, is_signed ? LLVMSDiv : LLVMUDiv, left, right);
+}
+
+static LLVMValueRef shift(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMValueRef amount) {
+    LLVMTypeRef type = LLVMTypeOf(value);
+    uint64_t width = (uint64_t)emit_type_bits(type);
+    LLVMValueRef is_within = emit_compare(e, LLVMIntULT, amount, emit_constant(e, type, width));
+    if (code == LLVMAShr)
+        return emit_binary(e, code, value, emit_select(e, is_within, amount, emit_constant(e, type, width - 1)));
+    return emit_select(e, is_within, emit_binary(e, code, value, amount), LLVMConstNull(type));
+}
+
+// ptxas 13.0 forgets to wrap the results of neg.s16 and abs.s16 before it widens them.
+static LLVMValueRef through_32_bits(Emitter *e, const char *instruction, LLVMValueRef value) {
+    LLVMValueRef wide = emit_plain_cast(e, LLVMSExt, value, e->i32);
+    return emit_plain_cast(e, LLVMTrunc, emit_pure_asm(e, instruction, "=r,r", e->i32, &wide, 1), e->i16);
+}
+
+static LLVMValueRef integer_arithmetic(Emitter *e, Opcode code, bool is_signed, LLVMValueRef *operands) {
+    LLVMValueRef a = operands[0];
+    LLVMTypeRef type = LLVMTypeOf(a);
+    switch (code) {
+    case OP_ADD: return emit_binary(e, LLVMAdd, a, operands[1]);
+    case OP_SUB:
+        if (type == e->i16 && LLVMIsNull(a))
+            return through_32_bits(e, "neg.s32 $0, $1;", operands[1]);
+        return emit_binary(e, LLVMSub, a, operands[1]);
+    case OP_MUL: return emit_binary(e, LLVMMul, a, operands[1]);
+    case OP_DIV:
+    case OP_REM: return divide(e, code == OP_REM, is_signed, a, operands[1]);
+    case OP_AND: return emit_binary(e, LLVMAnd, a, operands[1]);
+    case OP_OR: return emit_binary(e, LLVMOr, a, operands[1]);
+    case OP_XOR: return emit_binary(e, LLVMXor, a, operands[1]);
+    case OP_SHL: return shift(e, LLVMShl, a, operands[1]);
+    case OP_SHR: return shift(e, is_signed ? LLVMAShr : LLVMLShr, a, operands[1]);
+    case OP_MIN: return emit_overloaded(e, is_signed ? "llvm.smin" : "llvm.umin", operands, 2);
+    case OP_MAX: return emit_overloaded(e, is_signed ? "llvm.smax" : "llvm.umax", operands, 2);
+    case OP_MULHI:
+        return emit_intrinsic(e, type == e->i32 ? "llvm.nvvm.mulhi.ui" : "llvm.nvvm.mulhi.ull", type, operands, 2);
+    case OP_ABS:
+        if (is_signed && type == e->i16)
+            return through_32_bits(e, "abs.s32 $0, $1;", a);
+        return is_signed ? emit_overloaded(e, "llvm.abs", (LLVMValueRef[]){a, LLVMConstNull(e->i1)}, 2) : a;
+    default:
+        JOB_REQUIRE(e->job, code == OP_FMA);
+        return emit_binary(e, LLVMAdd, emit_binary(e, LLVMMul, a, operands[1]), operands[2]);
+    }
+}
+
+// Predicates have only logic instructions.
+static LLVMValueRef boolean_arithmetic(Emitter *e, Opcode code, LLVMValueRef *operands) {
+    switch (code) {
+    case OP_ADD:
+    case OP_SUB: return emit_binary(e, LLVMXor, operands[0], operands[1]);
+    case OP_MUL:
+    case OP_MIN: return emit_binary(e, LLVMAnd, operands[0], operands[1]);
+    case OP_MAX: return emit_binary(e, LLVMOr, operands[0], operands[1]);
+    case OP_SHL:
+    case OP_SHR: return emit_binary(e, LLVMAnd, operands[0], emit_binary_with(e, LLVMXor, operands[1], 1));
+    default: return integer_arithmetic(e, code, false, operands);
+    }
+}
+
+LLVMValueRef emit_arithmetic(Emitter *e, Opcode code, Attributes attributes, DType type, LLVMValueRef *operands) {
+    if (dtype_is_float(type))
+        return float_arithmetic(e, code, attributes, operands);
+    if (type == DTYPE_I1)
+        return boolean_arithmetic(e, code, operands);
+    return integer_arithmetic(e, code, dtype_is_signed(type), operands);
+}
+
+static LLVMValueRef compare(Emitter *e, Predicate predicate, DType type, LLVMValueRef left, LLVMValueRef right) {
+    static const LLVMRealPredicate OF_FLOATS[] = {LLVMRealOEQ, LLVMRealUNE, LLVMRealOLT,
+                                                  LLVMRealOLE, LLVMRealOGT, LLVMRealOGE};
+    static const LLVMIntPredicate OF_INTEGERS[2][6] = {
+        {LLVMIntEQ, LLVMIntNE, LLVMIntULT, LLVMIntULE, LLVMIntUGT, LLVMIntUGE},
+        {LLVMIntEQ, LLVMIntNE, LLVMIntSLT, LLVMIntSLE, LLVMIntSGT, LLVMIntSGE},
+    };
+    if (dtype_is_float(type))
+        return emit_float_compare(e, OF_FLOATS[predicate], left, right);
+    return emit_compare(e, OF_INTEGERS[dtype_is_signed(type)][predicate], left, right);
+}
+
+static LLVMValueRef offset_pointer(Emitter *e, const Op *op, LLVMValueRef pointer, LLVMValueRef count) {
+    LLVMValueRef wide = emit_resize(e, count, e->i64, dtype_is_signed(op->operands[1]->type->element));
+    int bytes = dtype_bytes(dtype_pointee(op->results[0]->type->element));
+    return emit_binary(e, LLVMAdd, pointer, emit_binary_with(e, LLVMMul, wide, bytes));
+}
+
+static LLVMValueRef compute_one(Emitter *e, const Op *op, LLVMValueRef *operands) {
+    LLVMTypeRef result = emit_element_type(e, op->results[0]->type->element);
+    const char *function = libdevice_function_for(op);
+    if (function)
+        return emit_libdevice_call(e, function, result, operands, op->operand_count);
+    switch (op->code) {
+    case OP_CONSTANT: return emit_constant(e, result, op->attributes.bits);
+    case OP_HINT: return operands[0];
+    case OP_COMPARE:
+        return compare(e, op->attributes.predicate, op->operands[0]->type->element, operands[0], operands[1]);
+    case OP_SELECT: return emit_select(e, operands[0], operands[1], operands[2]);
+    case OP_BITCAST: return emit_bitcast(e, operands[0], result);
+    case OP_ADDPTR: return offset_pointer(e, op, operands[0], operands[1]);
+    case OP_MATH: return emit_math(e, op->attributes.function, operands[0]);
+    default: return emit_arithmetic(e, op->code, op->attributes, op->results[0]->type->element, operands);
+    }
+}
+
+static bool has_packed_form(const Op *op) {
+    switch (op->code) {
+    case OP_ADD:
+    case OP_SUB:
+    case OP_MUL:
+    case OP_MIN:
+    case OP_MAX:
+    case OP_ABS:
+    case OP_FMA:
+    case OP_SELECT: return is_half(op->results[0]->type->element);
+    default: return false;
+    }
+}
+
+// Two halves in one instruction, unless a selection chooses differently for them.
+static bool compute_pair(Emitter *e, const Op *op, LLVMValueRef *const *inputs, int at, LLVMValueRef *results) {
+    bool selects = op->code == OP_SELECT;
+    if (selects && inputs[0][at] != inputs[0][at + 1])
+        return false;
+    LLVMValueRef pairs[3] = {inputs[0][at]};
+    for (int i = selects; i < op->operand_count; i++)
+        pairs[i] = emit_pair(e, inputs[i][at], inputs[i][at + 1]);
+    LLVMValueRef pair = compute_one(e, op, pairs);
+    for (int i = 0; i < 2; i++)
+        results[at + i] = emit_lane(e, pair, i);
+    return true;
+}
+
+static void compute(Emitter *e, const Op *op, LLVMValueRef *const *inputs, int count, LLVMValueRef *results) {
+    if (op->code == OP_CAST) {
+        emit_casts(e, inputs[0], count, op->operands[0]->type->element, op->results[0]->type->element,
+                   op->attributes.rounding, results);
+        return;
+    }
+    LLVMValueRef *operands = NEW_ARRAY(e->job, LLVMValueRef, max_int(op->operand_count, 3));
+    bool packs = count > 1 && has_packed_form(op);
+    for (int at = 0; at < count; at++) {
+        if (results[at] || (packs && at % 2 == 0 && compute_pair(e, op, inputs, at, results)))
+            continue;
+        for (int i = 0; i < op->operand_count; i++)
+            operands[i] = inputs[i][at];
+        results[at] = compute_one(e, op, operands);
+    }
+}
+
+// Works on one of each set of demanded registers that are known to be equal.
+void emit_elementwise(Emitter *e, const Op *op) {
+    const Value *result = op->results[0];
+    uint32_t demanded = demanded_registers(e, result);
+    uint32_t equal = gather_bits(constant_index_bits(e, result), layout_register_mask(&result->type->layout));
+    uint32_t distinct = op->operand_count ? demanded & ~equal : 0, r = 0;
+    int count = 1 << count_bits(distinct);
+
+    LLVMValueRef **inputs = NEW_ARRAY(e->job, LLVMValueRef *, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++) {
+        const LLVMValueRef *registers = emit_registers(e, op->operands[i]);
+        inputs[i] = NEW_ARRAY(e->job, LLVMValueRef, count);
+        for (int at = 0; at < count; at++, r = next_within(r, distinct))
+            inputs[i][at] = registers[r];
+    }
+    LLVMValueRef *results = NEW_ARRAY(e->job, LLVMValueRef, count), *registers = emit_define(e, result);
+    compute(e, op, inputs, count, results);
+    do {
+        registers[r] = r & ~distinct ? registers[r & distinct] : *results++;
+    } while ((r = next_within(r, demanded)));
+}

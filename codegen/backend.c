@@ -1,0 +1,120 @@
+#include "codegen/backend.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char TRIPLE[] = "nvptx64-nvidia-cuda";
+
+static const char *const OPTIONS[] = {
+    "tilec",
+    "-nvptx-short-ptr", // shared addresses have 32 bits
+};
+
+static pthread_once_t started = PTHREAD_ONCE_INIT;
+static LLVMTargetRef nvptx;
+static char *data_layout;
+
+static LLVMTargetMachineRef create_machine(int sm, int ptx_version) {
+    char processor[16], features[16];
+    (void)snprintf(processor, sizeof processor, "sm_%d%s", sm, sm == 90 ? "a" : "");
+    (void)snprintf(features, sizeof features, "+ptx%d", ptx_version);
+    return LLVMCreateTargetMachine(nvptx, TRIPLE, processor, features, LLVMCodeGenLevelLess, LLVMRelocDefault,
+                                   LLVMCodeModelDefault);
+}
+
+static void start_llvm(void) {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    LLVMParseCommandLineOptions(COUNT_OF(OPTIONS), OPTIONS, NULL);
+    nvptx = LLVMGetTargetFromName("nvptx64");
+    LLVMTargetMachineRef machine = create_machine(80, 80);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
+    data_layout = LLVMCopyStringRepOfTargetData(layout);
+    LLVMDisposeTargetData(layout);
+    LLVMDisposeTargetMachine(machine);
+}
+
+// Keeps a message of LLVM's without anything that could fail the job, and frees it.
+static void keep_error(Backend *backend, char *message) {
+    if (!backend->error[0])
+        (void)snprintf(backend->error, sizeof backend->error, "%s", message);
+    LLVMDisposeMessage(message);
+}
+
+// Without a handler, LLVM prints and exits.
+static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *backend) {
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+        keep_error(backend, LLVMGetDiagInfoDescription(diagnostic));
+}
+
+static void check(const Backend *backend) {
+    if (backend->error[0])
+        job_fail(backend->job, STATUS_INTERNAL, "internal error: LLVM refuses the kernel: %s", backend->error);
+}
+
+void backend_close(Backend *backend) {
+    if (!backend->context)
+        return;
+    LLVMDisposeBuilder(backend->builder);
+    LLVMContextDispose(backend->context);
+    backend->context = NULL;
+}
+
+static void close_with_job(void *backend) {
+    backend_close(backend);
+}
+
+Backend *backend_open(Job *job) {
+    pthread_once(&started, start_llvm);
+    Backend *backend = NEW(job, Backend);
+    backend->job = job;
+    job_defer(job, close_with_job, backend);
+    backend->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(backend->context, note_diagnostic, backend);
+    LLVMContextSetDiscardValueNames(backend->context, true);
+    backend->module = LLVMModuleCreateWithNameInContext("tilec", backend->context);
+    backend->builder = LLVMCreateBuilderInContext(backend->context);
+    LLVMSetTarget(backend->module, TRIPLE);
+    LLVMSetDataLayout(backend->module, data_layout);
+    return backend;
+}
+
+static void dispose_of_message(void *message) {
+    LLVMDisposeMessage(message);
+}
+
+static void dispose_of_buffer(void *buffer) {
+    LLVMDisposeMemoryBuffer(buffer);
+}
+
+const char *backend_llvm_text(Backend *backend, size_t *length) {
+    char *text = LLVMPrintModuleToString(backend->module);
+    job_defer(backend->job, dispose_of_message, text);
+    *length = strlen(text);
+    return text;
+}
+
+const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length) {
+    char *message = NULL;
+#ifndef NDEBUG
+    LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
+    keep_error(backend, message);
+#endif
+    check(backend);
+    LLVMTargetMachineRef machine = create_machine(sm, ptx_version);
+    LLVMMemoryBufferRef buffer = NULL;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, backend->module, LLVMAssemblyFile, &message, &buffer))
+        keep_error(backend, message);
+    LLVMDisposeTargetMachine(machine);
+    job_defer(backend->job, dispose_of_buffer, buffer);
+    check(backend);
+    *length = LLVMGetBufferSize(buffer);
+    return job_copy(backend->job, LLVMGetBufferStart(buffer), *length);
+}

@@ -1,0 +1,25 @@
+// LLVM's NVPTX back end.
+#ifndef TILEC_CODEGEN_BACKEND_H
+#define TILEC_CODEGEN_BACKEND_H
+
+#include <llvm-c/Core.h>
+
+#include "support/job.h"
+
+typedef struct Backend {
+    Job *job;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef builder;
+    char error[256]; // the first that LLVM reported
+} Backend;
+
+// An empty module and a builder, in a context of their own. They live until backend_close, or else the job's release.
+Backend *backend_open(Job *job);
+void backend_close(Backend *backend);
+
+// Both texts live in the job. A `ptx_version` of 80 is 8.0.
+const char *backend_llvm_text(Backend *backend, size_t *length);
+const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length);
+
+#endif

@@ -1,0 +1,137 @@
+// Builds the kernel's LLVM function and hands it to the back end.
+#include "codegen/codegen.h"
+
+#include <llvm/Config/llvm-config.h>
+
+#include "codegen/backend.h"
+#include "codegen/state.h"
+
+// wgmma's swizzles repeat every 1024 bytes of the address itself.
+enum { SHARED_ALIGNMENT = 1024 };
+
+const char *codegen_llvm_version(void) {
+    return LLVM_VERSION_STRING;
+}
+
+// PTX takes ASCII letters, digits and `_`. Names that start with `__` are the library's and our own.
+static const char *symbol_for(Job *job, const char *name) {
+    static const char *const RESERVED[] = {"",           "_",       "WARP_SZ", "function_name",
+                                           "inlined_at", "vprintf", "malloc",  "free"};
+    Text symbol = {.job = job};
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        bool is_letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z', is_digit = *at >= '0' && *at <= '9';
+        text_printf(&symbol, is_letter || is_digit || *at == '_' ? "%c" : "_%02X", *at);
+    }
+    const char *text = text_string(&symbol);
+    bool is_reserved = strncmp(text, "__", 2) == 0 || (text[0] >= '0' && text[0] <= '9');
+    for (int i = 0; i < COUNT_OF(RESERVED); i++)
+        is_reserved |= strcmp(text, RESERVED[i]) == 0;
+    return is_reserved ? job_format(job, "kernel_%s", text) : text;
+}
+
+static LLVMAttributeRef enum_attribute(const Emitter *e, const char *name) {
+    return LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
+}
+
+static void declare_kernel(Emitter *e, const char *symbol) {
+    const ValueList *parameters = &e->function->body.arguments;
+    LLVMTypeRef *types = NEW_ARRAY(e->job, LLVMTypeRef, parameters->count);
+    for (int i = 0; i < parameters->count; i++) {
+        DType element = parameters->items[i]->type->element;
+        types[i] = element == DTYPE_I1 ? e->i8 : emit_element_type(e, element);
+    }
+    e->kernel =
+        LLVMAddFunction(e->module, symbol, LLVMFunctionType(e->void_type, types, (unsigned)parameters->count, false));
+    LLVMSetFunctionCallConv(e->kernel, LLVMPTXKernelCallConv);
+    const char *key = "nvvm.reqntid", *threads = job_format(e->job, "%d", WARP_SIZE * e->function->target.num_warps);
+    LLVMAddAttributeAtIndex(
+        e->kernel, LLVMAttributeFunctionIndex,
+        LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key), threads, (unsigned)strlen(threads)));
+    LLVMAddAttributeAtIndex(e->kernel, LLVMAttributeFunctionIndex, enum_attribute(e, "nounwind"));
+}
+
+static void define_parameters(Emitter *e) {
+    const ValueList *parameters = &e->function->body.arguments;
+    for (int i = 0; i < parameters->count; i++) {
+        DType element = parameters->items[i]->type->element;
+        LLVMValueRef value = LLVMGetParam(e->kernel, (unsigned)i);
+        if (element == DTYPE_I1)
+            value = emit_compare(e, LLVMIntNE, value, LLVMConstNull(e->i8));
+        else if (!dtype_is_float(element))
+            emit_limit_bits(e, value, ~low_mask(lowest_bit((uint64_t)e->function->parameters.items[i].divisor)));
+        *emit_define(e, parameters->items[i]) = value;
+    }
+}
+
+static LLVMValueRef shared_memory(Emitter *e) {
+    LLVMValueRef global = LLVMAddGlobalInAddressSpace(e->module, LLVMArrayType2(e->i8, 0), "__shared", SHARED_SPACE);
+    LLVMSetAlignment(global, SHARED_ALIGNMENT);
+    // As an instruction, it stays out of LLVM's constant expressions, where no rule of ours sees it.
+    LLVMValueRef address = emit_pure(e, LLVMBuildFreeze(e->builder, LLVMConstPtrToInt(global, e->i32), ""));
+    emit_limit_bits(e, address, ~(uint64_t)(SHARED_ALIGNMENT - 1));
+    return address;
+}
+
+static Emitter *create_emitter(Function *function, const Backend *backend) {
+    Job *job = function->job;
+    LLVMContextRef context = backend->context;
+    Emitter *e = NEW(job, Emitter);
+    *e = (Emitter){
+        .job = job,
+        .function = function,
+        .addresses = analyse_addresses(function),
+        .uses = ir_find_uses(function),
+        .context = context,
+        .module = backend->module,
+        .builder = backend->builder,
+        .void_type = LLVMVoidTypeInContext(context),
+        .i1 = LLVMInt1TypeInContext(context),
+        .i8 = LLVMInt8TypeInContext(context),
+        .i16 = LLVMInt16TypeInContext(context),
+        .i32 = LLVMInt32TypeInContext(context),
+        .i64 = LLVMInt64TypeInContext(context),
+        .f32 = LLVMFloatTypeInContext(context),
+        .state = NEW(job, EmitterState),
+    };
+    e->state->registers = NEW_ARRAY(job, LLVMValueRef *, function->value_count);
+    e->state->demand = analyse_demand(e);
+    e->state->convergent = enum_attribute(e, "convergent");
+    // Eviction priorities need 7.4.
+    e->state->ptx_version = function->target.sm >= 90 ? 80 : function->target.sm == 89 ? 78 : 74;
+    return e;
+}
+
+static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
+    libdevice_link(e);
+    declare_kernel(e, symbol);
+    emit_continue_in(e, emit_new_block(e));
+    emit_open_stretch(e);
+    if (with_line_info)
+        line_info_begin(e);
+    e->state->shared_memory = shared_memory(e);
+    e->state->thread = emit_special_register(e, "tid.x");
+    emit_limit_bits(e, e->state->thread, low_mask(LANE_BITS + ir_warp_bits(e->function)));
+    define_parameters(e);
+    emit_block(e, &e->function->body);
+    LLVMBuildRetVoid(e->builder);
+    line_info_end(e);
+    emit_remove_unused(e);
+    libdevice_unlink(e);
+}
+
+Generated codegen(Function *function, const CodegenOptions *options) {
+    phase_enter(options->timer, PHASE_BUILD_LLVM);
+    Backend *backend = backend_open(function->job);
+    Emitter *e = create_emitter(function, backend);
+    Generated generated = {.symbol = symbol_for(function->job, function->name)};
+    build_kernel(e, generated.symbol, options->line_info);
+    generated.cooperative = e->state->cooperative;
+    if (options->wants_llvm) {
+        generated.text = backend_llvm_text(backend, &generated.length);
+    } else {
+        phase_enter(options->timer, PHASE_EMIT_PTX);
+        generated.text = backend_ptx(backend, function->target.sm, e->state->ptx_version, &generated.length);
+    }
+    backend_close(backend);
+    return generated;
+}

@@ -1,0 +1,141 @@
+// Emits a block's operations in order: the small ones here, the others by their own files.
+#include "codegen/state.h"
+
+LLVMValueRef *emit_registers(Emitter *e, const Value *value) {
+    JOB_REQUIRE(e->job, e->state->registers[value->id]);
+    return e->state->registers[value->id];
+}
+
+LLVMValueRef *emit_define(Emitter *e, const Value *value) {
+    int count = type_is_tile(value->type) ? layout_registers(&value->type->layout) : 1;
+    return e->state->registers[value->id] = NEW_ARRAY(e->job, LLVMValueRef, count);
+}
+
+LLVMTypeRef emit_element_type(Emitter *e, DType element) {
+    switch (element) {
+    case DTYPE_FP16: return LLVMHalfTypeInContext(e->context);
+    case DTYPE_BF16: return LLVMBFloatTypeInContext(e->context);
+    case DTYPE_FP32: return e->f32;
+    case DTYPE_FP64: return LLVMDoubleTypeInContext(e->context);
+    default: return LLVMIntTypeInContext(e->context, (unsigned)dtype_bits(element));
+    }
+}
+
+static void emit_arange(Emitter *e, const Op *op) {
+    const Layout *layout = &op->results[0]->type->layout;
+    LLVMValueRef *registers = emit_define(e, op->results[0]);
+    LLVMValueRef first = emit_thread_function(e, layout_thread_columns(layout), 0);
+    uint32_t demanded = demanded_registers(e, op->results[0]), mask = layout_register_mask(layout), r = 0;
+    do {
+        registers[r] = emit_binary_with(e, LLVMAdd, first, (int64_t)op->attributes.start + scatter_bits(r, mask));
+    } while ((r = next_within(r, demanded)));
+}
+
+static void relabel(Emitter *e, const Op *op, const Value *result) {
+    LLVMValueRef *registers = emit_define(e, result);
+    if (type_is_buffer(result->type)) {
+        registers[0] = emit_registers(e, op->operands[0])[0];
+        return;
+    }
+    uint32_t mask = layout_register_mask(&result->type->layout);
+    uint32_t source_mask = layout_register_mask(&op->operands[0]->type->layout);
+    uint32_t demanded = demanded_registers(e, result), r = 0;
+    do {
+        uint32_t index = scatter_bits(r, mask);
+        uint32_t source = relabelled_index(op, index) | (uint32_t)result->index;
+        const Value *operand = op->operands[op->code == OP_JOIN ? index & 1 : 0];
+        registers[r] = emit_registers(e, operand)[gather_bits(source, source_mask)];
+    } while ((r = next_within(r, demanded)));
+}
+
+static void emit_grid_query(Emitter *e, const Op *op) {
+    const char *name = op->code == OP_PROGRAM_ID ? "ctaid" : "nctaid";
+    LLVMValueRef value = emit_special_register(e, job_format(e->job, "%s.%c", name, 'x' + op->attributes.axis));
+    emit_limit_bits(e, value, op->attributes.axis ? UINT16_MAX : INT32_MAX);
+    *emit_define(e, op->results[0]) = value;
+}
+
+static void emit_stage(Emitter *e, const Op *op) {
+    LLVMValueRef index = *emit_registers(e, op->operands[1]);
+    LLVMValueRef offset = emit_binary_with(e, LLVMMul, index, type_tile_bytes(op->operands[0]->type));
+    *emit_define(e, op->results[0]) = emit_binary(e, LLVMAdd, *emit_registers(e, op->operands[0]), offset);
+}
+
+static void emit_on_demand(Emitter *e, const Op *op) {
+    for (int i = 0; i < op->result_count; i++) {
+        if (!is_demanded(e, op->results[i]))
+            continue;
+        if (op->code == OP_ARANGE)
+            emit_arange(e, op);
+        else if (OP_INFO[op->code].traits & ELEMENTWISE)
+            emit_elementwise(e, op);
+        else
+            relabel(e, op, op->results[i]);
+    }
+}
+
+static void emit_async_wait(Emitter *e, const Op *op) {
+    LLVMValueRef pending = emit_i32(e, op->attributes.pending);
+    emit_intrinsic(e, "llvm.nvvm.cp.async.wait.group", e->void_type, &pending, 1);
+}
+
+static void emit_operation(Emitter *e, const Op *op) {
+    switch (op->code) {
+    case OP_PROGRAM_ID:
+    case OP_NUM_PROGRAMS: emit_grid_query(e, op); break;
+    case OP_ASM: emit_inline_asm(e, op); break;
+    case OP_REDUCE: emit_reduce(e, op); break;
+    case OP_SCAN: emit_scan(e, op); break;
+    case OP_GATHER: emit_gather(e, op); break;
+    case OP_HISTOGRAM: emit_histogram(e, op); break;
+    case OP_DOT: emit_dot(e, op); break;
+    case OP_LOAD: emit_load(e, op); break;
+    case OP_STORE: emit_store(e, op); break;
+    case OP_ATOMIC: emit_atomic(e, op); break;
+    case OP_BARRIER: emit_barrier(e); break;
+    case OP_GRID_SYNC: emit_grid_sync(e); break;
+    case OP_PRINT: emit_print(e, op); break;
+    case OP_ASSERT: emit_assert(e, op); break;
+    case OP_FOR: emit_for(e, op); break;
+    case OP_WHILE: emit_while(e, op); break;
+    case OP_IF: emit_if(e, op); break;
+    case OP_YIELD: break;
+    case OP_CONVERT: emit_convert(e, op); break;
+    case OP_SHARE: emit_share(e, op); break;
+    case OP_ALLOCATE: *emit_define(e, op->results[0]) = emit_shared_base(e, op); break;
+    case OP_STAGE: emit_stage(e, op); break;
+    case OP_FETCH: emit_fetch(e, op); break;
+    case OP_ASYNC_COPY: emit_async_copy(e, op); break;
+    case OP_ASYNC_COMMIT: emit_intrinsic(e, "llvm.nvvm.cp.async.commit.group", e->void_type, NULL, 0); break;
+    case OP_ASYNC_WAIT: emit_async_wait(e, op); break;
+    case OP_DOT_WAIT: emit_dot_wait(e, op); break;
+    case OP_ASYNC_FENCE:
+        // Earlier targets read shared memory only in the ordinary way.
+        if (e->function->target.sm >= 90)
+            emit_intrinsic(e, "llvm.nvvm.fence.proxy.async.shared_cta", e->void_type, NULL, 0);
+        break;
+    default:
+        JOB_REQUIRE(e->job, is_computed_on_demand(op));
+        emit_on_demand(e, op);
+        break;
+    }
+}
+
+void emit_block(Emitter *e, const Block *block) {
+    for (const Op *op = block->first; op; op = op->next) {
+        line_info_move_to(e, op->place);
+        emit_operation(e, op);
+    }
+    if (block->owner)
+        line_info_move_to(e, block->owner->place);
+}
+
+void emit_inline_block(Emitter *e, const Block *block, const LLVMValueRef *arguments, LLVMValueRef *results) {
+    for (int i = 0; i < block->arguments.count; i++)
+        *emit_define(e, block->arguments.items[i]) = arguments[i];
+    e->state->inlined_blocks++;
+    emit_block(e, block);
+    e->state->inlined_blocks--;
+    for (int i = 0; i < block->last->operand_count; i++)
+        results[i] = *emit_registers(e, block->last->operands[i]);
+}
