@@ -11,8 +11,9 @@ typedef struct CodegenOptions {
     PhaseTimer *timer;
 } CodegenOptions;
 
-// The text lives in the function's job. The kernel takes the function's parameters and no others, an i1 as one byte.
-// It runs on 32 × num_warps threads with function->shared_bytes of dynamic shared memory.
+// The text lives in the function's job. The kernel takes the function's parameters, an i1 as one byte, and then what
+// function->plan asks for. It runs on num_warps and the plan's producer warps, with function->shared_bytes of dynamic
+// shared memory.
 typedef struct Generated {
     const char *text;
     size_t length;

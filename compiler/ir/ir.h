@@ -2,6 +2,7 @@
 #ifndef TILEC_COMPILER_IR_IR_H
 #define TILEC_COMPILER_IR_IR_H
 
+#include "compiler/ir/launch_plan.h"
 #include "compiler/ir/types.h"
 #include "layouts/source.h"
 #include "support/diagnostic.h"
@@ -143,6 +144,7 @@ struct Op {
 typedef struct Target {
     int sm; // 80, 86, 89 or 90, which means sm_90a
     int num_warps, num_stages;
+    int avoids_tensor_maps; // for arguments that do not suit a LaunchPlan
 } Target;
 
 typedef struct Parameter {
@@ -160,6 +162,7 @@ typedef struct Function {
     int shared_bytes;           // once shared memory is planned
     Block body;                 // its arguments are the parameters
     LIST(Parameter) parameters; // one for each of them
+    LaunchPlan plan;            // after passes_to_layouts
     const Place *place;
     int value_count, op_count;
     Table types;
