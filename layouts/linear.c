@@ -48,6 +48,13 @@ Layout layout_distribute(int index_bits, const uint32_t *thread_columns, int war
     return layout;
 }
 
+Layout layout_row_major(const Shape *shape) {
+    Layout layout = {.register_bits = (uint8_t)shape_bits(shape)};
+    for (int bit = 0; bit < layout.register_bits; bit++)
+        layout.columns[bit] = 1U << bit;
+    return layout;
+}
+
 Layout layout_invert(const Layout *shared) {
     Span span = span_of(shared->columns, shared->register_bits);
     Layout inverse = {.register_bits = shared->register_bits};

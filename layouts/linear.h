@@ -57,6 +57,9 @@ uint32_t layout_apply(const Layout *layout, uint32_t position);
 // The distributed layout with these 5 + warp_bits thread columns, for a flat index of `index_bits` bits.
 Layout layout_distribute(int index_bits, const uint32_t *thread_columns, int warp_bits);
 
+// The shared layout in which an element's offset is its flat index.
+Layout layout_row_major(const Shape *shape);
+
 // For a shared layout: the map from a flat index to its offset.
 Layout layout_invert(const Layout *shared);
 

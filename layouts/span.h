@@ -4,22 +4,17 @@
 
 #include "support/bits.h"
 
-// The XORs of the vectors added so far. Zeroed, it holds only zero.
+// All the XORs of some columns.
 typedef struct Span {
     int rank;
     uint32_t rows[32];    // no row has the lowest bit of an earlier one
-    uint32_t sources[32]; // for each row, the XOR of the tags of the vectors that make it
+    uint32_t sources[32]; // for each row, the columns that make it, as a mask
 } Span;
 
-// Adds a vector unless the span already holds it, and says whether it did.
-bool span_add(Span *span, uint32_t vector, uint32_t tag);
-
-// The span of these columns, each tagged with the bit of its position.
+// A column that the earlier ones already span is left out.
 Span span_of(const uint32_t *columns, int count);
 
-bool span_contains(const Span *span, uint32_t vector);
-
-// For a vector in the span: the XOR of the tags of the added vectors that make it.
+// For a vector in the span: the columns that make it, as a mask.
 uint32_t span_solve(const Span *span, uint32_t vector);
 
 // The XOR of the columns that the bits of `selection` choose: a matrix times a vector.
