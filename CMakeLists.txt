@@ -33,6 +33,13 @@ foreach(file IN LISTS prelude_files)
 endforeach()
 tilec_embed(tilec_core embedded_libdevice ${TILEC_LIBDEVICE})
 
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(tilec_command ${command_sources})
+set_target_properties(tilec_command PROPERTIES OUTPUT_NAME tilec)
+target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_JANSSON_INCLUDE_DIR})
+target_link_libraries(tilec_command PRIVATE tilec_core ${TILEC_JANSSON})
+target_link_options(tilec_command PRIVATE LINKER:--gc-sections)
+
 if(TILEC_TESTS)
     enable_testing()
     add_subdirectory(test)

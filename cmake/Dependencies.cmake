@@ -1,5 +1,11 @@
 # Finds what tilec builds with, and gathers it in the target tilec_dependencies. Installs nothing.
-find_program(TILEC_LLVM_CONFIG NAMES llvm-config-22 llvm-config REQUIRED)
+# scripts/setup puts into .deps/ only what the system lacks or has too old, so that folder is searched first.
+set(deps_folder ${PROJECT_SOURCE_DIR}/.deps)
+
+find_program(TILEC_LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR HINTS ${deps_folder}/llvm/bin)
+if(NOT TILEC_LLVM_CONFIG)
+    message(FATAL_ERROR "tilec needs LLVM 22. Run `make`, which installs it, or set TILEC_LLVM_CONFIG.")
+endif()
 function(llvm_config result)
     execute_process(COMMAND ${TILEC_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE
                     COMMAND_ERROR_IS_FATAL ANY)
@@ -20,10 +26,16 @@ else()
     llvm_config(TILEC_LLVM_LIBRARIES --link-static --libfiles nvptx irreader linker passes)
 endif()
 
-set(cuda_roots ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+set(cuda_roots ${deps_folder}/cuda/nvidia/cu13 ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
 find_path(TILEC_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES include REQUIRED)
 find_file(TILEC_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
 find_path(TILEC_UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+find_program(TILEC_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
+# The static library, so that the command runs on machines without Jansson.
+find_library(TILEC_JANSSON NAMES libjansson.a jansson REQUIRED)
+find_path(TILEC_JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+# For tests, which need NumPy and ml_dtypes in it.
+find_program(TILEC_PYTHON python3 HINTS ${deps_folder}/python/bin)
 find_package(Threads REQUIRED)
 
 add_library(tilec_dependencies INTERFACE)

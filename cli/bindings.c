@@ -1,0 +1,127 @@
+#include "cli/bindings.h"
+
+#include <string.h>
+
+#include "support/suggestion.h"
+
+// Most real values are multiples of 16, so that the stand-in usually compiles the right variant at once.
+enum { STAND_IN = 16, MAX_CHAIN = 200 };
+
+// One evaluation, and how it was reached.
+typedef struct Evaluation {
+    Bindings *bindings;
+    const Binding *subject; // null for an expression that is no argument
+    int depth;
+} Evaluation;
+
+Binding *bindings_find(const Bindings *bindings, const char *name) {
+    return table_get(&bindings->by_name, name, strlen(name));
+}
+
+void bindings_set(Bindings *bindings, const char *name, const char *text) {
+    void **slot = table_slot(bindings->job, &bindings->by_name, name, strlen(name));
+    if (!*slot) {
+        *slot = NEW(bindings->job, Binding);
+        PUSH(bindings->job, bindings->all, *slot);
+    }
+    *(Binding *)*slot = (Binding){.name = name, .text = text};
+}
+
+void bindings_forget_values(Bindings *bindings) {
+    for (int i = 0; i < bindings->all.count; i++)
+        bindings->all.items[i]->is_evaluated = false;
+}
+
+const char *bindings_suggest(const Bindings *bindings, const char *unknown) {
+    Suggestion suggestion = {.misspelt = unknown};
+    for (int i = 0; i < tilec_kernel_parameter_count(bindings->kernel); i++)
+        suggestion_consider(&suggestion, tilec_kernel_parameter(bindings->kernel, i)->name);
+    for (int i = 0; i < bindings->all.count; i++)
+        if (strcmp(bindings->all.items[i]->name, unknown) != 0)
+            suggestion_consider(&suggestion, bindings->all.items[i]->name);
+    suggestion_consider(&suggestion, "SMS");
+    suggestion_consider(&suggestion, "RESIDENT");
+    return suggestion_text(bindings->job, &suggestion);
+}
+
+static Value chosen_value(const tilec_arg *arg) {
+    switch (arg->kind) {
+    case TILEC_ARG_BOOL: return (Value){.kind = VALUE_BOOL, .integer = arg->as.integer};
+    case TILEC_ARG_INT: return integer_value(arg->as.integer);
+    case TILEC_ARG_UINT: return integer_value(arg->as.unsigned_integer);
+    case TILEC_ARG_FLOAT: return (Value){.kind = VALUE_FLOAT, .real = arg->as.real};
+    case TILEC_ARG_STRING: return (Value){.kind = VALUE_STRING, .string = arg->as.string};
+    default: return (Value){.kind = VALUE_NONE};
+    }
+}
+
+// The names that nobody gives a value: the device's, and parameters that are left to decorators and defaults.
+static bool look_up_implicit(Bindings *bindings, const char *name, Value *value) {
+    const tilec_variant_info *compiled = bindings->compiled;
+    int parameter = tilec_kernel_parameter_index(bindings->kernel, name);
+    if (parameter < 0 && strcmp(name, "SMS") == 0) {
+        *value = integer_value(tilec_device_describe(session_device(bindings->session))->multiprocessors);
+        return true;
+    }
+    if (parameter < 0 && strcmp(name, "RESIDENT") != 0)
+        return false;
+    if (compiled && parameter >= 0) {
+        *value = chosen_value(&compiled->args[parameter]);
+    } else if (compiled && compiled->resident_programs) {
+        *value = integer_value(compiled->resident_programs);
+    } else {
+        *value = integer_value(STAND_IN);
+        bindings->has_used_stand_in = true;
+    }
+    return true;
+}
+
+static const char *suggest(void *names, const char *unknown) {
+    const Evaluation *evaluation = names;
+    return bindings_suggest(evaluation->bindings, unknown);
+}
+
+static bool look_up(void *names, const char *name, Value *value);
+
+static Scope make_scope(Evaluation *evaluation, const char *label) {
+    const Bindings *bindings = evaluation->bindings;
+    uint64_t seed = option_integer(bindings->session->options, OPTION_SEED, 0, UINT64_MAX, 0);
+    // Mixing in the name gives each buffer its own numbers, whatever the order of the arguments.
+    for (const char *at = label; *at; at++)
+        seed = (seed + 1) * 0x100000001B3U ^ (unsigned char)*at;
+    return (Scope){bindings->job, label, seed, !bindings->will_launch, look_up, suggest, evaluation};
+}
+
+static bool look_up(void *names, const char *name, Value *value) {
+    const Evaluation *outer = names;
+    Job *job = outer->bindings->job;
+    Binding *binding = bindings_find(outer->bindings, name);
+    if (!binding)
+        return look_up_implicit(outer->bindings, name, value);
+    if (binding == outer->subject && strcmp(binding->text, name) == 0)
+        return false; // `mode=mode` passes a string
+    if (binding->is_evaluating)
+        job_fail(job, STATUS_USAGE, "%s=%s depends on itself", name, binding->text);
+    if (outer->depth == MAX_CHAIN)
+        job_fail(job, STATUS_USAGE, "%s is reached through more than %d other arguments", name, MAX_CHAIN);
+    if (!binding->is_evaluated) {
+        Evaluation inner = {outer->bindings, binding, outer->depth + 1};
+        Scope scope = make_scope(&inner, job_format(job, "%s=", name));
+        binding->is_evaluating = true;
+        binding->value = value_of_argument(&scope, binding->text);
+        binding->is_evaluating = false;
+        binding->is_evaluated = true;
+    }
+    *value = binding->value;
+    return true;
+}
+
+bool bindings_value(Bindings *bindings, const char *name, Value *value) {
+    return bindings_find(bindings, name) && look_up(&(Evaluation){.bindings = bindings}, name, value);
+}
+
+Value bindings_evaluate(Bindings *bindings, const char *label, const char *text) {
+    Evaluation evaluation = {.bindings = bindings};
+    Scope scope = make_scope(&evaluation, label);
+    return value_of_expression(&scope, text);
+}

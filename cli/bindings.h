@@ -1,0 +1,45 @@
+// The names of one launch: a kernel's arguments, and any others that sizes are written in. Each is evaluated when it
+// is first needed, so they may refer to one another in any order.
+#ifndef TILEC_CLI_BINDINGS_H
+#define TILEC_CLI_BINDINGS_H
+
+#include "cli/session.h"
+#include "cli/values.h"
+#include "support/table.h"
+
+typedef struct Binding {
+    const char *name, *text;
+    Value value;
+    bool is_evaluating, is_evaluated;
+} Binding;
+
+typedef struct Bindings {
+    Job *job;
+    Session *session;
+    tilec_kernel *kernel;
+    bool will_launch;
+    Table by_name;
+    LIST(Binding *) all;
+    // RESIDENT, and arguments that decorators choose, are known only once a variant is compiled. Until then they
+    // have a stand-in value.
+    const tilec_variant_info *compiled;
+    bool has_used_stand_in;
+} Bindings;
+
+// Replaces any earlier text.
+void bindings_set(Bindings *bindings, const char *name, const char *text);
+Binding *bindings_find(const Bindings *bindings, const char *name);
+
+// False if nothing was given for the name.
+bool bindings_value(Bindings *bindings, const char *name, Value *value);
+
+// `label` goes before the text in messages.
+Value bindings_evaluate(Bindings *bindings, const char *label, const char *text);
+
+// Has every name evaluated again.
+void bindings_forget_values(Bindings *bindings);
+
+// `; did you mean 'NAME'?` among parameters and other names, or nothing.
+const char *bindings_suggest(const Bindings *bindings, const char *unknown);
+
+#endif

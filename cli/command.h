@@ -1,0 +1,20 @@
+// The subcommands. Each is defined in cli/commands/.
+#ifndef TILEC_CLI_COMMAND_H
+#define TILEC_CLI_COMMAND_H
+
+#include "cli/session.h"
+
+enum { ANY_NUMBER = INT32_MAX };
+
+typedef struct Command {
+    const char *name, *operands, *summary;
+    const char *details; // for --help, ending in a newline
+    int least_operands, most_operands;
+    OptionSet options;
+    void (*run)(Session *session); // a failed check or a regression fails the job, like any other fault
+} Command;
+
+extern const Command COMPILE_COMMAND, RUN_COMMAND, BENCH_COMMAND;
+extern const Command LIST_COMMAND, LAYOUT_COMMAND, CACHE_COMMAND, INFO_COMMAND;
+
+#endif

@@ -1,0 +1,141 @@
+#include <stdio.h>
+
+#include "cli/check.h"
+#include "cli/command.h"
+#include "cli/measure.h"
+#include "support/phases.h"
+
+enum { DEFAULT_RUNS = 5 };
+
+static double milliseconds_since(uint64_t start) {
+    return (double)(clock_nanoseconds() - start) / 1e6;
+}
+
+static void print_heading(const Execution *execution, const json_t *metrics) {
+    const tilec_device_info *device = tilec_device_describe(execution->device);
+    printf("%s on %s: %s, %.0f warps, %.0f stages, grid %lld,%lld,%lld\n", json_text_at(metrics, "name", ""),
+           device->name, json_text_at(metrics, "arch", ""), json_number_at(metrics, "num_warps", 0),
+           json_number_at(metrics, "num_stages", 0), (long long)execution->grid.x, (long long)execution->grid.y,
+           (long long)execution->grid.z);
+}
+
+static void print_compile(const json_t *first, const json_t *warm) {
+    printf("\n%-26s %10s %10s\n", "compile, ms", "first", "warm");
+    const char *phase = NULL;
+    json_t *time = NULL;
+    json_object_foreach(json_object_get(first, "phases"), phase, time) {
+        double warm_ms = json_number_at(json_object_get(warm, "phases"), phase, 0);
+        if (warm_ms > 0)
+            printf("  %-24s %10.3f %10.3f\n", phase, json_number_value(time), warm_ms);
+        else if (json_number_value(time) > 0)
+            printf("  %-24s %10.3f\n", phase, json_number_value(time));
+    }
+    printf("  %-24s %10.3f %10.3f\n", "source to PTX", json_number_at(first, "to_ptx_ms", 0),
+           json_number_at(warm, "to_ptx_ms", 0));
+
+    const json_t *layouts = json_object_get(warm, "layout_cache");
+    printf("\n%-26s %.0f hits, %.0f misses\n", "layout cache", json_number_at(layouts, "hits", 0),
+           json_number_at(layouts, "misses", 0));
+    printf("%-26s %.0f bytes\n", "PTX", json_number_at(warm, "ptx_bytes", 0));
+    printf("%-26s %.0f bytes\n", "shared memory", json_number_at(warm, "shared_bytes", 0));
+    if (json_object_get(warm, "registers"))
+        printf("%-26s %.0f a thread, with %.0f bytes of spills\n", "registers", json_number_at(warm, "registers", 0),
+               json_number_at(warm, "spill_bytes", 0));
+    else
+        printf("%-26s unknown, as are spills: that needs a GPU, nvJitLink or ptxas\n", "registers");
+}
+
+static void print_counts(const json_t *counts) {
+    puts("\nsimulator's counts for one launch; it does not measure time");
+    const char *key = NULL;
+    json_t *count = NULL;
+    json_object_foreach((json_t *)counts, key, count) {
+        int length = printf("  ");
+        for (const char *at = key; *at; at++, length++)
+            putchar(*at == '_' ? ' ' : *at);
+        printf("%*lld\n", 37 - length, (long long)json_integer_value(count));
+    }
+}
+
+static void print_run_time(const json_t *run, double compile_ms, double launch_ms) {
+    printf("\n%-26s %.2f ms by the wall clock: %.2f to compile and load, %.3f to launch and finish\n", "first call",
+           compile_ms + launch_ms, compile_ms, launch_ms);
+    printf("%-26s %.2f us median, %.2f at the 20th percentile, %.2f at the 80th\n", "steady state",
+           json_number_at(run, "median_us", 0), json_number_at(run, "p20_us", 0), json_number_at(run, "p80_us", 0));
+    printf("%-26s %s, L2 flushed, %.0f launches\n", "timer", json_text_at(run, "timer", ""),
+           json_number_at(run, "launches", 0));
+    if (json_object_get(run, "tflops"))
+        printf("%-26s %.4g TFLOP/s\n", "arithmetic", json_number_at(run, "tflops", 0));
+    if (json_object_get(run, "gbps"))
+        printf("%-26s %.1f GB/s\n", "bandwidth", json_number_at(run, "gbps", 0));
+}
+
+// A CPU device assembles nothing, so registers and spills take a compile of their own.
+static void add_registers(const Launch *launch, json_t *metrics) {
+    tilec_request request = launch->request;
+    request.device = NULL;
+    request.until = TILEC_STAGE_CUBIN;
+    tilec_variant *variant = NULL;
+    tilec_error *error = tilec_compile(launch->kernel, &request, &variant);
+    if (tilec_error_status(error) == TILEC_UNAVAILABLE) {
+        tilec_error_free(error);
+        return;
+    }
+    require(launch->job, error);
+    metrics_add_assembly(metrics, tilec_variant_metrics(variant));
+    tilec_variant_release(variant);
+}
+
+static void bench(Session *session) {
+    option_choice(session->options, OPTION_TIMER, TIMER_NAMES, 0);
+    int runs = (int)option_integer(session->options, OPTION_RUNS, 1, MAX_RUNS, DEFAULT_RUNS);
+    Launch *launch = launch_from_operands(session, session_device(session));
+    launch->request.flags |= TILEC_SKIP_DISK_CACHE;
+    launch_compile(launch);
+    Execution *execution = execution_create(launch);
+    session_announce_device(session);
+    uint64_t start = clock_nanoseconds();
+    execution_run(execution);
+    double launch_ms = milliseconds_since(start);
+    if (option_text(session->options, OPTION_CHECK))
+        check_against_reference(execution);
+
+    session->is_quiet = true;
+    const json_t *first = metrics_describe(launch);
+    const tilec_metrics *compile = tilec_variant_metrics(launch->variant);
+    Measurement *measurement = measurement_start(session, launch);
+    for (int i = 0; i < runs; i++)
+        measurement_repeat(measurement);
+    json_t *metrics = measurement_describe(measurement);
+    tilec_device_kind kind = tilec_device_describe(execution->device)->kind;
+    if (kind == TILEC_DEVICE_CUDA)
+        metrics_add_assembly(metrics, compile);
+    else
+        add_registers(launch, metrics);
+    print_heading(execution, metrics);
+    print_compile(first, metrics);
+    if (kind == TILEC_DEVICE_CUDA) {
+        json_t *run = measure_run_time(execution);
+        json_object_set_new(run, "first_call_ms", json_real(compile->total_ms + launch_ms));
+        json_object_set(metrics, "run", run);
+        print_run_time(run, compile->total_ms, launch_ms);
+    } else if (kind == TILEC_DEVICE_SIM) {
+        metrics_add_counts(metrics, &execution->counts);
+        print_counts(json_object_get(metrics, "simulator"));
+    }
+    metrics_write(session, metrics);
+}
+
+const Command BENCH_COMMAND = {
+    .name = "bench",
+    .operands = "FILE [NAME=VALUE...]",
+    .summary = "time a kernel's compile, first call and steady state",
+    .details =
+        "Prints compile time by phase, with every cache empty: the process's first compile, and the median of\n"
+        "later ones. On a GPU it times the first call and the steady state; the simulator gives counts instead.\n\n"
+        "  tilec bench examples/matmul.tile M=2048 --num-stages 4\n\n" VALUE_HELP,
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(TIMER) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS),
+    .run = bench,
+};

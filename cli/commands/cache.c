@@ -1,0 +1,62 @@
+#include <stdio.h>
+#include <time.h>
+
+#include "cli/command.h"
+
+typedef struct Totals {
+    bool is_listing;
+    int entries;
+    uint64_t bytes;
+} Totals;
+
+static void visit(void *host, const tilec_cache_entry *entry) {
+    Totals *totals = host;
+    totals->entries++;
+    totals->bytes += entry->bytes;
+    if (!totals->is_listing)
+        return;
+    char when[32] = "";
+    struct tm parts;
+    if (localtime_r(&(time_t){entry->last_used}, &parts))
+        strftime(when, sizeof when, "%F %R", &parts);
+    printf("%.12s  %s  %-6s  %-5s  %8.1f KiB  %s\n", entry->key, when, arch_name(entry->sm),
+           entry->has_cubin ? "cubin" : "ptx", (double)entry->bytes / 1024, entry->kernel);
+}
+
+static void cache(Session *session) {
+    enum { LIST_ENTRIES, CLEAR, EXPORT, IMPORT };
+    static const char *const actions[] = {"list", "clear", "export", "import", NULL};
+    Job *job = session->job;
+    const Strings *operands = &session->options->operands;
+    int action = operands->count ? word_choice(job, "the action", operands->items[0], actions) : LIST_ENTRIES;
+    if ((action >= EXPORT) != (operands->count == 2))
+        job_fail(job, STATUS_USAGE, "write tilec cache %s%s", actions[action], action >= EXPORT ? " FILE" : "");
+    tilec_context *context = session_context(session);
+    const char *folder = tilec_cache_folder(context);
+    if (!folder)
+        job_fail(job, STATUS_UNAVAILABLE, "there is no disk cache; set TILEC_CACHE_DIR to a folder");
+    Totals totals = {.is_listing = action == LIST_ENTRIES};
+    if (action >= EXPORT) {
+        const char *path = operands->items[1];
+        require(job, (action == EXPORT ? tilec_cache_export : tilec_cache_import)(context, path, &totals.entries));
+        printf("%sed %d entries %s %s\n", actions[action], totals.entries, action == EXPORT ? "to" : "from", path);
+        return;
+    }
+    require(job, tilec_cache_list(context, visit, &totals));
+    if (action == CLEAR)
+        require(job, tilec_cache_clear(context, TILEC_CACHE_DISK));
+    printf("%s%d entries, %.1f MiB, in %s\n", action == CLEAR ? "removed " : "", totals.entries,
+           (double)totals.bytes / 0x1p20, folder);
+}
+
+const Command CACHE_COMMAND = {
+    .name = "cache",
+    .operands = "[list | clear | export FILE | import FILE]",
+    .summary = "list, clear, export or import the disk cache",
+    .details =
+        "Works on the disk cache of compiled kernels: $TILEC_CACHE_DIR, else tilec in $XDG_CACHE_HOME or ~/.cache.\n"
+        "`list`, the default, shows the most recently used first. `export` packs every entry into one file,\n"
+        "which `import` adds to the cache of another machine with the same build of tilec.\n",
+    .most_operands = 2,
+    .run = cache,
+};

@@ -1,0 +1,51 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/files.h"
+#include "cli/metrics.h"
+
+static const char *const STAGE_NAMES[] = {"ptx", "ir", "layouts", "llvm", "cubin", "c", NULL};
+static const tilec_stage STAGES[] = {TILEC_STAGE_PTX,  TILEC_STAGE_IR,    TILEC_STAGE_LAYOUTS,
+                                     TILEC_STAGE_LLVM, TILEC_STAGE_CUBIN, TILEC_STAGE_C_SOURCE};
+
+static void write_stage(const Launch *launch, tilec_stage stage, const char *path) {
+    Bytes bytes;
+    require(launch->job, tilec_variant_stage(launch->variant, stage, &bytes.start, &bytes.length));
+    file_write_parts(launch->job, path, &bytes, 1);
+}
+
+static void write_c_files(const Launch *launch, const char *path) {
+    int stem = (int)strlen(path) - (has_suffix(path, ".c") || has_suffix(path, ".h") ? 2 : 0);
+    write_stage(launch, TILEC_STAGE_C_SOURCE, job_format(launch->job, "%.*s.c", stem, path));
+    write_stage(launch, TILEC_STAGE_C_HEADER, job_format(launch->job, "%.*s.h", stem, path));
+}
+
+static void compile(Session *session) {
+    const char *path = option_text(session->options, OPTION_OUTPUT);
+    tilec_stage stage = STAGES[option_choice(session->options, OPTION_EMIT, STAGE_NAMES, 0)];
+    bool is_stdout = !path || strcmp(path, "-") == 0;
+    if (stage == TILEC_STAGE_CUBIN && is_stdout && isatty(STDOUT_FILENO))
+        job_fail(session->job, STATUS_USAGE, "a cubin is not text; give -o PATH, or redirect the output");
+    Launch *launch = launch_from_operands(session, NULL);
+    launch->request.until = stage;
+    launch_compile(launch);
+    if (stage == TILEC_STAGE_C_SOURCE && !is_stdout)
+        write_c_files(launch, path);
+    else
+        write_stage(launch, stage, path);
+    metrics_write(session, metrics_describe(launch));
+}
+
+const Command COMPILE_COMMAND = {
+    .name = "compile",
+    .operands = "FILE [NAME=VALUE...]",
+    .summary = "compile a kernel to PTX, or to another stage",
+    .details = "Compiles the variant that a launch with these arguments would take. It needs no GPU.\n"
+               "FILE is kernel source, or what --emit ir or --emit layouts printed.\n\n"
+               "  tilec compile add.py x='*fp32:16' y='*fp32:16' out='*fp32:16' n=i32:16 BLOCK=1024\n\n" VALUE_HELP,
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .options = KERNEL_OPTIONS | TAKES(EMIT) | TAKES(OUTPUT) | TAKES(LINE_INFO),
+    .run = compile,
+};

@@ -1,0 +1,110 @@
+#include "cli/execution.h"
+
+#include <stdio.h>
+
+#include "support/phases.h"
+
+static DeviceBuffer *find_buffer(const Execution *execution, const Buffer *buffer) {
+    for (int i = 0; i < execution->buffers.count; i++)
+        if (execution->buffers.items[i]->host == buffer)
+            return execution->buffers.items[i];
+    return NULL;
+}
+
+static void free_buffer(void *data) {
+    const DeviceBuffer *placed = data;
+    tilec_buffer_free(placed->device, placed->address);
+}
+
+static void *place_on_device(void *data, const char *name, Buffer *buffer) {
+    Execution *execution = data;
+    Job *job = execution->launch->job;
+    DeviceBuffer *placed = find_buffer(execution, buffer);
+    if (placed)
+        return placed->address;
+    const unsigned char *content = buffer_content(job, buffer);
+    placed = NEW(job, DeviceBuffer);
+    *placed = (DeviceBuffer){.name = name, .host = buffer, .device = execution->device};
+    require(job, tilec_buffer_allocate(placed->device, buffer_bytes(buffer), &placed->address));
+    job_defer(job, free_buffer, placed);
+    require(job, tilec_buffer_write(placed->device, placed->address, content, buffer_bytes(buffer)));
+    PUSH(job, execution->buffers, placed);
+    return placed->address;
+}
+
+static void print_line(void *host, const char *line) {
+    Execution *execution = host;
+    execution->has_printed = true;
+    puts(line);
+}
+
+static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant *variant) {
+    const Options *options = launch->bindings.session->options;
+    Execution *execution = NEW(launch->job, Execution);
+    *execution = (Execution){.launch = launch, .device = device, .variant = variant, .grid = launch_grid(launch)};
+    execution->counts.size = sizeof execution->counts;
+    execution->options = (tilec_launch_options){
+        .size = sizeof execution->options,
+        .seed = option_integer(options, OPTION_SEED, 0, UINT64_MAX, 0),
+        .step_limit = option_integer(options, OPTION_STEP_LIMIT, 1, UINT64_MAX, 0),
+        .print = print_line,
+        .host = execution,
+        .counts = &execution->counts,
+    };
+    execution->args = launch_arguments(launch, place_on_device, execution);
+    return execution;
+}
+
+Execution *execution_create(Launch *launch) {
+    return create_on(launch, launch->request.device, launch->variant);
+}
+
+// The device may have passed over configurations that do not fit it, so the choice is repeated, not made again.
+static void repeat_configuration(Job *job, tilec_request *request, const tilec_variant_info *chosen) {
+    tilec_arg *args = job_copy(job, request->args, (size_t)request->arg_count * sizeof *args);
+    for (int i = 0; i < request->arg_count && chosen->configuration; i++)
+        if (args[i].kind == TILEC_ARG_ABSENT)
+            args[i] = chosen->args[i];
+    request->args = args;
+    request->num_warps = chosen->num_warps;
+    request->num_stages = chosen->num_stages;
+}
+
+Execution *execution_create_reference(const Execution *original) {
+    Launch *launch = original->launch;
+    Session *session = launch->bindings.session;
+    tilec_request request = launch->request;
+    require(launch->job, tilec_device_open(session_context(session), TILEC_DEVICE_REF, 0, &request.device));
+    repeat_configuration(launch->job, &request, tilec_variant_describe(original->variant));
+    session->is_quiet = true;
+    Execution *execution = create_on(launch, request.device, variant_compile(launch->job, launch->kernel, &request));
+    execution->options.print = NULL;
+    execution->options.seed++;
+    return execution;
+}
+
+tilec_error *execution_queue(void *execution) {
+    const Execution *ready = execution;
+    return tilec_variant_launch(ready->variant, ready->args, ready->launch->request.arg_count, ready->grid,
+                                &ready->options);
+}
+
+void execution_run(Execution *execution) {
+    const Launch *launch = execution->launch;
+    uint64_t start = clock_nanoseconds();
+    require(launch->job, execution_queue(execution));
+    require(launch->job, tilec_device_synchronize(execution->device));
+    const char *name = job_format(launch->job, "run on %s", tilec_device_describe(execution->device)->kind_name);
+    trace_add(launch->bindings.session->trace, tilec_kernel_name(launch->kernel), name, start, clock_nanoseconds());
+}
+
+const unsigned char *execution_result(const Execution *execution, const Buffer *buffer) {
+    Job *job = execution->launch->job;
+    DeviceBuffer *placed = find_buffer(execution, buffer);
+    JOB_REQUIRE(job, placed);
+    if (!placed->result) {
+        placed->result = job_allocate(job, buffer_bytes(buffer) + 1, 1);
+        require(job, tilec_buffer_read(placed->device, placed->address, placed->result, buffer_bytes(buffer)));
+    }
+    return placed->result;
+}

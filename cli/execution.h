@@ -1,0 +1,42 @@
+// A compiled launch with its buffers on a device, ready to run.
+#ifndef TILEC_CLI_EXECUTION_H
+#define TILEC_CLI_EXECUTION_H
+
+#include "cli/launch.h"
+
+typedef struct DeviceBuffer {
+    const char *name; // of the first parameter that has it
+    Buffer *host;     // keeps the content from before the run
+    tilec_device *device;
+    void *address;
+    unsigned char *result; // null until it is read back
+} DeviceBuffer;
+
+typedef struct Execution {
+    Launch *launch;
+    tilec_device *device;
+    tilec_variant *variant;
+    tilec_grid grid;
+    tilec_arg *args;
+    LIST(DeviceBuffer *) buffers; // each once, in the parameters' order
+    tilec_launch_options options;
+    tilec_counts counts;
+    bool has_printed;
+} Execution;
+
+// On the launch's own device.
+Execution *execution_create(Launch *launch);
+
+// On the reference interpreter, with the same arguments, grid and configuration, and another schedule.
+Execution *execution_create_reference(const Execution *original);
+
+// Launches and waits.
+void execution_run(Execution *execution);
+
+// Launches without waiting; `execution` is an Execution.
+tilec_error *execution_queue(void *execution);
+
+// A buffer's content after the run.
+const unsigned char *execution_result(const Execution *execution, const Buffer *buffer);
+
+#endif

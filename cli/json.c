@@ -1,0 +1,59 @@
+#include "cli/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/files.h"
+
+static void release_json(void *value) {
+    json_decref(value);
+}
+
+json_t *json_keep(Job *job, json_t *value) {
+    if (!value)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+    job_defer(job, release_json, value);
+    return value;
+}
+
+json_t *json_text(const char *text) {
+    json_t *string = json_string(text);
+    char *ascii = string ? NULL : strdup(text);
+    if (!ascii)
+        return string;
+    for (char *at = ascii; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+const char *json_text_at(const json_t *object, const char *key, const char *fallback) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : fallback;
+}
+
+double json_number_at(const json_t *object, const char *key, double fallback) {
+    const json_t *member = json_object_get(object, key);
+    return json_is_number(member) ? json_number_value(member) : fallback;
+}
+
+json_t *json_read(Job *job, const char *path) {
+    Bytes file = file_read(job, path);
+    size_t mark = strncmp(file.start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_error_t error;
+    json_t *value = json_loadb(file.start + mark, file.length - mark, 0, &error);
+    if (!value)
+        job_fail(job, STATUS_INVALID, "%s:%d:%d: error: this is not JSON: %s", path, error.line, error.column,
+                 error.text);
+    return json_keep(job, value);
+}
+
+void json_write(Job *job, const char *path, const json_t *value) {
+    char *text = json_dumps(value, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    if (!text)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+    job_defer(job, free, text);
+    file_write_parts(job, path, (Bytes[]){{text, strlen(text)}, {"\n", 1}}, 2);
+}

@@ -1,0 +1,241 @@
+#include "cli/launch.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { MAX_SETTLING_COMPILES = 4, BUFFER_ALIGNMENT = 256 };
+
+static int default_count(Launch *launch, const tilec_launch_default *given) {
+    Value value = bindings_evaluate(&launch->bindings, job_format(launch->job, "%s=", given->keyword), given->value);
+    if (value.kind != VALUE_INTEGER || value.integer < 1 || value.integer > INT32_MAX)
+        job_fail(launch->job, STATUS_INVALID, "%s of @tilec.launch must be a positive integer, not %s", given->keyword,
+                 given->value);
+    return (int)value.integer;
+}
+
+static void apply_default(Launch *launch, const tilec_launch_default *given) {
+    enum { GRID, FLOPS, BYTES, NUM_WARPS, NUM_STAGES, ARGS, SMALL };
+    static const char *const keywords[] = {"grid", "flops", "bytes", "num_warps", "num_stages", "args", "small", NULL};
+    int keyword = word_choice(launch->job, "a keyword of @tilec.launch", given->keyword, keywords);
+    if ((keyword >= ARGS) != (given->name != NULL))
+        job_fail(launch->job, STATUS_INVALID, "%s of @tilec.launch must %s a dict", given->keyword,
+                 given->name ? "not be" : "be");
+    tilec_request *request = &launch->request;
+    if (keyword == GRID && !launch->grid)
+        launch->grid = given->value;
+    else if (keyword == FLOPS && !launch->flops)
+        launch->flops = given->value;
+    else if (keyword == BYTES && !launch->bytes)
+        launch->bytes = given->value;
+    else if (keyword == NUM_WARPS && !request->num_warps)
+        request->num_warps = default_count(launch, given);
+    else if (keyword == NUM_STAGES && !request->num_stages)
+        request->num_stages = default_count(launch, given);
+    else if (keyword == ARGS)
+        bindings_set(&launch->bindings, given->name, given->value);
+}
+
+Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device) {
+    const Options *options = session->options;
+    Launch *launch = NEW(job, Launch);
+    *launch = (Launch){
+        .job = job,
+        .kernel = kernel,
+        .bindings = {.job = job, .session = session, .kernel = kernel, .will_launch = device != NULL},
+        .grid = option_text(options, OPTION_GRID),
+        .flops = option_text(options, OPTION_FLOPS),
+        .bytes = option_text(options, OPTION_BYTES),
+        .request = session_request(session),
+    };
+    launch->request.device = device;
+    const tilec_launch_default *given = NULL;
+    for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
+        apply_default(launch, given);
+    if (device && (tilec_device_describe(device)->kind != TILEC_DEVICE_CUDA || option_text(options, OPTION_CHECK)))
+        for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
+            if (strcmp(given->keyword, "small") == 0)
+                bindings_set(&launch->bindings, given->name, given->value);
+    return launch;
+}
+
+static bool is_in_word(char letter) {
+    return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
+}
+
+static bool mentions(const char *text, const char *name) {
+    for (const char *at = text; at && (at = strstr(at, name)); at++)
+        if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+static bool is_used(const Launch *launch, const char *name) {
+    const Bindings *bindings = &launch->bindings;
+    bool found = tilec_kernel_parameter_index(launch->kernel, name) >= 0 || mentions(launch->grid, name) ||
+                 mentions(launch->flops, name) || mentions(launch->bytes, name);
+    for (int i = 0; i < bindings->all.count && !found; i++)
+        found = strcmp(bindings->all.items[i]->name, name) != 0 && mentions(bindings->all.items[i]->text, name);
+    const tilec_launch_default *given = NULL;
+    for (int i = 0; !found && (given = tilec_kernel_launch_default(launch->kernel, i)); i++)
+        found = given->name && strcmp(given->name, name) == 0;
+    return found;
+}
+
+void launch_require_name(const Launch *launch, const char *name) {
+    if (is_used(launch, name))
+        return;
+    const char *hint = bindings_suggest(&launch->bindings, name);
+    if (strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0)
+        hint = job_format(launch->job, "; use --num-%s", name + strlen("num_"));
+    if (!*hint)
+        hint = "; `tilec list` shows those that it has";
+    job_fail(launch->job, STATUS_USAGE, "%s has no parameter '%s'%s", tilec_kernel_name(launch->kernel), name, hint);
+}
+
+Launch *launch_from_operands(Session *session, tilec_device *device) {
+    Job *job = session->job;
+    const Strings *operands = &session->options->operands;
+    Strings names = {0};
+    for (int i = 1; i < operands->count; i++) {
+        const char *operand = operands->items[i], *equals = strchr(operand, '=');
+        if (!equals || equals == operand)
+            job_fail(job, STATUS_USAGE, "expected NAME=VALUE, not '%s'", operand);
+        PUSH(job, names, job_copy(job, operand, (size_t)(equals - operand)));
+    }
+    tilec_module *module = session_load(session, job, operands->items[0], NULL);
+    tilec_kernel *kernel = NULL;
+    require(job, tilec_module_kernel(module, option_text(session->options, OPTION_KERNEL), &kernel));
+    Launch *launch = launch_create(session, job, kernel, device);
+    for (int i = 0; i < names.count; i++)
+        bindings_set(&launch->bindings, names.items[i], strchr(operands->items[i + 1], '=') + 1);
+    for (int i = 0; i < names.count; i++)
+        launch_require_name(launch, names.items[i]);
+    return launch;
+}
+
+// What turning values into the library's arguments needs.
+typedef struct Conversion {
+    Launch *launch;
+    const tilec_parameter *parameter;
+    Placer *place;
+    void *data;
+} Conversion;
+
+static tilec_arg integer_argument(const Conversion *conversion, const char *name, __int128 integer) {
+    if (integer < INT64_MIN)
+        job_fail(conversion->launch->job, STATUS_USAGE, "%s does not fit in 64 bits", name);
+    tilec_arg arg = tilec_arg_of(integer > INT64_MAX ? TILEC_ARG_UINT : TILEC_ARG_INT, 0, 0);
+    arg.as.unsigned_integer = (uint64_t)integer;
+    return arg;
+}
+
+static tilec_arg type_argument(const Conversion *conversion, const char *name, Value value) {
+    Job *job = conversion->launch->job;
+    if (conversion->launch->bindings.will_launch && !conversion->parameter->is_constexpr)
+        job_fail(job, STATUS_USAGE, "%s=%s gives only a type, and a launch needs %s", name, value.string,
+                 value.string[0] == '*' ? job_format(job, "a buffer: x.npy or zeros(%s,SIZE)", value.type->name)
+                                        : "a value");
+    tilec_type type = tilec_type_from_name(value.string);
+    if (type == TILEC_NO_TYPE)
+        job_fail(job, STATUS_USAGE, "%s=%s is no type that a parameter can have", name, value.string);
+    return tilec_typed(type, (size_t)value.divisor);
+}
+
+static tilec_arg buffer_argument(const Conversion *conversion, const char *name, Buffer *buffer) {
+    void *address = conversion->place(conversion->data, name, buffer);
+    tilec_arg arg = tilec_buffer(tilec_type_from_name(buffer->type->name), address, buffer_bytes(buffer));
+    arg.shape = buffer->shape;
+    arg.rank = buffer->rank;
+    return arg;
+}
+
+static tilec_arg convert(const Conversion *conversion, const char *name, Value value) {
+    Job *job = conversion->launch->job;
+    switch (value.kind) {
+    case VALUE_NONE: return tilec_arg_of(TILEC_ARG_NONE, 0, 0);
+    case VALUE_BOOL: return tilec_bool(value.integer);
+    case VALUE_INTEGER: return integer_argument(conversion, name, value.integer);
+    case VALUE_FLOAT: return tilec_float(value.real);
+    case VALUE_STRING: return tilec_string(value.string);
+    case VALUE_TYPE: return type_argument(conversion, name, value);
+    case VALUE_BUFFER: return buffer_argument(conversion, name, value.buffer);
+    case VALUE_TUPLE: break;
+    }
+    tilec_arg *members = NEW_ARRAY(job, tilec_arg, value.member_count);
+    for (int i = 0; i < value.member_count; i++)
+        members[i] = convert(conversion, job_format(job, "%s[%d]", name, i), value.members[i]);
+    return tilec_tuple(members, (size_t)value.member_count);
+}
+
+tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data) {
+    int count = tilec_kernel_parameter_count(launch->kernel);
+    tilec_arg *args = NEW_ARRAY(launch->job, tilec_arg, count);
+    for (int i = 0; i < count; i++) {
+        Conversion conversion = {launch, tilec_kernel_parameter(launch->kernel, i), place, data};
+        Value value;
+        if (bindings_value(&launch->bindings, conversion.parameter->name, &value))
+            args[i] = convert(&conversion, conversion.parameter->name, value);
+    }
+    return args;
+}
+
+// Compiling needs only an address's alignment, so nothing is allocated or generated before the kernel is known good.
+static void *place_nowhere(void *data, const char *name, Buffer *buffer) {
+    (void)data, (void)name, (void)buffer;
+    return (void *)(uintptr_t)BUFFER_ALIGNMENT;
+}
+
+static const tilec_variant_info *compile_once(Launch *launch) {
+    launch->request.args = launch_arguments(launch, place_nowhere, NULL);
+    launch->request.arg_count = tilec_kernel_parameter_count(launch->kernel);
+    launch->variant = variant_compile(launch->job, launch->kernel, &launch->request);
+    return tilec_variant_describe(launch->variant);
+}
+
+void launch_compile(Launch *launch) {
+    Bindings *bindings = &launch->bindings;
+    bindings->compiled = compile_once(launch);
+    if (!bindings->has_used_stand_in)
+        return;
+    // An argument made from RESIDENT can change the variant, and so RESIDENT.
+    for (int i = 0; i < MAX_SETTLING_COMPILES; i++) {
+        int resident = bindings->compiled->resident_programs;
+        bindings_forget_values(bindings);
+        bindings->compiled = compile_once(launch);
+        if (bindings->compiled->resident_programs == resident)
+            return;
+    }
+    job_fail(launch->job, STATUS_USAGE, "RESIDENT does not settle: the arguments made from it keep changing it");
+}
+
+tilec_grid launch_grid(Launch *launch) {
+    Job *job = launch->job;
+    if (!launch->grid)
+        job_fail(job, STATUS_USAGE, "%s has no default launch, so it needs --grid X[,Y[,Z]]",
+                 tilec_kernel_name(launch->kernel));
+    Value grid = bindings_evaluate(&launch->bindings, "--grid ", launch->grid);
+    const Value *members = grid.kind == VALUE_TUPLE ? grid.members : &grid;
+    int count = grid.kind == VALUE_TUPLE ? grid.member_count : 1;
+    if (count < 1 || count > 3)
+        job_fail(job, STATUS_USAGE, "in --grid %s: a grid has one to three sizes", launch->grid);
+    int64_t sizes[3] = {1, 1, 1};
+    for (int i = 0; i < count; i++) {
+        if (!value_is_integer(members[i]))
+            job_fail(job, STATUS_USAGE, "in --grid %s: a size is an integer, not %s", launch->grid,
+                     value_kind_name(members[i]));
+        if (members[i].integer < 0 || members[i].integer > INT64_MAX)
+            job_fail(job, STATUS_USAGE, "in --grid %s: a size is %s", launch->grid,
+                     members[i].integer < 0 ? "negative" : "too large");
+        sizes[i] = (int64_t)members[i].integer;
+    }
+    return (tilec_grid){sizes[0], sizes[1], sizes[2]};
+}
+
+double launch_amount(Launch *launch, const char *label, const char *text) {
+    if (!text)
+        return 0;
+    Value amount = bindings_evaluate(&launch->bindings, label, text);
+    if (!value_is_number(amount) || !(value_as_real(amount) >= 0 && value_as_real(amount) < 1e100))
+        job_fail(launch->job, STATUS_USAGE, "in %s%s: expected a count", label, text);
+    return value_as_real(amount);
+}

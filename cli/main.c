@@ -1,0 +1,110 @@
+// The tilec command: picks a subcommand, runs it as one job, and turns the outcome into an exit status.
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "support/suggestion.h"
+
+static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,   &BENCH_COMMAND, &LIST_COMMAND,
+                                          &LAYOUT_COMMAND,  &CACHE_COMMAND, &INFO_COMMAND};
+
+enum { EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_MACHINE_LACKS };
+
+typedef struct Invocation {
+    int count;
+    char **words; // after the program's name
+    const Command *command;
+    Session session;
+} Invocation;
+
+static void print_overview(FILE *stream) {
+    fputs("tilec compiles and runs tile kernels written in Triton's kernel language.\n\n"
+          "usage: tilec COMMAND [ARGUMENT...]\n\n",
+          stream);
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++)
+        fprintf(stream, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    fputs("\n`tilec COMMAND --help` says more. Exit status: 0 done; 1 a fault in the kernel or its input, a failed\n"
+          "check or a regression; 2 wrong usage; 3 the machine lacks something.\n",
+          stream);
+}
+
+static void print_help(Job *job, const Command *command) {
+    Text options = {.job = job};
+    options_describe(&options, command->options | TAKES(HELP));
+    printf("usage: tilec %s %s%s[OPTION...]\n\n%s\n%s", command->name, command->operands, *command->operands ? " " : "",
+           command->details, text_string(&options));
+}
+
+static const Command *find_command(Job *job, const char *name) {
+    Suggestion suggestion = {.misspelt = name};
+    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(name, COMMANDS[i]->name) == 0)
+            return COMMANDS[i];
+        suggestion_consider(&suggestion, COMMANDS[i]->name);
+    }
+    job_fail(job, STATUS_USAGE, "there is no command '%s'%s", name, suggestion_text(job, &suggestion));
+}
+
+static void run_command(Job *job, Invocation *invocation) {
+    const Command *command = invocation->command;
+    // A script may give every command the same target, cache and source options.
+    OptionSet accepted = command->options | TAKES(HELP) | TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS;
+    const Options *options = options_parse(job, accepted, invocation->count - 1, invocation->words + 1);
+    if (option_text(options, OPTION_HELP)) {
+        print_help(job, command);
+        return;
+    }
+    if (options->operands.count < command->least_operands)
+        job_fail(job, STATUS_USAGE, "write tilec %s %s", command->name, command->operands);
+    if (options->operands.count > command->most_operands)
+        job_fail(job, STATUS_USAGE, "'%s' is one argument too many", options->operands.items[command->most_operands]);
+    Session *session = &invocation->session;
+    *session = (Session){.job = job, .options = options};
+    const char *trace_path = option_text(options, OPTION_TRACE);
+    session->trace = trace_path ? trace_create(job) : NULL;
+    command->run(session);
+    if (trace_path)
+        trace_write(job, session->trace, trace_path);
+}
+
+static void dispatch(Job *job, void *data) {
+    Invocation *invocation = data;
+    const char *first = invocation->words[0];
+    if (strcmp(first, "--version") == 0) {
+        printf("tilec %s\n", tilec_version());
+    } else if (strcmp(first, "help") == 0 && invocation->count > 1) {
+        print_help(job, find_command(job, invocation->words[1]));
+    } else if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
+        print_overview(stdout);
+    } else {
+        invocation->command = find_command(job, first);
+        run_command(job, invocation);
+    }
+    if (fflush(stdout) || ferror(stdout))
+        job_fail(job, STATUS_INVALID, "cannot write the output: %s", strerror(errno));
+}
+
+static int report_failure(const Job *job, const Command *command) {
+    const char *marker = strstr(job->message, ": error: ");
+    bool has_place = marker && marker < strchrnul(job->message, '\n');
+    fflush(stdout);
+    fprintf(stderr, "%s%s\n", has_place ? "" : "tilec: error: ", job->message);
+    if (job->status != STATUS_USAGE)
+        return job->status == STATUS_UNAVAILABLE || job->status == STATUS_NO_MEMORY ? EXIT_MACHINE_LACKS : EXIT_FAULT;
+    fprintf(stderr, "See `tilec %s%s--help`.\n", command ? command->name : "", command ? " " : "");
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    Job job = {0};
+    Invocation invocation = {.count = argc - 1, .words = argv + 1};
+    int status =
+        job_run(&job, dispatch, &invocation) == STATUS_OK ? EXIT_DONE : report_failure(&job, invocation.command);
+    job_release(&job);
+    return status;
+}

@@ -1,0 +1,96 @@
+#include "cli/measure.h"
+
+#include "cli/statistics.h"
+#include "support/phases.h"
+
+const char *const TIMER_NAMES[] = {[TILEC_TIMER_EVENTS] = "events", NULL};
+
+struct Measurement {
+    Session *session;
+    Launch launch; // with no device
+    Samples to_ptx;
+    Samples *phases; // in the order of the metrics
+};
+
+Measurement *measurement_start(Session *session, const Launch *launch) {
+    Measurement *measurement = NEW(launch->job, Measurement);
+    *measurement = (Measurement){.session = session, .launch = *launch};
+    tilec_request *request = &measurement->launch.request;
+    request->device = NULL;
+    request->until = TILEC_STAGE_PTX;
+    request->flags |= option_text(session->options, OPTION_NO_LAYOUT_CACHE)
+                          ? TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE | TILEC_SKIP_LAYOUT_CACHE
+                          : TILEC_AFRESH;
+    if (request->args)
+        measurement->launch.variant = variant_compile(launch->job, launch->kernel, request);
+    else
+        launch_compile(&measurement->launch);
+    int phase_count = tilec_variant_metrics(measurement->launch.variant)->phase_count;
+    measurement->phases = NEW_ARRAY(launch->job, Samples, phase_count);
+    return measurement;
+}
+
+void measurement_repeat(Measurement *measurement) {
+    const Launch *launch = &measurement->launch;
+    Job *job = launch->job;
+    tilec_variant *variant = NULL;
+    uint64_t start = clock_nanoseconds();
+    require(job, tilec_compile(launch->kernel, &launch->request, &variant));
+    uint64_t end = clock_nanoseconds();
+    const char *name = tilec_kernel_name(launch->kernel);
+    trace_add(measurement->session->trace, name, name, start, end);
+    // The whole call, so that no cost can hide between the phases.
+    PUSH(job, measurement->to_ptx, (double)(end - start) / 1e6);
+    const tilec_metrics *metrics = tilec_variant_metrics(variant);
+    for (int i = 0; i < metrics->phase_count; i++)
+        PUSH(job, measurement->phases[i], metrics->phases[i].ms);
+    tilec_variant_release(variant);
+}
+
+static json_t *describe_samples(const Samples *samples) {
+    json_t *array = json_array();
+    for (int i = 0; i < samples->count; i++)
+        json_array_append_new(array, json_real(samples->items[i]));
+    return array;
+}
+
+json_t *measurement_describe(const Measurement *measurement) {
+    Job *job = measurement->launch.job;
+    const tilec_metrics *metrics = tilec_variant_metrics(measurement->launch.variant);
+    json_t *object = metrics_describe(&measurement->launch), *medians = json_object(), *phases = json_object();
+    for (int i = 0; i < metrics->phase_count; i++) {
+        double median = samples_median(job, &measurement->phases[i]);
+        if (median <= 0)
+            continue; // it comes after PTX
+        json_object_set_new(medians, metrics->phases[i].name, json_real(median));
+        json_object_set_new(phases, metrics->phases[i].name, describe_samples(&measurement->phases[i]));
+    }
+    json_object_del(object, "cache");
+    json_object_set_new(object, "to_ptx_ms", json_real(samples_median(job, &measurement->to_ptx)));
+    json_object_set_new(object, "phases", medians);
+    json_object_set_new(object, "samples",
+                        json_pack("{so so}", "to_ptx_ms", describe_samples(&measurement->to_ptx), "phases", phases));
+    return object;
+}
+
+json_t *measure_run_time(Execution *execution) {
+    Launch *launch = execution->launch;
+    Job *job = launch->job;
+    double flops = launch_amount(launch, "--flops ", launch->flops);
+    double bytes = launch_amount(launch, "--bytes ", launch->bytes);
+    tilec_timing_options options = {.size = sizeof options};
+    options.timer = (tilec_timer)option_choice(launch->bindings.session->options, OPTION_TIMER, TIMER_NAMES, 0);
+    Samples ms = {0};
+    require(job, tilec_time(execution->device, execution_queue, execution, &options, &ms.items, &ms.count));
+    job_defer(job, tilec_free, ms.items);
+    double median = samples_median(job, &ms);
+    json_t *run =
+        json_keep(job, json_pack("{ss si sf sf sf}", "timer", TIMER_NAMES[options.timer], "launches", ms.count,
+                                 "median_us", 1e3 * median, "p20_us", 1e3 * samples_quantile(job, &ms, 0.2), "p80_us",
+                                 1e3 * samples_quantile(job, &ms, 0.8)));
+    if (flops > 0)
+        json_object_set_new(run, "tflops", json_real(flops / median / 1e9));
+    if (bytes > 0)
+        json_object_set_new(run, "gbps", json_real(bytes / median / 1e6));
+    return run;
+}

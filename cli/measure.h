@@ -1,0 +1,27 @@
+// Repeated measurements of a compile and of a launch.
+#ifndef TILEC_CLI_MEASURE_H
+#define TILEC_CLI_MEASURE_H
+
+#include "cli/execution.h"
+#include "cli/metrics.h"
+
+enum { MAX_RUNS = 10000 };
+
+// In the order of tilec_timer, ending with null.
+extern const char *const TIMER_NAMES[];
+
+typedef struct Measurement Measurement;
+
+// Compiles the launch's kernel once, untimed, which warms the process and gives the sizes and counts.
+Measurement *measurement_start(Session *session, const Launch *launch);
+
+// Times one more compile from source text to PTX text, with every cache empty.
+void measurement_repeat(Measurement *measurement);
+
+// The kernel object, with medians for its times and with every sample. The job keeps it, like the next.
+json_t *measurement_describe(const Measurement *measurement);
+
+// The steady state on a GPU.
+json_t *measure_run_time(Execution *execution);
+
+#endif

@@ -1,0 +1,45 @@
+// The command line, taken apart.
+#ifndef TILEC_CLI_OPTIONS_H
+#define TILEC_CLI_OPTIONS_H
+
+#include "support/text.h"
+
+typedef enum Option {
+#define OPTION(identifier, name, letter, operand, help) OPTION_##identifier,
+#include "cli/options.def"
+#undef OPTION
+    OPTION_COUNT
+} Option;
+
+typedef uint64_t OptionSet;
+#define TAKES(identifier) ((OptionSet)1 << OPTION_##identifier)
+#define SOURCE_OPTIONS (TAKES(INCLUDE) | TAKES(DEFINE))
+#define TARGET_OPTIONS (TAKES(NUM_WARPS) | TAKES(NUM_STAGES) | TAKES(ARCH) | TAKES(DEVICE))
+#define CACHE_OPTIONS (TAKES(NO_CACHE) | TAKES(NO_LAYOUT_CACHE))
+#define LAUNCH_OPTIONS (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT))
+#define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
+
+typedef LIST(const char *) Strings;
+
+typedef struct Options {
+    Job *job;
+    Strings operands;
+    Strings given[OPTION_COUNT]; // each time that an option was given
+} Options;
+
+// Options and operands come in any order, and `--` ends the options. All of these fail with STATUS_USAGE.
+const Options *options_parse(Job *job, OptionSet accepted, int count, char *const *words);
+
+// The last one given, else null or the fallback.
+const char *option_text(const Options *options, Option option);
+uint64_t option_integer(const Options *options, Option option, uint64_t least, uint64_t most, uint64_t fallback);
+double option_number(const Options *options, Option option, double fallback);
+// The index in `choices`, which ends with null.
+int option_choice(const Options *options, Option option, const char *const *choices, int fallback);
+
+// The same for any word; `what` names it in the message.
+int word_choice(Job *job, const char *what, const char *word, const char *const *choices);
+
+void options_describe(Text *out, OptionSet options);
+
+#endif

@@ -1,0 +1,145 @@
+#include "cli/session.h"
+
+#include <stdio.h>
+
+static const char *const ARCH_NAMES[] = {"sm_80", "sm_86", "sm_89", "sm_90a", NULL};
+static const int ARCH_NUMBERS[] = {80, 86, 89, 90};
+static const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
+                                           [TILEC_DEVICE_CUDA] = "cuda",
+                                           [TILEC_DEVICE_SIM] = "sim",
+                                           [TILEC_DEVICE_REF] = "ref",
+                                           NULL};
+
+void require(Job *job, tilec_error *error) {
+    if (!error)
+        return;
+    Status status = STATUS_INVALID;
+    switch (tilec_error_status(error)) {
+    case TILEC_USAGE: status = STATUS_USAGE; break;
+    case TILEC_DOES_NOT_FIT: status = STATUS_DOES_NOT_FIT; break;
+    case TILEC_UNAVAILABLE: status = STATUS_UNAVAILABLE; break;
+    case TILEC_NO_MEMORY: status = STATUS_NO_MEMORY; break;
+    default: break;
+    }
+    const char *message = job_format(job, "%s", tilec_error_message(error));
+    tilec_error_free(error);
+    job_fail(job, status, "%s", message);
+}
+
+void say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fflush(stdout);
+    fputs("tilec: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+static void log_note(void *host, tilec_log_level level, const char *message) {
+    const Session *session = host;
+    if (level == TILEC_LOG_NOTE && !session->is_quiet)
+        fprintf(stderr, "%s\n", message);
+}
+
+static void trace_phase(void *host, const char *kernel, const char *phase, uint64_t start, uint64_t end) {
+    const Session *session = host;
+    trace_add(session->trace, kernel, phase, start, end);
+}
+
+static void destroy_context(void *context) {
+    tilec_context_destroy(context);
+}
+
+static void release_module(void *module) {
+    tilec_module_release(module);
+}
+
+static void release_variant(void *variant) {
+    tilec_variant_release(variant);
+}
+
+tilec_context *session_context(Session *session) {
+    if (session->context)
+        return session->context;
+    tilec_context_options options = {.size = sizeof options, .host = session, .log = log_note};
+    options.observe_phase = session->trace ? trace_phase : NULL;
+    if (option_text(session->options, OPTION_NO_CACHE))
+        options.disabled_caches |= TILEC_CACHE_DISK;
+    if (option_text(session->options, OPTION_NO_LAYOUT_CACHE))
+        options.disabled_caches |= TILEC_CACHE_LAYOUTS;
+    require(session->job, tilec_context_create(&options, &session->context));
+    job_defer(session->job, destroy_context, session->context);
+    return session->context;
+}
+
+static tilec_device_kind device_kind(const Session *session) {
+    return (tilec_device_kind)option_choice(session->options, OPTION_DEVICE, DEVICE_NAMES, TILEC_DEVICE_AUTO);
+}
+
+tilec_device *session_device(Session *session) {
+    if (!session->device)
+        require(session->job, tilec_device_open(session_context(session), device_kind(session), 0, &session->device));
+    return session->device;
+}
+
+void session_announce_device(Session *session) {
+    const tilec_device_info *device = tilec_device_describe(session_device(session));
+    if (device_kind(session) != TILEC_DEVICE_AUTO)
+        return;
+    if (device->kind == TILEC_DEVICE_CUDA)
+        say("running on the GPU, %s", device->name);
+    else
+        say("there is no GPU; running on the simulator (--device sim)");
+}
+
+tilec_request session_request(Session *session) {
+    const Options *options = session->options;
+    tilec_request request = {
+        .size = sizeof request,
+        .num_warps = (int)option_integer(options, OPTION_NUM_WARPS, 1, 32, 0),
+        .num_stages = (int)option_integer(options, OPTION_NUM_STAGES, 1, 64, 0),
+        .flags = option_text(options, OPTION_LINE_INFO) ? TILEC_LINE_INFO : 0,
+    };
+    int arch = option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
+    device_kind(session); // a misspelt device is an error even where --arch makes it needless
+    request.sm = arch >= 0 ? ARCH_NUMBERS[arch] : tilec_device_describe(session_device(session))->sm;
+    return request;
+}
+
+static Strings concatenate(Job *job, const char *const *first, int first_count, Strings second) {
+    Strings all = {0};
+    for (int i = 0; i < first_count + second.count; i++)
+        PUSH(job, all, i < first_count ? first[i] : second.items[i - first_count]);
+    return all;
+}
+
+tilec_module *session_load(Session *session, Job *job, const char *path, const tilec_module_options *more) {
+    tilec_module_options options = more ? *more : (tilec_module_options){0};
+    const Strings *given = session->options->given;
+    Strings folders = concatenate(job, options.include_folders, options.include_count, given[OPTION_INCLUDE]);
+    Strings defines = concatenate(job, options.defines, options.define_count, given[OPTION_DEFINE]);
+    options = (tilec_module_options){.size = sizeof options,
+                                     .include_folders = folders.items,
+                                     .include_count = folders.count,
+                                     .defines = defines.items,
+                                     .define_count = defines.count};
+    tilec_module *module = NULL;
+    require(job, tilec_module_load(session_context(session), path, &options, &module));
+    job_defer(job, release_module, module);
+    return module;
+}
+
+tilec_variant *variant_compile(Job *job, tilec_kernel *kernel, const tilec_request *request) {
+    tilec_variant *variant = NULL;
+    require(job, tilec_compile(kernel, request, &variant));
+    job_defer(job, release_variant, variant);
+    return variant;
+}
+
+const char *arch_name(int sm) {
+    for (int i = 0; i < COUNT_OF(ARCH_NUMBERS); i++)
+        if (ARCH_NUMBERS[i] == sm)
+            return ARCH_NAMES[i];
+    return "an unknown architecture";
+}

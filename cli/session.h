@@ -1,0 +1,42 @@
+// What one invocation of the command holds of the library. All of it is opened on demand and released with the job.
+#ifndef TILEC_CLI_SESSION_H
+#define TILEC_CLI_SESSION_H
+
+#include <tilec.h>
+
+#include "cli/options.h"
+#include "cli/trace.h"
+
+typedef struct Session {
+    Job *job;
+    const Options *options;
+    Trace *trace;  // null without --trace
+    bool is_quiet; // drops the compiler's notes, while a compile is repeated
+    tilec_context *context;
+    tilec_device *device;
+} Session;
+
+// Turns the library's error, if there is one, into the job's failure.
+void require(Job *job, tilec_error *error);
+
+// A line on stderr.
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+tilec_context *session_context(Session *session);
+
+// What --device names.
+tilec_device *session_device(Session *session);
+
+// Says which device `auto` took.
+void session_announce_device(Session *session);
+
+// A request with no arguments and no device, for the options' target. With no --arch, that is the device's.
+tilec_request session_request(Session *session);
+
+// These two are released with `job`, which may end before the session's. `more` adds to -I and -D, and may be null.
+tilec_module *session_load(Session *session, Job *job, const char *path, const tilec_module_options *more);
+tilec_variant *variant_compile(Job *job, tilec_kernel *kernel, const tilec_request *request);
+
+const char *arch_name(int sm);
+
+#endif

@@ -1,0 +1,67 @@
+// The VALUE of NAME=VALUE: a literal, a type, a buffer, or an expression over other arguments.
+#ifndef TILEC_CLI_VALUES_H
+#define TILEC_CLI_VALUES_H
+
+#include "cli/buffer.h"
+
+typedef enum ValueKind {
+    VALUE_NONE,
+    VALUE_BOOL,
+    VALUE_INTEGER,
+    VALUE_FLOAT,
+    VALUE_STRING,
+    VALUE_TYPE,
+    VALUE_TUPLE,
+    VALUE_BUFFER,
+} ValueKind;
+
+typedef struct Value {
+    ValueKind kind;
+    __int128 integer; // and bool
+    double real;
+    const char *string;      // a type's name too, as `*fp32`
+    const ElementType *type; // what a type is, or points to
+    int divisor;             // what a type's `:16` promises; 0 for nothing
+    const struct Value *members;
+    int member_count;
+    Buffer *buffer; // two names for one buffer share it
+} Value;
+
+// What an expression stands in, and what its names mean.
+typedef struct Scope {
+    Job *job;
+    const char *label;      // comes before the text in messages: `n=`, `--grid `
+    uint64_t seed;          // for generated buffers
+    bool allows_open_sizes; // a buffer's size may be known only by type, as nothing will be launched
+    bool (*look_up)(void *names, const char *name, Value *value);
+    const char *(*suggest)(void *names, const char *unknown); // `; did you mean ...?`, or nothing
+    void *names;
+} Scope;
+
+// A bare word that names nothing is a string.
+Value value_of_argument(const Scope *scope, const char *text);
+// Every name must be known.
+Value value_of_expression(const Scope *scope, const char *text);
+
+_Noreturn void fail_in_value(const Scope *scope, const char *text, const char *format, ...) PRINTF_LIKE(3, 4);
+
+static inline Value integer_value(__int128 integer) {
+    return (Value){.kind = VALUE_INTEGER, .integer = integer};
+}
+
+static inline bool value_is_integer(Value value) {
+    return value.kind == VALUE_INTEGER || value.kind == VALUE_BOOL;
+}
+
+static inline bool value_is_number(Value value) {
+    return value_is_integer(value) || value.kind == VALUE_FLOAT;
+}
+
+static inline double value_as_real(Value value) {
+    return value.kind == VALUE_FLOAT ? value.real : (double)value.integer;
+}
+
+// With its article: "an integer".
+const char *value_kind_name(Value value);
+
+#endif
