@@ -1,0 +1,36 @@
+# Short ways to set up, build and test. CMake does the building, and by itself installs nothing.
+BUILD ?= build
+CMAKE_OPTIONS ?=
+JOBS ?= $(shell nproc)
+
+export CMAKE_GENERATOR ?= Ninja
+# Where scripts/setup puts ptxas on a machine with no CUDA toolkit.
+export PATH := $(CURDIR)/.deps/cuda/nvidia/cu13/bin:$(PATH)
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
+
+.PHONY: all demo test lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/setup build
+	@$(configure)
+	@cmake --build $(BUILD) -j $(JOBS) --target tilec_command tilec tilec_static
+
+demo: all
+	$(BUILD)/tilec run examples/matmul.tile --check
+	$(BUILD)/tilec bench examples/matmul.tile
+
+test:
+	@scripts/setup test
+	@$(configure) -DTILEC_PYTHON=$(CURDIR)/.deps/python/bin/python3
+	@cmake --build $(BUILD) -j $(JOBS)
+	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+
+lint:
+	@scripts/setup lint
+	@$(configure)
+	@scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
