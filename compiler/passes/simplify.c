@@ -1,0 +1,338 @@
+// Builds the function again through the builder, which folds and shares across all of it, with the rewrites that
+// need more than an operation's operands. Leaves no dead code, and values numbered afresh.
+#include "compiler/ir/builder.h"
+#include "compiler/ir/evaluate.h"
+#include "compiler/ir/fold.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/ranges.h"
+
+enum { MAX_SPECULATED_OPS = 8, MAX_UNROLLED_TRIPS = 16, MAX_SUNK_OPERANDS = 3 };
+
+typedef struct Replacement {
+    Value *from, *to;
+} Replacement;
+
+// `map`, `ranges` and `uses` are indexed by the old function's values.
+typedef struct Simplifier {
+    Builder builder;
+    ValueMap map;
+    const Range *ranges;
+    Use **uses;
+    LIST(Replacement) unchanging; // new block arguments that proved to keep their initial value
+} Simplifier;
+
+static Value *operand(const Simplifier *simplifier, const Op *op, int index) {
+    return ir_mapped(&simplifier->map, op->operands[index]);
+}
+
+static void replace(Simplifier *simplifier, const Value *old, Value *value) {
+    simplifier->map.to[old->id] = value;
+}
+
+// Elementwise operations.
+
+// The smallest shape from which every operand is broadcast.
+static Shape source_shape(Value *const *operands, int count) {
+    Shape shape = {.rank = operands[0]->type->shape.rank};
+    for (int i = 0; i < count; i++) {
+        const Op *broadcast = ir_made_by(operands[i], OP_BROADCAST);
+        const Shape *source = &(broadcast ? broadcast->operands[0] : operands[i])->type->shape;
+        for (int axis = 0; axis < source->rank && !ir_is_splat(operands[i]); axis++)
+            shape.bits[axis] = (uint8_t)max_int(shape.bits[axis], source->bits[axis]);
+    }
+    return shape;
+}
+
+// Works on what the operands are broadcast from, and broadcasts the result.
+static Value *build_before_broadcast(Builder *builder, Request request) {
+    Shape whole = request.type->shape, shape = source_shape(request.operands, request.operand_count);
+    if (builder->function->has_layouts || shape_equal(&shape, &whole))
+        return build_request(builder, &request);
+    Value *sources[MAX_SUNK_OPERANDS];
+    for (int i = 0; i < request.operand_count; i++) {
+        Value *value = request.operands[i];
+        value = ir_is_splat(value) ? build_unsplat(builder, value) : value->op->operands[0];
+        sources[i] = build_broadcast(builder, value, &shape);
+    }
+    request.operands = sources;
+    request.type = ir_tile_type(builder->function, request.type->element, &shape, NULL);
+    return build_broadcast(builder, build_request(builder, &request), &whole);
+}
+
+static void divide_by_shifting(Simplifier *simplifier, const Op *op, Request *request, Value **operands) {
+    const Op *divisor = ir_made_by(operands[1], OP_CONSTANT);
+    DType element = request->type->element;
+    if (!divisor || !dtype_is_integer(element) || simplifier->ranges[op->operands[0]->id].least < 0)
+        return;
+    uint64_t value = (uint64_t)integer_value(element, divisor->attributes.bits);
+    if (!is_power_of_two(value) || value > range_of_type(element).most)
+        return;
+    bool is_quotient = op->code == OP_DIV;
+    operands[1] =
+        build_constant(&simplifier->builder, request->type, is_quotient ? (uint64_t)lowest_bit(value) : value - 1);
+    request->code = is_quotient ? OP_SHR : OP_AND;
+    request->attributes = NO_ATTRIBUTES;
+}
+
+// Tensor cores sum fp8 products with fewer digits, so `sum += dot(a, b)` is how a kernel asks for more.
+static Value *accumulate_in_dot(Simplifier *simplifier, const Op *add, int side) {
+    const Value *old = add->operands[side];
+    const Op *dot = ir_made_by(operand(simplifier, add, side), OP_DOT);
+    if (!dot || !ir_made_by(old, OP_DOT) || simplifier->uses[old->id]->next ||
+        dot->parent != simplifier->builder.block || !ir_is_constant(dot->operands[DOT_ACCUMULATOR], 0) ||
+        dtype_is_fp8(dot->operands[DOT_LEFT]->type->element) || simplifier->builder.function->has_layouts)
+        return NULL;
+    Value *operands[] = {dot->operands[DOT_LEFT], dot->operands[DOT_RIGHT], operand(simplifier, add, 1 - side)};
+    simplifier->builder.place = dot->place;
+    return build(&simplifier->builder, OP_DOT, old->type, operands, COUNT_OF(operands), dot->attributes);
+}
+
+static bool is_plain_elementwise(const Op *op) {
+    return OP_INFO[op->code].traits & ELEMENTWISE && op->code != OP_ASM && op->code != OP_HINT &&
+           op->operand_count > 0 && op->operand_count <= MAX_SUNK_OPERANDS;
+}
+
+static Value *rebuild_elementwise(Simplifier *simplifier, const Op *op) {
+    const Value *result = op->results[0];
+    Range range = simplifier->ranges[result->id];
+    if (range.least == range.most)
+        return build_constant(&simplifier->builder, result->type, (uint64_t)range.least);
+    for (int side = 1; op->code == OP_ADD && side >= 0; side--) {
+        Value *sum = accumulate_in_dot(simplifier, op, side);
+        if (sum)
+            return sum;
+    }
+    Value *operands[MAX_SUNK_OPERANDS] = {operand(simplifier, op, 0)};
+    for (int i = 1; i < op->operand_count; i++)
+        operands[i] = operand(simplifier, op, i);
+    Request request = {op->code, result->type, operands, op->operand_count, op->attributes, op->text};
+    if (op->operand_count == 2 && (op->code == OP_DIV || op->code == OP_REM))
+        divide_by_shifting(simplifier, op, &request, operands);
+    return build_before_broadcast(&simplifier->builder, request);
+}
+
+// Operations with blocks.
+
+static void rebuild_op(Simplifier *simplifier, const Op *op);
+
+// All of the block but its yield.
+static void rebuild_inline(Simplifier *simplifier, const Block *block) {
+    for (const Op *op = block->first; op && op->code != OP_YIELD; op = op->next)
+        rebuild_op(simplifier, op);
+}
+
+static bool is_loop(const Op *op) {
+    return op->code == OP_FOR || op->code == OP_WHILE;
+}
+
+static Value *initial_value(const Op *loop, int index) {
+    return loop->operands[loop->operand_count - loop->result_count + index];
+}
+
+static Value *carried_argument(const Block *block, int index) {
+    return block->arguments.items[block->arguments.count - block->owner->result_count + index];
+}
+
+static bool never_changes(const Op *loop, int index) {
+    const Block *body = loop->blocks[ir_block_count(loop) - 1];
+    const Value *next = body->last->operands[index];
+    return next == carried_argument(body, index) || next == initial_value(loop, index);
+}
+
+static void rebuild_block(Simplifier *simplifier, const Block *from, Block *to) {
+    Builder *builder = &simplifier->builder;
+    const Op *owner = from->owner;
+    for (int i = 0; i < from->arguments.count; i++) {
+        const Value *argument = from->arguments.items[i];
+        replace(simplifier, argument, ir_add_argument(builder->function, to, argument->type));
+    }
+    for (int i = 0; is_loop(owner) && i < owner->result_count; i++)
+        if (never_changes(owner, i))
+            replace(simplifier, carried_argument(from, i), initial_value(to->owner, i));
+    builder->block = to;
+    rebuild_inline(simplifier, from);
+    build_copy(builder, from->last, &simplifier->map);
+    builder->block = to->owner->parent;
+}
+
+// What an if or a loop passes on untouched; else its result.
+static Value *simplest_result(Simplifier *simplifier, const Op *op, int index) {
+    if (op->code == OP_IF && op->blocks[0]->last->operands[index] == op->blocks[1]->last->operands[index])
+        return op->blocks[0]->last->operands[index];
+    if (!is_loop(op) || !never_changes(op, index))
+        return op->results[index];
+    for (int i = 0; i < ir_block_count(op); i++)
+        PUSH(simplifier->builder.function->job, simplifier->unchanging,
+             ((Replacement){carried_argument(op->blocks[i], index), initial_value(op, index)}));
+    return initial_value(op, index);
+}
+
+static void rebuild_with_blocks(Simplifier *simplifier, const Op *op) {
+    Op *copy = build_copy(&simplifier->builder, op, &simplifier->map);
+    for (int i = 0; i < ir_block_count(op); i++)
+        rebuild_block(simplifier, op->blocks[i], copy->blocks[i]);
+    for (int i = 0; i < op->result_count; i++)
+        replace(simplifier, op->results[i], simplest_result(simplifier, copy, i));
+}
+
+static bool is_cheap_scalar_work(const Block *block) {
+    int count = 0;
+    for (const Op *op = block->first; op != block->last; op = op->next) {
+        bool is_cheap = op->code == OP_CONSTANT || (is_plain_elementwise(op) && op->code != OP_DIV &&
+                                                    op->code != OP_REM && op->code != OP_MATH && !op->text);
+        if (!is_cheap || !type_is_scalar(op->results[0]->type) || ++count > MAX_SPECULATED_OPS)
+            return false;
+    }
+    for (int i = 0; i < block->last->operand_count; i++)
+        if (!type_is_scalar(block->last->operands[i]->type))
+            return false;
+    return true;
+}
+
+// An if on a constant is one of its blocks. One that does little, on scalars, is both blocks and a select.
+static bool inline_if(Simplifier *simplifier, const Op *op) {
+    Value *condition = operand(simplifier, op, 0);
+    const Block *first = op->blocks[0], *second = op->blocks[1];
+    if (ir_made_by(condition, OP_CONSTANT))
+        first = second = op->blocks[ir_is_constant(condition, 0)];
+    else if (!is_cheap_scalar_work(first) || !is_cheap_scalar_work(second))
+        return false;
+    rebuild_inline(simplifier, first);
+    if (second != first)
+        rebuild_inline(simplifier, second);
+    for (int i = 0; i < op->result_count; i++) {
+        Value *a = operand(simplifier, first->last, i), *b = operand(simplifier, second->last, i);
+        replace(simplifier, op->results[i], a == b ? a : build_select(&simplifier->builder, condition, a, b));
+    }
+    return true;
+}
+
+static bool holds_a_loop(const Block *block) {
+    for (const Op *op = block->first; op; op = ir_walk_next(block, op))
+        if (is_loop(op))
+            return true;
+    return false;
+}
+
+// Negative if unknown.
+static Bound trip_count(const Simplifier *simplifier, const Op *loop) {
+    if (operand(simplifier, loop, FOR_START) == operand(simplifier, loop, FOR_STOP))
+        return 0;
+    Bound bounds[FOR_FIRST_CARRIED];
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++) {
+        const Value *bound = operand(simplifier, loop, i);
+        if (!ir_made_by(bound, OP_CONSTANT))
+            return -1;
+        uint64_t bits = bound->op->attributes.bits;
+        bounds[i] =
+            dtype_is_signed(bound->type->element) ? (Bound)integer_value(bound->type->element, bits) : (Bound)bits;
+    }
+    Bound sign = bounds[FOR_STEP] < 0 ? -1 : 1;
+    Bound distance = sign * (bounds[FOR_STOP] - bounds[FOR_START]), step = sign * bounds[FOR_STEP];
+    return step == 0 || distance <= 0 ? 0 : (distance + step - 1) / step;
+}
+
+// Loops of at most one trip, and innermost loops whose `unroll` covers all their trips.
+static bool inline_for(Simplifier *simplifier, const Op *loop) {
+    Builder *builder = &simplifier->builder;
+    const Block *body = loop->blocks[0];
+    Bound trips = trip_count(simplifier, loop);
+    if (trips < 0 ||
+        (trips > 1 && (trips > min_int(loop->attributes.loop.unroll, MAX_UNROLLED_TRIPS) || holds_a_loop(body))))
+        return false;
+    for (int i = 0; i < loop->result_count; i++)
+        replace(simplifier, loop->results[i], operand(simplifier, loop, FOR_FIRST_CARRIED + i));
+    Value *counter = operand(simplifier, loop, FOR_START);
+    for (int trip = 0; trip < trips; trip++) {
+        replace(simplifier, body->arguments.items[0], counter);
+        for (int i = 0; i < loop->result_count; i++)
+            replace(simplifier, carried_argument(body, i), ir_mapped(&simplifier->map, loop->results[i]));
+        rebuild_inline(simplifier, body);
+        for (int i = 0; i < loop->result_count; i++)
+            replace(simplifier, loop->results[i], operand(simplifier, body->last, i));
+        counter = build_binary(builder, OP_ADD, counter, operand(simplifier, loop, FOR_STEP));
+    }
+    return true;
+}
+
+// Along an axis of extent 1 there is nothing to combine.
+static bool skip_combining(Simplifier *simplifier, const Op *op) {
+    if (op->operands[0]->type->shape.bits[op->attributes.axis] > 0)
+        return false;
+    for (int i = 0; i < op->result_count; i++) {
+        Value *tile = operand(simplifier, op, i);
+        replace(simplifier, op->results[i],
+                build(&simplifier->builder, OP_RESHAPE, op->results[i]->type, &tile, 1, NO_ATTRIBUTES));
+    }
+    return true;
+}
+
+static bool skip_masked_access(Simplifier *simplifier, const Op *op) {
+    if (!ir_is_constant(operand(simplifier, op, ACCESS_MASK), 0))
+        return false;
+    if (op->code == OP_LOAD)
+        replace(simplifier, op->results[0], operand(simplifier, op, ACCESS_VALUES));
+    return true;
+}
+
+// Says whether it has dealt with the operation.
+static bool rewrite(Simplifier *simplifier, const Op *op) {
+    switch (op->code) {
+    case OP_IF: return inline_if(simplifier, op);
+    case OP_FOR: return inline_for(simplifier, op);
+    case OP_REDUCE:
+    case OP_SCAN: return skip_combining(simplifier, op);
+    case OP_LOAD:
+    case OP_STORE: return skip_masked_access(simplifier, op);
+    case OP_ASSERT: return ir_is_constant(operand(simplifier, op, 0), 1);
+    default:
+        if (is_plain_elementwise(op))
+            replace(simplifier, op->results[0], rebuild_elementwise(simplifier, op));
+        return is_plain_elementwise(op);
+    }
+}
+
+static void rebuild_op(Simplifier *simplifier, const Op *op) {
+    simplifier->builder.place = op->place;
+    if (rewrite(simplifier, op))
+        return;
+    if (ir_block_count(op))
+        rebuild_with_blocks(simplifier, op);
+    else
+        build_clone(&simplifier->builder, op, &simplifier->map);
+}
+
+static void number_values(Function *function, Value *const *values, int count) {
+    for (int i = 0; i < count; i++)
+        values[i]->id = function->value_count++;
+}
+
+// Keeps later passes' side arrays small.
+static void renumber(Function *function) {
+    function->op_count = function->value_count = 0;
+    number_values(function, function->body.arguments.items, function->body.arguments.count);
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        op->id = function->op_count++;
+        number_values(function, op->results, op->result_count);
+        for (int i = 0; i < ir_block_count(op); i++)
+            number_values(function, op->blocks[i]->arguments.items, op->blocks[i]->arguments.count);
+    }
+}
+
+void simplify(Function *function) {
+    remove_dead_code(function);
+    Simplifier simplifier = {.builder = builder_at(function, &function->body, NULL), .map = ir_value_map(function)};
+    simplifier.ranges = analyse_ranges(function, COUNTERS_BOUNDED);
+    simplifier.uses = ir_find_uses(function);
+    Block old = function->body;
+    function->body.first = function->body.last = NULL;
+    rebuild_inline(&simplifier, &old);
+    if (simplifier.unchanging.count) {
+        ValueMap map = ir_value_map(function);
+        for (int i = 0; i < simplifier.unchanging.count; i++)
+            map.to[simplifier.unchanging.items[i].from->id] = simplifier.unchanging.items[i].to;
+        ir_apply_map(&function->body, &map);
+    }
+    remove_dead_code(function);
+    renumber(function);
+}
