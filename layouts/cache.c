@@ -1,6 +1,7 @@
 #include "layouts/cache.h"
 
 #include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,53 +9,67 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
+// Even a reader writes to a lock, so readers of one lock take turns at its cache line.
+enum { SHARD_BITS = 5, SHARD_COUNT = 1 << SHARD_BITS, CACHE_LINE = 64 };
+
 typedef struct Entry {
     UT_hash_handle hh;
     size_t key_size, value_size;
     unsigned char bytes[]; // the key, then the value
 } Entry;
 
-struct LayoutCache {
-    pthread_rwlock_t lock;
+typedef struct Shard {
+    _Alignas(CACHE_LINE) pthread_rwlock_t lock;
     Entry *entries; // oldest first
-    size_t bytes, byte_limit;
+    size_t bytes;
+} Shard;
+
+struct LayoutCache {
+    Shard shards[SHARD_COUNT];
+    int shard_count; // of those with a lock: all, once the cache is made
+    size_t shard_limit;
 };
 
 static size_t entry_bytes(size_t key_size, size_t value_size) {
     return sizeof(Entry) + key_size + value_size;
 }
 
-static unsigned hash_key(const void *key, size_t key_size) {
+static uint32_t hash_key(const void *key, size_t key_size) {
     unsigned hash = 0;
     HASH_VALUE(key, key_size, hash);
     return hash;
 }
 
-static Entry *find_entry(LayoutCache *cache, const void *key, size_t key_size, unsigned hash) {
+// By the high bits, since uthash chooses buckets by the low ones.
+static Shard *shard_for(LayoutCache *cache, uint32_t hash) {
+    return &cache->shards[hash >> (32 - SHARD_BITS)];
+}
+
+static Entry *find_entry(const Shard *shard, const void *key, size_t key_size, uint32_t hash) {
     Entry *entry = NULL;
-    HASH_FIND_BYHASHVALUE(hh, cache->entries, key, key_size, hash, entry);
+    HASH_FIND_BYHASHVALUE(hh, shard->entries, key, key_size, hash, entry);
     return entry;
 }
 
-static void evict_down_to(LayoutCache *cache, size_t bytes) {
-    while (cache->entries && cache->bytes > bytes) {
-        Entry *oldest = cache->entries;
-        cache->bytes -= entry_bytes(oldest->key_size, oldest->value_size);
-        HASH_DELETE(hh, cache->entries, oldest);
+static void evict_down_to(Shard *shard, size_t bytes) {
+    while (shard->entries && shard->bytes > bytes) {
+        Entry *oldest = shard->entries;
+        shard->bytes -= entry_bytes(oldest->key_size, oldest->value_size);
+        HASH_DELETE(hh, shard->entries, oldest);
         free(oldest);
     }
 }
 
-// Says whether the cache took the entry.
-static bool insert_entry(LayoutCache *cache, Entry *entry, unsigned hash) {
-    if (find_entry(cache, entry->bytes, entry->key_size, hash))
+// Says whether the shard took the entry.
+static bool insert_entry(Shard *shard, Entry *entry, uint32_t hash, size_t limit) {
+    if (find_entry(shard, entry->bytes, entry->key_size, hash))
         return false;
     size_t bytes = entry_bytes(entry->key_size, entry->value_size);
-    evict_down_to(cache, cache->byte_limit - bytes);
-    HASH_ADD_KEYPTR_BYHASHVALUE(hh, cache->entries, entry->bytes, entry->key_size, hash, entry);
+    evict_down_to(shard, limit - bytes);
+    HASH_ADD_KEYPTR_BYHASHVALUE(hh, shard->entries, entry->bytes, entry->key_size, hash, entry);
     if (!entry->hh.tbl)
         return false;
-    cache->bytes += bytes;
+    shard->bytes += bytes;
     return true;
 }
 
@@ -70,61 +85,72 @@ static bool create_lock(pthread_rwlock_t *lock) {
 }
 
 LayoutCache *layout_cache_create(size_t byte_limit) {
-    LayoutCache *cache = calloc(1, sizeof *cache);
-    if (!cache || !create_lock(&cache->lock)) {
-        free(cache);
+    LayoutCache *cache = aligned_alloc(_Alignof(LayoutCache), sizeof *cache);
+    if (!cache)
         return NULL;
-    }
-    cache->byte_limit = byte_limit;
-    return cache;
+    *cache = (LayoutCache){.shard_limit = byte_limit / SHARD_COUNT};
+    while (cache->shard_count < SHARD_COUNT && create_lock(&cache->shards[cache->shard_count].lock))
+        cache->shard_count++;
+    if (cache->shard_count == SHARD_COUNT)
+        return cache;
+    layout_cache_destroy(cache);
+    return NULL;
 }
 
 void layout_cache_destroy(LayoutCache *cache) {
-    if (!cache)
-        return;
-    evict_down_to(cache, 0);
-    pthread_rwlock_destroy(&cache->lock);
+    for (int i = 0; cache && i < cache->shard_count; i++) {
+        evict_down_to(&cache->shards[i], 0);
+        pthread_rwlock_destroy(&cache->shards[i].lock);
+    }
     free(cache);
 }
 
 bool layout_cache_get(LayoutCache *cache, const void *key, size_t key_size, void *value, size_t value_size) {
-    unsigned hash = hash_key(key, key_size);
-    if (pthread_rwlock_rdlock(&cache->lock))
+    uint32_t hash = hash_key(key, key_size);
+    Shard *shard = shard_for(cache, hash);
+    if (pthread_rwlock_rdlock(&shard->lock))
         return false;
-    const Entry *entry = find_entry(cache, key, key_size, hash);
+    const Entry *entry = find_entry(shard, key, key_size, hash);
     bool found = entry && entry->value_size == value_size;
     if (found)
         memcpy(value, entry->bytes + key_size, value_size);
-    pthread_rwlock_unlock(&cache->lock);
+    pthread_rwlock_unlock(&shard->lock);
     return found;
 }
 
 void layout_cache_set(LayoutCache *cache, const void *key, size_t key_size, const void *value, size_t value_size) {
     size_t bytes = entry_bytes(key_size, value_size);
-    Entry *entry = bytes <= cache->byte_limit ? malloc(bytes) : NULL;
+    Entry *entry = bytes <= cache->shard_limit ? malloc(bytes) : NULL;
     if (!entry)
         return;
     *entry = (Entry){.key_size = key_size, .value_size = value_size};
     memcpy(entry->bytes, key, key_size);
     memcpy(entry->bytes + key_size, value, value_size);
-    unsigned hash = hash_key(key, key_size);
+    uint32_t hash = hash_key(key, key_size);
+    Shard *shard = shard_for(cache, hash);
 
-    pthread_rwlock_wrlock(&cache->lock);
-    bool kept = insert_entry(cache, entry, hash);
-    pthread_rwlock_unlock(&cache->lock);
+    pthread_rwlock_wrlock(&shard->lock);
+    bool kept = insert_entry(shard, entry, hash, cache->shard_limit);
+    pthread_rwlock_unlock(&shard->lock);
     if (!kept)
         free(entry);
 }
 
 void layout_cache_clear(LayoutCache *cache) {
-    pthread_rwlock_wrlock(&cache->lock);
-    evict_down_to(cache, 0);
-    pthread_rwlock_unlock(&cache->lock);
+    for (Shard *shard = cache->shards; shard < cache->shards + SHARD_COUNT; shard++) {
+        pthread_rwlock_wrlock(&shard->lock);
+        evict_down_to(shard, 0);
+        pthread_rwlock_unlock(&shard->lock);
+    }
 }
 
 LayoutCacheSize layout_cache_size(LayoutCache *cache) {
-    pthread_rwlock_rdlock(&cache->lock);
-    LayoutCacheSize size = {.entries = HASH_COUNT(cache->entries), .bytes = cache->bytes};
-    pthread_rwlock_unlock(&cache->lock);
+    LayoutCacheSize size = {0};
+    for (Shard *shard = cache->shards; shard < cache->shards + SHARD_COUNT; shard++) {
+        pthread_rwlock_rdlock(&shard->lock);
+        size.entries += HASH_COUNT(shard->entries);
+        size.bytes += shard->bytes;
+        pthread_rwlock_unlock(&shard->lock);
+    }
     return size;
 }

@@ -1,5 +1,5 @@
-// The layout cache: one bounded table under a reader-writer lock, shared by a context's threads. It maps bytes to
-// bytes and knows nothing of how entries are made; layouts/source.h is its typed client.
+// The layout cache: a bounded table in shards, each under a reader-writer lock, shared by a context's threads. It maps
+// bytes to bytes and knows nothing of how entries are made; layouts/source.h is its typed client.
 #ifndef TILEC_LAYOUTS_CACHE_H
 #define TILEC_LAYOUTS_CACHE_H
 
@@ -8,7 +8,8 @@
 
 typedef struct LayoutCache LayoutCache;
 
-// Null when memory is short.
+// Each shard gets an equal part of the limit, and drops its oldest entries to stay within it. Null when memory is
+// short.
 LayoutCache *layout_cache_create(size_t byte_limit);
 void layout_cache_destroy(LayoutCache *cache);
 
