@@ -26,6 +26,10 @@ add_library(tilec_core STATIC ${core_sources})
 target_include_directories(tilec_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(tilec_core PUBLIC tilec_dependencies)
 
+# Most tests spend their time in the simulator, so every build but a debug one optimises it.
+file(GLOB simulator_sources CONFIGURE_DEPENDS runtime/sim/*.c)
+set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+
 file(GLOB prelude_files CONFIGURE_DEPENDS compiler/prelude/*.tile)
 foreach(file IN LISTS prelude_files)
     cmake_path(GET file STEM stem)

@@ -32,6 +32,22 @@ typedef struct SimFault {
     int ptx_line;
 } SimFault;
 
+enum { SIM_TENSOR_MAP_BYTES = 128, SIM_MAX_TENSOR_RANK = 5 };
+
+// The arguments of cuTensorMapEncodeTiled, for a map with no interleave, element strides of 1, and zero fill.
+// Dimensions go from the innermost. Addresses wrap modulo 2^64.
+typedef struct SimTensorMap {
+    uint64_t base;
+    uint64_t extents[SIM_MAX_TENSOR_RANK];
+    uint64_t strides[SIM_MAX_TENSOR_RANK - 1]; // in bytes, of every dimension but the innermost
+    uint16_t box[SIM_MAX_TENSOR_RANK];
+    uint8_t rank, element_bytes;
+    uint8_t swizzle_bytes; // 16 for none, 32, 64 or 128
+} SimTensorMap;
+
+// Fills the SIM_TENSOR_MAP_BYTES that a kernel takes. Returns null, or the rule of the driver's that `map` breaks.
+const char *sim_encode_tensor_map(void *encoded, const SimTensorMap *map);
+
 // `entry` may be null where the text has one kernel. Fails with STATUS_INVALID on PTX that it cannot read.
 const SimKernel *sim_decode(Job *job, const char *ptx, size_t length, const char *entry);
 

@@ -1,0 +1,104 @@
+// cp.async. The bytes are copied at once, but any use of them before the wait is a fault.
+#include "runtime/sim/decoder.h"
+#include "runtime/sim/memory.h"
+
+// The sources are the two addresses and the number of bytes to read, of the `width` that are written.
+static void run_copy(Warp *warp, const Instruction *in) {
+    Access to = {.kind = ACCESS_STORE, .space = SPACE_SHARED, .size = in->width, .lanes = warp->active};
+    Access from = {.kind = ACCESS_LOAD};
+    sim_locate(warp, &to, source(warp, in, 0), in->offset);
+    FOR_EACH_BIT (lane, warp->active) {
+        uint64_t address = source(warp, in, 1)[lane] + (uint64_t)in->source_offset;
+        uint32_t size = (uint32_t)source(warp, in, 2)[lane];
+        unsigned char value[MAX_ACCESS_BYTES] = {0};
+        if (size > in->width)
+            sim_fault(warp, (int)lane, "a cp.async of %d bytes is asked to read %u", in->width, size);
+        if (size) {
+            from.bytes[lane] = sim_locate_bytes(warp, (int)lane, SPACE_GLOBAL, address, (int)size);
+            from.global_lanes |= 1u << lane;
+            if (address % in->width)
+                sim_fault(warp, (int)lane, "misaligned address: the source of a cp.async of %d bytes", in->width);
+            memcpy(value, from.bytes[lane], size);
+        }
+        Pending copy = {shared_address(warp, &to, lane), warp->copy_groups[lane], in->width, (uint8_t)lane};
+        sim_note_write(warp, copy.address, copy.size, value, WRITE_ASYNC);
+        memcpy(to.bytes[lane], value, copy.size);
+        sim_add_pending(warp, &warp->copies, copy);
+    }
+    sim_count_sectors(warp->machine, &from);
+}
+
+static void run_commit(Warp *warp, const Instruction *in) {
+    (void)in;
+    FOR_EACH_BIT (lane, warp->active)
+        warp->copy_groups[lane]++;
+}
+
+// The offset is the number of groups that may stay unfinished.
+static void run_wait(Warp *warp, const Instruction *in) {
+    int kept = 0;
+    for (int i = 0; i < warp->copies.count; i++) {
+        Pending copy = warp->copies.items[i];
+        if ((warp->active >> copy.lane & 1) && warp->copy_groups[copy.lane] - copy.group > (uint64_t)in->offset)
+            sim_note_landing(warp, copy.address, copy.size);
+        else
+            warp->copies.items[kept++] = copy;
+    }
+    warp->copies.count = kept;
+}
+
+static void run_wait_all(Warp *warp, const Instruction *in) {
+    run_commit(warp, in);
+    run_wait(warp, in);
+}
+
+LANEWISE(run_size_unless_ignored, a & 1 ? 0 : in->width)
+
+// The optional operand is a number of bytes, or a predicate that says to read none.
+static void add_source_size(Decoder *d) {
+    int first = ptx_peek_operand(d).first;
+    ptx_add_sources(d, BITS_TYPE(32), 1);
+    Token name = d->statement.terms.items[first].name;
+    const Symbol *declaration = name.length ? ptx_register_declaration(d, name) : NULL;
+    if (declaration && declaration->is_predicate) {
+        Instruction size = ptx_blank_instruction(d, run_size_unless_ignored);
+        int *operand = &d->operands.items[d->operands.count - 1];
+        size.width = d->in.width;
+        *operand = ptx_emit_implied(d, size, *operand);
+    }
+}
+
+static void decode_copy(Decoder *d) {
+    Instruction *in = &d->in;
+    ptx_require(d, ptx_take(d, "shared shared::cta") && ptx_take(d, "global"));
+    bool has_policy = ptx_take_cache_hints(d);
+    in->space = SPACE_SHARED;
+    in->offset = ptx_add_address(d, SPACE_SHARED);
+    in->source_offset = ptx_add_address(d, SPACE_GLOBAL);
+    uint64_t size = ptx_take_integer(d);
+    ptx_require(d, size == 4 || size == 8 || size == 16);
+    in->width = (uint8_t)size;
+    if (ptx_operands_left(d) > has_policy)
+        add_source_size(d);
+    else
+        ptx_add_constant(d, size);
+    ptx_add_sources(d, BITS_TYPE(64), has_policy);
+    ptx_note_shared_write(d, in->width);
+}
+
+static void decode_async(Decoder *d, int sources) {
+    (void)sources;
+    ptx_require(d, ptx_take(d, "async"));
+    if (ptx_take(d, "commit_group")) {
+        d->in.run = run_commit;
+    } else if (ptx_take(d, "wait_all")) {
+        d->in.run = run_wait_all;
+    } else if (ptx_take(d, "wait_group")) {
+        d->in.run = run_wait;
+        d->in.offset = (int64_t)ptx_take_integer(d);
+    } else {
+        decode_copy(d);
+    }
+}
+
+const Opcode SIM_ASYNC_COPY_OPCODES[] = {{"cp", decode_async, 0, run_copy, NULL, 0}, {0}};

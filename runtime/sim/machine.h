@@ -1,0 +1,175 @@
+// The state of a running launch, and what the handlers of instructions do to it.
+#ifndef TILEC_RUNTIME_SIM_MACHINE_H
+#define TILEC_RUNTIME_SIM_MACHINE_H
+
+#include <string.h>
+
+#include "runtime/sim/kernel.h"
+#include "support/text.h"
+
+#define ALL_LANES UINT32_MAX
+#define FOR_EACH_BIT(index, mask)                                                                                      \
+    for (uint32_t index##_left = (mask), index = 0;                                                                    \
+         index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); index##_left &= index##_left - 1)
+
+enum { MAX_WARPS = 32, BARRIER_COUNT = 16 };
+
+typedef struct Machine Machine;
+typedef struct Program Program;
+typedef struct Cell Cell;
+
+// A warp's epoch grows at each barrier. A clock gives, for each warp, the epoch before which its accesses are past.
+typedef struct Clock {
+    uint32_t of[MAX_WARPS];
+} Clock;
+
+typedef enum WarpState { WARP_RUNNING, WARP_YIELDED, WARP_AT_BARRIER, WARP_EXITED } WarpState;
+
+// Shared memory that an unfinished asynchronous operation writes or reads.
+typedef struct Pending {
+    uint32_t address, group;
+    uint8_t size, lane;
+} Pending;
+
+typedef LIST(Pending) Pendings;
+
+// The last wgmma groups that wrote and read a register, counted from 1.
+typedef struct RegisterUse {
+    uint32_t written, read;
+} RegisterUse;
+
+struct Warp {
+    Machine *machine;
+    Program *program;
+    Lanes *registers, *constants;
+    unsigned char *local; // each lane's, one after the other
+    int index;
+    WarpState state;
+    const Instruction *current;
+
+    // Lanes that have diverged take turns. Those at `pc` run; the others are parked.
+    int pc, parked_at[WARP_SIZE];
+    int review_at;    // a pc from which other lanes may have to join or take over
+    uint32_t live;    // not exited
+    uint32_t running; // at pc
+    uint32_t active;  // running, and allowed by the guard
+    uint32_t waiting; // parked at an instruction that needs more lanes
+    uint32_t resting; // seem to spin, so the others go first
+    uint32_t carries;
+
+    uint32_t epoch, all_past; // accesses of every warp from before the epoch `all_past` are past
+    Clock seen;
+
+    Pendings copies, wgmma_reads;
+    uint32_t copy_groups[WARP_SIZE]; // committed so far
+    uint32_t wgmma_groups, wgmma_groups_done;
+    RegisterUse *register_uses;
+};
+
+typedef struct Barrier {
+    uint32_t waiting;     // warps
+    int arrived;          // warps, with those that went on
+    int expected;         // warps; 0 for all that have not exited
+    int votes, yes_votes; // threads
+    Clock clock;
+} Barrier;
+
+struct Program {
+    uint32_t id[3];
+    int multiprocessor;
+    Warp *warps;
+    uint32_t live_warps;
+    unsigned char *shared; // indexed by shared address
+    Cell *cells;
+    Barrier barriers[BARRIER_COUNT];
+    Clock exited, released;
+    uint32_t proxy_fences;
+    Program *next_unused;
+};
+
+struct Machine {
+    Job *job;
+    const SimKernel *kernel;
+    const SimLaunch *launch;
+    SimCounts counts;
+    uint64_t step_limit;
+    int warp_count;
+    uint32_t shared_end;
+    int cell_shift;
+    Region parameters, variables, workspace;
+    const Region *last_region;
+    uint64_t changes; // grows whenever global memory takes a new value
+    Text printed;     // the line that is not yet ended
+    const Instruction *faulty;
+};
+
+static inline const uint64_t *operand_lanes(const Warp *warp, int operand) {
+    return operand < 0 ? warp->constants[~operand] : warp->registers[operand];
+}
+
+static inline const uint64_t *source(const Warp *warp, const Instruction *in, int index) {
+    return operand_lanes(warp, in->operands[in->result_count + index]);
+}
+
+static inline uint64_t *result(const Warp *warp, const Instruction *in, int index) {
+    return warp->registers[in->operands[index]];
+}
+
+// Writes the active lanes of a result.
+static inline void set_result(const Warp *warp, const Instruction *in, int index, const uint64_t *values) {
+    uint64_t *out = result(warp, in, index);
+    if (warp->active == ALL_LANES)
+        memmove(out, values, sizeof(Lanes));
+    else
+        FOR_EACH_BIT (lane, warp->active)
+            out[lane] = values[lane];
+}
+
+static inline uint32_t true_lanes(const uint64_t *predicate) {
+    uint32_t lanes = 0;
+    for (int lane = 0; lane < WARP_SIZE; lane++)
+        lanes |= (uint32_t)(predicate[lane] & 1) << lane;
+    return lanes;
+}
+
+// Defines a handler with one result from an expression of `in` and the sources a, b and c. It is computed for idle
+// lanes too, which lets the loop be vectorised, so it must be safe on any bits.
+#define LANEWISE(name, expression)                                                                                     \
+    static void name(Warp *warp, const Instruction *in) {                                                              \
+        const uint64_t *as = operand_lanes(warp, in->operands[1]), *bs = operand_lanes(warp, in->operands[2]),         \
+                       *cs = operand_lanes(warp, in->operands[3]);                                                     \
+        Lanes out;                                                                                                     \
+        for (int lane = 0; lane < WARP_SIZE; lane++) {                                                                 \
+            __attribute__((unused)) uint64_t a = as[lane], b = bs[lane], c = cs[lane];                                 \
+            out[lane] = (expression);                                                                                  \
+        }                                                                                                              \
+        set_result(warp, in, 0, out);                                                                                  \
+    }
+
+// warp.c
+// Runs until the warp yields, waits or exits, or for `steps` instructions.
+void sim_run_warp(Warp *warp, int steps);
+// Sends the active lanes to `target`, or each to its own.
+void sim_jump(Warp *warp, int target);
+void sim_scatter(Warp *warp, const int *targets);
+void sim_exit_lanes(Warp *warp);
+// Lets the warp's other lanes go before those that are running.
+void sim_rest_lanes(Warp *warp);
+// Fails the launch at the warp's current instruction. `lane` is -1 where the whole warp is at fault.
+_Noreturn void sim_fault(const Warp *warp, int lane, const char *format, ...) PRINTF_LIKE(3, 4);
+// Applies the instruction's lane function to each active lane, and to each half of a packed type.
+Handler sim_run_function, sim_run_packed_function, sim_run_nothing;
+
+// barriers.c
+void sim_retire_warp(Warp *warp);
+// The ordering that the instruction's FLAG_ACQUIRE and FLAG_RELEASE ask for, among the warps of the program.
+void sim_order_accesses(Warp *warp, const Instruction *in);
+
+// wgmma.c
+void sim_check_wgmma_registers(Warp *warp, const Instruction *in);
+
+// print.c. Both take the arguments of the Call in the instruction's detail.
+Handler sim_run_vprintf, sim_run_assertfail;
+void sim_flush_printed(Machine *machine);
+
+#endif

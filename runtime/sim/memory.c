@@ -1,0 +1,180 @@
+#include "runtime/sim/memory.h"
+
+#include <inttypes.h>
+
+enum { SECTOR_BYTES = 32, BANK_BYTES = 4, BANK_ROW_BYTES = 128 };
+
+// What a message says of one lane's access.
+typedef struct Attempt {
+    const Warp *warp;
+    int lane;
+    AccessKind kind;
+    int size;
+} Attempt;
+
+static const char *describe(Attempt attempt) {
+    static const char *const KINDS[] = {"a load", "a store", "an atomic operation"};
+    return job_format(attempt.warp->machine->job, "%s of %d byte%s", KINDS[attempt.kind], attempt.size,
+                      attempt.size == 1 ? "" : "s");
+}
+
+static bool fits(uint64_t offset, int size, uint64_t room) {
+    return offset <= room && (uint64_t)size <= room - offset;
+}
+
+static uint64_t offset_in(const Region *region, uint64_t address) {
+    return address - (uintptr_t)region->bytes;
+}
+
+static uint64_t distance_to(const Region *region, uint64_t address) {
+    uint64_t offset = offset_in(region, address);
+    if ((int64_t)offset < 0)
+        return -offset;
+    return offset < region->size ? 0 : offset - region->size + 1;
+}
+
+static _Noreturn void fault_near_buffer(Attempt attempt, const char *problem, uint64_t address) {
+    const CpuLaunch *launch = &attempt.warp->machine->launch->common;
+    const Region *nearest = NULL;
+    for (int i = 0; i < launch->region_count; i++)
+        if (!nearest || distance_to(&launch->regions[i], address) < distance_to(nearest, address))
+            nearest = &launch->regions[i];
+    if (!nearest || address < 4096)
+        sim_fault(attempt.warp, attempt.lane, "%s: %s at address 0x%" PRIx64 ", which is in no buffer", problem,
+                  describe(attempt), address);
+    sim_fault(attempt.warp, attempt.lane, "%s: %s at byte %" PRId64 " of '%s', which has %zu bytes", problem,
+              describe(attempt), (int64_t)offset_in(nearest, address), nearest->name ? nearest->name : "a buffer",
+              nearest->size);
+}
+
+static unsigned char *find_in_buffers(Attempt attempt, uint64_t address) {
+    Machine *machine = attempt.warp->machine;
+    const CpuLaunch *launch = &machine->launch->common;
+    for (int i = 0; i <= launch->region_count; i++) {
+        const Region *region = i < launch->region_count ? &launch->regions[i] : &machine->workspace;
+        if (fits(offset_in(region, address), attempt.size, region->size)) {
+            machine->last_region = region;
+            return region->bytes + offset_in(region, address);
+        }
+    }
+    fault_near_buffer(attempt, "out of bounds", address);
+}
+
+static unsigned char *find_in(Attempt attempt, Region region, uint32_t offset) {
+    if (!fits(offset, attempt.size, region.size))
+        sim_fault(attempt.warp, attempt.lane, "out of bounds: %s at byte %d of %s (%zu bytes)", describe(attempt),
+                  (int32_t)offset, region.name, region.size);
+    return region.bytes + offset;
+}
+
+static uint64_t generic_address(Space space, uint64_t address) {
+    if (space == SPACE_SHARED || space == SPACE_LOCAL)
+        return in_window(space == SPACE_SHARED ? WINDOW_SHARED : WINDOW_LOCAL, address);
+    return address;
+}
+
+static bool is_in_window(uint64_t address) {
+    return address >> 32 >= WINDOW_SHARED && address >> 32 <= WINDOW_VARIABLES;
+}
+
+static inline unsigned char *find(Attempt attempt, Space space, uint64_t address) {
+    const Warp *warp = attempt.warp;
+    const Machine *machine = warp->machine;
+    const Region *last = machine->last_region;
+    if (fits(offset_in(last, address), attempt.size, last->size))
+        return last->bytes + offset_in(last, address);
+    uint32_t window = (uint32_t)(address >> 32), offset = (uint32_t)address;
+    if (window == WINDOW_SHARED && space != SPACE_GLOBAL) {
+        Region shared = {"shared memory", warp->program->shared + SHARED_START, machine->shared_end - SHARED_START};
+        return find_in(attempt, shared, offset - SHARED_START);
+    }
+    if (window == WINDOW_LOCAL && space != SPACE_GLOBAL) {
+        Region local = {"local memory", local_bytes(warp, (uint32_t)attempt.lane, 0),
+                        (size_t)machine->kernel->local_bytes};
+        return find_in(attempt, local, offset);
+    }
+    if (window == WINDOW_VARIABLES || (window == WINDOW_PARAMETERS && attempt.kind == ACCESS_LOAD))
+        return find_in(attempt, window == WINDOW_VARIABLES ? machine->variables : machine->parameters, offset);
+    return find_in_buffers(attempt, address);
+}
+
+unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size) {
+    return find((Attempt){warp, lane, ACCESS_LOAD, size}, space, generic_address(space, address));
+}
+
+static _Noreturn void fault_misaligned(Attempt attempt, uint64_t address) {
+    if (!is_in_window(address))
+        fault_near_buffer(attempt, "misaligned address", address);
+    bool is_shared = address >> 32 == WINDOW_SHARED;
+    sim_fault(attempt.warp, attempt.lane, "misaligned address: %s at byte %d of %s", describe(attempt),
+              (int32_t)(address - (is_shared ? SHARED_START : 0)), is_shared ? "shared memory" : "a variable");
+}
+
+// Adds `value` to a small set, and returns whether it is new there.
+static bool add_distinct(uintptr_t *set, int *count, uintptr_t value) {
+    for (int i = *count - 1; i >= 0; i--)
+        if (set[i] == value)
+            return false;
+    set[(*count)++] = value;
+    return true;
+}
+
+void sim_count_sectors(Machine *machine, const Access *access) {
+    uintptr_t sectors[WARP_SIZE], highest = 0;
+    int count = 0;
+    FOR_EACH_BIT (lane, access->global_lanes) {
+        uintptr_t sector = (uintptr_t)access->bytes[lane] / SECTOR_BYTES;
+        if (sector > highest)
+            sectors[count++] = highest = sector;
+        else
+            add_distinct(sectors, &count, sector);
+    }
+    bool is_load = access->kind == ACCESS_LOAD;
+    *(is_load ? &machine->counts.global_loads : &machine->counts.global_stores) += count > 0;
+    *(is_load ? &machine->counts.global_load_sectors : &machine->counts.global_store_sectors) += (uint64_t)count;
+}
+
+// The hardware serves as many lanes together as could fill one row of banks. Lanes that want the same word share it.
+static void count_bank_conflicts(const Warp *warp, const Access *access) {
+    int shift = lowest_bit((uint64_t)max_int(access->size, BANK_BYTES)), together = BANK_ROW_BYTES >> shift;
+    for (int first = 0; first < WARP_SIZE; first += together) {
+        uintptr_t units[WARP_SIZE];
+        uint8_t depths[WARP_SIZE] = {0};
+        int count = 0, deepest = 1;
+        FOR_EACH_BIT (lane, access->shared_lanes & (uint32_t)low_mask(together) << first) {
+            uint32_t unit = shared_address(warp, access, lane) >> shift;
+            uint8_t *depth = &depths[unit & (uint32_t)(together - 1)];
+            if (!*depth)
+                units[count++] = unit;
+            if (!*depth || add_distinct(units, &count, unit))
+                deepest = max_int(deepest, ++*depth);
+        }
+        warp->machine->counts.bank_conflicts += (uint64_t)deepest - 1;
+    }
+    warp->machine->counts.shared_accesses++;
+}
+
+void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset) {
+    FOR_EACH_BIT (lane, access->lanes) {
+        Attempt attempt = {warp, (int)lane, access->kind, access->size};
+        uint64_t address = generic_address(access->space, bases[lane] + (uint64_t)offset);
+        access->bytes[lane] = find(attempt, access->space, address);
+        if (address & (uint64_t)(access->size - 1))
+            fault_misaligned(attempt, address);
+        access->shared_lanes |= (uint32_t)(address >> 32 == WINDOW_SHARED) << lane;
+        access->global_lanes |= (uint32_t)(!is_in_window(address) || address >> 32 == WINDOW_VARIABLES) << lane;
+    }
+    if (access->global_lanes)
+        sim_count_sectors(warp->machine, access);
+    if (access->shared_lanes)
+        count_bank_conflicts(warp, access);
+}
+
+void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong) {
+    if (access->shared_lanes >> lane & 1)
+        sim_note_write(warp, shared_address(warp, access, (uint32_t)lane), access->size, value,
+                       is_strong ? WRITE_STRONG : WRITE_PLAIN);
+    else if (access->global_lanes >> lane & 1)
+        warp->machine->changes += memcmp(access->bytes[lane], value, (size_t)access->size) != 0;
+    memcpy(access->bytes[lane], value, (size_t)access->size);
+}

@@ -1,0 +1,78 @@
+// Finds the bytes that an access touches, and checks that it may touch them.
+#ifndef TILEC_RUNTIME_SIM_MEMORY_H
+#define TILEC_RUNTIME_SIM_MEMORY_H
+
+#include "runtime/sim/machine.h"
+
+typedef enum AccessKind { ACCESS_LOAD, ACCESS_STORE, ACCESS_ATOMIC } AccessKind;
+
+// One instruction's access. The caller sets the first four fields.
+typedef struct Access {
+    AccessKind kind;
+    Space space;
+    int size; // bytes a lane; a power of two
+    uint32_t lanes;
+    uint32_t shared_lanes, global_lanes;
+    unsigned char *bytes[WARP_SIZE];
+} Access;
+
+// memory.c
+// Faults where an address is misaligned or out of bounds. Adds to the counts.
+void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset);
+// For one lane, with no regard to alignment.
+unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size);
+void sim_count_sectors(Machine *machine, const Access *access);
+// Checks for races, and writes.
+void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong);
+
+static inline uint32_t shared_address(const Warp *warp, const Access *access, uint32_t lane) {
+    return (uint32_t)(access->bytes[lane] - warp->program->shared);
+}
+
+static inline unsigned char *local_bytes(const Warp *warp, uint32_t lane, int offset) {
+    return warp->local + (size_t)lane * (size_t)warp->machine->kernel->local_bytes + offset;
+}
+
+// The widest access of one lane.
+enum { MAX_ACCESS_BYTES = 32 };
+
+// Each case has a constant size, and so becomes one move.
+static inline uint64_t read_element(const unsigned char *bytes, int size) {
+    uint64_t value = 0;
+    switch (size) {
+    case 1: memcpy(&value, bytes, 1); break;
+    case 2: memcpy(&value, bytes, 2); break;
+    case 4: memcpy(&value, bytes, 4); break;
+    default: memcpy(&value, bytes, 8); break;
+    }
+    return value;
+}
+
+// Locates the access of a load, store or atomic instruction, whose first source is its address.
+static inline void locate_operand(Warp *warp, const Instruction *in, AccessKind kind, Access *access) {
+    *access =
+        (Access){.kind = kind, .space = in->space, .size = type_bytes(in->type) * in->width, .lanes = warp->active};
+    sim_locate(warp, access, source(warp, in, 0), in->offset);
+}
+
+// Others may be waiting on a strong access, or it on them, so the warp gives up its turn.
+static inline void finish_strong_access(Warp *warp, const Instruction *in, const Access *access) {
+    if (access->shared_lanes)
+        sim_order_accesses(warp, in);
+    warp->state = WARP_YIELDED;
+}
+
+// races.c. Each records an access to shared memory, and faults if it races with an earlier one.
+typedef enum WriteKind { WRITE_PLAIN, WRITE_STRONG, WRITE_ASYNC } WriteKind;
+
+size_t sim_cell_bytes(const Machine *machine);
+void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong);
+// Call it before the bytes change. An asynchronous write makes them unreadable until it has landed.
+void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind);
+void sim_note_landing(Warp *warp, uint32_t address, int size);
+// An asynchronous read, which makes the bytes unwritable until it is released.
+void sim_note_hold(Warp *warp, uint32_t address, int size);
+void sim_note_release(Warp *warp, uint32_t address, int size);
+void sim_add_pending(Warp *warp, Pendings *list, Pending pending);
+
+#endif

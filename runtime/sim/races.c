@@ -1,0 +1,142 @@
+// Finds races between the warps of a program in shared memory. Memory is divided into cells as wide as the kernel's
+// narrowest write, so a write always covers whole cells, and two accesses to one cell that conflict truly overlap.
+#include "runtime/sim/memory.h"
+
+enum { MAX_PENDING = 1 << 22 };
+
+// Only the latest epoch's accesses are kept. Under barriers of the whole program, that loses nothing.
+struct Cell {
+    uint32_t writers, write_epoch; // several warps only if they wrote one value, or wrote strongly
+    uint32_t readers, read_epoch;
+    uint32_t fences_needed; // the program's count of proxy fences from which a wgmma may read it
+    uint32_t holds;         // unfinished reads
+    uint16_t copies;        // unfinished writes
+    bool is_strong, has_plain_reader;
+};
+
+size_t sim_cell_bytes(const Machine *machine) {
+    return (((machine->shared_end - SHARED_START) >> machine->cell_shift) + 1) * sizeof(Cell);
+}
+
+static Cell *cell_at(const Warp *warp, uint32_t address) {
+    return &warp->program->cells[(address - SHARED_START) >> warp->machine->cell_shift];
+}
+
+#define FOR_EACH_CELL(cell, warp, address, size)                                                                       \
+    for (Cell *cell = cell_at(warp, address), *last = cell_at(warp, (address) + (uint32_t)(size) - 1); cell <= last;   \
+         cell++)
+
+static _Noreturn void report(const Warp *warp, const Cell *cell, const char *verb, const char *clause) {
+    sim_fault(warp, -1, "race in shared memory: byte %td is %s %s",
+              (cell - warp->program->cells) << warp->machine->cell_shift, verb, clause);
+}
+
+static _Noreturn void report_rival(const Warp *warp, const Cell *cell, const char *verb, uint32_t rivals,
+                                   const char *their_verb) {
+    report(
+        warp, cell, verb,
+        job_format(warp->machine->job, "after warp %d %s it, with no barrier between", lowest_bit(rivals), their_verb));
+}
+
+// Those of the other `warps` whose accesses in `epoch` nothing orders before this warp's.
+static inline uint32_t unordered(const Warp *warp, uint32_t warps, uint32_t epoch) {
+    uint32_t rivals = 0;
+    if (epoch >= warp->all_past)
+        FOR_EACH_BIT (other, warps & ~(1u << warp->index))
+            rivals |= (uint32_t)(warp->seen.of[other] <= epoch) << other;
+    return rivals;
+}
+
+static inline void check_read(const Warp *warp, const Cell *cell, bool is_strong) {
+    uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
+    // Where several wrote the same value, it is enough that one of those writes is past.
+    if (cell->is_strong ? rivals && !is_strong : rivals && rivals == cell->writers)
+        report_rival(warp, cell, "read", rivals, "wrote");
+    if (cell->copies && !cell->writers)
+        report(warp, cell, "read", "before the wait for the cp.async that writes it");
+}
+
+static inline void record_read(const Warp *warp, Cell *cell, bool is_strong) {
+    bool joins = cell->readers && cell->read_epoch == warp->epoch;
+    cell->readers = (joins ? cell->readers : 0) | 1u << warp->index;
+    cell->has_plain_reader = (joins && cell->has_plain_reader) || !is_strong;
+    cell->read_epoch = warp->epoch;
+}
+
+static void record_write(const Warp *warp, Cell *cell) {
+    cell->writers = (cell->write_epoch == warp->epoch ? cell->writers : 0) | 1u << warp->index;
+    cell->write_epoch = warp->epoch;
+}
+
+void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong) {
+    FOR_EACH_CELL(cell, warp, address, size) {
+        check_read(warp, cell, is_strong);
+        record_read(warp, cell, is_strong);
+    }
+}
+
+static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_writers, WriteKind kind) {
+    if (cell->copies)
+        report(warp, cell, "written", "before the wait for the cp.async that writes it");
+    if (cell->holds)
+        report(warp, cell, "written", "before the wait for a wgmma that reads it");
+    if (rival_writers && !(kind == WRITE_STRONG && cell->is_strong))
+        report_rival(warp, cell, "written", rival_writers, "wrote");
+    uint32_t rival_readers = unordered(warp, cell->readers, cell->read_epoch);
+    if (rival_readers && (kind != WRITE_STRONG || cell->has_plain_reader))
+        report_rival(warp, cell, "written", rival_readers, "read");
+}
+
+void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind) {
+    size_t width = (size_t)1 << warp->machine->cell_shift;
+    const unsigned char *before = warp->program->shared + address, *after = value;
+    FOR_EACH_CELL(cell, warp, address, size) {
+        uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
+        bool repeats =
+            kind != WRITE_STRONG && !cell->is_strong && (rivals || cell->copies) && memcmp(before, after, width) == 0;
+        if (!repeats) {
+            check_write(warp, cell, rivals, kind);
+            cell->writers = kind == WRITE_STRONG && cell->is_strong ? cell->writers : 0;
+            cell->readers = 0;
+            cell->is_strong = kind == WRITE_STRONG;
+            cell->fences_needed = kind == WRITE_ASYNC ? 0 : warp->program->proxy_fences + 1;
+        }
+        if (kind != WRITE_ASYNC)
+            record_write(warp, cell);
+        else if (++cell->copies == UINT16_MAX)
+            report(warp, cell, "written", "by cp.async again and again with no wait");
+        before += width;
+        after += width;
+    }
+}
+
+void sim_note_landing(Warp *warp, uint32_t address, int size) {
+    FOR_EACH_CELL(cell, warp, address, size) {
+        cell->copies--;
+        // An earlier copy of the same value has made it readable already.
+        if (!cell->writers || cell->write_epoch == warp->epoch)
+            record_write(warp, cell);
+    }
+}
+
+void sim_note_hold(Warp *warp, uint32_t address, int size) {
+    FOR_EACH_CELL(cell, warp, address, size) {
+        check_read(warp, cell, false);
+        if (cell->fences_needed > warp->program->proxy_fences)
+            report(warp, cell, "read", "by wgmma after an ordinary store, with no fence.proxy.async between");
+        cell->holds++;
+    }
+}
+
+void sim_note_release(Warp *warp, uint32_t address, int size) {
+    FOR_EACH_CELL(cell, warp, address, size) {
+        cell->holds--;
+        record_read(warp, cell, false);
+    }
+}
+
+void sim_add_pending(Warp *warp, Pendings *list, Pending pending) {
+    if (list->count == MAX_PENDING)
+        sim_fault(warp, -1, "more than the limit of %d asynchronous accesses have not been waited for", MAX_PENDING);
+    PUSH(warp->machine->job, *list, pending);
+}

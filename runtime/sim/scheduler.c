@@ -1,0 +1,309 @@
+// Runs a launch: gives the resident programs and their warps turns in a seeded order, and notices when none can go on.
+#include <fenv.h>
+#include <inttypes.h>
+
+#include "runtime/sim/memory.h"
+
+#define DEFAULT_STEP_LIMIT UINT64_C(1000000000)
+
+enum {
+    STEPS_A_TURN = 1 << 14,
+    ROUNDS_A_TURN = 1 << 12,
+    TURNS_A_LOOK = 16, // a program's state is looked at each time that it has had this many turns to no effect
+    MAX_COOPERATIVE_PROGRAMS = 1024,
+    POISON = 0xFF, // NaN in every format
+};
+
+// A place for one resident program.
+typedef struct Seat {
+    uint64_t number;
+    Program *program;      // null until its first turn, so that programs that never yield all reuse one
+    uint64_t quiet_since;  // the machine's `changes` after its last turn
+    uint64_t quiet_turns;  // since then
+    uint64_t earlier_hash; // of its state at some look since then
+    bool is_stuck;         // it came back to that state, so only a change to memory can move it on
+} Seat;
+
+typedef struct Scheduler {
+    Machine machine;
+    uint64_t random;
+    uint64_t program_count, programs_seated;
+    Seat *seats;
+    int seat_count;
+    Program *unused;
+} Scheduler;
+
+static uint64_t mix(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * 0xD6E8FEB86659FD93u;
+    return hash ^ hash >> 32;
+}
+
+static int random_below(Scheduler *s, int bound) {
+    s->random += 0x9E3779B97F4A7C15u;
+    return (int)(mix(mix(0, s->random), 0) % (uint64_t)bound);
+}
+
+static size_t warp_local_bytes(const Machine *machine) {
+    return (size_t)machine->kernel->local_bytes * WARP_SIZE;
+}
+
+static Program *new_program(Machine *machine) {
+    Job *job = machine->job;
+    int register_count = machine->kernel->register_count;
+    Program *program = NEW(job, Program);
+    program->shared = job_allocate(job, machine->shared_end, 1);
+    program->cells = job_allocate(job, sim_cell_bytes(machine), 1);
+    program->warps = NEW_ARRAY(job, Warp, machine->warp_count);
+    for (Warp *warp = program->warps; warp < program->warps + machine->warp_count; warp++) {
+        warp->registers = NEW_ARRAY(job, Lanes, register_count);
+        memset(warp->registers, POISON, (size_t)register_count * sizeof(Lanes));
+        warp->register_uses = NEW_ARRAY(job, RegisterUse, register_count);
+        warp->local = job_allocate(job, warp_local_bytes(machine), 1);
+    }
+    return program;
+}
+
+static void start_warp(Machine *machine, Program *program, int index) {
+    Warp *warp = &program->warps[index];
+    uint32_t lanes = (uint32_t)low_mask(min_int(machine->launch->threads - index * WARP_SIZE, WARP_SIZE));
+    *warp = (Warp){.machine = machine,
+                   .program = program,
+                   .registers = warp->registers,
+                   .constants = machine->kernel->constants,
+                   .local = warp->local,
+                   .index = index,
+                   .pc = machine->kernel->start,
+                   .live = lanes,
+                   .running = lanes,
+                   .copies = warp->copies,
+                   .wgmma_reads = warp->wgmma_reads,
+                   .register_uses = warp->register_uses};
+    warp->copies.count = warp->wgmma_reads.count = 0;
+    memset(warp->local, 0, warp_local_bytes(machine));
+    memset(warp->register_uses, 0, (size_t)machine->kernel->register_count * sizeof(RegisterUse));
+}
+
+static Program *start_program(Scheduler *s, uint64_t number) {
+    Machine *machine = &s->machine;
+    const uint32_t *grid = machine->launch->common.grid;
+    Program *program = s->unused ? s->unused : new_program(machine);
+    s->unused = program->next_unused;
+    *program = (Program){
+        .id = {(uint32_t)(number % grid[0]), (uint32_t)(number / grid[0] % grid[1]),
+               (uint32_t)(number / grid[0] / grid[1])},
+        .multiprocessor = (int)(number % CPU_MULTIPROCESSORS),
+        .warps = program->warps,
+        .live_warps = (uint32_t)low_mask(machine->warp_count),
+        .shared = program->shared,
+        .cells = program->cells,
+    };
+    memset(program->shared, POISON, machine->shared_end);
+    memset(program->cells, 0, sim_cell_bytes(machine));
+    for (int i = 0; i < machine->warp_count; i++)
+        start_warp(machine, program, i);
+    return program;
+}
+
+static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at += 4) {
+        uint32_t word = 0;
+        memcpy(&word, (const char *)bytes + at, size - at < 4 ? size - at : 4);
+        hash = mix(hash, word);
+    }
+    return hash;
+}
+
+static uint64_t hash_state(const Machine *machine, const Program *program) {
+    uint64_t hash = mix_bytes(1, program->shared, machine->shared_end);
+    FOR_EACH_BIT (index, program->live_warps) {
+        const Warp *warp = &program->warps[index];
+        hash = mix(mix(hash, (uint64_t)warp->pc << 32 | warp->running), (uint64_t)warp->state << 32 | warp->live);
+        hash = mix(hash, (uint64_t)warp->resting << 32 | warp->carries);
+        hash = mix_bytes(hash, warp->parked_at, sizeof warp->parked_at);
+        hash = mix_bytes(hash, warp->registers, (size_t)machine->kernel->register_count * sizeof(Lanes));
+        hash = mix_bytes(hash, warp->local, warp_local_bytes(machine));
+    }
+    return hash;
+}
+
+// Brent's search for a cycle, among the states of a program that no longer changes global memory.
+static void watch_for_spinning(const Machine *machine, Seat *seat) {
+    if (seat->quiet_since != machine->changes) {
+        *seat = (Seat){.number = seat->number, .program = seat->program, .quiet_since = machine->changes};
+    } else if (++seat->quiet_turns % TURNS_A_LOOK == 0) {
+        uint64_t hash = hash_state(machine, seat->program);
+        seat->is_stuck = hash == seat->earlier_hash;
+        if (is_power_of_two(seat->quiet_turns))
+            seat->earlier_hash = hash;
+    }
+}
+
+// Gives each warp that can run one turn. Returns whether one of them yielded, or used up its steps.
+static bool run_round(Scheduler *s, Program *program, bool may_spin) {
+    int count = s->machine.warp_count;
+    // A cycle can be recognised only if the order is fixed.
+    int first = may_spin ? 0 : random_below(s, count);
+    int stride = may_spin || random_below(s, 2) ? 1 : count - 1;
+    bool has_run = false, has_yielded = false;
+    for (int i = 0; i < count; i++) {
+        Warp *warp = &program->warps[(first + i * stride) % count];
+        if (warp->state > WARP_YIELDED)
+            continue;
+        if (may_spin)
+            sim_rest_lanes(warp);
+        sim_run_warp(warp, STEPS_A_TURN);
+        has_run = true;
+        has_yielded |= warp->state <= WARP_YIELDED && !warp->current->gathering;
+    }
+    if (!has_run)
+        sim_fault(&program->warps[lowest_bit(program->live_warps)], -1,
+                  "deadlock: every warp waits at a barrier that too few can reach");
+    return has_yielded;
+}
+
+static void run_turn(Scheduler *s, Seat *seat) {
+    if (!seat->program)
+        seat->program = start_program(s, seat->number);
+    Program *program = seat->program;
+    bool may_spin = seat->quiet_since == s->machine.changes && seat->quiet_turns >= TURNS_A_LOOK - 1;
+    for (int round = 0; round < ROUNDS_A_TURN && program->live_warps; round++)
+        if (run_round(s, program, may_spin))
+            break;
+    if (program->live_warps) {
+        watch_for_spinning(&s->machine, seat);
+        return;
+    }
+    program->next_unused = s->unused;
+    s->unused = program;
+    *seat = s->programs_seated < s->program_count ? (Seat){.number = s->programs_seated++} : s->seats[--s->seat_count];
+}
+
+static _Noreturn void report_spinning(const Scheduler *s) {
+    const Program *program = s->seats[0].program;
+    const Warp *warp = &program->warps[lowest_bit(program->live_warps)];
+    FOR_EACH_BIT (index, program->live_warps)
+        if (warp->state == WARP_AT_BARRIER)
+            warp = &program->warps[index];
+    const char *cause = "deadlock: every resident program loops forever, and none changes memory";
+    if (s->programs_seated == s->program_count)
+        sim_fault(warp, -1, "%s", cause);
+    sim_fault(warp, -1, "%s (%d are resident at once, and %" PRIu64 " cannot start)", cause, s->seat_count,
+              s->program_count - s->programs_seated);
+}
+
+static Seat *choose_seat(Scheduler *s) {
+    int first = random_below(s, s->seat_count);
+    for (int i = 0; i < s->seat_count; i++) {
+        Seat *seat = &s->seats[(first + i) % s->seat_count];
+        if (!seat->is_stuck || seat->quiet_since != s->machine.changes)
+            return seat;
+    }
+    report_spinning(s);
+}
+
+static void check_launch(Job *job, const SimKernel *kernel, const SimLaunch *launch) {
+    const uint32_t *grid = launch->common.grid;
+    int most_threads = kernel->most_threads ? kernel->most_threads : MAX_WARPS * WARP_SIZE;
+    if (launch->common.parameter_count != kernel->parameters.count)
+        job_fail(job, STATUS_USAGE, "the kernel takes %d parameters, not %d", kernel->parameters.count,
+                 launch->common.parameter_count);
+    if (launch->threads < 1 || launch->threads > most_threads ||
+        (kernel->required_threads && launch->threads != kernel->required_threads))
+        job_fail(job, STATUS_USAGE, "the kernel cannot run with %d threads", launch->threads);
+    if (grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX)
+        job_fail(job, STATUS_USAGE, "the grid passes CUDA's limit of (2147483647, 65535, 65535)");
+    if (launch->shared_bytes < 0 ||
+        launch->shared_bytes > SHARED_START + MAX_SHARED_BYTES - kernel->dynamic_shared_start)
+        job_fail(job, STATUS_DOES_NOT_FIT, "the kernel needs more than %d bytes of shared memory", MAX_SHARED_BYTES);
+    if (launch->cooperative && (uint64_t)grid[0] * grid[1] * grid[2] > MAX_COOPERATIVE_PROGRAMS)
+        job_fail(job, STATUS_DOES_NOT_FIT, "the simulator keeps at most %d programs resident",
+                 MAX_COOPERATIVE_PROGRAMS);
+}
+
+static Region new_region(Job *job, const char *name, int size) {
+    return (Region){name, job_allocate(job, (size_t)size, 1), (size_t)size};
+}
+
+static void set_up_memory(Machine *machine) {
+    const SimKernel *kernel = machine->kernel;
+    machine->shared_end = (uint32_t)(kernel->dynamic_shared_start + machine->launch->shared_bytes);
+    machine->cell_shift = lowest_bit((uint64_t)kernel->narrowest_shared_write);
+    machine->parameters = new_region(machine->job, "the kernel's parameters", kernel->parameter_bytes);
+    for (int i = 0; i < kernel->parameters.count; i++)
+        memcpy(machine->parameters.bytes + kernel->parameters.items[i].offset, machine->launch->common.parameters[i],
+               (size_t)kernel->parameters.items[i].size);
+    machine->variables = new_region(machine->job, "the module's variables", kernel->variables.count);
+    if (kernel->variables.count)
+        memcpy(machine->variables.bytes, kernel->variables.items, machine->variables.size);
+    if (machine->launch->cooperative)
+        machine->workspace = new_region(machine->job, "the grid barrier's workspace", 8);
+    machine->last_region = &machine->workspace;
+}
+
+static void run_launch(Job *job, void *data) {
+    Scheduler *s = data;
+    const SimLaunch *launch = s->machine.launch;
+    set_up_memory(&s->machine);
+    s->program_count = (uint64_t)launch->common.grid[0] * launch->common.grid[1] * launch->common.grid[2];
+    bool all_fit = launch->cooperative || s->program_count < CPU_RESIDENT_PROGRAMS;
+    s->seat_count = all_fit ? (int)s->program_count : CPU_RESIDENT_PROGRAMS;
+    s->seats = NEW_ARRAY(job, Seat, s->seat_count);
+    for (int i = 0; i < s->seat_count; i++)
+        s->seats[i].number = s->programs_seated++;
+    while (s->seat_count)
+        run_turn(s, choose_seat(s));
+}
+
+static void add_counts(SimCounts *total, const SimCounts *counts) {
+    total->warp_instructions += counts->warp_instructions;
+    total->global_loads += counts->global_loads;
+    total->global_stores += counts->global_stores;
+    total->global_load_sectors += counts->global_load_sectors;
+    total->global_store_sectors += counts->global_store_sectors;
+    total->shared_accesses += counts->shared_accesses;
+    total->bank_conflicts += counts->bank_conflicts;
+    total->barriers += counts->barriers;
+    total->tensor_core_instructions += counts->tensor_core_instructions;
+}
+
+static SimFault place_of(const SimKernel *kernel, const Instruction *in) {
+    SimFault place = {.line = in->line, .column = in->column, .ptx_line = in->ptx_line};
+    for (int i = 0; i < kernel->files.count && in->line; i++)
+        if (kernel->files.items[i].number == in->file)
+            place.file = kernel->files.items[i].path;
+    return place;
+}
+
+void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCounts *counts, SimFault *fault) {
+    *fault = (SimFault){0};
+    check_launch(job, kernel, launch);
+    // The machine has a job of its own, so that a caller who launches again and again keeps none of its memory.
+    Job own = {0};
+    Scheduler s = {.random = launch->common.seed};
+    s.machine = (Machine){.job = &own,
+                          .kernel = kernel,
+                          .launch = launch,
+                          .step_limit = launch->common.step_limit ? launch->common.step_limit : DEFAULT_STEP_LIMIT,
+                          .warp_count = (launch->threads + WARP_SIZE - 1) / WARP_SIZE,
+                          .printed = {.job = &own}};
+    // The host may round otherwise, flush subnormals or trap.
+    fenv_t host_mode;
+    fegetenv(&host_mode);
+    fesetenv(FE_DFL_ENV);
+    Status status = job_run(&own, run_launch, &s);
+    fesetenv(&host_mode);
+    sim_flush_printed(&s.machine);
+    add_counts(counts, &s.machine.counts);
+    if (s.machine.faulty)
+        *fault = place_of(kernel, s.machine.faulty);
+    if (status == STATUS_OK) {
+        job_release(&own);
+        return;
+    }
+    size_t size = strlen(own.message) + 1;
+    char *message = arena_allocate(&job->arena, size);
+    if (message)
+        memcpy(message, own.message, size);
+    job_release(&own);
+    job_fail(job, message ? status : STATUS_NO_MEMORY, "%s", message ? message : "out of memory");
+}

@@ -1,0 +1,184 @@
+// wgmma. Each warp computes its 16 rows at once. Until the wait, it is a fault to change what the product reads, or
+// to use what it writes, so the moment at which the hardware would compute it makes no difference.
+#include "runtime/sim/decoder.h"
+#include "runtime/sim/fragments.h"
+#include "runtime/sim/memory.h"
+
+enum { WARPGROUP_WARPS = 4, CHUNK_BYTES = 16, K_BYTES = 32, A_REGISTERS = 4 };
+
+typedef struct Descriptor {
+    uint32_t start, leading_offset, stride_offset, base_offset;
+    uint32_t width; // bytes in a row of the swizzle's pattern; CHUNK_BYTES if there is none
+} Descriptor;
+
+static uint64_t uniform_source(const Warp *warp, const Instruction *in, int index, uint64_t mask) {
+    const uint64_t *lanes = source(warp, in, index);
+    for (int lane = 1; lane < WARP_SIZE; lane++)
+        if ((lanes[lane] ^ lanes[0]) & mask)
+            sim_fault(warp, lane, "the lanes of a warp give wgmma different descriptors or scales");
+    return lanes[0] & mask;
+}
+
+static Descriptor read_descriptor(const Warp *warp, const Instruction *in, int index) {
+    static const uint32_t WIDTHS[] = {CHUNK_BYTES, 128, 64, 32};
+    uint64_t bits = uniform_source(warp, in, index, UINT64_MAX);
+    return (Descriptor){.start = (bits & 0x3FFF) << 4,
+                        .leading_offset = (bits >> 16 & 0x3FFF) << 4,
+                        .stride_offset = (bits >> 32 & 0x3FFF) << 4,
+                        .base_offset = bits >> 49 & 7,
+                        .width = WIDTHS[bits >> 62]};
+}
+
+// The matrix is stored in rows that run along k, or along m or n if it is transposed. Eight rows make an atom.
+static uint32_t chunk_address(Descriptor d, bool is_transposed, uint32_t row, uint32_t byte) {
+    bool is_swapped = is_transposed && d.width == CHUNK_BYTES;
+    uint32_t atoms_down = is_swapped ? d.leading_offset : d.stride_offset;
+    uint32_t atoms_across = is_swapped ? d.stride_offset : d.leading_offset;
+    uint32_t address =
+        d.start + row / 8 * atoms_down + row % 8 * d.width + byte / d.width * atoms_across + byte % d.width;
+    return address ^ (((address >> 7) - d.base_offset) & (d.width / CHUNK_BYTES - 1)) << 4;
+}
+
+// Where the elements of an operand go: (m or n, k) is at out[mn * mn_step + k * k_step].
+typedef struct Destination {
+    float *out;
+    int mn_step, k_step;
+} Destination;
+
+static void read_shared_operand(Warp *warp, Descriptor descriptor, Type type, bool is_transposed, Span extent,
+                                Destination to) {
+    int size = type_bytes(type), run = CHUNK_BYTES / size, depth = K_BYTES / size;
+    int run_step = is_transposed ? to.mn_step : to.k_step;
+    for (int mn = 0; mn < extent.size; mn += is_transposed ? run : 1) {
+        for (int k = 0; k < depth; k += is_transposed ? 1 : run) {
+            int row = is_transposed ? k : extent.offset + mn, column = is_transposed ? extent.offset + mn : k;
+            uint32_t address = chunk_address(descriptor, is_transposed, (uint32_t)row, (uint32_t)(column * size));
+            float values[CHUNK_BYTES];
+            sim_unpack_elements(type, sim_locate_bytes(warp, 0, SPACE_SHARED, address, CHUNK_BYTES), CHUNK_BYTES,
+                                values);
+            sim_note_hold(warp, address, CHUNK_BYTES);
+            sim_add_pending(warp, &warp->wgmma_reads, (Pending){address, warp->wgmma_groups + 1, CHUNK_BYTES, 0});
+            for (int i = 0; i < run; i++)
+                to.out[mn * to.mn_step + k * to.k_step + i * run_step] = values[i];
+        }
+    }
+}
+
+// The results are the accumulator. The sources are A's `width` registers or else its descriptor, B's descriptor,
+// and whether to accumulate.
+static void run_product(Warp *warp, const Instruction *in) {
+    const Product *product = in->detail;
+    int b_source = in->width ? in->width : 1;
+    if (warp->active != ALL_LANES || (warp->index | (WARPGROUP_WARPS - 1)) >= warp->machine->warp_count)
+        sim_fault(warp, -1, "wgmma needs a whole warpgroup of 128 threads");
+    Factors factors;
+    if (in->width)
+        sim_read_a_fragment(warp, product, in->operands + in->result_count, &factors);
+    else
+        read_shared_operand(warp, read_descriptor(warp, in, 0), product->a, product->transposes_a,
+                            (Span){warp->index % WARPGROUP_WARPS * MAX_M, MAX_M},
+                            (Destination){(float *)factors.a, MAX_K, 1});
+    read_shared_operand(warp, read_descriptor(warp, in, b_source), product->b, product->transposes_b,
+                        (Span){0, product->n}, (Destination){factors.b, 1, product->n});
+    sim_multiply(warp, in, &factors, uniform_source(warp, in, b_source + 1, 1) ? in->operands : NULL);
+}
+
+static void run_commit(Warp *warp, const Instruction *in) {
+    (void)in;
+    warp->wgmma_groups++;
+}
+
+// The offset is the number of groups that may stay unfinished.
+static void run_wait(Warp *warp, const Instruction *in) {
+    if (warp->wgmma_groups - warp->wgmma_groups_done <= (uint64_t)in->offset)
+        return;
+    warp->wgmma_groups_done = warp->wgmma_groups - (uint32_t)in->offset;
+    Pendings *reads = &warp->wgmma_reads;
+    int kept = 0;
+    for (int i = 0; i < reads->count; i++) {
+        if (reads->items[i].group <= warp->wgmma_groups_done)
+            sim_note_release(warp, reads->items[i].address, reads->items[i].size);
+        else
+            reads->items[kept++] = reads->items[i];
+    }
+    reads->count = kept;
+}
+
+// Compilers copy accumulators that are in flight and rely on the assembler to merge the copies, so a move only gives
+// the value another name.
+void sim_check_wgmma_registers(Warp *warp, const Instruction *in) {
+    RegisterUse *uses = warp->register_uses;
+    if (in->flags & FLAG_COPY) {
+        uses[in->operands[0]] = (RegisterUse){.written = in->operands[1] < 0 ? 0 : uses[in->operands[1]].written};
+        return;
+    }
+    for (int i = 0; i < in->operand_count; i++) {
+        if (in->operands[i] < 0)
+            continue;
+        RegisterUse *use = &uses[in->operands[i]];
+        bool is_result = i < in->result_count, is_wgmma = in->flags & FLAG_WGMMA;
+        if (use->written > warp->wgmma_groups_done && !(is_wgmma && is_result))
+            sim_fault(warp, -1, "an accumulator register is %s before the wait for its wgmma",
+                      is_result ? "written" : "read");
+        if (use->read > warp->wgmma_groups_done && is_result)
+            sim_fault(warp, -1, "a register is written before the wait for a wgmma that reads it");
+        if (is_wgmma && i < in->result_count + in->width)
+            *(is_result ? &use->written : &use->read) = warp->wgmma_groups + 1;
+    }
+}
+
+static bool take_switch(Decoder *d, uint64_t off, uint64_t on) {
+    uint64_t value = ptx_take_integer(d);
+    ptx_require(d, value == off || value == on);
+    return value == on;
+}
+
+static Product *take_product(Decoder *d) {
+    Product *p = NEW(d->job, Product);
+    ptx_take_types(d, 3);
+    const Type *types = d->statement.types;
+    *p = (Product){.d = types[0], .c = types[0], .a = types[1], .b = types[2]};
+    ptx_take_shape(d, &p->m, &p->n, &p->k);
+    ptx_take_flag(d, "satfinite", FLAG_FINITE);
+    ptx_require(d, p->m == WARPGROUP_WARPS * MAX_M && p->n % 8 == 0 && p->n <= MAX_N &&
+                       p->k * type_bytes(p->a) == K_BYTES && sim_has_tensor_types(p));
+    p->m = MAX_M;
+    return p;
+}
+
+static void decode_product(Decoder *d) {
+    Instruction *in = &d->in;
+    Product *product = take_product(d);
+    in->run = run_product;
+    in->detail = product;
+    in->flags |= FLAG_WGMMA;
+    ptx_add_results(d, fragment_registers(product->d, product->m, product->n));
+    in->width = ptx_peek_operand(d).count == A_REGISTERS ? A_REGISTERS : 0;
+    ptx_add_vector(d, BITS_TYPE(64), in->width ? in->width : 1);
+    ptx_add_sources(d, BITS_TYPE(64), 1);
+    ptx_add_sources(d, PREDICATE_TYPE, 1);
+    for (int i = 0; i < 2 && product->a.kind == KIND_FLOAT; i++)
+        product->is_negated ^= take_switch(d, 1, UINT64_MAX);
+    if (product->a.bits == 16) {
+        product->transposes_a = !in->width && take_switch(d, 0, 1);
+        product->transposes_b = take_switch(d, 0, 1);
+    }
+}
+
+static void decode_wgmma(Decoder *d, int sources) {
+    (void)sources;
+    ptx_ignore(d, "sync aligned");
+    d->in.gathering = GATHER_WARP;
+    if (ptx_take(d, "mma_async")) {
+        decode_product(d);
+    } else if (ptx_take(d, "commit_group")) {
+        d->in.run = run_commit;
+    } else if (ptx_take(d, "wait_group")) {
+        d->in.run = run_wait;
+        d->in.offset = (int64_t)ptx_take_integer(d);
+    } else {
+        ptx_require(d, ptx_take(d, "fence"));
+    }
+}
+
+const Opcode SIM_WGMMA_OPCODES[] = {{"wgmma", decode_wgmma, 0, sim_run_nothing, NULL, 0}, {0}};
