@@ -1,0 +1,234 @@
+#!/usr/bin/env python3
+"""Check the PTX simulator on code that tilec did not make: Triton's PTX for the compile set, against NumPy.
+
+Needs triton, numpy and ml_dtypes, and no GPU. First: cmake --build build --target sim_driver
+"""
+
+import argparse
+import ctypes
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+from tile_files import EXAMPLES, load_example
+
+Array = NDArray[Any]
+RANDOM = np.random.default_rng(0)
+DRIVER = EXAMPLES.parent / "build" / "test" / "sim" / "libsim_driver.so"
+
+
+@dataclass
+class Case:
+    """A launch. `arguments` lacks the output, which is a buffer shaped like `expected`."""
+
+    grid: tuple[int, int]
+    arguments: dict[str, Any]
+    output: str
+    expected: Array
+    tolerance: float
+
+
+def randn(dtype: Any, *shape: int, scale: float = 1) -> Array:
+    values: Array = (RANDOM.standard_normal(shape) * scale).astype(dtype)
+    return values
+
+
+def wide(values: Array) -> Array:
+    return values.astype(np.float64)
+
+
+def softmax_of(values: Array, axis: int) -> Array:
+    weights = np.exp(values - values.max(axis, keepdims=True))
+    shares: Array = weights / weights.sum(axis, keepdims=True)
+    return shares
+
+
+def add() -> Case:
+    x, y = randn(np.float32, 3008), randn(np.float32, 3008)
+    return Case((3, 1), dict(x=x, y=y, n=3008), "out", x + y, 0)
+
+
+def softmax() -> Case:
+    x = randn(np.float16, 3, 4000)
+    return Case((3, 1), dict(x=x, cols=4000), "out", softmax_of(wide(x), 1).astype(np.float16), 1e-3)
+
+
+def layer_norm() -> Case:
+    x, gain, bias = randn(np.float16, 3, 4000), randn(np.float16, 4000), randn(np.float16, 4000)
+    centred = wide(x) - wide(x).mean(1, keepdims=True)
+    expected = centred / np.sqrt(centred.var(1, keepdims=True) + 1e-5) * gain + bias
+    return Case((3, 1), dict(x=x, gain=gain, bias=bias, cols=4000, eps=1e-5), "out", expected.astype(np.float16), 1e-3)
+
+
+def transpose() -> Case:
+    x = randn(np.float32, 112, 144)
+    return Case((2, 3), dict(x=x, rows=112, cols=144), "out", x.T.copy(), 0)
+
+
+def scaled_cast() -> Case:
+    x = randn(np.float32, 8000)
+    peak = np.abs(x).max(keepdims=True)
+    expected = np.clip(x * (np.float32(448) / peak), -448, 448).astype(ml_dtypes.float8_e4m3fn)
+    return Case((2, 1), dict(x=x, peak=peak, n=8000), "out", expected, 0)
+
+
+def gated_up() -> Case:
+    x, w_gate, w_up = randn(np.float16, 2048, scale=0.03), randn(np.float16, 16, 2048), randn(np.float16, 16, 2048)
+    gate, up = wide(w_gate) @ x, wide(w_up) @ x
+    expected = (gate / (1 + np.exp(-gate)) * up).astype(np.float16)
+    return Case((4, 1), dict(x=x, w_gate=w_gate, w_up=w_up, K=2048), "hidden", expected, 1e-3)
+
+
+def matmul(dtype: Any, programs: int) -> Case:
+    m, n, k = 240, 272, 336
+    a, b = randn(dtype, m, k), randn(dtype, k, n)
+    expected = (wide(a) @ wide(b)).astype(dtype)
+    return Case((programs, 1), dict(a=a, b=b, M=m, N=n, K=k, a_row=k, b_row=n), "c", expected, 2e-3)
+
+
+def attention() -> Case:
+    length = 512
+    q, k, v = (randn(np.float16, 2, length, 128) for _ in range(3))
+    scores = np.where(np.tri(length, dtype=bool), wide(q) @ wide(k).swapaxes(1, 2) * 0.125, -np.inf)
+    expected = (softmax_of(scores, 2) @ wide(v)).astype(np.float16)
+    return Case((length // 128, 2), dict(q=q, k=k, v=v, length=length, scale=0.125), "out", expected, 2e-3)
+
+
+def layout_heavy() -> Case:
+    x, w = randn(np.float16, 2, 64, 64), randn(np.float16, 16, 64, 64, scale=2)
+    state = x
+    for step in range(16):
+        state = softmax_of(wide(state) @ wide(w[step]), 1 + step % 2).swapaxes(1, 2).astype(np.float16)
+    return Case((2, 1), dict(x=x, w=w), "out", state.copy(), 2e-2)
+
+
+CASES: dict[str, Callable[[], Case]] = {
+    **{case.__name__: case for case in (add, softmax, layer_norm, transpose, scaled_cast, gated_up, attention)},
+    "matmul_fp16": lambda: matmul(np.float16, 4),
+    "matmul_tf32": lambda: matmul(np.float32, 6),
+    "layout_heavy": layout_heavy,
+}
+
+
+class Region(ctypes.Structure):
+    _fields_ = [("name", ctypes.c_char_p), ("bytes", ctypes.c_void_p), ("size", ctypes.c_size_t)]
+
+
+class Request(ctypes.Structure):
+    """As in test/sim/driver.c."""
+
+    _fields_ = [
+        ("ptx", ctypes.c_char_p),
+        ("parameters", ctypes.POINTER(ctypes.c_void_p)),
+        ("regions", ctypes.POINTER(Region)),
+        ("parameter_count", ctypes.c_int),
+        ("region_count", ctypes.c_int),
+        ("grid", ctypes.c_uint32 * 3),
+        ("threads", ctypes.c_int),
+        ("shared_bytes", ctypes.c_int),
+        ("seed", ctypes.c_int),
+        ("ptx_line", ctypes.c_int),
+        ("warp_instructions", ctypes.c_uint64),
+        ("message", ctypes.c_char * 512),
+    ]
+
+
+def compile_with_triton(entry: dict[str, Any], capability: int) -> Any:
+    import triton
+
+    kernel = getattr(load_example(Path(entry["file"]).stem), entry["kernel"])
+    signature, constants, attributes = {}, {}, {}
+    for index, name in enumerate(kernel.arg_names):
+        value = entry["args"][name]
+        if isinstance(value, str):
+            signature[name], _, divisor = value.partition(":")
+            attributes[(index,)] = [["tt.divisibility", int(divisor)]] if divisor else []
+        else:
+            signature[name], constants[name] = "constexpr", value
+    return triton.compile(
+        triton.compiler.ASTSource(kernel, signature, constants, attributes),
+        target=triton.backends.compiler.GPUTarget("cuda", capability, 32),
+        options={key: entry[key] for key in ("num_warps", "num_stages")},
+    )
+
+
+def as_parameter(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return ctypes.c_uint64(value.ctypes.data)
+    return ctypes.c_float(value) if isinstance(value, float) else ctypes.c_int32(value)
+
+
+def simulate(driver: ctypes.CDLL, kernel: Any, grid: tuple[int, int], arguments: dict[str, Any], seed: int) -> Request:
+    # Triton adds two pointers to scratch memory, which these kernels do not use.
+    values = [*map(as_parameter, arguments.values()), ctypes.c_uint64(), ctypes.c_uint64()]
+    buffers = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray)}
+    regions = [Region(name.encode(), value.ctypes.data, value.nbytes) for name, value in buffers.items()]
+    request = Request(
+        ptx=kernel.asm["ptx"].encode(),
+        parameters=(ctypes.c_void_p * len(values))(*map(ctypes.addressof, values)),
+        regions=(Region * len(regions))(*regions),
+        parameter_count=len(values),
+        region_count=len(regions),
+        grid=(*grid, 1),
+        threads=32 * kernel.metadata.num_warps,
+        shared_bytes=kernel.metadata.shared,
+        seed=seed,
+    )
+    driver.simulate(ctypes.byref(request))
+    return request
+
+
+def check(driver: ctypes.CDLL, entry: dict[str, Any], capability: int, seed: int) -> bool:
+    label = f"{entry['name']:<13} sm_{capability}"
+    if capability < 89 and any("fp8e4nv" in str(value) for value in entry["args"].values()):
+        print(f"{label} skipped: Triton has no fp8e4nv below sm_89")
+        return True
+    kernel, case = compile_with_triton(entry, capability), CASES[entry["name"]]()
+    given = {**case.arguments, case.output: np.full_like(case.expected, np.nan)}
+    arguments = {name: given[name] for name in kernel.src.signature if name in given}
+    start = time.process_time()
+    request = simulate(driver, kernel, case.grid, arguments, seed)
+    seconds = time.process_time() - start
+    if request.message:
+        print(f"{label} FAILED at line {request.ptx_line} of the PTX: {request.message.decode()}")
+        return False
+    error = np.abs(wide(given[case.output]) - wide(case.expected)).max() / np.abs(wide(case.expected)).max()
+    is_right = bool(error <= case.tolerance)
+    print(
+        f"{label} {'right' if is_right else 'WRONG'}: error {error:.1e} of the largest value,"
+        f" {request.warp_instructions} warp instructions in {seconds * 1000:.0f} ms"
+    )
+    return is_right
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="entries of the compile set; default: all")
+    parser.add_argument("--driver", type=Path, default=DRIVER)
+    parser.add_argument("--seed", type=int, default=0, help="varies the order of warps and programs")
+    options = parser.parse_args()
+    if not options.driver.exists():
+        parser.error(f"{options.driver} is missing: build the target sim_driver")
+    driver = ctypes.CDLL(str(options.driver))
+    entries = json.loads((EXAMPLES / "compile_set.json").read_text())
+    entries = [entry for entry in entries if entry["name"] in (options.names or CASES)]
+    if not entries:
+        parser.error(f"the entries are {', '.join(CASES)}")
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.setdefault("TRITON_CACHE_DIR", cache)
+        results = [check(driver, entry, capability, options.seed) for entry in entries for capability in (90, 80)]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
