@@ -80,6 +80,9 @@ static LLVMValueRef shift(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMV
     LLVMValueRef is_within = emit_compare(e, LLVMIntULT, amount, emit_constant(e, type, width));
     if (code == LLVMAShr)
         return emit_binary(e, code, value, emit_select(e, is_within, amount, emit_constant(e, type, width - 1)));
+    // LLVM 22 would turn the selection into a clamping shift, which reads only 32 bits of the amount.
+    if (width == 64)
+        amount = emit_binary_with(e, LLVMAnd, amount, 63);
     return emit_select(e, is_within, emit_binary(e, code, value, amount), LLVMConstNull(type));
 }
 
