@@ -84,8 +84,6 @@ LLVMValueRef emit_thread_bits(Emitter *e, uint32_t mask, uint32_t constant) {
 }
 
 LLVMValueRef emit_thread_matches(Emitter *e, uint32_t mask, uint32_t value) {
-    if (!mask)
-        return LLVMConstInt(e->i1, 1, false);
     if (!(value & mask))
         return emit_thread_is_first(e, mask);
     return emit_compare(e, LLVMIntEQ, emit_thread_bits(e, mask, 0), emit_i32(e, gather_bits(value, mask)));
