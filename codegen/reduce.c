@@ -4,8 +4,8 @@
 #include "codegen/tiles.h"
 #include "layouts/collective.h"
 
-// Registers are combined in chains, which are then joined as a tree. A chain lets a sum of products be all FMAs.
-enum { CHAIN_LENGTH = 8 };
+// Registers are combined as a tree. Products first make short chains, in which every addition is part of an FMA.
+enum { PRODUCT_CHAIN = 8 };
 
 // Within a thread, a sum may fuse with the products that it adds.
 static void combine_registers(Emitter *e, const Tiles *tiles, uint32_t first, uint32_t second) {
@@ -19,16 +19,15 @@ static void combine_registers(Emitter *e, const Tiles *tiles, uint32_t first, ui
 
 static Tiles reduce_registers(Emitter *e, const Tiles *tiles, uint32_t axis) {
     uint32_t along = gather_bits(axis, layout_register_mask(&tiles->layout));
-    uint32_t length = 1U << count_bits(along);
+    uint32_t length = 1U << count_bits(along), chain = is_instruction(tiles->values[0], LLVMFMul) ? PRODUCT_CHAIN : 1;
     Layout layout = layout_drop_bits(&tiles->layout, axis & layout_register_mask(&tiles->layout));
     Tiles result = tiles_new(e, tiles->op, &layout);
     for (uint32_t r = 0; r < (uint32_t)layout_registers(&layout); r++) {
         uint32_t row = scatter_bits(r, ~along);
         for (uint32_t i = 0; i < length; i++)
-            if (i % CHAIN_LENGTH)
-                combine_registers(e, tiles, row | scatter_bits(i - i % CHAIN_LENGTH, along),
-                                  row | scatter_bits(i, along));
-        for (uint32_t step = CHAIN_LENGTH; step < length; step *= 2)
+            if (i % chain)
+                combine_registers(e, tiles, row | scatter_bits(i - i % chain, along), row | scatter_bits(i, along));
+        for (uint32_t step = chain; step < length; step *= 2)
             for (uint32_t i = 0; i < length; i += 2 * step)
                 combine_registers(e, tiles, row | scatter_bits(i, along), row | scatter_bits(i + step, along));
         slot_copy((Slot){&result, r}, (Slot){tiles, row});

@@ -51,6 +51,7 @@ static Entry *find_entry(const Shard *shard, const void *key, size_t key_size, u
     return entry;
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it cannot see that deleting the first entry moves `entries` on.
 static void evict_down_to(Shard *shard, size_t bytes) {
     while (shard->entries && shard->bytes > bytes) {
         Entry *oldest = shard->entries;
@@ -72,6 +73,7 @@ static bool insert_entry(Shard *shard, Entry *entry, uint32_t hash, size_t limit
     shard->bytes += bytes;
     return true;
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 // With glibc's default, a steady stream of readers would keep a writer waiting for ever.
 static bool create_lock(pthread_rwlock_t *lock) {
