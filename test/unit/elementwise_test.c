@@ -1,5 +1,5 @@
-// Runs every elementwise operation and cast through codegen and the simulator, and compares each element with the
-// IR's scalar evaluator.
+// Runs every elementwise operation, cast and atomic update through codegen and the simulator, and compares each
+// element with the IR's scalar evaluator.
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -27,6 +27,7 @@ typedef struct Trial {
     int operand_count;
     int ulps; // of error allowed, for approximate instructions and library functions
     int sm, tile_bits;
+    const Update *update; // if the operation is done by an atomic, on a copy of the first operand
     _Alignas(16) unsigned char buffers[4][8 * ELEMENTS]; // the operands, and last the result
 } Trial;
 
@@ -100,6 +101,17 @@ static Value *pointers_to(Builder *builder, DType element, Value *offsets) {
     return build(builder, OP_ADDPTR, operands[0]->type, operands, 2, NO_ATTRIBUTES);
 }
 
+// The old values go where the first operand was, so that they are checked as operands.
+static void build_atomic(Builder *builder, const Trial *trial, Value *offsets, Value *mask, Value *values) {
+    Function *function = builder->function;
+    Value *cells = pointers_to(builder, trial->op.result, offsets);
+    Op *atomic = build_op(builder, OP_ATOMIC, (Value *[]){cells, mask, values}, 3);
+    atomic->attributes.atomic.update = *trial->update;
+    Value *first[] = {build_splat(builder, function->body.arguments.items[0], offsets->type), offsets};
+    Value *olds = build(builder, OP_ADDPTR, cells->type, first, 2, NO_ATTRIBUTES);
+    build_op(builder, OP_STORE, (Value *[]){olds, mask, ir_add_result(function, atomic, values->type)}, 3);
+}
+
 static Function *build_kernel(Job *job, const Trial *trial) {
     Function *function =
         ir_function(job, NEW(job, LayoutSource), "trial", (Target){.sm = trial->sm, .num_warps = 1, .num_stages = 1});
@@ -115,6 +127,10 @@ static Function *build_kernel(Job *job, const Trial *trial) {
         const Type *type = ir_with_element(function, indices, trial->op.operands[i]);
         Value *access[] = {pointers_to(&builder, type->element, offsets), mask, build_constant(&builder, type, 0)};
         operands[i] = ir_add_result(function, build_op(&builder, OP_LOAD, access, 3), type);
+    }
+    if (trial->update) {
+        build_atomic(&builder, trial, offsets, mask, operands[1]);
+        return function;
     }
     Value *result = build(&builder, trial->op.code, ir_with_element(function, indices, trial->op.result), operands,
                           trial->operand_count, trial->op.attributes);
@@ -156,7 +172,10 @@ static bool is_open(const Trial *trial, const uint64_t *operands, uint64_t wante
     bool divides = trial->op.code == OP_DIV || trial->op.code == OP_REM;
     if (divides && !dtype_is_float(type))
         return !operands[1];
-    bool may_flush = trial->ulps || trial->op.code == OP_REM;
+    bool orders_floats = trial->update && trial->op.code != OP_ADD && dtype_is_float(type);
+    if (orders_floats && (isnan(float_value(type, operands[0])) || isnan(float_value(type, operands[1]))))
+        return true;
+    bool may_flush = trial->ulps || trial->op.code == OP_REM || (trial->update && trial->op.code == OP_ADD);
     return may_flush && (is_fp32_subnormal(type, operands[0]) || is_fp32_subnormal(type, operands[1]) ||
                          is_fp32_subnormal(type, wanted));
 }
@@ -208,6 +227,23 @@ static int try_operation(Opcode code, int attribute, DType from, DType to, int u
     for (int i = 0; i < (is_narrow_float(from) || is_narrow_float(to) ? COUNT_OF(SETTINGS) : 1); i++) {
         trial.sm = SETTINGS[i].sm;
         trial.tile_bits = SETTINGS[i].tile_bits;
+        faults += count_faults(&trial);
+    }
+    return faults;
+}
+
+static int try_atomic(Update update, Opcode code, DType type) {
+    static Trial trial;
+    int faults = 0;
+    for (int i = 0; i < COUNT_OF(SETTINGS) - 1; i++) {
+        trial = (Trial){.op = {code, type, {type, type}, NO_ATTRIBUTES},
+                        .operand_count = 2,
+                        .update = &update,
+                        .sm = SETTINGS[i].sm,
+                        .tile_bits = SETTINGS[i].tile_bits};
+        fill_operands(&trial);
+        memcpy(trial.buffers[3], trial.buffers[0], sizeof trial.buffers[0]);
+        memset(trial.buffers[0], 0x55, sizeof trial.buffers[0]);
         faults += count_faults(&trial);
     }
     return faults;
@@ -272,12 +308,24 @@ static void casts_round_once(void **state) {
     assert_int_equal(faults, 0);
 }
 
+static void atomics_update_and_give_the_old_value(void **state) {
+    (void)state;
+    static const Opcode CODES[] = {OP_ADD, OP_MAX, OP_MIN, OP_AND, OP_OR, OP_XOR};
+    int faults = 0;
+    for (DType type = DTYPE_I8; type <= DTYPE_FP64; type++)
+        for (Update update = 0; update <= (dtype_is_float(type) ? UPDATE_MIN : UPDATE_XOR) && !dtype_is_fp8(type);
+             update++)
+            faults += try_atomic(update, CODES[update], type);
+    assert_int_equal(faults, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(integers_wrap_and_keep_their_signedness),
         cmocka_unit_test(floats_round_to_their_own_type),
         cmocka_unit_test(math_is_within_a_few_ulps),
         cmocka_unit_test(casts_round_once),
+        cmocka_unit_test(atomics_update_and_give_the_old_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
