@@ -1,6 +1,6 @@
 // Scans. The axis's lowest bits that lie together, in registers or in neighbouring lanes, make *groups*. Each group
 // is scanned, the groups' totals are scanned in turn as a smaller tile, and what comes before a group is then
-// combined into it. Totals cross warps once, when the lowest bit left is a warp's.
+// combined into it. Totals cross warps when the lowest bit left is a warp's.
 #include "codegen/tiles.h"
 #include "layouts/collective.h"
 
@@ -138,7 +138,7 @@ static void apply_carries(const Scanner *scanner, const Tiles *tiles, const Tile
     }
 }
 
-// Overwrites `tiles`. Each level of recursion takes a bit off the axis, but for the one that crosses warps.
+// Overwrites `tiles`. At least every other level of recursion takes a bit off the axis.
 static Tiles scan_axis(Scanner *scanner, const Tiles *tiles, uint32_t axis, bool is_exclusive) {
     Emitter *e = scanner->e;
     const Layout *layout = &tiles->layout;

@@ -6,30 +6,39 @@
 // warps saves more than a second barrier costs.
 enum { FEW_PARTIALS = 3, MANY_PARTIALS = 5, VECTOR_OF_PARTIALS = 2 };
 
-// Gives the top index bits of `choices`, at most `most`, to the lowest of the idle thread bits. Returns how many.
-static int hand_out(uint32_t *threads, uint32_t idle, uint32_t choices, int most) {
-    int count = max_int(0, min_int(most, min_int(count_bits(idle), count_bits(choices))));
-    while (count_bits(choices) > count)
-        choices &= choices - 1;
-    for (; choices; choices &= choices - 1, idle &= idle - 1)
-        threads[lowest_bit(idle)] = choices & -choices;
-    return count;
+// A layout while its register bits are being handed to threads.
+typedef struct Gathering {
+    uint32_t threads[MAX_THREAD_BITS];
+    uint32_t registers, idle_threads;
+} Gathering;
+
+// Moves the register bits of `mask`, but for the lowest `kept`, to idle ones of these thread bits, the top ones first.
+static void hand_out(Gathering *gathering, uint32_t threads, uint32_t mask, int kept) {
+    uint32_t idle = gathering->idle_threads & threads, bits = gathering->registers & mask;
+    for (; bits && (kept > 0 || count_bits(bits) > count_bits(idle)); kept--)
+        bits &= bits - 1;
+    gathering->registers &= ~bits;
+    for (; bits; bits &= bits - 1, idle &= idle - 1) {
+        gathering->threads[lowest_bit(idle)] = bits & -bits;
+        gathering->idle_threads &= ~(idle & -idle);
+    }
 }
 
 static Layout gather_axis(const Layout *partial, uint32_t axis) {
-    uint32_t threads[MAX_THREAD_BITS] = {0};
-    uint32_t freed_warps = layout_threads_along(partial, axis) & ~(WARP_SIZE - 1U);
+    const uint32_t lanes = WARP_SIZE - 1, freed_warps = layout_threads_along(partial, axis) & ~lanes;
+    Gathering gathering = {.registers = layout_register_mask(partial) | (layout_warp_mask(partial) & axis),
+                           .idle_threads = layout_copy_mask(partial) | freed_warps};
     for (int bit = 0; bit < LANE_BITS + partial->warp_bits; bit++)
-        threads[bit] = freed_warps >> bit & 1 ? 0 : layout_thread_columns(partial)[bit];
+        gathering.threads[bit] = freed_warps >> bit & 1 ? 0 : layout_thread_columns(partial)[bit];
 
-    uint32_t registers = layout_register_mask(partial) | (layout_warp_mask(partial) & axis);
-    int register_bits = count_bits(registers);
-    if (register_bits > FEW_PARTIALS)
-        register_bits -= hand_out(threads, layout_copy_mask(partial) & (WARP_SIZE - 1), registers & axis,
-                                  count_bits(registers & axis) - VECTOR_OF_PARTIALS);
-    if (register_bits > MANY_PARTIALS)
-        hand_out(threads, freed_warps, registers & ~axis, MAX_WARP_BITS);
-    return layout_distribute(layout_index_bits(partial), threads, partial->warp_bits);
+    if (count_bits(gathering.registers) > FEW_PARTIALS)
+        hand_out(&gathering, lanes, axis, VECTOR_OF_PARTIALS);
+    if (count_bits(gathering.registers) > MANY_PARTIALS)
+        hand_out(&gathering, freed_warps, ~axis, 0);
+    // Only a scan can have this many along its axis. Each warp takes one stretch, and their totals cross again.
+    if (count_bits(gathering.registers & axis) > MANY_PARTIALS + 1)
+        hand_out(&gathering, freed_warps, axis, VECTOR_OF_PARTIALS);
+    return layout_distribute(layout_index_bits(partial), gathering.threads, partial->warp_bits);
 }
 
 static Crossing cross_after(const Layout *layout, uint32_t axis, uint32_t done) {

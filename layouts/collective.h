@@ -6,6 +6,7 @@
 
 // How partial results cross warps: by a conversion to a layout in which each warp holds the whole axis, and, once
 // they are combined there, by another back. The second is mostly free for a reduction, and a few selects for a scan.
+// A long scan may instead leave its top bits to warps, for another crossing.
 typedef struct Crossing {
     Layout partial, gathered;
     uint32_t axis;          // what is left of it, in the index of those two

@@ -26,12 +26,15 @@ static int operands_bytes(Function *function, const Op *op, const Layout *from, 
 static int crossing_bytes(Function *function, const Op *op) {
     const Type *type = op->operands[0]->type;
     uint32_t axis = shape_axis_mask(&type->shape, op->attributes.axis);
-    if (!(axis & layout_warp_mask(&type->layout)))
-        return 0;
-    Crossing crossing =
-        op->code == OP_REDUCE ? reduction_crossing(&type->layout, axis) : scan_crossing(&type->layout, axis);
-    return operands_bytes(function, op, &crossing.partial, &crossing.gathered) +
-           operands_bytes(function, op, &crossing.combined, &crossing.final);
+    int bytes = 0;
+    for (Layout layout = type->layout; axis & layout_warp_mask(&layout);) {
+        Crossing crossing = op->code == OP_REDUCE ? reduction_crossing(&layout, axis) : scan_crossing(&layout, axis);
+        bytes += operands_bytes(function, op, &crossing.partial, &crossing.gathered) +
+                 operands_bytes(function, op, &crossing.combined, &crossing.final);
+        layout = crossing.gathered;
+        axis = crossing.axis;
+    }
+    return bytes;
 }
 
 static int gather_bytes(const Op *op) {

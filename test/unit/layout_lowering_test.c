@@ -267,12 +267,12 @@ static void check_combination(Trial *trial, Opcode kind) {
     Shape shape = trial_shape(trial, 1 + below(trial, 3));
     Layout layout = trial_layout(trial, &shape);
     int axis = below(trial, shape.rank), count = 1 + below(trial, 2);
-    // Some trials have lanes along the rows and warps down the columns: long rows leave many partial results, and
-    // short ones fill one warp.
+    // Some trials have lanes along the rows and warps down the columns: long rows or columns leave many partial
+    // results, and short rows fill one warp.
     if (trial->number % 5 == 0) {
         axis = below(trial, 2);
-        int vector_bits = axis ? 0 : 4;
-        shape = (Shape){2, {(uint8_t)trial->warp_bits, (uint8_t)(LANE_BITS + vector_bits)}};
+        int vector_bits = axis ? 0 : 2 * below(trial, 3), row_bits = trial->warp_bits + (axis ? 0 : 4 - vector_bits);
+        shape = (Shape){2, {(uint8_t)row_bits, (uint8_t)(LANE_BITS + vector_bits)}};
         Encoding rows = encoding_blocked(&shape, (const uint8_t[]){1, 0}, vector_bits, trial->warp_bits);
         layout = encoding_layout(&rows, &shape);
     }
