@@ -193,3 +193,16 @@ uint64_t evaluate_scalar(const ScalarOp *op, const uint64_t *operands) {
         return evaluate_integer(op, operands) & low_mask(dtype_bits(op->result));
     }
 }
+
+// Index arithmetic mostly repeats its neighbour's operands, having been broadcast.
+void evaluate_elements(const ScalarOp *op, const uint64_t *const *operands, uint64_t *results, size_t count) {
+    uint64_t last[3] = {0}, result = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || operands[0][i] != last[0] || operands[1][i] != last[1] || operands[2][i] != last[2]) {
+            for (int j = 0; j < 3; j++)
+                last[j] = operands[j][i];
+            result = evaluate_scalar(op, last);
+        }
+        results[i] = result;
+    }
+}

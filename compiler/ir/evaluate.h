@@ -16,6 +16,9 @@ typedef struct ScalarOp {
 // and rounded, and a computed NaN has every bit set but the sign.
 uint64_t evaluate_scalar(const ScalarOp *op, const uint64_t *operands);
 
+// The same on `count` elements. There are three arrays of operands, even where the operation reads fewer.
+void evaluate_elements(const ScalarOp *op, const uint64_t *const *operands, uint64_t *results, size_t count);
+
 uint64_t evaluate_cast(DType from, DType to, uint64_t bits, Rounding rounding);
 
 // An integer's value, extended by its own signedness.

@@ -5,11 +5,17 @@
 #include "compiler/ir/ir.h"
 #include "support/cpu_launch.h"
 
-// Evaluates inline assembly, or a libdevice function that libm lacks, on `count` elements. operands[i] and
-// results[i] are arrays of zero-extended bits.
+// Inline assembly, or a libdevice function that libm lacks, to be evaluated on `count` elements.
+typedef struct ForeignCall {
+    const Op *op;
+    const CpuLaunch *launch;
+    const uint64_t *const *operands; // arrays of zero-extended bits
+    uint64_t *const *results;
+    int count;
+} ForeignCall;
+
 typedef struct ForeignHook {
-    void (*evaluate)(Job *job, void *data, const Op *op, const uint64_t *const *operands, uint64_t *const *results,
-                     int count);
+    void (*evaluate)(Job *job, void *data, const ForeignCall *call);
     void *data;
 } ForeignHook;
 

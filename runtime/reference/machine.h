@@ -1,0 +1,84 @@
+// What the parts of the reference interpreter share. Every element is a 64-bit word in its program's frame. A buffer's
+// elements are the positions of other words there, so that views of it alias.
+#ifndef TILEC_RUNTIME_REFERENCE_MACHINE_H
+#define TILEC_RUNTIME_REFERENCE_MACHINE_H
+
+#include "runtime/reference/reference.h"
+
+// Where things lie in a frame. Values that are never live together share words.
+typedef struct FramePlan {
+    size_t *values;  // by value id
+    size_t *storage; // by operation id: a buffer's content, or a while loop's memory version
+    size_t size;
+} FramePlan;
+
+typedef enum ProgramState {
+    PROGRAM_ABSENT,
+    PROGRAM_READY,
+    PROGRAM_SPINNING, // it would repeat itself until memory changes
+    PROGRAM_AT_GRID_SYNC,
+} ProgramState;
+
+// Control flow is structured, so the next operation and the frame are all of a program's state.
+typedef struct Program {
+    ProgramState state;
+    uint32_t id[3];
+    const Op *next;
+    uint64_t *frame;      // null until it first runs
+    uint64_t memory_seen; // the version on which it spins
+} Program;
+
+typedef struct Scratch {
+    void *bytes;
+    size_t size;
+} Scratch;
+
+typedef struct Machine {
+    Job *job;
+    const Function *function;
+    const CpuLaunch *launch;
+    ForeignHook hook;
+    FramePlan plan;
+    Program *program;        // that is running
+    uint64_t memory_version; // goes up whenever a byte changes
+    uint64_t steps;          // since a program last finished
+    const Region *last_region;
+    Scratch scratch;
+    Table foreign_arrays; // by operation id
+    Text line;            // being printed
+} Machine;
+
+static inline uint64_t *words_of(const Machine *machine, const Value *value) {
+    return machine->program->frame + machine->plan.values[value->id];
+}
+
+static inline size_t word_count(const Value *value) {
+    return (size_t)shape_elements(&value->type->shape) * (size_t)max_int(value->type->stages, 1);
+}
+
+FramePlan plan_frame(Job *job, const Function *function);
+
+// Room that is valid until the next call.
+void *machine_scratch(Machine *machine, size_t size);
+
+// Fails at the operation's place, and adds the running program's id to the message.
+_Noreturn void machine_fail(const Machine *machine, const Op *op, const char *format, ...) PRINTF_LIKE(3, 4);
+
+// An element's coordinates for a message, such as ` at [3, 5] of the tile`; empty for a scalar.
+const char *element_place(const Machine *machine, const Type *type, size_t index);
+
+// Runs the current program until it should give way. It has finished if `next` is then null.
+void run_program(Machine *machine);
+
+// Runs the block of a reduction or scan up to its yield.
+void run_combiner(Machine *machine, const Block *block);
+
+// Any operation but control flow.
+void execute(Machine *machine, const Op *op);
+
+void execute_access(Machine *machine, const Op *op);
+void execute_libdevice(Machine *machine, const Op *op);
+void execute_foreign(Machine *machine, const Op *op);
+void execute_print(Machine *machine, const Op *op);
+
+#endif

@@ -1,0 +1,138 @@
+// The scheduler. Programs start in order as room frees up, and the seed picks which resident one runs next.
+#include "runtime/reference/machine.h"
+
+typedef struct Scheduler {
+    Machine machine;
+    Program resident[CPU_RESIDENT_PROGRAMS];
+    LIST(uint64_t *) spare_frames;
+    uint64_t started, total;
+    uint64_t random;
+} Scheduler;
+
+void *machine_scratch(Machine *machine, size_t size) {
+    if (size > machine->scratch.size)
+        machine->scratch = (Scratch){job_allocate(machine->job, 2, size), 2 * size};
+    return machine->scratch.bytes;
+}
+
+void machine_fail(const Machine *machine, const Op *op, const char *format, ...) {
+    const uint32_t *id = machine->program->id;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = job_vformat(machine->job, format, arguments);
+    va_end(arguments);
+    fail_at(machine->job, op->place, "%s, in program (%u, %u, %u)", message, id[0], id[1], id[2]);
+}
+
+const char *element_place(const Machine *machine, const Type *type, size_t index) {
+    Text text = {.job = machine->job};
+    for (int axis = 0; axis < type->shape.rank; axis++)
+        text_printf(&text, "%s%u", axis ? ", " : " at [",
+                    gather_bits((uint32_t)index, shape_axis_mask(&type->shape, axis)));
+    text_add(&text, type->shape.rank ? "] of the tile" : "");
+    return text_string(&text);
+}
+
+static int random_below(Scheduler *scheduler, int limit) {
+    scheduler->random = scheduler->random * 6364136223846793005U + 1442695040888963407U;
+    return (int)((scheduler->random >> 33) % (uint64_t)limit);
+}
+
+static void admit(Scheduler *scheduler, Program *program) {
+    const uint32_t *grid = scheduler->machine.launch->grid;
+    uint64_t index = scheduler->started++;
+    *program = (Program){.state = PROGRAM_READY, .next = scheduler->machine.function->body.first};
+    for (int axis = 0; axis < 3; index /= grid[axis++])
+        program->id[axis] = (uint32_t)(index % grid[axis]);
+}
+
+// Programs that never give way all share one frame.
+static void give_frame(Scheduler *scheduler) {
+    Machine *machine = &scheduler->machine;
+    machine->program->frame = scheduler->spare_frames.count
+                                  ? scheduler->spare_frames.items[--scheduler->spare_frames.count]
+                                  : NEW_ARRAY(machine->job, uint64_t, machine->plan.size);
+    const ValueList *parameters = &machine->function->body.arguments;
+    for (int i = 0; i < parameters->count; i++) {
+        DType element = parameters->items[i]->type->element;
+        uint64_t bits = 0;
+        memcpy(&bits, machine->launch->parameters[i], (size_t)dtype_bytes(element));
+        *words_of(machine, parameters->items[i]) = element == DTYPE_I1 ? bits != 0 : bits;
+    }
+}
+
+static void take_turn(Scheduler *scheduler, Program *program) {
+    Machine *machine = &scheduler->machine;
+    machine->program = program;
+    program->state = PROGRAM_READY;
+    if (!program->frame)
+        give_frame(scheduler);
+    run_program(machine);
+    if (program->next || program->state != PROGRAM_READY)
+        return;
+    PUSH(machine->job, scheduler->spare_frames, program->frame);
+    program->state = PROGRAM_ABSENT;
+    machine->steps = 0;
+}
+
+static int count_in_state(const Scheduler *scheduler, ProgramState state) {
+    int count = 0;
+    for (int i = 0; i < CPU_RESIDENT_PROGRAMS; i++)
+        count += scheduler->resident[i].state == state;
+    return count;
+}
+
+static void pass_grid_sync(Scheduler *scheduler) {
+    for (int i = 0; i < CPU_RESIDENT_PROGRAMS; i++) {
+        Program *program = &scheduler->resident[i];
+        if (program->state == PROGRAM_AT_GRID_SYNC) {
+            program->state = PROGRAM_READY;
+            program->next = program->next->next;
+        }
+    }
+}
+
+static _Noreturn void fail_for_deadlock(Scheduler *scheduler) {
+    Machine *machine = &scheduler->machine;
+    ProgramState state = count_in_state(scheduler, PROGRAM_SPINNING) ? PROGRAM_SPINNING : PROGRAM_AT_GRID_SYNC;
+    for (machine->program = scheduler->resident; machine->program->state != state;)
+        machine->program++;
+    const char *reason = scheduler->started < scheduler->total
+                             ? job_format(machine->job, " while only %d programs are resident", CPU_RESIDENT_PROGRAMS)
+                             : "";
+    if (state == PROGRAM_SPINNING)
+        machine_fail(machine, machine->program->next->parent->owner,
+                     "deadlock: this loop waits for a change that no program can make%s", reason);
+    machine_fail(machine, machine->program->next, "deadlock: not every program can reach this grid_sync%s", reason);
+}
+
+// Null if none can run.
+static Program *choose_program(Scheduler *scheduler) {
+    Program *runnable[CPU_RESIDENT_PROGRAMS];
+    int count = 0;
+    if ((uint64_t)count_in_state(scheduler, PROGRAM_AT_GRID_SYNC) == scheduler->total)
+        pass_grid_sync(scheduler);
+    for (int i = 0; i < CPU_RESIDENT_PROGRAMS; i++) {
+        Program *program = &scheduler->resident[i];
+        if (program->state == PROGRAM_ABSENT && scheduler->started < scheduler->total)
+            admit(scheduler, program);
+        if (program->state == PROGRAM_READY ||
+            (program->state == PROGRAM_SPINNING && program->memory_seen != scheduler->machine.memory_version))
+            runnable[count++] = program;
+    }
+    return count ? runnable[random_below(scheduler, count)] : NULL;
+}
+
+void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
+    if (launch->parameter_count < function->parameters.count)
+        job_fail(job, STATUS_USAGE, "the kernel takes %d parameters, but the launch gives %d",
+                 function->parameters.count, launch->parameter_count);
+    Scheduler scheduler = {.random = launch->seed,
+                           .total = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
+    scheduler.machine = (Machine){.job = job, .function = function, .launch = launch, .hook = hook};
+    scheduler.machine.plan = plan_frame(job, function);
+    for (Program *program = choose_program(&scheduler); program; program = choose_program(&scheduler))
+        take_turn(&scheduler, program);
+    if (count_in_state(&scheduler, PROGRAM_ABSENT) < CPU_RESIDENT_PROGRAMS)
+        fail_for_deadlock(&scheduler);
+}
