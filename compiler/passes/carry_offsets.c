@@ -1,6 +1,7 @@
 // A tile of pointers or integers that a loop only moves as a whole becomes its initial tile plus one carried scalar.
 // It can then be computed in whichever layout needs it, and for any trip. Needs simplified IR, where splats show.
 #include "compiler/ir/builder.h"
+#include "compiler/ir/carried.h"
 #include "compiler/passes/passes.h"
 
 // A tile that is `base` with the scalar `offset` added to each element.
@@ -64,7 +65,7 @@ static void find_origins(Pass *pass, const Block *block) {
         int shifted = shifted_operand(op);
         if (shifted >= 0)
             origins->to[op->results[0]->id] = ir_mapped(origins, op->operands[shifted]);
-        if (op->code == OP_FOR || op->code == OP_WHILE)
+        if (is_loop(op))
             find_steady_values(pass, op);
         for (int i = 0; is_choice(op) && i < op->result_count; i++)
             if (ir_mapped(origins, alternative(op, i, 0)) == ir_mapped(origins, alternative(op, i, 1)))

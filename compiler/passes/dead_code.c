@@ -1,5 +1,6 @@
 // Removes what no effect depends on: operations, loads, and single results and carried values of ifs and loops.
 // Takes tile IR or layout IR.
+#include "compiler/ir/carried.h"
 #include "compiler/passes/passes.h"
 
 typedef struct Marks {
@@ -20,13 +21,9 @@ static void mark_values(Marks *marks, Value *const *values, int count) {
         mark_value(marks, values[i]);
 }
 
-static bool is_control_flow(const Op *op) {
-    return op->code == OP_FOR || op->code == OP_WHILE || op->code == OP_IF;
-}
-
 // The operands that do not belong to one result.
 static int own_operand_count(const Op *op) {
-    return op->code == OP_FOR || op->code == OP_WHILE ? op->operand_count - op->result_count : op->operand_count;
+    return is_loop(op) ? op->operand_count - op->result_count : op->operand_count;
 }
 
 static bool yields_results(const Op *op, int block) {
@@ -44,23 +41,14 @@ static void mark_op(Marks *marks, const Op *op) {
 }
 
 // A result lives or dies with its initial value, its block arguments and the values yielded to it.
-static void mark_result(Marks *marks, const Op *op, int index) {
-    mark_value(marks, op->results[index]);
-    if (op->code != OP_IF)
-        mark_value(marks, op->operands[own_operand_count(op) + index]);
-    for (int i = 0; i < ir_block_count(op); i++)
-        if (yields_results(op, i))
-            mark_value(marks, op->blocks[i]->last->operands[index]);
-}
-
 static void mark_needs(Marks *marks, const Value *value) {
-    const Op *op = value->op ? value->op : value->block->owner;
-    mark_op(marks, op);
-    if (!op || !is_control_flow(op))
-        return;
-    int index = value->index - (!value->op && op->code == OP_FOR);
-    if (index >= 0)
-        mark_result(marks, op, index);
+    mark_op(marks, value->op ? value->op : value->block->owner);
+    int index = 0;
+    const Op *owner = slot_of_value(value, &index);
+    if (owner) {
+        Slot slot = slot_values(owner, index);
+        mark_values(marks, slot.values, slot.count);
+    }
 }
 
 // The last values of a list stand for the operation's results. Drops those of dead results; returns the new count.

@@ -1,6 +1,7 @@
 // Moves pure operations out of the loops in which they do not vary, folding and sharing them on the way. None of
 // them can trap, so a loop may make no trips. Nothing leaves an `if`, and dots stay. Takes tile IR or layout IR.
 #include "compiler/ir/builder.h"
+#include "compiler/ir/carried.h"
 #include "compiler/passes/passes.h"
 
 static bool can_move(const Op *op) {
@@ -14,14 +15,10 @@ static bool varies_in(const Op *op, const Block *block) {
     return false;
 }
 
-static bool is_loop(const Op *op) {
-    return op && (op->code == OP_FOR || op->code == OP_WHILE);
-}
-
 // The outermost loop that `op` can go in front of; else `op` itself.
 static Op *destination(Op *op) {
     Op *before = op;
-    while (is_loop(before->parent->owner) && !varies_in(op, before->parent))
+    while (before->parent->owner && is_loop(before->parent->owner) && !varies_in(op, before->parent))
         before = before->parent->owner;
     return before;
 }

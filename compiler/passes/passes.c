@@ -18,6 +18,7 @@ void passes_to_layouts(Function *function, PhaseTimer *timer) {
     phase_enter(timer, PHASE_SIMPLIFY);
     run(function, carry_offsets);
     run(function, simplify);
+    run(function, guard_divisions);
     run(function, prepare_dots);
     run(function, hoist_invariants);
 

@@ -20,6 +20,7 @@ void simplify(Function *function);
 void remove_dead_code(Function *function);
 void hoist_invariants(Function *function);
 void carry_offsets(Function *function);
+void guard_divisions(Function *function);
 void prepare_dots(Function *function);
 void assign_layouts(Function *function);
 void pipeline_loops(Function *function);

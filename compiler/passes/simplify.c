@@ -1,6 +1,7 @@
 // Builds the function again through the builder, which folds and shares across all of it, with the rewrites that
 // need more than an operation's operands. Leaves no dead code, and values numbered afresh.
 #include "compiler/ir/builder.h"
+#include "compiler/ir/carried.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/fold.h"
 #include "compiler/passes/passes.h"
@@ -119,10 +120,6 @@ static void rebuild_op(Simplifier *simplifier, const Op *op);
 static void rebuild_inline(Simplifier *simplifier, const Block *block) {
     for (const Op *op = block->first; op && op->code != OP_YIELD; op = op->next)
         rebuild_op(simplifier, op);
-}
-
-static bool is_loop(const Op *op) {
-    return op->code == OP_FOR || op->code == OP_WHILE;
 }
 
 static Value *initial_value(const Op *loop, int index) {

@@ -1,0 +1,335 @@
+// `(start + arange) % n` is contiguous in aligned runs only while the dividend is not negative, since division
+// truncates. Where that alone keeps an access narrow, this pass clears the dividend's sign bit, under a test of the
+// scalar `start` which shows that the bit was clear. What happens if the test fails depends on `start`:
+//
+//   - Made from program ids, it can be negative only if it overflowed or was divided by a negative count. The kernel
+//     stops with an error before the access, and needs no second copy of its code.
+//   - Otherwise the rest of the block is compiled twice, and the other copy has the narrow accesses.
+//
+// Takes simplified tile IR, and leaves it so.
+#include "compiler/ir/builder.h"
+#include "compiler/ir/carried.h"
+#include "compiler/passes/addresses.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/ranges.h"
+
+// A larger factor is more likely meant to wrap than to be a block's size.
+enum { MAX_DIVISIONS = 32, MAX_TERMS = 8, MAX_TERM_DEPTH = 8, MAX_FACTOR_BITS = 16 };
+
+static const char NEGATIVE_INDEX[] =
+    "an index made from program ids overflowed or went negative before // or %; widen it to 64 bits, or check the grid";
+
+typedef struct Term {
+    Value *splat;
+    Opcode sign; // OP_ADD or OP_SUB
+} Term;
+
+// The dividend is the sum of the terms and of a tile that is within `rest`. With no terms it is proven not negative.
+typedef struct Division {
+    Op *op;
+    Value *dividend, *cleared;
+    Term terms[MAX_TERMS];
+    int term_count;
+    Range rest;
+    LIST(Op *) widened; // accesses that gain by it, in program order
+} Division;
+
+typedef struct Pass {
+    Function *function;
+    const Range *ranges;
+    Division *divisions;
+    int count;
+    bool *from_program_ids; // by value id
+    Table asserted;
+} Pass;
+
+// Finding the divisions.
+
+static bool is_signed_division(const Op *op) {
+    return (op->code == OP_DIV || op->code == OP_REM) && type_is_tile(op->results[0]->type) &&
+           dtype_is_signed(op->results[0]->type->element);
+}
+
+static bool add_term(Division *division, Value *splat, Opcode sign) {
+    if (division->term_count == MAX_TERMS)
+        return false;
+    division->terms[division->term_count++] = (Term){splat, sign};
+    return true;
+}
+
+static bool take_apart(const Pass *pass, Division *division, Value *value, int depth) {
+    Range range = pass->ranges[value->id];
+    if (ir_is_splat(value) && range.least != range.most)
+        return add_term(division, value, OP_ADD);
+    Opcode code = value->op && depth < MAX_TERM_DEPTH ? value->op->code : OPCODE_COUNT;
+    if (code == OP_BROADCAST || code == OP_RESHAPE || code == OP_PERMUTE || code == OP_HINT)
+        return take_apart(pass, division, value->op->operands[0], depth + 1);
+    if (code == OP_ADD)
+        return take_apart(pass, division, value->op->operands[0], depth + 1) &&
+               take_apart(pass, division, value->op->operands[1], depth + 1);
+    if (code == OP_SUB && ir_is_splat(value->op->operands[1]))
+        return add_term(division, value->op->operands[1], OP_SUB) &&
+               take_apart(pass, division, value->op->operands[0], depth + 1);
+    division->rest = (Range){division->rest.least + range.least, division->rest.most + range.most};
+    return true;
+}
+
+static bool can_be_tested(const Pass *pass, Division *division) {
+    Value *sum = division->dividend;
+    const Op *cast = ir_made_by(sum, OP_CAST);
+    if (cast && dtype_is_signed(cast->operands[0]->type->element) &&
+        dtype_bits(cast->operands[0]->type->element) < dtype_bits(sum->type->element))
+        sum = cast->operands[0];
+    Bound limit = range_of_type(sum->type->element).most / 2;
+    return take_apart(pass, division, sum, 0) && division->term_count > 0 && division->rest.least >= -limit &&
+           division->rest.most <= limit;
+}
+
+// The address analysis does not use the bounds of counters, so what only they prove needs its bit cleared too.
+static void find_divisions(Pass *pass) {
+    const Block *body = &pass->function->body;
+    const Range *analysed = NULL;
+    for (Op *op = body->first; op && pass->count < MAX_DIVISIONS; op = ir_walk_next(body, op)) {
+        if (!is_signed_division(op))
+            continue;
+        if (!analysed) {
+            analysed = analyse_ranges(pass->function, COUNTERS_UNBOUNDED);
+            pass->ranges = analyse_ranges(pass->function, COUNTERS_BOUNDED);
+            pass->divisions = NEW_ARRAY(pass->function->job, Division, MAX_DIVISIONS);
+        }
+        Division division = {.op = op, .dividend = op->operands[0]};
+        int id = division.dividend->id;
+        if (analysed[id].least < 0 && (pass->ranges[id].least >= 0 || can_be_tested(pass, &division)))
+            pass->divisions[pass->count++] = division;
+    }
+}
+
+static Builder builder_before(const Pass *pass, Op *op) {
+    Builder builder = builder_at(pass->function, op->parent, op);
+    builder.place = op->place;
+    return builder;
+}
+
+static void clear_sign(const Pass *pass, Division *division) {
+    Builder builder = builder_before(pass, division->op);
+    const Type *type = division->dividend->type;
+    Value *mask = build_constant(&builder, type, (uint64_t)range_of_type(type->element).most);
+    division->op->operands[0] = division->cleared = build_binary(&builder, OP_AND, division->dividend, mask);
+}
+
+static void reach(Job *job, bool *reached, ValueList *pending, Value *const *values, int count) {
+    for (int i = 0; i < count; i++) {
+        if (!reached[values[i]->id])
+            PUSH(job, *pending, values[i]);
+        reached[values[i]->id] = true;
+    }
+}
+
+// By value id: whether it is computed from the division.
+static const bool *find_dependents(Function *function, Use *const *uses, const Op *division) {
+    bool *reached = NEW_ARRAY(function->job, bool, function->value_count);
+    ValueList pending = {0};
+    reach(function->job, reached, &pending, division->results, 1);
+    while (pending.count)
+        for (const Use *use = uses[pending.items[--pending.count]->id]; use; use = use->next) {
+            int index = 0;
+            const Op *owner = slot_of_use(use->op, use->operand, &index);
+            Slot slot = owner ? slot_values(owner, index) : (Slot){0};
+            reach(function->job, reached, &pending, owner ? slot.values : use->op->results,
+                  owner ? slot.count : use->op->result_count);
+        }
+    return reached;
+}
+
+// Leaves the sign bit cleared only where an access gains by it, and drops the other divisions.
+static void keep_those_that_widen(Pass *pass) {
+    Function *function = pass->function;
+    const AddressFacts *before = analyse_addresses(function);
+    for (int i = 0; i < pass->count; i++)
+        clear_sign(pass, &pass->divisions[i]);
+    const AddressFacts *after = analyse_addresses(function);
+    LIST(Op *) widened = {0};
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if ((op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC) &&
+            widest_vector(after, op).bits > widest_vector(before, op).bits)
+            PUSH(function->job, widened, op);
+
+    Use *const *uses = ir_find_uses(function);
+    int kept = 0;
+    for (int i = 0; i < pass->count; i++) {
+        Division division = pass->divisions[i];
+        const bool *depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
+        for (int j = 0; j < widened.count; j++) {
+            Value *const *operands = widened.items[j]->operands;
+            if (depends[operands[ACCESS_POINTERS]->id] || depends[operands[ACCESS_MASK]->id])
+                PUSH(function->job, division.widened, widened.items[j]);
+        }
+        if (division.widened.count)
+            pass->divisions[kept++] = division;
+        else
+            division.op->operands[0] = division.dividend;
+    }
+    pass->count = kept;
+}
+
+// Guarding them.
+
+static bool is_made_from_program_ids(const Pass *pass, const Op *op) {
+    const bool *made = pass->from_program_ids;
+    int last = op->operand_count - 1;
+    DType element = op->results[0]->type->element;
+    if (!dtype_is_integer(element) || dtype_bits(element) < 32)
+        return false;
+    switch (op->code) {
+    case OP_PROGRAM_ID:
+    case OP_NUM_PROGRAMS: return true;
+    case OP_CONSTANT: return op->attributes.bits <= 1 << MAX_FACTOR_BITS;
+    case OP_CAST:
+    case OP_HINT:
+    case OP_BROADCAST:
+    case OP_SHR:
+    case OP_AND:
+    case OP_REM: return made[op->operands[0]->id];
+    case OP_DIV: return made[op->operands[0]->id] && pass->ranges[op->operands[1]->id].most > 0;
+    case OP_ADD:
+    case OP_MUL:
+    case OP_MIN:
+    case OP_MAX:
+    case OP_SELECT: return made[op->operands[last - 1]->id] && made[op->operands[last]->id];
+    default: return false;
+    }
+}
+
+static void find_program_indices(Pass *pass) {
+    const Block *body = &pass->function->body;
+    bool *made = pass->from_program_ids = NEW_ARRAY(pass->function->job, bool, pass->function->value_count);
+    for (const Op *op = body->first; op; op = ir_walk_next(body, op)) {
+        if (op->code == OP_FOR)
+            made[op->blocks[0]->arguments.items[0]->id] =
+                made[op->operands[FOR_START]->id] && made[op->operands[FOR_STEP]->id];
+        else if (op->result_count == 1)
+            made[op->results[0]->id] = is_made_from_program_ids(pass, op);
+    }
+}
+
+static bool should_never_be_negative(const Pass *pass, const Division *division) {
+    for (int i = 0; i < division->term_count; i++)
+        if (division->terms[i].sign != OP_ADD || !pass->from_program_ids[division->terms[i].splat->id])
+            return false;
+    return division->rest.least >= 0 && division->rest.most <= 1 << MAX_TILE_BITS;
+}
+
+static Value *build_test(Builder *builder, const Division *division) {
+    const Type *type = ir_scalar_type(builder->function, division->terms[0].splat->type->element);
+    Value *sum = build_integer(builder, type, (int64_t)division->rest.least);
+    for (int i = 0; i < division->term_count; i++)
+        sum = build_binary(builder, division->terms[i].sign, sum, build_unsplat(builder, division->terms[i].splat));
+    Bound most = range_of_type(type->element).most - (division->rest.most - division->rest.least);
+    sum = build_bitcast(builder, sum, dtype_integer(dtype_bits(type->element), false));
+    return build_compare(builder, COMPARE_LE, sum, build_constant(builder, sum->type, (uint64_t)most));
+}
+
+// In front of the loops around an access, but within its ifs: a program that returns early may have any index.
+static Op *assertion_point(Op *access, Op *division) {
+    Op *point = NULL, *op = access;
+    for (; op && op->parent != division->parent; op = op->parent->owner)
+        if (!point && op->parent->owner && !is_loop(op->parent->owner))
+            point = op;
+    return !op || access->id < division->id ? division : point ? point : op;
+}
+
+static void assert_not_negative(Pass *pass, Builder *tests, const Division *division) {
+    tests->block = division->op->parent;
+    tests->before = division->op;
+    tests->place = division->op->place;
+    Value *test = build_test(tests, division);
+    for (int i = 0; i < division->widened.count; i++) {
+        Op *point = assertion_point(division->widened.items[i], division->op);
+        const void *key[] = {test, point->parent};
+        void **earliest = table_slot(pass->function->job, &pass->asserted, (const void *)key, sizeof key);
+        if (*earliest && ((const Op *)*earliest)->id <= point->id)
+            continue;
+        *earliest = point;
+        Builder builder = builder_before(pass, point);
+        builder.place = division->op->place;
+        build_op(&builder, OP_ASSERT, &test, 1)->text = NEGATIVE_INDEX;
+    }
+}
+
+// Simplified operations are numbered in program order.
+static bool is_known_before(const Division *division, const Op *op) {
+    for (int i = 0; i < division->term_count; i++) {
+        const Value *scalar = division->terms[i].splat;
+        scalar = ir_made_by(scalar, OP_BROADCAST) ? scalar->op->operands[0] : scalar;
+        const Op *maker = scalar->op ? scalar->op : scalar->block->owner;
+        if (maker && maker->id >= op->id && maker->code != OP_CONSTANT)
+            return false;
+    }
+    return true;
+}
+
+static bool lies_within(const Op *op, const Block *block) {
+    return op->parent == block || !block->owner || (op->parent->owner && lies_within(op->parent->owner, block));
+}
+
+// Moves `first` and the rest of its block into an if, whose other block is a copy.
+static void compile_twice(Builder *builder, Op *first, Value *test) {
+    Function *function = builder->function;
+    Block *block = first->parent;
+    Op *yield = block->owner ? block->last : NULL, *choice = build_op(builder, OP_IF, &test, 1);
+    ValueMap map = ir_value_map(function);
+    Builder copier = builder_at(function, choice->blocks[1], NULL);
+    while (choice->next != yield) {
+        Op *op = choice->next;
+        build_clone(&copier, op, &map);
+        ir_unlink(op);
+        ir_insert(choice->blocks[0], NULL, op);
+    }
+    for (int i = 0; i < 2; i++)
+        ir_insert(choice->blocks[i], NULL, ir_op(function, OP_YIELD, NULL, 0));
+    for (int i = 0; yield && i < yield->operand_count; i++) {
+        ir_add_operand(function, choice->blocks[0]->last, yield->operands[i]);
+        ir_add_operand(function, choice->blocks[1]->last, ir_mapped(&map, yield->operands[i]));
+        yield->operands[i] = ir_add_result(function, choice, yield->operands[i]->type);
+    }
+}
+
+// One test serves the divisions in the rest of the first one's block, so that no code is copied more than once. Those
+// whose scalars come too late for it keep their sign. Returns how many it dealt with.
+static int guard_by_copy(const Pass *pass, const Division *divisions, int count) {
+    Op *first = divisions[0].op;
+    Builder builder = builder_before(pass, first);
+    Value *test = build_constant(&builder, ir_scalar_type(pass->function, DTYPE_I1), 1);
+    int within = 0;
+    for (; within < count && lies_within(divisions[within].op, first->parent); within++) {
+        divisions[within].op->operands[0] = divisions[within].dividend;
+        if (is_known_before(&divisions[within], first))
+            test = build_binary(&builder, OP_AND, test, build_test(&builder, &divisions[within]));
+    }
+    compile_twice(&builder, first, test);
+    for (int i = 0; i < within; i++)
+        if (is_known_before(&divisions[i], first))
+            divisions[i].op->operands[0] = divisions[i].cleared;
+    return within;
+}
+
+void guard_divisions(Function *function) {
+    Pass pass = {.function = function};
+    find_divisions(&pass);
+    if (!pass.count)
+        return;
+    find_program_indices(&pass);
+    keep_those_that_widen(&pass);
+    Builder tests = builder_at(function, NULL, NULL);
+    int left = 0;
+    for (int i = 0; i < pass.count; i++) {
+        const Division *division = &pass.divisions[i];
+        if (division->term_count && should_never_be_negative(&pass, division))
+            assert_not_negative(&pass, &tests, division);
+        else if (division->term_count)
+            pass.divisions[left++] = *division;
+    }
+    for (int i = 0; i < left;)
+        i += guard_by_copy(&pass, pass.divisions + i, left - i);
+    simplify(function);
+}
