@@ -20,6 +20,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
+include(cmake/BuildId.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS support/*.c layouts/*.c compiler/*.c codegen/*.c runtime/*.c)
 add_library(tilec_core STATIC ${core_sources})
@@ -36,6 +37,7 @@ foreach(file IN LISTS prelude_files)
     tilec_embed(tilec_core embedded_prelude_${stem} ${file})
 endforeach()
 tilec_embed(tilec_core embedded_libdevice ${TILEC_LIBDEVICE})
+tilec_embed_identity(tilec_core)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(tilec_command ${command_sources})

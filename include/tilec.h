@@ -325,7 +325,7 @@ typedef enum tilec_stage {
     TILEC_STAGE_PTX,
     TILEC_STAGE_CUBIN,
     TILEC_STAGE_C_HEADER, // a typed launcher that needs only the driver; its source embeds the code
-    TILEC_STAGE_C_SOURCE  // complete without the header
+    TILEC_STAGE_C_SOURCE  // complete without the header. Both are as under TILEC_NO_TENSOR_MAPS
 } tilec_stage;
 
 enum {
@@ -335,6 +335,8 @@ enum {
     TILEC_SKIP_DISK_CACHE = 8,
     TILEC_SKIP_LAYOUT_CACHE = 16,
     TILEC_EMPTY_LAYOUT_CACHE = 32, // use a new one, for this compile alone
+    TILEC_NO_TENSOR_MAPS = 64, // never copy through tensor maps (TMA), as for sizes or strides that those cannot hold
+    TILEC_DEPENDENT_LAUNCH = 128, // on sm_90a, overlap the kernel's start with the end of the stream's previous kernel
     TILEC_AFRESH = TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE | TILEC_EMPTY_LAYOUT_CACHE
 };
 
@@ -362,16 +364,19 @@ typedef struct tilec_variant_info {
     int sm, num_warps, num_stages;
     // The rest is zero unless the compile went that far.
     const char *symbol; // the kernel's name in the PTX
+    int threads;        // of a program, with any warps that tilec adds to copy tiles
     int shared_bytes;
-    bool is_cooperative;   // it calls tilec.grid_sync
-    int resident_programs; // the largest grid that is resident at once on its device
+    bool has_hidden_parameters; // tensor maps, or a persistent kernel's grid; never under TILEC_NO_TENSOR_MAPS
+    bool is_cooperative;        // it calls tilec.grid_sync
+    int resident_programs;      // the largest grid that is resident at once on its device
 } tilec_variant_info;
 
 // These live as long as the variant.
 TILEC_API const tilec_variant_info *tilec_variant_describe(const tilec_variant *variant);
 // Any stage, made on demand, followed by a zero byte. `size` may be null.
 TILEC_API tilec_error *tilec_variant_stage(tilec_variant *variant, tilec_stage stage, const char **bytes, size_t *size);
-// The CUfunction, or null off the GPU. It takes the run-time arguments in order, less integers specialised as 1. Once
+// The CUfunction, or null off the GPU. It takes the run-time arguments in order, less integers specialised as 1, and
+// tilec_variant_info gives its threads and shared memory. Only tilec can launch one that has hidden parameters. Once
 // given out, it stays loaded as long as its CUDA context.
 TILEC_API void *tilec_variant_function(tilec_variant *variant);
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 16, CHUNK_BYTES = 64 * 1024 };
+enum { ALIGNMENT = 16, FIRST_CHUNK_BYTES = 1024, CHUNK_BYTES = 64 * 1024 };
 
 struct ArenaChunk {
     ArenaChunk *older;
@@ -28,11 +28,13 @@ void *arena_allocate(Arena *arena, size_t size) {
     if (size > CHUNK_BYTES / 4)
         return link_chunk(arena, calloc(1, sizeof(ArenaChunk) + size), size);
     if (size > arena->left) {
-        char *bytes = link_chunk(arena, malloc(sizeof(ArenaChunk) + CHUNK_BYTES), CHUNK_BYTES);
+        // Chunks start small, since the kernel cache keeps many arenas that hold little.
+        size_t chunk_bytes = arena->reserved < CHUNK_BYTES ? FIRST_CHUNK_BYTES + arena->reserved + size : CHUNK_BYTES;
+        char *bytes = link_chunk(arena, malloc(sizeof(ArenaChunk) + chunk_bytes), chunk_bytes);
         if (!bytes)
             return NULL;
         arena->next = bytes;
-        arena->left = CHUNK_BYTES;
+        arena->left = chunk_bytes;
     }
     char *piece = arena->next;
     arena->next += size;

@@ -145,6 +145,7 @@ typedef struct Target {
     int sm; // 80, 86, 89 or 90, which means sm_90a
     int num_warps, num_stages;
     int avoids_tensor_maps; // for arguments that do not suit a LaunchPlan
+    int is_dependent; // may start before the previous kernel of its stream ends, so waits for it before touching memory
 } Target;
 
 typedef struct Parameter {

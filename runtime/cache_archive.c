@@ -1,0 +1,164 @@
+// The disk cache as a whole: listing it, and moving it as one file.
+//
+// An archive is a line that names its format, then each record after its size as 8 bytes, then a size of zero. It
+// holds no file names: an imported entry's name comes from its key, so it cannot land outside the folder.
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/context.h"
+
+static const char FORMAT[] = "tilec cache archive 1\n";
+
+typedef struct Walk Walk;
+struct Walk {
+    const DiskCache *cache;
+    const char *path; // of the archive
+    FILE *archive;
+    const DiskFile *file;
+    void (*take)(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry);
+    void (*visit)(void *host, const tilec_cache_entry *entry);
+    void *host;
+    int count;
+    bool has_ended;
+};
+
+// Each entry has a job of its own, so that memory stays flat however large the cache is.
+static void run_apart(Job *job, void (*body)(Job *job, void *data), Walk *walk) {
+    Job own = {0};
+    Status status = job_run(&own, body, walk);
+    char message[1024] = "";
+    if (status != STATUS_OK)
+        snprintf(message, sizeof message, "%s", own.message);
+    job_release(&own);
+    if (status != STATUS_OK)
+        job_fail(job, status, "%s", message);
+}
+
+static void read_entry(Job *job, void *data) {
+    Walk *walk = data;
+    Bytes record;
+    Digest key;
+    Binary binary;
+    if (file_load(job, walk->file->path, MAX_RECORD_BYTES, &record) != 0 || !record_decode(record, &key, &binary))
+        return;
+    DigestText name = digest_text(&key);
+    tilec_cache_entry entry = {.key = name.digits,
+                               .kernel = binary.kernel,
+                               .sm = binary.sm,
+                               .has_cubin = binary.cubin.size > 0,
+                               .bytes = record.size,
+                               .last_used = walk->file->last_used / 1000000000};
+    walk->take(job, walk, record, &entry);
+    walk->count++;
+}
+
+static void walk_entries(Job *job, void *data) {
+    Walk *walk = data;
+    int count = 0;
+    const DiskFile *files = walk->cache->folder ? disk_cache_files(job, walk->cache, &count) : NULL;
+    for (int i = 0; i < count; i++) {
+        walk->file = &files[i];
+        if (!files[i].is_draft)
+            run_apart(job, read_entry, walk);
+    }
+}
+
+static void show_entry(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry) {
+    (void)job, (void)record;
+    walk->visit(walk->host, entry);
+}
+
+tilec_error *tilec_cache_list(tilec_context *context, void (*visit)(void *host, const tilec_cache_entry *),
+                              void *host) {
+    return call(walk_entries, &(Walk){.cache = &context->disk, .take = show_entry, .visit = visit, .host = host});
+}
+
+static _Noreturn void fail_on_archive(Job *job, const Walk *walk, const char *action) {
+    job_fail(job, STATUS_INVALID, "cannot %s %s: %s", action, walk->path, system_error(job, errno));
+}
+
+static void close_archive(void *archive) {
+    fclose(archive);
+}
+
+static void open_archive(Job *job, Walk *walk, const char *mode) {
+    if (!walk->cache->folder)
+        job_fail(job, STATUS_USAGE, "the disk cache is off");
+    walk->archive = fopen(walk->path, mode);
+    if (!walk->archive)
+        fail_on_archive(job, walk, "open");
+    job_defer(job, close_archive, walk->archive);
+}
+
+static void write_record(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry) {
+    (void)entry;
+    uint64_t size = record.size;
+    if (fwrite(&size, sizeof size, 1, walk->archive) != 1 || fwrite(record.data, 1, size, walk->archive) != size)
+        fail_on_archive(job, walk, "write");
+}
+
+static void export_entries(Job *job, void *data) {
+    Walk *walk = data;
+    open_archive(job, walk, "we");
+    fputs(FORMAT, walk->archive);
+    walk_entries(job, walk);
+    write_record(job, walk, (Bytes){"", 0}, NULL);
+    if (fflush(walk->archive) != 0)
+        fail_on_archive(job, walk, "write");
+}
+
+static void read_exactly(Job *job, const Walk *walk, void *bytes, size_t size) {
+    if (fread(bytes, 1, size, walk->archive) == size)
+        return;
+    if (ferror(walk->archive))
+        fail_on_archive(job, walk, "read");
+    job_fail(job, STATUS_INVALID, "%s is cut short after %d entries", walk->path, walk->count);
+}
+
+static void import_entry(Job *job, void *data) {
+    Walk *walk = data;
+    uint64_t size = 0;
+    read_exactly(job, walk, &size, sizeof size);
+    walk->has_ended = size == 0;
+    if (walk->has_ended)
+        return;
+    char *bytes = size <= MAX_RECORD_BYTES ? NEW_ARRAY(job, char, size) : NULL;
+    if (bytes)
+        read_exactly(job, walk, bytes, size);
+    Digest key;
+    Binary binary;
+    if (!bytes || !record_decode((Bytes){bytes, size}, &key, &binary))
+        job_fail(job, STATUS_INVALID, "entry %d of %s is damaged, or from another version of tilec", walk->count + 1,
+                 walk->path);
+    const char *problem = disk_cache_put_record(job, walk->cache, &key, (Bytes){bytes, size});
+    if (problem)
+        job_fail(job, STATUS_INVALID, "%s", problem);
+    walk->count++;
+}
+
+static void import_entries(Job *job, void *data) {
+    Walk *walk = data;
+    char format[sizeof FORMAT] = "";
+    open_archive(job, walk, "re");
+    if (!fgets(format, sizeof format, walk->archive) || strcmp(format, FORMAT) != 0)
+        job_fail(job, STATUS_INVALID, "%s is not a cache archive of this version of tilec", walk->path);
+    while (!walk->has_ended)
+        run_apart(job, import_entry, walk);
+}
+
+static tilec_error *transfer(tilec_context *context, void (*body)(Job *job, void *data), const char *path, int *count) {
+    Walk walk = {.cache = &context->disk, .path = path, .take = write_record};
+    tilec_error *error = call(body, &walk);
+    if (count)
+        *count = walk.count;
+    return error;
+}
+
+tilec_error *tilec_cache_export(tilec_context *context, const char *path, int *count) {
+    return transfer(context, export_entries, path, count);
+}
+
+tilec_error *tilec_cache_import(tilec_context *context, const char *path, int *count) {
+    return transfer(context, import_entries, path, count);
+}

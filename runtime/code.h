@@ -1,0 +1,71 @@
+// Code: a kernel compiled for one signature and target, and loaded on one device. All variants that come to the same
+// signature share it, and it lives as long as one of them does.
+#ifndef TILEC_RUNTIME_CODE_H
+#define TILEC_RUNTIME_CODE_H
+
+#include "runtime/module.h"
+#include "runtime/plan.h"
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+enum { STAGE_COUNT = TILEC_STAGE_C_SOURCE + 1 };
+
+// What decides the code beside the signature. It is part of keys, so it has no padding.
+typedef struct Settings {
+    tilec_device *device; // may be null
+    Target target;
+    uint16_t until; // a tilec_stage
+    uint16_t has_line_info;
+} Settings;
+
+typedef enum CodeState { CODE_COMPILING, CODE_READY, CODE_FAILED } CodeState;
+
+struct Code {
+    // Under the context's lock.
+    UT_hash_handle hh;
+    int references;
+    bool is_listed; // in its kernel's table
+    CodeState state;
+
+    tilec_kernel *kernel;
+    Settings settings;
+    Arguments signature;
+    const char *reason;
+    Job store; // holds all that the code points to
+
+    // Written only by the thread that compiles it, until the state changes.
+    tilec_error *failure;
+    Binary binary;
+    tilec_metrics metrics;
+    void *loaded; // the device's own form of it
+    int resident_programs;
+    int persistent_programs; // the most that a persistent kernel is launched with
+    uint64_t charged_bytes;  // to the memory cache
+
+    _Atomic(Bytes *) stages[STAGE_COUNT]; // made on demand
+    MapCache maps;
+};
+
+// These give a reference that lasts until the job is released, to code that is ready or has failed.
+
+// Finds the code, waits for the thread that is compiling it, or compiles it.
+Code *code_obtain(Reading *reading, const Arguments *completed, Settings settings, unsigned flags);
+
+// The most specialised ready code that can run these arguments, or null. Never waits.
+Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);
+
+Code *code_retain(Code *code);
+void code_release(Code *code);
+
+// Fills in the binary and the metrics, through the disk cache, and loads it on the device.
+void code_compile(Reading *reading, Code *code, unsigned flags);
+
+// One stage, made from the source again unless the code holds it.
+Bytes code_stage(Job *job, const Code *code, tilec_stage stage);
+
+static inline int code_threads(const Code *code) {
+    return WARP_SIZE * (code->settings.target.num_warps + code->binary.plan.producer_warps);
+}
+
+#endif

@@ -1,0 +1,22 @@
+// What a context's threads share.
+#ifndef TILEC_RUNTIME_CONTEXT_H
+#define TILEC_RUNTIME_CONTEXT_H
+
+#include "layouts/cache.h"
+#include "runtime/disk_cache.h"
+#include "runtime/memory_cache.h"
+
+struct tilec_context {
+    tilec_context_options options; // with the defaults filled in
+    Arena arena;
+    LayoutCache *layouts; // null while it is off
+    DiskCache disk;
+    MemoryCache memory;
+    pthread_mutex_t lock; // over `devices`, and every kernel's table of code; never held during a compile
+    pthread_cond_t code_finished;
+    tilec_device *devices;
+};
+
+void context_log(const tilec_context *context, tilec_log_level level, const char *message);
+
+#endif

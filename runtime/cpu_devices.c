@@ -1,0 +1,184 @@
+// The two devices that run on the CPU, in the host's own memory: the PTX simulator and the reference interpreter.
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/device.h"
+#include "runtime/foreign_ops.h"
+#include "runtime/reference/reference.h"
+#include "runtime/sim/sim.h"
+
+enum { BUFFER_ALIGNMENT = 256 };
+
+// Few, so that a persistent kernel loops even over a small grid.
+enum { SIM_PERSISTENT_PROGRAMS = 3 };
+
+typedef LIST(Region) RegionList;
+
+static void add_regions(Job *job, RegionList *regions, const tilec_arg *arg, const char *name) {
+    if (arg->kind == TILEC_ARG_BUFFER)
+        PUSH(job, *regions, ((Region){name, (unsigned char *)arg->as.address, arg->size}));
+    for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
+        add_regions(job, regions, &arg->as.members[i], job_format(job, "%s[%zu]", name, i));
+}
+
+static CpuLaunch describe_launch(Job *job, const Launch *launch) {
+    const tilec_launch_options *options = launch->options;
+    RegionList regions = {0};
+    for (int i = 0; i < launch->given->count; i++)
+        add_regions(job, &regions, &launch->given->items[i], launch->given->rules[i].name);
+    for (int i = 0; i < options->reachable_count; i++)
+        add_regions(job, &regions, &options->reachable[i], job_format(job, "reachable[%d]", i));
+    return (CpuLaunch){.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+                       .parameters = launch->packed->addresses,
+                       .parameter_count = launch->packed->count,
+                       .regions = regions.items,
+                       .region_count = regions.count,
+                       .seed = options->seed,
+                       .step_limit = options->step_limit,
+                       .print = options->print,
+                       .listener = options->host};
+}
+
+static void load_ptx(Job *store, void *data) {
+    Code *code = data;
+    code->loaded = (void *)sim_decode(store, code->binary.ptx.data, code->binary.ptx.size, code->binary.symbol);
+    code->resident_programs = CPU_RESIDENT_PROGRAMS;
+    code->persistent_programs = SIM_PERSISTENT_PROGRAMS;
+}
+
+static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
+    (void)device;
+    SimTensorMap map = {.rank = TENSOR_MAP_RANK,
+                        .element_bytes = (uint8_t)geometry->element_bytes,
+                        .swizzle_bytes = (uint8_t)geometry->swizzle_bytes};
+    memcpy(map.extents, geometry->extents, sizeof geometry->extents);
+    memcpy(map.strides, geometry->strides, sizeof geometry->strides);
+    for (int i = 0; i < TENSOR_MAP_RANK; i++)
+        map.box[i] = (uint16_t)geometry->box[i];
+    const char *problem = sim_encode_tensor_map(bytes, &map);
+    return problem ? error_format(TILEC_INTERNAL, "internal error: a tensor map is faulty: %s", problem) : NULL;
+}
+
+static void add_counts(tilec_counts *counts, const SimCounts *from) {
+    tilec_counts sum = {0};
+    size_t size = counts->size < sizeof sum ? counts->size : sizeof sum;
+    memcpy(&sum, counts, size);
+    sum.warp_instructions += from->warp_instructions;
+    sum.tensor_core_instructions += from->tensor_core_instructions;
+    sum.global_loads += from->global_loads;
+    sum.global_stores += from->global_stores;
+    sum.global_load_sectors += from->global_load_sectors;
+    sum.global_store_sectors += from->global_store_sectors;
+    sum.shared_accesses += from->shared_accesses;
+    sum.bank_conflicts += from->bank_conflicts;
+    sum.barriers += from->barriers;
+    memcpy(counts, &sum, size);
+}
+
+static Function *specialise_again(Job *job, const Code *code) {
+    Reading *reading = NEW(job, Reading);
+    *reading = (Reading){.job = job, .kernel = code->kernel};
+    return reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
+}
+
+static bool same_calls(const Place *a, const Place *b) {
+    for (; a && b; a = a->caller, b = b->caller)
+        if (a->file != b->file || a->line != b->line || a->column != b->column)
+            return false;
+    return a == b;
+}
+
+// Line info does not hold the calls that led to a place. The IR does, and they are known where one chain leads there.
+static const Place *find_place(Job *job, const Code *code, const SimFault *fault) {
+    const Function *function = specialise_again(job, code);
+    Place *found = NULL;
+    for (const Op *op = function->body.first; fault->file && op; op = ir_walk_next(&function->body, op)) {
+        const Place *place = place_in_user_code(op->place);
+        if (!place || place->line != fault->line || place->column != fault->column ||
+            strcmp(path_last_part(place->file->path), path_last_part(fault->file)) != 0)
+            continue;
+        if (!found)
+            found = job_copy(job, place, sizeof *place);
+        else if (!same_calls(found, place))
+            found->caller = NULL;
+    }
+    return found ? found : function->place;
+}
+
+typedef struct Simulation {
+    const Code *code;
+    SimLaunch launch;
+    SimCounts counts;
+    SimFault fault;
+} Simulation;
+
+static void simulate(Job *job, void *data) {
+    Simulation *simulation = data;
+    sim_run(job, simulation->code->loaded, &simulation->launch, &simulation->counts, &simulation->fault);
+}
+
+static void run_ptx(Job *job, void *data) {
+    const Launch *launch = data;
+    const Code *code = launch->code;
+    Simulation simulation = {.code = code,
+                             .launch = {.common = describe_launch(job, launch),
+                                        .threads = code_threads(code),
+                                        .shared_bytes = code->binary.shared_bytes,
+                                        .cooperative = code->binary.is_cooperative}};
+    Status status = job_run(job, simulate, &simulation);
+    if (launch->options->counts)
+        add_counts(launch->options->counts, &simulation.counts);
+    if (status == STATUS_INVALID) {
+        const char *cause = job->message;
+        fail_at(job, find_place(job, code, &simulation.fault), "%s", cause);
+    }
+    if (status != STATUS_OK)
+        job_fail_again(job);
+}
+
+static tilec_error *launch_ptx(const Launch *launch) {
+    return call_deep(run_ptx, (void *)launch);
+}
+
+static void load_ir(Job *store, void *data) {
+    Code *code = data;
+    code->loaded = specialise_again(store, code);
+    code->resident_programs = CPU_RESIDENT_PROGRAMS;
+}
+
+static void run_ir(Job *job, void *data) {
+    const Launch *launch = data;
+    CpuLaunch description = describe_launch(job, launch);
+    reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
+}
+
+static tilec_error *launch_ir(const Launch *launch) {
+    return call_deep(run_ir, (void *)launch);
+}
+
+// Their launches finish before they return.
+static tilec_error *synchronize(tilec_device *device) {
+    (void)device;
+    return NULL;
+}
+
+static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
+    (void)device;
+    if (bytes > PTRDIFF_MAX || posix_memalign(address, BUFFER_ALIGNMENT, bytes) != 0)
+        return error_format(TILEC_NO_MEMORY, "out of memory for a buffer of %zu bytes", bytes);
+    return NULL;
+}
+
+static void free_buffer(tilec_device *device, void *address) {
+    (void)device;
+    free(address);
+}
+
+static tilec_error *copy(tilec_device *device, void *to, const void *from, size_t bytes, bool is_to_device) {
+    (void)device, (void)is_to_device;
+    memmove(to, from, bytes);
+    return NULL;
+}
+
+const DeviceMethods SIM_METHODS = {load_ptx, launch_ptx, encode_map, synchronize, allocate, free_buffer, copy};
+const DeviceMethods REF_METHODS = {load_ir, launch_ir, NULL, synchronize, allocate, free_buffer, copy};

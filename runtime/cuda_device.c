@@ -1,0 +1,50 @@
+// A GPU as a device.
+#include "runtime/device.h"
+
+static void report(Job *job, void *result) {
+    driver_check(job, *(const DriverResult *)result);
+}
+
+tilec_error *error_from_driver(DriverResult result) {
+    return result.code == CUDA_SUCCESS ? NULL : call(report, &result);
+}
+
+static void load(Job *store, void *data) {
+    Code *code = data;
+    Binary *binary = &code->binary;
+    GpuKernel *kernel = gpu_load(store, code->settings.device->gpu, binary->cubin, binary->symbol,
+                                 (GpuShape){code_threads(code), binary->shared_bytes, binary->is_cooperative,
+                                            code->settings.target.is_dependent});
+    binary->registers = kernel->registers;
+    binary->spill_bytes = kernel->local_bytes;
+    code->resident_programs = code->persistent_programs = kernel->resident_programs;
+    code->loaded = kernel;
+}
+
+static tilec_error *launch(const Launch *work) {
+    return error_from_driver(
+        gpu_launch(work->code->loaded, work->grid, work->options->stream, work->packed->addresses));
+}
+
+static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
+    return error_from_driver(gpu_encode_map(device->gpu, bytes, geometry->element_bytes, geometry->swizzle_bytes,
+                                            TENSOR_MAP_RANK, geometry->extents, geometry->strides, geometry->box));
+}
+
+static tilec_error *synchronize(tilec_device *device) {
+    return error_from_driver(gpu_synchronize(device->gpu));
+}
+
+static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
+    return error_from_driver(gpu_allocate(device->gpu, bytes, address));
+}
+
+static void free_buffer(tilec_device *device, void *address) {
+    gpu_free(device->gpu, address);
+}
+
+static tilec_error *copy(tilec_device *device, void *to, const void *from, size_t bytes, bool is_to_device) {
+    return error_from_driver(gpu_copy(device->gpu, to, from, bytes, is_to_device));
+}
+
+const DeviceMethods CUDA_METHODS = {load, launch, encode_map, synchronize, allocate, free_buffer, copy};

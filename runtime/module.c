@@ -1,0 +1,427 @@
+#include "runtime/module.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compiler/ir/text.h"
+#include "runtime/values.h"
+
+struct Snapshot {
+    Bytes contents; // null where there was no such file
+    Digest digest;
+};
+
+typedef struct Storing {
+    tilec_module *module;
+    const char *path;
+    Bytes contents;
+    const Snapshot *stored;
+} Storing;
+
+static void store_snapshot(Job *store, void *data) {
+    Storing *storing = data;
+    void **slot = table_slot(store, &storing->module->files, storing->path, strlen(storing->path));
+    if (!*slot) {
+        Snapshot *snapshot = NEW(store, Snapshot);
+        Bytes contents = storing->contents;
+        if (contents.data)
+            *snapshot = (Snapshot){{job_copy(store, contents.data, contents.size), contents.size},
+                                   digest_of(contents.data, contents.size)};
+        *slot = snapshot;
+    }
+    storing->stored = *slot;
+}
+
+// Of two threads that read a file at once, the first decides what both see.
+static const Snapshot *add_snapshot(Job *job, tilec_module *module, const char *path, Bytes contents) {
+    Storing storing = {module, path, contents, NULL};
+    pthread_mutex_lock(&module->lock);
+    job_run(&module->store, store_snapshot, &storing);
+    pthread_mutex_unlock(&module->lock);
+    if (!storing.stored)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+    return storing.stored;
+}
+
+static const Snapshot *find_snapshot(tilec_module *module, const char *path) {
+    pthread_mutex_lock(&module->lock);
+    const Snapshot *snapshot = table_get(&module->files, path, strlen(path));
+    pthread_mutex_unlock(&module->lock);
+    return snapshot;
+}
+
+static _Noreturn void fail_to_read(Job *job, const char *path, int problem) {
+    if (problem == EFBIG)
+        job_fail(job, STATUS_INVALID, "%s: error: the file is larger than the limit of %d MiB", path,
+                 MAX_SOURCE_BYTES >> 20);
+    job_fail(job, STATUS_INVALID, "%s: error: cannot read the file: %s", path, system_error(job, problem));
+}
+
+static bool read_import(Job *job, void *host, const char *path, const char **bytes, size_t *length) {
+    Reading *reading = host;
+    const Snapshot *snapshot = find_snapshot(reading->module, path);
+    if (!snapshot) {
+        Bytes contents = {0};
+        int problem = file_load(job, path, MAX_SOURCE_BYTES, &contents);
+        bool is_missing = problem == ENOENT || problem == ENOTDIR || problem == EISDIR || problem == ENAMETOOLONG;
+        if (problem && !is_missing && problem != EACCES)
+            fail_to_read(job, path, problem);
+        snapshot = add_snapshot(job, reading->module, path, contents);
+    }
+    if (!snapshot->contents.data)
+        return false;
+    hasher_add(&reading->sources, &snapshot->digest, sizeof snapshot->digest);
+    *bytes = snapshot->contents.data;
+    *length = snapshot->contents.size;
+    return true;
+}
+
+static bool ask_host(Job *job, void *host, const char *module, const char *name, Argument *answer) {
+    Reading *reading = host;
+    const tilec_module_options *options = &reading->module->options;
+    tilec_arg arg = {.kind = TILEC_ARG_ABSENT};
+    if (!options->resolve(options->host, module, name, &arg) || arg.kind == TILEC_ARG_ABSENT)
+        return false;
+    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
+    *answer = value_for_kernel(job, signature_of((Keeper){job, &job->arena}, &(Arguments){&arg, 1, &rule, 1}), true);
+    if (answer->kind == ARGUMENT_SOURCE)
+        hasher_add_string(&reading->sources, answer->string);
+    return true;
+}
+
+static void pass_on_note(void *host, const char *message) {
+    const Reading *reading = host;
+    context_log(reading->module->context, TILEC_LOG_NOTE, message);
+}
+
+static void start_reading(Reading *reading, tilec_module *module) {
+    reading->module = module;
+    hasher_start(&reading->sources);
+    hasher_add(&reading->sources, &module->main_file->digest, sizeof(Digest));
+}
+
+static void open_reader(Reading *reading, tilec_module *module) {
+    start_reading(reading, module);
+    ReaderOptions *options = NEW(reading->job, ReaderOptions);
+    *options = (ReaderOptions){.path = module->path,
+                               .bytes = module->main_file->contents.data,
+                               .length = module->main_file->contents.size,
+                               .include_folders = module->options.include_folders,
+                               .include_count = module->options.include_count,
+                               .defines = module->options.defines,
+                               .define_count = module->options.define_count,
+                               .host = reading,
+                               .read_file = read_import,
+                               .resolve = module->options.resolve ? ask_host : NULL,
+                               .note = reading->tells_notes ? pass_on_note : NULL,
+                               .timer = reading->timer};
+    reading->reader = frontend_open(reading->job, options);
+}
+
+static void find_kernel(Reading *reading) {
+    if (!reading->info) {
+        phase_enter(reading->timer, PHASE_PARSE);
+        open_reader(reading, reading->kernel->module);
+        reading->info = frontend_find_kernel(reading->reader, reading->kernel->name);
+        JOB_REQUIRE(reading->job, reading->info->parameter_count == reading->kernel->parameter_count);
+    }
+    phase_enter(reading->timer, PHASE_SPECIALISE);
+}
+
+bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
+                      const char **description) {
+    Job *job = reading->job;
+    find_kernel(reading);
+    Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
+    for (int i = 0; i < given->rule_count; i++)
+        arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
+    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description))
+        return false;
+    for (int i = 0; i < given->rule_count; i++) {
+        const tilec_arg *arg = argument_at(given, i);
+        completed[i] =
+            arg->kind == TILEC_ARG_ABSENT ? value_from_frontend(job, &arguments[i], given->rules[i].name) : *arg;
+    }
+    return true;
+}
+
+const SourceFile *module_source_file(Job *job, tilec_module *module, const char *path) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    const Snapshot *snapshot = find_snapshot(module, path);
+    if (!snapshot || !snapshot->contents.data)
+        return NULL;
+    const char *at = snapshot->contents.data, *end = at + snapshot->contents.size;
+    if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
+        at += strlen(byte_order_mark);
+    SourceFile *file = NEW(job, SourceFile);
+    char *text = NEW_ARRAY(job, char, snapshot->contents.size + 1);
+    *file = (SourceFile){.path = path, .text = text};
+    for (; at < end; at++)
+        if (*at != '\r' || at[1] != '\n')
+            text[file->length++] = (char)(*at == '\r' ? '\n' : *at);
+    return file;
+}
+
+static Function *parse_ir(Job *job, tilec_module *module, LayoutSource *layouts) {
+    return ir_parse(job, layouts, module_source_file(job, module, module->path));
+}
+
+static Function *retarget(Function *function, Target target) {
+    const Target *own = &function->target;
+    if (function->has_layouts && (own->sm != target.sm || own->num_warps != target.num_warps))
+        job_fail(function->job, STATUS_USAGE, "these layouts were made for sm_%d and %d warps, not sm_%d and %d",
+                 own->sm, own->num_warps, target.sm, target.num_warps);
+    function->target = target;
+    return function;
+}
+
+Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
+    const tilec_kernel *kernel = reading->kernel;
+    if (kernel->ir_signature) {
+        phase_enter(reading->timer, PHASE_PARSE);
+        start_reading(reading, kernel->module);
+        return retarget(parse_ir(reading->job, kernel->module, layouts), target);
+    }
+    find_kernel(reading);
+    Argument *arguments = NEW_ARRAY(reading->job, Argument, kernel->parameter_count);
+    for (int i = 0; i < kernel->parameter_count; i++)
+        arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);
+    return frontend_specialise(reading->reader, reading->info, arguments, target, layouts);
+}
+
+static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const KernelParameter *from, int count) {
+    tilec_parameter *parameters = keep_array(keeper, (size_t)count, sizeof *parameters);
+    Rule *rules = keep_array(keeper, (size_t)count, sizeof *rules);
+    for (int i = 0; i < count; i++) {
+        tilec_type type = from[i].has_type ? (tilec_type)from[i].type : TILEC_NO_TYPE;
+        parameters[i] = (tilec_parameter){keep_string(keeper, from[i].name), keep_string(keeper, from[i].default_text),
+                                          from[i].is_constexpr, type};
+        rules[i] = (Rule){parameters[i].name, from[i].is_constexpr, 0, type};
+        if (!from[i].do_not_specialize)
+            rules[i].facts =
+                TILEC_SPECIALISE_ONE | (from[i].do_not_specialize_on_alignment ? 0 : TILEC_SPECIALISE_ALIGNMENT);
+    }
+    kernel->parameter_count = count;
+    kernel->parameters = parameters;
+    kernel->rules = rules;
+}
+
+static void describe_kernel(Keeper keeper, tilec_kernel *kernel, const KernelInfo *info) {
+    kernel->name = keep_string(keeper, info->name);
+    kernel->has_heuristics = info->has_heuristics;
+    kernel->has_configurations = info->has_configurations;
+    describe_parameters(keeper, kernel, info->parameters, info->parameter_count);
+    tilec_launch_default *defaults = keep_array(keeper, (size_t)info->launch_default_count, sizeof *defaults);
+    for (int i = 0; i < info->launch_default_count; i++) {
+        const LaunchDefault *from = &info->launch_defaults[i];
+        defaults[i] = (tilec_launch_default){keep_string(keeper, from->keyword), keep_string(keeper, from->name),
+                                             keep_string(keeper, from->value)};
+    }
+    kernel->launch_defaults = defaults;
+    kernel->launch_default_count = info->launch_default_count;
+}
+
+static void describe_function(Keeper keeper, tilec_kernel *kernel, const Function *function) {
+    int count = function->parameters.count;
+    if (count > MAX_PARAMETERS)
+        fail_at(keeper.job, function->place, "a kernel may have at most %d parameters", MAX_PARAMETERS);
+    KernelParameter *parameters = NEW_ARRAY(keeper.job, KernelParameter, count);
+    tilec_arg *signature = keep_array(keeper, (size_t)count, sizeof *signature);
+    for (int i = 0; i < count; i++) {
+        const Parameter *parameter = &function->parameters.items[i];
+        DType type = function->body.arguments.items[i]->type->element;
+        // A pointer's type is no annotation, which would let a buffer of any type through.
+        parameters[i] = (KernelParameter){.name = parameter->name, .has_type = !dtype_is_pointer(type), .type = type};
+        signature[i] = tilec_typed((tilec_type)type, (size_t)parameter->divisor);
+    }
+    describe_kernel(keeper, kernel,
+                    &(KernelInfo){.name = function->name, .parameters = parameters, .parameter_count = count});
+    kernel->ir_signature = signature;
+    kernel->ir_target = function->target;
+}
+
+static void list_kernels(Keeper keeper, tilec_module *module) {
+    Bytes source = module->main_file->contents;
+    if (ir_is_text(source.data, source.size)) {
+        module->kernel_count = 1;
+        module->kernels = keep_array(keeper, 1, sizeof *module->kernels);
+        describe_function(keeper, module->kernels, parse_ir(keeper.job, module, NEW(keeper.job, LayoutSource)));
+    } else {
+        Reading reading = {.job = keeper.job};
+        open_reader(&reading, module);
+        const KernelInfo *infos = frontend_kernels(reading.reader, &module->kernel_count);
+        module->kernels = keep_array(keeper, (size_t)module->kernel_count, sizeof *module->kernels);
+        for (int i = 0; i < module->kernel_count; i++)
+            describe_kernel(keeper, &module->kernels[i], &infos[i]);
+    }
+    for (int i = 0; i < module->kernel_count; i++)
+        module->kernels[i].module = module;
+}
+
+static const char *const *keep_strings(Keeper keeper, const char *const *strings, int count) {
+    if (count < 0 || (count && !strings))
+        job_fail(keeper.job, STATUS_USAGE, "a list in tilec_module_options is null or has a negative count");
+    const char **copies = (const char **)keep_array(keeper, (size_t)count, sizeof *copies);
+    for (int i = 0; i < count; i++)
+        copies[i] = keep_string(keeper, strings[i]);
+    return copies;
+}
+
+typedef struct Loading {
+    tilec_module *module;
+    const char *path;
+    Bytes text; // null to read the file
+} Loading;
+
+static void load(Job *job, void *data) {
+    Loading *loading = data;
+    tilec_module *module = loading->module;
+    tilec_module_options *options = &module->options;
+    Keeper keeper = {job, &module->store.arena};
+    module->path = keep_string(keeper, loading->path);
+    options->include_folders = keep_strings(keeper, options->include_folders, options->include_count);
+    options->defines = keep_strings(keeper, options->defines, options->define_count);
+    int problem = loading->text.size > MAX_SOURCE_BYTES ? EFBIG : 0;
+    if (!loading->text.data)
+        problem = file_load(job, module->path, MAX_SOURCE_BYTES, &loading->text);
+    if (problem)
+        fail_to_read(job, module->path, problem);
+    module->main_file = add_snapshot(job, module, module->path, loading->text);
+    list_kernels(keeper, module);
+}
+
+static tilec_error *load_module(tilec_context *context, Loading loading, const tilec_module_options *options,
+                                tilec_module **module) {
+    *module = NULL;
+    if (!loading.path)
+        return error_format(TILEC_USAGE, "a module needs a path");
+    loading.module = calloc(1, sizeof *loading.module);
+    if (!loading.module)
+        return error_no_memory();
+    loading.module->references = 1;
+    loading.module->context = context;
+    pthread_mutex_init(&loading.module->lock, NULL);
+    tilec_error *error = read_options(&loading.module->options, sizeof *options, options, "tilec_module_options");
+    if (!error)
+        error = call_deep(load, &loading);
+    if (error)
+        module_drop(loading.module);
+    else
+        *module = loading.module;
+    return error;
+}
+
+tilec_error *tilec_module_load(tilec_context *context, const char *path, const tilec_module_options *options,
+                               tilec_module **module) {
+    return load_module(context, (Loading){.path = path}, options, module);
+}
+
+tilec_error *tilec_module_load_text(tilec_context *context, const char *path, const char *text, size_t length,
+                                    const tilec_module_options *options, tilec_module **module) {
+    return load_module(context, (Loading){.path = path, .text = {text ? text : "", text ? length : 0}}, options,
+                       module);
+}
+
+tilec_module *module_retain(tilec_module *module) {
+    module->references++;
+    return module;
+}
+
+void module_drop(tilec_module *module) {
+    if (--module->references > 0)
+        return;
+    job_release(&module->store);
+    pthread_mutex_destroy(&module->lock);
+    free(module);
+}
+
+void tilec_module_release(tilec_module *module) {
+    if (module) {
+        memory_cache_drop(&module->context->memory, module);
+        module_drop(module);
+    }
+}
+
+tilec_kernel *tilec_module_kernel_at(tilec_module *module, int index) {
+    return index >= 0 && index < module->kernel_count ? &module->kernels[index] : NULL;
+}
+
+static tilec_kernel *kernel_named(tilec_module *module, const char *name) {
+    for (int i = module->kernel_count - 1; i >= 0; i--)
+        if (name ? strcmp(module->kernels[i].name, name) == 0 : module->kernel_count == 1)
+            return &module->kernels[i];
+    return NULL;
+}
+
+typedef struct Choosing {
+    tilec_module *module;
+    const char *name;
+    tilec_kernel **kernel;
+} Choosing;
+
+// The front end knows which kernel is meant, or what to tell the user.
+static void choose_kernel(Job *job, void *data) {
+    const Choosing *choosing = data;
+    tilec_module *module = choosing->module;
+    const char *name = choosing->name;
+    if (!module->kernel_count || !module->kernels->ir_signature) {
+        Reading reading = {.job = job};
+        open_reader(&reading, module);
+        name = frontend_find_kernel(reading.reader, name)->name;
+    }
+    *choosing->kernel = kernel_named(module, name);
+    if (!*choosing->kernel)
+        job_fail(job, STATUS_USAGE, "%s does not define a kernel named `%s`", module->path, name);
+}
+
+tilec_error *tilec_module_kernel(tilec_module *module, const char *name, tilec_kernel **kernel) {
+    *kernel = kernel_named(module, name);
+    return *kernel ? NULL : call_deep(choose_kernel, &(Choosing){module, name, kernel});
+}
+
+const char *tilec_kernel_name(const tilec_kernel *kernel) {
+    return kernel->name;
+}
+
+int tilec_kernel_parameter_count(const tilec_kernel *kernel) {
+    return kernel->parameter_count;
+}
+
+int tilec_kernel_parameter_index(const tilec_kernel *kernel, const char *name) {
+    for (int i = 0; i < kernel->parameter_count; i++)
+        if (strcmp(kernel->parameters[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+const tilec_parameter *tilec_kernel_parameter(const tilec_kernel *kernel, int index) {
+    return index >= 0 && index < kernel->parameter_count ? &kernel->parameters[index] : NULL;
+}
+
+const tilec_launch_default *tilec_kernel_launch_default(const tilec_kernel *kernel, int index) {
+    return index >= 0 && index < kernel->launch_default_count ? &kernel->launch_defaults[index] : NULL;
+}
+
+static bool replace_facts(tilec_kernel *kernel, int index, unsigned char facts) {
+    if (kernel->rules[index].facts == facts)
+        return true;
+    size_t size = (size_t)kernel->parameter_count * sizeof(Rule);
+    Rule *rules = arena_allocate(&kernel->module->store.arena, size);
+    if (!rules)
+        return false;
+    memcpy(rules, kernel->rules, size);
+    rules[index].facts = facts;
+    kernel->rules = rules;
+    return true;
+}
+
+tilec_error *tilec_kernel_specialise_on(tilec_kernel *kernel, const char *parameter, unsigned facts) {
+    int index = tilec_kernel_parameter_index(kernel, parameter);
+    if (index < 0 || kernel->parameters[index].is_constexpr)
+        return error_format(TILEC_USAGE, "`%s` has no run-time parameter `%s`", kernel->name, parameter);
+    pthread_mutex_lock(&kernel->module->lock);
+    bool is_done = replace_facts(kernel, index, facts & (TILEC_SPECIALISE_ONE | TILEC_SPECIALISE_ALIGNMENT));
+    pthread_mutex_unlock(&kernel->module->lock);
+    return is_done ? NULL : error_no_memory();
+}

@@ -1,0 +1,66 @@
+// A source file with its kernels, and one compile's reading of it.
+#ifndef TILEC_RUNTIME_MODULE_H
+#define TILEC_RUNTIME_MODULE_H
+
+#include "runtime/context.h"
+
+typedef struct Code Code;
+
+struct tilec_kernel {
+    tilec_module *module;
+    const char *name;
+    int parameter_count, launch_default_count;
+    const tilec_parameter *parameters;
+    const tilec_launch_default *launch_defaults;
+    _Atomic(const Rule *) rules; // replaced whole, so that a request sees one set
+    bool has_heuristics, has_configurations;
+    // Printed IR fixes these; for source the signature is null.
+    const tilec_arg *ir_signature;
+    Target ir_target;
+    Code *codes;            // a table of all its living code, under the context's lock
+    atomic_uint generation; // counts the code that has become ready
+};
+
+typedef struct Snapshot Snapshot;
+
+struct tilec_module {
+    atomic_int references;
+    tilec_context *context;
+    tilec_module_options options;
+    const char *path;
+    const Snapshot *main_file;
+    tilec_kernel *kernels;
+    int kernel_count;
+    pthread_mutex_t lock; // over the rest
+    Job store;            // holds all that the module points to
+    Table files;          // by path, each as it was when first read
+};
+
+tilec_module *module_retain(tilec_module *module);
+void module_drop(tilec_module *module);
+
+// A file that the module has read, with its lines ended as the front end ends them; or null.
+const SourceFile *module_source_file(Job *job, tilec_module *module, const char *path);
+
+// Every compile parses afresh, in its own job. That is quick, and compiles then share nothing that changes.
+typedef struct Reading {
+    Job *job;
+    tilec_kernel *kernel;
+    bool tells_notes;
+    PhaseTimer *timer; // may be null
+    uint64_t started;  // by clock_nanoseconds
+    // Set once it is first used.
+    tilec_module *module;
+    Reader *reader;
+    const KernelInfo *info;
+    Hasher sources; // of all the text that was read
+} Reading;
+
+// As frontend_complete. `completed` gets a value for each parameter.
+bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
+                      const char **description);
+
+// The kernel's IR for a signature.
+Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts);
+
+#endif

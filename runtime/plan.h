@@ -1,0 +1,55 @@
+// Carries out a LaunchPlan: the hidden parameters that follow a kernel's own, and the grid that is really launched.
+#ifndef TILEC_RUNTIME_PLAN_H
+#define TILEC_RUNTIME_PLAN_H
+
+#include <pthread.h>
+
+#include "compiler/ir/launch_plan.h"
+#include "runtime/arguments.h"
+
+enum { REMEMBERED_SIZES = 8 };
+
+// All that varies between launches in a tensor map.
+typedef struct MapSize {
+    int64_t columns, rows, row_bytes;
+} MapSize;
+
+// A tensor map as encoders take it, the innermost dimension first.
+typedef struct MapGeometry {
+    uint64_t extents[TENSOR_MAP_RANK], strides[TENSOR_MAP_RANK - 1];
+    uint32_t box[TENSOR_MAP_RANK];
+    int element_bytes, swizzle_bytes;
+} MapGeometry;
+
+typedef struct EncodedMap {
+    MapSize size; // zero while the slot is empty
+    unsigned char bytes[TENSOR_MAP_BYTES];
+} EncodedMap;
+
+// The maps that one code's launches last encoded.
+typedef struct MapCache {
+    pthread_mutex_t lock;
+    EncodedMap (*slots)[REMEMBERED_SIZES]; // for each of the plan's maps
+    unsigned oldest[MAX_TENSOR_MAPS];
+} MapCache;
+
+// What a launch's packed addresses point to, beyond its arguments.
+typedef struct Hidden {
+    _Alignas(TENSOR_MAP_BYTES) unsigned char maps[MAX_TENSOR_MAPS][TENSOR_MAP_BYTES];
+    MapSize sizes[MAX_TENSOR_MAPS];
+    uint32_t grid[3];
+} Hidden;
+
+typedef struct Launch Launch;
+
+static inline bool plan_hides_parameters(const LaunchPlan *plan) {
+    return plan->tensor_map_count || plan->is_persistent;
+}
+
+// Whether the arguments and the number of programs suit the plan. Fills `sizes`.
+bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, MapSize *sizes);
+
+// After plan_evaluate has filled hidden->sizes: adds the hidden parameters, and sets a persistent kernel's grid.
+tilec_error *plan_apply(Launch *launch, Hidden *hidden);
+
+#endif

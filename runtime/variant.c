@@ -1,0 +1,340 @@
+// From a request to its variant: through the memory cache, else by way of the decorators to code.
+#include "runtime/variant.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/device.h"
+#include "runtime/values.h"
+
+enum { DEFAULT_SM = 90, MAX_WARPS = 32, MAX_STAGES = 64 };
+
+typedef struct Query {
+    tilec_kernel *kernel;
+    Arguments given;
+    Settings settings; // with zero warps and stages where decorators are to choose
+    unsigned flags;
+    const tilec_variant *pinned; // only its code will do
+    unsigned generation;         // of the kernel, before anything was looked up
+    tilec_variant *answer;
+} Query;
+
+static bool needs_completing(const Query *query) {
+    const Target *target = &query->settings.target;
+    return !query->kernel->ir_signature &&
+           (!target->num_warps || !target->num_stages || !arguments_are_complete(&query->given));
+}
+
+// An answer under TILEC_NO_COMPILE is only the best so far: its key holds the generation, so new code outdates it.
+static bool make_key(Key *key, const Query *query, bool is_provisional) {
+    const tilec_kernel *kernel = query->kernel;
+    const uintptr_t scope[] = {(uintptr_t)kernel, query->pinned ? (uintptr_t)query->pinned->code : 0,
+                               is_provisional ? (uintptr_t)query->generation + 1 : 0};
+    key->length = 0;
+    key_add(key, scope, sizeof scope);
+    key_add(key, &query->settings, sizeof query->settings);
+    bool values_matter = (kernel->has_heuristics || kernel->has_configurations) && needs_completing(query);
+    return kernel->ir_signature || key_add_arguments(key, &query->given, values_matter);
+}
+
+// Not inlined, so that the key is off the stack while a compile runs.
+__attribute__((noinline)) static tilec_variant *look_up(const Query *query, bool is_provisional) {
+    Key key;
+    return make_key(&key, query, is_provisional) ? memory_cache_find(&query->kernel->module->context->memory, &key)
+                                                 : NULL;
+}
+
+// One way to complete the request.
+typedef struct Candidate {
+    Arguments completed;
+    Settings settings;
+    const char *configuration;
+} Candidate;
+
+static bool find_candidate(Reading *reading, const Query *query, int choice, Candidate *candidate) {
+    *candidate = (Candidate){query->given, query->settings, NULL};
+    if (!needs_completing(query))
+        return choice == 0;
+    tilec_arg *completed = NEW_ARRAY(reading->job, tilec_arg, query->given.rule_count);
+    candidate->completed.items = completed;
+    candidate->completed.count = query->given.rule_count;
+    return reading_complete(reading, &query->given, choice, completed, &candidate->settings.target,
+                            &candidate->configuration);
+}
+
+typedef LIST(Code *) CodeList;
+
+static void release_deferred(void *variant) {
+    tilec_variant_release(variant);
+}
+
+static tilec_variant *new_variant(Job *job, const Query *query, const Candidate *candidate, Code *code,
+                                  CodeList too_large) {
+    tilec_variant *variant = heap_allocate(job, sizeof *variant);
+    variant->references = 1;
+    variant->code = code_retain(code);
+    job_defer(job, release_deferred, variant);
+    Keeper keeper = {job, &variant->arena};
+    int count = code->signature.count;
+    tilec_arg *args = keep_array(keeper, (size_t)count, sizeof *args);
+    bool *is_supplied = keep_array(keeper, (size_t)count, sizeof *is_supplied);
+    for (int i = 0; i < count; i++) {
+        is_supplied[i] = !code->kernel->ir_signature && argument_at(&query->given, i)->kind == TILEC_ARG_ABSENT;
+        args[i] = is_supplied[i] ? argument_keep(keeper, &candidate->completed.items[i]) : code->signature.items[i];
+    }
+    variant->is_supplied = is_supplied;
+    variant->asked = query->settings.target;
+    variant->too_large = (Code **)keep_array(keeper, (size_t)too_large.count, sizeof(Code *));
+    for (int i = 0; i < too_large.count; i++)
+        variant->too_large[variant->too_large_count++] = code_retain(too_large.items[i]);
+    variant->info = (tilec_variant_info){.args = args,
+                                         .configuration = keep_string(keeper, candidate->configuration),
+                                         .reason = code->reason,
+                                         .sm = code->settings.target.sm,
+                                         .num_warps = code->settings.target.num_warps,
+                                         .num_stages = code->settings.target.num_stages,
+                                         .symbol = code->binary.symbol,
+                                         .threads = code_threads(code),
+                                         .shared_bytes = code->binary.shared_bytes,
+                                         .has_hidden_parameters = plan_hides_parameters(&code->binary.plan),
+                                         .is_cooperative = code->binary.is_cooperative,
+                                         .resident_programs = code->resident_programs};
+    return variant;
+}
+
+static _Noreturn void fail_as(Job *job, const Code *code, const char *addition) {
+    job_fail(job, (Status)tilec_error_status(code->failure), "%s%s", tilec_error_message(code->failure), addition);
+}
+
+static tilec_variant *compile_first_fit(Reading *reading, const Query *query) {
+    Job *job = reading->job;
+    CodeList too_large = {0};
+    Candidate candidate;
+    for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
+        Code *code = code_obtain(reading, &candidate.completed, candidate.settings, query->flags);
+        if (!code->failure)
+            return new_variant(job, query, &candidate, code, too_large);
+        if (tilec_error_status(code->failure) != TILEC_DOES_NOT_FIT)
+            fail_as(job, code, "");
+        PUSH(job, too_large, code);
+    }
+    if (too_large.count > 1)
+        fail_as(job, too_large.items[0],
+                job_format(job, "\nnote: none of the %d configurations fits; this was the first", too_large.count));
+    if (too_large.count)
+        fail_as(job, too_large.items[0], "");
+    job_fail(job, STATUS_INVALID, "no configuration of `%s` agrees with these arguments and survives pruning",
+             query->kernel->name);
+}
+
+static tilec_variant *take_ready(Reading *reading, const Query *query) {
+    Candidate candidate;
+    for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
+        Code *code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
+        candidate.settings.target.avoids_tensor_maps = true;
+        if (!code)
+            code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
+        if (code)
+            return new_variant(reading->job, query, &candidate, code, (CodeList){0});
+    }
+    return NULL;
+}
+
+// The first parameter whose supplied value the code cannot take, or -1.
+static int find_misfit(Job *job, const Query *query, const Candidate *candidate) {
+    const Arguments *signature = &query->pinned->code->signature;
+    Packed *packed = NEW(job, Packed);
+    for (int i = 0; i < signature->count; i++)
+        if (argument_at(&query->given, i)->kind == TILEC_ARG_ABSENT &&
+            argument_pack(packed, &candidate->completed.items[i], &signature->items[i], &signature->rules[i]))
+            return i;
+    return -1;
+}
+
+static tilec_variant *take_pinned(Reading *reading, const Query *query) {
+    Code *code = query->pinned->code;
+    const char *name = "the configuration";
+    Candidate candidate;
+    for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
+        int misfit = find_misfit(reading->job, query, &candidate);
+        if (misfit < 0)
+            return new_variant(reading->job, query, &candidate, code, (CodeList){0});
+        if (choice == 0 || !memcmp(&candidate.settings.target, &code->settings.target, sizeof(Target)))
+            name = query->given.rules[misfit].name;
+    }
+    job_fail(reading->job, STATUS_INVALID,
+             "this variant of `%s` cannot take these arguments: for them, its decorators give another value for `%s`",
+             query->kernel->name, name);
+}
+
+static void observe_phase(void *observer, Phase phase, uint64_t start, uint64_t end) {
+    const tilec_kernel *kernel = observer;
+    const tilec_context_options *options = &kernel->module->context->options;
+    options->observe_phase(options->host, kernel->name, phase_name(phase), start, end);
+}
+
+static void answer(Job *job, void *data) {
+    Query *query = data;
+    tilec_context *context = query->kernel->module->context;
+    PhaseTimer *timer = NEW(job, PhaseTimer);
+    *timer = (PhaseTimer){.observe = context->options.observe_phase ? observe_phase : NULL, .observer = query->kernel};
+    bool compiles = !query->pinned && !(query->flags & TILEC_NO_COMPILE);
+    Reading reading = {
+        .job = job, .kernel = query->kernel, .tells_notes = compiles, .timer = timer, .started = clock_nanoseconds()};
+    signature_of((Keeper){job, &job->arena}, &query->given); // refuses faulty arguments before anything follows them
+    Key *key = NEW(job, Key);
+
+    tilec_variant *variant = compiles        ? compile_first_fit(&reading, query)
+                             : query->pinned ? take_pinned(&reading, query)
+                                             : take_ready(&reading, query);
+    phase_stop(timer);
+    if (!variant)
+        return;
+    if (!(query->flags & TILEC_SKIP_MEMORY_CACHE) && make_key(key, query, query->flags & TILEC_NO_COMPILE))
+        memory_cache_add(&context->memory, key, variant);
+    query->answer = variant_retain(variant);
+}
+
+static tilec_error *ask(Query *query, tilec_variant **variant) {
+    if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY)
+        query->flags |= TILEC_SKIP_MEMORY_CACHE;
+    query->generation = query->kernel->generation;
+    if (!(query->flags & TILEC_SKIP_MEMORY_CACHE)) {
+        *variant = look_up(query, false);
+        if (!*variant && query->flags & TILEC_NO_COMPILE)
+            *variant = look_up(query, true);
+        if (*variant)
+            return NULL;
+    }
+    tilec_error *error = call_deep(answer, query);
+    *variant = query->answer;
+    return error || *variant ? error : error_not_ready();
+}
+
+tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments) {
+    *arguments = (Arguments){args, count, kernel->rules, kernel->parameter_count};
+    if (count < 0 || (count && !args))
+        return error_format(TILEC_USAGE, "the list of arguments is null or has a negative count");
+    if (count > kernel->parameter_count)
+        return error_format(TILEC_USAGE, "`%s` has %d parameters, but was given %d arguments", kernel->name,
+                            kernel->parameter_count, count);
+    return NULL;
+}
+
+static Target choose_target(const tilec_kernel *kernel, const tilec_request *request) {
+    Target target = {.sm = request->sm, .num_warps = request->num_warps, .num_stages = request->num_stages};
+    const Target *own = &kernel->ir_target; // zero for source
+    target.num_warps = target.num_warps ? target.num_warps : own->num_warps;
+    target.num_stages = target.num_stages ? target.num_stages : own->num_stages;
+    if (!target.sm)
+        target.sm = own->sm ? own->sm : request->device ? request->device->info.sm : DEFAULT_SM;
+    target.avoids_tensor_maps = request->flags & TILEC_NO_TENSOR_MAPS || request->until >= TILEC_STAGE_C_HEADER;
+    target.is_dependent = request->flags & TILEC_DEPENDENT_LAUNCH && target.sm == 90;
+    return target;
+}
+
+static tilec_error *check_request(const tilec_kernel *kernel, const tilec_request *request, Target target) {
+    if (target.sm != 80 && target.sm != 86 && target.sm != 89 && target.sm != 90)
+        return error_format(TILEC_USAGE, "the architecture must be sm_80, sm_86, sm_89 or sm_90a, not sm_%d",
+                            target.sm);
+    if (target.num_warps < 0 || target.num_warps > MAX_WARPS || count_bits((uint64_t)target.num_warps) > 1)
+        return error_format(TILEC_USAGE, "num_warps must be a power of two up to %d, not %d", MAX_WARPS,
+                            target.num_warps);
+    if (target.num_stages < 0 || target.num_stages > MAX_STAGES)
+        return error_format(TILEC_USAGE, "num_stages must be from 1 to %d, not %d", MAX_STAGES, target.num_stages);
+    if ((unsigned)request->until >= STAGE_COUNT)
+        return error_format(TILEC_USAGE, "%d is no tilec_stage", (int)request->until);
+    const tilec_device *device = request->device;
+    if (device && device->context != kernel->module->context)
+        return error_format(TILEC_USAGE, "the device and the kernel belong to different contexts");
+    bool assembles = request->until == TILEC_STAGE_DEFAULT || request->until == TILEC_STAGE_CUBIN;
+    if (device && device->gpu && assembles && !gpu_can_run(device->gpu, target.sm))
+        return error_format(TILEC_UNAVAILABLE, "%s cannot run code for sm_%d%s", device->info.name, target.sm,
+                            target.sm == 90 ? "a" : "");
+    return NULL;
+}
+
+tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
+    *variant = NULL;
+    Query query = {.kernel = kernel, .flags = request->flags};
+    query.settings = (Settings){request->device, choose_target(kernel, request), (uint16_t)request->until,
+                                (request->flags & TILEC_LINE_INFO) != 0};
+    tilec_error *error = check_request(kernel, request, query.settings.target);
+    if (!error)
+        error = arguments_for(kernel, request->args, request->arg_count, &query.given);
+    return error ? error : ask(&query, variant);
+}
+
+tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant) {
+    Query query = {
+        .kernel = pinned->code->kernel, .given = *given, .settings = pinned->code->settings, .pinned = pinned};
+    query.settings.target = pinned->asked;
+    return ask(&query, variant);
+}
+
+void tilec_variant_release(tilec_variant *variant) {
+    if (!variant || --variant->references > 0)
+        return;
+    for (int i = 0; i < variant->too_large_count; i++)
+        code_release(variant->too_large[i]);
+    code_release(variant->code);
+    arena_free(&variant->arena);
+    free(variant);
+}
+
+const tilec_variant_info *tilec_variant_describe(const tilec_variant *variant) {
+    return &variant->info;
+}
+
+const tilec_metrics *tilec_variant_metrics(const tilec_variant *variant) {
+    return &variant->code->metrics;
+}
+
+typedef struct Staging {
+    Code *code;
+    tilec_stage stage;
+} Staging;
+
+static void make_stage(Job *job, void *data) {
+    const Staging *staging = data;
+    Bytes made = code_stage(job, staging->code, staging->stage);
+    Bytes *kept = heap_allocate(job, sizeof *kept + made.size + 1), *expected = NULL;
+    *kept = (Bytes){memcpy(kept + 1, made.data, made.size), made.size};
+    if (!atomic_compare_exchange_strong(&staging->code->stages[staging->stage], &expected, kept))
+        free(kept);
+}
+
+tilec_error *tilec_variant_stage(tilec_variant *variant, tilec_stage stage, const char **bytes, size_t *size) {
+    *bytes = NULL;
+    if (stage == TILEC_STAGE_DEFAULT || (unsigned)stage >= STAGE_COUNT)
+        return error_format(TILEC_USAGE, "%d is no stage that can be shown", (int)stage);
+    Code *code = variant->code;
+    tilec_error *error = code->stages[stage] ? NULL : call_deep(make_stage, &(Staging){code, stage});
+    if (error)
+        return error;
+    const Bytes *made = code->stages[stage];
+    *bytes = made->data;
+    if (size)
+        *size = made->size;
+    return NULL;
+}
+
+typedef struct Complaint {
+    const Code *code;
+    int index;
+    const char *problem;
+} Complaint;
+
+static void complain(Job *job, void *data) {
+    const Complaint *complaint = data;
+    const Arguments *signature = &complaint->code->signature;
+    Text assumed = {.job = job};
+    value_spell(&assumed, &signature->items[complaint->index]);
+    job_fail(job, STATUS_INVALID, "this variant of `%s` was compiled for %s=%s, and cannot take that argument: %s",
+             complaint->code->kernel->name, signature->rules[complaint->index].name, text_string(&assumed),
+             complaint->problem);
+}
+
+tilec_error *error_for_argument(const Code *code, int index, const char *problem) {
+    return call(complain, &(Complaint){code, index, problem});
+}

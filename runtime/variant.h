@@ -1,0 +1,36 @@
+// A variant is the answer to one kind of request: the code, and what decorators and defaults supplied.
+#ifndef TILEC_RUNTIME_VARIANT_H
+#define TILEC_RUNTIME_VARIANT_H
+
+#include "runtime/code.h"
+
+struct tilec_variant {
+    atomic_int references;
+    Code *code;
+    tilec_variant_info info;
+    const bool *is_supplied; // for each parameter: the request left it out
+    Target asked;            // zero where the request left it open
+    Code **too_large;        // of earlier configurations; held, so that other requests need not compile them again
+    int too_large_count;
+    Arena arena;
+};
+
+static inline tilec_variant *variant_retain(tilec_variant *variant) {
+    atomic_fetch_add_explicit(&variant->references, 1, memory_order_relaxed);
+    return variant;
+}
+
+// The variant for a request, as if its arguments suited any launch plan.
+tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
+
+// The variant of `pinned`'s code that has what the heuristics supply for these arguments. Fails if they call for other
+// code.
+tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant);
+
+// Checks a host's list against the kernel.
+tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments);
+
+// Says that `problem`, from argument_pack, keeps the code from taking an argument.
+tilec_error *error_for_argument(const Code *code, int index, const char *problem);
+
+#endif
