@@ -20,36 +20,11 @@ static void run_copy(Warp *warp, const Instruction *in) {
                 sim_fault(warp, (int)lane, "misaligned address: the source of a cp.async of %d bytes", in->width);
             memcpy(value, from.bytes[lane], size);
         }
-        Pending copy = {shared_address(warp, &to, lane), warp->copy_groups[lane], in->width, (uint8_t)lane};
-        sim_note_write(warp, copy.address, copy.size, value, WRITE_ASYNC);
-        memcpy(to.bytes[lane], value, copy.size);
-        sim_add_pending(warp, &warp->copies, copy);
+        sim_note_write(warp, shared_address(warp, &to, lane), in->width, value, WRITE_ASYNC);
+        memcpy(to.bytes[lane], value, in->width);
+        sim_enqueue(warp, QUEUE_COPY, (int)lane, shared_address(warp, &to, lane), in->width);
     }
     sim_count_sectors(warp->machine, &from);
-}
-
-static void run_commit(Warp *warp, const Instruction *in) {
-    (void)in;
-    FOR_EACH_BIT (lane, warp->active)
-        warp->copy_groups[lane]++;
-}
-
-// The offset is the number of groups that may stay unfinished.
-static void run_wait(Warp *warp, const Instruction *in) {
-    int kept = 0;
-    for (int i = 0; i < warp->copies.count; i++) {
-        Pending copy = warp->copies.items[i];
-        if ((warp->active >> copy.lane & 1) && warp->copy_groups[copy.lane] - copy.group > (uint64_t)in->offset)
-            sim_note_landing(warp, copy.address, copy.size);
-        else
-            warp->copies.items[kept++] = copy;
-    }
-    warp->copies.count = kept;
-}
-
-static void run_wait_all(Warp *warp, const Instruction *in) {
-    run_commit(warp, in);
-    run_wait(warp, in);
 }
 
 LANEWISE(run_size_unless_ignored, a & 1 ? 0 : in->width)
@@ -89,16 +64,13 @@ static void decode_copy(Decoder *d) {
 static void decode_async(Decoder *d, int sources) {
     (void)sources;
     ptx_require(d, ptx_take(d, "async"));
-    if (ptx_take(d, "commit_group")) {
-        d->in.run = run_commit;
-    } else if (ptx_take(d, "wait_all")) {
-        d->in.run = run_wait_all;
-    } else if (ptx_take(d, "wait_group")) {
-        d->in.run = run_wait;
-        d->in.offset = (int64_t)ptx_take_integer(d);
-    } else {
+    bool is_bulk = ptx_take(d, "bulk");
+    if (ptx_decode_group(d, is_bulk ? QUEUE_BULK : QUEUE_COPY))
+        return;
+    if (is_bulk)
+        ptx_decode_bulk_copy(d);
+    else
         decode_copy(d);
-    }
 }
 
 const Opcode SIM_ASYNC_COPY_OPCODES[] = {{"cp", decode_async, 0, run_copy, NULL, 0}, {0}};

@@ -9,14 +9,13 @@ static void join_clocks(const Machine *machine, Clock *into, const Clock *from) 
         into->of[i] = into->of[i] > from->of[i] ? into->of[i] : from->of[i];
 }
 
-// Ends the warp's epoch, and adds all that is past for it to `clock`.
-static void publish(Warp *warp, Clock *clock) {
+void sim_publish(Warp *warp, Clock *clock) {
     warp->seen.of[warp->index] = ++warp->epoch;
     join_clocks(warp->machine, clock, &warp->seen);
 }
 
 // Epochs are brought level, since a cell can remember several warps only if they are in the same one.
-static void observe(Warp *warp, const Clock *clock) {
+void sim_observe(Warp *warp, const Clock *clock) {
     join_clocks(warp->machine, &warp->seen, clock);
     warp->all_past = UINT32_MAX;
     for (int i = 0; i < warp->machine->warp_count; i++) {
@@ -28,9 +27,9 @@ static void observe(Warp *warp, const Clock *clock) {
 
 void sim_order_accesses(Warp *warp, const Instruction *in) {
     if (in->flags & FLAG_RELEASE)
-        publish(warp, &warp->program->released);
+        sim_publish(warp, &warp->program->released);
     if (in->flags & FLAG_ACQUIRE)
-        observe(warp, &warp->program->released);
+        sim_observe(warp, &warp->program->released);
 }
 
 static void give_reduction(const Warp *warp, const Barrier *barrier) {
@@ -50,10 +49,10 @@ static void open_if_complete(Machine *machine, Program *program, Barrier *barrie
         join_clocks(machine, &barrier->clock, &program->exited);
     FOR_EACH_BIT (index, barrier->waiting) {
         Warp *warp = &program->warps[index];
-        observe(warp, &barrier->clock);
+        sim_observe(warp, &barrier->clock);
         if (warp->current->result_count)
             give_reduction(warp, barrier);
-        warp->state = WARP_YIELDED;
+        warp->state = WARP_READY;
     }
     machine->counts.barriers++;
     *barrier = (Barrier){0};
@@ -61,9 +60,11 @@ static void open_if_complete(Machine *machine, Program *program, Barrier *barrie
 
 void sim_retire_warp(Warp *warp) {
     Program *program = warp->program;
+    if (warp->queues[QUEUE_BULK].pending.count)
+        sim_fault(warp, -1, "a warp exits before the wait for a bulk store that reads shared memory");
     warp->state = WARP_EXITED;
     program->live_warps &= ~(1u << warp->index);
-    publish(warp, &program->exited);
+    sim_publish(warp, &program->exited);
     for (int i = 0; i < BARRIER_COUNT; i++)
         open_if_complete(warp->machine, program, &program->barriers[i]);
 }
@@ -84,7 +85,7 @@ static void run_barrier(Warp *warp, const Instruction *in) {
     barrier->arrived++;
     barrier->votes += count_bits(warp->active);
     barrier->yes_votes += in->result_count ? count_bits(warp->active & true_lanes(source(warp, in, 2))) : 0;
-    publish(warp, &barrier->clock);
+    sim_publish(warp, &barrier->clock);
     if (in->variant != ARRIVE_ONLY) {
         barrier->waiting |= 1u << warp->index;
         warp->state = WARP_AT_BARRIER;
@@ -128,7 +129,7 @@ static void decode_fence(Decoder *d, int sources) {
         ptx_take_space(d);
         return;
     }
-    ptx_ignore(d, "sc gl");
+    ptx_ignore(d, "sc gl mbarrier_init");
     ptx_take_ordering(d);
     if (!d->in.flags)
         d->in.flags = FLAG_ACQUIRE | FLAG_RELEASE;

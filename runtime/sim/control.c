@@ -176,7 +176,7 @@ const Opcode SIM_CONTROL_OPCODES[] = {
     {"nanosleep", decode_anything, 0, run_sleep, NULL, 0},
     {"createpolicy", decode_anything, 1, run_zero, NULL, 0},
     {"griddepcontrol", decode_anything, 0, sim_run_nothing, NULL, 0},
-    {"setmaxnreg", decode_anything, 0, sim_run_nothing, NULL, 0},
+
     {"prefetch", decode_anything, 0, sim_run_nothing, NULL, 0},
     {"prefetchu", decode_anything, 0, sim_run_nothing, NULL, 0},
     {"applypriority", decode_anything, 0, sim_run_nothing, NULL, 0},

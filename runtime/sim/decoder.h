@@ -99,7 +99,8 @@ typedef struct Opcode {
 // The first is tried first for statements with a floating-point type, and only for those.
 extern const Opcode SIM_FLOAT_OPCODES[], SIM_INTEGER_OPCODES[], SIM_BIT_OPCODES[], SIM_COMPARE_OPCODES[],
     SIM_CONVERT_OPCODES[], SIM_MOVE_OPCODES[], SIM_CONTROL_OPCODES[], SIM_BARRIER_OPCODES[], SIM_COLLECTIVE_OPCODES[],
-    SIM_LOAD_STORE_OPCODES[], SIM_ATOMIC_OPCODES[], SIM_ASYNC_COPY_OPCODES[], SIM_MMA_OPCODES[], SIM_WGMMA_OPCODES[];
+    SIM_LOAD_STORE_OPCODES[], SIM_ATOMIC_OPCODES[], SIM_ASYNC_COPY_OPCODES[], SIM_MMA_OPCODES[], SIM_WGMMA_OPCODES[],
+    SIM_MBARRIER_OPCODES[], SIM_REGISTER_POOL_OPCODES[];
 
 // symbols.c
 void ptx_open_scope(Decoder *d);
@@ -165,6 +166,8 @@ void ptx_add_sources(Decoder *d, Type type, int count);
 void ptx_add_constant(Decoder *d, uint64_t value);
 // Adds the base, and returns the offset.
 int64_t ptx_add_address(Decoder *d, Space space);
+// The same for `[address, {coordinates}]`.
+int64_t ptx_add_coordinates(Decoder *d, Space space, int count);
 // One result and `sources` sources of the statement's one type.
 void ptx_decode_plain(Decoder *d, int sources);
 uint64_t ptx_number_as(Number number, Type type);
@@ -181,6 +184,12 @@ void ptx_share_registers(Decoder *d, int start);
 bool ptx_take_access(Decoder *d);
 // Every instruction that may write shared memory must say how narrowly.
 void ptx_note_shared_write(Decoder *d, int bytes);
+
+// queues.c. Decodes a commit or a wait, if the statement is one.
+bool ptx_decode_group(Decoder *d, int queue_kind);
+
+// bulk_copy.c
+void ptx_decode_bulk_copy(Decoder *d);
 
 // control.c
 void ptx_emit_jump(Decoder *d, Token label);

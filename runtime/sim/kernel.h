@@ -132,8 +132,8 @@ struct SimKernel {
     Spans parameters;
     int parameter_bytes, local_bytes;
     int dynamic_shared_start;
-    int narrowest_shared_write; // in bytes
-    int required_threads, most_threads;
+    int narrowest_shared_write;                                          // in bytes
+    int required_threads, most_threads, most_registers, fewest_resident; // 0 where the kernel does not say
     LIST(unsigned char) variables; // the initial bytes of .global and .const variables
     LIST(FileName) files;
 };

@@ -23,7 +23,13 @@ typedef struct Clock {
     uint32_t of[MAX_WARPS];
 } Clock;
 
-typedef enum WarpState { WARP_RUNNING, WARP_YIELDED, WARP_AT_BARRIER, WARP_EXITED } WarpState;
+typedef enum WarpState {
+    WARP_RUNNING,
+    WARP_YIELDED, // lets other programs run too, since it may be waiting for one
+    WARP_READY,   // lets the program's other warps run
+    WARP_AT_BARRIER,
+    WARP_EXITED,
+} WarpState;
 
 // Shared memory that an unfinished asynchronous operation writes or reads.
 typedef struct Pending {
@@ -31,7 +37,13 @@ typedef struct Pending {
     uint8_t size, lane;
 } Pending;
 
-typedef LIST(Pending) Pendings;
+typedef enum QueueKind { QUEUE_COPY, QUEUE_BULK, QUEUE_WGMMA, QUEUE_KINDS } QueueKind;
+
+// Each lane numbers its groups from 0. Lane 0 speaks for the warp in a wgmma.
+typedef struct Queue {
+    LIST(Pending) pending;
+    uint32_t committed[WARP_SIZE], finished[WARP_SIZE];
+} Queue;
 
 // The last wgmma groups that wrote and read a register, counted from 1.
 typedef struct RegisterUse {
@@ -60,9 +72,8 @@ struct Warp {
     uint32_t epoch, all_past; // accesses of every warp from before the epoch `all_past` are past
     Clock seen;
 
-    Pendings copies, wgmma_reads;
-    uint32_t copy_groups[WARP_SIZE]; // committed so far
-    uint32_t wgmma_groups, wgmma_groups_done;
+    Queue queues[QUEUE_KINDS];
+    int extra_registers; // taken from the pool by setmaxnreg, or given to it
     RegisterUse *register_uses;
 };
 
@@ -74,6 +85,21 @@ typedef struct Barrier {
     Clock clock;
 } Barrier;
 
+typedef struct Mbarrier {
+    uint32_t address, phase;
+    int expected, missing, missing_bytes;
+    Clock arriving, completed;
+} Mbarrier;
+
+// Shared memory that a bulk copy wrote, which nothing has waited for.
+typedef struct BulkCopy {
+    uint32_t address;
+    int size;
+    uint32_t mbarrier, phase;
+    int warp;
+    uint32_t epoch;
+} BulkCopy;
+
 struct Program {
     uint32_t id[3];
     int multiprocessor;
@@ -82,6 +108,8 @@ struct Program {
     unsigned char *shared; // indexed by shared address
     Cell *cells;
     Barrier barriers[BARRIER_COUNT];
+    LIST(Mbarrier) mbarriers;
+    LIST(BulkCopy) bulk_copies;
     Clock exited, released;
     uint32_t proxy_fences;
     Program *next_unused;
@@ -98,7 +126,7 @@ struct Machine {
     int cell_shift;
     Region parameters, variables, workspace;
     const Region *last_region;
-    uint64_t changes; // grows whenever global memory takes a new value
+    uint64_t changes; // grows whenever global memory or an mbarrier takes a new value
     Text printed;     // the line that is not yet ended
     const Instruction *faulty;
 };
@@ -162,6 +190,10 @@ Handler sim_run_function, sim_run_packed_function, sim_run_nothing;
 
 // barriers.c
 void sim_retire_warp(Warp *warp);
+// Ends the warp's epoch, and adds all that is past for it to `clock`.
+void sim_publish(Warp *warp, Clock *clock);
+// What is past in `clock` becomes past for the warp.
+void sim_observe(Warp *warp, const Clock *clock);
 // The ordering that the instruction's FLAG_ACQUIRE and FLAG_RELEASE ask for, among the warps of the program.
 void sim_order_accesses(Warp *warp, const Instruction *in);
 

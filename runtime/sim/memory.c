@@ -102,6 +102,10 @@ unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t addr
     return find((Attempt){warp, lane, ACCESS_LOAD, size}, space, generic_address(space, address));
 }
 
+unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t address, int size) {
+    return find((Attempt){warp, lane, kind, size}, SPACE_GLOBAL, address);
+}
+
 static _Noreturn void fault_misaligned(Attempt attempt, uint64_t address) {
     if (!is_in_window(address))
         fault_near_buffer(attempt, "misaligned address", address);

@@ -21,6 +21,7 @@ typedef struct Access {
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset);
 // For one lane, with no regard to alignment.
 unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size);
+unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t address, int size);
 void sim_count_sectors(Machine *machine, const Access *access);
 // Checks for races, and writes.
 void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong);
@@ -31,6 +32,11 @@ static inline uint32_t shared_address(const Warp *warp, const Access *access, ui
 
 static inline unsigned char *local_bytes(const Warp *warp, uint32_t lane, int offset) {
     return warp->local + (size_t)lane * (size_t)warp->machine->kernel->local_bytes + offset;
+}
+
+// The swizzle of wgmma and of tensor maps, over rows of `width` bytes; 16 is none.
+static inline uint32_t swizzled(uint32_t address, uint32_t width, uint32_t first_row) {
+    return address ^ (((address >> 7) - first_row) & (width / 16 - 1)) << 4;
 }
 
 // The widest access of one lane.
@@ -69,10 +75,16 @@ size_t sim_cell_bytes(const Machine *machine);
 void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong);
 // Call it before the bytes change. An asynchronous write makes them unreadable until it has landed.
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind);
-void sim_note_landing(Warp *warp, uint32_t address, int size);
+void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size);
 // An asynchronous read, which makes the bytes unwritable until it is released.
 void sim_note_hold(Warp *warp, uint32_t address, int size);
 void sim_note_release(Warp *warp, uint32_t address, int size);
-void sim_add_pending(Warp *warp, Pendings *list, Pending pending);
+
+// queues.c. Adds an access to the lane's open group.
+void sim_enqueue(Warp *warp, QueueKind kind, int lane, uint32_t address, int size);
+
+// mbarrier.c
+Mbarrier *sim_mbarrier_at(Warp *warp, int lane, Space space, uint64_t address);
+void sim_advance_mbarrier(Warp *warp, Mbarrier *barrier, int arrivals, int bytes_done);
 
 #endif

@@ -110,7 +110,7 @@ static int read_thread_count(Lexer *lexer) {
     return threads;
 }
 
-// Of the directives between a function's parameters and its body, only the bounds on threads matter here.
+// Of the directives between a function's parameters and its body, only the bounds on threads and registers matter here.
 static void read_tuning(Decoder *d, bool is_chosen) {
     Lexer *lexer = &d->lexer;
     while (!at_mark(lexer, '{') && !at_mark(lexer, ';')) {
@@ -118,6 +118,10 @@ static void read_tuning(Decoder *d, bool is_chosen) {
             d->kernel->required_threads = read_thread_count(lexer);
         else if (is_chosen && ptx_accept_dotted(lexer, "maxntid"))
             d->kernel->most_threads = read_thread_count(lexer);
+        else if (is_chosen && ptx_accept_dotted(lexer, "maxnreg"))
+            d->kernel->most_registers = ptx_count(lexer, 1024);
+        else if (is_chosen && ptx_accept_dotted(lexer, "minnctapersm"))
+            d->kernel->fewest_resident = ptx_count(lexer, 1024);
         else if (!accept_annotation(d))
             ptx_next(lexer);
     }

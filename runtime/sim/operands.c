@@ -117,9 +117,15 @@ void ptx_add_constant(Decoder *d, uint64_t value) {
 }
 
 int64_t ptx_add_address(Decoder *d, Space space) {
-    const Term *term = ptx_take_terms(d, '[', 1);
+    return ptx_add_coordinates(d, space, 0);
+}
+
+int64_t ptx_add_coordinates(Decoder *d, Space space, int count) {
+    const Term *term = ptx_take_terms(d, '[', 1 + count);
     int base = term->name.length ? named_operand(d, term) : ZERO_OPERAND;
     PUSH(d->job, d->operands, base);
+    for (int i = 1; i <= count; i++)
+        add_source(d, &term[i], BITS_TYPE(32));
     const Symbol *symbol = base < 0 && term->name.length && space == SPACE_GENERIC ? ptx_find(d, term->name) : NULL;
     bool needs_window = symbol && symbol->space == SPACE_SHARED;
     return (int64_t)(term->number.bits + (needs_window ? in_window(WINDOW_SHARED, 0) : 0));

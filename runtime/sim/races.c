@@ -2,13 +2,13 @@
 // narrowest write, so a write always covers whole cells, and two accesses to one cell that conflict truly overlap.
 #include "runtime/sim/memory.h"
 
-enum { MAX_PENDING = 1 << 22 };
-
-// Only the latest epoch's accesses are kept. Under barriers of the whole program, that loses nothing.
+// Under barriers of the whole program, only the latest epoch matters. Where warps drift apart, older readers are kept
+// under the least of their epochs, which may miss a race but never invents one.
 struct Cell {
     uint32_t writers, write_epoch; // several warps only if they wrote one value, or wrote strongly
     uint32_t readers, read_epoch;
-    uint32_t fences_needed; // the program's count of proxy fences from which a wgmma may read it
+    uint32_t older_readers, older_epoch;
+    uint32_t fences_needed; // the program's count of proxy fences from which it may be held
     uint32_t holds;         // unfinished reads
     uint16_t copies;        // unfinished writes
     bool is_strong, has_plain_reader;
@@ -58,18 +58,23 @@ static inline void check_read(const Warp *warp, const Cell *cell, bool is_strong
 
 static inline void record_read(const Warp *warp, Cell *cell, bool is_strong) {
     bool joins = cell->readers && cell->read_epoch == warp->epoch;
+    if (!joins && cell->has_plain_reader && unordered(warp, cell->readers, cell->read_epoch)) {
+        if (!cell->older_readers || cell->read_epoch < cell->older_epoch)
+            cell->older_epoch = cell->read_epoch;
+        cell->older_readers |= cell->readers;
+    }
     cell->readers = (joins ? cell->readers : 0) | 1u << warp->index;
     cell->has_plain_reader = (joins && cell->has_plain_reader) || !is_strong;
     cell->read_epoch = warp->epoch;
 }
 
-static void record_write(const Warp *warp, Cell *cell) {
-    cell->writers = (cell->write_epoch == warp->epoch ? cell->writers : 0) | 1u << warp->index;
-    cell->write_epoch = warp->epoch;
+static void record_write(const Warp *warp, uint32_t epoch, Cell *cell) {
+    cell->writers = (cell->write_epoch == epoch ? cell->writers : 0) | 1u << warp->index;
+    cell->write_epoch = epoch;
 }
 
 void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong) {
-    FOR_EACH_CELL(cell, warp, address, size) {
+    FOR_EACH_CELL (cell, warp, address, size) {
         check_read(warp, cell, is_strong);
         record_read(warp, cell, is_strong);
     }
@@ -79,30 +84,32 @@ static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_write
     if (cell->copies)
         report(warp, cell, "written", "before the wait for the cp.async that writes it");
     if (cell->holds)
-        report(warp, cell, "written", "before the wait for a wgmma that reads it");
+        report(warp, cell, "written", "before the wait for a wgmma or bulk store that reads it");
     if (rival_writers && !(kind == WRITE_STRONG && cell->is_strong))
         report_rival(warp, cell, "written", rival_writers, "wrote");
-    uint32_t rival_readers = unordered(warp, cell->readers, cell->read_epoch);
-    if (rival_readers && (kind != WRITE_STRONG || cell->has_plain_reader))
+    uint32_t rival_readers = unordered(warp, cell->older_readers, cell->older_epoch);
+    if (kind != WRITE_STRONG || cell->has_plain_reader)
+        rival_readers |= unordered(warp, cell->readers, cell->read_epoch);
+    if (rival_readers)
         report_rival(warp, cell, "written", rival_readers, "read");
 }
 
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind) {
     size_t width = (size_t)1 << warp->machine->cell_shift;
     const unsigned char *before = warp->program->shared + address, *after = value;
-    FOR_EACH_CELL(cell, warp, address, size) {
+    FOR_EACH_CELL (cell, warp, address, size) {
         uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
         bool repeats =
             kind != WRITE_STRONG && !cell->is_strong && (rivals || cell->copies) && memcmp(before, after, width) == 0;
         if (!repeats) {
             check_write(warp, cell, rivals, kind);
             cell->writers = kind == WRITE_STRONG && cell->is_strong ? cell->writers : 0;
-            cell->readers = 0;
+            cell->readers = cell->older_readers = 0;
             cell->is_strong = kind == WRITE_STRONG;
             cell->fences_needed = kind == WRITE_ASYNC ? 0 : warp->program->proxy_fences + 1;
         }
         if (kind != WRITE_ASYNC)
-            record_write(warp, cell);
+            record_write(warp, warp->epoch, cell);
         else if (++cell->copies == UINT16_MAX)
             report(warp, cell, "written", "by cp.async again and again with no wait");
         before += width;
@@ -110,33 +117,28 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
     }
 }
 
-void sim_note_landing(Warp *warp, uint32_t address, int size) {
-    FOR_EACH_CELL(cell, warp, address, size) {
+void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size) {
+    FOR_EACH_CELL (cell, writer, address, size) {
         cell->copies--;
         // An earlier copy of the same value has made it readable already.
-        if (!cell->writers || cell->write_epoch == warp->epoch)
-            record_write(warp, cell);
+        if (!cell->writers || cell->write_epoch == epoch)
+            record_write(writer, epoch, cell);
     }
 }
 
 void sim_note_hold(Warp *warp, uint32_t address, int size) {
-    FOR_EACH_CELL(cell, warp, address, size) {
+    FOR_EACH_CELL (cell, warp, address, size) {
         check_read(warp, cell, false);
         if (cell->fences_needed > warp->program->proxy_fences)
-            report(warp, cell, "read", "by wgmma after an ordinary store, with no fence.proxy.async between");
+            report(warp, cell, "read",
+                   "by wgmma or a bulk store after an ordinary store, with no fence.proxy.async between");
         cell->holds++;
     }
 }
 
 void sim_note_release(Warp *warp, uint32_t address, int size) {
-    FOR_EACH_CELL(cell, warp, address, size) {
+    FOR_EACH_CELL (cell, warp, address, size) {
         cell->holds--;
         record_read(warp, cell, false);
     }
-}
-
-void sim_add_pending(Warp *warp, Pendings *list, Pending pending) {
-    if (list->count == MAX_PENDING)
-        sim_fault(warp, -1, "more than the limit of %d asynchronous accesses have not been waited for", MAX_PENDING);
-    PUSH(warp->machine->job, *list, pending);
 }

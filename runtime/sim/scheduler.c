@@ -66,6 +66,7 @@ static Program *new_program(Machine *machine) {
 static void start_warp(Machine *machine, Program *program, int index) {
     Warp *warp = &program->warps[index];
     uint32_t lanes = (uint32_t)low_mask(min_int(machine->launch->threads - index * WARP_SIZE, WARP_SIZE));
+    Warp before = *warp;
     *warp = (Warp){.machine = machine,
                    .program = program,
                    .registers = warp->registers,
@@ -75,10 +76,12 @@ static void start_warp(Machine *machine, Program *program, int index) {
                    .pc = machine->kernel->start,
                    .live = lanes,
                    .running = lanes,
-                   .copies = warp->copies,
-                   .wgmma_reads = warp->wgmma_reads,
+
                    .register_uses = warp->register_uses};
-    warp->copies.count = warp->wgmma_reads.count = 0;
+    for (int i = 0; i < QUEUE_KINDS; i++) {
+        warp->queues[i].pending = before.queues[i].pending;
+        warp->queues[i].pending.count = 0;
+    }
     memset(warp->local, 0, warp_local_bytes(machine));
     memset(warp->register_uses, 0, (size_t)machine->kernel->register_count * sizeof(RegisterUse));
 }
@@ -96,7 +99,10 @@ static Program *start_program(Scheduler *s, uint64_t number) {
         .live_warps = (uint32_t)low_mask(machine->warp_count),
         .shared = program->shared,
         .cells = program->cells,
+        .mbarriers = program->mbarriers,
+        .bulk_copies = program->bulk_copies,
     };
+    program->mbarriers.count = program->bulk_copies.count = 0;
     memset(program->shared, POISON, machine->shared_end);
     memset(program->cells, 0, sim_cell_bytes(machine));
     for (int i = 0; i < machine->warp_count; i++)
@@ -147,13 +153,13 @@ static bool run_round(Scheduler *s, Program *program, bool may_spin) {
     bool has_run = false, has_yielded = false;
     for (int i = 0; i < count; i++) {
         Warp *warp = &program->warps[(first + i * stride) % count];
-        if (warp->state > WARP_YIELDED)
+        if (warp->state > WARP_READY)
             continue;
         if (may_spin)
             sim_rest_lanes(warp);
         sim_run_warp(warp, STEPS_A_TURN);
         has_run = true;
-        has_yielded |= warp->state <= WARP_YIELDED && !warp->current->gathering;
+        has_yielded |= warp->state <= WARP_YIELDED;
     }
     if (!has_run)
         sim_fault(&program->warps[lowest_bit(program->live_warps)], -1,
@@ -184,11 +190,19 @@ static _Noreturn void report_spinning(const Scheduler *s) {
     FOR_EACH_BIT (index, program->live_warps)
         if (warp->state == WARP_AT_BARRIER)
             warp = &program->warps[index];
-    const char *cause = "deadlock: every resident program loops forever, and none changes memory";
-    if (s->programs_seated == s->program_count)
-        sim_fault(warp, -1, "%s", cause);
-    sim_fault(warp, -1, "%s (%d are resident at once, and %" PRIu64 " cannot start)", cause, s->seat_count,
-              s->program_count - s->programs_seated);
+    Text notes = {.job = s->machine.job};
+    int line = 0;
+    FOR_EACH_BIT (index, program->live_warps) {
+        if (program->warps[index].current->ptx_line != line)
+            text_printf(&notes, "%swarp %u is at line %d%s", line ? ", " : "", index,
+                        program->warps[index].current->ptx_line, line ? "" : " of the PTX");
+        line = program->warps[index].current->ptx_line;
+    }
+    if (s->programs_seated < s->program_count)
+        text_printf(&notes, "; %d programs are resident, and %" PRIu64 " cannot start", s->seat_count,
+                    s->program_count - s->programs_seated);
+    sim_fault(warp, -1, "deadlock: every resident program loops forever, and none changes memory (%s)",
+              text_string(&notes));
 }
 
 static Seat *choose_seat(Scheduler *s) {

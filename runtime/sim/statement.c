@@ -4,9 +4,10 @@
 enum { MAX_TERMS = 512 };
 
 static const Opcode *const FAMILIES[] = {
-    SIM_FLOAT_OPCODES,  SIM_INTEGER_OPCODES,    SIM_BIT_OPCODES,     SIM_COMPARE_OPCODES,    SIM_CONVERT_OPCODES,
-    SIM_MOVE_OPCODES,   SIM_CONTROL_OPCODES,    SIM_BARRIER_OPCODES, SIM_COLLECTIVE_OPCODES, SIM_LOAD_STORE_OPCODES,
-    SIM_ATOMIC_OPCODES, SIM_ASYNC_COPY_OPCODES, SIM_MMA_OPCODES,     SIM_WGMMA_OPCODES,
+    SIM_FLOAT_OPCODES,      SIM_INTEGER_OPCODES,    SIM_BIT_OPCODES,      SIM_COMPARE_OPCODES,
+    SIM_CONVERT_OPCODES,    SIM_MOVE_OPCODES,       SIM_CONTROL_OPCODES,  SIM_BARRIER_OPCODES,
+    SIM_COLLECTIVE_OPCODES, SIM_LOAD_STORE_OPCODES, SIM_ATOMIC_OPCODES,   SIM_ASYNC_COPY_OPCODES,
+    SIM_MMA_OPCODES,        SIM_WGMMA_OPCODES,      SIM_MBARRIER_OPCODES, SIM_REGISTER_POOL_OPCODES,
 };
 
 typedef struct Meanings {
@@ -88,15 +89,20 @@ static void read_term(Decoder *d) {
     PUSH(d->job, d->statement.terms, term);
 }
 
-// operand = term ('|' term)? | '{' terms '}' | '[' terms ']' | '(' terms ')'
+// operand = term ('|' term)? | '{' terms '}' | '[' terms ('{' terms '}')? ']' | '(' terms ')'
 static Operand read_operand(Decoder *d) {
     Lexer *lexer = &d->lexer;
     Operand operand = {.first = d->statement.terms.count};
     if (at_mark(lexer, '{') || at_mark(lexer, '[') || (at_mark(lexer, '(') && token_is(d->statement.opcode, "call"))) {
         operand.bracket = ptx_next(lexer).text[0];
         char closing = (char)(operand.bracket == '{' ? '}' : operand.bracket == '[' ? ']' : ')');
-        for (bool more = !at_mark(lexer, closing); more; more = ptx_accept(lexer, ','))
+        bool has_coordinates = false;
+        for (bool more = !at_mark(lexer, closing); more; more = ptx_accept(lexer, ',')) {
+            has_coordinates = has_coordinates || (closing == ']' && ptx_accept(lexer, '{'));
             read_term(d);
+        }
+        if (has_coordinates)
+            ptx_expect(lexer, '}');
         ptx_expect(lexer, closing);
     } else {
         read_term(d);

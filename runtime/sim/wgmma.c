@@ -36,7 +36,7 @@ static uint32_t chunk_address(Descriptor d, bool is_transposed, uint32_t row, ui
     uint32_t atoms_across = is_swapped ? d.stride_offset : d.leading_offset;
     uint32_t address =
         d.start + row / 8 * atoms_down + row % 8 * d.width + byte / d.width * atoms_across + byte % d.width;
-    return address ^ (((address >> 7) - d.base_offset) & (d.width / CHUNK_BYTES - 1)) << 4;
+    return swizzled(address, d.width, d.base_offset);
 }
 
 // Where the elements of an operand go: (m or n, k) is at out[mn * mn_step + k * k_step].
@@ -57,7 +57,7 @@ static void read_shared_operand(Warp *warp, Descriptor descriptor, Type type, bo
             sim_unpack_elements(type, sim_locate_bytes(warp, 0, SPACE_SHARED, address, CHUNK_BYTES), CHUNK_BYTES,
                                 values);
             sim_note_hold(warp, address, CHUNK_BYTES);
-            sim_add_pending(warp, &warp->wgmma_reads, (Pending){address, warp->wgmma_groups + 1, CHUNK_BYTES, 0});
+            sim_enqueue(warp, QUEUE_WGMMA, 0, address, CHUNK_BYTES);
             for (int i = 0; i < run; i++)
                 to.out[mn * to.mn_step + k * to.k_step + i * run_step] = values[i];
         }
@@ -83,31 +83,11 @@ static void run_product(Warp *warp, const Instruction *in) {
     sim_multiply(warp, in, &factors, uniform_source(warp, in, b_source + 1, 1) ? in->operands : NULL);
 }
 
-static void run_commit(Warp *warp, const Instruction *in) {
-    (void)in;
-    warp->wgmma_groups++;
-}
-
-// The offset is the number of groups that may stay unfinished.
-static void run_wait(Warp *warp, const Instruction *in) {
-    if (warp->wgmma_groups - warp->wgmma_groups_done <= (uint64_t)in->offset)
-        return;
-    warp->wgmma_groups_done = warp->wgmma_groups - (uint32_t)in->offset;
-    Pendings *reads = &warp->wgmma_reads;
-    int kept = 0;
-    for (int i = 0; i < reads->count; i++) {
-        if (reads->items[i].group <= warp->wgmma_groups_done)
-            sim_note_release(warp, reads->items[i].address, reads->items[i].size);
-        else
-            reads->items[kept++] = reads->items[i];
-    }
-    reads->count = kept;
-}
-
 // Compilers copy accumulators that are in flight and rely on the assembler to merge the copies, so a move only gives
 // the value another name.
 void sim_check_wgmma_registers(Warp *warp, const Instruction *in) {
     RegisterUse *uses = warp->register_uses;
+    const Queue *queue = &warp->queues[QUEUE_WGMMA];
     if (in->flags & FLAG_COPY) {
         uses[in->operands[0]] = (RegisterUse){.written = in->operands[1] < 0 ? 0 : uses[in->operands[1]].written};
         return;
@@ -117,13 +97,13 @@ void sim_check_wgmma_registers(Warp *warp, const Instruction *in) {
             continue;
         RegisterUse *use = &uses[in->operands[i]];
         bool is_result = i < in->result_count, is_wgmma = in->flags & FLAG_WGMMA;
-        if (use->written > warp->wgmma_groups_done && !(is_wgmma && is_result))
+        if (use->written > queue->finished[0] && !(is_wgmma && is_result))
             sim_fault(warp, -1, "an accumulator register is %s before the wait for its wgmma",
                       is_result ? "written" : "read");
-        if (use->read > warp->wgmma_groups_done && is_result)
+        if (use->read > queue->finished[0] && is_result)
             sim_fault(warp, -1, "a register is written before the wait for a wgmma that reads it");
         if (is_wgmma && i < in->result_count + in->width)
-            *(is_result ? &use->written : &use->read) = warp->wgmma_groups + 1;
+            *(is_result ? &use->written : &use->read) = queue->committed[0] + 1;
     }
 }
 
@@ -169,16 +149,10 @@ static void decode_wgmma(Decoder *d, int sources) {
     (void)sources;
     ptx_ignore(d, "sync aligned");
     d->in.gathering = GATHER_WARP;
-    if (ptx_take(d, "mma_async")) {
+    if (ptx_take(d, "mma_async"))
         decode_product(d);
-    } else if (ptx_take(d, "commit_group")) {
-        d->in.run = run_commit;
-    } else if (ptx_take(d, "wait_group")) {
-        d->in.run = run_wait;
-        d->in.offset = (int64_t)ptx_take_integer(d);
-    } else {
+    else if (!ptx_decode_group(d, QUEUE_WGMMA))
         ptx_require(d, ptx_take(d, "fence"));
-    }
 }
 
 const Opcode SIM_WGMMA_OPCODES[] = {{"wgmma", decode_wgmma, 0, sim_run_nothing, NULL, 0}, {0}};

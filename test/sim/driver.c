@@ -48,3 +48,17 @@ __attribute__((visibility("default"))) int simulate(Request *request) {
     job_release(&job);
     return (int)status;
 }
+
+// A row-major matrix. Each pair is rows, then columns.
+__attribute__((visibility("default"))) const char *encode_matrix(void *encoded, const void *base, const int shape[2],
+                                                                 const int box[2], int element_bytes,
+                                                                 int swizzle_bytes) {
+    SimTensorMap map = {.base = (uintptr_t)base,
+                        .extents = {(uint64_t)shape[1], (uint64_t)shape[0]},
+                        .strides = {(uint64_t)shape[1] * (uint64_t)element_bytes},
+                        .box = {(uint16_t)box[1], (uint16_t)box[0]},
+                        .rank = 2,
+                        .element_bytes = (uint8_t)element_bytes,
+                        .swizzle_bytes = (uint8_t)swizzle_bytes};
+    return sim_encode_tensor_map(encoded, &map);
+}
