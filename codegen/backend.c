@@ -10,9 +10,32 @@
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
 
+// LLVM gets finished code, and ptxas optimises it again, so only instruction selection and the coalescing of copies
+// are left on. Its level None would drop the second, and ptxas serialises wgmma at any copy of an accumulator.
 static const char *const OPTIONS[] = {
     "tilec",
     "-nvptx-short-ptr", // shared addresses have 32 bits
+    "-opt-disable=infer-address-spaces,separate-const-offset-from-gep,speculative-execution",
+    "-opt-disable=slsr,early-cse,nary-reassociate",
+    "-disable-lsr",
+    "-disable-cgp",
+    "-disable-constant-hoisting",
+    "-disable-mergeicmps",
+    "-disable-partial-libcall-inlining",
+    "-disable-replace-with-vec-lib",
+    "-disable-expand-reductions",
+    "-disable-nvptx-load-store-vectorizer",
+    "-disable-nvptx-ir-peephole",
+    "-disable-early-taildup",
+    "-disable-machine-dce",
+    "-disable-machine-licm",
+    "-disable-machine-cse",
+    "-disable-machine-sink",
+    "-disable-peephole",
+    "-enable-misched=false",
+    "-disable-ssc",
+    "-disable-branch-fold",
+    "-disable-block-placement",
 };
 
 static pthread_once_t started = PTHREAD_ONCE_INIT;

@@ -67,7 +67,7 @@ static void answer_reflection(Emitter *e) {
 
 static void tidy(Emitter *e) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(e->module, "function(simplifycfg,sroa,early-cse,simplifycfg)", NULL, options);
+    LLVMErrorRef error = LLVMRunPasses(e->module, "function(simplifycfg,sroa,instsimplify,simplifycfg)", NULL, options);
     LLVMDisposePassBuilderOptions(options);
     if (error) {
         LLVMConsumeError(error);

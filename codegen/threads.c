@@ -41,17 +41,22 @@ LLVMValueRef emit_once_an_element(Emitter *e, const Layout *layout, LLVMValueRef
     return emit_binary(e, LLVMAnd, mask, emit_thread_is_first(e, layout_copy_mask(layout)));
 }
 
-static LLVMValueRef shuffle(Emitter *e, const char *name, LLVMValueRef word, LLVMValueRef lane) {
-    LLVMValueRef arguments[] = {emit_i32(e, -1), word, lane, emit_i32(e, WARP_SIZE - 1)};
-    return emit_intrinsic(e, name, LLVMTypeOf(word), arguments, COUNT_OF(arguments));
+// A word that was a float goes as one, so that the casts on both sides fold away.
+static LLVMValueRef shuffle(Emitter *e, const char *const names[2], LLVMValueRef word, LLVMValueRef lane) {
+    bool was_float = is_instruction(word, LLVMBitCast) && LLVMTypeOf(LLVMGetOperand(word, 0)) == e->f32;
+    LLVMTypeRef type = was_float ? e->f32 : e->i32;
+    LLVMValueRef arguments[] = {emit_i32(e, -1), emit_bitcast(e, word, type), lane, emit_i32(e, WARP_SIZE - 1)};
+    return emit_bitcast(e, emit_intrinsic(e, names[was_float], type, arguments, COUNT_OF(arguments)), e->i32);
 }
 
 LLVMValueRef emit_shuffle_xor(Emitter *e, LLVMValueRef word, int mask) {
-    return mask ? shuffle(e, "llvm.nvvm.shfl.sync.bfly.i32", word, emit_i32(e, mask)) : word;
+    static const char *const NAMES[] = {"llvm.nvvm.shfl.sync.bfly.i32", "llvm.nvvm.shfl.sync.bfly.f32"};
+    return mask ? shuffle(e, NAMES, word, emit_i32(e, mask)) : word;
 }
 
 LLVMValueRef emit_shuffle_from(Emitter *e, LLVMValueRef word, LLVMValueRef lane) {
-    return shuffle(e, "llvm.nvvm.shfl.sync.idx.i32", word, lane);
+    static const char *const NAMES[] = {"llvm.nvvm.shfl.sync.idx.i32", "llvm.nvvm.shfl.sync.idx.f32"};
+    return shuffle(e, NAMES, word, lane);
 }
 
 void emit_barrier(Emitter *e) {
