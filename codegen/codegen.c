@@ -7,7 +7,7 @@
 #include "codegen/state.h"
 
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
-enum { SHARED_ALIGNMENT = 1024 };
+enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
 
 const char *codegen_llvm_version(void) {
     return LLVM_VERSION_STRING;
@@ -33,20 +33,44 @@ static LLVMAttributeRef enum_attribute(const Emitter *e, const char *name) {
     return LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
 }
 
+static void add_text_attribute(Emitter *e, LLVMAttributeIndex index, const char *key, const char *text) {
+    LLVMAddAttributeAtIndex(
+        e->kernel, index,
+        LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key), text, (unsigned)strlen(text)));
+}
+
+// Without grid_constant, LLVM would copy the map to local memory, where the hardware cannot read it.
+static void declare_tensor_map(Emitter *e, LLVMAttributeIndex index) {
+    unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
+    unsigned alignment = LLVMGetEnumAttributeKindForName("align", strlen("align"));
+    LLVMAddAttributeAtIndex(e->kernel, index,
+                            LLVMCreateTypeAttribute(e->context, by_value, LLVMArrayType2(e->i8, TENSOR_MAP_BYTES)));
+    LLVMAddAttributeAtIndex(e->kernel, index, LLVMCreateEnumAttribute(e->context, alignment, TENSOR_MAP_ALIGNMENT));
+    add_text_attribute(e, index, "nvvm.grid_constant", "");
+}
+
 static void declare_kernel(Emitter *e, const char *symbol) {
     const ValueList *parameters = &e->function->body.arguments;
-    LLVMTypeRef *types = NEW_ARRAY(e->job, LLVMTypeRef, parameters->count);
+    const LaunchPlan *plan = &e->function->plan;
+    LIST(LLVMTypeRef) types = {0};
     for (int i = 0; i < parameters->count; i++) {
         DType element = parameters->items[i]->type->element;
-        types[i] = element == DTYPE_I1 ? e->i8 : emit_element_type(e, element);
+        PUSH(e->job, types, element == DTYPE_I1 ? e->i8 : emit_element_type(e, element));
     }
+    for (int i = 0; i < plan->tensor_map_count; i++)
+        PUSH(e->job, types, LLVMPointerTypeInContext(e->context, 0));
+    for (int axis = 0; plan->is_persistent && axis < 3; axis++)
+        PUSH(e->job, types, e->i32);
     e->kernel =
-        LLVMAddFunction(e->module, symbol, LLVMFunctionType(e->void_type, types, (unsigned)parameters->count, false));
+        LLVMAddFunction(e->module, symbol, LLVMFunctionType(e->void_type, types.items, (unsigned)types.count, false));
     LLVMSetFunctionCallConv(e->kernel, LLVMPTXKernelCallConv);
-    const char *key = "nvvm.reqntid", *threads = job_format(e->job, "%d", WARP_SIZE * e->function->target.num_warps);
-    LLVMAddAttributeAtIndex(
-        e->kernel, LLVMAttributeFunctionIndex,
-        LLVMCreateStringAttribute(e->context, key, (unsigned)strlen(key), threads, (unsigned)strlen(threads)));
+    for (int i = 0; i < plan->tensor_map_count; i++)
+        declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
+    int threads = WARP_SIZE * (e->function->target.num_warps + plan->producer_warps);
+    add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.reqntid", job_format(e->job, "%d", threads));
+    // setmaxnreg needs ptxas to know how many registers a thread starts with.
+    if (plan->producer_warps > 1)
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
     LLVMAddAttributeAtIndex(e->kernel, LLVMAttributeFunctionIndex, enum_attribute(e, "nounwind"));
 }
 

@@ -30,19 +30,18 @@ static uint32_t units_to(const Matrix *matrix, const Descriptor *descriptor, Cel
     return offset * (uint32_t)dtype_bytes(matrix->element) / DESCRIPTOR_UNIT;
 }
 
-// Where this thread's warpgroup starts in the buffer. Taking lane 0's value tells ptxas that it is uniform.
+// Where this thread's warpgroup starts in the buffer.
 static LLVMValueRef warpgroup_units(Wgmma *w, int operand, const Descriptor *descriptor) {
     const Matrix *result = &w->matrices[DOT_ACCUMULATOR];
     int result_columns = shape_extent(result->shape, 1);
-    uint32_t columns[MAX_THREAD_BITS] = {0}, any = 0;
+    uint32_t columns[MAX_THREAD_BITS] = {0};
     for (int bit = WARPGROUP_BITS; bit < LANE_BITS + result->layout.warp_bits; bit++) {
         int flat = (int)layout_thread_columns(&result->layout)[bit];
         Cell cell =
             operand == DOT_LEFT ? (Cell){.row = flat / result_columns} : (Cell){.column = flat % result_columns};
-        any |= columns[bit] = units_to(&w->matrices[operand], descriptor, cell);
+        columns[bit] = units_to(&w->matrices[operand], descriptor, cell);
     }
-    LLVMValueRef zero = emit_i32(w->e, 0);
-    return any ? emit_shuffle_from(w->e, emit_thread_function(w->e, columns, 0), zero) : zero;
+    return emit_warp_function(w->e, columns);
 }
 
 static Descriptor describe(Wgmma *w, int operand) {

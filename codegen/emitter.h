@@ -65,6 +65,8 @@ void emit_unpack(Emitter *e, DType element, const LLVMValueRef *words, int count
 // The XOR of the columns that the bits of the thread's number select, one column for each lane and warp bit, and of
 // `constant`. An i32, computed outside all loops.
 LLVMValueRef emit_thread_function(Emitter *e, const uint32_t *columns, uint32_t constant);
+// The same for columns of warp bits alone, in a form that ptxas knows to be uniform.
+LLVMValueRef emit_warp_function(Emitter *e, const uint32_t *columns);
 // Whether the bits of `mask` are all zero in the thread's number. An i1, computed outside all loops.
 LLVMValueRef emit_thread_is_first(Emitter *e, uint32_t mask);
 // A word from the lane whose number is this one's XOR `mask`; or from lane `lane`.

@@ -48,9 +48,23 @@ static void relabel(Emitter *e, const Op *op, const Value *result) {
     } while ((r = next_within(r, demanded)));
 }
 
+// A persistent kernel gets the grid's extents as its last parameters.
+static LLVMValueRef persistent_query(Emitter *e, const Op *op) {
+    unsigned first = LLVMCountParams(e->kernel) - 3;
+    LLVMValueRef extent = LLVMGetParam(e->kernel, first + (unsigned)op->attributes.axis);
+    if (op->code == OP_NUM_PROGRAMS)
+        return extent;
+    LLVMValueRef number = *emit_registers(e, op->operands[0]);
+    for (int axis = 0; axis < op->attributes.axis; axis++)
+        number = emit_binary(e, LLVMUDiv, number, LLVMGetParam(e->kernel, first + (unsigned)axis));
+    return emit_binary(e, LLVMURem, number, extent);
+}
+
 static void emit_grid_query(Emitter *e, const Op *op) {
     const char *name = op->code == OP_PROGRAM_ID ? "ctaid" : "nctaid";
-    LLVMValueRef value = emit_special_register(e, job_format(e->job, "%s.%c", name, 'x' + op->attributes.axis));
+    LLVMValueRef value = e->function->plan.is_persistent
+                             ? persistent_query(e, op)
+                             : emit_special_register(e, job_format(e->job, "%s.%c", name, 'x' + op->attributes.axis));
     emit_limit_bits(e, value, op->attributes.axis ? UINT16_MAX : INT32_MAX);
     *emit_define(e, op->results[0]) = value;
 }
@@ -109,6 +123,16 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_ASYNC_COMMIT: emit_intrinsic(e, "llvm.nvvm.cp.async.commit.group", e->void_type, NULL, 0); break;
     case OP_ASYNC_WAIT: emit_async_wait(e, op); break;
     case OP_DOT_WAIT: emit_dot_wait(e, op); break;
+    case OP_SPECIALISE: emit_specialise(e, op); break;
+    case OP_PRODUCE: emit_produce(e, op); break;
+    case OP_ACQUIRE: emit_acquire(e, op); break;
+    case OP_RELEASE: emit_release(e, op); break;
+    case OP_BOX_STORE: emit_box_store(e, op); break;
+    case OP_BOX_WAIT: emit_box_wait(e); break;
+    case OP_WORKER:
+        *emit_define(e, op->results[0]) =
+            emit_special_register(e, op->attributes.words[0] == WORKER_INDEX ? "ctaid.x" : "nctaid.x");
+        break;
     case OP_ASYNC_FENCE:
         // Earlier targets read shared memory only in the ordinary way.
         if (e->function->target.sm >= 90)

@@ -207,6 +207,15 @@ void emit_inline_asm(Emitter *e, const Op *op);
 void emit_print(Emitter *e, const Op *op);
 void emit_assert(Emitter *e, const Op *op);
 
+// tensor_maps.c
+
+void emit_specialise(Emitter *e, const Op *op);
+void emit_produce(Emitter *e, const Op *op);
+void emit_acquire(Emitter *e, const Op *op);
+void emit_release(Emitter *e, const Op *op);
+void emit_box_store(Emitter *e, const Op *op);
+void emit_box_wait(Emitter *e);
+
 // line_info.c
 
 void line_info_begin(Emitter *e);

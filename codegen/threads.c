@@ -59,7 +59,23 @@ LLVMValueRef emit_shuffle_from(Emitter *e, LLVMValueRef word, LLVMValueRef lane)
     return shuffle(e, NAMES, word, lane);
 }
 
+LLVMValueRef emit_warp_function(Emitter *e, const uint32_t *columns) {
+    LLVMValueRef value = emit_thread_function(e, columns, 0);
+    if (LLVMIsConstant(value))
+        return value;
+    Position position = emit_leave_loops(e);
+    value = emit_shuffle_from(e, value, emit_i32(e, 0));
+    emit_return_to(e, position);
+    return value;
+}
+
+// Producer warps go their own way, so the others meet at a barrier of their own.
 void emit_barrier(Emitter *e) {
+    if (e->function->plan.producer_warps) {
+        LLVMValueRef arguments[] = {emit_i32(e, 1), emit_i32(e, 1 << thread_bits(e))};
+        emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.count", e->void_type, arguments, 2);
+        return;
+    }
     emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", e->void_type, (LLVMValueRef[]){emit_i32(e, 0)}, 1);
 }
 

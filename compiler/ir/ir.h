@@ -65,7 +65,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, pending;
+    int32_t start, axis, exact, keeps_nan, hex, pending, map;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;
@@ -96,6 +96,9 @@ typedef union Attributes {
     struct {
         int32_t stages, unroll, flatten;
     } loop;
+    struct {
+        int32_t map, column_axis;
+    } box;
 } Attributes;
 
 #define NO_ATTRIBUTES ((Attributes){.words = {0}})
@@ -104,6 +107,10 @@ typedef union Attributes {
 enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
 enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
+// Of the operations on rings, and of box stores; the blocks of `specialise`; what `worker` asks.
+enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER };
+enum { ROLE_PRODUCER, ROLE_CONSUMERS };
+enum { WORKER_INDEX, WORKER_COUNT };
 
 // Blocks nest no deeper than this, so code may recurse into them.
 enum { MAX_BLOCK_DEPTH = 200 };
@@ -167,6 +174,7 @@ typedef struct Function {
     const Place *place;
     int value_count, op_count;
     Table types;
+    Table remarks; // for explain.h
 } Function;
 
 Function *ir_function(Job *job, LayoutSource *layouts, const char *name, Target target);

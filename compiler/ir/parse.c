@@ -379,6 +379,35 @@ static void read_header(Parser *parser) {
     end_line(parser);
 }
 
+// product: setting {'*' setting}
+static LaunchValue read_launch_value(Parser *parser, const char *name) {
+    LaunchValue value = {.constant = read_setting(parser, name)};
+    while (accept(parser, '*')) {
+        if (value.count == MAX_LAUNCH_FACTORS)
+            FAIL(parser, parser->at, "a product may have at most %d parameters", MAX_LAUNCH_FACTORS);
+        value.parameters[value.count++] = read_setting(parser, "parameter");
+    }
+    return value;
+}
+
+// plan: 'launch' setting setting newline {'map' setting setting setting setting product product product newline}
+static void read_plan(Parser *parser, LaunchPlan *plan) {
+    plan->producer_warps = read_setting(parser, "producer_warps");
+    plan->is_persistent = read_setting(parser, "persistent") != 0;
+    for (end_line(parser); accept_word(parser, "map"); end_line(parser)) {
+        if (plan->tensor_map_count == MAX_TENSOR_MAPS)
+            FAIL(parser, parser->at, "a kernel may have at most %d tensor maps", MAX_TENSOR_MAPS);
+        TensorMap *map = &plan->tensor_maps[plan->tensor_map_count++];
+        map->element_bytes = read_setting(parser, "element_bytes");
+        map->swizzle_bytes = read_setting(parser, "swizzle_bytes");
+        map->box_columns = read_setting(parser, "box_columns");
+        map->box_rows = read_setting(parser, "box_rows");
+        map->columns = read_launch_value(parser, "columns");
+        map->rows = read_launch_value(parser, "rows");
+        map->row_bytes = read_launch_value(parser, "row_bytes");
+    }
+}
+
 // definition: name '=' encoding newline
 static void read_encoding_definition(Parser *parser) {
     Word name = read_name(parser, '#');
@@ -441,12 +470,14 @@ bool ir_is_text(const char *text, size_t length) {
     return (size_t)(end - text) >= strlen(IR_MAGIC) && memcmp(text, IR_MAGIC, strlen(IR_MAGIC)) == 0;
 }
 
-// text: header {definition} kernel
+// text: header [plan] {definition} kernel
 Function *ir_parse(Job *job, LayoutSource *layouts, const SourceFile *file) {
     Parser parser = {.job = job, .file = file, .counted = file->text, .line = 1, .column = 1};
     parser.at = skip_lines(file->text);
     parser.function = ir_function(job, layouts, "", (Target){0});
     read_header(&parser);
+    if (accept_word(&parser, "launch"))
+        read_plan(&parser, &parser.function->plan);
     while (peek(&parser) == '#')
         read_encoding_definition(&parser);
     read_kernel(&parser);

@@ -188,6 +188,26 @@ static void print_parameters(Printer *printer, const Function *function) {
     }
 }
 
+static void print_launch_value(Text *out, const char *name, const LaunchValue *value) {
+    text_printf(out, " %s=%lld", name, (long long)value->constant);
+    for (int i = 0; i < value->count; i++)
+        text_printf(out, " * parameter=%d", value->parameters[i]);
+}
+
+static void print_plan(Text *out, const LaunchPlan *plan) {
+    if (plan->producer_warps)
+        text_printf(out, "launch producer_warps=%d persistent=%d\n", plan->producer_warps, plan->is_persistent);
+    for (int i = 0; i < plan->tensor_map_count; i++) {
+        const TensorMap *map = &plan->tensor_maps[i];
+        text_printf(out, "map element_bytes=%d swizzle_bytes=%d box_columns=%d box_rows=%d", map->element_bytes,
+                    map->swizzle_bytes, map->box_columns, map->box_rows);
+        print_launch_value(out, "columns", &map->columns);
+        print_launch_value(out, "rows", &map->rows);
+        print_launch_value(out, "row_bytes", &map->row_bytes);
+        text_add(out, "\n");
+    }
+}
+
 void ir_print(Text *out, const Function *function) {
     Job *job = out->job;
     Printer printer = {.job = job, .body = {.job = job}, .encodings = {.job = job}};
@@ -201,7 +221,9 @@ void ir_print(Text *out, const Function *function) {
 
     const Target *target = &function->target;
     text_printf(out, "%s %d %s\n", IR_MAGIC, IR_VERSION, function->has_layouts ? "layouts" : "tiles");
-    text_printf(out, "target sm=%d num_warps=%d num_stages=%d\n\n", target->sm, target->num_warps, target->num_stages);
+    text_printf(out, "target sm=%d num_warps=%d num_stages=%d\n", target->sm, target->num_warps, target->num_stages);
+    print_plan(out, &function->plan);
+    text_add(out, "\n");
     if (printer.encodings.length)
         text_printf(out, "%s\n", text_string(&printer.encodings));
     text_add_bytes(out, printer.body.bytes, printer.body.length);

@@ -39,6 +39,7 @@ const char *block_keyword(Opcode code, int block) {
     case OP_IF: return block ? "else" : "then";
     case OP_WHILE: return block ? "do" : "test";
     case OP_FOR: return "do";
+    case OP_SPECIALISE: return block == ROLE_PRODUCER ? "producer" : "consumers";
     default: return "by";
     }
 }

@@ -26,4 +26,8 @@ void verify_types(const Verifier *verifier);
 // In layout IR, once the types are right.
 void verify_layouts(const Verifier *verifier);
 
+// The function's launch plan, and the current operation's place in it.
+void verify_plan(const Verifier *verifier);
+void verify_roles(const Verifier *verifier);
+
 #endif

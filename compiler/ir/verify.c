@@ -151,6 +151,7 @@ static void verify_op(Verifier *verifier, const Op *op) {
     verify_types(verifier);
     if (verifier->function->has_layouts)
         verify_layouts(verifier);
+    verify_roles(verifier);
 }
 
 static void verify_block(Verifier *verifier, const Block *block) {
@@ -177,5 +178,6 @@ void ir_verify(Function *function, Status status) {
         VERIFY(&verifier, parameter->divisor > 0 && is_power_of_two((uint64_t)parameter->divisor),
                "the divisor of `%s` must be a power of two", parameter->name);
     }
+    verify_plan(&verifier);
     verify_block(&verifier, &function->body);
 }

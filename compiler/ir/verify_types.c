@@ -244,6 +244,12 @@ static void verify_access(const Verifier *verifier) {
 static int operand_stages(const Op *op, int index) {
     int given = op->operands[index]->type->stages;
     switch (op->code) {
+    case OP_SPECIALISE: return max_int(given, 1);
+    case OP_PRODUCE:
+    case OP_ACQUIRE:
+    case OP_RELEASE:
+    case OP_BOX_STORE:
+    case OP_BOX_WAIT:
     case OP_STAGE: return index == 0 ? max_int(given, 1) : 0;
     case OP_FETCH: return 1;
     case OP_ASYNC_COPY: return index == ACCESS_VALUES;
@@ -258,6 +264,7 @@ static int result_stages(const Op *op, int index) {
     int given = op->results[index]->type->stages;
     switch (op->code) {
     case OP_SHARE:
+    case OP_ACQUIRE:
     case OP_STAGE: return 1;
     case OP_ALLOCATE: return max_int(given, 1);
     case OP_PERMUTE: return op->operands[0]->type->stages;

@@ -37,6 +37,7 @@ static bool is_light(const Op *op) {
     case OP_RESHAPE:
     case OP_PERMUTE:
     case OP_STAGE:
+    case OP_ACQUIRE:
     case OP_ASYNC_COPY:
     case OP_ASYNC_COMMIT: return true;
     case OP_LIBDEVICE:
@@ -142,28 +143,49 @@ static bool can_cross_back_edge(const Overlapper *o, const Flight *flight, const
     return chained == flight->count;
 }
 
-// A body of nothing but dots, then copies, waits only for the previous iteration's dots, whose stage the copies refill.
+// Releases the previous iteration's stage in place of this one's, and the last stage after the loop.
+static void delay_release(Overlapper *o, Op *release, Op *loop, Op *last_wait) {
+    Function *function = o->function;
+    Block *body = loop->blocks[0];
+    Builder builder = builder_at(function, loop->parent, loop);
+    Value *none = build_i32(&builder, -1);
+    ir_add_operand(function, loop, none);
+    ir_add_operand(function, body->last, release->operands[RING_TURN]);
+    release->operands[RING_TURN] = ir_add_argument(function, body, none->type);
+    ir_unlink(release);
+    ir_insert(body, body->last, release);
+    builder.before = last_wait->next;
+    builder.place = release->place;
+    build_op(&builder, OP_RELEASE,
+             (Value *[]){release->operands[RING_BUFFER], ir_add_result(function, loop, none->type)}, 2);
+}
+
+// A body of nothing but dots, then copies or releases, waits only for the previous iteration's dots, whose stage is the
+// one to refill.
 static bool overlap_iterations(Overlapper *o, Op *loop) {
     Block *body = loop->blocks[0];
     Flight flight = {0};
     Op *first_copy = NULL;
+    LIST(Op *) releases = {0};
     for (Op *op = body->first; op != body->last; op = op->next) {
-        if (op->code == OP_ASYNC_WAIT)
-            continue;
-        if (!can_join(&flight, op) || (op->code == OP_DOT && first_copy))
+        if (op->code == OP_RELEASE)
+            PUSH(o->function->job, releases, op);
+        else if (op->code != OP_ASYNC_WAIT && (!can_join(&flight, op) || (op->code == OP_DOT && first_copy)))
             return false;
         if (op->code == OP_DOT)
             flight.dots[flight.count++] = op;
         if (op->code == OP_ASYNC_COPY && !first_copy)
             first_copy = op;
     }
-    if (!flight.count || !first_copy || !can_cross_back_edge(o, &flight, loop))
+    if (!flight.count || (!first_copy && !releases.count) || !can_cross_back_edge(o, &flight, loop))
         return false;
-    build_wait(o, &flight, body, first_copy, flight.count);
+    build_wait(o, &flight, body, first_copy ? first_copy : body->last, flight.count);
     Op *last_wait = build_wait(o, &flight, loop->parent, loop->next, 0);
     for (int slot = 0; slot < loop->result_count; slot++)
         if (chain_length(o, &flight, loop, slot))
             pass_through(o, last_wait, loop->results[slot]);
+    for (int i = 0; i < releases.count; i++)
+        delay_release(o, releases.items[i], loop, last_wait);
     return true;
 }
 

@@ -5,11 +5,17 @@
 // Past this a thread's tile cannot be anything but spills, and LLVM and ptxas take minutes.
 enum { MAX_ELEMENTS_A_THREAD = 8192 };
 
-static void run(Function *function, void (*pass)(Function *)) {
-    pass(function);
-#ifndef NDEBUG
+static void check(Function *function) {
+#ifdef NDEBUG
+    (void)function;
+#else
     ir_verify(function, STATUS_INTERNAL);
 #endif
+}
+
+static void run(Function *function, void (*pass)(Function *)) {
+    pass(function);
+    check(function);
 }
 
 void passes_to_layouts(Function *function, PhaseTimer *timer) {
@@ -28,8 +34,11 @@ void passes_to_layouts(Function *function, PhaseTimer *timer) {
     run(function, remove_dead_code);
 
     phase_enter(timer, PHASE_PIPELINE);
-    run(function, pipeline_loops);
-    run(function, overlap_dots);
+    if (!specialise_warps(function)) {
+        run(function, pipeline_loops);
+        overlap_dots(function);
+    }
+    check(function);
 }
 
 static void check_register_limit(Function *function) {

@@ -23,6 +23,7 @@ void carry_offsets(Function *function);
 void guard_divisions(Function *function);
 void prepare_dots(Function *function);
 void assign_layouts(Function *function);
+bool specialise_warps(Function *function); // says whether it did, and so also ran the next two
 void pipeline_loops(Function *function);
 void overlap_dots(Function *function);
 void plan_shared_memory(Function *function);

@@ -134,27 +134,9 @@ static Value *carry(Pipeliner *p, Value *initial) {
 
 static void read_from_ring(Pipeliner *p, int index, Value *stage) {
     const Prefetch *prefetch = &p->plan->loads.items[index];
-    Op *load = prefetch->load;
-    Value *loaded = load->results[0];
-    move_to(p, load->parent, load);
-    p->builder.place = load->place;
-    Value *buffer = build_stage(p, index, stage);
-    bool needs_registers = false;
-    for (const Use *use = p->uses[loaded->id]; use; use = use->next) {
-        if (reads_stage_in_place(prefetch, use->op)) {
-            p->replaced.to[use->op->results[0]->id] = buffer;
-            ir_unlink(use->op);
-        } else {
-            needs_registers = true;
-        }
-    }
-    if (needs_registers) {
-        Value *tile = ir_add_result(p->function, build_op(&p->builder, OP_FETCH, &buffer, 1), loaded->type);
-        if (!ir_is_constant(load->operands[ACCESS_VALUES], 0))
-            tile = build_select(&p->builder, load->operands[ACCESS_MASK], tile, load->operands[ACCESS_VALUES]);
-        p->replaced.to[loaded->id] = tile;
-    }
-    ir_unlink(load);
+    move_to(p, prefetch->load->parent, prefetch->load);
+    p->builder.place = prefetch->load->place;
+    replace_load(&p->builder, p->uses, prefetch, build_stage(p, index, stage), &p->replaced);
 }
 
 // Copies are issued in the shadow of the first wgmmas, or with none of those, as early as can be.

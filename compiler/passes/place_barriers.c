@@ -50,11 +50,11 @@ static Touches touches_of(const Placer *placer, const Op *op) {
         touches.accesses[touches.count++] = global_access(placer, op);
     if (op->code == OP_SHARE || has_scratch(placer, op))
         touches.accesses[touches.count++] = shared_access(placer, op, true);
-    if (op->code == OP_DOT || op->code == OP_FETCH || op->code == OP_ASYNC_COPY)
+    bool fills = op->code == OP_ASYNC_COPY || op->code == OP_BOX_STORE;
+    if (op->code == OP_DOT || op->code == OP_FETCH || fills)
         for (int i = 0; i < op->operand_count; i++)
             if (type_is_buffer(op->operands[i]->type))
-                touches.accesses[touches.count++] =
-                    shared_access(placer, buffer_origin(op->operands[i]), op->code == OP_ASYNC_COPY);
+                touches.accesses[touches.count++] = shared_access(placer, buffer_origin(op->operands[i]), fills);
     return touches;
 }
 
@@ -141,10 +141,11 @@ static void record(Placer *placer, Op *op, Hazards *pending) {
             hazards_add(pending, shared_access(placer, op, false));
         return;
     }
-    Touches touches = op->code == OP_DOT && op->attributes.dot.async ? (Touches){0} : touches_of(placer, op);
+    bool runs_on = op->code == OP_BOX_STORE || (op->code == OP_DOT && op->attributes.dot.async);
+    Touches touches = runs_on ? (Touches){0} : touches_of(placer, op);
     for (int i = 0; i < touches.count; i++)
         hazards_add(op->code == OP_ASYNC_COPY ? &placer->copies : pending, touches.accesses[i]);
-    for (int i = 0; op->code == OP_DOT_WAIT && i < op->operand_count; i++)
+    for (int i = 0; (op->code == OP_DOT_WAIT || op->code == OP_BOX_WAIT) && i < op->operand_count; i++)
         if (type_is_buffer(op->operands[i]->type))
             hazards_add(pending, shared_access(placer, buffer_origin(op->operands[i]), false));
     if (op->code == OP_ASYNC_COPY)
@@ -166,6 +167,8 @@ static void place_in_block(Placer *placer, Block *block, Hazards *pending) {
     FOR_EACH_OP (op, block) {
         if (is_loop(op)) {
             place_in_loop(placer, op, pending);
+        } else if (op->code == OP_SPECIALISE) {
+            place_in_block(placer, op->blocks[ROLE_CONSUMERS], pending);
         } else if (op->code == OP_IF) {
             place_in_branches(placer, op, pending);
         } else {

@@ -44,6 +44,10 @@ static void open_lease(Planner *planner, Op *op, int64_t bytes) {
     *lease = (Lease){.op = op, .bytes = bytes, .start = planner->now, .end = planner->now};
     PUSH(planner->function->job, planner->leases, lease);
     planner->lease_of[op->id] = lease;
+    if (op->code == OP_SPECIALISE) {
+        lease->loop = op;
+        return;
+    }
     // Successive reductions then alternate between two places, and each one's own barrier guards the other's.
     bool is_small = !makes_buffer(op) && bytes <= SMALL_SCRATCH;
     if (is_small && planner->small_scratch)

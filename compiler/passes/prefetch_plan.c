@@ -1,6 +1,7 @@
 #include "compiler/passes/prefetch_plan.h"
 
 #include "compiler/ir/carried.h"
+#include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 
 enum { FEEDS_DOT = 1, STAYS_BEHIND = 2, RUNS_AHEAD = 4 };
@@ -23,7 +24,7 @@ bool wants_prefetch(const Function *function, const Op *loop) {
         return false;
     bool is_asked = loop->attributes.loop.stages > 0;
     for (const Op *op = loop->blocks[0]->first; op; op = ir_walk_next(loop->blocks[0], op)) {
-        if (is_loop(op) || orders_all_accesses(op))
+        if (is_loop(op) || orders_all_accesses(op) || op->code == OP_ACQUIRE)
             return false;
         is_asked |= op->code == OP_DOT;
     }
@@ -83,7 +84,7 @@ static void mark_those_behind(PrefetchPlanner *planner, const Op *loop) {
     }
 }
 
-bool reads_stage_in_place(const Prefetch *prefetch, const Op *user) {
+static bool reads_stage_in_place(const Prefetch *prefetch, const Op *user) {
     return user->code == OP_SHARE && ir_is_constant(prefetch->load->operands[ACCESS_VALUES], 0) &&
            types_agree(user->results[0]->type, prefetch->stage_type);
 }
@@ -95,15 +96,22 @@ static bool is_dot_operand(const PrefetchPlanner *planner, const Prefetch *prefe
     return false;
 }
 
+static bool decline(const PrefetchPlanner *planner, const Op *load, const char *reason) {
+    if (load->place)
+        remark(planner->function, load->place, "not prefetched", reason);
+    return false;
+}
+
 static bool can_prefetch(const PrefetchPlanner *planner, Op *load, Prefetch *prefetch) {
-    if (load->code != OP_LOAD || !type_is_tile(load->results[0]->type) ||
-        planner->marks[load->results[0]->id] & STAYS_BEHIND)
+    if (load->code != OP_LOAD || !type_is_tile(load->results[0]->type))
         return false;
+    if (planner->marks[load->results[0]->id] & STAYS_BEHIND)
+        return decline(planner, load, "the loop writes through the same parameter, or computes its addresses late");
     const Type *type = load->results[0]->type;
     int bytes = dtype_bytes(type->element);
     Vector vector = vector_in_layout(planner->facts, load, &type->layout);
     if (type->element == DTYPE_I1 || bytes << vector.bits < NARROWEST_COPY)
-        return false;
+        return decline(planner, load, "cp.async moves no booleans, and no less than 32 bits");
     Encoding encoding = encoding_shared(&type->shape, vector.axis, bytes);
     *prefetch = (Prefetch){load, vector, ir_buffer_type(planner->function, type->element, &type->shape, &encoding, 1)};
     return true;
@@ -134,6 +142,8 @@ static void choose_loads(PrefetchPlanner *planner, PrefetchPlan *plan) {
         if (bytes <= room) {
             room -= bytes;
             PUSH(job, plan->loads, optional.items[i]);
+        } else {
+            decline(planner, optional.items[i].load, "its stages would take too much shared memory");
         }
     }
 }
@@ -171,4 +181,25 @@ PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop) {
     choose_loads(planner, &plan);
     collect_address_work(planner, &plan);
     return plan;
+}
+
+void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, Value *buffer, ValueMap *replaced) {
+    Op *load = prefetch->load;
+    Value *loaded = load->results[0];
+    bool needs_registers = false;
+    for (const Use *use = uses[loaded->id]; use; use = use->next) {
+        if (reads_stage_in_place(prefetch, use->op)) {
+            replaced->to[use->op->results[0]->id] = buffer;
+            ir_unlink(use->op);
+        } else {
+            needs_registers = true;
+        }
+    }
+    if (needs_registers) {
+        Value *tile = ir_add_result(builder->function, build_op(builder, OP_FETCH, &buffer, 1), loaded->type);
+        if (!ir_is_constant(load->operands[ACCESS_VALUES], 0))
+            tile = build_select(builder, load->operands[ACCESS_MASK], tile, load->operands[ACCESS_VALUES]);
+        replaced->to[loaded->id] = tile;
+    }
+    ir_unlink(load);
 }

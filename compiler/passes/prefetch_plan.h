@@ -1,7 +1,9 @@
-// The first half of pipeline_loops: which loads of a loop run ahead, by how much, and what must run ahead with them.
+// Which loads of a loop run ahead, by how much, and what must run ahead with them. pipeline_loops lowers such a plan to
+// copies by every thread, and specialise_warps to a producer.
 #ifndef TILEC_COMPILER_PASSES_PREFETCH_PLAN_H
 #define TILEC_COMPILER_PASSES_PREFETCH_PLAN_H
 
+#include "compiler/ir/builder.h"
 #include "compiler/passes/addresses.h"
 #include "compiler/passes/origins.h"
 
@@ -35,7 +37,7 @@ bool wants_prefetch(const Function *function, const Op *loop);
 // The plan has no loads where none may or should run ahead.
 PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop);
 
-// Whether a user of the load can read its staged buffer in place.
-bool reads_stage_in_place(const Prefetch *prefetch, const Op *user);
+// Removes a load, in front of which the builder stands, and maps it and its shares to the buffer that has its tile.
+void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, Value *buffer, ValueMap *replaced);
 
 #endif

@@ -1,0 +1,232 @@
+// Copies through tensor maps, the rings that they fill, and the split of a program's warps into roles.
+// Each stage of a ring has two barriers: `full` counts the bytes that arrive, `empty` the warps that are done.
+#include "codegen/state.h"
+#include "compiler/passes/shared_memory.h"
+
+enum { EMPTY_OFFSET = STAGE_BARRIER_BYTES / 2 };
+
+// Of the 168 registers that each of three warpgroups starts with.
+enum { WARPGROUP_WARPS = 4, PRODUCER_REGISTERS = 24, CONSUMER_REGISTERS = 240 };
+
+static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"
+                                      "mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t"
+                                      "@!done bra wait;\n\t}";
+
+static LLVMValueRef scalar(Emitter *e, const Op *op, int operand) {
+    return *emit_registers(e, op->operands[operand]);
+}
+
+static void emit_code(Emitter *e, const char *code, const char *constraints, LLVMValueRef *arguments, int count) {
+    emit_asm(e, code, job_format(e->job, "%s%s~{memory}", constraints, count ? "," : ""), e->void_type, arguments,
+             count);
+}
+
+typedef struct Turn {
+    LLVMValueRef buffer, barriers; // of its stage
+    LLVMValueRef parity;           // of its round
+} Turn;
+
+static Turn emit_turn(Emitter *e, const Op *op) {
+    const Op *roles = e->function->body.last;
+    const Value *ring = op->operands[RING_BUFFER];
+    int earlier_stages = 0;
+    for (int i = 0; roles->operands[i] != ring; i++)
+        earlier_stages += roles->operands[i]->type->stages;
+    LLVMValueRef turn = scalar(e, op, RING_TURN), stages = emit_i32(e, ring->type->stages);
+    LLVMValueRef is_odd = emit_compare(e, LLVMIntSGE, turn, stages);
+    LLVMValueRef stage = emit_select(e, is_odd, emit_binary(e, LLVMSub, turn, stages), turn);
+    LLVMValueRef barriers = emit_binary_with(e, LLVMMul, stage, STAGE_BARRIER_BYTES);
+    barriers = emit_binary(e, LLVMAdd, emit_shared_base(e, roles), barriers);
+    LLVMValueRef offset = emit_binary_with(e, LLVMMul, stage, type_tile_bytes(ring->type));
+    return (Turn){emit_binary(e, LLVMAdd, scalar(e, op, RING_BUFFER), offset),
+                  emit_binary_with(e, LLVMAdd, barriers, (int64_t)earlier_stages * STAGE_BARRIER_BYTES),
+                  emit_cast(e, LLVMZExt, is_odd, e->i32)};
+}
+
+static LLVMValueRef emit_launch_value(Emitter *e, const LaunchValue *value) {
+    LLVMValueRef product = emit_constant(e, e->i64, (uint64_t)value->constant);
+    for (int i = 0; i < value->count; i++) {
+        const Value *parameter = e->function->body.arguments.items[value->parameters[i]];
+        LLVMValueRef factor =
+            emit_resize(e, *emit_registers(e, parameter), e->i64, dtype_is_signed(parameter->type->element));
+        product = emit_binary(e, LLVMMul, factor, product);
+    }
+    return product;
+}
+
+// The map, then the corner's four coordinates: the last two say where the map must start for the corner to be there.
+enum { AT_MAP, AT_COLUMN, AT_ROW, AT_LOW, AT_HIGH, AT_COUNT };
+
+static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
+    const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
+    LLVMValueRef parameter = LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + op->attributes.map));
+    at[AT_MAP] = emit_cast(e, LLVMPtrToInt, parameter, e->i64);
+    at[AT_ROW] = scalar(e, op, RING_CORNER + 1);
+    at[AT_COLUMN] = scalar(e, op, RING_CORNER + 2);
+    LLVMValueRef rows =
+        emit_binary(e, LLVMMul, emit_resize(e, at[AT_ROW], e->i64, true), emit_launch_value(e, &map->row_bytes));
+    LLVMValueRef columns =
+        emit_binary_with(e, LLVMMul, emit_resize(e, at[AT_COLUMN], e->i64, true), map->element_bytes);
+    LLVMValueRef start = emit_binary(e, LLVMSub, scalar(e, op, RING_CORNER), emit_binary(e, LLVMAdd, rows, columns));
+    for (int digit = 0; digit < 2; digit++) {
+        LLVMValueRef shifted = emit_binary_with(e, LLVMLShr, start, ADDRESS_UNIT_BITS + digit * ADDRESS_DIGIT_BITS);
+        at[AT_LOW + digit] =
+            emit_binary_with(e, LLVMAnd, emit_resize(e, shifted, e->i32, false), (int64_t)low_mask(ADDRESS_DIGIT_BITS));
+    }
+}
+
+// Parity 1 passes on a barrier that has never been used, so the first round finds every stage empty.
+void emit_produce(Emitter *e, const Op *op) {
+    const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
+    Turn turn = emit_turn(e, op);
+    LLVMValueRef arguments[AT_COUNT + 2] = {[AT_COUNT] = turn.buffer, turn.barriers};
+    emit_corner(e, op, arguments);
+    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_OFFSET), NULL};
+    empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
+    emit_code(e, WAIT_FOR_PARITY, "r,r", empty, 2);
+    int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type), strip_bytes = map->box_rows * map->swizzle_bytes;
+    Text code = {.job = e->job};
+    text_printf(&code,
+                "{\n\t.reg .pred one;\n\t.reg .b32 column;\n\telect.sync _|one, -1;\n\t"
+                "@one mbarrier.arrive.expect_tx.shared::cta.b64 _, [$6], %d;\n\t",
+                bytes);
+    for (int strip = 0; strip < bytes / strip_bytes; strip++)
+        text_printf(&code,
+                    "add.s32 column, $1, %d;\n\t@one cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::"
+                    "complete_tx::bytes [$5+%d], [$0, {column, $2, $3, $4}], [$6];\n\t",
+                    strip * map->box_columns, strip * strip_bytes);
+    text_add(&code, "}");
+    emit_code(e, text_string(&code), "l,r,r,r,r,r,r", arguments, COUNT_OF(arguments));
+}
+
+void emit_acquire(Emitter *e, const Op *op) {
+    Turn turn = emit_turn(e, op);
+    emit_code(e, WAIT_FOR_PARITY, "r,r", (LLVMValueRef[]){turn.barriers, turn.parity}, 2);
+    *emit_define(e, op->results[0]) = turn.buffer;
+}
+
+// One lane speaks for its warp, once all have read what they need.
+void emit_release(Emitter *e, const Op *op) {
+    LLVMValueRef is_held = emit_compare(e, LLVMIntSGE, scalar(e, op, RING_TURN), emit_i32(e, 0));
+    LLVMValueRef arguments[] = {emit_binary_with(e, LLVMAdd, emit_turn(e, op).barriers, EMPTY_OFFSET), NULL};
+    arguments[1] = emit_binary(e, LLVMAnd, emit_thread_is_first(e, WARP_SIZE - 1), is_held);
+    emit_code(e, "bar.warp.sync -1;\n\t@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b", arguments, 2);
+}
+
+// The layout of one piece of each warp, as a tile of the staging buffer's shape.
+static Layout piece_layout(const Type *tile, const Type *staging, uint32_t rows, uint32_t columns) {
+    const uint32_t *threads = layout_thread_columns(&tile->layout);
+    uint32_t moved[MAX_THREAD_BITS];
+    for (int lane = 0; lane < LANE_BITS; lane++)
+        moved[lane] = gather_bits(threads[lane], rows) << count_bits(columns) | gather_bits(threads[lane], columns);
+    for (int warp = 0; warp < tile->layout.warp_bits; warp++)
+        moved[LANE_BITS + warp] = 1U << (count_bits(rows | columns) + warp);
+    return layout_distribute(shape_bits(&staging->shape), moved, tile->layout.warp_bits);
+}
+
+// `start` plus a linear function of the warp's number.
+static LLVMValueRef add_for_warp(Emitter *e, LLVMValueRef start, const Layout *layout, uint32_t index_bits, int scale) {
+    uint32_t columns[MAX_THREAD_BITS] = {0};
+    for (int bit = LANE_BITS; bit < LANE_BITS + layout->warp_bits; bit++)
+        columns[bit] = gather_bits(layout_thread_columns(layout)[bit], index_bits) * (uint32_t)scale;
+    return emit_binary(e, LLVMAdd, start, emit_warp_function(e, columns));
+}
+
+void emit_box_store(Emitter *e, const Op *op) {
+    const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.box.map];
+    const Type *staging = op->operands[RING_BUFFER]->type, *tile = op->operands[BOX_TILE]->type;
+    int column_axis = op->attributes.box.column_axis;
+    uint32_t all_rows = shape_axis_mask(&tile->shape, 1 - column_axis),
+             all_columns = shape_axis_mask(&tile->shape, column_axis);
+    uint32_t rows = scatter_bits((uint32_t)map->box_rows - 1, all_rows);
+    uint32_t columns = scatter_bits((uint32_t)map->box_columns - 1, all_columns);
+    Layout piece = piece_layout(tile, staging, rows, columns);
+    uint32_t tile_registers = layout_register_mask(&tile->layout), piece_registers = layout_register_mask(&piece);
+
+    LLVMValueRef corner[AT_COUNT], buffer = scalar(e, op, RING_BUFFER);
+    emit_corner(e, op, corner);
+    LLVMValueRef own_row = add_for_warp(e, corner[AT_ROW], &tile->layout, all_rows, 1);
+    LLVMValueRef own_column = add_for_warp(e, corner[AT_COLUMN], &tile->layout, all_columns, 1);
+    LLVMValueRef own_buffer = add_for_warp(e, buffer, &piece, UINT32_MAX, map->element_bytes);
+    const LLVMValueRef *registers = emit_registers(e, op->operands[BOX_TILE]);
+    LLVMValueRef *elements = NEW_ARRAY(e->job, LLVMValueRef, layout_registers(&piece));
+    uint32_t first = 0, pieces = tile_registers & ~(rows | columns);
+    int number = 0;
+    do {
+        for (int r = 0; r < layout_registers(&piece); r++) {
+            uint32_t within = scatter_bits((uint32_t)r, piece_registers);
+            uint32_t flat = scatter_bits(within >> count_bits(columns), rows) | scatter_bits(within, columns);
+            elements[r] = registers[gather_bits(first | flat, tile_registers)];
+        }
+        int offset = number++ % staging->stages * type_tile_bytes(staging);
+        emit_code(e, job_format(e->job, "cp.async.bulk.wait_group.read %d;\n\tbar.warp.sync -1;", staging->stages - 1),
+                  "", NULL, 0);
+        emit_tile_store(e, emit_binary_with(e, LLVMAdd, buffer, offset), &staging->layout, &piece, tile->element,
+                        elements);
+        LLVMValueRef arguments[] = {corner[AT_MAP], NULL, NULL, corner[AT_LOW], corner[AT_HIGH], NULL};
+        arguments[AT_COLUMN] = emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns));
+        arguments[AT_ROW] = emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows));
+        arguments[AT_COUNT] = emit_binary_with(e, LLVMAdd, own_buffer, offset);
+        emit_code(
+            e,
+            "{\n\t.reg .pred one;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;\n\telect.sync _|one, -1;\n\t"
+            "@one cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [$0, {$1, $2, $3, $4}], [$5];\n\t"
+            "cp.async.bulk.commit_group;\n\t}",
+            "l,r,r,r,r,r", arguments, COUNT_OF(arguments));
+    } while ((first = next_within(first, pieces)));
+}
+
+void emit_box_wait(Emitter *e) {
+    emit_code(e, "cp.async.bulk.wait_group.read 0;", "", NULL, 0);
+}
+
+// The producer warp, which the others wait for, sets the barriers up and asks for the maps early.
+static void initialise_barriers(Emitter *e, const Op *roles, LLVMValueRef is_producer) {
+    LLVMBasicBlockRef after = emit_begin_when(e, is_producer);
+    Text code = {.job = e->job};
+    text_add(&code, "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t");
+    for (int i = 0, offset = 0; i < roles->operand_count; i++)
+        for (int stage = 0; stage < roles->operands[i]->type->stages; stage++, offset += STAGE_BARRIER_BYTES)
+            text_printf(&code,
+                        "@one mbarrier.init.shared::cta.b64 [$0+%d], 1;\n\t"
+                        "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t",
+                        offset, offset + EMPTY_OFFSET, e->function->target.num_warps);
+    text_add(&code, "fence.mbarrier_init.release.cluster;\n\t}");
+    for (int i = 0; i < e->function->plan.tensor_map_count; i++) {
+        LLVMValueRef map =
+            emit_cast(e, LLVMPtrToInt, LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + i)), e->i64);
+        emit_code(e, "prefetch.tensormap [$0];", "l", &map, 1);
+    }
+    emit_code(e, text_string(&code), "r", (LLVMValueRef[]){emit_shared_base(e, roles)}, 1);
+    emit_end_when(e, after);
+    emit_code(e, "bar.sync 0;", "", NULL, 0);
+}
+
+void emit_specialise(Emitter *e, const Op *op) {
+    LLVMValueRef warp = emit_asm(e, "mov.u32 $0, %tid.x;\n\tshr.u32 $0, $0, 5;\n\tshfl.sync.idx.b32 $0, $0, 0, 31, -1;",
+                                 "=r", e->i32, NULL, 0);
+    LLVMValueRef consumers = emit_i32(e, e->function->target.num_warps);
+    LLVMValueRef is_producer = emit_compare(e, LLVMIntEQ, warp, consumers);
+    initialise_barriers(e, op, is_producer);
+    LLVMBasicBlockRef roles[] = {emit_new_block(e), NULL}, after = NULL;
+    roles[ROLE_CONSUMERS] = emit_new_block(e);
+    after = emit_new_block(e);
+    LLVMBuildCondBr(e->builder, emit_compare(e, LLVMIntUGE, warp, consumers), roles[ROLE_PRODUCER],
+                    roles[ROLE_CONSUMERS]);
+    for (int role = 0; role < 2; role++) {
+        emit_continue_in(e, roles[role]);
+        emit_open_stretch(e);
+        if (e->function->plan.producer_warps == WARPGROUP_WARPS)
+            emit_code(e,
+                      job_format(e->job, "setmaxnreg.%s.sync.aligned.u32 %d;", role == ROLE_PRODUCER ? "dec" : "inc",
+                                 role == ROLE_PRODUCER ? PRODUCER_REGISTERS : CONSUMER_REGISTERS),
+                      "", NULL, 0);
+        LLVMBasicBlockRef idle = role == ROLE_PRODUCER ? emit_begin_when(e, is_producer) : NULL;
+        emit_block(e, op->blocks[role]);
+        if (idle)
+            emit_end_when(e, idle);
+        emit_close_stretch(e);
+        LLVMBuildBr(e->builder, after);
+    }
+    emit_continue_in(e, after);
+}

@@ -1,0 +1,146 @@
+// The rules for producers, rings and tensor maps. A ring that is misused hangs the GPU, so these are strict.
+#include "compiler/ir/box_store.h"
+#include "compiler/ir/verifier.h"
+
+enum { MAX_BOX_EXTENT = 256, MIN_BOX_ROWS = 8 };
+
+static void verify_launch_value(const Verifier *verifier, const LaunchValue *value) {
+    const ValueList *parameters = &verifier->function->body.arguments;
+    for (int i = 0; i < value->count; i++)
+        VERIFY(verifier,
+               value->parameters[i] >= 0 && value->parameters[i] < parameters->count &&
+                   dtype_is_integer(parameters->items[value->parameters[i]]->type->element),
+               "a tensor map may depend only on integer parameters");
+}
+
+void verify_plan(const Verifier *verifier) {
+    const Function *function = verifier->function;
+    const LaunchPlan *plan = &function->plan;
+    bool has_roles = function->body.last && function->body.last->code == OP_SPECIALISE;
+    VERIFY(verifier, has_roles == (plan->producer_warps > 0), "producer warps and a final `specialise` go together");
+    VERIFY(verifier, has_roles || (!plan->is_persistent && !plan->tensor_map_count),
+           "only a kernel with producer warps can be persistent or have tensor maps");
+    VERIFY(verifier,
+           !has_roles ||
+               (function->target.sm == 90 && function->target.num_warps <= 8 &&
+                (plan->producer_warps == 1 || (plan->producer_warps == 4 && function->target.num_warps == 8))),
+           "sm_90 allows one producer warp beside at most eight, or four beside eight");
+    for (int i = 0; i < plan->tensor_map_count; i++) {
+        verify_launch_value(verifier, &plan->tensor_maps[i].columns);
+        verify_launch_value(verifier, &plan->tensor_maps[i].rows);
+        verify_launch_value(verifier, &plan->tensor_maps[i].row_bytes);
+    }
+}
+
+// ROLE_PRODUCER or ROLE_CONSUMERS; -1 outside both.
+static int role_of(const Op *op) {
+    for (const Block *block = op->parent; block->owner; block = block->owner->parent)
+        if (block->owner->code == OP_SPECIALISE)
+            return block == block->owner->blocks[ROLE_CONSUMERS];
+    return -1;
+}
+
+static void require_scalar(const Verifier *verifier, int operand, DType element) {
+    VERIFY(verifier, verifier->op->operands[operand]->type == ir_scalar_type(verifier->function, element),
+           "operand %d must be a scalar %s", operand, dtype_name(element));
+}
+
+static void require_turn(const Verifier *verifier, int role) {
+    const Op *op = verifier->op, *roles = verifier->function->body.last;
+    VERIFY(verifier, role_of(op) == role, "belongs only in the %s block of `specialise`",
+           role == ROLE_PRODUCER ? "producer" : "consumers");
+    bool is_ring = false;
+    for (int i = 0; i < roles->operand_count; i++)
+        is_ring |= roles->operands[i] == op->operands[RING_BUFFER];
+    VERIFY(verifier, is_ring, "its buffer must be an operand of `specialise`");
+    require_scalar(verifier, RING_TURN, DTYPE_I32);
+}
+
+static const TensorMap *require_corner(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    DType element = op->operands[RING_BUFFER]->type->element;
+    require_scalar(verifier, RING_CORNER, dtype_pointer_to(element));
+    require_scalar(verifier, RING_CORNER + 1, DTYPE_I32);
+    require_scalar(verifier, RING_CORNER + 2, DTYPE_I32);
+    const LaunchPlan *plan = &verifier->function->plan;
+    VERIFY(verifier, op->attributes.map < plan->tensor_map_count, "there is no tensor map %d", op->attributes.map);
+    const TensorMap *map = &plan->tensor_maps[op->attributes.map];
+    VERIFY(verifier, map->element_bytes == dtype_bytes(element), "its tensor map's elements have another size");
+    return map;
+}
+
+static void verify_produce(const Verifier *verifier) {
+    require_turn(verifier, ROLE_PRODUCER);
+    const TensorMap *map = require_corner(verifier);
+    const Type *ring = verifier->op->operands[RING_BUFFER]->type;
+    const SharedEncoding *shared = &ring->encoding.shared;
+    VERIFY(verifier,
+           ring->encoding.kind == ENCODING_SHARED && ring->shape.rank == 2 &&
+               shared->swizzle_bytes == map->swizzle_bytes &&
+               map->box_columns == map->swizzle_bytes / map->element_bytes &&
+               map->box_columns <= shape_extent(&ring->shape, shared->contiguous_axis) &&
+               map->box_rows == shape_extent(&ring->shape, 1 - shared->contiguous_axis) &&
+               map->box_rows >= MIN_BOX_ROWS && map->box_rows <= MAX_BOX_EXTENT,
+           "its tensor map's swizzle and box must be those of one strip of the ring, of %d to %d rows", MIN_BOX_ROWS,
+           MAX_BOX_EXTENT);
+}
+
+static void verify_box_store(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    const Type *tile = op->operands[BOX_TILE]->type;
+    VERIFY(verifier, role_of(op) == ROLE_CONSUMERS, "belongs only in the consumers block of `specialise`");
+    VERIFY(verifier, tile->shape.rank == 2 && op->attributes.box.column_axis < 2, "stores a tile with two axes");
+    const TensorMap *map = require_corner(verifier);
+    TensorMap wanted = *map;
+    const Type *staging = box_store_staging(verifier->function, tile, op->attributes.box.column_axis, &wanted);
+    VERIFY(verifier, staging, "no warp holds a whole box of the tile in this layout");
+    VERIFY(verifier, types_agree(staging, op->operands[RING_BUFFER]->type) && memcmp(&wanted, map, sizeof wanted) == 0,
+           "this layout needs %s, and a tensor map with swizzle_bytes=%d box_columns=%d box_rows=%d",
+           verifier_type_name(verifier, staging), wanted.swizzle_bytes, wanted.box_columns, wanted.box_rows);
+}
+
+static void verify_specialise(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    VERIFY(verifier, op == verifier->function->body.last, "must be the kernel's last operation");
+    for (int i = 0; i < op->operand_count; i++)
+        VERIFY(verifier, ir_made_by(op->operands[i], OP_ALLOCATE), "operand %d must come from `allocate`", i);
+    for (int i = 0; i < 2; i++)
+        VERIFY(verifier, !op->blocks[i]->arguments.count && !op->blocks[i]->last->operand_count,
+               "its blocks take and yield nothing");
+}
+
+void verify_roles(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    bool is_persistent = verifier->function->plan.is_persistent;
+    if (verifier->function->plan.producer_warps && role_of(op) != ROLE_CONSUMERS && op->code != OP_SPECIALISE) {
+        bool is_shared_work = op->code == OP_PRODUCE || (op->code == OP_ALLOCATE && role_of(op) < 0);
+        bool is_scalar_work = !(ir_own_effects(op) & WRITES);
+        for (int i = 0; i < op->result_count; i++)
+            is_scalar_work &= type_is_scalar(op->results[i]->type);
+        VERIFY(verifier, is_shared_work || is_scalar_work, "only the consumers may have tiles or write");
+    }
+    switch (op->code) {
+    case OP_PROGRAM_ID:
+        VERIFY(verifier, op->operand_count == is_persistent, "takes the program's number in a persistent kernel alone");
+        if (is_persistent)
+            require_scalar(verifier, 0, DTYPE_I32);
+        break;
+    case OP_WORKER:
+        VERIFY(verifier, is_persistent && op->results[0]->type == ir_scalar_type(verifier->function, DTYPE_I32),
+               "gives an i32, in a persistent kernel");
+        break;
+    case OP_GRID_SYNC: VERIFY(verifier, role_of(op) < 0, "cannot go with producer warps"); break;
+    case OP_SPECIALISE: verify_specialise(verifier); break;
+    case OP_PRODUCE: verify_produce(verifier); break;
+    case OP_RELEASE: require_turn(verifier, ROLE_CONSUMERS); break;
+    case OP_BOX_STORE: verify_box_store(verifier); break;
+    case OP_ACQUIRE: {
+        require_turn(verifier, ROLE_CONSUMERS);
+        Type stage = *op->operands[RING_BUFFER]->type;
+        stage.stages = 1;
+        VERIFY(verifier, types_agree(&stage, op->results[0]->type), "gives one stage of its ring");
+        break;
+    }
+    default: break;
+    }
+}

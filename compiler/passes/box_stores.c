@@ -1,0 +1,76 @@
+// A box store needs no barrier: each warp passes its own share of the tile through its own shared memory, piece by
+// piece, and goes on while the last pieces drain. Nothing orders it with other accesses, so it serves only a store
+// that runs once, and is the kernel's only access through its parameter.
+#include "compiler/ir/box_store.h"
+#include "compiler/ir/carried.h"
+#include "compiler/passes/boxes.h"
+#include "compiler/passes/explain.h"
+#include "compiler/passes/origins.h"
+#include "compiler/passes/rings.h"
+
+static bool is_access(const Op *op) {
+    return op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_PRODUCE;
+}
+
+// The parameters that exactly one operation goes through; none if anything orders all accesses.
+static Origins find_private_origins(Function *function, const Origins *origins) {
+    Origins once = 0, again = 0;
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        if (orders_all_accesses(op))
+            return 0;
+        if (!is_access(op))
+            continue;
+        Origins these = origins[op->operands[op->code == OP_PRODUCE ? RING_CORNER : ACCESS_POINTERS]->id];
+        again |= once & these;
+        once |= these;
+    }
+    return once & ~again;
+}
+
+static bool lower_store(Function *function, const AddressFacts *facts, Op *store) {
+    Builder builder = builder_at(function, store->parent, store);
+    builder.place = store->place;
+    const Op *convert = ir_made_by(store->operands[ACCESS_VALUES], OP_CONVERT);
+    Box box;
+    if (!convert)
+        return false;
+    const char *fault = find_box(&builder, facts, store, &box);
+    if (fault || box.may_start_outside) {
+        remark(function, store->place, "not TMA", fault ? fault : "it may start at a negative coordinate");
+        return false;
+    }
+    Value *tile = convert->operands[0];
+    const Type *staging = box_store_staging(function, tile->type, box.column_axis, &box.map);
+    int map = staging ? plan_tensor_map(function, &box.map) : -1;
+    if (map < 0)
+        return false;
+    // The staging buffer stays in use from one program to the next.
+    Op *outermost = store;
+    while (outermost->parent->owner)
+        outermost = outermost->parent->owner;
+    Builder outside = builder_at(function, &function->body, outermost);
+    outside.place = store->place;
+    Value *buffer = ir_add_result(function, build_op(&outside, OP_ALLOCATE, NULL, 0), staging);
+    Op *op =
+        build_op(&builder, OP_BOX_STORE, (Value *[]){buffer, tile, box.corner[0], box.corner[1], box.corner[2]}, 5);
+    op->attributes.box.map = map;
+    op->attributes.box.column_axis = box.column_axis;
+    outside.before = NULL;
+    build_op(&outside, OP_BOX_WAIT, &buffer, 1);
+    ir_unlink(store);
+    return true;
+}
+
+bool store_through_maps(Function *function) {
+    const Origins *origins = find_origins(function, ir_find_uses(function));
+    Origins private_origins = find_private_origins(function, origins);
+    const Block *program = function->plan.is_persistent ? function->body.last->blocks[0] : &function->body;
+    const AddressFacts *facts = analyse_addresses(function);
+    bool has_lowered = false;
+    FOR_EACH_OP (op, program) {
+        Origins these = op->code == OP_STORE ? origins[op->operands[ACCESS_POINTERS]->id] : 0;
+        if (these && !(these & ~private_origins))
+            has_lowered |= lower_store(function, facts, op);
+    }
+    return has_lowered;
+}

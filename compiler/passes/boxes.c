@@ -1,0 +1,157 @@
+// A map need not describe the user's tensor, only clip the tile as its mask does. So where an axis has upper bounds
+// alone, the map is just one tile long, and the tile is placed to overhang its end by as much as is masked. Such a
+// bound may be any scalar, zero or loaded. An axis bounded at both ends needs its true extent, known at launch.
+#include "compiler/passes/boxes.h"
+
+#include "compiler/passes/strided.h"
+
+enum { MAX_MASK_TERMS = 64, COPY_ALIGNMENT = 16 };
+
+// Coordinates are i64 scalars.
+typedef struct AxisBounds {
+    Value *count;         // of the elements from the first on that the upper bounds let through; null for all
+    Value *start, *limit; // the first upper bound, as start + coordinate < limit
+    int upper_bounds;
+    Value *lower_start; // the lower bound, as lower_start + coordinate >= 0
+} AxisBounds;
+
+typedef struct Bounds {
+    StrideFinder finder;
+    AxisBounds axes[BOX_RANK];
+    Value *enabled; // the mask's scalar terms
+    int terms;
+} Bounds;
+
+static Value *build_i64(Builder *builder, int64_t value) {
+    return build_integer(builder, ir_scalar_type(builder->function, DTYPE_I64), value);
+}
+
+static bool add_bound(Builder *builder, AxisBounds *bounds, Predicate predicate, Value *start, Value *limit) {
+    start = build_cast(builder, start, DTYPE_I64);
+    limit = build_cast(builder, limit, DTYPE_I64);
+    if (predicate == COMPARE_LE || predicate == COMPARE_GT)
+        limit = build_binary(builder, OP_ADD, limit, build_i64(builder, 1));
+    if (predicate == COMPARE_GE || predicate == COMPARE_GT) {
+        bool is_first = !bounds->lower_start;
+        bounds->lower_start = build_binary(builder, OP_SUB, start, limit);
+        return is_first;
+    }
+    Value *count = build_binary(builder, OP_SUB, limit, start);
+    bounds->count = bounds->count ? build_binary(builder, OP_MIN, bounds->count, count) : count;
+    bounds->start = start;
+    bounds->limit = limit;
+    bounds->upper_bounds++;
+    return true;
+}
+
+// `axes` takes the comparison's axes to the access's.
+static bool add_comparison(Bounds *bounds, const Op *compare, const int *axes) {
+    static const Predicate MIRRORED[] = {
+        [COMPARE_LT] = COMPARE_GT, [COMPARE_LE] = COMPARE_GE, [COMPARE_GT] = COMPARE_LT, [COMPARE_GE] = COMPARE_LE};
+    Predicate predicate = compare->attributes.predicate;
+    const Strided *sides[] = {find_strided(&bounds->finder, compare->operands[0]),
+                              find_strided(&bounds->finder, compare->operands[1])};
+    if (!sides[0] || !sides[1] || predicate < COMPARE_LT || !dtype_is_signed(compare->operands[0]->type->element))
+        return false;
+    int side = -1, axis = -1;
+    for (int i = 0; i < 2 * BOX_RANK; i++) {
+        const LaunchValue *step = &sides[i / BOX_RANK]->steps[i % BOX_RANK];
+        if (!step->constant)
+            continue;
+        if (side >= 0 || !launch_value_is(step, 1))
+            return false;
+        side = i / BOX_RANK;
+        axis = axes[i % BOX_RANK];
+    }
+    return axis >= 0 && add_bound(bounds->finder.builder, &bounds->axes[axis], side ? MIRRORED[predicate] : predicate,
+                                  sides[side]->origin, sides[!side]->origin);
+}
+
+static bool add_mask(Bounds *bounds, Value *mask, const int *axes) {
+    Builder *builder = bounds->finder.builder;
+    if (ir_is_splat(mask)) {
+        bounds->enabled = build_binary(builder, OP_AND, bounds->enabled, build_unsplat(builder, mask));
+        return true;
+    }
+    const Op *op = mask->op;
+    if (!op || ++bounds->terms > MAX_MASK_TERMS)
+        return false;
+    if (op->code == OP_AND)
+        return add_mask(bounds, op->operands[0], axes) && add_mask(bounds, op->operands[1], axes);
+    if (op->code == OP_COMPARE)
+        return add_comparison(bounds, op, axes);
+    int sources[BOX_RANK], inner[BOX_RANK] = {-1, -1};
+    if (!source_axes(op, sources))
+        return false;
+    for (int axis = 0; axis < BOX_RANK; axis++)
+        if (sources[axis] >= 0)
+            inner[sources[axis]] = axes[axis];
+    return add_mask(bounds, op->operands[0], inner);
+}
+
+static Value *build_clamp(Builder *builder, Value *value, int64_t low, int64_t high) {
+    value = build_binary(builder, OP_MAX, value, build_i64(builder, low));
+    return build_binary(builder, OP_MIN, value, build_i64(builder, high));
+}
+
+// The first element's coordinate, in a map of the extent that this chooses; null if the bounds allow none.
+static Value *place_axis(Builder *builder, const AxisBounds *bounds, Value *enabled, int length, LaunchValue *extent) {
+    Value *coordinate = NULL, *outside = NULL;
+    if (bounds->lower_start) {
+        if (bounds->upper_bounds != 1 || bounds->start != bounds->lower_start ||
+            !find_launch_value(bounds->limit, extent))
+            return NULL;
+        // Further strips add to the coordinate, which must stay an i32.
+        coordinate = build_clamp(builder, bounds->start, -length, (int64_t)INT32_MAX + 1 - length);
+        outside = build_i64(builder, -length);
+    } else {
+        *extent = (LaunchValue){.constant = length};
+        outside = build_i64(builder, length);
+        Value *count = bounds->count ? build_clamp(builder, bounds->count, 0, length) : outside;
+        coordinate = build_binary(builder, OP_SUB, outside, count);
+    }
+    return build_cast(builder, build_select(builder, enabled, coordinate, outside), DTYPE_I32);
+}
+
+const char *find_box(Builder *builder, const AddressFacts *facts, const Op *access, Box *box) {
+    Value *pointers = access->operands[ACCESS_POINTERS];
+    const Shape *shape = &pointers->type->shape;
+    if (shape->rank != BOX_RANK)
+        return "the tile does not have two axes";
+    int bytes = dtype_bytes(dtype_pointee(pointers->type->element));
+    Vector vector = widest_vector(facts, access);
+    if (bytes << vector.bits < COPY_ALIGNMENT)
+        return "its rows are not known to be contiguous, and aligned and masked in units of 16 bytes";
+    Value *always = build_constant(builder, ir_scalar_type(builder->function, DTYPE_I1), 1);
+    Bounds bounds = {.finder = {.builder = builder}, .enabled = always};
+    const Strided *address = find_strided(&bounds.finder, pointers);
+    int columns = vector.axis, rows = 1 - columns;
+    if (!address || !launch_value_is(&address->steps[columns], 1))
+        return "its addresses are not a start plus row × stride plus column, with a stride made of parameters";
+    *box = (Box){.column_axis = columns, .map = {.element_bytes = bytes, .row_bytes = address->steps[rows]}};
+    LaunchValue *stride = &box->map.row_bytes;
+    if (stride->constant <= 0 || stride->constant > INT32_MAX / bytes)
+        return "its row stride is zero, negative or too large";
+    stride->constant *= bytes;
+    if (!add_mask(&bounds, access->operands[ACCESS_MASK], (const int[]){0, 1}))
+        return "its mask is not made of bounds on its rows and columns";
+    box->corner[0] = address->origin;
+    box->corner[1] = place_axis(builder, &bounds.axes[rows], bounds.enabled, shape_extent(shape, rows), &box->map.rows);
+    box->corner[2] =
+        place_axis(builder, &bounds.axes[columns], always, shape_extent(shape, columns), &box->map.columns);
+    box->may_start_outside = bounds.axes[0].lower_start || bounds.axes[1].lower_start;
+    if (!box->corner[1] || !box->corner[2])
+        return "an axis is bounded at both ends, by an extent that is not made of parameters";
+    return NULL;
+}
+
+int plan_tensor_map(Function *function, const TensorMap *map) {
+    LaunchPlan *plan = &function->plan;
+    for (int i = 0; i < plan->tensor_map_count; i++)
+        if (memcmp(&plan->tensor_maps[i], map, sizeof *map) == 0)
+            return i;
+    if (plan->tensor_map_count == MAX_TENSOR_MAPS)
+        return -1;
+    plan->tensor_maps[plan->tensor_map_count] = *map;
+    return plan->tensor_map_count++;
+}

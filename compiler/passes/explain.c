@@ -1,0 +1,133 @@
+#include "compiler/passes/explain.h"
+
+#include "compiler/ir/dot.h"
+#include "compiler/ir/text.h"
+#include "compiler/passes/addresses.h"
+#include "compiler/passes/origins.h"
+
+enum { WIDEST_ACCESS = 16 };
+
+// The kernel's own remark is kept under a null place.
+void remark(Function *function, const Place *place, const char *missed, const char *reason) {
+    void **slot = table_slot(function->job, &function->remarks, (const void *)&place, sizeof place);
+    if (!*slot)
+        *slot = job_format(function->job, "%s: %s", missed, reason);
+}
+
+static const char *remark_at(const Function *function, const Place *place) {
+    return table_get(&function->remarks, (const void *)&place, sizeof place);
+}
+
+static const char *why_narrow(const AddressFacts *facts, const Op *access, int bytes) {
+    const Value *pointers = access->operands[ACCESS_POINTERS];
+    Vector widest = widest_vector(facts, access);
+    if (vector_in_layout(facts, access, &pointers->type->layout).bits < widest.bits)
+        return "its layout gives a thread no more neighbours; the tile is small, or shares its layout with wider data";
+    AxisFacts along = address_facts(facts, pointers, widest.axis);
+    if (along.contiguous == widest.bits)
+        return "longer runs of its addresses are not known to be adjacent";
+    if (along.divisible <= lowest_bit((uint64_t)bytes))
+        return "its addresses are not known to be aligned further; tl.multiple_of can promise that";
+    return "its mask may change within a longer run; a bound that 16 divides would not";
+}
+
+static void describe_access(Text *out, const AddressFacts *facts, const Op *access) {
+    const Type *pointers = access->operands[ACCESS_POINTERS]->type;
+    if (type_is_scalar(pointers)) {
+        text_add(out, "one element");
+        return;
+    }
+    int bytes = dtype_bytes(dtype_pointee(pointers->element))
+                << vector_in_layout(facts, access, &pointers->layout).bits;
+    text_printf(out, "%d-bit accesses", 8 * bytes);
+    if (access->code == OP_ASYNC_COPY)
+        text_printf(out, ", prefetched by cp.async through %d stages",
+                    buffer_origin(access->operands[ACCESS_VALUES])->results[0]->type->stages);
+    if (bytes < WIDEST_ACCESS)
+        text_printf(out, "\n    not 128 bits: %s", why_narrow(facts, access, bytes));
+}
+
+static const char *why_no_wgmma(const Function *function, const Op *dot) {
+    const Shape *shape = &dot->results[0]->type->shape;
+    if (function->target.num_warps < 4)
+        return "it needs at least 4 warps";
+    return shape->rank > 2 ? "it takes no batch" : "it needs at least 64 rows and 8 columns";
+}
+
+static void describe_dot(Text *out, const Function *function, const Op *dot) {
+    DotUnit unit = dot_unit(dot);
+    if (unit == UNIT_FMA) {
+        bool is_short = dot_depth(dot) * dtype_bytes(dot->operands[DOT_LEFT]->type->element) < DOT_STEP_BYTES;
+        text_printf(out, "multiply-adds\n    not on the tensor cores: %s",
+                    is_short ? "K is shorter than 32 bytes"
+                             : "they round to tf32, and this dot asks for full precision");
+        return;
+    }
+    text_printf(out, "%s, the left operand from %s%s", unit == UNIT_WGMMA ? "wgmma" : "mma.sync",
+                type_is_buffer(dot->operands[DOT_LEFT]->type) ? "shared memory" : "registers",
+                dot->attributes.dot.async ? ", in flight while other work is issued" : "");
+    if (unit == UNIT_MMA_SYNC && function->target.sm == 90)
+        text_printf(out, "\n    not wgmma: %s", why_no_wgmma(function, dot));
+}
+
+static const char *tile_name(Function *function, DType element, const Type *type) {
+    return ir_type_name(function->job, ir_tile_type(function, element, &type->shape, NULL));
+}
+
+// False for an operation that has nothing to tell.
+static bool describe(Text *out, Function *function, const AddressFacts *facts, const Op *op) {
+    const Type *first = op->operand_count ? op->operands[0]->type : NULL;
+    switch (op->code) {
+    case OP_LOAD:
+    case OP_STORE:
+    case OP_ASYNC_COPY:
+        text_printf(out, "%s %s: ", op->code == OP_STORE ? "store" : "load",
+                    tile_name(function, dtype_pointee(first->element), first));
+        describe_access(out, facts, op);
+        return true;
+    case OP_PRODUCE:
+        text_printf(out, "load %s: TMA, by the producer warp, through %d stages",
+                    tile_name(function, first->element, first), first->stages);
+        return true;
+    case OP_BOX_STORE:
+        text_printf(out, "store %s: TMA, by each warp, with no barrier",
+                    tile_name(function, first->element, op->operands[BOX_TILE]->type));
+        return true;
+    case OP_DOT:
+        text_printf(out, "dot of %s by %s: ", tile_name(function, first->element, first),
+                    tile_name(function, op->operands[DOT_RIGHT]->type->element, op->operands[DOT_RIGHT]->type));
+        describe_dot(out, function, op);
+        return true;
+    default: return false;
+    }
+}
+
+static void describe_kernel(Text *out, const Function *function) {
+    const LaunchPlan *plan = &function->plan;
+    text_printf(out, "%s: %d warps", function->name, function->target.num_warps);
+    if (plan->producer_warps)
+        text_printf(out, " and a producer%s", plan->is_persistent ? ", persistent" : "");
+    text_printf(out, ", %d bytes of shared memory\n", function->shared_bytes);
+    if (remark_at(function, NULL))
+        text_printf(out, "    %s\n", remark_at(function, NULL));
+}
+
+void explain(Text *out, Function *function) {
+    const AddressFacts *facts = analyse_addresses(function);
+    Table told = {0}; // unrolling and prefetching copy operations
+    describe_kernel(out, function);
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        const Place *place = place_in_user_code(op->place);
+        Text entry = {.job = function->job};
+        if (place)
+            text_printf(&entry, "%s:%d:%d: ", place->file->path, place->line, place->column);
+        if (!describe(&entry, function, facts, op))
+            continue;
+        if (op->place && remark_at(function, op->place))
+            text_printf(&entry, "\n    %s", remark_at(function, op->place));
+        void **was_told = table_slot(function->job, &told, entry.bytes, entry.length);
+        if (!*was_told)
+            text_printf(out, "%s\n", entry.bytes);
+        *was_told = entry.bytes;
+    }
+}

@@ -1,0 +1,14 @@
+// Tells a kernel's author what each access and dot became, and what kept it from a faster form.
+#ifndef TILEC_COMPILER_PASSES_EXPLAIN_H
+#define TILEC_COMPILER_PASSES_EXPLAIN_H
+
+#include "compiler/ir/ir.h"
+
+// Records why the operation at `place` missed a faster form; with a null place, why the whole kernel did. The first
+// reason for a place stands.
+void remark(Function *function, const Place *place, const char *missed, const char *reason);
+
+// Takes a function after passes_finish.
+void explain(Text *out, Function *function);
+
+#endif

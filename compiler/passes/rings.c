@@ -1,0 +1,169 @@
+// Rings of buffers that a producer fills through tensor maps: the second lowering of a prefetch plan.
+#include "compiler/passes/rings.h"
+
+#include "compiler/ir/carried.h"
+#include "compiler/ir/dot.h"
+#include "compiler/passes/boxes.h"
+#include "compiler/passes/explain.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/prefetch_plan.h"
+
+// A shorter loop does not repay the producer's start.
+enum { FEWEST_TRIPS = 4, MIN_BOX_ROWS = 8, MAX_BOX_ROWS = 256 };
+
+typedef struct Feeder {
+    Function *function;
+    PrefetchPlanner planner;
+    ValueList *rings;
+    LIST(const Op *) last_loops; // for each ring, the last loop that took it
+    ValueMap replaced;
+} Feeder;
+
+static bool is_short(const Op *loop) {
+    int64_t range[FOR_FIRST_CARRIED];
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++) {
+        const Op *constant = ir_made_by(loop->operands[i], OP_CONSTANT);
+        if (!constant)
+            return false;
+        range[i] = sign_extend(constant->attributes.bits, 32);
+    }
+    return range[FOR_STEP] > 0 && range[FOR_STOP] - range[FOR_START] < FEWEST_TRIPS * range[FOR_STEP];
+}
+
+// The test of a `while` cannot hand a turn on.
+static bool is_in_a_test(const Op *op) {
+    for (const Block *block = op->parent; block->owner; block = block->owner->parent)
+        if (block->owner->code == OP_WHILE && block == block->owner->blocks[0])
+            return true;
+    return false;
+}
+
+static bool wants_producer(const Function *function, const Op *loop) {
+    if (!wants_prefetch(function, loop) || is_short(loop) || is_in_a_test(loop))
+        return false;
+    FOR_EACH_OP (op, loop->blocks[0])
+        if (is_wgmma(op))
+            return true;
+    return false;
+}
+
+bool has_loop_for_a_producer(const Function *function) {
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (wants_producer(function, op))
+            return true;
+    return false;
+}
+
+// Rings last the whole kernel, so successive loops take turns on the same ones.
+static Value *ring_for(Feeder *feeder, const PrefetchPlan *plan, const Prefetch *prefetch) {
+    Function *function = feeder->function;
+    const Type *stage = prefetch->stage_type;
+    const Type *type = ir_buffer_type(function, stage->element, &stage->shape, &stage->encoding, plan->stages);
+    for (int i = 0; i < feeder->rings->count; i++)
+        if (feeder->rings->items[i]->type == type && feeder->last_loops.items[i] != plan->loop) {
+            feeder->last_loops.items[i] = plan->loop;
+            return feeder->rings->items[i];
+        }
+    Op *allocation = ir_op(function, OP_ALLOCATE, NULL, 0);
+    allocation->place = prefetch->load->place;
+    PUSH(function->job, *feeder->rings, ir_add_result(function, allocation, type));
+    PUSH(function->job, feeder->last_loops, plan->loop);
+    return allocation->results[0];
+}
+
+// Null, or why the load is no box.
+static const char *feed_load(Feeder *feeder, const PrefetchPlan *plan, const Prefetch *prefetch) {
+    Function *function = feeder->function;
+    Op *load = prefetch->load;
+    Builder builder = builder_at(function, load->parent, load);
+    builder.place = load->place;
+    Box box;
+    const char *fault = find_box(&builder, feeder->planner.facts, load, &box);
+    if (fault)
+        return fault;
+    box.map.swizzle_bytes = prefetch->stage_type->encoding.shared.swizzle_bytes;
+    box.map.box_columns = box.map.swizzle_bytes / box.map.element_bytes;
+    box.map.box_rows = shape_extent(&prefetch->stage_type->shape, 1 - box.column_axis);
+    int map = plan_tensor_map(function, &box.map);
+    if (map < 0)
+        return "the kernel would need too many tensor maps";
+    if (box.map.box_rows < MIN_BOX_ROWS || box.map.box_rows > MAX_BOX_ROWS)
+        return "a box has from 8 to 256 rows";
+    Value *ring = ring_for(feeder, plan, prefetch), *turn = build_i32(&builder, 0);
+    Value *operands[] = {ring, turn, box.corner[0], box.corner[1], box.corner[2]};
+    build_op(&builder, OP_PRODUCE, operands, COUNT_OF(operands))->attributes.map = map;
+    Value *stage = ir_add_result(function, build_op(&builder, OP_ACQUIRE, operands, 2), prefetch->stage_type);
+    replace_load(&builder, feeder->planner.uses, prefetch, stage, &feeder->replaced);
+    return NULL;
+}
+
+bool feed_dots_from_rings(Function *function, ValueList *rings) {
+    Feeder feeder = {function, prefetch_planner(function), rings, .replaced = ir_value_map(function)};
+    LIST(PrefetchPlan) plans = {0};
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (wants_producer(function, op))
+            PUSH(function->job, plans, plan_prefetch(&feeder.planner, op));
+    for (int i = 0; i < plans.count; i++)
+        for (int load = 0; load < plans.items[i].loads.count; load++) {
+            const Prefetch *prefetch = &plans.items[i].loads.items[load];
+            const char *fault = feed_load(&feeder, &plans.items[i], prefetch);
+            if (fault) {
+                remark(function, prefetch->load->place, "not TMA, and so no load of this kernel is", fault);
+                return false;
+            }
+        }
+    ir_apply_map(&function->body, &feeder.replaced);
+    return rings->count > 0;
+}
+
+static bool uses_ring(const Op *op, const Value *ring) {
+    for (int i = 0; i < op->operand_count; i++)
+        if (type_is_buffer(op->operands[i]->type) && buffer_origin(op->operands[i]) == ring->op)
+            return true;
+    for (int i = 0; i < ir_block_count(op); i++)
+        FOR_EACH_OP (inner, op->blocks[i])
+            if (uses_ring(inner, ring))
+                return true;
+    return false;
+}
+
+// Turns count twice round the ring, as a barrier tells only odd rounds from even ones.
+static Value *take_turn(Function *function, Op *acquire, Value *turn) {
+    Value *ring = acquire->operands[RING_BUFFER];
+    acquire->operands[RING_TURN] = acquire->previous->operands[RING_TURN] = turn;
+    Op *last_user = acquire->parent->last;
+    while (!uses_ring(last_user, ring))
+        last_user = last_user->previous;
+    Builder builder = builder_at(function, acquire->parent, last_user->next);
+    builder.place = acquire->place;
+    build_op(&builder, OP_RELEASE, acquire->operands, 2);
+    Value *is_last = build_compare(&builder, COMPARE_EQ, turn, build_i32(&builder, 2 * ring->type->stages - 1));
+    Value *next = build_binary(&builder, OP_ADD, turn, build_i32(&builder, 1));
+    return build_select(&builder, is_last, build_i32(&builder, 0), next);
+}
+
+static Value *carry_turn(Function *function, Block *block, const Value *ring, Value *turn) {
+    FOR_EACH_OP (op, block) {
+        if (op->code == OP_ACQUIRE && op->operands[RING_BUFFER] == ring)
+            turn = take_turn(function, op, turn);
+        if (!is_control_flow(op) || !uses_ring(op, ring))
+            continue;
+        if (is_loop(op))
+            ir_add_operand(function, op, turn);
+        for (int i = 0; i < ir_block_count(op); i++) {
+            Block *inner = op->blocks[i];
+            Value *first = is_loop(op) ? ir_add_argument(function, inner, turn->type) : turn;
+            if (op->code != OP_WHILE || i > 0)
+                ir_add_operand(function, inner->last, carry_turn(function, inner, ring, first));
+        }
+        turn = ir_add_result(function, op, turn->type);
+    }
+    return turn;
+}
+
+void take_turns(Function *function, const ValueList *rings) {
+    Builder builder = builder_at(function, &function->body, function->body.first);
+    Value *first = build_i32(&builder, 0);
+    for (int i = 0; i < rings->count; i++)
+        carry_turn(function, &function->body, rings->items[i], first);
+}

@@ -1,0 +1,22 @@
+// The steps of specialise_warps, each in a file of its own.
+#ifndef TILEC_COMPILER_PASSES_RINGS_H
+#define TILEC_COMPILER_PASSES_RINGS_H
+
+#include "compiler/ir/ir.h"
+
+bool has_loop_for_a_producer(const Function *function);
+
+// Lowers each wgmma loop's prefetched loads to produce and acquire on rings, which it adds to `rings` unattached.
+// False, with the function half changed, unless there is such a loop and each of those loads is a box.
+bool feed_dots_from_rings(Function *function, ValueList *rings);
+
+// Gives produce and acquire their turns, and releases each stage after its last use.
+void take_turns(Function *function, const ValueList *rings);
+
+// Wraps the body in a loop over the grid, if all programs do the same amount of work. Says whether it did.
+bool make_persistent(Function *function);
+
+// Sends stores that would convert a tile's layout through the tensor memory accelerator. Says whether there was one.
+bool store_through_maps(Function *function);
+
+#endif

@@ -1,0 +1,167 @@
+// Gives a kernel's wgmma loops a producer: one more warp, which runs the scalar skeleton of the whole program ahead of
+// the others and fills their rings through tensor maps. The loops then need no barrier, so warpgroups drift apart and
+// one's softmax or epilogue hides behind another's dots.
+// Needs: layout IR. Leaves: that with a `specialise` at its end, if sm_90's tensor maps can feed all of those loops
+// and the result fits in shared memory; else the function as it was.
+#include "compiler/ir/builder.h"
+#include "compiler/ir/carried.h"
+#include "compiler/ir/dot.h"
+#include "compiler/passes/explain.h"
+#include "compiler/passes/origins.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/rings.h"
+
+// With a ninth warp a thread may have 168 registers; a whole producer warpgroup can hand over its share instead.
+enum { WARPGROUP_WARPS = 4, MOST_SUMS_BESIDE_A_WARP = 64 };
+
+typedef enum Outcome { OUTCOME_DONE, OUTCOME_TRY_LESS, OUTCOME_IMPOSSIBLE } Outcome;
+
+static void clone_ops(Function *function, const Op *first, Block *into) {
+    Builder builder = builder_at(function, into, NULL);
+    ValueMap map = ir_value_map(function);
+    for (const Op *op = first; op; op = op->next)
+        build_clone(&builder, op, &map);
+}
+
+// Unlinks the produce operations, or else every other effect that gives nothing to the rest.
+static void keep_role(Block *block, bool is_producer, Use *const *uses) {
+    FOR_EACH_OP (op, block) {
+        for (int i = 0; i < ir_block_count(op); i++)
+            keep_role(op->blocks[i], is_producer, uses);
+        bool is_used = false;
+        for (int i = 0; i < op->result_count; i++)
+            is_used |= uses[op->results[i]->id] != NULL;
+        if (ir_own_effects(op) & WRITES && !is_used && (op->code == OP_PRODUCE) != is_producer)
+            ir_unlink(op);
+    }
+}
+
+static void split_roles(Function *function, const ValueList *rings) {
+    Block *body = &function->body;
+    Op *roles = ir_op(function, OP_SPECIALISE, rings->items, rings->count);
+    roles->place = function->place;
+    clone_ops(function, body->first, roles->blocks[ROLE_PRODUCER]);
+    FOR_EACH_OP (op, body) {
+        ir_unlink(op);
+        ir_insert(roles->blocks[ROLE_CONSUMERS], NULL, op);
+    }
+    for (int i = 0; i < rings->count; i++)
+        ir_insert(body, NULL, rings->items[i]->op);
+    ir_insert(body, NULL, roles);
+    Use **uses = ir_find_uses(function);
+    for (int role = 0; role < 2; role++) {
+        ir_insert(roles->blocks[role], NULL, ir_op(function, OP_YIELD, NULL, 0));
+        keep_role(roles->blocks[role], role == ROLE_PRODUCER, uses);
+    }
+    remove_dead_code(function);
+}
+
+// The producer must need nothing that the consumers compute, and read nothing that they write.
+static bool producer_stands_alone(Function *function) {
+    const Origins *origins = find_origins(function, ir_find_uses(function));
+    const Block *producer = function->body.last->blocks[ROLE_PRODUCER];
+    const Block *consumers = function->body.last->blocks[ROLE_CONSUMERS];
+    Origins written = 0;
+    for (const Op *op = consumers->first; op; op = ir_walk_next(consumers, op))
+        if (op->code == OP_STORE || op->code == OP_ATOMIC)
+            written |= origins[op->operands[ACCESS_POINTERS]->id];
+    for (const Op *op = producer->first; op; op = ir_walk_next(producer, op)) {
+        for (int i = 0; i < op->result_count; i++)
+            if (!type_is_scalar(op->results[i]->type))
+                return false;
+        if (op->code == OP_ATOMIC || op->code == OP_ASM || orders_all_accesses(op))
+            return false;
+        if ((op->code == OP_LOAD || op->code == OP_PRODUCE) &&
+            origins[op->operands[op->code == OP_LOAD ? ACCESS_POINTERS : RING_CORNER]->id] & written)
+            return false;
+    }
+    return true;
+}
+
+// Nor may it run ahead of anything that orders all accesses, be that earlier in the program or in a common loop.
+static bool nothing_holds_producer_back(const Function *function) {
+    bool has_ordered = false;
+    FOR_EACH_OP (top, &function->body) {
+        bool produces = false;
+        for (const Op *op = top; op != top->next; op = ir_walk_next(&function->body, op)) {
+            if (op->code == OP_GRID_SYNC)
+                return false;
+            has_ordered |= orders_all_accesses(op);
+            produces |= op->code == OP_PRODUCE;
+        }
+        if (produces && has_ordered)
+            return false;
+    }
+    return true;
+}
+
+static int producer_warps_for(const Function *function) {
+    int most = 0;
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        int sums = 0;
+        for (const Op *dot = op->code == OP_FOR ? op->blocks[0]->first : NULL; dot; dot = dot->next)
+            sums += dot->code == OP_DOT ? layout_registers(&dot->results[0]->type->layout) << dot_sums_apart(dot) : 0;
+        most = max_int(most, sums);
+    }
+    return function->target.num_warps > WARPGROUP_WARPS && most > MOST_SUMS_BESIDE_A_WARP ? WARPGROUP_WARPS : 1;
+}
+
+static void try_to_fit(Job *job, void *function) {
+    (void)job;
+    plan_shared_memory(function);
+}
+
+static Outcome give_up(Function *function, const char *reason) {
+    remark(function, NULL, "no producer warp", reason);
+    return OUTCOME_IMPOSSIBLE;
+}
+
+static Outcome specialise(Function *function, bool persists, bool stores_boxes) {
+    ValueList rings = {0};
+    if (!feed_dots_from_rings(function, &rings))
+        return OUTCOME_IMPOSSIBLE;
+    if (!nothing_holds_producer_back(function))
+        return give_up(function, "its loads would overtake a barrier, an ordered atomic or a volatile load");
+    if ((persists && !make_persistent(function)) || (stores_boxes && !store_through_maps(function)))
+        return OUTCOME_TRY_LESS;
+    take_turns(function, &rings);
+    function->plan.producer_warps = producer_warps_for(function);
+    split_roles(function, &rings);
+    if (!producer_stands_alone(function))
+        return give_up(function, "its loads depend on a tile, or on memory that the kernel writes");
+    pipeline_loops(function);
+    overlap_dots(function);
+    Status status = job_run(function->job, try_to_fit, function);
+    if (status != STATUS_OK && status != STATUS_DOES_NOT_FIT)
+        job_fail_again(function->job);
+    return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_TRY_LESS;
+}
+
+bool specialise_warps(Function *function) {
+    const Target *target = &function->target;
+    if (target->sm != 90 || !has_loop_for_a_producer(function))
+        return false;
+    if (target->avoids_tensor_maps || target->num_warps > 2 * WARPGROUP_WARPS) {
+        give_up(function, target->avoids_tensor_maps ? "tensor maps are turned off, or cannot take these arguments"
+                                                     : "there are registers for one beside at most 8 warps");
+        return false;
+    }
+    // Each form is tried on a copy, the one that needs the most shared memory first.
+    Block *body = &function->body;
+    Op *first = body->first, *last = body->last;
+    Outcome outcome = OUTCOME_TRY_LESS;
+    for (int form = 3; form >= 0 && outcome == OUTCOME_TRY_LESS; form--) {
+        body->first = body->last = NULL;
+        function->plan = (LaunchPlan){0};
+        clone_ops(function, first, body);
+        outcome = specialise(function, form & 2, form & 1);
+    }
+    if (outcome == OUTCOME_TRY_LESS)
+        give_up(function, "all its rings together would not fit in shared memory");
+    if (outcome != OUTCOME_DONE) {
+        body->first = first;
+        body->last = last;
+        function->plan = (LaunchPlan){0};
+    }
+    return outcome == OUTCOME_DONE;
+}

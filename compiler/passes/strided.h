@@ -1,0 +1,35 @@
+// The second address analysis: a tile of integers or pointers as origin + Σ coordinate × step, where it can.
+// It takes offsets not to wrap around within a tile; a kernel in which they do reaches gigabytes from its data.
+#ifndef TILEC_COMPILER_PASSES_STRIDED_H
+#define TILEC_COMPILER_PASSES_STRIDED_H
+
+#include "compiler/ir/builder.h"
+
+enum { BOX_RANK = 2 };
+
+// Steps are known at launch; those of pointers count elements.
+typedef struct Strided {
+    Value *origin; // a scalar: the first element
+    LaunchValue steps[BOX_RANK];
+} Strided;
+
+typedef struct StrideFinder {
+    Builder *builder; // builds the origins
+    Table found;
+} StrideFinder;
+
+// Null if the value has no such form.
+const Strided *find_strided(StrideFinder *finder, Value *value);
+
+// Whether a scalar is a product of parameters and constants, and which.
+bool find_launch_value(const Value *scalar, LaunchValue *product);
+
+static inline bool launch_value_is(const LaunchValue *value, int64_t constant) {
+    return value->count == 0 && value->constant == constant;
+}
+
+// For a broadcast, permutation, conversion, hint or a reshape that only adds or drops axes of extent 1: the operand's
+// axis that each of the result's runs along, or -1. False for anything else.
+bool source_axes(const Op *op, int axes[BOX_RANK]);
+
+#endif
