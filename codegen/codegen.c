@@ -136,6 +136,9 @@ static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
     e->state->thread = emit_special_register(e, "tid.x");
     emit_limit_bits(e, e->state->thread, low_mask(LANE_BITS + ir_warp_bits(e->function)));
     define_parameters(e);
+    // The next kernel may start at once, since it too waits here until this one has finished.
+    if (e->function->target.is_dependent)
+        emit_asm(e, "griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;", "~{memory}", e->void_type, NULL, 0);
     emit_block(e, &e->function->body);
     LLVMBuildRetVoid(e->builder);
     line_info_end(e);

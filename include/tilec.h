@@ -321,6 +321,7 @@ typedef enum tilec_stage {
     TILEC_STAGE_DEFAULT, // all that the device needs; with none, PTX
     TILEC_STAGE_IR,
     TILEC_STAGE_LAYOUTS,
+    TILEC_STAGE_EXPLANATION, // in words: what each load, store and dot became, and why it missed a faster form
     TILEC_STAGE_LLVM,
     TILEC_STAGE_PTX,
     TILEC_STAGE_CUBIN,

@@ -3,6 +3,7 @@
 
 #include "codegen/codegen.h"
 #include "compiler/ir/text.h"
+#include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 #include "runtime/code.h"
 #include "runtime/cuda/offline.h"
@@ -62,6 +63,12 @@ static Compile *start(Reading *reading, const Code *code, Target target, tilec_s
 static Bytes print_ir(const Compile *compile) {
     Text text = {.job = compile->job};
     ir_print(&text, compile->function);
+    return (Bytes){text_string(&text), text.length};
+}
+
+static Bytes explanation(const Compile *compile) {
+    Text text = {.job = compile->job};
+    explain(&text, compile->function);
     return (Bytes){text_string(&text), text.length};
 }
 
@@ -255,9 +262,9 @@ Bytes code_stage(Job *job, const Code *code, tilec_stage stage) {
         return generate(start_again(job, code, target, stage));
     if (stage < TILEC_STAGE_LLVM) {
         Compile *compile = start_again(job, code, target, stage);
-        if (stage == TILEC_STAGE_LAYOUTS)
+        if (stage > TILEC_STAGE_IR)
             run_passes(job, compile);
-        return print_ir(compile);
+        return stage == TILEC_STAGE_EXPLANATION ? explanation(compile) : print_ir(compile);
     }
     Binary binary = plain_binary(job, code, target);
     Gpu *gpu = code->settings.device ? code->settings.device->gpu : NULL;

@@ -30,9 +30,13 @@ static void compile(Session *session) {
     Launch *launch = launch_from_operands(session, NULL);
     launch->request.until = stage;
     launch_compile(launch);
+    // The explanation takes the place of the default output, but of nothing that was asked for.
+    bool explains = option_text(session->options, OPTION_EXPLAIN);
+    if (explains)
+        write_stage(launch, TILEC_STAGE_EXPLANATION, NULL);
     if (stage == TILEC_STAGE_C_SOURCE && !is_stdout)
         write_c_files(launch, path);
-    else
+    else if (!explains || path || option_text(session->options, OPTION_EMIT))
         write_stage(launch, stage, path);
     metrics_write(session, metrics_describe(launch));
 }
@@ -46,6 +50,6 @@ const Command COMPILE_COMMAND = {
                "  tilec compile add.py x='*fp32:16' y='*fp32:16' out='*fp32:16' n=i32:16 BLOCK=1024\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | TAKES(EMIT) | TAKES(OUTPUT) | TAKES(LINE_INFO),
+    .options = KERNEL_OPTIONS | TAKES(EMIT) | TAKES(OUTPUT) | TAKES(LINE_INFO) | TAKES(EXPLAIN),
     .run = compile,
 };
