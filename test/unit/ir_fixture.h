@@ -40,7 +40,7 @@ static inline void expect_fault(void (*body)(Job *job, void *data), void *data, 
     static void name(void **state) {                                                                                   \
         expect_success(name##_body, *state);                                                                           \
     }                                                                                                                  \
-    static void name##_body(Job *job, void *data __attribute__((unused)))
+    static void name##_body(Job *job __attribute__((unused)), void *data __attribute__((unused)))
 
 static inline Function *parse_ir(Job *job, const char *text) {
     SourceFile *file = NEW(job, SourceFile);
