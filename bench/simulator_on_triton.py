@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Check the PTX simulator on code that tilec did not make: Triton's PTX for the compile set, against NumPy.
 
+A few more matmuls go through tensor maps, which the compile set does not use.
+
 Needs triton, numpy and ml_dtypes, and no GPU. First: cmake --build build --target sim_driver
 """
 
@@ -18,8 +20,9 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+import triton
+import triton.language as tl
 from numpy.typing import NDArray
-
 from tile_files import EXAMPLES, load_example
 
 Array = NDArray[Any]
@@ -36,6 +39,19 @@ class Case:
     output: str
     expected: Array
     tolerance: float
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def tiled_matmul(
+    a: tl.tensor_descriptor, b: tl.tensor_descriptor, c: tl.tensor_descriptor, K: tl.int32, SPECIALISE: tl.constexpr
+) -> None:
+    """Persistent, over an output of 4 by 3 tiles."""
+    for tile in tl.range(tl.program_id(0), 12, tl.num_programs(0), warp_specialize=SPECIALISE):
+        m, n = tile // 3 * 64, tile % 3 * 128
+        total = tl.zeros((64, 128), tl.float32)
+        for k in range(0, K, a.block_shape[1]):
+            total = tl.dot(a.load([m, k]), b.load([k, n]), total)
+        c.store([m, n], total.to(tl.float16))
 
 
 def randn(dtype: Any, *shape: int, scale: float = 1) -> Array:
@@ -112,11 +128,30 @@ def layout_heavy() -> Case:
     return Case((2, 1), dict(x=x, w=w), "out", state.copy(), 2e-2)
 
 
+def tiled_entry(name: str, depth: int, warps: int, specialise: bool) -> dict[str, Any]:
+    boxes = dict(a=(64, depth), b=(depth, 128), c=(64, 128))
+    arguments = {name: f"tensordesc<fp16[{rows},{columns}]>" for name, (rows, columns) in boxes.items()}
+    return dict(
+        name=name,
+        function=tiled_matmul,
+        num_warps=warps,
+        num_stages=3,
+        args=dict(arguments, K="i32", SPECIALISE=specialise),
+    )
+
+
+TILED_ENTRIES = [
+    tiled_entry("tiled_16", 16, 4, False),
+    tiled_entry("tiled_32", 32, 8, False),
+    tiled_entry("tiled_64", 64, 8, False),
+    tiled_entry("specialised", 64, 4, True),
+]
 CASES: dict[str, Callable[[], Case]] = {
     **{case.__name__: case for case in (add, softmax, layer_norm, transpose, scaled_cast, gated_up, attention)},
     "matmul_fp16": lambda: matmul(np.float16, 4),
     "matmul_tf32": lambda: matmul(np.float32, 6),
     "layout_heavy": layout_heavy,
+    **{entry["name"]: lambda: matmul(np.float16, 2) for entry in TILED_ENTRIES},
 }
 
 
@@ -144,9 +179,7 @@ class Request(ctypes.Structure):
 
 
 def compile_with_triton(entry: dict[str, Any], capability: int) -> Any:
-    import triton
-
-    kernel = getattr(load_example(Path(entry["file"]).stem), entry["kernel"])
+    kernel = entry.get("function") or getattr(load_example(Path(entry["file"]).stem), entry["kernel"])
     signature, constants, attributes = {}, {}, {}
     for index, name in enumerate(kernel.arg_names):
         value = entry["args"][name]
@@ -168,9 +201,22 @@ def as_parameter(value: Any) -> Any:
     return ctypes.c_float(value) if isinstance(value, float) else ctypes.c_int32(value)
 
 
+def as_tensor_map(driver: ctypes.CDLL, matrix: Array, form: dict[str, Any]) -> list[Any]:
+    """The map, then the shape and strides that Triton passes beside it."""
+    encoded, pair = ctypes.create_string_buffer(128), ctypes.c_int * 2
+    shape, box = pair(*matrix.shape), pair(*form["block_size"])
+    if driver.encode_matrix(encoded, as_parameter(matrix), shape, box, matrix.itemsize, 16 << form["swizzle"]):
+        raise ValueError(f"the simulator refuses the tensor map {form}")
+    return [encoded, *map(ctypes.c_int32, matrix.shape), ctypes.c_int64(matrix.shape[1]), ctypes.c_int64(1)]
+
+
 def simulate(driver: ctypes.CDLL, kernel: Any, grid: tuple[int, int], arguments: dict[str, Any], seed: int) -> Request:
+    forms = list(kernel.metadata.tensordesc_meta or [])
+    values = []
+    for value in arguments.values():
+        values += as_tensor_map(driver, value, forms.pop(0)) if forms else [as_parameter(value)]
     # Triton adds two pointers to scratch memory, which these kernels do not use.
-    values = [*map(as_parameter, arguments.values()), ctypes.c_uint64(), ctypes.c_uint64()]
+    values += [ctypes.c_uint64(), ctypes.c_uint64()]
     buffers = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray)}
     regions = [Region(name.encode(), value.ctypes.data, value.nbytes) for name, value in buffers.items()]
     request = Request(
@@ -192,6 +238,8 @@ def check(driver: ctypes.CDLL, entry: dict[str, Any], capability: int, seed: int
     label = f"{entry['name']:<13} sm_{capability}"
     if capability < 89 and any("fp8e4nv" in str(value) for value in entry["args"].values()):
         print(f"{label} skipped: Triton has no fp8e4nv below sm_89")
+        return True
+    if capability < 90 and entry in TILED_ENTRIES:
         return True
     kernel, case = compile_with_triton(entry, capability), CASES[entry["name"]]()
     given = {**case.arguments, case.output: np.full_like(case.expected, np.nan)}
@@ -220,7 +268,7 @@ def main() -> int:
     if not options.driver.exists():
         parser.error(f"{options.driver} is missing: build the target sim_driver")
     driver = ctypes.CDLL(str(options.driver))
-    entries = json.loads((EXAMPLES / "compile_set.json").read_text())
+    entries = json.loads((EXAMPLES / "compile_set.json").read_text()) + TILED_ENTRIES
     entries = [entry for entry in entries if entry["name"] in (options.names or CASES)]
     if not entries:
         parser.error(f"the entries are {', '.join(CASES)}")

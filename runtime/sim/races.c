@@ -103,9 +103,12 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
             kind != WRITE_STRONG && !cell->is_strong && (rivals || cell->copies) && memcmp(before, after, width) == 0;
         if (!repeats) {
             check_write(warp, cell, rivals, kind);
+            // A strong write does not hide the warp's own plain write just before it.
+            bool follows_plain =
+                !cell->is_strong && (cell->writers >> warp->index & 1) && cell->write_epoch == warp->epoch;
             cell->writers = kind == WRITE_STRONG && cell->is_strong ? cell->writers : 0;
             cell->readers = cell->older_readers = 0;
-            cell->is_strong = kind == WRITE_STRONG;
+            cell->is_strong = kind == WRITE_STRONG && !follows_plain;
             cell->fences_needed = kind == WRITE_ASYNC ? 0 : warp->program->proxy_fences + 1;
         }
         if (kind != WRITE_ASYNC)
