@@ -65,6 +65,21 @@ static void answer_reflection(Emitter *e) {
     }
 }
 
+// LLVM selects its general intrinsics several times faster than NVVM's.
+static void use_general_intrinsics(Emitter *e) {
+    static const char *const SAME[][2] = {{"llvm.nvvm.fma.rn.f", "llvm.fma.f32"},
+                                          {"llvm.nvvm.fma.rn.ftz.f", "llvm.fma.f32"},
+                                          {"llvm.nvvm.fma.rn.d", "llvm.fma.f64"}};
+    for (int i = 0; i < COUNT_OF(SAME); i++) {
+        LLVMValueRef special = LLVMGetNamedFunction(e->module, SAME[i][0]),
+                     general = LLVMGetNamedFunction(e->module, SAME[i][1]);
+        if (special && !general)
+            general = LLVMAddFunction(e->module, SAME[i][1], LLVMGlobalGetValueType(special));
+        if (special)
+            LLVMReplaceAllUsesWith(special, general);
+    }
+}
+
 static void tidy(Emitter *e) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     LLVMErrorRef error = LLVMRunPasses(e->module, "function(simplifycfg,sroa,instsimplify,simplifycfg)", NULL, options);
@@ -92,6 +107,7 @@ void libdevice_link(Emitter *e) {
     bool failed = LLVMLinkModules2(e->module, consumed);
     JOB_REQUIRE(e->job, !failed);
     answer_reflection(e);
+    use_general_intrinsics(e);
     tidy(e);
 }
 

@@ -28,7 +28,7 @@ LLVMValueRef emit_math(Emitter *e, MathFunction function, LLVMValueRef value) {
     switch (function) {
     case MATH_EXP:
         value = emit_plain_binary(e, LLVMFMul, value, LLVMConstReal(e->f32, 1.4426950408889634));
-        return emit_overloaded(e, "llvm.nvvm.ex2.approx", &value, 1);
+        return emit_overloaded(e, "llvm.exp2", &value, 1); // is ex2.approx.f32
     case MATH_EXP2: return emit_overloaded(e, "llvm.nvvm.ex2.approx.ftz", &value, 1);
     case MATH_RSQRT: return emit_intrinsic(e, "llvm.nvvm.rsqrt.approx.ftz.f", e->f32, &value, 1);
     case MATH_FLOOR: return emit_overloaded(e, "llvm.floor", &value, 1);
