@@ -36,13 +36,17 @@ static bool can_share(const Request *request) {
            request->operand_count <= MAX_SHARED_OPERANDS;
 }
 
+static bool commutes(const Request *request) {
+    return request->operand_count == 2 && OP_INFO[request->code].traits & COMMUTES;
+}
+
 static void **content_slot(Builder *builder, const Request *request) {
     Job *job = builder->function->job;
     ContentKey key = {.code = (int32_t)request->code, .operand_count = request->operand_count, .type = request->type};
     key.attributes = request->attributes;
     for (int i = 0; i < request->operand_count; i++)
         key.operands[i] = request->operands[i]->id;
-    if (OP_INFO[request->code].traits & COMMUTES) {
+    if (commutes(request)) {
         key.operands[0] = min_int(request->operands[0]->id, request->operands[1]->id);
         key.operands[1] = max_int(request->operands[0]->id, request->operands[1]->id);
     }
@@ -68,7 +72,7 @@ static Op *share_or_insert(Builder *builder, const Request *request) {
 Value *build_request(Builder *builder, const Request *request) {
     Request ordered = *request;
     Value *swapped[2];
-    if (OP_INFO[request->code].traits & COMMUTES && ir_made_by(request->operands[0], OP_CONSTANT)) {
+    if (commutes(request) && ir_made_by(request->operands[0], OP_CONSTANT)) {
         swapped[0] = request->operands[1];
         swapped[1] = request->operands[0];
         ordered.operands = swapped;

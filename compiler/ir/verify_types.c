@@ -346,8 +346,9 @@ static void verify_if(const Verifier *verifier) {
 
 void verify_types(const Verifier *verifier) {
     const Op *op = verifier->op;
-    const Type *from = op->operand_count ? operand(verifier, 0) : NULL;
-    const Type *to = op->result_count ? result(verifier, 0) : NULL;
+    static const Type ABSENT = {0};
+    const Type *from = op->operand_count ? operand(verifier, 0) : &ABSENT;
+    const Type *to = op->result_count ? result(verifier, 0) : &ABSENT;
     verify_buffers(verifier);
     switch (op->code) {
     case OP_ARANGE:

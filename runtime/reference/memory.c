@@ -18,9 +18,12 @@ static uint64_t distance_to(const Region *region, uint64_t address) {
 
 static const Region *nearest_region(const CpuLaunch *launch, uint64_t address) {
     const Region *nearest = NULL;
+    uint64_t least = BLAME_DISTANCE;
     for (int i = 0; i < launch->region_count; i++)
-        if (distance_to(&launch->regions[i], address) < (nearest ? distance_to(nearest, address) : BLAME_DISTANCE))
+        if (distance_to(&launch->regions[i], address) < least) {
             nearest = &launch->regions[i];
+            least = distance_to(nearest, address);
+        }
     return nearest;
 }
 
