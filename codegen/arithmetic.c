@@ -7,7 +7,8 @@ static bool is_half(DType type) {
 }
 
 static bool can_contract(const Emitter *e, LLVMValueRef value) {
-    if (!is_instruction(value, LLVMFMul) || LLVMGetInstructionParent(value) != LLVMGetInsertBlock(e->builder))
+    // A product from outside a loop would keep both its factors in registers.
+    if (!is_instruction(value, LLVMFMul) || !emit_is_from_here(e, value))
         return false;
     // In a reduction, a product that is in use may have gone to another thread, which adds it as it was rounded.
     return !e->state->inlined_blocks || !LLVMGetFirstUse(value);
@@ -60,6 +61,34 @@ static LLVMValueRef float_arithmetic(Emitter *e, Opcode code, Attributes attribu
     }
 }
 
+static LLVMValueRef divide_low_words(Emitter *e, LLVMOpcode code, LLVMValueRef left, LLVMValueRef right) {
+    left = emit_resize(e, left, e->i32, false);
+    right = emit_resize(e, right, e->i32, false);
+    LLVMOpcode narrow = code == LLVMSDiv || code == LLVMUDiv ? LLVMUDiv : LLVMURem;
+    return emit_resize(e, emit_binary(e, narrow, left, right), e->i64, false);
+}
+
+// A 64-bit division is a long subroutine, and most are of indices that fit in 32 bits.
+static LLVMValueRef divide_64_bits(Emitter *e, LLVMOpcode code, LLVMValueRef left, LLVMValueRef right) {
+    LLVMValueRef fits =
+        emit_compare(e, LLVMIntULT, emit_binary(e, LLVMOr, left, right), emit_constant(e, e->i64, UINT64_C(1) << 32));
+    if (fits == LLVMConstAllOnes(e->i1))
+        return divide_low_words(e, code, left, right);
+    uintptr_t key[] = {LLVMPHI, code, (uintptr_t)left, (uintptr_t)right};
+    LLVMValueRef *slot = emit_numbered(e, key, COUNT_OF(key));
+    if (*slot)
+        return *slot;
+    LLVMValueRef results[] = {divide_low_words(e, code, left, right), NULL};
+    LLVMBasicBlockRef from[2] = {LLVMGetInsertBlock(e->builder)};
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_binary_with(e, LLVMXor, fits, 1));
+    results[1] = emit_binary(e, code, left, right);
+    from[1] = LLVMGetInsertBlock(e->builder);
+    emit_end_when(e, after);
+    *slot = emit_pure(e, LLVMBuildPhi(e->builder, e->i64, ""));
+    LLVMAddIncoming(*slot, results, from, 2);
+    return *slot;
+}
+
 // LLVM takes a zero divisor and an overflow to be unreachable, which matters only where it can see them.
 static LLVMValueRef divide(Emitter *e, bool wants_remainder, bool is_signed, LLVMValueRef left, LLVMValueRef right) {
     LLVMTypeRef type = LLVMTypeOf(left);
@@ -69,9 +98,8 @@ static LLVMValueRef divide(Emitter *e, bool wants_remainder, bool is_signed, LLV
         return wants_remainder ? LLVMConstNull(type) : left;
     if (is_signed && right == LLVMConstAllOnes(type))
         return wants_remainder ? LLVMConstNull(type) : emit_binary(e, LLVMSub, LLVMConstNull(type), left);
-    if (wants_remainder)
-        return emit_binary(e, is_signed ? LLVMSRem : LLVMURem, left, right);
-    return emit_binary(e, is_signed ? LLVMSDiv : LLVMUDiv, left, right);
+    LLVMOpcode code = wants_remainder ? (is_signed ? LLVMSRem : LLVMURem) : (is_signed ? LLVMSDiv : LLVMUDiv);
+    return (type == e->i64 && !LLVMIsConstant(right) ? divide_64_bits : emit_binary)(e, code, left, right);
 }
 
 static LLVMValueRef shift(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMValueRef amount) {

@@ -2,6 +2,9 @@
 // with narrow elements packed in words so that they need not be taken apart and put together on every trip.
 #include "codegen/state.h"
 
+// LLVM's time on a block grows faster than its length, but each value that leaves a block costs a copy.
+enum { LONG_BLOCK = 2500 };
+
 typedef LIST(LLVMValueRef) Bundle;
 
 LLVMBasicBlockRef emit_new_block(Emitter *e) {
@@ -13,6 +16,15 @@ void emit_continue_in(Emitter *e, LLVMBasicBlockRef block) {
     if (last != block)
         LLVMMoveBasicBlockAfter(block, last);
     LLVMPositionBuilderAtEnd(e->builder, block);
+    e->state->block_start = e->state->pure.count;
+}
+
+void emit_limit_block(Emitter *e) {
+    if (e->state->pure.count - e->state->block_start < LONG_BLOCK)
+        return;
+    LLVMBasicBlockRef next = emit_new_block(e);
+    LLVMBuildBr(e->builder, next);
+    emit_continue_in(e, next);
 }
 
 LLVMBasicBlockRef emit_begin_when(Emitter *e, LLVMValueRef condition) {

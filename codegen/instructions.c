@@ -81,6 +81,13 @@ LLVMValueRef emit_plain_binary(Emitter *e, LLVMOpcode code, LLVMValueRef left, L
     return *slot;
 }
 
+bool emit_is_from_here(const Emitter *e, LLVMValueRef binary) {
+    uintptr_t key[] = {LLVMGetInstructionOpcode(binary), 0, (uintptr_t)LLVMGetOperand(binary, 0),
+                       (uintptr_t)LLVMGetOperand(binary, 1)};
+    const Numbered *entry = table_get(&e->state->numbered, key, sizeof key);
+    return entry && entry->value == binary && entry->stretch == e->state->stretch;
+}
+
 LLVMValueRef emit_plain_cast(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMTypeRef type) {
     if (LLVMTypeOf(value) == type)
         return value;

@@ -148,6 +148,8 @@ static void emit_operation(Emitter *e, const Op *op) {
 void emit_block(Emitter *e, const Block *block) {
     for (const Op *op = block->first; op; op = op->next) {
         line_info_move_to(e, op->place);
+        if (!is_computed_on_demand(op))
+            emit_limit_block(e);
         emit_operation(e, op);
     }
     if (block->owner)

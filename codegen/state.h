@@ -27,6 +27,7 @@ struct EmitterState {
     Position before_loops; // where the outermost open loop is entered; its block is null outside loops
     Table numbered, possible_bits, intrinsics, strings, local_arrays;
     LIST(LLVMValueRef) pure;            // instructions that may go if nothing uses them, oldest first
+    int block_start;                    // how many of them came before the current block
     LLVMValueRef thread, shared_memory; // the thread's number, and the address of the program's first shared byte
     LLVMValueRef print_fields;
     LLVMAttributeRef convergent;
@@ -41,6 +42,8 @@ struct EmitterState {
 // The slot of the instruction that these words describe: null unless an equal one dominates. The caller fills it.
 LLVMValueRef *emit_numbered(Emitter *e, const uintptr_t *key, int count);
 LLVMValueRef *emit_numbered_call(Emitter *e, LLVMValueRef callee, LLVMValueRef *arguments, int count);
+// Whether emit_plain_binary made this instruction in the current stretch.
+bool emit_is_from_here(const Emitter *e, LLVMValueRef binary);
 void emit_open_stretch(Emitter *e);
 void emit_close_stretch(Emitter *e);
 // Between these two, instructions go before the outermost open loop.
@@ -160,6 +163,8 @@ void emit_if(Emitter *e, const Op *op);
 LLVMBasicBlockRef emit_new_block(Emitter *e);
 // Goes on in `block`, which moves to the function's end.
 void emit_continue_in(Emitter *e, LLVMBasicBlockRef block);
+// Goes on in a new block if the current one is long.
+void emit_limit_block(Emitter *e);
 // What is emitted between these two runs only where `condition` holds. The first gives what the second takes.
 LLVMBasicBlockRef emit_begin_when(Emitter *e, LLVMValueRef condition);
 void emit_end_when(Emitter *e, LLVMBasicBlockRef after);
