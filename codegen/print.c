@@ -122,20 +122,26 @@ void emit_print(Emitter *e, const Op *op) {
     emit_end_when(e, after);
 }
 
-void emit_assert(Emitter *e, const Op *op) {
-    const Value *condition = op->operands[0];
-    LLVMValueRef holds = LLVMConstAllOnes(e->i1);
-    for (int r = 0; r < layout_registers(&condition->type->layout); r++)
-        holds = emit_binary(e, LLVMAnd, holds, emit_registers(e, condition)[r]);
+static void report_failure(Emitter *e, const Op *op) {
     const Place *place = place_in_user_code(op->place);
     LLVMValueRef arguments[5] = {string_constant(e, op->text)};
     arguments[1] = string_constant(e, place ? place->file->path : "unknown");
     arguments[2] = emit_i32(e, place ? place->line : 0);
     arguments[3] = string_constant(e, place && place->function ? place->function : e->function->name);
     arguments[4] = emit_constant(e, e->i64, sizeof(char));
-
-    LLVMBasicBlockRef after = emit_begin_when(e, emit_binary_with(e, LLVMXor, holds, 1));
     call_driver(e, "__assertfail", e->void_type, arguments, COUNT_OF(arguments));
+}
+
+void emit_assert(Emitter *e, const Op *op) {
+    const Value *condition = op->operands[0];
+    LLVMValueRef holds = LLVMConstAllOnes(e->i1);
+    for (int r = 0; r < layout_registers(&condition->type->layout); r++)
+        holds = emit_binary(e, LLVMAnd, holds, emit_registers(e, condition)[r]);
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_binary_with(e, LLVMXor, holds, 1));
+    if (!op->attributes.silent)
+        report_failure(e, op);
+    // Also shows ptxas that the call does not return, so that it keeps no registers across it.
+    emit_asm(e, "trap;", "", e->void_type, NULL, 0);
     emit_end_when(e, after);
     // No thread may go on to the access that another's element was to guard.
     if (type_is_tile(condition->type))

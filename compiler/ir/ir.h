@@ -65,7 +65,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, pending, map;
+    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;

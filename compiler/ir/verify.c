@@ -78,7 +78,8 @@ static void end_scope(Verifier *verifier, Value *const *values, int count) {
 }
 
 static bool is_flag(Word name) {
-    static const char *const FLAGS[] = {"exact", "keeps_nan", "pure", "reverse", "async", "volatile", "hex", "flatten"};
+    static const char *const FLAGS[] = {"exact",    "keeps_nan", "pure",   "reverse", "async",
+                                        "volatile", "hex",       "silent", "flatten"};
     for (int i = 0; i < COUNT_OF(FLAGS); i++)
         if (word_is(name, FLAGS[i]))
             return true;

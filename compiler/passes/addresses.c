@@ -2,6 +2,7 @@
 // bounded number of times, so nested loops cost no more than others.
 #include "compiler/passes/addresses.h"
 
+#include "compiler/ir/carried.h"
 #include "compiler/passes/affine.h"
 
 enum { VECTOR_BYTE_BITS = 4 };
@@ -17,7 +18,7 @@ typedef struct Analysis {
     AddressFacts *facts;
     const Range *ranges;
     Use **uses;
-    LIST(const Op *) worklist;
+    LIST(Use) worklist;
     bool *is_waiting; // by operation id
 } Analysis;
 
@@ -58,6 +59,17 @@ static int run_bits(const Affine *form, const Shape *shape, int axis, uint64_t s
     return bits;
 }
 
+static bool passes_values_on(const Op *op) {
+    return is_control_flow(op) || op->code == OP_YIELD;
+}
+
+// What passes values on is visited an operand at a time, since it may have thousands.
+static void schedule(Analysis *analysis, Use use) {
+    if (passes_values_on(use.op) || !analysis->is_waiting[use.op->id])
+        PUSH(analysis->job, analysis->worklist, use);
+    analysis->is_waiting[use.op->id] = true;
+}
+
 // Adds to what the value may be, and revisits its users if that is news.
 static void may_be(Analysis *analysis, const Value *value, Affine form) {
     void **stored = &analysis->facts->forms[value->id];
@@ -70,11 +82,8 @@ static void may_be(Analysis *analysis, const Value *value, Affine form) {
     if (memcmp(*stored, &form, stored_size(value)) == 0)
         return;
     memcpy(*stored, &form, stored_size(value));
-    for (const Use *use = analysis->uses[value->id]; use; use = use->next) {
-        if (!analysis->is_waiting[use->op->id])
-            PUSH(analysis->job, analysis->worklist, use->op);
-        analysis->is_waiting[use->op->id] = true;
-    }
+    for (const Use *use = analysis->uses[value->id]; use; use = use->next)
+        schedule(analysis, *use);
 }
 
 // Shapes.
@@ -267,17 +276,16 @@ static Affine result_form(const Analysis *analysis, const Value *result) {
 
 // Control flow.
 
-// The last of `values` flow to the owner's results, and to the arguments that stand for them.
-static void flow_to_results(Analysis *analysis, const Op *owner, Value *const *values, int count) {
-    for (int i = 0; i < owner->result_count; i++) {
-        int from_end = owner->result_count - i;
-        Affine form = form_of(analysis->facts, values[count - from_end]);
-        may_be(analysis, owner->results[i], form);
-        for (int j = 0; j < ir_block_count(owner) && owner->code != OP_IF; j++) {
-            const ValueList *arguments = &owner->blocks[j]->arguments;
-            may_be(analysis, arguments->items[arguments->count - from_end], form);
-        }
-    }
+// An initial or yielded value may become the result, and the block arguments that stand for it.
+static void flow(Analysis *analysis, const Use *use) {
+    int slot = 0;
+    const Op *owner = slot_of_use(use->op, use->operand, &slot);
+    if (!owner)
+        return;
+    Affine form = operand_form(analysis, use->op, use->operand);
+    may_be(analysis, owner->results[slot], form);
+    for (int i = 0; i < ir_block_count(owner) && is_loop(owner); i++)
+        may_be(analysis, owner->blocks[i]->arguments.items[slot + (owner->code == OP_FOR)], form);
 }
 
 static Affine counter_form(const Analysis *analysis, const Op *loop) {
@@ -287,24 +295,16 @@ static Affine counter_form(const Analysis *analysis, const Op *loop) {
     return affine_add(&start, &steps);
 }
 
-static void visit(Analysis *analysis, const Op *op) {
-    const Op *owner = op->parent->owner;
-    switch (op->code) {
-    case OP_FOR:
+static void visit(Analysis *analysis, const Use *use) {
+    const Op *op = use->op;
+    analysis->is_waiting[op->id] = false;
+    if (op->code == OP_FOR && use->operand < FOR_FIRST_CARRIED)
         may_be(analysis, op->blocks[0]->arguments.items[0], counter_form(analysis, op));
-        flow_to_results(analysis, op, op->operands, op->operand_count);
-        break;
-    case OP_WHILE: flow_to_results(analysis, op, op->operands, op->operand_count); break;
-    case OP_IF: break;
-    case OP_YIELD:
-        if (owner->code == OP_FOR || owner->code == OP_IF ||
-            (owner->code == OP_WHILE && op->parent == owner->blocks[1]))
-            flow_to_results(analysis, owner, op->operands, op->operand_count);
-        break;
-    default:
+    else if (passes_values_on(op))
+        flow(analysis, use);
+    else
         for (int i = 0; i < op->result_count; i++)
             may_be(analysis, op->results[i], result_form(analysis, op->results[i]));
-    }
 }
 
 const AddressFacts *analyse_addresses(Function *function) {
@@ -319,14 +319,12 @@ const AddressFacts *analyse_addresses(Function *function) {
         form.modulus = min_int(lowest_bit((uint64_t)function->parameters.items[i].divisor), form.width);
         may_be(&analysis, parameter, form);
     }
-    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        PUSH(job, analysis.worklist, op);
-        analysis.is_waiting[op->id] = true;
-    }
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        for (int i = 0; i < (passes_values_on(op) ? op->operand_count : 1); i++)
+            schedule(&analysis, (Use){.op = op, .operand = i});
     for (int next = 0; next < analysis.worklist.count; next++) {
-        const Op *op = analysis.worklist.items[next];
-        analysis.is_waiting[op->id] = false;
-        visit(&analysis, op);
+        Use use = analysis.worklist.items[next];
+        visit(&analysis, &use);
     }
     return analysis.facts;
 }

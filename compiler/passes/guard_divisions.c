@@ -41,6 +41,7 @@ typedef struct Pass {
     int count;
     bool *from_program_ids; // by value id
     Table asserted;
+    bool has_dot;
 } Pass;
 
 // Finding the divisions.
@@ -204,6 +205,7 @@ static void find_program_indices(Pass *pass) {
     const Block *body = &pass->function->body;
     bool *made = pass->from_program_ids = NEW_ARRAY(pass->function->job, bool, pass->function->value_count);
     for (const Op *op = body->first; op; op = ir_walk_next(body, op)) {
+        pass->has_dot |= op->code == OP_DOT;
         if (op->code == OP_FOR)
             made[op->blocks[0]->arguments.items[0]->id] =
                 made[op->operands[FOR_START]->id] && made[op->operands[FOR_STEP]->id];
@@ -252,7 +254,9 @@ static void assert_not_negative(Pass *pass, Builder *tests, const Division *divi
         *earliest = point;
         Builder builder = builder_before(pass, point);
         builder.place = division->op->place;
-        build_op(&builder, OP_ASSERT, &test, 1)->text = NEGATIVE_INDEX;
+        Op *assertion = build_op(&builder, OP_ASSERT, &test, 1);
+        assertion->text = NEGATIVE_INDEX;
+        assertion->attributes.silent = pass->has_dot;
     }
 }
 
