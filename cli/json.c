@@ -41,9 +41,9 @@ double json_number_at(const json_t *object, const char *key, double fallback) {
 
 json_t *json_read(Job *job, const char *path) {
     Bytes file = file_read(job, path);
-    size_t mark = strncmp(file.start, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    size_t mark = strncmp(file.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t error;
-    json_t *value = json_loadb(file.start + mark, file.length - mark, 0, &error);
+    json_t *value = json_loadb(file.data + mark, file.size - mark, 0, &error);
     if (!value)
         job_fail(job, STATUS_INVALID, "%s:%d:%d: error: this is not JSON: %s", path, error.line, error.column,
                  error.text);
@@ -55,5 +55,5 @@ void json_write(Job *job, const char *path, const json_t *value) {
     if (!text)
         job_fail(job, STATUS_NO_MEMORY, "out of memory");
     job_defer(job, free, text);
-    file_write_parts(job, path, (Bytes[]){{text, strlen(text)}, {"\n", 1}}, 2);
+    file_write_text(job, path, job_format(job, "%s\n", text));
 }

@@ -1,16 +1,8 @@
 #include "cli/measure.h"
 
-#include "cli/statistics.h"
-#include "support/phases.h"
+#include "cli/stopwatch.h"
 
 const char *const TIMER_NAMES[] = {[TILEC_TIMER_EVENTS] = "events", NULL};
-
-struct Measurement {
-    Session *session;
-    Launch launch; // with no device
-    Samples to_ptx;
-    Samples *phases; // in the order of the metrics
-};
 
 Measurement *measurement_start(Session *session, const Launch *launch) {
     Measurement *measurement = NEW(launch->job, Measurement);
@@ -34,20 +26,24 @@ void measurement_repeat(Measurement *measurement) {
     const Launch *launch = &measurement->launch;
     Job *job = launch->job;
     tilec_variant *variant = NULL;
-    uint64_t start = clock_nanoseconds();
-    require(job, tilec_compile(launch->kernel, &launch->request, &variant));
-    uint64_t end = clock_nanoseconds();
+    Stopwatch watch = stopwatch_start();
+    tilec_error *error = tilec_compile(launch->kernel, &launch->request, &variant);
+    stopwatch_stop(&watch);
+    require(job, error);
     const char *name = tilec_kernel_name(launch->kernel);
-    trace_add(measurement->session->trace, name, name, start, end);
+    trace_add(measurement->session->trace, name, name, watch.start, watch.end);
     // The whole call, so that no cost can hide between the phases.
-    PUSH(job, measurement->to_ptx, (double)(end - start) / 1e6);
+    PUSH(job, measurement->to_ptx, milliseconds_between(watch.start, watch.end));
+    PUSH(job, measurement->preempted, watch.preempted_ms);
+    if (watch.instructions)
+        PUSH(job, measurement->instructions, (double)watch.instructions);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
     for (int i = 0; i < metrics->phase_count; i++)
         PUSH(job, measurement->phases[i], metrics->phases[i].ms);
     tilec_variant_release(variant);
 }
 
-static json_t *describe_samples(const Samples *samples) {
+json_t *describe_samples(const Samples *samples) {
     json_t *array = json_array();
     for (int i = 0; i < samples->count; i++)
         json_array_append_new(array, json_real(samples->items[i]));
@@ -65,11 +61,26 @@ json_t *measurement_describe(const Measurement *measurement) {
         json_object_set_new(medians, metrics->phases[i].name, json_real(median));
         json_object_set_new(phases, metrics->phases[i].name, describe_samples(&measurement->phases[i]));
     }
+    if (measurement->instructions.count)
+        json_object_set_new(object, "instructions",
+                            json_integer((json_int_t)samples_median(job, &measurement->instructions)));
     json_object_del(object, "cache");
     json_object_set_new(object, "to_ptx_ms", json_real(samples_median(job, &measurement->to_ptx)));
     json_object_set_new(object, "phases", medians);
     json_object_set_new(object, "samples",
-                        json_pack("{so so}", "to_ptx_ms", describe_samples(&measurement->to_ptx), "phases", phases));
+                        json_pack("{so so so}", "to_ptx_ms", describe_samples(&measurement->to_ptx), "preempted_ms",
+                                  describe_samples(&measurement->preempted), "phases", phases));
+    return object;
+}
+
+json_t *measure_assembly(const Launch *launch) {
+    tilec_request request = launch->request;
+    request.device = NULL;
+    request.until = TILEC_STAGE_CUBIN;
+    request.flags |= TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE;
+    const tilec_metrics *metrics = tilec_variant_metrics(variant_compile(launch->job, launch->kernel, &request));
+    json_t *object = json_keep(launch->job, json_pack("{sf}", "assemble_ms", metrics->total_ms - metrics->to_ptx_ms));
+    metrics_add_assembly(object, metrics);
     return object;
 }
 

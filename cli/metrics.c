@@ -11,7 +11,7 @@ static json_t *describe_layout_cache(const tilec_metrics *metrics) {
         hits += (json_int_t)lookups->hits;
         misses += (json_int_t)lookups->misses;
     }
-    return json_pack("{sI sI so}", "hits", hits, "misses", misses, "kinds", kinds);
+    return json_pack("{sI sI sI so}", "lookups", hits + misses, "hits", hits, "misses", misses, "kinds", kinds);
 }
 
 static void set_count(json_t *object, const char *key, uint64_t count) {

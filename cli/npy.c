@@ -86,16 +86,16 @@ static void read_entry(Header *header) {
 // Returns where the data starts.
 static size_t read_header(Header *header, Bytes file) {
     Job *job = header->job;
-    const unsigned char *bytes = (const unsigned char *)file.start;
-    if (file.length < MAGIC_BYTES + 2 || memcmp(bytes, MAGIC, MAGIC_BYTES) != 0)
-        job_fail(job, STATUS_INVALID, "%s is not a .npy file%s", header->path, file.length ? "" : ": it is empty");
+    const unsigned char *bytes = (const unsigned char *)file.data;
+    if (file.size < MAGIC_BYTES + 2 || memcmp(bytes, MAGIC, MAGIC_BYTES) != 0)
+        job_fail(job, STATUS_INVALID, "%s is not a .npy file%s", header->path, file.size ? "" : ": it is empty");
     int version = bytes[MAGIC_BYTES];
     if (version < 1 || version > 3)
         job_fail(job, STATUS_INVALID, "%s has .npy format version %d; tilec reads 1 to 3", header->path, version);
     size_t length_bytes = version == 1 ? 2 : 4, start = MAGIC_BYTES + 2 + length_bytes, length = 0;
-    if (file.length >= start)
+    if (file.size >= start)
         memcpy(&length, bytes + MAGIC_BYTES + 2, length_bytes);
-    if (file.length < start + length)
+    if (file.size < start + length)
         job_fail(job, STATUS_INVALID, "%s is truncated: it ends inside its header", header->path);
 
     header->at = job_copy(job, bytes + start, length);
@@ -154,14 +154,14 @@ Buffer *npy_read(Job *job, const char *path, const ElementType *read_as) {
     Header header = {.job = job, .path = path, .buffer = buffer};
     size_t start = read_header(&header, file);
     buffer->type = choose_type(&header, read_as);
-    if (file.length - start < buffer_bytes(buffer))
+    if (file.size - start < buffer_bytes(buffer))
         job_fail(job, STATUS_INVALID, "%s is truncated: its shape needs %zu bytes of data, and it has %zu", path,
-                 buffer_bytes(buffer), file.length - start);
+                 buffer_bytes(buffer), file.size - start);
     unsigned char *content = buffer_content(job, buffer);
     if (header.is_fortran)
-        copy_from_fortran(buffer, file.start + start);
+        copy_from_fortran(buffer, file.data + start);
     else
-        memcpy(content, file.start + start, buffer_bytes(buffer));
+        memcpy(content, file.data + start, buffer_bytes(buffer));
     if (header.descr[0] == '>')
         swap_bytes(buffer);
     return buffer;
@@ -175,15 +175,12 @@ void npy_write(Job *job, const char *path, const Buffer *buffer, const unsigned 
     for (int axis = 0; axis < buffer->rank; axis++)
         text_printf(&dict, "%" PRId64 ", ", buffer->shape[axis]);
     text_add(&dict, "), }");
-    char version_and_length[] = {1, 0, 0, 0};
-    while ((MAGIC_BYTES + sizeof version_and_length + dict.length + 1) % HEADER_ALIGNMENT)
+    enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
+    while ((PREFIX_BYTES + dict.length + 1) % HEADER_ALIGNMENT)
         text_add(&dict, " ");
     text_add(&dict, "\n");
-    version_and_length[2] = (char)(dict.length & 0xFF);
-    version_and_length[3] = (char)(dict.length >> 8);
-    Bytes parts[] = {{MAGIC, MAGIC_BYTES},
-                     {version_and_length, sizeof version_and_length},
-                     {dict.bytes, dict.length},
-                     {(const char *)content, buffer_bytes(buffer)}};
-    file_write_parts(job, path, parts, COUNT_OF(parts));
+    Text file = {.job = job};
+    text_printf(&file, "%s%c%c%c%c%s", MAGIC, 1, 0, (int)dict.length & 0xFF, (int)dict.length >> 8, dict.bytes);
+    text_add_bytes(&file, content, buffer_bytes(buffer));
+    file_write(job, path, (Bytes){file.bytes, file.length});
 }

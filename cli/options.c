@@ -120,6 +120,10 @@ int option_choice(const Options *options, Option option, const char *const *choi
     return text ? word_choice(options->job, OPTIONS[option].name, text, choices) : fallback;
 }
 
+const char *option_spelling(Job *job, Option option, const char *value) {
+    return OPTIONS[option].operand ? job_format(job, "%s=%s", OPTIONS[option].name, value) : OPTIONS[option].name;
+}
+
 void options_describe(Text *out, OptionSet options) {
     for (Option option = 0; option < OPTION_COUNT; option++) {
         if (!(options >> option & 1))

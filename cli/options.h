@@ -14,7 +14,9 @@ typedef enum Option {
 typedef uint64_t OptionSet;
 #define TAKES(identifier) ((OptionSet)1 << OPTION_##identifier)
 #define SOURCE_OPTIONS (TAKES(INCLUDE) | TAKES(DEFINE))
-#define TARGET_OPTIONS (TAKES(NUM_WARPS) | TAKES(NUM_STAGES) | TAKES(ARCH) | TAKES(DEVICE))
+#define TARGET_OPTIONS                                                                                                 \
+    (TAKES(NUM_WARPS) | TAKES(NUM_STAGES) | TAKES(ARCH) | TAKES(NO_TENSOR_MAPS) | TAKES(DEPENDENT_LAUNCH) |            \
+     TAKES(DEVICE))
 #define CACHE_OPTIONS (TAKES(NO_CACHE) | TAKES(NO_LAYOUT_CACHE))
 #define LAUNCH_OPTIONS (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
@@ -39,6 +41,9 @@ int option_choice(const Options *options, Option option, const char *const *choi
 
 // The same for any word; `what` names it in the message.
 int word_choice(Job *job, const char *what, const char *word, const char *const *choices);
+
+// As one word of a command line.
+const char *option_spelling(Job *job, Option option, const char *value);
 
 void options_describe(Text *out, OptionSet options);
 

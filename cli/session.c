@@ -26,6 +26,16 @@ void require(Job *job, tilec_error *error) {
     job_fail(job, status, "%s", message);
 }
 
+static void release_job(void *job) {
+    job_release(job);
+}
+
+Job *job_create_child(Job *parent) {
+    Job *child = NEW(parent, Job);
+    job_defer(parent, release_job, child);
+    return child;
+}
+
 void say(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -99,7 +109,9 @@ tilec_request session_request(Session *session) {
         .size = sizeof request,
         .num_warps = (int)option_integer(options, OPTION_NUM_WARPS, 1, 32, 0),
         .num_stages = (int)option_integer(options, OPTION_NUM_STAGES, 1, 64, 0),
-        .flags = option_text(options, OPTION_LINE_INFO) ? TILEC_LINE_INFO : 0,
+        .flags = (option_text(options, OPTION_LINE_INFO) ? TILEC_LINE_INFO : 0) |
+                 (option_text(options, OPTION_NO_TENSOR_MAPS) ? TILEC_NO_TENSOR_MAPS : 0) |
+                 (option_text(options, OPTION_DEPENDENT_LAUNCH) ? TILEC_DEPENDENT_LAUNCH : 0),
     };
     int arch = option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
     device_kind(session); // a misspelt device is an error even where --arch makes it needless

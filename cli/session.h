@@ -19,6 +19,9 @@ typedef struct Session {
 // Turns the library's error, if there is one, into the job's failure.
 void require(Job *job, tilec_error *error);
 
+// A job of its own, which `parent` releases.
+Job *job_create_child(Job *parent);
+
 // A line on stderr.
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 

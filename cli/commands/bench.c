@@ -3,13 +3,10 @@
 #include "cli/check.h"
 #include "cli/command.h"
 #include "cli/measure.h"
+#include "cli/stopwatch.h"
 #include "support/phases.h"
 
 enum { DEFAULT_RUNS = 5 };
-
-static double milliseconds_since(uint64_t start) {
-    return (double)(clock_nanoseconds() - start) / 1e6;
-}
 
 static void print_heading(const Execution *execution, const json_t *metrics) {
     const tilec_device_info *device = tilec_device_describe(execution->device);
@@ -70,20 +67,22 @@ static void print_run_time(const json_t *run, double compile_ms, double launch_m
         printf("%-26s %.1f GB/s\n", "bandwidth", json_number_at(run, "gbps", 0));
 }
 
-// A CPU device assembles nothing, so registers and spills take a compile of their own.
+typedef struct Assembly {
+    const Launch *launch;
+    json_t *metrics;
+} Assembly;
+
+static void add_assembly(Job *job, void *data) {
+    (void)job;
+    const Assembly *assembly = data;
+    json_object_update(assembly->metrics, measure_assembly(assembly->launch));
+}
+
+// A CPU device assembles nothing, and the machine may have no assembler at all.
 static void add_registers(const Launch *launch, json_t *metrics) {
-    tilec_request request = launch->request;
-    request.device = NULL;
-    request.until = TILEC_STAGE_CUBIN;
-    tilec_variant *variant = NULL;
-    tilec_error *error = tilec_compile(launch->kernel, &request, &variant);
-    if (tilec_error_status(error) == TILEC_UNAVAILABLE) {
-        tilec_error_free(error);
-        return;
-    }
-    require(launch->job, error);
-    metrics_add_assembly(metrics, tilec_variant_metrics(variant));
-    tilec_variant_release(variant);
+    Status status = job_run(launch->job, add_assembly, &(Assembly){launch, metrics});
+    if (status != STATUS_OK && status != STATUS_UNAVAILABLE)
+        job_fail_again(launch->job);
 }
 
 static void bench(Session *session) {
@@ -96,7 +95,7 @@ static void bench(Session *session) {
     session_announce_device(session);
     uint64_t start = clock_nanoseconds();
     execution_run(execution);
-    double launch_ms = milliseconds_since(start);
+    double launch_ms = milliseconds_between(start, clock_nanoseconds());
     if (option_text(session->options, OPTION_CHECK))
         check_against_reference(execution);
 

@@ -11,8 +11,8 @@ static const tilec_stage STAGES[] = {TILEC_STAGE_PTX,  TILEC_STAGE_IR,    TILEC_
 
 static void write_stage(const Launch *launch, tilec_stage stage, const char *path) {
     Bytes bytes;
-    require(launch->job, tilec_variant_stage(launch->variant, stage, &bytes.start, &bytes.length));
-    file_write_parts(launch->job, path, &bytes, 1);
+    require(launch->job, tilec_variant_stage(launch->variant, stage, &bytes.data, &bytes.size));
+    file_write(launch->job, path, bytes);
 }
 
 static void write_c_files(const Launch *launch, const char *path) {
@@ -24,7 +24,7 @@ static void write_c_files(const Launch *launch, const char *path) {
 static void compile(Session *session) {
     const char *path = option_text(session->options, OPTION_OUTPUT);
     tilec_stage stage = STAGES[option_choice(session->options, OPTION_EMIT, STAGE_NAMES, 0)];
-    bool is_stdout = !path || strcmp(path, "-") == 0;
+    bool is_stdout = path_is_stdout(path);
     if (stage == TILEC_STAGE_CUBIN && is_stdout && isatty(STDOUT_FILENO))
         job_fail(session->job, STATUS_USAGE, "a cubin is not text; give -o PATH, or redirect the output");
     Launch *launch = launch_from_operands(session, NULL);

@@ -1,0 +1,53 @@
+#include "cli/stopwatch.h"
+
+#include <linux/perf_event.h>
+#include <math.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "support/phases.h"
+
+double milliseconds_between(uint64_t start, uint64_t end) {
+    return (double)(end - start) / 1e6;
+}
+
+double thread_processor_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+static long count_sleeps(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+Stopwatch stopwatch_start(void) {
+    struct perf_event_attr event = {.size = sizeof event,
+                                    .type = PERF_TYPE_HARDWARE,
+                                    .config = PERF_COUNT_HW_INSTRUCTIONS,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    Stopwatch watch = {.counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)};
+    watch.sleeps = count_sleeps();
+    watch.processor_ms = thread_processor_ms();
+    watch.start = clock_nanoseconds();
+    return watch;
+}
+
+void stopwatch_stop(Stopwatch *watch) {
+    watch->end = clock_nanoseconds();
+    watch->processor_ms = thread_processor_ms() - watch->processor_ms;
+    watch->sleeps = count_sleeps() - watch->sleeps;
+    // Waiting that the work itself chose is part of its cost.
+    if (!watch->sleeps)
+        watch->preempted_ms = fmax(0, milliseconds_between(watch->start, watch->end) - watch->processor_ms);
+    if (watch->counter < 0)
+        return;
+    if (read(watch->counter, &watch->instructions, sizeof watch->instructions) < 0)
+        watch->instructions = 0;
+    close(watch->counter);
+}

@@ -1,0 +1,157 @@
+#include "cli/tracking/report.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "support/bits.h"
+
+static const char *const VERDICT_NAMES[] = {
+    [VERDICT_SAME] = "same",
+    [VERDICT_IMPROVED] = "improved",
+    [VERDICT_REGRESSED] = "regressed",
+    [VERDICT_NEWLY_FAILS] = "newly fails",
+    [VERDICT_STILL_FAILS] = "still fails",
+    [VERDICT_FIXED] = "fixed",
+    [VERDICT_ADDED] = "added",
+    [VERDICT_MISSING] = "missing",
+};
+
+enum { KERNEL, METRIC, OLD, NEW_VALUE, CHANGE, VERDICT, COLUMNS };
+
+typedef struct Row {
+    const char *cells[COLUMNS];
+} Row;
+
+static const Row HEADINGS = {{"kernel", "metric", "old", "new", "change", "verdict"}};
+
+static bool is_figure(int column) {
+    return column >= OLD && column <= CHANGE;
+}
+
+static const char *figure(Job *job, double value) {
+    return value == floor(value) ? job_format(job, "%.0f", value) : job_format(job, "%.3f", value);
+}
+
+// Names and messages come from files, and must not break a row.
+static const char *first_line(Job *job, const char *text) {
+    char *line = job_copy(job, text, strcspn(text, "\n"));
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
+    return line;
+}
+
+static const char *describe_verdict(Job *job, const Change *change) {
+    Text text = {.job = job};
+    text_add(&text, VERDICT_NAMES[change->verdict]);
+    if (change->verdict == VERDICT_REGRESSED && change->phase)
+        text_printf(&text, ", most in %s", change->phase);
+    if (change->verdict != VERDICT_SAME && change->cause)
+        text_printf(&text, "; %s", change->cause);
+    if (change->error)
+        text_printf(&text, ": %s", change->error);
+    return first_line(job, text_string(&text));
+}
+
+static Row make_row(Job *job, const Change *change) {
+    Row row = {{first_line(job, change->name), "", "", "", "", describe_verdict(job, change)}};
+    if (!change->has_figures)
+        return row;
+    row.cells[METRIC] = change->metric;
+    row.cells[OLD] = figure(job, change->old_value);
+    row.cells[NEW_VALUE] = figure(job, change->new_value);
+    if (change->old_value > 0)
+        row.cells[CHANGE] = job_format(job, "%+.1f%%", 100 * (change->new_value / change->old_value - 1));
+    return row;
+}
+
+// The headings come first.
+static const Row *make_rows(Job *job, const Comparison *comparison) {
+    Row *rows = NEW_ARRAY(job, Row, comparison->changes.count + 1);
+    rows[0] = HEADINGS;
+    for (int i = 0; i < comparison->changes.count; i++)
+        rows[i + 1] = make_row(job, &comparison->changes.items[i]);
+    return rows;
+}
+
+static const char *summary(Job *job, const Comparison *comparison) {
+    int count = comparison->regressions;
+    return count ? job_format(job, "%d regression%s", count, count == 1 ? "" : "s") : "No regression";
+}
+
+const char *report_table(Job *job, const Comparison *comparison) {
+    const Row *rows = make_rows(job, comparison);
+    int widths[COLUMNS] = {0};
+    for (int i = 0; i <= comparison->changes.count; i++)
+        for (int column = 0; column < VERDICT; column++)
+            widths[column] = max_int(widths[column], (int)strlen(rows[i].cells[column]));
+    Text out = {.job = job};
+    for (int i = 0; i <= comparison->changes.count; i++)
+        for (int column = 0; column < COLUMNS; column++)
+            text_printf(&out, "%*s%s", is_figure(column) ? widths[column] : -widths[column], rows[i].cells[column],
+                        column == VERDICT ? "\n" : "  ");
+    text_printf(&out, "\n%s: %s.\n", summary(job, comparison), comparison->method);
+    return text_string(&out);
+}
+
+static void add_markdown(Text *out, const char *text) {
+    for (; *text; text++) {
+        if (strchr("\\`*_[]<>|&~#@$!", *text))
+            text_add(out, "\\");
+        text_add_bytes(out, text, 1);
+    }
+}
+
+const char *report_markdown(Job *job, const Comparison *comparison) {
+    const Row *rows = make_rows(job, comparison);
+    Text out = {.job = job};
+    text_printf(&out, "### Compile time: %s\n\n", summary(job, comparison));
+    for (int i = 0; i <= comparison->changes.count; i++) {
+        const char *stress = i && verdict_is_regression(comparison->changes.items[i - 1].verdict) ? "**" : "";
+        for (int column = 0; column < COLUMNS; column++) {
+            text_printf(&out, "| %s", column == VERDICT ? stress : "");
+            add_markdown(&out, rows[i].cells[column]);
+            text_printf(&out, "%s ", column == VERDICT ? stress : "");
+        }
+        text_add(&out, i ? "|\n" : "|\n|---|---|--:|--:|--:|---|\n");
+    }
+    text_add(&out, "\n");
+    add_markdown(&out, comparison->method);
+    text_add(&out, ".\n");
+    for (int i = 0; i < comparison->warnings.count; i++) {
+        text_add(&out, "\nWarning: ");
+        add_markdown(&out, first_line(job, comparison->warnings.items[i]));
+        text_add(&out, ".\n");
+    }
+    return text_string(&out);
+}
+
+static json_t *describe_change(const Change *change) {
+    json_t *object =
+        json_pack("{ss ss ss* ss* ss* ss*}", "name", change->name, "verdict", VERDICT_NAMES[change->verdict], "metric",
+                  change->metric, "phase", change->verdict == VERDICT_REGRESSED ? change->phase : NULL, "cause",
+                  change->verdict != VERDICT_SAME ? change->cause : NULL, "error", change->error);
+    if (change->has_figures) {
+        json_object_set_new(object, "old", json_real(change->old_value));
+        json_object_set_new(object, "new", json_real(change->new_value));
+    }
+    if (change->p_grown + change->p_shrunk > 0)
+        json_object_set_new(object, "p", json_real(change->p_grown));
+    return object;
+}
+
+json_t *report_json(Job *job, const Comparison *comparison) {
+    json_t *kernels = json_array(), *warnings = json_array(), *suite = NULL;
+    for (int i = 0; i < comparison->changes.count; i++) {
+        const Change *change = &comparison->changes.items[i];
+        if (change->is_suite && !suite)
+            suite = describe_change(change);
+        else if (!change->is_suite)
+            json_array_append_new(kernels, describe_change(change));
+    }
+    for (int i = 0; i < comparison->warnings.count; i++)
+        json_array_append_new(warnings, json_text(comparison->warnings.items[i]));
+    return json_keep(job, json_pack("{si si so so so? so}", "version", 1, "regressions", comparison->regressions,
+                                    "method", json_text(comparison->method), "warnings", warnings, "suite", suite,
+                                    "kernels", kernels));
+}
