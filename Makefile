@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/.deps/cuda/nvidia/cu13/bin:$(PATH)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
 
-.PHONY: all demo test lint clean
+.PHONY: all demo test lint counts baseline clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,11 @@ lint:
 	@scripts/setup lint
 	@$(configure)
 	@scripts/lint $(BUILD)
+
+# The gate on compile cost, and the way to accept a change in it.
+counts baseline: all
+	@scripts/setup counts
+	@python3 bench/count_instructions.py --tilec $(BUILD)/tilec $(if $(filter baseline,$@),--refresh)
 
 clean:
 	rm -rf $(BUILD)

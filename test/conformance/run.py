@@ -54,6 +54,7 @@ def through_tilec(launch, options):
             "-k",
             launch.kernel.__name__,
             "--no-cache",
+            *shlex.split(options.extra),
             "--seed",
             str(options.seed),
             *(["--arch", options.arch] if options.arch else []),
@@ -139,6 +140,7 @@ def main():
     parser.add_argument("--device", default="sim", choices=["sim", "ref", "cuda"])
     parser.add_argument("--arch", help="compile for this architecture, such as sm_80")
     parser.add_argument("--wrap", default="", help="a command to run tilec under, such as a sanitizer")
+    parser.add_argument("--extra", default="", help="more options for tilec, as in --extra=--no-tensor-maps")
     parser.add_argument("--seed", type=int, default=0, help="varies the CPU devices' scheduling")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one case")
     parser.add_argument("--triton", action="store_true")

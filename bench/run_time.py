@@ -1,0 +1,279 @@
+#!/usr/bin/env python3
+"""Time the kernels of examples/ under tilec and under Triton, beside cuBLAS and PyTorch, on one GPU.
+
+Both compilers get the same source, data and configurations. Every configuration's result is checked, each compiler
+takes its fastest, and then all contenders are timed in alternating rounds. Triton runs twice a round: its ratio to
+itself is the noise. Needs torch, triton and a built libtilec.so.
+"""
+
+import argparse
+import contextlib
+import fnmatch
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import rounds
+import torch
+import triton
+from isolation import Failure, announce, describe, is_cuda_lost, processors, run_isolated
+from rounds import Call
+from stand_in_gpu import stand_in_for_driver
+from tile_files import EXAMPLES, load_example
+from tilec_ctypes import DEFAULT_LIBRARY, DOES_NOT_FIT, FLAGS, Context, TilecError
+from workloads import CASES, DEFAULT_CASES, Bench, Case, Config, Step
+
+SELECTION_MS, ROUND_MS = 12, 30
+STEP_SECONDS, ATTEMPTS = 15, 3
+
+
+@dataclass
+class Candidate:
+    """One compiler's version of one configuration."""
+
+    compiler: str
+    config: Config
+    calls: list[Call] = field(default_factory=list)
+    resources: str = ""
+    fault: str = ""
+    fits: bool = True
+    times: list[float] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return f"{self.compiler} {self.config}"
+
+    def __call__(self) -> None:
+        for call in self.calls:
+            call()
+
+
+def triton_launch(step: Step, is_warmup: bool = False) -> Callable[[], Any]:
+    kernel = getattr(load_example(step.stem), step.kernel)
+    options = dict(grid=step.grid, warmup=is_warmup, num_warps=step.num_warps, num_stages=step.num_stages)
+    return lambda: kernel.run(*step.args, **options)
+
+
+def fill_tritons_cache(names: list[str], options: argparse.Namespace) -> None:
+    """Triton compiles one kernel at a time, so other processes put every configuration in its disk cache."""
+
+    def start() -> Callable[[Step], None]:
+        stand_in_for_driver(options.capability)
+        return compile_step
+
+    def compile_step(step: Step) -> None:
+        kernel = triton_launch(step, is_warmup=True)()
+        with contextlib.suppress(Exception):  # it builds the C launcher, which needs the driver's library
+            triton.backends.nvidia.driver.CudaLauncher(kernel.src, kernel.metadata)
+
+    cases = [CASES[name](Bench("meta", 1, options.rehearse)) for name in names]
+    steps = [step for case in reversed(cases) for config in configs_of(case, options) for step in case.steps(*config)]
+    for step, outcome in run_isolated(steps, start, 60, processors()):
+        if isinstance(outcome, Failure):
+            print(f"Triton did not compile {step.kernel} ahead of time: {outcome.cause}")
+
+
+def configs_of(case: Case, options: argparse.Namespace) -> list[Config]:
+    return list(case.configs[: options.configs])
+
+
+class Contest:
+    """Lives in the child process that holds the GPU."""
+
+    def __init__(self, options: argparse.Namespace, banned: dict[tuple[str, str], str]) -> None:
+        self.options, self.banned = options, banned
+        if options.rehearse:
+            self.bench, self.timer, self.gpu = Bench("cpu", 2, True), rounds.host_microseconds, "none: a rehearsal"
+        else:
+            gpu = torch.cuda.get_device_properties(0)
+            self.bench, self.timer = Bench("cuda", gpu.multi_processor_count, False), rounds.gpu_microseconds
+            self.gpu = gpu.name
+            torch.backends.cuda.matmul.allow_tf32 = True
+            triton.set_allocator(lambda size, align, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
+        device = "sim" if options.rehearse else "cuda"
+        first, *others = options.library
+        self.contexts = {"tilec": Context(first, device)}
+        self.contexts |= {f"tilec #{i}": Context(path, device) for i, path in enumerate(others, 2)}
+        self.contexts |= {f"tilec {flag}": Context(first, device, FLAGS[flag]) for flag in options.also or []}
+        self.compilers = [*self.contexts, "triton"]
+        if options.rehearse:  # the reference interpreter takes Triton's place
+            self.contexts["triton"] = Context(first, "ref")
+
+    def prepare(self, case: Case, candidate: Candidate) -> None:
+        steps = case.steps(*candidate.config)
+        candidate.calls = [tensor.zero_ for tensor in case.zeroed]
+        context = self.contexts.get(candidate.compiler)
+        if not context:
+            candidate.calls += map(triton_launch, steps)
+            return
+        try:
+            for step in steps:
+                kernel = context.load(EXAMPLES / f"{step.stem}.tile").kernel(step.kernel)
+                launch = kernel.prepare(step.grid, step.args, step.num_warps, step.num_stages)
+                candidate.calls.append(launch)
+                used = launch.metrics
+                candidate.resources += f" [{used.registers} regs, {used.spill_bytes} B spilt, {used.shared_bytes} B]"
+        except TilecError as error:
+            candidate.fault, candidate.fits = describe(error), error.status != DOES_NOT_FIT
+
+    def check(self, case: Case, candidate: Candidate, expected: Any) -> None:
+        case.out.view(torch.uint8).fill_(0xFF)  # NaN in every float type
+        try:
+            results = [call() for call in candidate.calls]
+            error = case.out.float() - expected
+            overall, worst = (error.norm() / expected.norm()).item(), (error.abs().max() / expected.abs().max()).item()
+        except Exception as problem:
+            if is_cuda_lost():
+                raise
+            candidate.fault, candidate.fits = describe(problem), not isinstance(problem, triton.OutOfResources)
+            return
+        # One element of fp8 may be a whole step off.
+        if not (overall <= case.tolerance and worst <= (0.1 if case.out.itemsize == 1 else 5 * case.tolerance)):
+            candidate.fault = f"wrong result: relative error {overall:.3g} overall, {worst:.3g} at worst"
+        for kernel in filter(lambda result: hasattr(result, "n_regs"), results):
+            candidate.resources += f" [{kernel.n_regs} regs, {4 * kernel.n_spills} B spilt, {kernel.metadata.shared} B]"
+
+    def sound_candidates(self, name: str, case: Case, candidates: list[Candidate]) -> list[Candidate]:
+        for candidate in candidates:
+            candidate.fault = self.banned.get((name, candidate.label), "")
+        with ThreadPoolExecutor(processors()) as pool:
+            list(pool.map(partial(self.prepare, case), [each for each in candidates if not each.fault]))
+        expected = case.expected().float()
+        for candidate in filter(lambda candidate: not candidate.fault, candidates):
+            announce(candidate.label)
+            self.check(case, candidate, expected)
+        return [candidate for candidate in candidates if not candidate.fault]
+
+    def libraries(self, case: Case) -> dict[str, Call]:
+        working = {}
+        for name, call in case.libraries.items():
+            announce("")
+            with contextlib.suppress(RuntimeError):  # this PyTorch or GPU lacks it
+                call()
+                working[name] = call
+        return working
+
+    def run(self, name: str) -> dict[str, Any]:
+        torch.manual_seed(0)
+        case = CASES[name](self.bench)
+        candidates = [Candidate(who, config) for config in configs_of(case, self.options) for who in self.compilers]
+        sound = self.sound_candidates(name, case, candidates)
+        for candidate in sound + sound[::-1]:
+            announce(candidate.label)
+            candidate.times.append(self.timer(candidate, SELECTION_MS))
+        best = {candidate.compiler: candidate for candidate in sorted(sound, key=lambda c: -sum(c.times))}
+        calls: dict[str, Call] = {**best, **self.libraries(case)}
+        if "triton" in best:
+            calls["triton again"] = best["triton"]
+        announce("")
+        times = rounds.alternate(calls, self.timer, self.options.rounds, ROUND_MS)
+        return {
+            "case": name,
+            "gpu": self.gpu,
+            "us": {who: statistics.median(samples) for who, samples in times.items()},
+            "rounds_us": times,
+            "best": {who: candidate.config for who, candidate in best.items()},
+            "candidates": [
+                {key: value for key, value in vars(candidate).items() if key != "calls"} for candidate in candidates
+            ],
+        }
+
+
+def print_candidates(result: dict[str, Any], shows_all: bool) -> None:
+    for each in result["candidates"]:
+        if shows_all or (each["fault"] and each["fits"]):
+            fault = each["fault"][:300] if each["fits"] else "does not fit"
+            outcome = fault or f"{statistics.mean(each['times']):.1f}{each['resources']}"
+            print(f"{result['case']} {each['compiler']} {','.join(map(str, each['config']))}: {outcome}", flush=True)
+
+
+def table_row(result: dict[str, Any], compiler: str) -> str:
+    us, times = result["us"], result["rounds_us"]
+    figures = [f"{us[who]:.1f}" if who in us else "-" for who in (compiler, "triton")]
+    for who in (compiler, "triton again"):
+        figures.append(f"{rounds.median_ratio(times[who], times['triton']):.3f}" if {who, "triton"} <= {*us} else "-")
+    rivals = ", ".join(f"{who} {us[who]:.1f}" for who in us if not who.startswith(("tilec", "triton")))
+    configs = " and ".join(",".join(map(str, result["best"].get(who, "-"))) for who in (compiler, "triton"))
+    name = result["case"] + compiler.removeprefix("tilec")
+    return f"{name:34}{''.join(f'{figure:>8}' for figure in figures)}  {rivals}; {configs}"
+
+
+def print_table(results: list[dict[str, Any]]) -> None:
+    print(f"\n{'microseconds':34}   tilec  Triton   ratio   noise  libraries; best configurations")
+    for result in results:
+        if "failure" in result:
+            print(f"{result['case']:34}FAILED: {result['failure'][:200]}")
+        for compiler in sorted({each["compiler"] for each in result.get("candidates", [])} - {"triton"}):
+            print(table_row(result, compiler))
+
+
+def run_cases(names: list[str], options: argparse.Namespace) -> list[dict[str, Any]]:
+    """A configuration that takes its process down is banned, and its case is run again without it."""
+    results: dict[str, dict[str, Any]] = {}
+    banned: dict[tuple[str, str], str] = {}
+    pending = names
+    for _ in range(ATTEMPTS):
+        again = []
+        for name, outcome in run_isolated(pending, lambda: Contest(options, banned).run, options.step_seconds):
+            if isinstance(outcome, Failure):
+                results[name] = {"case": name, "failure": f"{outcome.doing} {outcome.cause}".strip()}
+                print(f"{name}: {results[name]['failure']}", flush=True)
+                if outcome.doing:
+                    banned[name, outcome.doing] = outcome.cause
+                    again.append(name)
+            else:
+                results[name] = outcome
+                print_candidates(outcome, options.all)
+            if options.json:
+                record = {"version": 1, "torch": torch.__version__, "triton": triton.__version__}
+                options.json.write_text(json.dumps({**record, "cases": list(results.values())}))
+        pending = again
+    return list(results.values())
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"cases: {' '.join(CASES)}")
+    parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help="names or shell patterns, such as 'tf32_*_NT'")
+    parser.add_argument("--library", type=Path, action="append", help="libtilec.so; repeat it to compare builds")
+    parser.add_argument("--also", choices=FLAGS, action="append", help="time tilec with this option too")
+    parser.add_argument("--json", type=Path, help="write every figure here, after each case")
+    parser.add_argument("--all", action="store_true", help="print each configuration's time and resources")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--configs", type=int, help="try only this many configurations of each case")
+    parser.add_argument("--step-seconds", type=float, default=STEP_SECONDS, help="past this, a kernel has hung")
+    parser.add_argument("--capability", type=int, default=90, help="the GPU's, for compiling ahead of time")
+    parser.add_argument("--rehearse", action="store_true", help="small sizes on the CPU devices; times mean nothing")
+    options = parser.parse_args()
+    options.library = options.library or [DEFAULT_LIBRARY]
+    for path in options.library:
+        if not path.exists():
+            parser.error(f"there is no {path}; run make")
+    for pattern in options.cases:
+        if not fnmatch.filter(CASES, pattern):
+            parser.error(f"no case matches {pattern}")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    start = time.monotonic()
+    names = [name for name in CASES if any(fnmatch.fnmatch(name, pattern) for pattern in options.cases)]
+    fill_tritons_cache(names, options)
+    print(f"Triton compiled in {time.monotonic() - start:.0f} s", flush=True)
+    results = run_cases(names, options)
+    print_table(results)
+    gpu = next((result["gpu"] for result in results if "gpu" in result), "unknown")
+    print(f"GPU: {gpu}; Triton {triton.__version__}; PyTorch {torch.__version__}; {time.monotonic() - start:.0f} s")
+    faults = [each for result in results for each in result.get("candidates", []) if each["fault"] and each["fits"]]
+    return int(bool(faults) or any("failure" in result for result in results))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
