@@ -32,6 +32,7 @@ static const char *const OPTIONS[] = {
     "-disable-machine-cse",
     "-disable-machine-sink",
     "-disable-peephole",
+    "-terminal-rule=false",
     "-enable-misched=false",
     "-disable-ssc",
     "-disable-branch-fold",

@@ -25,6 +25,9 @@ void emit_limit_block(Emitter *e) {
     LLVMBasicBlockRef next = emit_new_block(e);
     LLVMBuildBr(e->builder, next);
     emit_continue_in(e, next);
+    // LLVM also takes time for each use of a value at each of its other uses, so sharing starts afresh.
+    emit_close_stretch(e);
+    emit_open_stretch(e);
 }
 
 LLVMBasicBlockRef emit_begin_when(Emitter *e, LLVMValueRef condition) {

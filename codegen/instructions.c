@@ -28,6 +28,8 @@ void emit_open_stretch(Emitter *e) {
 void emit_close_stretch(Emitter *e) {
     e->state->stretch->is_open = false;
     e->state->stretch = e->state->stretch->outer;
+    if (!e->state->stretch)
+        e->state->numbered = (Table){0};
 }
 
 // Before the terminator, if there is one. The current source line stays.
