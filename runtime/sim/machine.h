@@ -126,7 +126,7 @@ struct Machine {
     int cell_shift;
     Region parameters, variables, workspace;
     const Region *last_region;
-    uint64_t changes; // grows whenever global memory or an mbarrier takes a new value
+    uint64_t changes; // grows whenever something happens that a spinning program could be waiting for
     Text printed;     // the line that is not yet ended
     const Instruction *faulty;
 };

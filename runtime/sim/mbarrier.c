@@ -6,7 +6,7 @@
 enum { MBARRIER_BYTES = 8, MAX_COUNT = (1 << 20) - 1 };
 
 // What init leaves in shared memory, so that an overwritten barrier is noticed.
-static const char MARK[MBARRIER_BYTES] = "mbarrier";
+static const char MARK[MBARRIER_BYTES] = "barrier";
 
 typedef enum Action { EXPECT = 1, COMPLETE = 2, ARRIVE = 4, DROP = 8 } Action;
 

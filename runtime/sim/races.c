@@ -8,9 +8,10 @@ struct Cell {
     uint32_t writers, write_epoch; // several warps only if they wrote one value, or wrote strongly
     uint32_t readers, read_epoch;
     uint32_t older_readers, older_epoch;
-    uint32_t fences_needed; // the program's count of proxy fences from which it may be held
-    uint32_t holds;         // unfinished reads
-    uint16_t copies;        // unfinished writes
+    int write_line, read_line; // of the PTX, for the latest of each
+    uint32_t fences_needed;    // the program's count of proxy fences from which it may be held
+    uint32_t holds;            // unfinished reads
+    uint16_t copies;           // unfinished writes
     bool is_strong, has_plain_reader;
 };
 
@@ -31,11 +32,10 @@ static _Noreturn void report(const Warp *warp, const Cell *cell, const char *ver
               (cell - warp->program->cells) << warp->machine->cell_shift, verb, clause);
 }
 
-static _Noreturn void report_rival(const Warp *warp, const Cell *cell, const char *verb, uint32_t rivals,
-                                   const char *their_verb) {
-    report(
-        warp, cell, verb,
-        job_format(warp->machine->job, "after warp %d %s it, with no barrier between", lowest_bit(rivals), their_verb));
+static _Noreturn void report_rival(const Warp *warp, const Cell *cell, const char *verb, uint32_t rivals, bool wrote) {
+    report(warp, cell, verb,
+           job_format(warp->machine->job, "after warp %d %s it (line %d of the PTX), with no barrier between",
+                      lowest_bit(rivals), wrote ? "wrote" : "read", wrote ? cell->write_line : cell->read_line));
 }
 
 // Those of the other `warps` whose accesses in `epoch` nothing orders before this warp's.
@@ -47,13 +47,14 @@ static inline uint32_t unordered(const Warp *warp, uint32_t warps, uint32_t epoc
     return rivals;
 }
 
-static inline void check_read(const Warp *warp, const Cell *cell, bool is_strong) {
+static inline void check_read(const Warp *warp, Cell *cell, bool is_strong) {
+    cell->read_line = warp->current->ptx_line;
     uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
     // Where several wrote the same value, it is enough that one of those writes is past.
     if (cell->is_strong ? rivals && !is_strong : rivals && rivals == cell->writers)
-        report_rival(warp, cell, "read", rivals, "wrote");
+        report_rival(warp, cell, "read", rivals, true);
     if (cell->copies && !cell->writers)
-        report(warp, cell, "read", "before the wait for the cp.async that writes it");
+        report(warp, cell, "read", "before the wait for the asynchronous copy that writes it");
 }
 
 static inline void record_read(const Warp *warp, Cell *cell, bool is_strong) {
@@ -82,16 +83,16 @@ void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong) {
 
 static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_writers, WriteKind kind) {
     if (cell->copies)
-        report(warp, cell, "written", "before the wait for the cp.async that writes it");
+        report(warp, cell, "written", "before the wait for the asynchronous copy that writes it");
     if (cell->holds)
         report(warp, cell, "written", "before the wait for a wgmma or bulk store that reads it");
     if (rival_writers && !(kind == WRITE_STRONG && cell->is_strong))
-        report_rival(warp, cell, "written", rival_writers, "wrote");
+        report_rival(warp, cell, "written", rival_writers, true);
     uint32_t rival_readers = unordered(warp, cell->older_readers, cell->older_epoch);
     if (kind != WRITE_STRONG || cell->has_plain_reader)
         rival_readers |= unordered(warp, cell->readers, cell->read_epoch);
     if (rival_readers)
-        report_rival(warp, cell, "written", rival_readers, "read");
+        report_rival(warp, cell, "written", rival_readers, false);
 }
 
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind) {
@@ -108,13 +109,14 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
                 !cell->is_strong && (cell->writers >> warp->index & 1) && cell->write_epoch == warp->epoch;
             cell->writers = kind == WRITE_STRONG && cell->is_strong ? cell->writers : 0;
             cell->readers = cell->older_readers = 0;
+            cell->write_line = warp->current->ptx_line;
             cell->is_strong = kind == WRITE_STRONG && !follows_plain;
             cell->fences_needed = kind == WRITE_ASYNC ? 0 : warp->program->proxy_fences + 1;
         }
         if (kind != WRITE_ASYNC)
             record_write(warp, warp->epoch, cell);
         else if (++cell->copies == UINT16_MAX)
-            report(warp, cell, "written", "by cp.async again and again with no wait");
+            report(warp, cell, "written", "by asynchronous copies again and again with no wait");
         before += width;
         after += width;
     }

@@ -87,11 +87,17 @@ static uint64_t special_value(const Warp *warp, Special special, int value, int 
 
 LANEWISE(run_special, special_value(warp, in->variant, (int)in->offset, lane))
 
+// A loop that watches the clock is no deadlock.
+static void run_time(Warp *warp, const Instruction *in) {
+    warp->machine->changes++;
+    run_special(warp, in);
+}
+
 int ptx_read_special_register(Decoder *d, const Term *term) {
     for (int i = 0; i < COUNT_OF(SPECIALS); i++) {
         if (!token_is(term->name, SPECIALS[i].name))
             continue;
-        Instruction in = ptx_blank_instruction(d, run_special);
+        Instruction in = ptx_blank_instruction(d, SPECIALS[i].special == TIME ? run_time : run_special);
         in.variant = (uint8_t)SPECIALS[i].special;
         in.offset = SPECIALS[i].value;
         if (in.variant <= PROGRAM_COUNT) {

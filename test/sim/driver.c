@@ -17,6 +17,10 @@ typedef struct Request {
     char message[512];
 } Request;
 
+#define EXPORTED __attribute__((visibility("default")))
+
+// NOLINTBEGIN(misc-use-internal-linkage): the script finds these functions by name.
+
 typedef struct Attempt {
     Request *request;
     SimFault fault;
@@ -38,7 +42,7 @@ static void run(Job *job, void *data) {
     request->warp_instructions = counts.warp_instructions;
 }
 
-__attribute__((visibility("default"))) int simulate(Request *request) {
+EXPORTED int simulate(Request *request) {
     Job job = {0};
     Attempt attempt = {.request = request};
     Status status = job_run(&job, run, &attempt);
@@ -50,9 +54,8 @@ __attribute__((visibility("default"))) int simulate(Request *request) {
 }
 
 // A row-major matrix. Each pair is rows, then columns.
-__attribute__((visibility("default"))) const char *encode_matrix(void *encoded, const void *base, const int shape[2],
-                                                                 const int box[2], int element_bytes,
-                                                                 int swizzle_bytes) {
+EXPORTED const char *encode_matrix(void *encoded, const void *base, const int shape[2], const int box[2],
+                                   int element_bytes, int swizzle_bytes) {
     SimTensorMap map = {.base = (uintptr_t)base,
                         .extents = {(uint64_t)shape[1], (uint64_t)shape[0]},
                         .strides = {(uint64_t)shape[1] * (uint64_t)element_bytes},
@@ -62,3 +65,5 @@ __attribute__((visibility("default"))) const char *encode_matrix(void *encoded, 
                         .swizzle_bytes = (uint8_t)swizzle_bytes};
     return sim_encode_tensor_map(encoded, &map);
 }
+
+// NOLINTEND(misc-use-internal-linkage)

@@ -23,7 +23,7 @@ typedef struct Trial {
     int threads, programs; // 32 and 1 unless set
     bool cooperative;
     uint64_t seed, step_limit;
-    _Alignas(128) uint32_t words[TRIAL_WORDS];
+    _Alignas(32) uint32_t words[TRIAL_WORDS];
     unsigned char map[SIM_TENSOR_MAP_BYTES];
     SimCounts counts;
     SimFault fault;

@@ -175,6 +175,8 @@ static void deadlocks(void **state) {
     check_warps(2, "`@!first bar.sync 1, 64;` @first bar.sync 1, 64; bar.sync 2;", "deadlock");
     check_warps(1, "`ret;` forever: add.u32 r0, t, 1; bra forever;", "deadlock");
     check_warps(1, "`bra joined;` @leader bra joined; bar.sync 0; ret; joined: bar.sync 0;", "divergent barrier");
+    expect_success(&(Trial){.body = "nap: nanosleep.u32 9; mov.u64 d0, %globaltimer; setp.lt.u64 p0, d0, 9999;"
+                                    "mov.u64 d0, 0; @p0 bra nap;"});
     Trial meeting = {.body = "@leader red.add.u32 [data], 1;" SPIN_UNTIL(17), .programs = 17, .threads = 64};
     expect_fault(&meeting, "16 programs are resident, and 1 cannot start");
     meeting.cooperative = true;
