@@ -75,6 +75,7 @@ struct Warp {
     Queue queues[QUEUE_KINDS];
     int extra_registers; // taken from the pool by setmaxnreg, or given to it
     RegisterUse *register_uses;
+    bool has_fenced_wgmma;
 };
 
 typedef struct Barrier {

@@ -71,6 +71,8 @@ static void run_product(Warp *warp, const Instruction *in) {
     int b_source = in->width ? in->width : 1;
     if (warp->active != ALL_LANES || (warp->index | (WARPGROUP_WARPS - 1)) >= warp->machine->warp_count)
         sim_fault(warp, -1, "wgmma needs a whole warpgroup of 128 threads");
+    if (!warp->has_fenced_wgmma)
+        sim_fault(warp, -1, "a warp's first wgmma has no wgmma.fence before it");
     Factors factors;
     if (in->width)
         sim_read_a_fragment(warp, product, in->operands + in->result_count, &factors);
@@ -81,6 +83,11 @@ static void run_product(Warp *warp, const Instruction *in) {
     read_shared_operand(warp, read_descriptor(warp, in, b_source), product->b, product->transposes_b,
                         (Span){0, product->n}, (Destination){factors.b, 1, product->n});
     sim_multiply(warp, in, &factors, uniform_source(warp, in, b_source + 1, 1) ? in->operands : NULL);
+}
+
+static void run_fence(Warp *warp, const Instruction *in) {
+    (void)in;
+    warp->has_fenced_wgmma = true;
 }
 
 // Compilers copy accumulators that are in flight and rely on the assembler to merge the copies, so a move only gives
@@ -155,4 +162,4 @@ static void decode_wgmma(Decoder *d, int sources) {
         ptx_require(d, ptx_take(d, "fence"));
 }
 
-const Opcode SIM_WGMMA_OPCODES[] = {{"wgmma", decode_wgmma, 0, sim_run_nothing, NULL, 0}, {0}};
+const Opcode SIM_WGMMA_OPCODES[] = {{"wgmma", decode_wgmma, 0, run_fence, NULL, 0}, {0}};

@@ -4,18 +4,19 @@
 enum { SEEDS = 6 };
 
 // The text between backquotes is the ordering.
-static void check_ordering(Trial model, const char *words) {
+static void check_ordering(const Trial *model, const char *words) {
     char with[4096], without[4096], *with_end = with, *without_end = without;
     bool is_inside = false;
-    for (const char *at = model.body; *at; at++) {
+    for (const char *at = model->body; *at; at++) {
         if (*at == '`')
             is_inside = !is_inside;
         else if (*with_end++ = *at, !is_inside)
             *without_end++ = *at;
     }
     *with_end = *without_end = 0;
-    for (model.seed = 0; model.seed < SEEDS; model.seed++) {
-        Trial right = model, wrong = model;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        Trial right = *model, wrong = *model;
+        right.seed = wrong.seed = seed;
         right.body = with;
         wrong.body = without;
         expect_success(&right);
@@ -24,7 +25,7 @@ static void check_ordering(Trial model, const char *words) {
 }
 
 static void check_warps(int warps, const char *body, const char *words) {
-    check_ordering((Trial){.body = body, .threads = 32 * warps}, words);
+    check_ordering(&(Trial){.body = body, .threads = 32 * warps}, words);
 }
 
 #define READ_NEIGHBOUR "xor.b32 r0, slot, 128; ld.shared.u32 r1, [r0];"
@@ -75,9 +76,10 @@ static void asynchronous_copies(void **state) {
 // A is in registers. B is 16 by 8, in the first 256 bytes of shared memory.
 #define FILL "st.shared.u32 [slot], 0x3C003C00; mov.b32 r4, 0x3C003C00;"
 #define FENCE "fence.proxy.async.shared::cta;"
-#define PRODUCT                                                                                                        \
-    "bar.sync 0; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r0, r1, r2, r3},"        \
-    "{r4, r4, r4, r4}, 0x80040, 0, 1, -1, 0; wgmma.commit_group.sync.aligned;"
+#define UNFENCED_PRODUCT                                                                                               \
+    "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {r0, r1, r2, r3}, {r4, r4, r4, r4},"                            \
+    "0x80040, 0, 1, -1, 0; wgmma.commit_group.sync.aligned;"
+#define PRODUCT "bar.sync 0; wgmma.fence.sync.aligned;" UNFENCED_PRODUCT
 #define WAIT "wgmma.wait_group.sync.aligned 0;"
 
 static void warpgroup_products(void **state) {
@@ -86,6 +88,7 @@ static void warpgroup_products(void **state) {
     expect_success(&trial);
     assert_int_equal(trial.words[127], 0xC1800000);
     check_warps(4, FILL "`" FENCE "`" PRODUCT WAIT, "no fence.proxy.async");
+    check_warps(4, "`wgmma.fence.sync.aligned;`" UNFENCED_PRODUCT WAIT, "wgmma.fence");
     check_warps(4, FILL FENCE PRODUCT "mov.b32 r5, r3; `" WAIT "` st.u32 [mine], r5;", "accumulator register is read");
     check_warps(4, FILL FENCE PRODUCT "`" WAIT "` add.u32 r4, t, 1;", "a wgmma that reads it");
     check_warps(4, FILL FENCE PRODUCT "`" WAIT "` bar.sync 0; st.shared.u32 [slot], 0;", "written before the wait");
@@ -108,6 +111,11 @@ static Trial tiled_trial(const char *body, int warps) {
     map.box[0] = 16;
     assert_non_null(sim_encode_tensor_map((char[SIM_TENSOR_MAP_BYTES]){0}, &map));
     return trial;
+}
+
+static void check_tiled(int warps, const char *body, const char *words) {
+    Trial trial = tiled_trial(body, warps);
+    check_ordering(&trial, words);
 }
 
 #define FULL "[smem+1024]"
@@ -140,24 +148,23 @@ static void boxes_are_swizzled_filled_and_clipped(void **state) {
 
 static void bulk_copies(void **state) {
     (void)state;
-    check_ordering(tiled_trial(SET_UP LOAD(0) "`" AWAIT(FULL) "` ld.shared.u32 r0, [slot];", 2), "race");
-    check_ordering(tiled_trial(SET_UP "`" LOAD(0) "`" AWAIT(FULL), 2), "deadlock");
-    check_ordering(tiled_trial(SET_UP STORE "`" STORE_WAIT "`", 1), "exits before the wait");
-    check_ordering(tiled_trial(SET_UP STORE "`" STORE_WAIT "` st.shared.u32 [slot], 0;", 1), "written before the wait");
+    check_tiled(2, SET_UP LOAD(0) "`" AWAIT(FULL) "` ld.shared.u32 r0, [slot];", "race");
+    check_tiled(2, SET_UP "`" LOAD(0) "`" AWAIT(FULL), "deadlock");
+    check_tiled(1, SET_UP STORE "`" STORE_WAIT "`", "exits before the wait");
+    check_tiled(1, SET_UP STORE "`" STORE_WAIT "` st.shared.u32 [slot], 0;", "written before the wait");
     // Warp 0 fills a stage twice, and two others use it once.
-    check_ordering(tiled_trial(SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];"
-                                                                     "mbarrier.arrive.shared::cta.b64 _, " EMPTY
-                                                                     "; ret;"
-                                                                     "fill:" LOAD(0) "`" AWAIT(EMPTY) "`" LOAD(4),
-                               3),
-                   "race");
+    check_tiled(3,
+                SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];"
+                                                      "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
+                                                      "fill:" LOAD(0) "`" AWAIT(EMPTY) "`" LOAD(4),
+                "race");
     // The same, but the users release the stage before they read it.
-    check_ordering(tiled_trial(SET_UP "@first bra fill;" AWAIT(FULL) "`ld.shared.u32 r0, [smem]; mov.pred first, 1;`"
-                                                                     "mbarrier.arrive.shared::cta.b64 _, " EMPTY
-                                                                     "; @!first ld.shared.u32 r0, [smem];"
-                                                                     "ret; fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
-                               3),
-                   "race");
+    check_tiled(3,
+                SET_UP "@first bra fill;" AWAIT(FULL) "`ld.shared.u32 r0, [smem]; mov.pred first, 1;`"
+                                                      "mbarrier.arrive.shared::cta.b64 _, " EMPTY
+                                                      "; @!first ld.shared.u32 r0, [smem];"
+                                                      "ret; fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
+                "race");
 }
 
 static void the_register_budget(void **state) {
