@@ -1,0 +1,171 @@
+"""track on real compiles, and compare on records with given samples."""
+
+import json
+import statistics
+import xml.etree.ElementTree as ElementTree
+
+from command import ADD, EXAMPLES, TILEC, CommandTest
+
+# Times with the spread and the outliers of two runs of one build, in ms.
+QUIET = [2.71, 2.69, 2.74, 2.70, 2.95, 2.68, 2.72, 2.73, 2.69, 2.77, 2.70, 2.71, 4.10, 2.72, 2.75]
+AGAIN = [2.76, 2.73, 2.71, 3.32, 2.78, 2.74, 2.72, 2.80, 2.75, 2.73, 2.79, 2.74, 2.72, 2.91, 2.76]
+
+
+def kernel(name, samples=QUIET, scale=1.0, **more):
+    samples = [scale * sample for sample in samples]
+    median = statistics.median(samples)
+    phases = {"parse": 0.5, "assign_layouts": median - 2, "emit_ptx": 1.5}
+    return dict(name=name, to_ptx_ms=median, phases=phases, samples={"to_ptx_ms": samples}, ptx_bytes=1000) | more
+
+
+class Compare(CommandTest):
+    def compare(self, old, new, *options, status, before=None, after=None):
+        self.write("old.json", {"kernels": old, **(before or {})})
+        self.write("new.json", {"kernels": new, **(after or {})})
+        return self.tilec("compare", "old.json", "new.json", *options, status=status)
+
+    def report(self, *arguments, **keywords):
+        return json.loads(self.compare(*arguments, "--format=json", **keywords).stdout)
+
+    def test_noise_is_no_regression(self):
+        self.assertIn("No regression", self.compare([kernel("a")], [kernel("a", AGAIN)], status=0).stdout)
+        scattered = [2.0, 4.1, 2.7, 3.9, 3.1]
+        self.compare([kernel("a", scattered)], [kernel("a", scattered, 1.2)], status=0)
+
+    def test_a_regression_names_its_kernel_and_phase(self):
+        done = self.compare([kernel("a"), kernel("b")], [kernel("a", AGAIN), kernel("b", AGAIN, 1.2)], status=1)
+        self.assertRegex(done.stdout, r"\nb .*regressed, most in assign_layouts")
+        self.assertRegex(done.stdout, r"\na .*same")
+        self.assertIn("b (assign_layouts)", done.stderr)
+
+    def test_the_threshold_and_the_direction_matter(self):
+        self.compare([kernel("a")], [kernel("a", AGAIN, 1.2)], "--threshold=25", status=0)
+        self.assertIn("improved", self.compare([kernel("a")], [kernel("a", AGAIN, 0.8)], status=0).stdout)
+
+    def test_the_p_value_is_students(self):
+        # The logarithms are 0, 1, 2 and 3, 4, 5, so t is 3 / sqrt(2/3) on 4 degrees of freedom.
+        old, new = ([kernel("a", [2.718281828**power for power in powers])] for powers in ((0, 1, 2), (3, 4, 5)))
+        self.assertAlmostEqual(self.report(old, new, "--threshold=0", status=0)["kernels"][0]["p"], 0.010656, 5)
+
+    def test_the_bar_rises_with_the_number_of_kernels(self):
+        samples = [2.6, 2.7, 2.8]
+        old, new = [kernel("a", samples)], [kernel("a", samples, 1.22)]
+        self.compare(old, new, status=1)
+        others = [kernel(f"other{i}", samples) for i in range(30)]
+        self.compare(old + others, new + others, status=0)
+
+    def test_a_slowdown_too_noisy_in_each_kernel_shows_in_the_suite(self):
+        samples = [2.0, 2.5, 3.0, 3.5, 4.0]
+        old, new = ([kernel(f"k{i}", samples[i:] + samples[:i], scale) for i in range(5)] for scale in (1, 1.15))
+        report = self.report(old, new, status=1)
+        self.assertEqual({each["verdict"] for each in report["kernels"]}, {"same"})
+        self.assertEqual(report["suite"]["verdict"], "regressed")
+
+    def test_a_slower_or_busier_machine_is_no_regression(self):
+        paces = dict(before={"yardstick_ms": [1.0] * 15}, after={"yardstick_ms": [1.3] * 15})
+        self.assertIn("1.30 times", self.compare([kernel("a")], [kernel("a", AGAIN, 1.3)], status=0, **paces).stderr)
+        self.compare([kernel("a")], [kernel("a", AGAIN, 1.6)], status=1, **paces)
+        busy = kernel("a", AGAIN, 2)
+        busy["samples"]["preempted_ms"] = AGAIN
+        self.compare([kernel("a")], [busy], status=0)
+
+    def test_records_without_samples_go_by_the_threshold(self):
+        for time, status in ((10.4, 0), (10.6, 1)):
+            self.compare([{"name": "a", "to_ptx_ms": 10}], [{"name": "a", "to_ptx_ms": time}], status=status)
+
+    def test_counts_gate_exactly(self):
+        old = [kernel("a", layout_cache={"misses": 7})]
+        self.compare(old, [kernel("a", AGAIN, 2)], "--metric=ptx_bytes", status=0)
+        self.compare(old, [kernel("a", ptx_bytes=1001)], "--metric=ptx_bytes", status=1)
+        self.compare(old, [kernel("a", ptx_bytes=1010)], "--metric=ptx_bytes", "--threshold=1", status=0)
+        self.compare(old, [kernel("a", layout_cache={"misses": 8})], "--metric=layout_cache.misses", status=1)
+        self.assertIn("did you mean 'ptx_bytes'?", self.compare(old, old, "--metric=ptx_byte", status=2).stderr)
+
+    def test_kernels_that_come_go_or_fail(self):
+        broken = lambda name: {"name": name, "error": "k.py:1:1: error: no\nsecond line"}
+        old = [kernel("breaks"), kernel("goes"), broken("heals"), broken("stays")]
+        report = self.report(old, [broken("breaks"), kernel("comes"), kernel("heals"), broken("stays")], status=1)
+        verdicts = dict(breaks="newly fails", comes="added", heals="fixed", stays="still fails", goes="missing")
+        self.assertEqual({each["name"]: each["verdict"] for each in report["kernels"]}, verdicts)
+        self.assertEqual(report["regressions"], 1)
+        self.assertIn("no kernel in common", self.compare([kernel("a")], [kernel("b")], status=1).stderr)
+
+    def test_it_says_what_changed(self):
+        old, slower = [kernel("a", source_hash="1")], kernel("a", AGAIN, 2, source_hash="1")
+        self.assertIn("source changed", self.compare(old, [slower | {"source_hash": "2"}], status=1).stdout)
+        before, after = ({"tilec": {"build": name}, "machine": {"cpu": name}} for name in "xy")
+        done = self.compare(old, [slower], status=1, before=before, after=after)
+        self.assertIn("; tilec changed", done.stdout)
+        self.assertIn("machines differ in cpu", done.stderr)
+
+    def test_names_stay_text(self):
+        name = "<b>|&\n*é"
+        old, new = [kernel(name)], [kernel(name, AGAIN)]
+        markdown = self.compare(old, new, "--format=markdown", "--svg=series.svg", status=0).stdout
+        self.assertIn("\n| \\<b\\>\\|\\& | ", markdown)
+        self.assertIn("<b>|& *é +1%", ElementTree.parse(self.folder / "series.svg").getroot().itertext())
+
+    def test_what_is_no_record_is_refused(self):
+        good = self.write("good.json", {"kernels": [kernel("a")]})
+        for content, saying in [
+            ('{"kernels": [', "bad.json:1:"),
+            ([], "not a record"),
+            ({"version": 2, "kernels": []}, "version 2"),
+            ({"kernels": [7]}, "no name"),
+            ({"kernels": [kernel("a")] * 2}, "two kernels"),
+            ({"kernels": [{"name": "a"}]}, "no to_ptx_ms"),
+            ({"kernels": [kernel("a", [1, -1, 1])]}, "positive"),
+        ]:
+            self.refuses("compare", good, self.write("bad.json", content), status=1, saying=saying)
+
+
+class Track(CommandTest):
+    def track(self, suite, *options):
+        self.tilec("track", self.write("suite/suite.json", suite), "-o", "record.json", "--runs=2", *options)
+        return self.read_json("record.json")
+
+    def test_a_record_has_samples_phases_and_counts(self):
+        self.tilec("track", EXAMPLES / "compile_set.json", "-o", "r.json", "--runs=3", "--filter=*max", "--assemble")
+        (entry,) = self.read_json("r.json")["kernels"]
+        self.assertAlmostEqual(entry["to_ptx_ms"], statistics.median(entry["samples"]["to_ptx_ms"]))
+        self.assertEqual(len(entry["samples"]["phases"]["parse"]), 3)
+        self.assertTrue(entry["layout_cache"]["misses"] and entry["registers"] and entry["source_hash"])
+        self.tilec("compare", "r.json", "r.json")
+
+    def test_a_failing_kernel_is_recorded_and_the_rest_go_on(self):
+        suite = [{"name": "bad", "file": str(ADD), "args": {"BLOCK": 1000}}, {"file": "gone.py"}, str(ADD), str(ADD)]
+        bad, gone, good, again = self.track(suite)["kernels"]
+        self.assertIn("add.tile:", bad["error"])
+        self.assertIn("gone.py", gone["error"])
+        self.assertEqual((again["name"], again["ptx_bytes"]), (good["name"] + "#2", good["ptx_bytes"]))
+
+    def test_a_suite_takes_folders_includes_and_defines(self):
+        self.write("suite/library/sizes.py", "import os\nN = len(os.listdir())\n")
+        source = "from sizes import N\n@tilec.launch(args=dict(x='*i32'))\n@triton.jit\ndef k(x):\n    tl.store(x, N)\n"
+        self.kernel(source, "suite/kernels/deep/k.py")
+        (entry,) = self.track({"kernels": ["kernels"], "include": ["library"], "defines": ["sizes.N=3"]})["kernels"]
+        self.assertEqual((entry["name"], entry.get("error")), ("kernels/deep/k.py:k", None))
+
+    def test_the_layout_cache_can_be_turned_off(self):
+        on, off = (self.track([str(ADD)], *flag)["kernels"][0]["layout_cache"] for flag in ([], ["--no-layout-cache"]))
+        self.assertTrue(on["hits"] > 0 and off["hits"] == 0)
+
+    def test_threads_make_the_same_ptx_and_show_in_the_trace(self):
+        record = self.track([str(EXAMPLES / "transpose.tile")], "--threads=8", "--trace=trace.json")
+        self.assertGreater(record["throughput"]["kernels_per_second"], 0)
+        events = self.read_json("trace.json")["traceEvents"]
+        self.assertEqual(len({event["tid"] for event in events if event["name"] == "emit_ptx"}), 9)
+
+    def test_two_builds_take_turns(self):
+        options = ["--suite", ADD, "--runs=2", "--metric=ptx_bytes"]
+        self.tilec("compare", TILEC, TILEC, *options)
+        self.write("other", f'#!/bin/sh\nshift\nexec "{TILEC}" track --num-warps=1 "$@"\n')
+        (self.folder / "other").chmod(0o755)
+        self.assertIn("regressed", self.tilec("compare", TILEC, "./other", *options, status=1).stdout)
+        self.refuses("compare", TILEC, "./nothing", *options, status=1, saying="cannot run ./nothing")
+
+    def test_what_is_no_suite_is_refused(self):
+        for content, saying in [({}, "is no suite"), ([], "no kernel"), ([{}], 'no "file"'), ("[1,", "not JSON")]:
+            self.refuses("track", self.write("s.json", content), status=1, saying=saying)
+        self.refuses("track", ADD, "--filter=zzz", status=1, saying="--filter")
+        self.refuses("track", ADD, "--run-time", status=3, saying="needs a GPU")
