@@ -477,7 +477,7 @@ typedef struct tilec_progress {
 TILEC_API tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
                                           tilec_warmup **warmup);
 // The same for a suite's JSON text. Each entry takes its kernel from the module with its file's path, else from the
-// one with its file's name; entries for other files are left out. `device` may be null.
+// one with its file's name; entries for other files or kernels are left out. `device` may be null.
 TILEC_API tilec_error *tilec_warmup_start_suite(tilec_context *context, tilec_device *device, const char *suite,
                                                 tilec_module *const *modules, int module_count, tilec_warmup **warmup);
 TILEC_API tilec_progress tilec_warmup_progress(tilec_warmup *warmup);

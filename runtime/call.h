@@ -13,7 +13,7 @@ tilec_error *error_not_ready(void);
 // Runs `body` as a job of its own, in the C locale and the default floating-point mode.
 tilec_error *call(void (*body)(Job *job, void *data), void *data);
 
-// The same, for work that goes into LLVM or an assembler, which recurse as they please: where little stack is left,
+// The same, for work that recurses deeply, as the front end, LLVM and assemblers do: where little stack is left,
 // it runs on another thread.
 tilec_error *call_deep(void (*body)(Job *job, void *data), void *data);
 

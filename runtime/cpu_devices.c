@@ -89,8 +89,7 @@ static bool same_calls(const Place *a, const Place *b) {
 }
 
 // Line info does not hold the calls that led to a place. The IR does, and they are known where one chain leads there.
-static const Place *find_place(Job *job, const Code *code, const SimFault *fault) {
-    const Function *function = specialise_again(job, code);
+static const Place *find_place(Job *job, const Function *function, const SimFault *fault) {
     Place *found = NULL;
     for (const Op *op = function->body.first; fault->file && op; op = ir_walk_next(&function->body, op)) {
         const Place *place = place_in_user_code(op->place);
@@ -102,7 +101,7 @@ static const Place *find_place(Job *job, const Code *code, const SimFault *fault
         else if (!same_calls(found, place))
             found->caller = NULL;
     }
-    return found ? found : function->place;
+    return found;
 }
 
 typedef struct Simulation {
@@ -130,7 +129,11 @@ static void run_ptx(Job *job, void *data) {
         add_counts(launch->options->counts, &simulation.counts);
     if (status == STATUS_INVALID) {
         const char *cause = job->message;
-        fail_at(job, find_place(job, code, &simulation.fault), "%s", cause);
+        const Function *function = specialise_again(job, code);
+        const Place *place = find_place(job, function, &simulation.fault);
+        if (!place && simulation.fault.ptx_line)
+            cause = job_format(job, "%s (at line %d of the PTX with line info)", cause, simulation.fault.ptx_line);
+        fail_at(job, place ? place : function->place, "%s", cause);
     }
     if (status != STATUS_OK)
         job_fail_again(job);

@@ -7,7 +7,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { OWN_STACK_BYTES = 16 << 20, DEEP_STACK_BYTES = 4 << 20 };
+// A stack of the usual 8 MiB that is mostly unused holds the front end at its deepest.
+enum { OWN_STACK_BYTES = 16 << 20, DEEP_STACK_BYTES = 7 << 20 };
 
 bool thread_start(pthread_t *thread, void *(*body)(void *data), void *data) {
     pthread_attr_t attributes;

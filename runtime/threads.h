@@ -8,7 +8,7 @@
 // Starts a thread with a deep stack, which takes none of the host's signals.
 bool thread_start(pthread_t *thread, void *(*body)(void *data), void *data);
 
-// Whether the caller has enough stack left for LLVM and the assemblers.
+// Whether the caller has enough stack left for the front end, LLVM and the assemblers.
 bool thread_has_deep_stack(void);
 
 int usable_processors(void);
