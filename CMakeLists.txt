@@ -46,6 +46,8 @@ target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_JANSSON_INCLUDE_
 target_link_libraries(tilec_command PRIVATE tilec_core ${TILEC_JANSSON})
 target_link_options(tilec_command PRIVATE LINKER:--gc-sections)
 
+include(cmake/Package.cmake)
+
 if(TILEC_TESTS)
     enable_testing()
     add_subdirectory(test)
