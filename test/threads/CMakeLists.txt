@@ -31,3 +31,12 @@ tilec_thread_test(layout_cache_test ${layout_sources})
 add_executable(cache_scaling ${PROJECT_SOURCE_DIR}/bench/cache_scaling.c)
 target_link_libraries(cache_scaling PRIVATE tilec_core)
 set_target_properties(cache_scaling PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Threads meet in runtime/ and the layout cache. The rest works within one job, and comes from the ordinary build.
+file(GLOB runtime_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.c ${PROJECT_SOURCE_DIR}/runtime/cuda/*.c
+     ${PROJECT_SOURCE_DIR}/support/*.c)
+tilec_thread_test(library_threads_test ${runtime_sources} ${PROJECT_SOURCE_DIR}/layouts/cache.c ../host/host.c)
+target_compile_definitions(library_threads_test PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
+target_compile_options(library_threads_test PRIVATE -O1)
+target_link_libraries(library_threads_test PRIVATE tilec_core stand_in)
+set_tests_properties(library_threads_test PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/test/host)

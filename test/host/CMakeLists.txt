@@ -1,0 +1,37 @@
+# Tests of the library as hosts see it.
+
+# A program that links this has it loaded as libcuda.so.1, so the library's dlopen finds it, even beside a real driver.
+add_library(stand_in SHARED stand_in.c)
+target_link_libraries(stand_in PRIVATE tilec_core)
+target_link_options(stand_in PRIVATE LINKER:--as-needed INTERFACE LINKER:--no-as-needed)
+target_include_directories(stand_in SYSTEM INTERFACE ${TILEC_CUDA_INCLUDE_DIR})
+set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+
+add_library(host_helpers OBJECT host.c)
+target_include_directories(host_helpers PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(host_helpers PUBLIC ${TILEC_CMOCKA} Threads::Threads)
+
+function(host_test name)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} PRIVATE host_helpers ${ARGN})
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()
+
+host_test(library_test tilec)
+host_test(disk_cache_test tilec)
+host_test(driver_test tilec stand_in)
+
+set(counted_core ${CMAKE_CURRENT_BINARY_DIR}/libcounted_core.a)
+set(allocator malloc calloc posix_memalign free)
+list(TRANSFORM allocator REPLACE "(.+)" "--redefine-sym=\\1=guest_\\1")
+add_custom_command(OUTPUT ${counted_core} DEPENDS tilec_core VERBATIM
+                   COMMAND ${TILEC_GNU_OBJCOPY} ${allocator} $<TARGET_FILE:tilec_core> ${counted_core})
+host_test(guest_test ${counted_core} tilec_dependencies stand_in)
+target_sources(guest_test PRIVATE ${counted_core})
+
+# localedef warns of the categories that are left out, and makes the locale all the same.
+file(CONFIGURE OUTPUT comma.txt CONTENT "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n")
+execute_process(COMMAND localedef -c -i comma.txt ./comma WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+                RESULT_VARIABLE ignored OUTPUT_QUIET ERROR_QUIET)
+set_tests_properties(guest_test PROPERTIES ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})

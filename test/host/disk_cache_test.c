@@ -1,0 +1,254 @@
+// The disk cache: what its key covers, what damage costs, and many processes on one folder.
+#include "test/host/host.h"
+
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const Step STEP = {.n = 100, .step = 3};
+
+// Runs the step as a new process would, and says whether its code came from the folder.
+static bool hits(const char *folder, Step step) {
+    Host host;
+    OK(host_open(&host, TILEC_DEVICE_SIM, (tilec_context_options){.cache_folder = folder}));
+    OK(step_compile(&host, step, &step.pinned));
+    OK(step_run(&host, step));
+    bool is_hit = tilec_variant_metrics(step.pinned)->disk_cache_hit;
+    tilec_variant_release(step.pinned);
+    host_close(&host);
+    return is_hit;
+}
+
+typedef struct Listing {
+    int count;
+    off_t bytes;
+    char first[512];
+} Listing;
+
+static Listing list(const char *folder, const char *pattern) {
+    Listing listing = {0};
+    glob_t found;
+    snprintf(listing.first, sizeof listing.first, "%s/%s", folder, pattern);
+    if (glob(listing.first, 0, NULL, &found) != 0)
+        return listing;
+    snprintf(listing.first, sizeof listing.first, "%s", found.gl_pathv[0]);
+    for (struct stat status; listing.count < (int)found.gl_pathc; listing.count++)
+        listing.bytes += stat(found.gl_pathv[listing.count], &status) == 0 ? status.st_size : 0;
+    globfree(&found);
+    return listing;
+}
+
+static bool compiles_from_disk(const char *main_file, int sm) {
+    tilec_context *context = NULL;
+    tilec_module *module = NULL;
+    tilec_variant *variant = NULL;
+    OK(tilec_context_create(
+        &(tilec_context_options){.size = sizeof(tilec_context_options), .cache_folder = scratch_path("key")},
+        &context));
+    OK(tilec_module_load_text(context, scratch_path("main.py"), main_file, strlen(main_file), NULL, &module));
+    tilec_arg arg = tilec_typed(TILEC_I32 + TILEC_POINTER, 16);
+    tilec_request request = {.size = sizeof request, .args = &arg, .arg_count = 1, .sm = sm};
+    OK(tilec_compile(tilec_module_kernel_at(module, 0), &request, &variant));
+    bool is_hit = tilec_variant_metrics(variant)->disk_cache_hit;
+    tilec_variant_release(variant);
+    tilec_module_release(module);
+    tilec_context_destroy(context);
+    return is_hit;
+}
+
+#define PROLOGUE "import triton, triton.language as tl\n"
+#define USES_HELPER PROLOGUE "from helper import value\n@triton.jit\ndef k(x):\n    tl.store(x, value())\n"
+#define ASSERTS PROLOGUE "@triton.jit(debug=True)\ndef k(x):\n    tl.device_assert(tl.load(x) > 0)\n"
+
+static void the_key_covers_what_decides_the_code(void **state) {
+    (void)state;
+    write_text(scratch_path("helper.py"), PROLOGUE "@triton.jit\ndef value():\n    return 1\n");
+    assert_false(compiles_from_disk(USES_HELPER, 90));
+    assert_true(compiles_from_disk("# A comment.\n" USES_HELPER, 90));
+    assert_false(compiles_from_disk(USES_HELPER, 80));
+    write_text(scratch_path("helper.py"), PROLOGUE "@triton.jit\ndef value():\n    return 2\n");
+    assert_false(compiles_from_disk(USES_HELPER, 90));
+    assert_false(compiles_from_disk(ASSERTS, 90));
+    assert_false(compiles_from_disk("# Moves the line that the message names.\n" ASSERTS, 90));
+
+    const char *folder = scratch_path("options");
+    assert_false(hits(folder, STEP));
+    assert_true(hits(folder, (Step){.n = 7, .step = -2}));
+    assert_false(hits(folder, (Step){.n = 96, .step = 3}));
+    assert_false(hits(folder, (Step){.n = 100, .step = 3, .num_warps = 2}));
+    assert_false(hits(folder, (Step){.n = 100, .step = 3, .flags = TILEC_SKIP_DISK_CACHE}));
+}
+
+static void flip_byte(const char *path, long offset) {
+    FILE *file = fopen(path, "r+");
+    assert_true(file && fseek(file, offset, SEEK_SET) == 0);
+    int byte = fgetc(file);
+    assert_true(fseek(file, offset, SEEK_SET) == 0 && fputc(byte ^ 4, file) >= 0 && fclose(file) == 0);
+}
+
+static void damage_costs_one_compile(void **state) {
+    (void)state;
+    const char *folder = scratch_path("damage");
+    assert_false(hits(folder, STEP));
+    Listing entry = list(folder, "*");
+    for (long offset = 0; offset < entry.bytes; offset += entry.bytes / 5 - 1) {
+        flip_byte(entry.first, offset);
+        assert_false(hits(folder, STEP));
+        assert_int_equal(truncate(entry.first, offset), 0);
+        assert_false(hits(folder, STEP));
+    }
+    assert_true(hits(folder, STEP));
+
+    const char *other = scratch_path("other");
+    assert_false(hits(other, (Step){.n = 96, .step = 1}));
+    assert_int_equal(rename(list(other, "*").first, entry.first), 0); // sound, but of another key
+    assert_false(hits(folder, STEP));
+    assert_true(unlink(entry.first) == 0 && mkfifo(entry.first, 0600) == 0);
+    assert_false(hits(folder, STEP));
+}
+
+static void an_unwritable_folder_costs_compiles(void **state) {
+    (void)state;
+    write_text(scratch_path("file"), "");
+    Host host;
+    OK(host_open(&host, TILEC_DEVICE_SIM, (tilec_context_options){.cache_folder = scratch_path("file/below")}));
+    OK(step_run(&host, STEP));
+    assert_contains(host.last_detail, "cannot write to the cache folder");
+    host_close(&host);
+
+    // A limit on the size of files stands for a full disk.
+    const char *folder = scratch_path("full");
+    struct rlimit usual, tight;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    tight = (struct rlimit){100, usual.rlim_max};
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &tight);
+    bool is_hit = hits(folder, STEP) || hits(folder, STEP);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    assert_false(is_hit);
+    assert_int_equal(list(folder, "*").count, 0);
+
+    assert_false(hits(folder, STEP));
+    chmod(folder, 0500);
+    assert_true(hits(folder, STEP));
+    assert_false(hits(folder, (Step){.n = 1}));
+    chmod(folder, 0700);
+}
+
+static void the_default_folder_is_private(void **state) {
+    (void)state;
+    unsetenv("TILEC_CACHE_DIR");
+    setenv("XDG_CACHE_HOME", scratch_path("caches"), 1);
+    const char *folder = scratch_path("caches/tilec");
+    struct stat status;
+    assert_false(hits("", STEP));
+    assert_true(hits("", STEP));
+    assert_true(stat(folder, &status) == 0 && (status.st_mode & 0777) == 0700);
+    chmod(folder, 0777);
+    assert_false(hits("", STEP));
+    setenv("TILEC_CACHE_DIR", folder, 1); // sharing is the user's to choose
+    assert_true(hits("", STEP));
+}
+
+static void the_folder_is_bounded_and_keeps_strangers(void **state) {
+    (void)state;
+    enum { LIMIT = 20000 };
+    const char *folder = scratch_path("bounded");
+    mkdir(folder, 0700);
+    write_text(scratch_path("bounded/notes.kernel"), "");
+    Host host;
+    OK(host_open(&host, TILEC_DEVICE_SIM, (tilec_context_options){.cache_folder = folder, .disk_cache_bytes = LIMIT}));
+    for (int i = 0; i < 12; i++) {
+        OK(step_run(&host, (Step){.n = 16 + i % 2, .num_warps = 1 << i / 2}));
+        assert_in_range(list(folder, "*").bytes, 1, LIMIT);
+    }
+    assert_in_range(list(folder, "*").count, 3, 11);
+    assert_true(hits(folder, (Step){.n = 17, .num_warps = 32}));
+    OK(tilec_cache_clear(host.context, TILEC_CACHE_DISK));
+    assert_int_equal(list(folder, "*").count, 1);
+    host_close(&host);
+}
+
+static void count_entry(void *count, const tilec_cache_entry *entry) {
+    *(int *)count += strcmp(entry->kernel, "step_plain") == 0 && entry->sm == 90 && !entry->has_cubin;
+}
+
+static void an_archive_moves_the_cache(void **state) {
+    (void)state;
+    const char *from = scratch_path("from"), *to = scratch_path("to"), *archive = scratch_path("archive");
+    Host source, target;
+    int count = 0, listed = 0;
+    OK(host_open(&source, TILEC_DEVICE_SIM, (tilec_context_options){.cache_folder = from}));
+    OK(host_open(&target, TILEC_DEVICE_SIM, (tilec_context_options){.cache_folder = to}));
+    OK(step_run(&source, STEP));
+    OK(step_run(&source, (Step){.n = 1}));
+    FAILS(tilec_cache_export(source.context, "/dev/full", NULL), TILEC_INVALID, "No space");
+    OK(tilec_cache_export(source.context, archive, &count));
+    assert_int_equal(count, 2);
+    OK(tilec_cache_import(target.context, archive, &count));
+    OK(tilec_cache_list(target.context, count_entry, &listed));
+    assert_true(count == 2 && listed == 2 && hits(to, STEP));
+
+    OK(tilec_cache_clear(target.context, TILEC_CACHE_DISK));
+    assert_int_equal(truncate(archive, list(scratch_path(""), "archive").bytes - 8), 0);
+    FAILS(tilec_cache_import(target.context, archive, NULL), TILEC_INVALID, "cut short after 2");
+    flip_byte(archive, 50); // in the key, which gives the file its name
+    FAILS(tilec_cache_import(target.context, archive, NULL), TILEC_INVALID, "entry 1 of");
+    FAILS(tilec_cache_import(target.context, "kernels.tile", NULL), TILEC_INVALID, "not a cache archive");
+    assert_int_equal(list(to, "*").count, 2);
+    host_close(&source);
+    host_close(&target);
+}
+
+// A victim may write only so much of a file. The next byte ends it by SIGXFSZ, in the middle of an entry.
+static int share_folder(const char *folder, int number, bool is_victim) {
+    if (is_victim) {
+        rlim_t bytes = 300 * (rlim_t)number;
+        signal(SIGXFSZ, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
+    }
+    Host host;
+    tilec_error *error =
+        host_open(&host, TILEC_DEVICE_SIM,
+                  (tilec_context_options){.cache_folder = folder, .disabled_caches = TILEC_CACHE_MEMORY});
+    for (int i = 0; !error && i < 12; i++)
+        error = step_run(&host, (Step){.n = 15 + (i + number) % 2, .step = 2, .num_warps = 1 << i % 3});
+    // One variant that no survivor writes, so that every victim comes to write.
+    error = error || !is_victim ? error : step_run(&host, (Step){.n = 1});
+    return error != NULL;
+}
+
+static void eight_processes_share_a_folder_while_some_die(void **state) {
+    (void)state;
+    const char *folder = scratch_path("shared");
+    pid_t children[8];
+    for (int i = 0; i < 8; i++)
+        if ((children[i] = fork()) == 0)
+            _exit(share_folder(folder, i, i % 3 == 1));
+    for (int i = 0; i < 8; i++) {
+        int status = 0;
+        waitpid(children[i], &status, 0);
+        assert_int_equal(status & 0x7FFF & ~WCOREFLAG, i % 3 == 1 ? SIGXFSZ : 0);
+    }
+    assert_int_equal(list(folder, "*.draft").count, 3);
+    assert_int_equal(list(folder, "*.kernel").count, 6);
+    assert_true(hits(folder, (Step){.n = 15, .step = 2, .num_warps = 1}));
+    assert_false(hits(folder, (Step){.n = 1}));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_key_covers_what_decides_the_code),
+        cmocka_unit_test(damage_costs_one_compile),
+        cmocka_unit_test(an_unwritable_folder_costs_compiles),
+        cmocka_unit_test(the_default_folder_is_private),
+        cmocka_unit_test(the_folder_is_bounded_and_keeps_strangers),
+        cmocka_unit_test(an_archive_moves_the_cache),
+        cmocka_unit_test(eight_processes_share_a_folder_while_some_die),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

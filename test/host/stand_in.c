@@ -1,0 +1,493 @@
+#include "test/host/stand_in.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/sim/sim.h"
+#include "support/bits.h"
+
+#define CUBIN_MARK "cubin of "
+
+enum { GPUS = 2, MAX_DEPTH = 8, MAX_BUFFERS = 64, MAX_ARGUMENTS = 32, MAX_ARGUMENT_BYTES = 128 };
+enum { SHARED_LIMIT = 232448, DEFAULT_SHARED_LIMIT = 49152 };
+
+// The clock counts work: a fill takes 2 ms and a launch 0.5 ms.
+static const float FILL_MS = 2, LAUNCH_MS = 0.5F;
+
+struct CUctx_st {
+    CUdevice device;
+    CUresult fault;
+};
+
+struct CUfunc_st {
+    CUmodule module;
+    const SimKernel *kernel;
+    int argument_bytes[MAX_ARGUMENTS], argument_count;
+    int shared_limit;
+};
+
+struct CUmod_st {
+    Job job;
+    const char *ptx; // null once unloaded
+    CUcontext context;
+    struct CUfunc_st function;
+};
+
+struct CUlinkState_st {
+    char *cubin, *log;
+};
+
+struct CUevent_st {
+    float time;
+};
+
+typedef struct Queued {
+    CUfunction function;
+    SimLaunch launch;
+    _Alignas(64) unsigned char arguments[MAX_ARGUMENTS][MAX_ARGUMENT_BYTES];
+    struct Queued *next;
+} Queued;
+
+struct CUgraph_st {
+    Queued *launches;
+};
+
+struct CUstream_st {
+    CUgraph capture;
+};
+
+StandIn stand_in = {.capability = 90, .most_threads = 1024};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct CUctx_st contexts[GPUS + 1] = {{0, 0}, {1, 0}, {0, 0}};
+static Region buffers[MAX_BUFFERS];
+static Queued *queue;
+static Arena remains; // of modules, so that a use after unloading is noticed
+static int captures;
+static float clock_ms;
+static _Thread_local CUcontext stack[MAX_DEPTH];
+static _Thread_local int depth;
+static _Thread_local CUstreamCaptureMode capture_mode;
+
+static CUresult misuse(const char *what) {
+    stand_in.misuse = stand_in.misuse ? stand_in.misuse : what;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+enum { MAY_FAIL = 1, NEEDS_CONTEXT = 2, IS_UNSAFE_IN_CAPTURE = 4, WAITS = 8, USUAL = MAY_FAIL | NEEDS_CONTEXT };
+
+static void run(Job *job, void *data) {
+    Queued *queued = data;
+    void *addresses[MAX_ARGUMENTS];
+    for (int i = 0; i < MAX_ARGUMENTS; i++)
+        addresses[i] = queued->arguments[i];
+    SimLaunch launch = queued->launch;
+    launch.common.parameters = addresses;
+    launch.common.regions = buffers;
+    launch.common.region_count = MAX_BUFFERS;
+    sim_run(job, queued->function->kernel, &launch, &(SimCounts){0}, &(SimFault){0});
+}
+
+static void drain(void) {
+    for (Queued *next = NULL; queue; queue = next) {
+        CUmodule module = queue->function->module;
+        Job job = {0};
+        if (!module->ptx)
+            misuse("a launch ran after its module was unloaded");
+        else if (job_run(&job, run, queue) != STATUS_OK)
+            module->context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+        job_release(&job);
+        next = queue->next;
+        free(queue);
+    }
+}
+
+static CUresult begin(unsigned traits) {
+    if (traits & MAY_FAIL && stand_in.calls_until_failure && --stand_in.calls_until_failure == 0)
+        return stand_in.failure;
+    if (traits & NEEDS_CONTEXT && depth == 0)
+        return misuse("a call needed a current context");
+    if (captures &&
+        (traits & WAITS || (traits & IS_UNSAFE_IN_CAPTURE && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)))
+        return misuse("a call broke a capture");
+    if (traits & WAITS) {
+        stand_in.waits++;
+        drain();
+    }
+    return traits & NEEDS_CONTEXT ? stack[depth - 1]->fault : CUDA_SUCCESS;
+}
+
+// The body of a call: under the lock, and unless it is to fail, runs the statements, which may set `result`.
+#define CALL(traits, ...)                                                                                              \
+    pthread_mutex_lock(&lock);                                                                                         \
+    CUresult result = begin(traits);                                                                                   \
+    if (result == CUDA_SUCCESS) {                                                                                      \
+        __VA_ARGS__;                                                                                                   \
+    }                                                                                                                  \
+    pthread_mutex_unlock(&lock);                                                                                       \
+    return result
+
+void stand_in_reset(void) {
+    stand_in = (StandIn){.capability = 90, .most_threads = 1024};
+    for (int i = 0; i < COUNT_OF(contexts); i++)
+        contexts[i].fault = CUDA_SUCCESS;
+}
+
+CUcontext stand_in_own_context(void) {
+    return &contexts[GPUS];
+}
+
+// The parameters' names differ from those of cuda.h.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+CUresult cuInit(unsigned flags) {
+    return getenv("STAND_IN_HAS_NO_GPU") || flags ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version) {
+    CALL(0, *version = 12080);
+}
+
+CUresult cuGetErrorName(CUresult code, const char **name) {
+    CALL(0, *name = code == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR_OTHER");
+}
+
+CUresult cuGetErrorString(CUresult code, const char **text) {
+    CALL(0, *text = code == CUDA_ERROR_NO_DEVICE ? "no device" : "something went wrong");
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    CALL(MAY_FAIL, *count = GPUS);
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    CALL(MAY_FAIL, *device = ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
+    CALL(MAY_FAIL, snprintf(name, (size_t)room, "Stand-in %d", device));
+}
+
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+    CALL(MAY_FAIL, *bytes = (size_t)(device + 1) << 30);
+}
+
+static int attribute_of(CUdevice_attribute attribute) {
+    switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: return stand_in.capability / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: return stand_in.capability % 10;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return STAND_IN_MULTIPROCESSORS;
+    case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return SHARED_LIMIT;
+    default: return 1 << 20;
+    }
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    CALL(MAY_FAIL, *value = device < GPUS ? attribute_of(attribute) : 0);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+    CALL(MAY_FAIL, *context = &contexts[device], stand_in.retains++);
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
+    CALL(0, stand_in.retains -= device < GPUS);
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    CALL(0, *context = depth ? stack[depth - 1] : NULL);
+}
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+    CALL(MAY_FAIL, stack[depth++] = context);
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+    CALL(0, if (depth) *context = stack[--depth]; else result = misuse("no context to pop"));
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    CALL(USUAL, *device = stack[depth - 1]->device);
+}
+
+CUresult cuCtxSynchronize(void) {
+    CALL(USUAL | WAITS, (void)0);
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    CALL(0, CUstreamCaptureMode old = capture_mode; capture_mode = *mode; *mode = old);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter)
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *state) {
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, *state = calloc(1, sizeof **state), stand_in.links++, stand_in.links_made++;
+         for (unsigned i = 0; i < count; i++) if (options[i] == CU_JIT_ERROR_LOG_BUFFER)(*state)->log = values[i]);
+}
+
+static CUresult assemble(CUlinkState state, const char *ptx, size_t size) {
+    if (size != strlen(ptx) + 1)
+        return misuse("PTX must end in a zero byte");
+    if (strstr(ptx, "no.such.instruction")) {
+        snprintf(state->log, 32, "unknown instruction");
+        return CUDA_ERROR_INVALID_PTX;
+    }
+    return asprintf(&state->cubin, CUBIN_MARK "%s", ptx) < 0 ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name,
+                       unsigned count, CUjit_option *options,
+                       void **values) { // NOLINT(readability-non-const-parameter)
+    (void)name, (void)count, (void)options, (void)values;
+    CALL(USUAL, result = type == CU_JIT_INPUT_PTX ? assemble(state, data, size) : misuse("the input is not PTX"));
+}
+
+CUresult cuLinkComplete(CUlinkState state, void **cubin, size_t *size) {
+    CALL(USUAL, *cubin = state->cubin, *size = strlen(state->cubin) + 1);
+}
+
+CUresult cuLinkDestroy(CUlinkState state) {
+    CALL(0, free(state->cubin), free(state), stand_in.links--);
+}
+
+static void load(CUmodule *result, const char *image) {
+    const char *ptx = image + (strncmp(image, CUBIN_MARK, strlen(CUBIN_MARK)) == 0 ? strlen(CUBIN_MARK) : 0);
+    CUmodule module = *result = arena_allocate(&remains, sizeof *module);
+    module->ptx = job_copy(&module->job, ptx, strlen(ptx));
+    module->context = stack[depth - 1];
+    stand_in.modules++;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, load(module, image));
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+    CALL(NEEDS_CONTEXT | IS_UNSAFE_IN_CAPTURE, job_release(&module->job), module->ptx = NULL, stand_in.modules--);
+}
+
+// Each is declared as `.param .u64 name` or `.param .align 64 .b8 name[128]`, on a line of its own.
+static void measure_arguments(CUfunction function, const char *entry) {
+    const char *end = strchr(entry, ')');
+    for (const char *at = strstr(entry, ".param"); at && at < end; at = strstr(at + 1, ".param")) {
+        const char *bracket = memchr(at, '[', strcspn(at, ",)"));
+        long bytes = bracket ? strtol(bracket + 1, NULL, 10) : strtol(strpbrk(at, "1368"), NULL, 10) / 8;
+        function->argument_bytes[function->argument_count++] = (int)bytes;
+    }
+}
+
+static void decode(Job *job, void *data) {
+    CUmodule module = data;
+    module->function = (struct CUfunc_st){.module = module, .shared_limit = DEFAULT_SHARED_LIMIT};
+    module->function.kernel = sim_decode(job, module->ptx, strlen(module->ptx), NULL);
+    measure_arguments(&module->function, strstr(module->ptx, ".entry"));
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, *function = &module->function;
+         if (!strstr(module->ptx, name) || job_run(&module->job, decode, module)) result = CUDA_ERROR_NOT_FOUND);
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    CALL(USUAL, if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) function->shared_limit = value);
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+    (void)function;
+    CALL(USUAL, *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS                ? STAND_IN_REGISTERS
+                         : attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? stand_in.most_threads
+                                                                                : 0);
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, CUfunction function, int threads, size_t shared) {
+    CALL(USUAL, *count = threads > 0 && shared <= (size_t)function->shared_limit ? STAND_IN_RESIDENT_ON_EACH : 0);
+}
+
+static void enqueue(Queued **list, const Queued *model) {
+    while (*list)
+        list = &(*list)->next;
+    *list = aligned_alloc(_Alignof(Queued), sizeof **list);
+    **list = *model;
+    (*list)->next = NULL;
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments) {
+    CUlaunchAttributeID mode = config->numAttrs ? config->attrs->id : CU_LAUNCH_ATTRIBUTE_IGNORE;
+    if (!function->module->ptx || function->module->context != stack[depth - 1])
+        return misuse("a function was launched outside its context, or after it was unloaded");
+    if ((int)config->sharedMemBytes > function->shared_limit || !config->gridDimX)
+        return misuse("a launch has too much shared memory, or no grid");
+    Queued queued = {
+        .function = function,
+        .launch = {.common = {.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                              .parameter_count = function->argument_count},
+                   .threads = (int)config->blockDimX,
+                   .shared_bytes = (int)config->sharedMemBytes,
+                   .cooperative = mode == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && config->attrs->value.cooperative}};
+    for (int i = 0; i < function->argument_count; i++)
+        memcpy(queued.arguments[i], arguments[i], (size_t)function->argument_bytes[i]);
+    enqueue(config->hStream && config->hStream->capture ? &config->hStream->capture->launches : &queue, &queued);
+    stand_in.launches++;
+    stand_in.cooperative_launches += queued.launch.cooperative;
+    stand_in.dependent_launches += mode == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    clock_ms += LAUNCH_MS;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
+    CALL(USUAL, result = extra ? misuse("extra arguments") : launch(config, function, arguments));
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned threads_y,
+                        unsigned threads_z, unsigned shared, CUstream stream, void **arguments, void **extra) {
+    CUlaunchConfig config = {x, y, z, threads, threads_y, threads_z, shared, stream, NULL, 0};
+    return cuLaunchKernelEx(&config, function, arguments, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads,
+                                   unsigned threads_y, unsigned threads_z, unsigned shared, CUstream stream,
+                                   void **arguments) {
+    CUlaunchAttribute mode = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    CUlaunchConfig config = {x, y, z, threads, threads_y, threads_z, shared, stream, &mode, 1};
+    return cuLaunchKernelEx(&config, function, arguments, NULL);
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, cuuint32_t rank, void *base,
+                                const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
+                                const cuuint32_t *steps, CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+    (void)promotion;
+    SimTensorMap map = {.base = (uintptr_t)base,
+                        .rank = (uint8_t)rank,
+                        .element_bytes = type == CU_TENSOR_MAP_DATA_TYPE_UINT64 ? 8 : 1 << type,
+                        .swizzle_bytes = 16 << swizzle};
+    bool is_plain = !interleave && !fill && (uintptr_t)encoded % 64 == 0;
+    for (unsigned i = 0; i < rank; i++) {
+        map.extents[i] = extents[i];
+        map.box[i] = (uint16_t)box[i];
+        is_plain &= steps[i] == 1;
+        if (i > 0)
+            map.strides[i - 1] = strides[i - 1];
+    }
+    const char *problem = is_plain ? sim_encode_tensor_map(encoded, &map) : "a tensor map is misaligned or not plain";
+    CALL(USUAL, stand_in.maps_made++, result = problem ? misuse(problem) : CUDA_SUCCESS);
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
+    (void)flags;
+    CALL(USUAL, *stream = arena_allocate(&remains, sizeof **stream));
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+    (void)stream;
+    CALL(USUAL | WAITS, (void)0);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    CALL(USUAL, *status = stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    (void)mode;
+    CALL(USUAL, stream->capture = calloc(1, sizeof *stream->capture), captures++);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    CALL(USUAL, *graph = stream->capture, stream->capture = NULL, captures--);
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
+    (void)flags;
+    CALL(USUAL, *executable = (CUgraphExec)graph);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    (void)stream;
+    CALL(USUAL, for (Queued *at = ((CUgraph)executable)->launches; at; at = at->next) enqueue(&queue, at));
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    for (Queued *next = NULL; graph->launches; graph->launches = next) {
+        next = graph->launches->next;
+        free(graph->launches);
+    }
+    CALL(0, free(graph));
+}
+
+static Region *find_buffer(CUdeviceptr address) {
+    for (int i = 0; i < MAX_BUFFERS; i++)
+        if ((uintptr_t)buffers[i].bytes == address)
+            return &buffers[i];
+    abort();
+}
+
+static CUdeviceptr allocate(size_t size) {
+    Region *buffer = find_buffer(0);
+    *buffer = (Region){"a buffer", aligned_alloc(256, (size_t)round_up((int64_t)size, 256)), size};
+    stand_in.buffers++;
+    return (uintptr_t)buffer->bytes;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, if (size) *address = allocate(size); else result = misuse("no bytes"));
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+    CALL(WAITS, *find_buffer(address) = (Region){0}, free((void *)address), stand_in.buffers--);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t size) {
+    CALL(USUAL | WAITS, memcpy((void *)to, from, size));
+}
+
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) {
+    CALL(USUAL | WAITS, memcpy(to, (const void *)from, size));
+}
+
+// Only flushes of the L2 cache fill memory, and no one reads what they write.
+CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
+    (void)value, (void)stream;
+    CALL(USUAL, stand_in.fills++, clock_ms += FILL_MS;
+         if (4 * count > find_buffer(to)->size) misuse("a fill overruns"));
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+    (void)flags;
+    CALL(USUAL, *event = calloc(1, sizeof **event), stand_in.events++, stand_in.events_made++);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+    (void)stream;
+    CALL(USUAL, event->time = clock_ms);
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+    CALL(USUAL, *milliseconds = end->time - start->time, result = queue ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS);
+}
+
+CUresult cuEventDestroy(CUevent event) {
+    CALL(0, free(event), stand_in.events--);
+}
+
+// Gives only the signatures that the library was written for, as cuda.h declares them.
+CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *outcome) {
+    static const struct {
+        const char *name;
+        int version;
+        void *function;
+    } calls[] = {
+#define DRIVER_CALL(name, version) {"cu" #name, version, (void *)cu##name},
+#include "runtime/cuda/driver.def"
+    };
+    const char *lacked = getenv("STAND_IN_LACKS");
+    *function = NULL;
+    for (int i = 0; i < COUNT_OF(calls); i++)
+        if (strcmp(calls[i].name, name) == 0 && calls[i].version == version && !(lacked && strcmp(lacked, name) == 0))
+            *function = calls[i].function;
+    *outcome = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return flags == CU_GET_PROC_ADDRESS_LEGACY_STREAM ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

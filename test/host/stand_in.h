@@ -1,0 +1,32 @@
+// A stand-in for libcuda with two GPUs, which runs PTX in the simulator. Launches stay queued until something waits for
+// them, and it notes each use that the real driver forbids. These are its controls.
+#ifndef TILEC_TEST_HOST_STAND_IN_H
+#define TILEC_TEST_HOST_STAND_IN_H
+
+#pragma GCC visibility push(default)
+#include <cuda.h>
+
+enum { STAND_IN_MULTIPROCESSORS = 2, STAND_IN_RESIDENT_ON_EACH = 3, STAND_IN_REGISTERS = 40 };
+
+typedef struct StandIn {
+    const char *misuse;                            // the first, or null
+    int modules, links, events, buffers, retains;  // living
+    int events_made, links_made, waits, maps_made; // so far
+    int launches, cooperative_launches, dependent_launches, fills;
+    int calls_until_failure; // the call that counts it down to zero gives `failure`
+    CUresult failure;
+    int capability; // of both GPUs
+    int most_threads;
+} StandIn;
+
+// Read and written by tests between calls.
+extern StandIn stand_in;
+
+// Also revives contexts that a fault has killed.
+void stand_in_reset(void);
+
+// A context that is no primary one.
+CUcontext stand_in_own_context(void);
+#pragma GCC visibility pop
+
+#endif
