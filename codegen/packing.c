@@ -25,10 +25,36 @@ static LLVMValueRef common_source(const LLVMValueRef *elements, int count, int l
     return source && LLVMGetVectorSize(LLVMTypeOf(source)) == (unsigned)lanes ? source : NULL;
 }
 
+// The packed conversion from fp32, in the current block, of which an element is a lane; or null.
+static LLVMValueRef packed_conversion(const Emitter *e, LLVMValueRef element) {
+    static const char PREFIX[] = "llvm.nvvm.ff2";
+    LLVMValueRef call =
+        is_instruction(element, LLVMExtractElement) ? LLVMIsACallInst(LLVMGetOperand(element, 0)) : NULL;
+    if (!call || LLVMGetInstructionParent(call) != LLVMGetInsertBlock(e->builder))
+        return NULL;
+    size_t length = 0;
+    return strncmp(LLVMGetValueName2(LLVMGetCalledValue(call), &length), PREFIX, strlen(PREFIX)) == 0 ? call : NULL;
+}
+
+// Halves that were converted in other pairs than their reader wants are converted again, which spares a permutation.
+static LLVMValueRef convert_again(Emitter *e, const LLVMValueRef *elements) {
+    LLVMValueRef calls[] = {packed_conversion(e, elements[0]), packed_conversion(e, elements[1])}, sources[2];
+    if (!calls[0] || !calls[1] || LLVMGetCalledValue(calls[0]) != LLVMGetCalledValue(calls[1]))
+        return NULL;
+    // The first operand goes to the high half.
+    for (int i = 0; i < 2; i++)
+        sources[1 - i] = LLVMGetOperand(calls[i], LLVMIsNull(LLVMGetOperand(elements[i], 1)) ? 1 : 0);
+    size_t length = 0;
+    return emit_intrinsic(e, LLVMGetValueName2(LLVMGetCalledValue(calls[0]), &length), LLVMTypeOf(calls[0]), sources,
+                          2);
+}
+
 // Lanes past `count` hold anything.
 static LLVMValueRef build_vector(Emitter *e, const LLVMValueRef *elements, int count, int lanes) {
     LLVMTypeRef type = LLVMVectorType(LLVMTypeOf(elements[0]), (unsigned)lanes);
     LLVMValueRef vector = common_source(elements, count, lanes);
+    if (!vector && count == 2)
+        vector = convert_again(e, elements);
     if (vector)
         return emit_bitcast(e, vector, type);
     vector = LLVMConstNull(type);
