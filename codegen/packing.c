@@ -93,7 +93,7 @@ static LLVMValueRef pack_word(Emitter *e, DType element, const LLVMValueRef *ele
         LLVMTypeRef integer = LLVMIntTypeInContext(e->context, (unsigned)dtype_bits(element));
         return emit_plain_cast(e, LLVMZExt, emit_bitcast(e, elements[0], integer), e->i32);
     }
-    LLVMValueRef lanes[4];
+    LLVMValueRef lanes[4] = {0};
     for (int i = 0; i < count; i++)
         lanes[i] = element == DTYPE_I1 ? emit_plain_cast(e, LLVMZExt, elements[i], e->i8) : elements[i];
     return emit_bitcast(e, build_vector(e, lanes, count, 4 / bytes), e->i32);

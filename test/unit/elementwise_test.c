@@ -122,7 +122,7 @@ static Function *build_kernel(Job *job, const Trial *trial) {
     Value *first = build_splat(
         &builder, build_binary(&builder, OP_MUL, program, build_i32(&builder, 1 << trial->tile_bits)), indices);
     Value *offsets = build_binary(&builder, OP_ADD, first, build(&builder, OP_ARANGE, indices, NULL, 0, NO_ATTRIBUTES));
-    Value *mask = build_constant(&builder, ir_with_element(function, indices, DTYPE_I1), 1), *operands[3];
+    Value *mask = build_constant(&builder, ir_with_element(function, indices, DTYPE_I1), 1), *operands[3] = {0};
     for (int i = 0; i < trial->operand_count; i++) {
         const Type *type = ir_with_element(function, indices, trial->op.operands[i]);
         Value *access[] = {pointers_to(&builder, type->element, offsets), mask, build_constant(&builder, type, 0)};
