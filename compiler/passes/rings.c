@@ -128,10 +128,16 @@ static bool uses_ring(const Op *op, const Value *ring) {
 }
 
 // Turns count twice round the ring, as a barrier tells only odd rounds from even ones.
-static Value *take_turn(Function *function, Op *acquire, Value *turn) {
+static Value *take_turn(Function *function, Op *produce, Value *turn) {
+    Op *acquire = produce->next;
     Value *ring = acquire->operands[RING_BUFFER];
-    acquire->operands[RING_TURN] = acquire->previous->operands[RING_TURN] = turn;
-    Op *last_user = acquire->parent->last;
+    acquire->operands[RING_TURN] = produce->operands[RING_TURN] = turn;
+    // Waiting is a branch, which ptxas schedules nothing across, so it comes as late as it can.
+    Op *first_user = acquire->next, *last_user = acquire->parent->last;
+    while (!uses_ring(first_user, ring))
+        first_user = first_user->next;
+    ir_unlink(acquire);
+    ir_insert(first_user->parent, first_user, acquire);
     while (!uses_ring(last_user, ring))
         last_user = last_user->previous;
     Builder builder = builder_at(function, acquire->parent, last_user->next);
@@ -143,8 +149,8 @@ static Value *take_turn(Function *function, Op *acquire, Value *turn) {
 }
 
 static Value *carry_turn(Function *function, Block *block, const Value *ring, Value *turn) {
-    FOR_EACH_OP (op, block) {
-        if (op->code == OP_ACQUIRE && op->operands[RING_BUFFER] == ring)
+    for (Op *op = block->first; op; op = op->next) {
+        if (op->code == OP_PRODUCE && op->operands[RING_BUFFER] == ring)
             turn = take_turn(function, op, turn);
         if (!is_control_flow(op) || !uses_ring(op, ring))
             continue;
