@@ -4,8 +4,8 @@
 
 enum { PROMISED_DIVISOR = 16, MAX_DIVISOR = 1 << 30, MAX_BUFFER_RANK = 64 };
 
-_Static_assert((int)DTYPE_U8 == TILEC_U8 && (int)DTYPE_FP8E4 == TILEC_FP8E4NV && (int)DTYPE_FP64 == TILEC_FP64 &&
-                   (int)POINTER_STEP == TILEC_POINTER,
+_Static_assert(+DTYPE_U8 == TILEC_U8 && +DTYPE_FP8E4 == TILEC_FP8E4NV && +DTYPE_FP64 == TILEC_FP64 &&
+                   +POINTER_STEP == TILEC_POINTER,
                "a DType is a tilec_type");
 
 static bool is_type(tilec_type type) {

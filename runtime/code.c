@@ -23,7 +23,7 @@ Code *code_retain(Code *code) {
 
 static void unlist(Code *code) {
     if (code->is_listed)
-        HASH_DELETE(hh, code->kernel->codes, code);
+        HASH_DELETE(hh, code->kernel->codes, code); // NOLINT(bugprone-casting-through-void)
     code->is_listed = false;
 }
 

@@ -164,10 +164,11 @@ DiskFile *disk_cache_files(Job *job, const DiskCache *cache, int *count) {
     for (const struct dirent *item = folder ? readdir(folder) : NULL; item; item = readdir(folder)) {
         DiskFile file = {0};
         struct stat status;
-        if (!is_own_file(item->d_name, &file.is_draft) ||
-            fstatat(dirfd(folder), item->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
+        if (!is_own_file(item->d_name, &file.is_draft))
             continue;
         file.path = job_format(job, "%s/%s", cache->folder, item->d_name);
+        if (lstat(file.path, &status) != 0 || !S_ISREG(status.st_mode))
+            continue;
         file.bytes = (uint64_t)status.st_size;
         file.last_used = (int64_t)((uint64_t)status.st_mtim.tv_sec * NANOSECONDS + (uint64_t)status.st_mtim.tv_nsec);
         PUSH(job, files, file);

@@ -48,7 +48,7 @@ tilec_variant *memory_cache_find(MemoryCache *cache, const Key *key) {
 }
 
 static void unlink_entry(MemoryCache *cache, MemoryEntry *entry) {
-    HASH_DELETE(hh, cache->table, entry);
+    HASH_DELETE(hh, cache->table, entry); // NOLINT(bugprone-casting-through-void)
     DL_DELETE(cache->queue, entry);
 }
 

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "support/bits.h"
-
 enum { OLDEST_CAPABILITY = 80, ASSEMBLER_LOG_BYTES = 8192, MAX_RETIRED = 1024 };
 
 // While `result` is a success, the context is current.
@@ -188,7 +186,7 @@ static void link_ptx(Job *job, void *data) {
     static const CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     Linking *linking = data;
     linking->option_values[0] = linking->log;
-    linking->option_values[1] = (void *)(sizeof linking->log - 1); // NOLINT(performance-no-int-to-ptr)
+    linking->option_values[1] = (void *)(sizeof linking->log - 1);
     driver_check(job, DRIVER(linking->driver, LinkCreate, COUNT_OF(options), job_copy(job, options, sizeof options),
                              linking->option_values, &linking->state));
     Status status = job_run(job, finish_link, linking);
@@ -288,15 +286,18 @@ DriverResult gpu_launch(GpuKernel *kernel, const uint32_t grid[3], CUstream stre
 
 DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int swizzle_bytes, unsigned rank,
                             const uint64_t *extents, const uint64_t *strides, const uint32_t *box) {
-    static const CUtensorMapDataType types[] = {CU_TENSOR_MAP_DATA_TYPE_UINT8, CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                                                CU_TENSOR_MAP_DATA_TYPE_UINT32, CU_TENSOR_MAP_DATA_TYPE_UINT64};
-    static const CUtensorMapSwizzle swizzles[] = {CU_TENSOR_MAP_SWIZZLE_NONE, CU_TENSOR_MAP_SWIZZLE_32B,
-                                                  CU_TENSOR_MAP_SWIZZLE_64B, CU_TENSOR_MAP_SWIZZLE_128B};
+    CUtensorMapDataType type = element_bytes == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                               : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                               : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                                    : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    CUtensorMapSwizzle swizzle = swizzle_bytes == 32    ? CU_TENSOR_MAP_SWIZZLE_32B
+                                 : swizzle_bytes == 64  ? CU_TENSOR_MAP_SWIZZLE_64B
+                                 : swizzle_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B
+                                                        : CU_TENSOR_MAP_SWIZZLE_NONE;
     static const cuuint32_t steps[] = {1, 1, 1, 1, 1};
     Visit visit = enter(gpu);
-    THEN(visit, TensorMapEncodeTiled, map, types[lowest_bit((uint64_t)element_bytes)], rank, NULL, extents, strides,
-         box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzles[lowest_bit((uint64_t)swizzle_bytes / 16)],
-         CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    THEN(visit, TensorMapEncodeTiled, map, type, rank, NULL, extents, strides, box, steps,
+         CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return leave(visit);
 }
 
@@ -304,7 +305,7 @@ DriverResult gpu_allocate(Gpu *gpu, size_t bytes, void **address) {
     CUdeviceptr pointer = 0;
     Visit visit = enter(gpu);
     THEN(visit, MemAlloc, &pointer, bytes);
-    *address = (void *)(uintptr_t)pointer; // NOLINT(performance-no-int-to-ptr)
+    *address = (void *)(uintptr_t)pointer;
     return leave(visit);
 }
 

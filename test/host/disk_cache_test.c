@@ -1,6 +1,7 @@
 // The disk cache: what its key covers, what damage costs, and many processes on one folder.
 #include "test/host/host.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -83,10 +84,11 @@ static void the_key_covers_what_decides_the_code(void **state) {
 }
 
 static void flip_byte(const char *path, long offset) {
-    FILE *file = fopen(path, "r+");
-    assert_true(file && fseek(file, offset, SEEK_SET) == 0);
-    int byte = fgetc(file);
-    assert_true(fseek(file, offset, SEEK_SET) == 0 && fputc(byte ^ 4, file) >= 0 && fclose(file) == 0);
+    int file = open(path, O_RDWR);
+    unsigned char byte = 0;
+    bool is_read = file >= 0 && pread(file, &byte, 1, offset) == 1;
+    byte ^= 4;
+    assert_true(is_read && pwrite(file, &byte, 1, offset) == 1 && close(file) == 0);
 }
 
 static void damage_costs_one_compile(void **state) {
@@ -126,7 +128,8 @@ static void an_unwritable_folder_costs_compiles(void **state) {
     tight = (struct rlimit){100, usual.rlim_max};
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &tight);
-    bool is_hit = hits(folder, STEP) || hits(folder, STEP);
+    hits(folder, STEP);
+    bool is_hit = hits(folder, STEP);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_false(is_hit);
     assert_int_equal(list(folder, "*").count, 0);

@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ static bool is_refused(void) {
     return ++allocations == refused_allocation;
 }
 
+// NOLINTBEGIN(misc-use-internal-linkage): the library calls these
 void *guest_malloc(size_t size) {
     living += !is_refused();
     return allocations == refused_allocation ? NULL : malloc(size);
@@ -36,6 +38,7 @@ void guest_free(void *memory) {
     living -= memory != NULL;
     free(memory);
 }
+// NOLINTEND(misc-use-internal-linkage)
 
 static tilec_error *do_everything(tilec_device_kind kind) {
     Host host;
@@ -193,16 +196,13 @@ static void the_floating_point_mode_changes_nothing(void **state) {
 // The build makes this locale, whose decimal point is a comma, where the machine has localedef.
 static void the_locale_changes_nothing(void **state) {
     (void)state;
-    char *usual = describe_rounds(NULL), half[8];
-    if (!setlocale(LC_NUMERIC, "comma")) {
-        free(usual);
+    if (!setlocale(LC_NUMERIC, "comma"))
         skip();
-    }
-    char *found = describe_rounds(NULL);
+    char *found = describe_rounds(NULL), half[8];
     snprintf(half, sizeof half, "%.1f", 0.5);
     setlocale(LC_ALL, "C");
     assert_string_equal(half, "0,5");
-    expect_the_usual(usual, found);
+    expect_the_usual(describe_rounds(NULL), found);
 }
 
 static void *work_on_a_small_stack(void *unused) {
@@ -265,13 +265,15 @@ static void a_forked_child_compiles(void **state) {
 
 // Outside cmocka, which sets handlers and prints.
 static bool is_silent_and_sets_no_handler(void) {
-    FILE *output = tmpfile();
+    int output = memfd_create("output", 0);
+    if (output < 0)
+        return false;
     if (fork() == 0) {
         struct sigaction before[NSIG] = {0}, after = {0};
         for (int number = 1; number < NSIG; number++)
             sigaction(number, NULL, &before[number]);
-        dup2(fileno(output), STDOUT_FILENO);
-        dup2(fileno(output), STDERR_FILENO);
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
         Host host;
         bool is_right = !host_open(&host, TILEC_DEVICE_SIM, (tilec_context_options){0}) &&
                         !product_run(&host, 64, 64, 0) && step_run(&host, (Step){"misassemble", .n = 1});
@@ -282,8 +284,8 @@ static bool is_silent_and_sets_no_handler(void) {
     }
     int status = 1;
     wait(&status);
-    bool is_silent = lseek(fileno(output), 0, SEEK_END) == 0;
-    fclose(output);
+    bool is_silent = lseek(output, 0, SEEK_END) == 0;
+    close(output);
     return status == 0 && is_silent;
 }
 

@@ -139,8 +139,8 @@ CUcontext stand_in_own_context(void) {
     return &contexts[GPUS];
 }
 
-// The parameters' names differ from those of cuda.h.
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+// cuda.h fixes the parameters' types, and names them in its own style.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
 
 CUresult cuInit(unsigned flags) {
     return getenv("STAND_IN_HAS_NO_GPU") || flags ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
@@ -220,7 +220,6 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CALL(0, CUstreamCaptureMode old = capture_mode; capture_mode = *mode; *mode = old);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
 CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *state) {
     CALL(USUAL | IS_UNSAFE_IN_CAPTURE, *state = calloc(1, sizeof **state), stand_in.links++, stand_in.links_made++;
          for (unsigned i = 0; i < count; i++) if (options[i] == CU_JIT_ERROR_LOG_BUFFER)(*state)->log = values[i]);
@@ -237,8 +236,7 @@ static CUresult assemble(CUlinkState state, const char *ptx, size_t size) {
 }
 
 CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name,
-                       unsigned count, CUjit_option *options,
-                       void **values) { // NOLINT(readability-non-const-parameter)
+                       unsigned count, CUjit_option *options, void **values) {
     (void)name, (void)count, (void)options, (void)values;
     CALL(USUAL, result = type == CU_JIT_INPUT_PTX ? assemble(state, data, size) : misuse("the input is not PTX"));
 }
@@ -490,4 +488,4 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
     return flags == CU_GET_PROC_ADDRESS_LEGACY_STREAM ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+// NOLINTEND(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
