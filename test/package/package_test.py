@@ -24,6 +24,8 @@ class InScratch(unittest.TestCase):
         cls.addClassCleanup(shutil.rmtree, cls.folder)
         cls.environment = dict(os.environ, TILEC_CACHE_DIR=str(cls.folder / "cache"))
         shutil.copytree(SOURCE / "examples/host", cls.folder / "host")
+        for program in HERE.glob("*.c.in"):  # these build only here
+            shutil.copy(program, cls.folder / program.stem)
 
     @classmethod
     def sh(cls, *words, status=0, **variables):
@@ -89,7 +91,7 @@ class Installed(InScratch):
         for binary in (self.lib / "libtilec.so", self.prefix / "bin/tilec"):
             self.assertNotIn("LLVM", self.sh("readelf", "-d", binary))
         for flags in (self.flags, self.static_flags):
-            self.sh(*CC, "host/minimal.c", HERE / "other_llvm.c", BUILD["other_llvm"], *flags, "-o", "both")
+            self.sh(*CC, "host/minimal.c", "other_llvm.c", BUILD["other_llvm"], *flags, "-o", "both")
             self.expect_squares("both")
 
     def test_the_guide(self):
@@ -148,7 +150,7 @@ class Generated(InScratch):
         self.compile("every_kind", *odd, "NAME='\\n#error \"??/ \\\\'", "--emit", "c", "-o", "odd")
         stand_in = Path(BUILD["stand_in"])
         cuda = ["-I.", "-isystem", BUILD["TILEC_CUDA_INCLUDE_DIR"]]
-        sources = [HERE / "ahead_of_time.c", "plain.c", "cooperative.c", "product.c", "odd.c"]
+        sources = ["ahead_of_time.c", "plain.c", "cooperative.c", "product.c", "odd.c"]
         self.sh(*CC, "-std=c99", *cuda, *sources, stand_in, "-o", "ahead")
         self.assertEqual(self.sh(self.folder / "ahead", LD_LIBRARY_PATH=stand_in.parent), "11 11 10 0\n")
         self.sh(BUILD["cxx"], "-fsyntax-only", *cuda, "-xc++", "odd.h", "odd.c")
