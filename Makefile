@@ -15,7 +15,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
 all:
 	@scripts/setup build
 	@$(configure)
-	@cmake --build $(BUILD) -j $(JOBS) --target tilec_command tilec tilec_static
+	@cmake --build $(BUILD) -j $(JOBS) --target tilec_command tilec_shared tilec_static
 
 demo: all
 	$(BUILD)/tilec run examples/matmul.tile --check

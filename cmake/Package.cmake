@@ -16,13 +16,14 @@ list(TRANSFORM public_functions PREPEND --undefined= OUTPUT_VARIABLE link_roots)
 
 file(CONFIGURE OUTPUT ${package_folder}/exports.map CONTENT "{ global: tilec_*; local: *; };\n")
 file(CONFIGURE OUTPUT ${package_folder}/shared.c CONTENT "#include <tilec.h>\n")
-add_library(tilec SHARED ${package_folder}/shared.c)
-target_link_libraries(tilec PRIVATE tilec_core)
+add_library(tilec_shared SHARED ${package_folder}/shared.c)
+target_link_libraries(tilec_shared PRIVATE tilec_core)
 list(TRANSFORM link_roots PREPEND LINKER: OUTPUT_VARIABLE shared_link_roots)
 # It is never unloaded, since LLVM leaves state behind that outlives a dlclose.
-target_link_options(tilec PRIVATE ${shared_link_roots} LINKER:--version-script=${package_folder}/exports.map
+target_link_options(tilec_shared PRIVATE ${shared_link_roots} LINKER:--version-script=${package_folder}/exports.map
                     LINKER:--gc-sections LINKER:-z,nodelete)
-set_target_properties(tilec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(tilec_shared PROPERTIES OUTPUT_NAME tilec EXPORT_NAME tilec
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # An archive cannot hide symbols, so it holds one object: everything linked together, and then made local.
 find_program(TILEC_GNU_LINKER NAMES ld.bfd ld REQUIRED)
@@ -41,15 +42,16 @@ add_library(tilec_static STATIC ${package_folder}/tilec.o)
 set_target_properties(tilec_static PROPERTIES OUTPUT_NAME tilec LINKER_LANGUAGE C)
 target_link_libraries(tilec_static INTERFACE ${system_libraries})
 
-foreach(library IN ITEMS tilec tilec_static)
-    add_library(tilec::${library} ALIAS ${library})
+add_library(tilec::tilec ALIAS tilec_shared)
+add_library(tilec::tilec_static ALIAS tilec_static)
+foreach(library IN ITEMS tilec_shared tilec_static)
     target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 
 if(NOT PROJECT_IS_TOP_LEVEL)
     # A project that fetches tilec builds only what it links, and installs none of it.
-    set_target_properties(tilec tilec_static tilec_command PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_target_properties(tilec_shared tilec_static tilec_command PROPERTIES EXCLUDE_FROM_ALL ON)
     return()
 endif()
 
@@ -71,7 +73,7 @@ Libs.private: @private_flags@
 write_basic_package_version_file(${package_folder}/tilec-config-version.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS tilec_command)
-install(TARGETS tilec tilec_static EXPORT tilec)
+install(TARGETS tilec_shared tilec_static EXPORT tilec)
 install(FILES ${public_header} TYPE INCLUDE)
 install(EXPORT tilec NAMESPACE tilec:: FILE tilec-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/tilec)
 install(FILES ${package_folder}/tilec-config-version.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/tilec)

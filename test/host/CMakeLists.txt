@@ -18,9 +18,9 @@ function(host_test name)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endfunction()
 
-host_test(library_test tilec)
-host_test(disk_cache_test tilec)
-host_test(driver_test tilec stand_in)
+host_test(library_test tilec_shared)
+host_test(disk_cache_test tilec_shared)
+host_test(driver_test tilec_shared stand_in)
 
 set(counted_core ${CMAKE_CURRENT_BINARY_DIR}/libcounted_core.a)
 set(allocator malloc calloc posix_memalign free)
