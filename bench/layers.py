@@ -141,7 +141,7 @@ LAYERS = [
     liger("layer_norm", "LayerNorm", lambda d: [d.matrix(), d.weight(), d.weight(), 1e-5]),
     liger("fused_add_rms_norm", "FusedAddRMSNorm", lambda d: [d.matrix(), d.matrix(), d.weight(), 1e-6]),
     liger("group_norm", "GroupNorm", group_norm),
-    liger("poly_norm", "PolyNorm", lambda d: [d.matrix(), d.normal(3), d.normal(1)]),
+    liger("poly_norm", "PolyNorm", lambda d: [d.matrix(), d.normal(3), d.normal()]),
     liger("swiglu", "SiLUMul", lambda d: [d.matrix(), d.matrix()]),
     liger("geglu", "GELUMul", lambda d: [d.matrix(), d.matrix()]),
     liger("relu_squared", "ReLUSquared", lambda d: [d.matrix()]),

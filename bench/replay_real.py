@@ -230,7 +230,6 @@ def main() -> int:
     torch.set_num_threads(1)
     for package in libraries.REQUIREMENTS:
         libraries.locate(package)
-    importlib.import_module("torch._dynamo")  # both libraries load it, which takes seconds in each process
     start = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         options.launches = options.launches or Path(scratch)
