@@ -3,9 +3,10 @@
 #define TILEC_COMPILER_FRONTEND_FRONTEND_H
 
 #include "compiler/ir/ir.h"
+#include "compiler/syntax/syntax.h"
 #include "support/phases.h"
 
-enum { MAX_SOURCE_BYTES = 16 << 20, MAX_NESTING = 200, MAX_PARAMETERS = 1024 };
+enum { MAX_PARAMETERS = 1024 };
 
 typedef enum ArgumentKind {
     ARGUMENT_ABSENT, // left for a default or a decorator to supply

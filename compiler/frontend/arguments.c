@@ -1,0 +1,156 @@
+// Converts between objects and what the front end's callers give it: arguments, a host's answers, and -D options.
+#include <ctype.h>
+#include <math.h>
+
+#include "compiler/frontend/tensors.h"
+
+// Has evaluation take place in a piece of text whose global names resolve in `home`.
+static void enter_text(Reader *r, Module *home, const SourceFile *file) {
+    r->now.frame = make_frame(r, home, NULL);
+    r->now.frame->file = file;
+}
+
+static bool is_word(const char *text) {
+    bool is_literal = strcmp(text, "True") == 0 || strcmp(text, "False") == 0 || strcmp(text, "None") == 0;
+    return !is_literal && (!*text || isalpha((unsigned char)*text) || *text == '_') && !strpbrk(text, "('\"");
+}
+
+static Object read_value(Reader *r, const char *option, const char *text) {
+    DType type = DTYPE_I1;
+    if (dtype_parse(text, strlen(text), &type))
+        return make_type(type);
+    if (strcmp(text, "inf") == 0 || strcmp(text, "-inf") == 0 || strcmp(text, "nan") == 0)
+        return make_float(*text == 'n' ? NAN : *text == '-' ? -INFINITY : INFINITY);
+    if (is_word(text))
+        return make_string(text);
+    const SourceFile *file = source_decode(r->job, job_format(r->job, "-D %s", option), text, strlen(text));
+    enter_text(r, r->python, file);
+    return evaluate(r, parse_lone_expression(r->job, file));
+}
+
+void read_defines(Reader *r) {
+    Context before = r->now;
+    for (int i = 0; i < r->options.define_count; i++) {
+        const char *option = r->options.defines[i], *equals = strchr(option, '=');
+        if (!equals || equals == option)
+            job_fail(r->job, STATUS_USAGE, "-D takes [MODULE.]NAME=VALUE, not '%s'", option);
+        size_t length = (size_t)(equals - option);
+        Object value = read_value(r, job_copy(r->job, option, length), equals + 1);
+        value.is_defined = true;
+        *table_slot(r->job, &r->defines, option, length) = job_copy(r->job, &value, sizeof value);
+    }
+    r->now = before;
+}
+
+Object find_define(Reader *r, const char *module, const char *name) {
+    if (!r->options.define_count)
+        return UNBOUND;
+    const char *key = module ? job_format(r->job, "%s.%s", module, name) : name;
+    const Object *value = table_get(&r->defines, key, strlen(key));
+    return value ? *value : UNBOUND;
+}
+
+// Blank lines in front give the function its true line numbers.
+static Object function_from_source(Reader *r, const Argument *argument) {
+    Text text = {.job = r->job};
+    for (int line = 1; line < argument->line && line < MAX_SOURCE_BYTES / 2; line++)
+        text_add(&text, "\n");
+    text_add(&text, argument->string);
+    const char *module = argument->module ? argument->module : r->main->name;
+    const SourceFile *file = source_decode(r->job, argument->path ? argument->path : module, text.bytes, text.length);
+    const Node *block = parse_file(r->job, file);
+    if (block->items.count != 1 || block->items.items[0]->kind != NODE_DEF)
+        fail_at(r->job, &(Place){.file = file, .line = max_int(argument->line, 1), .column = 1},
+                "a function's source must be one `def`");
+    Context before = r->now;
+    enter_text(r, host_module(r, module), file);
+    Object function = define_function(r, block->items.items[0]);
+    r->now = before;
+    set_place(r, before.place);
+    return function;
+}
+
+static Object find_global(Reader *r, const Argument *argument) {
+    Module *module = argument->module && *argument->module ? host_module(r, argument->module) : r->main;
+    return get_attribute(r, (Object){.kind = OBJECT_MODULE, .module = module}, argument->string);
+}
+
+// As a decorator sees it: a buffer acts as a torch.Tensor, and a scalar given by its type alone has no value.
+static Object run_time_object(Reader *r, const Argument *argument) {
+    static const char *const FIELDS[] = {"dtype", "shape", "ndim", "is_cuda"};
+    if (argument->is_one)
+        return make_integer(1);
+    bool is_buffer = dtype_is_pointer(argument->dtype);
+    Unknown *unknown = NEW(r->job, Unknown);
+    *unknown = (Unknown){.is_present = true, .is_rooted = true};
+    unknown->cause = is_buffer ? "it depends on the shape of a buffer that is given by its type alone"
+                               : "it depends on an argument that is given by its type alone; give that a number";
+    Object shape = {.kind = OBJECT_UNKNOWN, .unknown = unknown}, rank = shape;
+    if (!is_buffer)
+        return shape;
+    if (argument->shape) {
+        shape = make_sequence(r, OBJECT_TUPLE, NULL, argument->rank);
+        rank = make_integer(argument->rank);
+        for (int axis = 0; axis < argument->rank; axis++)
+            shape.sequence->items[axis] = make_integer(argument->shape[axis]);
+    }
+    Object fields[] = {make_type(dtype_pointee(argument->dtype)), shape, rank, make_bool(true)};
+    return make_record(r, "buffer", FIELDS, fields, COUNT_OF(fields));
+}
+
+Object object_from_argument(Reader *r, const Argument *argument) {
+    switch (argument->kind) {
+    case ARGUMENT_ABSENT: return UNBOUND;
+    case ARGUMENT_NONE: return NONE;
+    case ARGUMENT_BOOL: return make_bool(argument->integer);
+    case ARGUMENT_INTEGER: return make_integer(argument->integer);
+    case ARGUMENT_FLOAT: return make_float(argument->real);
+    case ARGUMENT_STRING: return make_text(r, argument->string, strlen(argument->string));
+    case ARGUMENT_DTYPE: return make_type(argument->dtype);
+    case ARGUMENT_MODULE: return (Object){.kind = OBJECT_MODULE, .module = host_module(r, argument->string)};
+    case ARGUMENT_GLOBAL: return find_global(r, argument);
+    case ARGUMENT_SOURCE: return function_from_source(r, argument);
+    case ARGUMENT_RUN_TIME: return run_time_object(r, argument);
+    case ARGUMENT_TUPLE: break;
+    }
+    Object tuple = make_sequence(r, OBJECT_TUPLE, NULL, argument->member_count);
+    descend(r);
+    for (int i = 0; i < argument->member_count; i++)
+        tuple.sequence->items[i] = object_from_argument(r, &argument->members[i]);
+    ascend(r);
+    return tuple;
+}
+
+Argument argument_from_object(Reader *r, Object object, const char *parameter) {
+    switch (object.kind) {
+    case OBJECT_NONE: return (Argument){.kind = ARGUMENT_NONE};
+    case OBJECT_BOOL: return (Argument){.kind = ARGUMENT_BOOL, .integer = object.integer};
+    case OBJECT_INTEGER: return (Argument){.kind = ARGUMENT_INTEGER, .integer = object.integer};
+    case OBJECT_FLOAT: return (Argument){.kind = ARGUMENT_FLOAT, .real = object.real};
+    case OBJECT_STRING: return (Argument){.kind = ARGUMENT_STRING, .string = object.string};
+    case OBJECT_TYPE: return (Argument){.kind = ARGUMENT_DTYPE, .dtype = need_dtype(r, object, parameter)};
+    case OBJECT_MODULE: return (Argument){.kind = ARGUMENT_MODULE, .string = object.module->name};
+    case OBJECT_FUNCTION:
+        return (Argument){.kind = ARGUMENT_GLOBAL,
+                          .string = object.routine->node->name,
+                          .module = object.routine->scope->module->name};
+    case OBJECT_BUILTIN: {
+        const char *module = object.builtin->module;
+        module = !*module                           ? "builtins"
+                 : strcmp(module, "libdevice") == 0 ? "triton.language.extra.libdevice"
+                 : strcmp(module, "tl") == 0        ? "triton.language"
+                                                    : module;
+        return (Argument){.kind = ARGUMENT_GLOBAL, .string = object.builtin->name, .module = module};
+    }
+    case OBJECT_UNKNOWN: fail_for_unknown_parameter(r, object, parameter);
+    default: break;
+    }
+    if (!is_list(object))
+        fail(r, "`%s` cannot be given %s by a default or a decorator", parameter, describe(r, object));
+    Argument *members = NEW_ARRAY(r->job, Argument, object.sequence->count);
+    descend(r);
+    for (int i = 0; i < object.sequence->count; i++)
+        members[i] = argument_from_object(r, object.sequence->items[i], parameter);
+    ascend(r);
+    return (Argument){.kind = ARGUMENT_TUPLE, .members = members, .member_count = object.sequence->count};
+}

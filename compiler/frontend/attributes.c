@@ -1,0 +1,227 @@
+// `object.name` and `object[index]`.
+#include "compiler/frontend/tensors.h"
+
+static Object bound_to(Reader *r, Object function, Object self) {
+    return function.kind ? make_pair(r, OBJECT_METHOD, function, self) : UNBOUND;
+}
+
+Object shape_object(Reader *r, const Shape *shape) {
+    Object tuple = make_sequence(r, OBJECT_TUPLE, NULL, shape->rank);
+    for (int axis = 0; axis < shape->rank; axis++)
+        tuple.sequence->items[axis] = make_integer(shape_extent(shape, axis));
+    return tuple;
+}
+
+// Any function of the language serves as a method of its first argument.
+static Object tensor_attribute(Reader *r, Object object, const char *name) {
+    const Value *value = object.tensor;
+    Object type = make_type(element_of(value));
+    if (strcmp(name, "dtype") == 0)
+        return type;
+    if (strcmp(name, "type") == 0) {
+        type.type.shape = rank_of(value) ? shape_of(value) : NULL;
+        return type;
+    }
+    if (strcmp(name, "shape") == 0)
+        return shape_object(r, shape_of(value));
+    if (strcmp(name, "numel") == 0)
+        return make_integer(shape_elements(shape_of(value)));
+    if (strcmp(name, "T") == 0)
+        return call_with(r, language_attribute(r, "trans"), &object, 1);
+    if (strcmp(name, "value") == 0 && object.is_fixed)
+        return object;
+    Object function = language_attribute(r, strcmp(name, "to") == 0 ? "cast" : name);
+    bool is_method =
+        function.kind == OBJECT_FUNCTION || (function.kind == OBJECT_BUILTIN && (function.builtin->flags & BUILDS_IR));
+    return is_method ? bound_to(r, function, object) : UNBOUND;
+}
+
+// What the methods of an object start with in the prelude.
+static const char *method_prefix(Reader *r, Object object) {
+    switch (object.kind) {
+    case OBJECT_BOOL:
+    case OBJECT_INTEGER: return "_int_";
+    case OBJECT_STRING: return "_str_";
+    case OBJECT_TUPLE: return "_tuple_";
+    case OBJECT_LIST: return "_list_";
+    case OBJECT_DICT: return "_dict_";
+    case OBJECT_RECORD: return job_format(r->job, "_%s_", object.sequence->record);
+    default: return NULL;
+    }
+}
+
+static bool lives_in_kernels(Object object) {
+    return is_record(object, "block_pointer") || is_record(object, "tensor_descriptor");
+}
+
+static Object find_method(Reader *r, Object object, const char *name) {
+    const char *prefix = method_prefix(r, object);
+    if (!prefix)
+        return UNBOUND;
+    Object function = find_builtin(NATIVE_BUILTINS, job_format(r->job, "%s%s", prefix + 1, name));
+    if (!function.kind)
+        function = prelude_function(r, lives_in_kernels(object) ? PRELUDE_LANGUAGE : PRELUDE_HOST, prefix, name);
+    if (!function.kind && object.kind == OBJECT_LIST)
+        function = prelude_function(r, PRELUDE_HOST, "_tuple_", name);
+    return bound_to(r, function, object);
+}
+
+static Object own_attribute(Reader *r, Object object, const char *name) {
+    switch (object.kind) {
+    case OBJECT_MODULE: return module_attribute(r, object.module, name);
+    case OBJECT_TENSOR: return tensor_attribute(r, object, name);
+    case OBJECT_TYPE: return type_attribute(r, object.type, name);
+    case OBJECT_CLASS: return class_member(r, object.class, UNBOUND, name);
+    case OBJECT_UNKNOWN:
+        return object.unknown->dotted ? unread_attribute(r, object, name) : join_unknowns(r, object, NONE);
+    case OBJECT_FUNCTION: return strcmp(name, "__name__") == 0 ? make_string(object.routine->node->name) : UNBOUND;
+    default: break;
+    }
+    Object found = has_sequence(object) ? record_field(object, name) : UNBOUND;
+    if (!found.kind && has_sequence(object) && object.sequence->class)
+        found = class_member(r, object.sequence->class, object, name);
+    return found.kind ? found : find_method(r, object, name);
+}
+
+Object find_attribute(Reader *r, Object object, const char *name) {
+    const Place *place = r->now.place;
+    Object found = own_attribute(r, object, name);
+    set_place(r, place);
+    // tl.constexpr(x) is x itself here.
+    if (!found.kind && strcmp(name, "value") == 0 && !is_tensor(object) && object.kind != OBJECT_MODULE)
+        return object;
+    return found;
+}
+
+static void suggest_attribute(Reader *r, Object object, Suggestion *suggestion) {
+    static const char *const OF_TENSORS[] = {"dtype", "type", "shape", "numel", "to"};
+    if (object.kind == OBJECT_MODULE && object.module->library) {
+        suggest_from_library(r, object.module->library, suggestion);
+    } else if (object.kind == OBJECT_MODULE) {
+        NameList names = top_level_names(r, object.module, false);
+        for (int i = 0; i < names.count; i++)
+            suggestion_consider(suggestion, names.items[i]);
+    } else if (is_tensor(object)) {
+        for (int i = 0; i < COUNT_OF(OF_TENSORS); i++)
+            suggestion_consider(suggestion, OF_TENSORS[i]);
+        suggest_from_library(r, find_library("triton.language"), suggestion);
+    } else if (object.kind == OBJECT_TYPE) {
+        suggest_from_types(suggestion, true);
+    } else if (method_prefix(r, object)) {
+        suggest_from_prelude(r, lives_in_kernels(object) ? PRELUDE_LANGUAGE : PRELUDE_HOST, method_prefix(r, object),
+                             suggestion);
+    }
+    for (int i = 0; has_sequence(object) && object.sequence->fields && i < object.sequence->count; i++)
+        suggestion_consider(suggestion, object.sequence->fields[i]);
+}
+
+const char *advise_on_attribute(Reader *r, Object object, const char *name) {
+    bool is_language = object.kind == OBJECT_MODULE && object.module->library == find_library("triton.language");
+    if ((is_language || is_tensor(object)) && libdevice_function(r, name).kind)
+        return job_format(r->job, "; use `libdevice.%s`, after `from triton.language.extra import libdevice`", name);
+    if (is_number(object) && language_attribute(r, strcmp(name, "to") == 0 ? "cast" : name).kind)
+        return "; make it a run-time value with `tl.cast(value, TYPE)`";
+    Suggestion suggestion = {.misspelt = name};
+    suggest_attribute(r, object, &suggestion);
+    return suggestion_text(r->job, &suggestion);
+}
+
+Object get_attribute(Reader *r, Object object, const char *name) {
+    Object found = find_attribute(r, object, name);
+    if (!found.kind)
+        fail(r, "%s has no attribute `%s`%s", describe(r, object), name, advise_on_attribute(r, object, name));
+    return found;
+}
+
+static Object index_tensor(Reader *r, Value *value, Object index) {
+    const Sequence *indices = one_or_many(r, index);
+    Shape shape = {0};
+    int axis = 0;
+    for (int i = 0; i < indices->count || axis < rank_of(value); i++) {
+        Object item = i < indices->count ? indices->items[i] : UNBOUND;
+        bool is_whole = !item.kind || (item.kind == OBJECT_SLICE && is_none(item.sequence->items[0]) &&
+                                       is_none(item.sequence->items[1]) && is_none(item.sequence->items[2]));
+        if (!is_whole && !is_none(item))
+            fail(r,
+                 "a tile is indexed only by `:` and `None`, not by %s; pick elements with `tl.gather`, `tl.split`, "
+                 "or `tl.where` and a reduction",
+                 describe(r, item));
+        // As in Triton, a `:` past the last axis does nothing.
+        if (is_whole && axis == rank_of(value))
+            continue;
+        if (shape.rank == MAX_RANK)
+            fail(r, "the tile is past the limit of %d axes", MAX_RANK);
+        shape.bits[shape.rank++] = is_whole ? shape_of(value)->bits[axis++] : 0;
+    }
+    return make_tensor(reshape_to(r, value, &shape));
+}
+
+static int slice_bound(Reader *r, Object bound, int count, int step, int absent) {
+    if (is_none(bound))
+        return absent;
+    if (!is_integer(constant_of(bound)))
+        fail(r, "the bounds of a slice must be compile-time integers, not %s", describe(r, bound));
+    __int128 position = constant_of(bound).integer, low = step < 0 ? -1 : 0;
+    position += position < 0 ? count : 0;
+    return (int)(position < low ? low : position > count + low ? count + low : position);
+}
+
+static Object take_slice(Reader *r, Object object, const Sequence *items, const Object *slice) {
+    Object given = is_none(slice[2]) ? make_integer(1) : constant_of(slice[2]);
+    if (!is_integer(given) || !given.integer || given.integer > INT16_MAX || given.integer < INT16_MIN)
+        fail(r, "the step of a slice cannot be %s", describe(r, given));
+    int count = items->count, step = (int)given.integer;
+    int stop = slice_bound(r, slice[1], count, step, step < 0 ? -1 : count);
+    Object part = make_sequence(r, object.kind == OBJECT_TUPLE ? OBJECT_TUPLE : OBJECT_LIST, NULL, 0);
+    for (int i = slice_bound(r, slice[0], count, step, step < 0 ? count - 1 : 0); step < 0 ? i > stop : i < stop;
+         i += step)
+        sequence_add(r, part, items->items[i]);
+    return object.kind == OBJECT_STRING ? join_strings(r, "", part.sequence) : part;
+}
+
+static int checked_position(Reader *r, Object object, int count, Object index) {
+    if (!is_integer(constant_of(index)))
+        fail(r, "%s is indexed by a compile-time integer, not by %s%s", describe(r, object), describe(r, index),
+             is_tensor(index) ? "; unroll the loop with `tl.static_range`" : "");
+    __int128 position = constant_of(index).integer;
+    if (position < -count || position >= count)
+        fail_in_python(r, "index %s is out of range for %s", spell_integer(r, position), describe(r, object));
+    return (int)(position < 0 ? position + count : position);
+}
+
+Object get_item(Reader *r, Object object, Object index) {
+    Object unknown = find_within(r, index, OBJECT_UNKNOWN);
+    if (is_unknown(object) || unknown.kind)
+        return join_unknowns(r, object, unknown);
+    if (is_tensor(object))
+        return index_tensor(r, object.tensor, index);
+    if (object.kind == OBJECT_DICT) {
+        Object found = dict_find(r, object, constant_of(index));
+        if (!found.kind)
+            fail_in_python(r, "the dict has no key %s", spell_repr(r, index));
+        return found;
+    }
+    if (object.kind == OBJECT_CLASS && index.kind == OBJECT_STRING)
+        return get_attribute(r, object, index.string);
+    if (!is_list(object) && object.kind != OBJECT_STRING && object.kind != OBJECT_RANGE)
+        fail(r, "%s cannot be indexed%s", describe(r, object),
+             object.kind == OBJECT_FUNCTION ? "; a kernel calls another without a grid" : "");
+    const Sequence *items = items_of(r, object);
+    if (index.kind == OBJECT_SLICE)
+        return take_slice(r, object, items, index.sequence->items);
+    return items->items[checked_position(r, object, items->count, index)];
+}
+
+void set_item(Reader *r, Object object, Object index, Object value) {
+    if (is_unknown(object) && !r->now.frame->is_jit)
+        return;
+    if (r->now.frame->is_jit || (object.kind != OBJECT_DICT && object.kind != OBJECT_LIST))
+        fail(r, "assigning to an item of %s is not supported%s", describe(r, object),
+             is_tensor(object) ? "; make a new tile with `tl.where`, or write to memory with `tl.store`" : "");
+    if (is_unknown(index))
+        fail_for_unknown(r, index);
+    if (object.kind == OBJECT_DICT)
+        dict_store(r, object, index, value);
+    else
+        object.sequence->items[checked_position(r, object, object.sequence->count, index)] = value;
+}

@@ -1,0 +1,203 @@
+// Run-time `if`. Each arm's assignments are undone at its end, and then merged into the results of one operation.
+//
+// The IR has no jumps, so an early `return` leaves its branch open as a *guard*: the rest of the function, or of the
+// enclosing arm, is built inside the arm that did not return.
+#include "compiler/frontend/tensors.h"
+
+struct Branch {
+    Branch *enclosing;
+    Value *condition;
+    Op *op; // null in a function of single elements, where both arms run and a selection merges them
+    const Place *place;
+    int mark;
+    ChangeList first_changes;
+    Object has_returned[2];
+    ValueList yields[2];
+};
+
+static void enter_arm(Reader *r, const Branch *branch, int arm) {
+    if (branch->op)
+        r->builder.block = branch->op->blocks[arm];
+}
+
+Branch *branch_open(Reader *r, Value *condition) {
+    Frame *frame = r->now.frame;
+    Branch *branch = NEW(r->job, Branch);
+    *branch = (Branch){.enclosing = frame->branch, .condition = condition, .place = r->now.place};
+    branch->mark = start_region(r);
+    branch->op = r->is_elementwise ? NULL : build_op(&r->builder, OP_IF, &condition, 1);
+    enter_arm(r, branch, 0);
+    frame->branch = branch;
+    return branch;
+}
+
+void close_guards(Reader *r, const Branch *branch) {
+    while (r->now.frame->branch != branch)
+        branch_close(r, r->now.frame->branch);
+}
+
+void branch_switch(Reader *r, Branch *branch) {
+    close_guards(r, branch);
+    branch->has_returned[0] = r->now.frame->has_returned.value;
+    branch->first_changes = end_region(r, branch->mark);
+    start_region(r);
+    enter_arm(r, branch, 1);
+}
+
+static Object add_result(Reader *r, Branch *branch, Value *first, Value *second) {
+    if (!branch->op)
+        return make_tensor(select_between(r, make_tensor(branch->condition), make_tensor(first), make_tensor(second)));
+    PUSH(r->job, branch->yields[0], first);
+    PUSH(r->job, branch->yields[1], second);
+    return make_tensor(ir_add_result(r->builder.function, branch->op, first->type));
+}
+
+static bool is_compound(Object object) {
+    return is_list(object) || object.kind == OBJECT_RECORD;
+}
+
+// Brings out a value that matters only if `arm` ran; the other arm gives zero.
+static Object merge_from_one(Reader *r, Branch *branch, int arm, Object object) {
+    if (is_compound(object)) {
+        object = copy_sequence(r, object);
+        descend(r);
+        for (int i = 0; i < object.sequence->count; i++)
+            object.sequence->items[i] = merge_from_one(r, branch, arm, object.sequence->items[i]);
+        ascend(r);
+    }
+    if (!is_tensor(object) || !branch->op || ir_home(object.tensor) != branch->op->blocks[arm])
+        return object;
+    enter_arm(r, branch, !arm);
+    Value *zero = build_constant(&r->builder, object.tensor->type, 0);
+    return add_result(r, branch, arm ? zero : object.tensor, arm ? object.tensor : zero);
+}
+
+static _Noreturn void fail_to_merge(Reader *r, const Variable *variable, Object a, Object b) {
+    const char *subject = variable->name                      ? job_format(r->job, "`%s`", variable->name)
+                          : variable == &r->now.frame->result ? "the returned value"
+                                                              : "the result";
+    fail(r, "%s is %s if this run-time condition holds, and %s if not; give it one type and shape on both sides",
+         subject, describe(r, a), describe(r, b));
+}
+
+static Object merge_numbers(Reader *r, Branch *branch, const Variable *variable, Object sides[2]) {
+    Value *values[2];
+    for (int arm = 0; arm < 2; arm++) {
+        enter_arm(r, branch, arm);
+        values[arm] = to_tensor(r, sides[arm]);
+    }
+    if (without_hints(values[0]) == without_hints(values[1]))
+        return make_tensor(without_hints(values[0]));
+    if (branch->op ? values[0]->type != values[1]->type : element_of(values[0]) != element_of(values[1]))
+        fail_to_merge(r, variable, sides[0], sides[1]);
+    return add_result(r, branch, values[0], values[1]);
+}
+
+static Object merge(Reader *r, Branch *branch, const Variable *variable, Object a, Object b) {
+    if (is_unknown(a) || is_unknown(b))
+        return join_unknowns(r, a, b);
+    if (is_compound(a) && is_compound(b) && is_list(a) == is_list(b) && a.sequence->count == b.sequence->count) {
+        Object merged = copy_sequence(r, a);
+        descend(r);
+        for (int i = 0; i < a.sequence->count; i++)
+            merged.sequence->items[i] = merge(r, branch, variable, a.sequence->items[i], b.sequence->items[i]);
+        ascend(r);
+        return merged;
+    }
+    if (a.kind == b.kind && objects_equal(r, a, b))
+        return a;
+    if ((!is_tensor(a) && !is_number(a)) || (!is_tensor(b) && !is_number(b)))
+        fail_to_merge(r, variable, a, b);
+    return merge_numbers(r, branch, variable, (Object[]){a, b});
+}
+
+static bool is_surely(Object flag, bool value) {
+    return flag.kind == OBJECT_BOOL && flag.integer == value;
+}
+
+static Object merge_variable(Reader *r, Branch *branch, const Variable *variable, Object sides[2]) {
+    const Frame *frame = r->now.frame;
+    // The result counts only where the function has returned, and all else only where it has not.
+    bool is_result = variable == &frame->result;
+    for (int arm = 0; arm < 2 && variable != &frame->has_returned; arm++)
+        if (is_surely(branch->has_returned[!arm], !is_result))
+            return is_surely(branch->has_returned[arm], !is_result) ? variable->value
+                                                                    : merge_from_one(r, branch, arm, sides[arm]);
+    for (int arm = 0; arm < 2; arm++) {
+        if (sides[arm].kind == OBJECT_EXPIRED)
+            return sides[arm];
+        if (!sides[arm].kind)
+            return (Object){.kind = OBJECT_EXPIRED,
+                            .string = job_format(r->job,
+                                                 "only one side of the run-time `if` on line %d sets it; give "
+                                                 "it a value before that",
+                                                 branch->place->line)};
+    }
+    return merge(r, branch, variable, sides[0], sides[1]);
+}
+
+// Each variable that either arm changed, with its merged value.
+static ChangeList merge_changes(Reader *r, Branch *branch, const ChangeList *second) {
+    const ChangeList *first = &branch->first_changes;
+    ChangeList merged = {0};
+    int in_second = ++r->stamp, is_done = ++r->stamp;
+    for (int i = 0; i < second->count; i++) {
+        second->items[i].variable->stamp = in_second;
+        second->items[i].variable->position = i;
+    }
+    for (int i = 0; i < first->count + second->count; i++) {
+        Variable *variable = (i < first->count ? first->items[i] : second->items[i - first->count]).variable;
+        if (variable->stamp == is_done)
+            continue;
+        Object sides[2] = {i < first->count ? first->items[i].value : variable->value,
+                           variable->stamp == in_second ? second->items[variable->position].value : variable->value};
+        variable->stamp = is_done;
+        Change change = {variable, merge_variable(r, branch, variable, sides)};
+        PUSH(r->job, merged, change);
+    }
+    return merged;
+}
+
+void branch_close(Reader *r, Branch *branch) {
+    Frame *frame = r->now.frame;
+    close_guards(r, branch);
+    branch->has_returned[1] = frame->has_returned.value;
+    ChangeList second = end_region(r, branch->mark);
+    set_place(r, branch->place);
+    ChangeList merged = merge_changes(r, branch, &second);
+    for (int arm = 0; branch->op && arm < 2; arm++) {
+        enter_arm(r, branch, arm);
+        build_op(&r->builder, OP_YIELD, branch->yields[arm].items, branch->yields[arm].count);
+        r->builder.block = branch->op->parent;
+    }
+    frame->branch = branch->enclosing;
+    for (int i = 0; i < merged.count; i++)
+        set_variable(r, merged.items[i].variable, merged.items[i].value);
+}
+
+static void execute_arm(Reader *r, const Node *block) {
+    Flow flow = execute(r, block);
+    if (flow == FLOW_BREAK || flow == FLOW_CONTINUE)
+        fail(r,
+             "`%s` under a run-time condition is not supported; put the rest of the loop's body under an `if`, or "
+             "use `while`",
+             flow == FLOW_BREAK ? "break" : "continue");
+}
+
+Flow execute_branches(Reader *r, const Node *node, Value *condition) {
+    Variable *has_returned = &r->now.frame->has_returned;
+    Branch *branch = branch_open(r, condition);
+    execute_arm(r, node->body);
+    branch_switch(r, branch);
+    if (is_surely(branch->has_returned[0], true))
+        return execute(r, node->otherwise);
+    execute_arm(r, node->otherwise);
+    branch_close(r, branch);
+    if (!is_tensor(has_returned->value))
+        return has_returned->value.integer ? FLOW_RETURN : FLOW_NEXT;
+    Branch *guard = branch_open(r, has_returned->value.tensor);
+    set_variable(r, has_returned, make_bool(true));
+    branch_switch(r, guard);
+    set_variable(r, has_returned, make_bool(false));
+    return FLOW_NEXT;
+}

@@ -1,0 +1,167 @@
+// The language's functions that combine elements: reductions, scans and dots.
+#include "compiler/frontend/tensors.h"
+
+Object call_elementwise(Reader *r, Object function, const Object *items, int count) {
+    bool was_elementwise = r->is_elementwise;
+    r->is_elementwise = true;
+    Object result = call_with(r, function, items, count);
+    r->is_elementwise = was_elementwise;
+    return result;
+}
+
+static void build_combiner(Reader *r, Op *op, Object function) {
+    int count = op->operand_count;
+    Object *scalars = make_sequence(r, OBJECT_LIST, NULL, 2 * count).sequence->items;
+    for (int i = 0; i < 2 * count; i++) {
+        const Type *type = ir_scalar_type(r->builder.function, element_of(op->operands[i % count]));
+        scalars[i] = make_tensor(ir_add_argument(r->builder.function, op->blocks[0], type));
+    }
+    int mark = start_region(r);
+    r->builder.block = op->blocks[0];
+    const Sequence *results = one_or_many(r, call_elementwise(r, function, scalars, 2 * count));
+    if (results->count != count)
+        fail(r, "`combine_fn` must return one value for each of the %d inputs, and returns %d", count, results->count);
+    Value **values = NEW_ARRAY(r->job, Value *, count);
+    for (int i = 0; i < count; i++) {
+        Object result = results->items[i];
+        if (!is_tensor(result) || result.tensor->type != scalars[i].tensor->type)
+            fail(r, "`combine_fn` takes %s, so it must return the same, not %s", describe(r, scalars[i]),
+                 describe(r, result));
+        values[i] = result.tensor;
+    }
+    build_op(&r->builder, OP_YIELD, values, count);
+    r->builder.block = op->parent;
+    end_region(r, mark);
+}
+
+// The arguments are (input, axis, combine_fn), and then keep_dims or reverse.
+static Object combine(Reader *r, const Object *a) {
+    bool is_scan = r->now.builtin->variant == OP_SCAN, flattens = !is_scan && is_none(a[1]);
+    const Sequence *inputs = one_or_many(r, a[0]);
+    if (!inputs->count)
+        fail_argument(r, "input", "a tile", a[0]);
+    if (r->is_elementwise)
+        fail(r, "`%s` cannot be used in a function that combines or maps single elements", called_title(r));
+    if (a[2].kind != OBJECT_FUNCTION && a[2].kind != OBJECT_BUILTIN)
+        fail_argument(r, "combine_fn", "a function under @triton.jit", a[2]);
+    const Shape *shape = shape_of((flattens ? need_tensor : need_tile)(r, inputs->items[0], "input"));
+    Shape flat = {.rank = 1, .bits = {(uint8_t)shape_bits(shape)}};
+    Value **values = NEW_ARRAY(r->job, Value *, inputs->count);
+    for (int i = 0; i < inputs->count; i++) {
+        values[i] = need_tensor(r, inputs->items[i], "input");
+        if (!shape_equal(shape_of(values[i]), shape))
+            fail(r, "`%s` needs inputs of one shape, not %s and %s", called_title(r), spell_shape(r, shape),
+                 spell_shape(r, shape_of(values[i])));
+        values[i] = flattens ? reshape_to(r, values[i], &flat) : values[i];
+    }
+    int axis = flattens ? 0 : need_axis(r, a[1], shape->rank);
+    bool option = need_flag(r, a[3], is_scan ? "reverse" : "keep_dims");
+    Op *op = build_op(&r->builder, is_scan ? OP_SCAN : OP_REDUCE, values, inputs->count);
+    op->attributes.scan.axis = axis;
+    op->attributes.scan.reverse = is_scan && option;
+    build_combiner(r, op, a[2]);
+    Shape result = is_scan ? *shape : shape_without_axis(shape_of(values[0]), axis);
+    Shape kept = flattens ? (Shape){.rank = shape->rank} : *shape;
+    kept.bits[axis] = 0;
+    Object results = make_sequence(r, OBJECT_TUPLE, NULL, inputs->count);
+    for (int i = 0; i < inputs->count; i++) {
+        Value *value = ir_add_result(r->builder.function, op, tile_type(r, element_of(values[i]), &result));
+        results.sequence->items[i] = make_tensor(!is_scan && option ? reshape_to(r, value, &kept) : value);
+    }
+    return is_list(a[0]) ? results : results.sequence->items[0];
+}
+
+static Shape product_shape(Reader *r, const Value *left, const Value *right) {
+    const Shape *a = shape_of(left), *b = shape_of(right);
+    int rank = a->rank;
+    if (rank < 2 || b->rank != rank || memcmp(a->bits, b->bits, (size_t)rank - 2) != 0)
+        fail(r, "`%s` needs two matrices, or two equal batches of them, not the shapes %s and %s", called_title(r),
+             spell_shape(r, a), spell_shape(r, b));
+    if (a->bits[rank - 1] != b->bits[rank - 2])
+        fail(r, "`%s` cannot multiply the shapes %s and %s: the first has %d columns and the second %d rows%s",
+             called_title(r), spell_shape(r, a), spell_shape(r, b), shape_extent(a, rank - 1),
+             shape_extent(b, rank - 2),
+             a->bits[rank - 1] == b->bits[rank - 1] ? "; transpose the second with `tl.trans`" : "");
+    int least = dtype_bits(element_of(left)) == 8 ? 32 : 16;
+    if (shape_extent(a, rank - 1) < least)
+        fail(r, "`%s` of %s and %s needs an inner extent of at least %d; pad it with masked loads", called_title(r),
+             type_text(r, left), type_text(r, right), least);
+    Shape shape = *a;
+    shape.bits[rank - 1] = b->bits[rank - 1];
+    check_shape(r, &shape);
+    return shape;
+}
+
+static DType accumulator_type(Reader *r, const Value *left, const Value *right, Object accumulator, Object wanted) {
+    DType type = element_of(left);
+    bool is_byte = type == DTYPE_I8 || type == DTYPE_U8;
+    if (type != element_of(right) && !(dtype_is_fp8(type) && dtype_is_fp8(element_of(right))))
+        fail(r, "`tl.dot` needs operands of one type, not %s and %s; convert one with `.to(...)`", type_text(r, left),
+             type_text(r, right));
+    if (!dtype_is_float(type) && !is_byte)
+        fail(r, "`tl.dot` takes floats or 8-bit integers, not %s", type_text(r, left));
+    if (is_byte)
+        return DTYPE_I32;
+    DType out = !is_none(wanted) ? need_dtype(r, wanted, "out_dtype") : DTYPE_FP32;
+    if (is_none(wanted) && is_tensor(accumulator) && element_of(accumulator.tensor) == DTYPE_FP16)
+        out = DTYPE_FP16;
+    if (out == DTYPE_BF16)
+        fail(r, "`out_dtype=tl.bfloat16` is not supported; accumulate in fp32, and convert the result");
+    if (type == DTYPE_FP64 || type == DTYPE_FP32 || type == DTYPE_BF16)
+        return type == DTYPE_FP64 ? DTYPE_FP64 : DTYPE_FP32;
+    if (out != DTYPE_FP16 && out != DTYPE_FP32)
+        fail_argument(r, "out_dtype", "tl.float32 or tl.float16", wanted);
+    return out;
+}
+
+// bf16x3 and bf16x6 get the nearest precision that is at least as high.
+static Attributes dot_attributes(Reader *r, const Value *left, const Object *a) {
+    static const Precision PRECISIONS[] = {PRECISION_TF32, PRECISION_TF32X3, PRECISION_IEEE, PRECISION_TF32X3,
+                                           PRECISION_IEEE};
+    if (!is_none(a[3]) && !is_none(a[4]))
+        fail(r, "`tl.dot` takes `input_precision` or `allow_tf32`, not both");
+    Object name = a[3].kind == OBJECT_STRING ? call_with(r, get_attribute(r, a[3], "lower"), NULL, 0) : a[3];
+    int absent = is_none(a[4]) || need_flag(r, a[4], "allow_tf32") ? PRECISION_TF32 : PRECISION_IEEE;
+    int choice = need_choice(r, name, "input_precision", "tf32|tf32x3|ieee|bf16x3|bf16x6", absent);
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.dot.precision = element_of(left) == DTYPE_FP32 ? PRECISIONS[choice] : PRECISION_TF32;
+    if (!dtype_is_fp8(element_of(left)))
+        return attributes;
+    int64_t steps = is_none(a[5]) ? 0 : need_integer(r, a[5], "max_num_imprecise_acc");
+    int depth = shape_extent(shape_of(left), rank_of(left) - 1);
+    if (steps < 0 || steps > depth)
+        fail(r, "`max_num_imprecise_acc` is %lld, and must be at most the inner extent, %d", (long long)steps, depth);
+    // Triton's default on sm_90 is never to leave the tensor cores' short accumulator, and its 0 means the same.
+    attributes.dot.imprecise = r->builder.function->target.sm == 90 ? (int32_t)steps : 0;
+    return attributes;
+}
+
+// Several batch axes become one.
+static Value *with_one_batch_axis(Reader *r, Value *value) {
+    const Shape *shape = shape_of(value);
+    if (shape->rank <= 3)
+        return value;
+    uint8_t rows = shape->bits[shape->rank - 2], columns = shape->bits[shape->rank - 1];
+    return reshape_to(r, value, &(Shape){3, {(uint8_t)(shape_bits(shape) - rows - columns), rows, columns}});
+}
+
+static Object dot(Reader *r, const Object *a) {
+    Value *left = need_tile(r, a[0], "input"), *right = need_tile(r, a[1], "other");
+    DType element = accumulator_type(r, left, right, a[2], a[6]);
+    Shape shape = product_shape(r, left, right);
+    const Type *type = tile_type(r, element, &shape);
+    Value *sum = is_none(a[2]) ? build_constant(&r->builder, type, 0) : need_tile(r, a[2], "acc");
+    if (sum->type != type)
+        fail(r, "this `tl.dot` gives %s, so `acc` must be the same, not %s",
+             spell_type(r, (TypeObject){.element = element, .shape = &shape}), type_text(r, sum));
+    Attributes attributes = dot_attributes(r, left, a);
+    Value *operands[] = {with_one_batch_axis(r, left), with_one_batch_axis(r, right), with_one_batch_axis(r, sum)};
+    return make_tensor(reshape_to(r, build(&r->builder, OP_DOT, operands[2]->type, operands, 3, attributes), &shape));
+}
+
+const Builtin COMBINE_BUILTINS[] = {
+    {"tl", "reduce", "input axis combine_fn keep_dims=", combine, BUILDS_IR, OP_REDUCE},
+    {"tl", "associative_scan", "input axis combine_fn reverse=", combine, BUILDS_IR, OP_SCAN},
+    {"tl", "dot", "input other acc= input_precision= allow_tf32= max_num_imprecise_acc= out_dtype=", dot, BUILDS_IR, 0},
+    {0},
+};

@@ -1,0 +1,149 @@
+// The language's ranges, program ids, hints, assertions and printing.
+#include "compiler/frontend/tensors.h"
+
+Object make_range(Reader *r, const Object *bounds, bool is_static) {
+    Object range = make_sequence(r, OBJECT_RANGE, NULL, RANGE_FIELD_COUNT), *fields = range.sequence->items;
+    for (int i = 0; i < RANGE_FIELD_COUNT; i++)
+        fields[i] = make_integer(0);
+    fields[RANGE_START] = is_none(bounds[1]) ? make_integer(0) : bounds[0];
+    fields[RANGE_STOP] = bounds[!is_none(bounds[1])];
+    fields[RANGE_STEP] = is_none(bounds[2]) ? make_integer(1) : bounds[2];
+    fields[RANGE_IS_STATIC] = make_bool(is_static);
+    return range;
+}
+
+static Object small_count(Reader *r, Object count, const char *what) {
+    int64_t value = is_none(count) ? 0 : need_integer(r, count, what);
+    if (value < 0 || value > INT16_MAX)
+        fail_argument(r, what, "a small count", count);
+    return make_integer(is_none(count) ? 0 : value + !value);
+}
+
+static Object hinted_range(Reader *r, const Object *a) {
+    Object range = make_range(r, a, false), *fields = range.sequence->items;
+    fields[RANGE_STAGES] = small_count(r, a[3], "num_stages");
+    fields[RANGE_UNROLL] = small_count(r, a[4], "loop_unroll_factor");
+    fields[RANGE_FLATTEN] = make_bool(need_flag(r, a[6], "flatten"));
+    return range;
+}
+
+static Object static_range(Reader *r, const Object *a) {
+    return make_range(r, a, true);
+}
+
+Object first_argument(Reader *r, const Object *a) {
+    (void)r;
+    return a[0];
+}
+
+static Object program_query(Reader *r, const Object *a) {
+    int64_t axis = need_integer(r, a[0], "axis");
+    if (axis < 0 || axis > 2)
+        fail_argument(r, "axis", "0, 1 or 2", a[0]);
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.axis = (int32_t)axis;
+    const Type *type = ir_scalar_type(r->builder.function, DTYPE_I32);
+    return make_tensor(build(&r->builder, (Opcode)r->now.builtin->variant, type, NULL, 0, attributes));
+}
+
+Op *build_effect(Reader *r, Opcode code, Value *const *operands, int count) {
+    if (r->is_elementwise)
+        fail(r, "`%s` cannot be used in a function that combines or maps single elements", called_title(r));
+    return build_op(&r->builder, code, operands, count);
+}
+
+Object plain_effect(Reader *r, const Object *a) {
+    (void)a;
+    build_effect(r, (Opcode)r->now.builtin->variant, NULL, 0);
+    return NONE;
+}
+
+// Of a count that is no power of two, the largest power of two that divides it is promised.
+static Object hint(Reader *r, const Object *a) {
+    if (is_number(a[0]) || is_record(a[0], "block_pointer"))
+        return a[0];
+    Value *value = need_tensor(r, a[0], "input");
+    const Sequence *counts = one_or_many(r, a[1]);
+    if (counts->count != max_int(rank_of(value), 1))
+        fail(r, "`%s` needs one value for each axis of %s, and is given %d", called_title(r), type_text(r, value),
+             counts->count);
+    for (int axis = 0; axis < counts->count; axis++) {
+        int64_t count = need_integer(r, counts->items[axis], "values");
+        Attributes attributes = NO_ATTRIBUTES;
+        attributes.hint.promise = (Promise)r->now.builtin->variant;
+        attributes.hint.axis = axis;
+        attributes.hint.bits = count > 0 ? min_int(lowest_bit((uint64_t)count), 30) : 0;
+        if (attributes.hint.promise != PROMISE_DIVISIBLE)
+            attributes.hint.bits = min_int(attributes.hint.bits, shape_of(value)->bits[axis]);
+        if (attributes.hint.bits && !dtype_is_float(element_of(value)) && !ir_made_by(value, OP_CONSTANT))
+            value = build(&r->builder, OP_HINT, value->type, &value, 1, attributes);
+    }
+    return value == a[0].tensor ? a[0] : make_tensor(value);
+}
+
+static Object assume(Reader *r, const Object *a) {
+    need_tensor(r, a[0], "cond");
+    return NONE;
+}
+
+static Object static_assert_call(Reader *r, const Object *a) {
+    if (need_flag(r, a[0], "cond"))
+        return NONE;
+    const char *message = is_none(a[1]) ? "" : spell_str(r, a[1]);
+    fail(r, "static assertion failed%s%s", *message ? ": " : "", message);
+}
+
+static const char *joined_text(Reader *r, const Sequence *values, const char *separator) {
+    Object parts = make_sequence(r, OBJECT_LIST, NULL, 0);
+    for (int i = 0; i < values->count; i++)
+        sequence_add(r, parts, make_string(spell_str(r, constant_of(values->items[i]))));
+    return join_strings(r, separator, parts.sequence).string;
+}
+
+static Object static_print(Reader *r, const Object *a) {
+    give_note(r, NULL, joined_text(r, a[0].sequence, is_none(a[1]) ? " " : need_string(r, a[1], "sep")));
+    return NONE;
+}
+
+static Object device_print(Reader *r, const Object *a) {
+    const char *prefix = need_string(r, a[0], "prefix");
+    const Sequence *objects = a[1].sequence;
+    Value **values = NEW_ARRAY(r->job, Value *, objects->count);
+    for (int i = 0; i < objects->count; i++)
+        values[i] = need_tensor(r, objects->items[i], "args");
+    Op *op = build_effect(r, OP_PRINT, values, objects->count);
+    op->text = prefix;
+    op->attributes.hex = need_flag(r, a[2], "hex");
+    return NONE;
+}
+
+static Object device_assert(Reader *r, const Object *a) {
+    Object holds = make_tensor(cast_to(r, need_tensor(r, a[0], "cond"), DTYPE_I1));
+    const char *message = is_none(a[1]) ? "" : need_string(r, a[1], "msg");
+    if (!is_none(a[2]))
+        holds = tensor_binary(r, OPERATOR_BIT_OR, holds, apply_unary(r, OPERATOR_NOT, a[2]));
+    if ((is_none(r->debug) || r->debug.integer) && !ir_is_constant(holds.tensor, 1))
+        build_effect(r, OP_ASSERT, &holds.tensor, 1)->text = message;
+    return NONE;
+}
+
+const Builtin CONTROL_BUILTINS[] = {
+    {"tl", "program_id", "axis", program_query, BUILDS_IR, OP_PROGRAM_ID},
+    {"tl", "num_programs", "axis", program_query, BUILDS_IR, OP_NUM_PROGRAMS},
+    {"tl", "range",
+     "arg1 arg2= step= num_stages= loop_unroll_factor= disallow_acc_multi_buffer= flatten= warp_specialize= "
+     "disable_licm=",
+     hinted_range, BUILDS_IR, 0},
+    {"tl", "static_range", "arg1 arg2= step=", static_range, 0, 0},
+    {"tl", "condition", "arg1 disable_licm=", first_argument, 0, 0},
+    {"tl", "debug_barrier", "", plain_effect, BUILDS_IR, OP_BARRIER},
+    {"tl", "multiple_of", "input values", hint, BUILDS_IR, PROMISE_DIVISIBLE},
+    {"tl", "max_contiguous", "input values", hint, BUILDS_IR, PROMISE_CONTIGUOUS},
+    {"tl", "max_constancy", "input values", hint, BUILDS_IR, PROMISE_CONSTANT},
+    {"tl", "assume", "cond", assume, BUILDS_IR, 0},
+    {"tl", "static_assert", "cond msg=", static_assert_call, TAKES_UNKNOWN, 0},
+    {"tl", "static_print", "*values sep= end= file= flush=", static_print, TAKES_UNKNOWN, 0},
+    {"tl", "device_print", "prefix *args hex=", device_print, BUILDS_IR, 0},
+    {"tl", "device_assert", "cond msg= mask=", device_assert, BUILDS_IR, 0},
+    {0},
+};

@@ -1,0 +1,173 @@
+// `def`, `lambda` and `class`, and what decorators make of a function.
+#include "compiler/frontend/reader.h"
+
+const Node *body_of(Reader *r, const Node *definition) {
+    if (definition->suite->block)
+        return definition->suite->block;
+    Phase phase = phase_enter(r->options.timer, PHASE_PARSE);
+    const Node *block = parse_body(r->job, definition);
+    phase_enter(r->options.timer, phase);
+    return block;
+}
+
+bool is_builtin_named(Object object, const char *name) {
+    return object.kind == OBJECT_BUILTIN && strcmp(object.builtin->name, name) == 0;
+}
+
+bool is_decorator(Object object) {
+    return is_record(object, "jit") || is_record(object, "autotune") || is_record(object, "heuristics") ||
+           is_record(object, "launch");
+}
+
+static void add_decoration(Reader *r, Routine *routine, const Node *node, Object value) {
+    Decoration *decoration = NEW(r->job, Decoration);
+    *decoration = (Decoration){node, value, routine->decorations};
+    routine->decorations = decoration;
+}
+
+Object apply_decorator(Reader *r, Object decorator, Object function) {
+    if (is_unknown(function))
+        return function;
+    if (function.kind != OBJECT_FUNCTION || function.routine->node->kind != NODE_DEF)
+        fail(r, "this decorator applies to a `def`, not to %s", describe(r, function));
+    Routine *routine = job_copy(r->job, function.routine, sizeof *routine);
+    if (is_record(decorator, "jit")) {
+        routine->kind = ROUTINE_JIT;
+        routine->options = record_field(decorator, "options");
+    } else {
+        add_decoration(r, routine, NULL, decorator);
+    }
+    return (Object){.kind = OBJECT_FUNCTION, .routine = routine};
+}
+
+// Only @triton.jit matters yet. What stands above it is kept for later, and anything else is skipped.
+static void read_jit_decorator(Reader *r, Routine *routine, const NodeList *decorators) {
+    for (int i = decorators->count - 1; i >= 0; i--) {
+        const Node *node = decorators->items[i];
+        if (routine->kind == ROUTINE_JIT) {
+            add_decoration(r, routine, node, UNBOUND);
+            continue;
+        }
+        const Node *callee = node->kind == NODE_CALL ? node->subject : node;
+        Object decorator = evaluate_gently(r, callee);
+        // A kernel whose file forgets its import should say so, and not pass for host code.
+        if (is_unknown(decorator) && callee->kind == NODE_ATTRIBUTE && strcmp(callee->name, "jit") == 0 &&
+            callee->subject->kind == NODE_NAME && strcmp(callee->subject->name, "triton") == 0)
+            evaluate(r, callee);
+        if (is_builtin_named(decorator, "jit") && node != callee)
+            decorator = evaluate_gently(r, node);
+        else if (!is_builtin_named(decorator, "jit") && !is_record(decorator, "jit"))
+            continue;
+        routine->kind = ROUTINE_JIT;
+        routine->options = is_record(decorator, "jit") ? record_field(decorator, "options") : UNBOUND;
+    }
+}
+
+Object define_function(Reader *r, const Node *node) {
+    spend_bytes(r, sizeof(Routine));
+    Routine *routine = NEW(r->job, Routine);
+    Object *defaults = make_sequence(r, OBJECT_LIST, NULL, node->items.count).sequence->items;
+    Frame *scope = r->now.frame;
+    *routine = (Routine){.node = node, .scope = scope, .position = scope->module->position, .defaults = defaults};
+    for (int i = 0; i < node->items.count; i++)
+        if (node->items.items[i]->value)
+            defaults[i] = evaluate_gently(r, node->items.items[i]->value);
+    if (node->kind == NODE_DEF && node->value)
+        read_jit_decorator(r, routine, &node->value->items);
+    return (Object){.kind = OBJECT_FUNCTION, .routine = routine};
+}
+
+static bool has_decorator(const Node *definition, const char *name) {
+    for (int i = 0; definition->value && i < definition->value->items.count; i++) {
+        const Node *decorator = definition->value->items.items[i];
+        decorator = decorator->kind == NODE_CALL ? decorator->subject : decorator;
+        if (decorator->name && strcmp(decorator->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static ClassKind class_kind(const Node *node) {
+    bool has_plain_values = false;
+    for (int i = 0; i < node->items.count; i++) {
+        const char *base = node->items.items[i]->name ? node->items.items[i]->name : "";
+        has_plain_values |= strcmp(base, "int") == 0 || strcmp(base, "str") == 0;
+        if (strcmp(base, "NamedTuple") == 0)
+            return CLASS_TUPLE;
+        if (strcmp(base, "Enum") == 0)
+            return has_plain_values ? CLASS_VALUE_ENUM : CLASS_ENUM;
+        if (strcmp(base, "IntEnum") == 0 || strcmp(base, "StrEnum") == 0 || strcmp(base, "IntFlag") == 0)
+            return CLASS_VALUE_ENUM;
+    }
+    return has_decorator(node, "dataclass") ? CLASS_DATA : CLASS_PLAIN;
+}
+
+static void run_member(Reader *r, void *statement) {
+    execute(r, statement);
+}
+
+// Members of an enumeration of ints or strings are just their values.
+static void make_enum_members(Reader *r, const Class *class) {
+    static const char *const FIELDS[] = {"name", "value"};
+    __int128 last = 0;
+    for (int i = 0; i < class->members->variables.count; i++) {
+        Variable *member = class->members->variables.items[i];
+        if (member->value.kind == OBJECT_FUNCTION)
+            continue;
+        if (is_record(member->value, "auto"))
+            member->value = make_integer(last + 1);
+        last = is_integer(member->value) && member->value.integer < INT64_MAX ? member->value.integer : last;
+        if (class->kind == CLASS_ENUM)
+            member->value =
+                make_record(r, class->name, FIELDS, (Object[]){make_string(member->name), member->value}, 2);
+    }
+}
+
+Object define_class(Reader *r, const Node *node) {
+    Frame *outer = r->now.frame;
+    Class *class = NEW(r->job, Class);
+    *class = (Class){.kind = class_kind(node), .name = node->name, .members = make_frame(r, outer->module, outer)};
+    const NodeList *body = &body_of(r, node)->items;
+    r->now.frame = class->members;
+    for (int i = 0; i < body->count; i++) {
+        Node *statement = body->items[i];
+        if (statement->kind == NODE_ASSIGN && statement->annotation && statement->items.items[0]->kind == NODE_NAME)
+            PUSH(r->job, class->fields, statement->items.items[0]->name);
+        const char *fault = attempt(r, run_member, statement);
+        if (fault)
+            bind_to_unknown(r, statement, make_unknown(r, fault));
+    }
+    r->now.frame = outer;
+    if (class->kind == CLASS_ENUM || class->kind == CLASS_VALUE_ENUM)
+        make_enum_members(r, class);
+    return (Object){.kind = OBJECT_CLASS, .class = class};
+}
+
+Object class_member(Reader *r, const Class *class, Object self, const char *name) {
+    const Variable *member = find_variable(class->members, name);
+    if (!member || member->value.kind != OBJECT_FUNCTION)
+        return member ? member->value : UNBOUND;
+    const Node *node = member->value.routine->node;
+    if (node->kind == NODE_DEF && has_decorator(node, "classmethod"))
+        self = (Object){.kind = OBJECT_CLASS, .class = class};
+    else if (!self.kind || (node->kind == NODE_DEF && has_decorator(node, "staticmethod")))
+        return member->value;
+    if (node->kind == NODE_DEF && has_decorator(node, "property"))
+        return call_with(r, member->value, &self, 1);
+    return make_pair(r, OBJECT_METHOD, member->value, self);
+}
+
+Object construct(Reader *r, const Class *class, Arguments arguments) {
+    if (class->kind != CLASS_TUPLE && class->kind != CLASS_DATA)
+        fail(r, "`%s` cannot be made at compile time; of classes, only named tuples and dataclasses can", class->name);
+    int count = class->fields.count;
+    Object *values =
+        match_arguments(r, &(Signature){class->name, class->fields.items, count, count, -1, -1}, arguments);
+    for (int i = 0; i < count; i++)
+        if (!values[i].kind && !(values[i] = class_member(r, class, UNBOUND, class->fields.items[i])).kind)
+            fail(r, "`%s` needs an argument for `%s`", class->name, class->fields.items[i]);
+    Object instance = make_record(r, class->name, class->fields.items, values, count);
+    instance.kind = class->kind == CLASS_TUPLE ? OBJECT_TUPLE : OBJECT_RECORD;
+    instance.sequence->class = class;
+    return instance;
+}

@@ -1,0 +1,253 @@
+// The front end's entry points: finds a file's kernels, reads their parameters, and specialises one.
+#include <ctype.h>
+
+#include "compiler/frontend/tensors.h"
+
+void start_afresh(Reader *r) {
+    r->now = (Context){.frame = make_frame(r, r->main, NULL)};
+    r->builder = (Builder){0};
+    r->steps = r->regions = r->inlined_calls = 0;
+    r->bytes = 0;
+    r->is_past_limit = r->is_elementwise = false;
+    r->replaced = (ValueList){0};
+    r->main->position = END_OF_MODULE;
+}
+
+Reader *frontend_open(Job *job, const ReaderOptions *options) {
+    Reader *r = NEW(job, Reader);
+    r->job = job;
+    r->options = *options;
+    phase_enter(options->timer, PHASE_PARSE);
+    open_main_module(r);
+    r->language = host_module(r, "triton.language");
+    r->python = host_module(r, "builtins");
+    start_afresh(r);
+    read_defines(r);
+    top_level_names(r, r->main, false);
+    return r;
+}
+
+static bool is_listed(Reader *r, const Routine *routine, const char *option, int position) {
+    Object list = routine->options.kind ? dict_find(r, routine->options, make_string(option)) : UNBOUND;
+    if (!list.kind || is_none(list))
+        return false;
+    const Sequence *items = list.kind == OBJECT_STRING ? one_or_many(r, list) : items_of(r, list);
+    for (int i = 0; i < items->count; i++)
+        if (objects_equal(r, items->items[i], make_integer(position)) ||
+            objects_equal(r, items->items[i], make_string(routine->node->items.items[position]->name)))
+            return true;
+    return false;
+}
+
+static bool mentions_constexpr(const Node *node, int depth) {
+    if (!node || depth > MAX_NESTING)
+        return false;
+    if (node->name && strstr(node->name, "constexpr"))
+        return true;
+    return (node->kind == NODE_SUBSCRIPT || node->kind == NODE_BINARY) &&
+           (mentions_constexpr(node->left, depth + 1) || mentions_constexpr(node->right, depth + 1));
+}
+
+static void read_annotation(Reader *r, const Node *annotation, KernelParameter *parameter) {
+    parameter->is_constexpr = mentions_constexpr(annotation, 0);
+    if (!annotation || parameter->is_constexpr)
+        return;
+    Object type = evaluate_gently(r, annotation);
+    if (type.kind == OBJECT_STRING) {
+        const char *name = type.string + (strncmp(type.string, "tl.", 3) == 0 ? 3 : 0);
+        parameter->has_type = dtype_parse(name, strlen(name), &parameter->type);
+        type = named_type(name);
+    }
+    parameter->is_constexpr = is_builtin_named(type, "constexpr");
+    if (is_builtin_named(type, "bool"))
+        type = make_type(DTYPE_I1);
+    if (type.kind == OBJECT_TYPE && !type.type.foreign && !type.type.shape) {
+        parameter->has_type = true;
+        parameter->type = type.type.element;
+    }
+}
+
+static void read_parameters(Reader *r, Kernel *kernel) {
+    const Routine *routine = kernel->routine;
+    const NodeList *nodes = &routine->node->items;
+    if (nodes->count > MAX_PARAMETERS)
+        fail(r, "`%s` has %d parameters, past the limit of %d", kernel->info.name, nodes->count, MAX_PARAMETERS);
+    KernelParameter *parameters = NEW_ARRAY(r->job, KernelParameter, nodes->count);
+    for (int i = 0; i < nodes->count; i++) {
+        parameters[i] = (KernelParameter){
+            .name = nodes->items[i]->name,
+            .default_text = nodes->items[i]->text,
+            .do_not_specialize = is_listed(r, routine, "do_not_specialize", i),
+            .do_not_specialize_on_alignment = is_listed(r, routine, "do_not_specialize_on_alignment", i),
+        };
+        read_annotation(r, nodes->items[i]->annotation, &parameters[i]);
+    }
+    kernel->info.parameters = parameters;
+    kernel->info.parameter_count = nodes->count;
+}
+
+static const KernelInfo *kernel_info(Reader *r, const char *name, const Routine *routine) {
+    const Kernel *known = table_get(&r->kernels, name, strlen(name));
+    if (known)
+        return &known->info;
+    Kernel *kernel = NEW(r->job, Kernel);
+    const Node *node = routine->node;
+    Place place = {routine->scope->file, node->line, node->column, node->name, NULL};
+    *kernel = (Kernel){{.name = job_format(r->job, "%s", name), .definition = kernel}, routine};
+    kernel->info.place = job_copy(r->job, &place, sizeof place);
+    enter_definition(r, routine);
+    read_parameters(r, kernel);
+    read_decorators(r, kernel);
+    leave_definition(routine);
+    *table_slot(r->job, &r->kernels, name, strlen(name)) = kernel;
+    return &kernel->info;
+}
+
+static bool is_jit(Object object) {
+    return object.kind == OBJECT_FUNCTION && object.routine->kind == ROUTINE_JIT;
+}
+
+// `fault` gets the first definition that could not be read.
+static const KernelInfo *list_kernels(Reader *r, int *count, Object *fault) {
+    LIST(KernelInfo) kernels = {0};
+    NameList names = top_level_names(r, r->main, true);
+    for (int i = 0; i < names.count; i++) {
+        start_afresh(r);
+        Object value = module_global(r, r->main, names.items[i], END_OF_MODULE);
+        if (is_unknown(value) && !fault->kind)
+            *fault = value;
+        if (!is_jit(value))
+            continue;
+        KernelInfo info = *kernel_info(r, names.items[i], value.routine);
+        PUSH(r->job, kernels, info);
+    }
+    *count = kernels.count;
+    return kernels.items;
+}
+
+const KernelInfo *frontend_kernels(Reader *r, int *count) {
+    Object fault = UNBOUND;
+    const KernelInfo *kernels = list_kernels(r, count, &fault);
+    for (int i = 0; i < *count; i++)
+        body_of(r, ((const Kernel *)kernels[i].definition)->routine->node);
+    return kernels;
+}
+
+// Marks the words in a function's body, so that a kernel which another names is known without parsing either.
+static void mark_words(Reader *r, const Node *definition, Table *words) {
+    for (const char *at = definition->suite->start, *end = definition->suite->end; at < end; at++) {
+        const char *start = at;
+        while (isalnum((unsigned char)*at) || *at == '_' || (*at & 0x80))
+            at++;
+        size_t length = (size_t)(at - start);
+        bool is_own = strlen(definition->name) == length && memcmp(definition->name, start, length) == 0;
+        if (length && !is_own && (*at == '(' || *at == ',' || *at == ')') && start[-1] != '.')
+            *table_slot(r->job, words, start, length) = words;
+    }
+}
+
+static const char *list_names(Reader *r, const KernelInfo *kernels, int count) {
+    Text text = {.job = r->job};
+    for (int i = 0; i < count && i < 20; i++)
+        text_printf(&text, "%s%s", i ? ", " : "", kernels[i].name);
+    text_add(&text, count > 20 ? ", ..." : "");
+    return text_string(&text);
+}
+
+static const KernelInfo *only_kernel(Reader *r) {
+    int count = 0, launched = 0, uncalled = 0;
+    Object fault = UNBOUND;
+    const KernelInfo *kernels = list_kernels(r, &count, &fault), *last_launched = NULL, *last_uncalled = kernels;
+    if (!count && fault.kind)
+        fail_for_unknown(r, fault);
+    if (!count)
+        job_fail(r->job, STATUS_INVALID, "%s:1:1: error: the file has no function under @triton.jit", r->options.path);
+    Table words = {0};
+    for (int i = 0; count > 1 && i < count; i++)
+        mark_words(r, ((const Kernel *)kernels[i].definition)->routine->node, &words);
+    for (int i = 0; i < count; i++) {
+        if (kernels[i].launch_default_count && ++launched)
+            last_launched = &kernels[i];
+        if (!table_get(&words, kernels[i].name, strlen(kernels[i].name)) && ++uncalled)
+            last_uncalled = &kernels[i];
+    }
+    if (launched != 1 && uncalled != 1)
+        job_fail(r->job, STATUS_USAGE, "%s has %d kernels; choose one with -k: %s", r->options.path, count,
+                 list_names(r, kernels, count));
+    return launched == 1 ? last_launched : last_uncalled;
+}
+
+static _Noreturn void fail_for_kernel(Reader *r, const char *name, Object value) {
+    if (is_unknown(value)) {
+        set_place(r, job_copy(r->job, &(Place){.file = r->main->file, .line = 1, .column = 1}, sizeof(Place)));
+        fail_for_unknown(r, value);
+    }
+    if (value.kind == OBJECT_FUNCTION) {
+        enter_definition(r, value.routine);
+        fail(r, "`%s` is not a kernel; put it under @triton.jit", name);
+    }
+    int count = 0;
+    const KernelInfo *kernels = list_kernels(r, &count, &value);
+    Suggestion suggestion = {.misspelt = name};
+    for (int i = 0; i < count; i++)
+        suggestion_consider(&suggestion, kernels[i].name);
+    job_fail(r->job, STATUS_INVALID, "%s has no kernel `%s`%s%s", r->options.path, name,
+             suggestion.best ? suggestion_text(r->job, &suggestion)
+             : count         ? "; it has "
+                             : "",
+             suggestion.best ? "" : list_names(r, kernels, count));
+}
+
+const KernelInfo *frontend_find_kernel(Reader *r, const char *name) {
+    start_afresh(r);
+    Object value = name ? module_global(r, r->main, name, END_OF_MODULE) : UNBOUND;
+    if (name && !is_jit(value))
+        fail_for_kernel(r, name, value);
+    const KernelInfo *kernel = name ? kernel_info(r, name, value.routine) : only_kernel(r);
+    body_of(r, ((const Kernel *)kernel->definition)->routine->node);
+    return kernel;
+}
+
+static Object pass_argument(Reader *r, const Argument *argument, const char *name) {
+    Function *function = r->builder.function;
+    if (argument->kind == ARGUMENT_TUPLE) {
+        Object tuple = make_sequence(r, OBJECT_TUPLE, NULL, argument->member_count);
+        descend(r);
+        for (int i = 0; i < argument->member_count; i++)
+            tuple.sequence->items[i] = pass_argument(r, &argument->members[i], job_format(r->job, "%s.%d", name, i));
+        ascend(r);
+        return tuple;
+    }
+    if (argument->kind != ARGUMENT_RUN_TIME)
+        return object_from_argument(r, argument);
+    if (argument->is_one)
+        return (Object){
+            .kind = OBJECT_TENSOR, .is_fixed = true, .tensor = literal(r, make_integer(1), argument->dtype)};
+    if (function->parameters.count == MAX_PARAMETERS)
+        fail(r, "with its tuples flattened, the kernel is past the limit of %d parameters", MAX_PARAMETERS);
+    return make_tensor(ir_add_parameter(function, name, argument->dtype, max_int(argument->divisor, 1)));
+}
+
+Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argument *arguments, Target target,
+                              LayoutSource *layouts) {
+    const Routine *routine = ((const Kernel *)kernel->definition)->routine;
+    phase_enter(r->options.timer, PHASE_SPECIALISE);
+    start_afresh(r);
+    Function *function = ir_function(r->job, layouts, kernel->name, target);
+    function->place = kernel->place;
+    r->builder = builder_at(function, &function->body, NULL);
+    r->debug = routine->options.kind ? dict_find(r, routine->options, make_string("debug")) : UNBOUND;
+    r->debug = is_integer(r->debug) ? r->debug : NONE;
+    r->now.frame->is_jit = true;
+    set_place(r, kernel->place);
+    Object *values = NEW_ARRAY(r->job, Object, kernel->parameter_count);
+    for (int i = 0; i < kernel->parameter_count; i++) {
+        if (routine->node->items.items[i]->op)
+            fail(r, "a kernel cannot take `*` or `**` parameters; pass a tuple");
+        values[i] = pass_argument(r, &arguments[i], kernel->parameters[i].name);
+    }
+    set_place(r, NULL);
+    run_routine(r, routine, values);
+    replace_invariants(r);
+    return function;
+}

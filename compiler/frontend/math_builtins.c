@@ -1,0 +1,190 @@
+// The language's elementwise functions: casts, arithmetic, math and inline assembly.
+#include "compiler/frontend/tensors.h"
+
+static Value *bitcast(Reader *r, Value *value, DType type) {
+    DType from = element_of(value);
+    if (from == type || dtype_is_pointer(from) || dtype_is_pointer(type))
+        return cast_to(r, value, type);
+    if (dtype_bits(from) != dtype_bits(type))
+        fail(r, "a bitcast keeps the width, but %s has %d bits and %s has %d", spell_str(r, make_type(from)),
+             dtype_bits(from), spell_str(r, make_type(type)), dtype_bits(type));
+    return build_bitcast(&r->builder, value, type);
+}
+
+static Object cast(Reader *r, const Object *a) {
+    Value *value = need_tensor(r, a[0], "input");
+    DType from = element_of(value), type = need_dtype(r, a[1], "dtype");
+    if (need_flag(r, a[3], "bitcast"))
+        return make_tensor(bitcast(r, value, type));
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.rounding = (Rounding)need_choice(r, a[2], "fp_downcast_rounding", "rtne|rtz", ROUND_NEAREST_EVEN);
+    bool narrows = dtype_is_float(from) && dtype_is_float(type) && dtype_bits(type) < dtype_bits(from);
+    if (!is_none(a[2]) && !narrows && from != type)
+        fail(r, "`fp_downcast_rounding` applies from a float to a narrower one, not from %s to %s",
+             spell_str(r, make_type(from)), spell_str(r, a[1]));
+    if (!narrows)
+        return make_tensor(cast_to(r, value, type));
+    return make_tensor(build(&r->builder, OP_CAST, tile_type(r, type, shape_of(value)), &value, 1, attributes));
+}
+
+static Object as_tensor(Reader *r, const Object *a) {
+    return make_tensor(need_tensor(r, a[0], "x"));
+}
+
+static Object operator_call(Reader *r, const Object *a) {
+    return tensor_binary(r, (Operator)r->now.builtin->variant, a[0], a[1]);
+}
+
+static Object where(Reader *r, const Object *a) {
+    need_tensor(r, a[0], "condition");
+    return make_tensor(select_between(r, a[0], a[1], a[2]));
+}
+
+// Numbers keep their own types here, and bf16 is compared as fp32.
+static Object comparable(Reader *r, Object object, const char *what) {
+    Value *value = need_tensor(r, object, what);
+    return make_tensor(element_of(value) == DTYPE_BF16 ? cast_to(r, value, DTYPE_FP32) : value);
+}
+
+static Object extreme_of(Reader *r, Opcode code, Object x, Object y, Object propagate_nan) {
+    Value *values[2];
+    unify(r, comparable(r, x, "x"), comparable(r, y, "y"), false, values);
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.keeps_nan = need_flag(r, propagate_nan, "propagate_nan") && dtype_is_float(element_of(values[0]));
+    Object result = make_tensor(elementwise(r, code, values, 2, attributes));
+    result.is_fixed = (x.is_fixed || y.is_fixed) && !is_tensor(constant_of(x)) && !is_tensor(constant_of(y));
+    return result;
+}
+
+static Object extreme(Reader *r, const Object *a) {
+    return extreme_of(r, (Opcode)r->now.builtin->variant, a[0], a[1], a[2]);
+}
+
+static Object clamp(Reader *r, const Object *a) {
+    return extreme_of(r, OP_MIN, extreme_of(r, OP_MAX, a[0], a[1], a[3]), a[2], a[3]);
+}
+
+static Object absolute(Reader *r, const Object *a) {
+    Value *value = need_tensor(r, a[0], "x");
+    DType type = element_of(value);
+    if (dtype_is_pointer(type))
+        fail_argument(r, "x", "numbers", a[0]);
+    if (dtype_is_fp8(type)) {
+        Object bits = tensor_binary(r, OPERATOR_BIT_AND, make_tensor(bitcast(r, value, DTYPE_U8)), make_integer(0x7F));
+        return make_tensor(bitcast(r, bits.tensor, type));
+    }
+    return make_tensor(dtype_is_float(type) || dtype_is_signed(type) ? elementwise(r, OP_ABS, &value, 1, NO_ATTRIBUTES)
+                                                                     : value);
+}
+
+static void need_wide_float(Reader *r, const Value *value, bool allows_fp64) {
+    if (element_of(value) != DTYPE_FP32 && (element_of(value) != DTYPE_FP64 || !allows_fp64))
+        fail(r, "`%s` takes fp32%s, not %s; convert with `.to(tl.float32)`", called_title(r),
+             allows_fp64 ? " or fp64" : "", type_text(r, value));
+}
+
+static Object math(Reader *r, const Object *a) {
+    Value *value = need_tensor(r, a[0], "x");
+    value = is_integer(constant_of(a[0])) ? cast_to(r, value, DTYPE_FP32) : value;
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.function = (MathFunction)r->now.builtin->variant;
+    need_wide_float(r, value, attributes.function != MATH_SQRT_RN);
+    return make_tensor(elementwise(r, OP_MATH, &value, 1, attributes));
+}
+
+static void unify_as_tensors(Reader *r, Object x, Object y, Value *values[2]) {
+    unify(r, make_tensor(need_tensor(r, x, "x")), make_tensor(need_tensor(r, y, "y")), false, values);
+}
+
+// Triton's fdiv ignores `ieee_rounding`, and keeps the operands' type.
+static Object divide(Reader *r, const Object *a) {
+    Value *values[2];
+    unify_as_tensors(r, a[0], a[1], values);
+    DType type = element_of(values[0]);
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.exact = r->now.builtin->variant;
+    if (attributes.exact || !dtype_is_float(type))
+        need_wide_float(r, values[0], !attributes.exact);
+    for (int i = 0; type != DTYPE_FP64 && i < 2; i++)
+        values[i] = cast_to(r, values[i], DTYPE_FP32);
+    return make_tensor(cast_to(r, elementwise(r, OP_DIV, values, 2, attributes), type));
+}
+
+static Object high_product(Reader *r, const Object *a) {
+    Value *values[2];
+    unify_as_tensors(r, a[0], a[1], values);
+    if (!dtype_is_integer(element_of(values[0])) || dtype_bits(element_of(values[0])) < 32)
+        fail(r, "`tl.umulhi` takes 32- or 64-bit integers, not %s", type_text(r, values[0]));
+    return make_tensor(elementwise(r, OP_MULHI, values, 2, NO_ATTRIBUTES));
+}
+
+static Object fused_multiply_add(Reader *r, const Object *a) {
+    Value *values[3];
+    unify_as_tensors(r, a[0], a[1], values);
+    unify_as_tensors(r, make_tensor(values[1]), a[2], values + 1);
+    unify_as_tensors(r, make_tensor(values[0]), make_tensor(values[1]), values);
+    if (!dtype_is_float(element_of(values[0])))
+        fail(r, "`tl.fma` takes floats, not %s", type_text(r, values[0]));
+    return make_tensor(elementwise(r, OP_FMA, values, 3, NO_ATTRIBUTES));
+}
+
+static Object inline_assembly(Reader *r, const Object *a) {
+    const char *code = need_string(r, a[0], "asm"), *constraints = need_string(r, a[1], "constraints");
+    const Sequence *inputs = one_or_many(r, a[2]), *types = one_or_many(r, a[3]);
+    int64_t pack = need_integer(r, a[5], "pack");
+    if (pack < 1 || pack > 256)
+        fail_argument(r, "pack", "a count from 1 to 256", a[5]);
+    if (!types->count || strchr(constraints, '\n'))
+        fail(r, "`tl.inline_asm_elementwise` needs at least one result type, and its constraints on one line");
+    Value **values = NEW_ARRAY(r->job, Value *, inputs->count);
+    for (int i = 0; i < inputs->count; i++)
+        values[i] = need_tensor(r, inputs->items[i], "args");
+    broadcast_together(r, values, inputs->count);
+    bool is_pure = need_flag(r, a[4], "is_pure");
+    Op *op =
+        is_pure ? build_op(&r->builder, OP_ASM, values, inputs->count) : build_effect(r, OP_ASM, values, inputs->count);
+    op->text = job_format(r->job, "%s\n%s", constraints, code);
+    op->attributes.assembly.pack = (int32_t)pack;
+    op->attributes.assembly.pure = is_pure;
+    Object results = make_sequence(r, OBJECT_TUPLE, NULL, types->count);
+    for (int i = 0; i < types->count; i++) {
+        const Type *type =
+            tile_type(r, need_dtype(r, types->items[i], "dtype"), inputs->count ? shape_of(values[0]) : &(Shape){0});
+        results.sequence->items[i] = make_tensor(ir_add_result(r->builder.function, op, type));
+    }
+    return is_list(a[3]) ? results : results.sequence->items[0];
+}
+
+#define MATH(name, function) {"tl", name, "x", math, BUILDS_IR, function}
+const Builtin MATH_BUILTINS[] = {
+    {"tl", "cast", "input dtype fp_downcast_rounding= bitcast=", cast, BUILDS_IR, 0},
+    {"tl", "to_tensor", "x", as_tensor, BUILDS_IR, 0},
+    {"tl", "where", "condition x y", where, BUILDS_IR, 0},
+    {"tl", "add", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_ADD},
+    {"tl", "sub", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_SUB},
+    {"tl", "mul", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_MUL},
+    {"tl", "logical_and", "x y", operator_call, BUILDS_IR, OPERATOR_AND},
+    {"tl", "logical_or", "x y", operator_call, BUILDS_IR, OPERATOR_OR},
+    {"tl", "minimum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MIN},
+    {"tl", "maximum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MAX},
+    {"tl", "clamp", "x min max propagate_nan=", clamp, BUILDS_IR, 0},
+    {"tl", "abs", "x", absolute, BUILDS_IR, 0},
+    {"tl", "fdiv", "x y ieee_rounding=", divide, BUILDS_IR, false},
+    {"tl", "div_rn", "x y", divide, BUILDS_IR, true},
+    {"tl", "umulhi", "x y", high_product, BUILDS_IR, 0},
+    {"tl", "fma", "x y z", fused_multiply_add, BUILDS_IR, 0},
+    {"tl", "inline_asm_elementwise", "asm constraints args dtype is_pure pack", inline_assembly, BUILDS_IR, 0},
+    MATH("exp", MATH_EXP),
+    MATH("exp2", MATH_EXP2),
+    MATH("log", MATH_LOG),
+    MATH("log2", MATH_LOG2),
+    MATH("sin", MATH_SIN),
+    MATH("cos", MATH_COS),
+    MATH("sqrt", MATH_SQRT),
+    MATH("sqrt_rn", MATH_SQRT_RN),
+    MATH("rsqrt", MATH_RSQRT),
+    MATH("erf", MATH_ERF),
+    MATH("floor", MATH_FLOOR),
+    MATH("ceil", MATH_CEIL),
+    {0},
+};

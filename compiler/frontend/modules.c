@@ -1,0 +1,238 @@
+// Finds modules, and the one place where a global name gets its meaning: from -D, the host, a library or a file.
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "compiler/frontend/reader.h"
+
+static bool read_file(Reader *r, const char *path, const char **bytes, size_t *length) {
+    spend_steps(r, 50);
+    if (r->options.read_file)
+        return r->options.read_file(r->job, r->options.host, path, bytes, length);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    size_t size = status.st_size > MAX_SOURCE_BYTES ? MAX_SOURCE_BYTES + 1 : (size_t)status.st_size;
+    char *buffer = job_allocate(r->job, size + 1, 1);
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return false;
+    *length = fread(buffer, 1, size, file);
+    *bytes = buffer;
+    fclose(file);
+    return true;
+}
+
+static Object module_object(Module *module) {
+    return (Object){.kind = OBJECT_MODULE, .module = module};
+}
+
+static const char *parent_name(Reader *r, const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot ? job_copy(r->job, name, (size_t)(dot - name)) : "";
+}
+
+static const char *child_name(Reader *r, const char *parent, const char *name) {
+    return job_format(r->job, "%s%s%s", parent, *parent && *name ? "." : "", name);
+}
+
+Module *make_module(Reader *r, const char *name, const SourceFile *file, bool is_package) {
+    Module *module = NEW(r->job, Module);
+    *module = (Module){.name = name, .package = is_package ? name : parent_name(r, name), .file = file};
+    module->position = END_OF_MODULE;
+    return module;
+}
+
+static Object *import_slot(Reader *r, const char *name) {
+    void **slot = table_slot(r->job, &r->modules, name, strlen(name));
+    return *slot ? *slot : (*slot = NEW(r->job, Object));
+}
+
+static bool is_package(Reader *r, const char *folder) {
+    const char *bytes = NULL;
+    size_t length = 0;
+    return read_file(r, job_format(r->job, "%s/__init__.py", folder), &bytes, &length);
+}
+
+// Climbs out of the packages around the main file, and gives the innermost one's dotted name.
+static const char *leave_packages(Reader *r, const char **folder) {
+    if (!is_package(r, *folder))
+        return "";
+    char *resolved = realpath(*folder, NULL);
+    if (resolved)
+        job_defer(r->job, free, resolved);
+    char *path = job_format(r->job, "%s", resolved ? resolved : *folder);
+    const char *package = "";
+    do {
+        char *slash = strrchr(path, '/');
+        package = child_name(r, slash ? slash + 1 : path, package);
+        if (!slash) {
+            *folder = ".";
+            break;
+        }
+        *slash = 0;
+        *folder = path;
+    } while (*path && is_package(r, path));
+    return package;
+}
+
+void open_main_module(Reader *r) {
+    const char *path = r->options.path, *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
+    const char *folder = slash ? job_copy(r->job, path, (size_t)(slash - path)) : ".";
+    const char *package = leave_packages(r, &folder), *stem = job_copy(r->job, file, strcspn(file, "."));
+    PUSH(r->job, r->roots, folder);
+    for (int i = 0; i < r->options.include_count; i++)
+        PUSH(r->job, r->roots, r->options.include_folders[i]);
+    bool is_init = *package && strcmp(stem, "__init__") == 0;
+    const char *name = is_init ? package : child_name(r, package, stem);
+    r->main = make_module(r, name, source_decode(r->job, path, r->options.bytes, r->options.length), is_init);
+    if (!find_library(name) && !is_unread_module(name))
+        *import_slot(r, name) = module_object(r->main);
+}
+
+static const char *find_file(Reader *r, const char *name, const char **bytes, size_t *length) {
+    static const char *const ENDINGS[] = {"/__init__.py", ".py", ".tile"};
+    char *relative = job_format(r->job, "%s", name);
+    for (char *at = relative; (at = strchr(at, '.'));)
+        *at = '/';
+    for (int i = 0; i < r->roots.count; i++)
+        for (int k = 0; k < COUNT_OF(ENDINGS); k++) {
+            const char *path = job_format(r->job, "%s/%s%s", r->roots.items[i], relative, ENDINGS[k]);
+            if (read_file(r, path, bytes, length))
+                return strncmp(path, "./", 2) == 0 ? path + 2 : path;
+        }
+    return NULL;
+}
+
+static bool starts_with_module(const char *name, const char *module) {
+    size_t length = strlen(module);
+    return strncmp(name, module, length) == 0 && (!name[length] || name[length] == '.');
+}
+
+static Object unread_module(Reader *r, const char *name, bool exists) {
+    const char *cause = exists ? job_format(r->job, "it comes from `%s`, which only the host can run", name)
+                               : job_format(r->job, "the module `%s` is not found beside the file or under -I", name);
+    return make_unread(r, name, cause, !exists);
+}
+
+static Object load_module(Reader *r, const char *name) {
+    const Library *library = find_library(name);
+    if (library) {
+        Module *module = make_module(r, name, NULL, true);
+        module->library = library;
+        return module_object(module);
+    }
+    if (starts_with_module(name, "triton") || starts_with_module(name, "tilec") || is_unread_module(name))
+        return unread_module(r, name, is_unread_module(name));
+    const char *bytes = NULL;
+    size_t length = 0;
+    const char *path = *name ? find_file(r, name, &bytes, &length) : NULL;
+    if (!path)
+        return unread_module(r, name, false);
+    Module *module = make_module(r, name, NULL, strstr(path, "__init__.py") != NULL);
+    module->saved = (SourceFile){.path = path, .text = bytes, .length = length};
+    return module_object(module);
+}
+
+Object import_module(Reader *r, const char *name) {
+    Object *slot = import_slot(r, name);
+    if (!slot->kind)
+        *slot = load_module(r, job_format(r->job, "%s", name));
+    return *slot;
+}
+
+Module *host_module(Reader *r, const char *name) {
+    Object *slot = import_slot(r, name);
+    if (slot->kind != OBJECT_MODULE && import_module(r, name).kind != OBJECT_MODULE)
+        *slot = module_object(make_module(r, job_format(r->job, "%s", name), NULL, true));
+    return slot->module;
+}
+
+bool import_resolves(Object imported) {
+    return imported.kind && !(is_unknown(imported) && imported.unknown->is_missing);
+}
+
+const char *alias_name(Reader *r, const Node *alias) {
+    if (alias->target)
+        return alias->target->name;
+    return strchr(alias->name, '.') ? job_copy(r->job, alias->name, strcspn(alias->name, ".")) : alias->name;
+}
+
+Object import_source(Reader *r, const Module *importer, const Node *statement) {
+    const char *package = statement->integer ? importer->package : "";
+    for (int dots = 1; dots < statement->integer && *package; dots++)
+        package = parent_name(r, package);
+    return import_module(r, child_name(r, package, statement->name));
+}
+
+Object import_alias(Reader *r, const Module *importer, const Node *statement, const Node *alias) {
+    if (statement->kind == NODE_IMPORT_FROM)
+        return find_attribute(r, import_source(r, importer, statement), alias->name);
+    Object module = import_module(r, alias->name);
+    if (alias->target || !strchr(alias->name, '.'))
+        return module;
+    // `import a.b` binds `a`, which may be a folder with no __init__.py.
+    Object top = import_module(r, alias_name(r, alias));
+    if (import_resolves(top) == import_resolves(module))
+        return top;
+    return import_resolves(module) ? module_object(host_module(r, alias_name(r, alias))) : module;
+}
+
+static Object ask_host(Reader *r, const Module *module, const char *name) {
+    Argument answer = {0};
+    if (!r->options.resolve || !r->options.resolve(r->job, r->options.host, module->name, name, &answer))
+        return UNBOUND;
+    return object_from_argument(r, &answer);
+}
+
+static Object resolve(Reader *r, Module *module, const char *name, int position) {
+    if (module->file && module->file->is_prelude)
+        return prelude_global(r, module, name);
+    Object value = find_define(r, module->name, name);
+    if (!value.kind && module->library)
+        return library_attribute(r, module->library, name);
+    if (!value.kind)
+        value = ask_host(r, module, name);
+    if (!value.kind)
+        value = top_level_value(r, module, name, position);
+    // A bare -D NAME replaces bindings, and adds one only to the main file.
+    if (!value.kind && module == r->main)
+        value = find_define(r, NULL, name);
+    return value;
+}
+
+Object module_global(Reader *r, Module *module, const char *name, int position) {
+    size_t length = strlen(name);
+    const Object *known =
+        position == END_OF_MODULE || module->library ? table_get(&module->values, name, length) : NULL;
+    if (known)
+        return *known;
+    Object value = resolve(r, module, name, position);
+    // While a top level is being evaluated, a cycle may hide the last binding.
+    if (value.kind && position == END_OF_MODULE && (!r->now.top_levels || module->library))
+        *table_slot(r->job, &module->values, name, length) = job_copy(r->job, &value, sizeof value);
+    return value;
+}
+
+Object module_attribute(Reader *r, Module *module, const char *name) {
+    Object value = module_global(r, module, name, END_OF_MODULE);
+    if (value.kind || strcmp(module->package, module->name) != 0)
+        return value;
+    const char *dotted = child_name(r, module->name, name);
+    Object child = import_module(r, dotted);
+    if (import_resolves(child))
+        return child;
+    if (module->library)
+        return library_is_complete(module->library) ? UNBOUND : unread_module(r, dotted, true);
+    return module->saved.path || module->file ? UNBOUND : child;
+}
+
+Object unread_attribute(Reader *r, Object unread, const char *name) {
+    const Unknown *unknown = unread.unknown;
+    Object value = find_define(r, unknown->dotted, name);
+    if (value.kind)
+        return value;
+    const char *dotted = child_name(r, unknown->dotted, name);
+    Object child = import_module(r, dotted);
+    return child.kind == OBJECT_MODULE ? child : make_unread(r, dotted, unknown->cause, unknown->is_missing);
+}

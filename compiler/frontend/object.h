@@ -1,0 +1,237 @@
+// Python's values. One representation serves a file's top level, constant functions, decorators and kernels.
+#ifndef TILEC_COMPILER_FRONTEND_OBJECT_H
+#define TILEC_COMPILER_FRONTEND_OBJECT_H
+
+#include "compiler/frontend/frontend.h"
+
+typedef enum ObjectKind {
+    OBJECT_UNBOUND, // no value at all
+    OBJECT_NONE,
+    OBJECT_BOOL,
+    OBJECT_INTEGER,
+    OBJECT_FLOAT,
+    OBJECT_STRING,
+    OBJECT_TYPE,
+    OBJECT_TUPLE, // the kinds from here to OBJECT_DICT hold a sequence
+    OBJECT_LIST,
+    OBJECT_RECORD, // named fields that cannot be indexed: a block pointer, a triton.Config
+    OBJECT_SLICE,  // start, stop, step
+    OBJECT_RANGE,  // by RangeField
+    OBJECT_METHOD, // a function and its first argument
+    OBJECT_DICT,   // keys and values in turn
+    OBJECT_FUNCTION,
+    OBJECT_BUILTIN,
+    OBJECT_MODULE,
+    OBJECT_CLASS,
+    OBJECT_TENSOR,  // a run-time scalar or tile
+    OBJECT_UNKNOWN, // only running the host program would tell
+    OBJECT_EXPIRED, // in a variable that may not be read; `string` says why
+} ObjectKind;
+
+typedef enum RangeField {
+    RANGE_START,
+    RANGE_STOP,
+    RANGE_STEP,
+    RANGE_STAGES,
+    RANGE_UNROLL,
+    RANGE_FLATTEN,
+    RANGE_IS_STATIC,
+    RANGE_FIELD_COUNT,
+} RangeField;
+
+typedef struct Sequence Sequence;
+typedef struct Routine Routine;
+typedef struct Builtin Builtin;
+typedef struct Module Module;
+typedef struct Class Class;
+typedef struct Unknown Unknown;
+typedef struct Frame Frame;
+
+typedef struct TypeObject {
+    DType element;
+    int foreign;        // from 1, a type that Triton names and tilec lacks
+    const Shape *shape; // of a block type; else null
+} TypeObject;
+
+typedef struct Object {
+    ObjectKind kind;
+    bool is_fixed;   // a tensor that may stand for a constant, such as an argument known to be 1
+    bool is_defined; // given by -D: calling it gives itself
+    union {
+        __int128 integer; // and bool
+        double real;
+        const char *string;
+        TypeObject type;
+        Sequence *sequence;
+        const Routine *routine;
+        const Builtin *builtin;
+        Module *module;
+        const Class *class;
+        Value *tensor;
+        const Unknown *unknown;
+    };
+} Object;
+
+typedef LIST(const char *) NameList;
+
+struct Sequence {
+    Object *items;
+    int count, capacity;
+    const char *const *fields; // of a record or named tuple
+    const char *record;        // the name of its kind, which prefixes its methods in the prelude
+    const Class *class;
+    Table index; // a dict's keys, spelt out, to their positions plus one
+};
+
+typedef enum RoutineKind { ROUTINE_PLAIN, ROUTINE_JIT } RoutineKind;
+
+// A decorator that may supply arguments: written on the `def`, or applied by a call.
+typedef struct Decoration {
+    const Node *node;
+    Object value; // unbound until evaluated
+    struct Decoration *inner;
+} Decoration;
+
+// A `def` or `lambda`.
+struct Routine {
+    RoutineKind kind;
+    const Node *node;
+    Frame *scope;           // where it was defined
+    int position;           // of the top-level statement that defined it
+    const Object *defaults; // by parameter; unbound where there is none
+    Object options;         // the keywords of @triton.jit, as a dict
+    Decoration *decorations;
+};
+
+typedef enum ClassKind { CLASS_PLAIN, CLASS_TUPLE, CLASS_DATA, CLASS_ENUM, CLASS_VALUE_ENUM } ClassKind;
+
+struct Class {
+    ClassKind kind;
+    const char *name;
+    Frame *members;
+    NameList fields;
+};
+
+struct Unknown {
+    const char *cause;  // the first thing that could not be evaluated, in words
+    NameList facts;     // the innermost bindings that stand for such things, which -D can replace
+    bool is_rooted;     // whether `facts` covers all that is unknown here
+    const char *alias;  // the last top-level name that held it
+    const char *dotted; // for a module that is not read, and its attributes: the full name
+    bool is_missing;    // that module does not exist
+    bool is_present;    // known not to be None
+};
+
+#define NONE ((Object){.kind = OBJECT_NONE})
+#define UNBOUND ((Object){.kind = OBJECT_UNBOUND})
+
+static inline Object make_bool(bool value) {
+    return (Object){.kind = OBJECT_BOOL, .integer = value};
+}
+
+static inline Object make_integer(__int128 value) {
+    return (Object){.kind = OBJECT_INTEGER, .integer = value};
+}
+
+static inline Object make_float(double value) {
+    return (Object){.kind = OBJECT_FLOAT, .real = value};
+}
+
+static inline Object make_string(const char *value) {
+    return (Object){.kind = OBJECT_STRING, .string = value};
+}
+
+static inline Object make_type(DType element) {
+    return (Object){.kind = OBJECT_TYPE, .type = {.element = element}};
+}
+
+static inline Object make_tensor(Value *value) {
+    return (Object){.kind = OBJECT_TENSOR, .tensor = value};
+}
+
+static inline bool is_none(Object object) {
+    return object.kind == OBJECT_NONE;
+}
+
+static inline bool is_integer(Object object) {
+    return object.kind == OBJECT_BOOL || object.kind == OBJECT_INTEGER;
+}
+
+static inline bool is_number(Object object) {
+    return is_integer(object) || object.kind == OBJECT_FLOAT;
+}
+
+static inline bool is_tensor(Object object) {
+    return object.kind == OBJECT_TENSOR;
+}
+
+static inline bool is_unknown(Object object) {
+    return object.kind == OBJECT_UNKNOWN;
+}
+
+static inline bool is_list(Object object) {
+    return object.kind == OBJECT_TUPLE || object.kind == OBJECT_LIST;
+}
+
+static inline bool has_sequence(Object object) {
+    return object.kind >= OBJECT_TUPLE && object.kind <= OBJECT_DICT;
+}
+
+static inline bool is_record(Object object, const char *kind) {
+    return object.kind == OBJECT_RECORD && strcmp(object.sequence->record, kind) == 0;
+}
+
+static inline double real_of(Object number) {
+    return number.kind == OBJECT_FLOAT ? number.real : (double)number.integer;
+}
+
+// object.c
+
+// Copies `items`, unless null.
+Object make_sequence(Reader *r, ObjectKind kind, const Object *items, int count);
+Object make_pair(Reader *r, ObjectKind kind, Object first, Object second);
+Object make_text(Reader *r, const char *bytes, size_t length);
+void sequence_add(Reader *r, Object sequence, Object item);
+Object copy_sequence(Reader *r, Object original);
+Object make_record(Reader *r, const char *kind, const char *const *fields, const Object *items, int count);
+Object join_strings(Reader *r, const char *separator, const Sequence *strings);
+Object record_field(Object record, const char *name);
+
+// Unbound if the key is not there.
+Object dict_find(Reader *r, Object dict, Object key);
+void dict_store(Reader *r, Object dict, Object key, Object value);
+
+// What `for` would give, or a failure.
+const Sequence *items_of(Reader *r, Object object);
+bool truth_of(Reader *r, Object object);
+bool objects_equal(Reader *r, Object a, Object b);
+
+// The first of this kind within `object`, or unbound.
+Object find_within(Reader *r, Object object, ObjectKind kind);
+
+// spelling.c
+
+const char *spell_integer(Reader *r, __int128 value);
+const char *spell_shape(Reader *r, const Shape *shape);
+const char *spell_type(Reader *r, TypeObject type);
+const char *spell_str(Reader *r, Object object);
+const char *spell_repr(Reader *r, Object object);
+const char *spell_formatted(Reader *r, Object object, const char *format);
+
+// For messages: "the constant 3", "fp16[64, 32]", "a tuple of 2".
+const char *describe(Reader *r, Object object);
+
+// unknown.c
+
+Object make_unknown(Reader *r, const char *cause);
+Object make_unread(Reader *r, const char *dotted, const char *cause, bool is_missing);
+
+// What follows from `a` and `b`, of which one at least is unknown.
+Object join_unknowns(Reader *r, Object a, Object b);
+
+// Records that a top-level name holds this unknown value; it becomes a root fact unless others cover the value.
+Object name_unknown(Reader *r, Object unknown, const Module *module, const char *name);
+_Noreturn void fail_for_unknown(Reader *r, Object unknown);
+_Noreturn void fail_for_unknown_parameter(Reader *r, Object unknown, const char *parameter);
+
+#endif

@@ -1,0 +1,80 @@
+// Triton's rules for run-time values: literals, promotion, broadcasting and casts; and checks of builtins' arguments.
+#ifndef TILEC_COMPILER_FRONTEND_TENSORS_H
+#define TILEC_COMPILER_FRONTEND_TENSORS_H
+
+#include "compiler/frontend/reader.h"
+
+static inline DType element_of(const Value *value) {
+    return value->type->element;
+}
+
+static inline const Shape *shape_of(const Value *value) {
+    return &value->type->shape;
+}
+
+static inline int rank_of(const Value *value) {
+    return value->type->shape.rank;
+}
+
+static inline Value *without_hints(Value *value) {
+    while (ir_made_by(value, OP_HINT))
+        value = value->op->operands[0];
+    return value;
+}
+
+const Type *tile_type(Reader *r, DType element, const Shape *shape);
+const char *type_text(Reader *r, const Value *value);
+
+// A Python number as a scalar of the given type.
+Value *literal(Reader *r, Object number, DType type);
+
+// A tensor as it is; a number in the type that Triton gives it.
+Value *to_tensor(Reader *r, Object object);
+
+// What assignment and `return` do: numbers become run-time values, in tuples too.
+Object materialise(Reader *r, Object object, bool stays_fixed);
+
+// The number that a fixed tensor stands for; any other object as it is.
+Object constant_of(Object object);
+
+Value *cast_to(Reader *r, Value *value, DType type);
+Value *broadcast_to(Reader *r, Value *value, const Shape *shape);
+Value *reshape_to(Reader *r, Value *value, const Shape *shape);
+Shape common_shape(Reader *r, const Shape *a, const Shape *b);
+void broadcast_together(Reader *r, Value **values, int count);
+DType promote_integers(DType a, DType b);
+
+// Brings two operands to one type and shape. A Python number takes the tensor's type where it can.
+void unify(Reader *r, Object left, Object right, bool divides, Value *unified[2]);
+
+// An elementwise operation on unified operands. fp8 is computed in fp16.
+Value *elementwise(Reader *r, Opcode code, Value *const *operands, int count, Attributes attributes);
+Value *select_between(Reader *r, Object condition, Object if_true, Object if_false);
+
+Object tensor_unary(Reader *r, Operator op, Object operand);
+Object tensor_binary(Reader *r, Operator op, Object left, Object right);
+
+// checks.c: each fails in the name of the builtin being called and its parameter `what`.
+
+_Noreturn void fail_argument(Reader *r, const char *what, const char *wanted, Object given);
+const char *builtin_title(Reader *r, const Builtin *builtin);
+const char *called_title(Reader *r);
+int64_t need_integer(Reader *r, Object object, const char *what);
+bool need_flag(Reader *r, Object object, const char *what);
+const char *need_string(Reader *r, Object object, const char *what);
+DType need_dtype(Reader *r, Object object, const char *what);
+Value *need_tensor(Reader *r, Object object, const char *what);
+Value *need_tile(Reader *r, Object object, const char *what);
+Value *need_mask(Reader *r, Object object); // true for None
+int need_axis(Reader *r, Object object, int rank);
+Shape need_shape(Reader *r, Object extents, const char *what);
+int extent_bits(Reader *r, int64_t extent);
+void check_shape(Reader *r, const Shape *shape);
+
+// The position of a string among `choices`, which are separated by `|`; None and "" give `absent`.
+int need_choice(Reader *r, Object object, const char *what, const char *choices, int absent);
+
+// A tuple's items; anything else as the only item.
+const Sequence *one_or_many(Reader *r, Object object);
+
+#endif

@@ -1,0 +1,189 @@
+// The language's types as objects: their names, attributes and constructors.
+#include "compiler/frontend/tensors.h"
+
+#define BIT(type) (1u << DTYPE_##type)
+enum {
+    SIGNED = BIT(I8) | BIT(I16) | BIT(I32) | BIT(I64),
+    UNSIGNED = BIT(I1) | BIT(U8) | BIT(U16) | BIT(U32) | BIT(U64),
+    FP8 = BIT(FP8E4) | BIT(FP8E5),
+    STANDARD_FLOATS = BIT(FP16) | BIT(BF16) | BIT(FP32) | BIT(FP64),
+    FOREIGN_SHIFT = 16, // foreign types have the bits from here on
+    FOREIGN_FP8 = 7 << (FOREIGN_SHIFT + 1),
+    IS_POINTER = 1 << 24,
+    IS_BLOCK = 1 << 25,
+};
+
+static const char *const NAMES[DTYPE_NUMBER_COUNT] = {
+    "int1",   "int8",       "int16",    "int32",   "int64",    "uint8",   "uint16",  "uint32",
+    "uint64", "float8e4nv", "float8e5", "float16", "bfloat16", "float32", "float64",
+};
+
+static const char *const FOREIGN[][2] = {
+    {"", ""}, {"float8e4b15", "fp8e4b15"}, {"float8e4b8", "fp8e4b8"}, {"float8e5b16", "fp8e5b16"}, {"void", "void"},
+};
+
+const char *foreign_type_name(int foreign) {
+    return FOREIGN[foreign][1];
+}
+
+Object named_type(const char *name) {
+    for (DType type = 0; type < DTYPE_NUMBER_COUNT; type++)
+        if (*NAMES[type] == *name && strcmp(NAMES[type], name) == 0)
+            return make_type(type);
+    for (int i = 1; i < COUNT_OF(FOREIGN); i++)
+        if (strcmp(FOREIGN[i][0], name) == 0)
+            return (Object){.kind = OBJECT_TYPE, .type = {.element = DTYPE_FP8E4, .foreign = i}};
+    return strcmp(name, "pi32_t") == 0 ? make_type(dtype_pointer_to(DTYPE_I32)) : UNBOUND;
+}
+
+static Object test_type(Reader *r, const Object *a) {
+    TypeObject type = a[0].type;
+    int bit = type.shape                       ? IS_BLOCK
+              : dtype_is_pointer(type.element) ? IS_POINTER
+                                               : 1 << (type.foreign ? FOREIGN_SHIFT + type.foreign : (int)type.element);
+    return make_bool(r->now.builtin->variant & bit);
+}
+
+static Object integer_limit(Reader *r, const Object *a) {
+    DType type = a[0].type.element;
+    if (!dtype_is_integer(type))
+        fail_argument(r, "self", "an integer type", a[0]);
+    __int128 count = (__int128)1 << dtype_bits(type), lowest = dtype_is_signed(type) ? -count / 2 : 0;
+    return make_integer(r->now.builtin->variant ? lowest + count - 1 : lowest);
+}
+
+static Object with_element(Reader *r, const Object *a) {
+    Object type = make_type(need_dtype(r, a[1], "element_ty"));
+    type.type.shape = a[0].type.shape;
+    return type;
+}
+
+static Object block_shape(Reader *r, const Object *a) {
+    return shape_object(r, a[0].type.shape ? a[0].type.shape : &(Shape){0});
+}
+
+#define TEST(name, types) {"dtype", name, "self", test_type, 0, types}
+static const Builtin METHODS[] = {
+    TEST("is_int", SIGNED | UNSIGNED),
+    TEST("is_int_signed", SIGNED),
+    TEST("is_int_unsigned", UNSIGNED),
+    TEST("is_floating", FP8 | FOREIGN_FP8 | STANDARD_FLOATS),
+    TEST("is_standard_floating", STANDARD_FLOATS),
+    TEST("is_ptr", IS_POINTER),
+    TEST("is_block", IS_BLOCK),
+    TEST("is_const", 0),
+    TEST("is_bool", BIT(I1)),
+    TEST("is_int1", BIT(I1)),
+    TEST("is_int8", BIT(I8)),
+    TEST("is_int16", BIT(I16)),
+    TEST("is_int32", BIT(I32)),
+    TEST("is_int64", BIT(I64)),
+    TEST("is_uint8", BIT(U8)),
+    TEST("is_uint16", BIT(U16)),
+    TEST("is_uint32", BIT(U32)),
+    TEST("is_uint64", BIT(U64)),
+    TEST("is_fp16", BIT(FP16)),
+    TEST("is_bf16", BIT(BF16)),
+    TEST("is_fp32", BIT(FP32)),
+    TEST("is_fp64", BIT(FP64)),
+    TEST("is_fp8", FP8 | FOREIGN_FP8),
+    TEST("is_fp8e4nv", BIT(FP8E4)),
+    TEST("is_fp8e5", BIT(FP8E5)),
+    TEST("is_fp8e4b15", 2 << FOREIGN_SHIFT),
+    TEST("is_fp8e4b8", 4 << FOREIGN_SHIFT),
+    TEST("is_fp8e5b16", 8 << FOREIGN_SHIFT),
+    {"dtype", "get_int_min_value", "self", integer_limit, 0, 0},
+    {"dtype", "get_int_max_value", "self", integer_limit, 0, 1},
+    {"dtype", "with_element_ty", "self element_ty", with_element, 0, 0},
+    {"dtype", "get_block_shapes", "self", block_shape, 0, 0},
+    {0},
+};
+
+typedef enum Property { ELEMENT, SCALAR, NAME, BITS, INTEGER_BITS, BYTES, MANTISSA, BIAS, SHAPE, NUMEL } Property;
+static const char *const PROPERTIES[] = {
+    "element_ty",    "scalar", "name", "primitive_bitwidth", "int_bitwidth", "itemsize", "fp_mantissa_width",
+    "exponent_bias", "shape",  "numel"};
+
+static Object type_property(Reader *r, TypeObject type, Property property) {
+    static const int MANTISSAS[] = {3, 2, 10, 7, 23, 52}, BIASES[] = {7, 15, 15, 127, 127, 1023};
+    DType element = type.element;
+    bool is_float = dtype_is_float(element);
+    switch (property) {
+    case ELEMENT:
+        return type.shape                  ? make_type(element)
+               : dtype_is_pointer(element) ? make_type(dtype_pointee(element))
+                                           : UNBOUND;
+    case SCALAR: return (Object){.kind = OBJECT_TYPE, .type = {.element = element, .foreign = type.foreign}};
+    case NAME: return make_string(spell_type(r, type));
+    case BITS: return make_integer(dtype_bits(element));
+    case INTEGER_BITS: return dtype_is_integer(element) ? make_integer(dtype_bits(element)) : UNBOUND;
+    case BYTES: return make_integer(dtype_bits(element) / 8);
+    case MANTISSA: return is_float ? make_integer(MANTISSAS[element - DTYPE_FP8E4]) : UNBOUND;
+    case BIAS: return is_float ? make_integer(BIASES[element - DTYPE_FP8E4]) : UNBOUND;
+    case SHAPE: return type.shape ? shape_object(r, type.shape) : UNBOUND;
+    default: return type.shape ? make_integer(shape_elements(type.shape)) : UNBOUND;
+    }
+}
+
+Object type_attribute(Reader *r, TypeObject type, const char *name) {
+    for (int i = 0; i < COUNT_OF(PROPERTIES); i++)
+        if (strcmp(PROPERTIES[i], name) == 0)
+            return type_property(r, type, (Property)i);
+    Object method = find_builtin(METHODS, name);
+    return method.kind ? make_pair(r, OBJECT_METHOD, method, (Object){.kind = OBJECT_TYPE, .type = type}) : UNBOUND;
+}
+
+void suggest_from_types(Suggestion *suggestion, bool of_attributes) {
+    for (int i = 0; i < (of_attributes ? COUNT_OF(PROPERTIES) : COUNT_OF(NAMES)); i++)
+        suggestion_consider(suggestion, of_attributes ? PROPERTIES[i] : NAMES[i]);
+    for (const Builtin *method = METHODS; of_attributes && method->name; method++)
+        suggestion_consider(suggestion, method->name);
+}
+
+static Object dtype_by_name(Reader *r, const Object *a) {
+    const char *name = need_string(r, a[0], "name");
+    for (DType type = 0; type < DTYPE_NUMBER_COUNT; type++)
+        if (strcmp(spell_type(r, make_type(type).type), name) == 0)
+            return make_type(type);
+    fail_argument(r, "name", "a type's name such as 'fp32' or 'int8'", a[0]);
+}
+
+static Object pointer_type(Reader *r, const Object *a) {
+    DType pointer = dtype_pointer_to(need_dtype(r, a[0], "element_ty"));
+    if (pointer >= DTYPE_LIMIT)
+        fail(r, "pointers are nested deeper than the limit of %d", DTYPE_LIMIT / POINTER_STEP - 1);
+    if (!is_none(a[1]) && need_integer(r, a[1], "address_space") != 1)
+        fail(r, "only pointers to global memory, address space 1, are supported");
+    return make_type(pointer);
+}
+
+static Object block_type(Reader *r, const Object *a) {
+    Object type = make_type(need_dtype(r, a[0], "element_ty"));
+    Shape shape = need_shape(r, a[1], "shape");
+    type.type.shape = job_copy(r->job, &shape, sizeof shape);
+    return type;
+}
+
+static Object integer_type(Reader *r, const Object *a) {
+    int64_t bits = need_integer(r, a[0], "bitwidth");
+    if (bits != 1 && bits != 8 && bits != 16 && bits != 32 && bits != 64)
+        fail_argument(r, "bitwidth", "1, 8, 16, 32 or 64", a[0]);
+    return make_type(bits == 1 ? DTYPE_I1 : dtype_integer((int)bits, need_flag(r, a[1], "signed")));
+}
+
+Object only_a_class(Reader *r, const Object *a) {
+    (void)a;
+    fail(r, "calling `%s` is not supported; it serves in annotations and `isinstance`", called_title(r));
+}
+
+const Builtin TYPE_BUILTINS[] = {
+    {"tl", "constexpr", "value", first_argument, TAKES_UNKNOWN, 0},
+    {"tl", "dtype", "name", dtype_by_name, 0, 0},
+    {"tl", "pointer_type", "element_ty address_space= const=", pointer_type, 0, 0},
+    {"tl", "block_type", "element_ty shape", block_type, 0, 0},
+    {"tl", "get_int_dtype", "bitwidth signed", integer_type, 0, 0},
+    {"tl", "tensor", "*arguments", only_a_class, 0, 0},
+    {"tl", "tensor_descriptor", "*arguments", only_a_class, 0, 0},
+    {"tl", "const", "*arguments", only_a_class, 0, 0},
+    {0},
+};
