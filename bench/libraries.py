@@ -9,7 +9,12 @@ from pathlib import Path
 from suites import ROOT, Entry
 
 REAL_SET = ROOT / "bench" / "real_set.json"
-REQUIREMENTS = {"liger_kernel": "liger-kernel==0.8.2", "fla": "fla-core==0.5.2", "einops": "einops", "packaging": "packaging"}
+REQUIREMENTS = {
+    "liger_kernel": "liger-kernel==0.8.2",
+    "fla": "fla-core==0.5.2",
+    "einops": "einops",
+    "packaging": "packaging",
+}
 
 # What each library would learn from an H100's host, where tilec cannot read it from the source.
 DEFINES: dict[str, list[str]] = {
