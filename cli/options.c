@@ -103,16 +103,13 @@ double option_number(const Options *options, Option option, double fallback) {
 }
 
 int word_choice(Job *job, const char *what, const char *word, const char *const *choices) {
-    Suggestion suggestion = {.misspelt = word};
     Text all = {.job = job};
     for (int i = 0; choices[i]; i++) {
         if (strcmp(word, choices[i]) == 0)
             return i;
-        suggestion_consider(&suggestion, choices[i]);
         text_printf(&all, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
     }
-    job_fail(job, STATUS_USAGE, "%s is %s, not '%s'%s", what, text_string(&all), word,
-             suggestion_text(job, &suggestion));
+    job_fail(job, STATUS_USAGE, "%s is %s, not '%s'", what, text_string(&all), word);
 }
 
 int option_choice(const Options *options, Option option, const char *const *choices, int fallback) {
