@@ -176,7 +176,7 @@ void branch_close(Reader *r, Branch *branch) {
 }
 
 static void execute_arm(Reader *r, const Node *block) {
-    Flow flow = execute(r, block);
+    Flow flow = execute_statement(r, block);
     if (flow == FLOW_BREAK || flow == FLOW_CONTINUE)
         fail(r,
              "`%s` under a run-time condition is not supported; put the rest of the loop's body under an `if`, or "
@@ -190,7 +190,7 @@ Flow execute_branches(Reader *r, const Node *node, Value *condition) {
     execute_arm(r, node->body);
     branch_switch(r, branch);
     if (is_surely(branch->has_returned[0], true))
-        return execute(r, node->otherwise);
+        return execute_statement(r, node->otherwise);
     execute_arm(r, node->otherwise);
     branch_close(r, branch);
     if (!is_tensor(has_returned->value))

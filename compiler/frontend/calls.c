@@ -133,7 +133,7 @@ Object run_routine(Reader *r, const Routine *routine, const Object *values) {
     if (node->kind == NODE_LAMBDA) {
         frame->result.value = evaluate(r, node->body);
     } else {
-        Flow flow = execute(r, body_of(r, node));
+        Flow flow = execute_statement(r, body_of(r, node));
         if (flow == FLOW_BREAK || flow == FLOW_CONTINUE)
             fail(r, "`%s` is outside a loop", flow == FLOW_BREAK ? "break" : "continue");
         close_guards(r, NULL);

@@ -103,7 +103,7 @@ static ClassKind class_kind(const Node *node) {
 }
 
 static void run_member(Reader *r, void *statement) {
-    execute(r, statement);
+    execute_statement(r, statement);
 }
 
 // Members of an enumeration of ints or strings are just their values.

@@ -126,9 +126,9 @@ static Flow execute_if(Reader *r, const Node *node) {
             return execute_branches(r, node, condition.tensor);
         }
         if (condition.integer)
-            return execute(r, node->body);
+            return execute_statement(r, node->body);
     }
-    return execute(r, node);
+    return execute_statement(r, node);
 }
 
 static Flow execute_for(Reader *r, const Node *node) {
@@ -137,7 +137,7 @@ static Flow execute_for(Reader *r, const Node *node) {
     bool is_range = iterable.kind == OBJECT_RANGE;
     if (is_range && r->now.frame->is_jit && !iterable.sequence->items[RANGE_IS_STATIC].integer) {
         build_for(r, node, iterable.sequence->items);
-        return execute(r, node->otherwise);
+        return execute_statement(r, node->otherwise);
     }
     Object unknown = is_range ? find_within(r, iterable, OBJECT_UNKNOWN) : iterable;
     if (is_unknown(unknown))
@@ -145,26 +145,26 @@ static Flow execute_for(Reader *r, const Node *node) {
     const Sequence *items = items_of(r, iterable);
     for (int i = 0; i < items->count; i++) {
         assign(r, node->target, items->items[i]);
-        Flow flow = execute(r, node->body);
+        Flow flow = execute_statement(r, node->body);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN)
             return flow == FLOW_BREAK ? FLOW_NEXT : flow;
     }
-    return execute(r, node->otherwise);
+    return execute_statement(r, node->otherwise);
 }
 
 static Flow execute_while(Reader *r, const Node *node) {
     if (r->now.frame->is_jit) {
         move_to(r, node);
         build_while(r, node);
-        return execute(r, node->otherwise);
+        return execute_statement(r, node->otherwise);
     }
     for (;;) {
         Object condition = evaluate_condition(r, node->test);
         if (is_unknown(condition))
             return execute_unknown(r, node, condition);
         if (!condition.integer)
-            return execute(r, node->otherwise);
-        Flow flow = execute(r, node->body);
+            return execute_statement(r, node->otherwise);
+        Flow flow = execute_statement(r, node->body);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN)
             return flow == FLOW_BREAK ? FLOW_NEXT : flow;
     }
@@ -177,7 +177,7 @@ typedef struct Trial {
 
 static void run_trial(Reader *r, void *data) {
     Trial *trial = data;
-    trial->flow = execute(r, trial->block);
+    trial->flow = execute_statement(r, trial->block);
 }
 
 // Exceptions have no classes here, so nobody can tell which of several handlers would run. Nor is a fault that may be
@@ -188,8 +188,8 @@ static Flow execute_try(Reader *r, const Node *node) {
     if (fault && (node->items.count != 1 || r->exception != fault))
         trial.flow = execute_unknown(r, node, make_unknown(r, fault));
     else if (fault || trial.flow == FLOW_NEXT)
-        trial.flow = execute(r, fault ? node->items.items[0] : node->otherwise);
-    Flow last = execute(r, node->value);
+        trial.flow = execute_statement(r, fault ? node->items.items[0] : node->otherwise);
+    Flow last = execute_statement(r, node->value);
     return last == FLOW_NEXT ? trial.flow : last;
 }
 
@@ -246,7 +246,7 @@ static Flow execute_block(Reader *r, const Node *block) {
     Flow flow = FLOW_NEXT;
     for (int i = 0; flow == FLOW_NEXT && i < block->items.count; i++) {
         const Node *statement = block->items.items[i];
-        flow = execute(r, statement);
+        flow = execute_statement(r, statement);
         if (r->now.frame->is_jit && r->builder.function->op_count > MAX_OPERATIONS)
             fail_past_limit(r, "after unrolling and inlining, the kernel is past the limit of %d operations",
                             MAX_OPERATIONS);
@@ -269,7 +269,7 @@ static Flow execute_host_statement(Reader *r, const Node *node) {
     if (node->kind == NODE_WITH) {
         for (int i = 0; i < node->items.count; i++)
             assign(r, node->items.items[i], make_unknown(r, "`with` is not evaluated"));
-        return execute(r, node->body);
+        return execute_statement(r, node->body);
     }
     bind_name(r, node->name, node->kind == NODE_DEF ? define_function(r, node) : define_class(r, node));
     return FLOW_NEXT;
@@ -296,7 +296,7 @@ static Flow execute_by_kind(Reader *r, const Node *node) {
     }
 }
 
-Flow execute(Reader *r, const Node *statement) {
+Flow execute_statement(Reader *r, const Node *statement) {
     if (!statement)
         return FLOW_NEXT;
     descend(r);

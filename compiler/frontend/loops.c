@@ -118,7 +118,7 @@ static bool is_reused_counter(Object before, Object after) {
 
 static void run_body(Reader *r, Loop *loop) {
     r->now.frame->loops++;
-    Flow flow = execute(r, loop->node->body);
+    Flow flow = execute_statement(r, loop->node->body);
     r->now.frame->loops--;
     if (flow != FLOW_NEXT)
         fail(r, "`%s` in a run-time loop is not supported; guard the rest of the body with `if`, or use `while`",

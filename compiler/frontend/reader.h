@@ -178,7 +178,7 @@ void set_item(Reader *r, Object object, Object index, Object value);
 
 typedef enum Flow { FLOW_NEXT, FLOW_BREAK, FLOW_CONTINUE, FLOW_RETURN } Flow;
 
-Flow execute(Reader *r, const Node *statement);
+Flow execute_statement(Reader *r, const Node *statement);
 void assign(Reader *r, const Node *target, Object value);
 void bind_to_unknown(Reader *r, const Node *statement, Object unknown);
 

@@ -229,7 +229,7 @@ static void run_statement(Reader *r, void *data) {
     Statement *statement = data;
     statement->frame = r->now.frame;
     visit_bound_names(r, statement->node, copy_mutated, NULL);
-    if (execute(r, statement->node) == FLOW_RETURN)
+    if (execute_statement(r, statement->node) == FLOW_RETURN)
         statement->outcome = r->now.frame->result.value;
 }
 
