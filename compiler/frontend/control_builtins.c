@@ -105,6 +105,14 @@ static Object static_print(Reader *r, const Object *a) {
     return NONE;
 }
 
+// As in Triton, a space goes before the text, and `: ` between it and any values.
+static const char *punctuated(Reader *r, const char *prefix, bool has_values) {
+    int length = (int)strlen(prefix);
+    if (has_values && (length < 2 || strcmp(prefix + length - 2, ": ") != 0))
+        prefix = job_format(r->job, "%.*s: ", length - (length && prefix[length - 1] == ' '), prefix);
+    return strlen(prefix) > 2 && prefix[0] != ' ' ? job_format(r->job, " %s", prefix) : prefix;
+}
+
 static Object device_print(Reader *r, const Object *a) {
     const char *prefix = need_string(r, a[0], "prefix");
     const Sequence *objects = a[1].sequence;
@@ -112,7 +120,7 @@ static Object device_print(Reader *r, const Object *a) {
     for (int i = 0; i < objects->count; i++)
         values[i] = need_tensor(r, objects->items[i], "args");
     Op *op = build_effect(r, OP_PRINT, values, objects->count);
-    op->text = prefix;
+    op->text = punctuated(r, prefix, objects->count > 0);
     op->attributes.hex = need_flag(r, a[2], "hex");
     return NONE;
 }
