@@ -8,6 +8,8 @@
 #include "compiler/passes/origins.h"
 #include "compiler/passes/rings.h"
 
+typedef LIST(Op *) OpList;
+
 static bool is_access(const Op *op) {
     return op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_PRODUCE;
 }
@@ -61,16 +63,27 @@ static bool lower_store(Function *function, const AddressFacts *facts, Op *store
     return true;
 }
 
+static void find_single_stores(Job *job, const Block *block, OpList *stores) {
+    FOR_EACH_OP (op, block) {
+        if (op->code == OP_STORE)
+            PUSH(job, *stores, op);
+        for (int i = 0; op->code == OP_IF && i < 2; i++)
+            find_single_stores(job, op->blocks[i], stores);
+    }
+}
+
 bool store_through_maps(Function *function) {
     const Origins *origins = find_origins(function, ir_find_uses(function));
     Origins private_origins = find_private_origins(function, origins);
-    const Block *program = function->plan.is_persistent ? function->body.last->blocks[0] : &function->body;
     const AddressFacts *facts = analyse_addresses(function);
+    OpList stores = {0};
+    find_single_stores(function->job, function->plan.is_persistent ? function->body.last->blocks[0] : &function->body,
+                       &stores);
     bool has_lowered = false;
-    FOR_EACH_OP (op, program) {
-        Origins these = op->code == OP_STORE ? origins[op->operands[ACCESS_POINTERS]->id] : 0;
+    for (int i = 0; i < stores.count; i++) {
+        Origins these = origins[stores.items[i]->operands[ACCESS_POINTERS]->id];
         if (these && !(these & ~private_origins))
-            has_lowered |= lower_store(function, facts, op);
+            has_lowered |= lower_store(function, facts, stores.items[i]);
     }
     return has_lowered;
 }

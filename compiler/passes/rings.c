@@ -9,7 +9,7 @@
 #include "compiler/passes/prefetch_plan.h"
 
 // A shorter loop does not repay the producer's start.
-enum { FEWEST_TRIPS = 4, MIN_BOX_ROWS = 8, MAX_BOX_ROWS = 256 };
+enum { FEWEST_TRIPS = 4, MIN_BOX_ROWS = 8, MAX_BOX_ROWS = 256, SMALL_LOAD_BYTES = 1024 };
 
 typedef struct Feeder {
     Function *function;
@@ -84,11 +84,11 @@ static const char *feed_load(Feeder *feeder, const PrefetchPlan *plan, const Pre
     box.map.swizzle_bytes = prefetch->stage_type->encoding.shared.swizzle_bytes;
     box.map.box_columns = box.map.swizzle_bytes / box.map.element_bytes;
     box.map.box_rows = shape_extent(&prefetch->stage_type->shape, 1 - box.column_axis);
+    if (box.map.box_rows < MIN_BOX_ROWS || box.map.box_rows > MAX_BOX_ROWS)
+        return "a box has from 8 to 256 rows";
     int map = plan_tensor_map(function, &box.map);
     if (map < 0)
         return "the kernel would need too many tensor maps";
-    if (box.map.box_rows < MIN_BOX_ROWS || box.map.box_rows > MAX_BOX_ROWS)
-        return "a box has from 8 to 256 rows";
     Value *ring = ring_for(feeder, plan, prefetch), *turn = build_i32(&builder, 0);
     Value *operands[] = {ring, turn, box.corner[0], box.corner[1], box.corner[2]};
     build_op(&builder, OP_PRODUCE, operands, COUNT_OF(operands))->attributes.map = map;
@@ -107,7 +107,8 @@ bool feed_dots_from_rings(Function *function, ValueList *rings) {
         for (int load = 0; load < plans.items[i].loads.count; load++) {
             const Prefetch *prefetch = &plans.items[i].loads.items[load];
             const char *fault = feed_load(&feeder, &plans.items[i], prefetch);
-            if (fault) {
+            // A few scales or biases are not worth the producer, and stay ordinary loads.
+            if (fault && type_tile_bytes(prefetch->stage_type) > SMALL_LOAD_BYTES) {
                 remark(function, prefetch->load->place, "not TMA, and so no load of this kernel is", fault);
                 return false;
             }
