@@ -17,8 +17,16 @@ REQUIREMENTS = {
 }
 
 # What each library would learn from an H100's host, where tilec cannot read it from the source.
+FLA_FACTS = [
+    "get_available_device='cuda'",
+    "check_shared_mem=True",
+    "IS_NVIDIA_HOPPER=True",
+    "IS_NVIDIA_SM100=False",
+    "IS_NVIDIA_BLACKWELL=False",
+    "IS_TF32_SUPPORTED=True",
+]
 DEFINES: dict[str, list[str]] = {
-    "fla": [],
+    "fla": [f"fla.utils._device.{fact}" for fact in FLA_FACTS],
     "liger_kernel": [],
 }
 
