@@ -15,7 +15,7 @@ class Data:
     def __init__(self, device: str, is_small: bool) -> None:
         self.device = device
         self.rows, self.width, self.vocabulary = (8, 512, 1000) if is_small else (4096, 2048, 32000)
-        self.batch, self.length, self.heads, self.head = (1, 128, 1, 64) if is_small else (4, 2048, 8, 64)
+        self.batch, self.length, self.heads, self.head = (1, 192, 1, 64) if is_small else (4, 2048, 8, 64)
 
     def normal(self, *shape: int, through: Callable[[Any], Any] = lambda x: x, dtype: Any = torch.bfloat16) -> Any:
         return through(torch.randn(shape, device=self.device)).to(dtype).requires_grad_()

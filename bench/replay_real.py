@@ -241,7 +241,8 @@ def main() -> int:
     for name, result in sorted(results.items(), key=lambda item: (not item[1].get("matches"), item[1].get("ratio", 0))):
         print(describe(name, result))
     ratios = [result["ratio"] for result in results.values() if result.get("matches")]
-    print(f"{len(ratios)} of {len(results)} kernels match Triton's results; {time.monotonic() - start:.0f} s")
+    peer = "the reference interpreter" if options.rehearse else "Triton"
+    print(f"{len(ratios)} of {len(results)} kernels match {peer}'s results; {time.monotonic() - start:.0f} s")
     if ratios and not options.rehearse:
         mean = statistics.geometric_mean(ratios)
         print(f"tilec's time over Triton's: geometric mean {mean:.3f}, at most {max(ratios):.2f}")

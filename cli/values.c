@@ -195,9 +195,13 @@ static Value parse_named(Parser *parser) {
         scope.seed += parser->calls++;
         return apply_function(&(Call){&scope, parser->text, name, value.members, value.member_count});
     }
-    if (!look_up(parser, name, &value))
-        FAIL(parser, "%s has no value%s", name, parser->scope->suggest(parser->scope->names, name));
-    return value;
+    if (*parser->at != '.' && look_up(parser, name, &value))
+        return value;
+    const char *dot = strrchr(parser->at, '.');
+    if (dot && word_length(dot + 1))
+        FAIL(parser,
+             "this is no expression; a buffer's file ends in .npy, a type is spelt like fp16, a string is quoted");
+    FAIL(parser, "%s has no value%s", name, parser->scope->suggest(parser->scope->names, name));
 }
 
 // primary: file | number | string | type | named | '(' list ')' | '[' list ']'

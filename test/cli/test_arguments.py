@@ -93,6 +93,8 @@ class Values(ArgumentTest):
             ("*float", "the types are"),
             ("*fp32:12", "power of two"),
             ("a.npy:half", "the types are"),
+            ("data/x.npz", "ends in .npy"),
+            ("tl.float16", "spelt like fp16"),
             ("zeros(4,4)", "element type"),
             ("zeros(fp32,-1)", "negative"),
             ("zeros(fp32,2.5)", "needs an integer"),
