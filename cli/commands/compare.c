@@ -49,7 +49,7 @@ static void compare(Session *session) {
     const char *picture = option_text(options, OPTION_SVG), *path = option_text(options, OPTION_OUTPUT);
     if (picture)
         file_write_text(job, picture,
-                        report_series(job, records, count, metrics.count ? metrics.items[0] : "to_ptx_ms"));
+                        report_series(job, records, count, metrics.count ? metrics.items[0] : TIME_METRIC));
     if (format == JSON)
         json_write(job, path, report_json(job, &comparison));
     else

@@ -6,7 +6,6 @@
 
 #include "support/suggestion.h"
 
-static const char TIME_METRIC[] = "to_ptx_ms";
 static const double DEFAULT_TIME_PERCENT = 5, SIGNIFICANCE = 0.01;
 
 typedef struct Comparer {

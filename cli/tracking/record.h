@@ -7,6 +7,7 @@
 #include "support/table.h"
 
 enum { RECORD_VERSION = 1 };
+#define TIME_METRIC "to_ptx_ms"
 
 typedef struct TrackedKernel {
     const char *name;

@@ -6,7 +6,7 @@
 #include "support/bits.h"
 #include "support/files.h"
 
-enum { WIDTH = 960, HEIGHT = 480, LEFT = 64, RIGHT = 680, TOP = 44, BOTTOM = 380, MAX_LABELS = 24, NAME_BYTES = 36 };
+enum { WIDTH = 1000, HEIGHT = 480, LEFT = 64, RIGHT = 680, TOP = 44, BOTTOM = 380, MAX_LABELS = 24, NAME_BYTES = 36 };
 
 // The kernels that moved most get a colour and a name; the others are grey.
 static const char *const COLOURS[] = {"#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00",
@@ -95,6 +95,8 @@ static Line trace_kernel(Job *job, Record *const *records, int count, const char
     for (int i = 0; i < count; i++) {
         const TrackedKernel *kernel = record_find(records[i], name);
         double value = kernel ? json_number_value(record_member(job, kernel->object, metric)) : 0;
+        if (kernel && strcmp(metric, TIME_METRIC) == 0)
+            value = samples_median(job, &kernel->ms);
         line.first = line.first > 0 ? line.first : value;
         if (value > 0 && isnormal(value / line.first))
             line.last = line.ratios[i] = value / line.first;

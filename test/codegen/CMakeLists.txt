@@ -1,5 +1,5 @@
 # Each file is a kernel, with the commands to run on it and what they must print. See check.sh.
-find_program(TILEC_FILECHECK FileCheck HINTS ${TILEC_LLVM_BIN_DIR} REQUIRED)
+find_program(TILEC_FILECHECK FileCheck HINTS ${TILEC_LLVM_BIN_DIR} ${TILEC_LLVM_BIN_DIR}/../libexec/llvm REQUIRED)
 file(GLOB cases CONFIGURE_DEPENDS *.tile *.layouts)
 foreach(file IN LISTS cases)
     cmake_path(GET file STEM name)
