@@ -174,6 +174,13 @@ void build_clone(Builder *builder, const Op *op, ValueMap *map) {
     builder->place = place;
 }
 
+void build_clones(Function *function, const Op *first, Block *into) {
+    Builder builder = builder_at(function, into, NULL);
+    ValueMap map = ir_value_map(function);
+    for (const Op *op = first; op; op = op->next)
+        build_clone(&builder, op, &map);
+}
+
 Value *build_constant(Builder *builder, const Type *type, uint64_t bits) {
     Attributes attributes = NO_ATTRIBUTES;
     attributes.bits = bits & low_mask(dtype_bits(type->element));

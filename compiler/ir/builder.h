@@ -28,6 +28,9 @@ Op *build_op(Builder *builder, Opcode code, Value *const *operands, int operand_
 // Builds `op` again with mapped operands, blocks and all, and maps its results. Folds and shares like `build`.
 void build_clone(Builder *builder, const Op *op, ValueMap *map);
 
+// Clones `first` and the operations after it to the end of a block.
+void build_clones(Function *function, const Op *first, Block *into);
+
 // Inserts `op` again with mapped operands and new results, which it does not map. The copy's blocks are empty.
 Op *build_copy(Builder *builder, const Op *op, const ValueMap *map);
 

@@ -5,17 +5,11 @@
 // Past this a thread's tile cannot be anything but spills, and LLVM and ptxas take minutes.
 enum { MAX_ELEMENTS_A_THREAD = 8192 };
 
-static void check(Function *function) {
-#ifdef NDEBUG
-    (void)function;
-#else
-    ir_verify(function, STATUS_INTERNAL);
-#endif
-}
-
 static void run(Function *function, void (*pass)(Function *)) {
     pass(function);
-    check(function);
+#ifndef NDEBUG
+    ir_verify(function, STATUS_INTERNAL);
+#endif
 }
 
 void passes_to_layouts(Function *function, PhaseTimer *timer) {
@@ -34,11 +28,7 @@ void passes_to_layouts(Function *function, PhaseTimer *timer) {
     run(function, remove_dead_code);
 
     phase_enter(timer, PHASE_PIPELINE);
-    if (!specialise_warps(function)) {
-        run(function, pipeline_loops);
-        overlap_dots(function);
-    }
-    check(function);
+    run(function, feed_loops);
 }
 
 static void check_register_limit(Function *function) {

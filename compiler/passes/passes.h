@@ -23,8 +23,9 @@ void carry_offsets(Function *function);
 void guard_divisions(Function *function);
 void prepare_dots(Function *function);
 void assign_layouts(Function *function);
-bool specialise_warps(Function *function); // says whether it did, and so also ran the next two
-void pipeline_loops(Function *function);
+void feed_loops(Function *function);
+// Gives each ring `spared` stages fewer than were asked for, and says whether it is right to spare more.
+bool pipeline_loops(Function *function, int spared);
 void overlap_dots(Function *function);
 void plan_shared_memory(Function *function);
 void place_barriers(Function *function);

@@ -191,7 +191,8 @@ static void pipeline(Pipeliner *p) {
     build_wait(&p->builder, 0);
 }
 
-void pipeline_loops(Function *function) {
+bool pipeline_loops(Function *function, int spared) {
+    bool asks_too_much = false;
     LIST(PrefetchPlan) plans = {0};
     PrefetchPlanner planner = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
@@ -199,12 +200,13 @@ void pipeline_loops(Function *function) {
             continue;
         if (!planner.function)
             planner = prefetch_planner(function);
-        PrefetchPlan plan = plan_prefetch(&planner, op);
+        PrefetchPlan plan = plan_prefetch(&planner, op, spared);
+        asks_too_much |= plan.asks_too_much;
         if (plan.loads.count)
             PUSH(function->job, plans, plan);
     }
     if (!plans.count)
-        return;
+        return false;
     Pipeliner p = {.function = function,
                    .uses = planner.uses,
                    .ahead = ir_value_map(function),
@@ -216,4 +218,5 @@ void pipeline_loops(Function *function) {
     ir_apply_map(&function->body, &p.replaced);
     hoist_invariants(function);
     remove_dead_code(function);
+    return !asks_too_much;
 }

@@ -1,6 +1,7 @@
 #include "compiler/passes/prefetch_plan.h"
 
 #include "compiler/ir/carried.h"
+#include "compiler/ir/dot.h"
 #include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 
@@ -117,26 +118,33 @@ static bool can_prefetch(const PrefetchPlanner *planner, Op *load, Prefetch *pre
     return true;
 }
 
-// Operands that the tensor cores read in place get the stages that the user asked for, whether or not they fit. Other
+// Operands that the tensor cores read in place are always prefetched. Other
 // loads are prefetched only while that leaves room for whatever else the kernel keeps in shared memory.
 static void choose_loads(PrefetchPlanner *planner, PrefetchPlan *plan) {
     Job *job = planner->function->job;
     bool takes_all = plan->loop->attributes.loop.stages > 0;
     int64_t room = (int64_t)target_shared_limit(&planner->function->target) * (takes_all ? 3 : 2) / 4;
     LIST(Prefetch) optional = {0};
+    // Triton keeps one stage of mma.sync's operands in registers.
+    int buffers = plan->stages - 1;
+    int64_t operand_bytes = 0;
     FOR_EACH_OP (op, plan->loop->blocks[0]) {
         Prefetch prefetch;
         if (op->code == OP_SHARE)
             room -= type_tile_bytes(op->results[0]->type);
+        if (is_wgmma(op))
+            buffers = plan->stages;
         if (!can_prefetch(planner, op, &prefetch))
             continue;
         if (is_dot_operand(planner, &prefetch)) {
-            room -= (int64_t)(plan->stages - 1) * type_tile_bytes(prefetch.stage_type);
+            operand_bytes += type_tile_bytes(prefetch.stage_type);
             PUSH(job, plan->loads, prefetch);
         } else if (takes_all || planner->marks[op->results[0]->id] & FEEDS_DOT) {
             PUSH(job, optional, prefetch);
         }
     }
+    plan->asks_too_much = buffers * operand_bytes > target_shared_limit(&planner->function->target);
+    room -= (plan->stages - 1) * operand_bytes;
     for (int i = 0; i < optional.count; i++) {
         int64_t bytes = (int64_t)plan->stages * type_tile_bytes(optional.items[i].stage_type);
         if (bytes <= room) {
@@ -174,8 +182,10 @@ static void collect_address_work(PrefetchPlanner *planner, PrefetchPlan *plan) {
     }
 }
 
-PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop) {
-    PrefetchPlan plan = {.loop = loop, .stages = stages_of(planner->function, loop)};
+PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop, int spared_stages) {
+    PrefetchPlan plan = {.loop = loop, .stages = stages_of(planner->function, loop) - spared_stages};
+    if (plan.stages < 2)
+        return plan;
     mark_dot_feeders(planner, loop);
     mark_those_behind(planner, loop);
     choose_loads(planner, &plan);

@@ -16,6 +16,8 @@ typedef struct Prefetch {
 typedef struct PrefetchPlan {
     Op *loop;
     int stages; // buffers for each load
+    // The dots' operands alone overflow shared memory, as they would under Triton. That is the user's to mend.
+    bool asks_too_much;
     LIST(Prefetch) loads;
     LIST(Op *) address_ops;  // those of the body that the loads' pointers and masks need, in order
     LIST(int) address_slots; // and the carried values that they need
@@ -35,7 +37,7 @@ PrefetchPlanner prefetch_planner(Function *function);
 bool wants_prefetch(const Function *function, const Op *loop);
 
 // The plan has no loads where none may or should run ahead.
-PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop);
+PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop, int spared_stages);
 
 // Removes a load, in front of which the builder stands, and maps it and its shares to the buffer that has its tile.
 void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, Value *buffer, ValueMap *replaced);

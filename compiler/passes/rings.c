@@ -102,7 +102,7 @@ bool feed_dots_from_rings(Function *function, ValueList *rings) {
     LIST(PrefetchPlan) plans = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         if (wants_producer(function, op))
-            PUSH(function->job, plans, plan_prefetch(&feeder.planner, op));
+            PUSH(function->job, plans, plan_prefetch(&feeder.planner, op, 0));
     for (int i = 0; i < plans.count; i++)
         for (int load = 0; load < plans.items[i].loads.count; load++) {
             const Prefetch *prefetch = &plans.items[i].loads.items[load];

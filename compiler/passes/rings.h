@@ -1,8 +1,18 @@
-// The steps of specialise_warps, each in a file of its own.
+// Producer warps: the pass, then its steps, each in a file of its own.
 #ifndef TILEC_COMPILER_PASSES_RINGS_H
 #define TILEC_COMPILER_PASSES_RINGS_H
 
 #include "compiler/ir/ir.h"
+
+typedef struct ProducerForm {
+    bool persists, stores_boxes;
+} ProducerForm;
+
+typedef enum Specialised { SPECIALISED, SPECIALISED_NOT_IN_THIS_FORM, SPECIALISED_IN_NO_FORM } Specialised;
+
+// Whether the target allows one, and some loop would gain by it.
+bool wants_a_producer(Function *function);
+Specialised specialise_warps(Function *function, ProducerForm form);
 
 bool has_loop_for_a_producer(const Function *function);
 

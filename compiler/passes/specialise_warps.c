@@ -1,8 +1,7 @@
 // Gives a kernel's wgmma loops a producer: one more warp, which runs the scalar skeleton of the whole program ahead of
 // the others and fills their rings through tensor maps. The loops then need no barrier, so warpgroups drift apart and
 // one's softmax or epilogue hides behind another's dots.
-// Needs: layout IR. Leaves: that with a `specialise` at its end, if sm_90's tensor maps can feed all of those loops
-// and the result fits in shared memory; else the function as it was.
+// Needs: layout IR. Leaves: that with a `specialise` at its end; or, where it fails, a function only fit to discard.
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
@@ -13,15 +12,6 @@
 
 // With a ninth warp a thread may have 168 registers; a whole producer warpgroup can hand over its share instead.
 enum { WARPGROUP_WARPS = 4, MOST_SUMS_BESIDE_A_WARP = 64 };
-
-typedef enum Outcome { OUTCOME_DONE, OUTCOME_TRY_LESS, OUTCOME_IMPOSSIBLE } Outcome;
-
-static void clone_ops(Function *function, const Op *first, Block *into) {
-    Builder builder = builder_at(function, into, NULL);
-    ValueMap map = ir_value_map(function);
-    for (const Op *op = first; op; op = op->next)
-        build_clone(&builder, op, &map);
-}
 
 // Unlinks the produce operations, or else every other effect that gives nothing to the rest.
 static void keep_role(Block *block, bool is_producer, Use *const *uses) {
@@ -40,7 +30,7 @@ static void split_roles(Function *function, const ValueList *rings) {
     Block *body = &function->body;
     Op *roles = ir_op(function, OP_SPECIALISE, rings->items, rings->count);
     roles->place = function->place;
-    clone_ops(function, body->first, roles->blocks[ROLE_PRODUCER]);
+    build_clones(function, body->first, roles->blocks[ROLE_PRODUCER]);
     FOR_EACH_OP (op, body) {
         ir_unlink(op);
         ir_insert(roles->blocks[ROLE_CONSUMERS], NULL, op);
@@ -106,62 +96,36 @@ static int producer_warps_for(const Function *function) {
     return function->target.num_warps > WARPGROUP_WARPS && most > MOST_SUMS_BESIDE_A_WARP ? WARPGROUP_WARPS : 1;
 }
 
-static void try_to_fit(Job *job, void *function) {
-    (void)job;
-    plan_shared_memory(function);
-}
-
-static Outcome give_up(Function *function, const char *reason) {
+static Specialised give_up(Function *function, const char *reason) {
     remark(function, NULL, "no producer warp", reason);
-    return OUTCOME_IMPOSSIBLE;
+    return SPECIALISED_IN_NO_FORM;
 }
 
-static Outcome specialise(Function *function, bool persists, bool stores_boxes) {
+bool wants_a_producer(Function *function) {
+    const Target *target = &function->target;
+    if (target->sm != 90 || !has_loop_for_a_producer(function))
+        return false;
+    if (target->avoids_tensor_maps)
+        give_up(function, "tensor maps are turned off, or cannot take these arguments");
+    else if (target->num_warps > 2 * WARPGROUP_WARPS)
+        give_up(function, "there are registers for one beside at most 8 warps");
+    else
+        return true;
+    return false;
+}
+
+Specialised specialise_warps(Function *function, ProducerForm form) {
     ValueList rings = {0};
     if (!feed_dots_from_rings(function, &rings))
-        return OUTCOME_IMPOSSIBLE;
+        return SPECIALISED_IN_NO_FORM;
     if (!nothing_holds_producer_back(function))
         return give_up(function, "its loads would overtake a barrier, an ordered atomic or a volatile load");
-    if ((persists && !make_persistent(function)) || (stores_boxes && !store_through_maps(function)))
-        return OUTCOME_TRY_LESS;
+    if ((form.persists && !make_persistent(function)) || (form.stores_boxes && !store_through_maps(function)))
+        return SPECIALISED_NOT_IN_THIS_FORM;
     take_turns(function, &rings);
     function->plan.producer_warps = producer_warps_for(function);
     split_roles(function, &rings);
     if (!producer_stands_alone(function))
         return give_up(function, "its loads depend on a tile, or on memory that the kernel writes");
-    pipeline_loops(function);
-    overlap_dots(function);
-    Status status = job_run(function->job, try_to_fit, function);
-    if (status != STATUS_OK && status != STATUS_DOES_NOT_FIT)
-        job_fail_again(function->job);
-    return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_TRY_LESS;
-}
-
-bool specialise_warps(Function *function) {
-    const Target *target = &function->target;
-    if (target->sm != 90 || !has_loop_for_a_producer(function))
-        return false;
-    if (target->avoids_tensor_maps || target->num_warps > 2 * WARPGROUP_WARPS) {
-        give_up(function, target->avoids_tensor_maps ? "tensor maps are turned off, or cannot take these arguments"
-                                                     : "there are registers for one beside at most 8 warps");
-        return false;
-    }
-    // Each form is tried on a copy, the one that needs the most shared memory first.
-    Block *body = &function->body;
-    Op *first = body->first, *last = body->last;
-    Outcome outcome = OUTCOME_TRY_LESS;
-    for (int form = 3; form >= 0 && outcome == OUTCOME_TRY_LESS; form--) {
-        body->first = body->last = NULL;
-        function->plan = (LaunchPlan){0};
-        clone_ops(function, first, body);
-        outcome = specialise(function, form & 2, form & 1);
-    }
-    if (outcome == OUTCOME_TRY_LESS)
-        give_up(function, "all its rings together would not fit in shared memory");
-    if (outcome != OUTCOME_DONE) {
-        body->first = first;
-        body->last = last;
-        function->plan = (LaunchPlan){0};
-    }
-    return outcome == OUTCOME_DONE;
+    return SPECIALISED;
 }

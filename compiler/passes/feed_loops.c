@@ -1,0 +1,64 @@
+// Gives a kernel's loops the fastest way of getting their operands that fits in shared memory. Whether a form fits is
+// known only once it is built, so each is tried on a copy of the function.
+// Needs: layout IR. Leaves: what specialise_warps or pipeline_loops does, with overlapped dots.
+#include "compiler/ir/builder.h"
+#include "compiler/passes/explain.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/prefetch_plan.h"
+#include "compiler/passes/rings.h"
+
+static void start_over(Function *function, const Op *original) {
+    function->body.first = function->body.last = NULL;
+    function->plan = (LaunchPlan){0};
+    build_clones(function, original, &function->body);
+}
+
+static void try_to_fit(Job *job, void *function) {
+    (void)job;
+    plan_shared_memory(function);
+}
+
+static bool finishes_within_memory(Function *function) {
+    overlap_dots(function);
+    Status status = job_run(function->job, try_to_fit, function);
+    if (status != STATUS_OK && status != STATUS_DOES_NOT_FIT)
+        job_fail_again(function->job);
+    return status == STATUS_OK;
+}
+
+static bool feed_by_producer(Function *function, const Op *original) {
+    static const ProducerForm FORMS[] = {
+        {.persists = true, .stores_boxes = true}, {.persists = true}, {.stores_boxes = true}, {0}};
+    for (int i = 0; i < COUNT_OF(FORMS); i++) {
+        start_over(function, original);
+        Specialised outcome = specialise_warps(function, FORMS[i]);
+        if (outcome == SPECIALISED_IN_NO_FORM)
+            return false;
+        if (outcome == SPECIALISED_NOT_IN_THIS_FORM)
+            continue;
+        pipeline_loops(function, 0);
+        if (finishes_within_memory(function))
+            return true;
+    }
+    remark(function, NULL, "no producer warp", "all its rings together would not fit in shared memory");
+    return false;
+}
+
+static void feed_by_copies(Function *function, const Op *original) {
+    for (int spared = 0;; spared++) {
+        start_over(function, original);
+        bool may_spare_more = pipeline_loops(function, spared);
+        if (finishes_within_memory(function) || !may_spare_more)
+            return;
+    }
+}
+
+void feed_loops(Function *function) {
+    const Op *original = function->body.first, *op = original;
+    while (op && !wants_prefetch(function, op))
+        op = ir_walk_next(&function->body, op);
+    if (!op)
+        overlap_dots(function);
+    else if (!wants_a_producer(function) || !feed_by_producer(function, original))
+        feed_by_copies(function, original);
+}
