@@ -23,7 +23,7 @@ host_test(disk_cache_test tilec_shared)
 host_test(driver_test tilec_shared stand_in)
 
 set(counted_core ${CMAKE_CURRENT_BINARY_DIR}/libcounted_core.a)
-set(allocator malloc calloc posix_memalign free)
+set(allocator malloc calloc aligned_alloc posix_memalign realpath free)
 list(TRANSFORM allocator REPLACE "(.+)" "--redefine-sym=\\1=guest_\\1")
 add_custom_command(OUTPUT ${counted_core} DEPENDS tilec_core VERBATIM
                    COMMAND ${TILEC_GNU_OBJCOPY} ${allocator} $<TARGET_FILE:tilec_core> ${counted_core})

@@ -3,6 +3,7 @@
 #include "test/host/host.h"
 #include "test/host/stand_in.h"
 
+#include <errno.h>
 #include <fenv.h>
 #include <locale.h>
 #include <malloc.h>
@@ -14,24 +15,33 @@
 
 static _Atomic long allocations, refused_allocation, living;
 
-static bool is_refused(void) {
-    return ++allocations == refused_allocation;
+static bool is_granted(void) {
+    bool has_room = ++allocations != refused_allocation;
+    living += has_room;
+    return has_room;
 }
 
 // NOLINTBEGIN(misc-use-internal-linkage): the library calls these
 void *guest_malloc(size_t size) {
-    living += !is_refused();
-    return allocations == refused_allocation ? NULL : malloc(size);
+    return is_granted() ? malloc(size) : NULL;
 }
 
 void *guest_calloc(size_t count, size_t size) {
-    living += !is_refused();
-    return allocations == refused_allocation ? NULL : calloc(count, size);
+    return is_granted() ? calloc(count, size) : NULL;
+}
+
+void *guest_aligned_alloc(size_t alignment, size_t size) {
+    return is_granted() ? aligned_alloc(alignment, size) : NULL;
 }
 
 int guest_posix_memalign(void **memory, size_t alignment, size_t size) {
-    living += !is_refused();
-    return allocations == refused_allocation ? 1 : posix_memalign(memory, alignment, size);
+    return is_granted() ? posix_memalign(memory, alignment, size) : ENOMEM;
+}
+
+char *guest_realpath(const char *path, char *room) {
+    char *resolved = realpath(path, room);
+    living += resolved && !room;
+    return resolved;
 }
 
 void guest_free(void *memory) {
@@ -63,7 +73,8 @@ static void any_allocation_may_fail(void **state) {
         OK(do_everything(kind)); // sets up what lasts for the process
         long before = living;
         int failures = 0;
-        for (refused_allocation = 1; refused_allocation <= allocations; refused_allocation++) {
+        for (refused_allocation = 0; refused_allocation <= allocations;) {
+            refused_allocation++;
             allocations = 0;
             tilec_error *error = do_everything(kind);
             failures += error != NULL;
