@@ -250,8 +250,8 @@ static Value *random_while(Generator *g, Value *tile) {
 static Value *random_value(Generator *g) {
     Value *tile = any_tile(g);
     switch (below(g, g->depth < 3 ? 20 : 16)) {
-    case 0:
-    case 1: return cast(g, tile, PICK(g, INTEGERS));
+    case 0: return cast(g, tile, PICK(g, INTEGERS));
+    case 1: return cast(g, binary(g, OP_MUL, random_arange(g), random_splat(g, DTYPE_I32)), PICK(g, INTEGERS));
     case 2: return raw(g, OP_SELECT, tile->type, (Value *[]){random_mask(g), tile, tile_like(g, tile)}, 3, 0);
     case 3: return cast(g, random_mask(g), DTYPE_I32);
     case 4: return random_rearrangement(g, tile);
