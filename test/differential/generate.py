@@ -34,8 +34,7 @@ DOT_TYPES = [FP16, FP16, FP16, BF16, FP32, FP32, I8, E4M3, E5M2, FP64]
 SMALL = 4  # the bound of inputs, and of what is reduced modulo 5
 MAX_ELEMENTS = 8192
 MAX_TRIPS = 5
-INPUT_SIZE = 1 << 16
-PROGRAMS = 2
+INPUT_SIZE = 80_000
 PRIVATE_SIZE = 2 * MAX_ELEMENTS
 
 HELPERS = """
@@ -95,15 +94,21 @@ class Generator:
         self.names = 0
         self.arguments: dict[str, str | int] = {}
         self.written: dict[Type, int] = {}
-        self.has_dots = self.chance(0.6)
+        self.programs = self.pick([2, 2, 5])
+        # Tidy kernels are aligned matrix products, the only ones to get tensor maps and producer warps.
+        self.is_tidy = self.chance(0.25)
+        self.has_dots = self.is_tidy or self.chance(0.5)
         choices = [16, 32, 32, 64, 64, 128] if self.has_dots else [1, 2, 4, 8, 16, 32, 64, 128, 256]
-        self.extents = [self.pick(choices) for _ in range(3)]
+        self.extents = [self.pick([32, 64, 64, 64, 128] if self.is_tidy else choices) for _ in range(3)]
 
     def pick(self, choices):
         return self.random.choice(choices)
 
     def chance(self, probability):
         return self.random.random() < probability
+
+    def pick_tidy(self, tidy, others):
+        return self.pick(tidy if self.is_tidy and self.chance(0.97) else tidy + others)
 
     def emit(self, line):
         self.lines.append("    " * self.indent + line)
@@ -118,9 +123,9 @@ class Generator:
         self.scope.append(variable)
         return variable
 
-    def number(self, choices):
+    def number(self, tidy, others=()):
         """A literal, or a parameter with that value."""
-        value = self.pick(choices)
+        value = self.pick_tidy(tidy, list(others))
         if self.chance(0.4):
             return str(value)
         name = f"n{value}".replace("-", "_")
@@ -135,7 +140,7 @@ class Generator:
 
     def random_shape(self):
         while True:
-            shape = tuple(self.pick(self.extents) for _ in range(self.pick([1, 2, 2, 2, 2, 3])))
+            shape = tuple(self.pick(self.extents) for _ in range(self.pick_tidy([2, 2, 2, 2], [1, 3])))
             if size(shape) <= MAX_ELEMENTS:
                 return shape
 
@@ -164,8 +169,8 @@ class Generator:
 
     def coordinates(self, extent):
         line = f"tl.arange(0, {extent})"
-        if self.chance(0.7):
-            return line
+        if self.chance(0.97 if self.is_tidy else 0.7):
+            return self.pick([line, line, f"pid * 16 + {line}"])
         return self.pick(
             [
                 lambda: f"(pid * 16 + {line}) % {self.number([16, 48, 64, 100])}",
@@ -190,15 +195,15 @@ class Generator:
                 if len(shape) > 1
                 else self.coordinates(shape[axis])
             )
-            stride = min(stride * shape[axis] + self.pick([0, 0, 0, 0, 16, 16, 4, 1]), 144)
-        start = self.pick(["0", "0", "pid * 256", self.number([0, 16, 16, 32, 2, 3])])
+            stride = min(stride * shape[axis] + self.pick_tidy([0, 0, 0, 0, 16, 16], [4, 1]), 144)
+        start = self.pick(["0", "0", "pid * 256", self.number([0, 16, 16, 32], [2, 3])])
         return " + ".join([self.input(type), start, *(f"({term})" for term in reversed(terms))])
 
     def moving_pointers(self, shape, type):
         pointers = self.pointers(shape, type)
         if not self.loops or self.chance(0.1):
             return pointers
-        loop, step = self.loops[-1], self.number([16, 64, 64, 512, 512, 1])
+        loop, step = self.loops[-1], self.number([16, 64, 64, 512, 512], [1])
         if self.chance(0.5):
             return f"{pointers} + {loop.trip} * {step}"
         name = self.new_name("p")
@@ -210,10 +215,10 @@ class Generator:
         tests = []
         for axis, extent in enumerate(shape):
             if self.chance(0.7):
-                limit = self.number([16, 16, 32, 48, extent, extent - 1, 5, 1])
+                limit = self.number([16, 16, 32, 48, extent], [extent - 1, 5, 1])
                 if self.loops and self.chance(0.5):
-                    limit = f"{self.number([48, 96, 100, 160])} - {self.loops[-1].trip} * {extent}"
-                predicate = self.pick(["<", "<", "<", "<", "<=", ">=", "!="])
+                    limit = f"{self.number([48, 96, 160], [100])} - {self.loops[-1].trip} * {extent}"
+                predicate = self.pick_tidy(["<"] * 4, ["<=", ">=", "!="])
                 tests.append(f"({along(f'tl.arange(0, {extent})', axis, len(shape))} {predicate} {limit})")
         return " & ".join(tests) or "pid == 0"
 
@@ -224,14 +229,14 @@ class Generator:
             ""
             if self.chance(0.5)
             else f", mask={self.mask(shape)}"
-            + self.pick(["", ", other=0", ", other=0", ", other=2"]) * (type not in (E4M3, E5M2))
+            + self.pick_tidy(["", ", other=0", ", other=0"], [", other=2"]) * (type not in (E4M3, E5M2))
         )
         return self.define(f"tl.load({self.moving_pointers(shape, type)}{options})", shape, type)
 
     def load_block(self, shape, type, depth=0):
         if len(shape) != 2:
             return None
-        rows, columns = self.number([shape[0], 27, 200]), self.number([shape[1], 48, 144, 40])
+        rows, columns = self.number([shape[0], 27, 200]), self.number([shape[1], 48, 144], [40])
         pitch = self.number([144, 160])
         moves = f"{self.loops[-1].trip} * 16" if self.loops else "0"
         at = self.pick([f"{moves}, 0", f"pid * 16, {moves}"])
@@ -359,7 +364,7 @@ class Generator:
         return self.define(form, shape, source.type, source.bound)
 
     def dot_operand(self, shape, type, depth):
-        if self.chance(0.6):
+        if self.chance(0.85 if self.is_tidy else 0.6):
             load = self.pick([self.load, self.load, self.load_block])
             if len(shape) == 2 and self.chance(0.25):
                 return self.define(
@@ -404,7 +409,7 @@ class Generator:
         if not shape:
             return None
         value = self.value(shape, I32, depth)
-        self.arguments["private"] = f"zeros(i32,{PROGRAMS * PRIVATE_SIZE})"
+        self.arguments["private"] = f"zeros(i32,{self.programs * PRIVATE_SIZE})"
         start = f"private + pid * {PRIVATE_SIZE}"
         written = f"{start} + {flat_indices(shape)}"
         if self.chance(0.3):
@@ -440,7 +445,7 @@ class Generator:
             self.emit(f"tl.atomic_add({cells}, {self.convert(variable, I32).name})")
             return
         start = self.written.get(type, 0) + self.pick([0, 0, 0, 0, 1])
-        self.written[type] = start + PROGRAMS * size(shape) + 15 & -16
+        self.written[type] = start + self.programs * size(shape) + 15 & -16
         order = self.random.sample(range(len(shape)), len(shape)) if self.chance(0.3) else None
         mask = f", mask={self.mask(shape)}" if self.chance(0.3) else ""
         pointers = f"out_{type.name} + {start} + pid * {size(shape)} + {flat_indices(shape, order)}"
@@ -495,7 +500,7 @@ class Generator:
 
     def loop(self, plain, sums):
         counter, start = self.new_name("k"), len(self.lines)
-        trips = self.number([0, 1, 2, 3, 3, 4, MAX_TRIPS - 1]) + self.pick(["", "", " + pid"])
+        trips = self.number([0, 1, 2, 3, 3, 4, MAX_TRIPS - 1]) + self.pick(["", "", " + pid % 2"])
         stages = self.pick(["", "", "", ", num_stages=2", ", num_stages=4"])
         header, loop = self.pick(
             [
@@ -513,7 +518,7 @@ class Generator:
         self.lines[start:start] = ["    " * self.indent + line for line in loop.before]
 
     def statement(self):
-        if self.indent > 2 or self.chance(0.45):
+        if self.indent > 2 or self.chance(0.1 if self.is_tidy else 0.45):
             self.store(self.value(self.random_shape(), self.pick(TYPES), 3))
             return
         plain, sums = self.carried_variables()
@@ -526,8 +531,8 @@ class Generator:
         for _ in range(self.random.randint(1, 2)):
             self.statement()
         self.arguments |= {f"out_{type.name}": f"full({type.name},77,{count})" for type, count in self.written.items()}
-        warps, stages = self.pick([1, 2, 4, 4, 4, 8, 8, 16]), self.pick([1, 2, 3, 3, 4])
-        launch = f"grid={PROGRAMS}, num_warps={warps}, num_stages={stages}"
+        warps, stages = self.pick_tidy([4, 4, 4, 8, 8], [1, 2, 16]), self.pick_tidy([2, 3, 3, 4], [1])
+        launch = f"grid={self.programs}, num_warps={warps}, num_stages={stages}"
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
         return "\n".join(
             [
