@@ -40,6 +40,25 @@ Object apply_decorator(Reader *r, Object decorator, Object function) {
     return (Object){.kind = OBJECT_FUNCTION, .routine = routine};
 }
 
+static bool is_spelt_as_jit(const Node *node) {
+    return node->kind == NODE_ATTRIBUTE && strcmp(node->name, "jit") == 0 && node->subject->kind == NODE_NAME &&
+           (strcmp(node->subject->name, "triton") == 0 || strcmp(node->subject->name, "tilec") == 0);
+}
+
+// Each keyword is evaluated by itself, since some, such as `launch_metadata`, are the host's business.
+static Arguments jit_options(Reader *r, const Node *call) {
+    Object values = make_sequence(r, OBJECT_LIST, NULL, 0);
+    NameList names = {0};
+    for (int i = 0; i < call->items.count; i++) {
+        const Node *keyword = call->items.items[i];
+        if (keyword->kind != NODE_KEYWORD)
+            continue;
+        PUSH(r->job, names, keyword->name);
+        sequence_add(r, values, evaluate_gently(r, keyword->value));
+    }
+    return (Arguments){values.sequence->items, names.items, names.count};
+}
+
 // Only @triton.jit matters yet. What stands above it is kept for later, and anything else is skipped.
 static void read_jit_decorator(Reader *r, Routine *routine, const NodeList *decorators) {
     for (int i = decorators->count - 1; i >= 0; i--) {
@@ -50,12 +69,11 @@ static void read_jit_decorator(Reader *r, Routine *routine, const NodeList *deco
         }
         const Node *callee = node->kind == NODE_CALL ? node->subject : node;
         Object decorator = evaluate_gently(r, callee);
-        // A kernel whose file forgets its import should say so, and not pass for host code.
-        if (is_unknown(decorator) && callee->kind == NODE_ATTRIBUTE && strcmp(callee->name, "jit") == 0 &&
-            callee->subject->kind == NODE_NAME && strcmp(callee->subject->name, "triton") == 0)
-            evaluate(r, callee);
+        // A kernel must not pass for host code because its file lacks an import, or lets the host choose one.
+        if (is_unknown(decorator) && is_spelt_as_jit(callee))
+            decorator = find_builtin(HOST_BUILTINS, "jit");
         if (is_builtin_named(decorator, "jit") && node != callee)
-            decorator = evaluate_gently(r, node);
+            decorator = call_object(r, decorator, jit_options(r, node));
         else if (!is_builtin_named(decorator, "jit") && !is_record(decorator, "jit"))
             continue;
         routine->kind = ROUTINE_JIT;

@@ -51,6 +51,12 @@ static Object import_by_name(Reader *r, const Object *a) {
     return module;
 }
 
+static Object find_module(Reader *r, const Object *a) {
+    const char *name = need_string(r, a[0], "name");
+    Object module = import_module(r, strchr(name, '/') ? "" : name);
+    return import_resolves(module) ? make_bool(true) : join_unknowns(r, module, NONE);
+}
+
 static Object named_tuple(Reader *r, const Object *a) {
     Class *class = NEW(r->job, Class);
     *class = (Class){.kind = CLASS_TUPLE, .name = need_string(r, a[0], "name")};
@@ -197,6 +203,7 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "map_elements", "function *tiles", map_elements, BUILDS_IR, 0},
     {"", "target_sm", "", target_fact, 0, false},
     {"", "target_warps", "", target_fact, 0, true},
+    {"", "find_module", "name", find_module, 0, 0},
     {"", "named_tuple", "name fields", named_tuple, 0, 0},
     {"", "floor", "x", math_function, 0, 9},
     {"", "ceil", "x", math_function, 0, 10},

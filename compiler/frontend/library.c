@@ -39,6 +39,7 @@ static const Library LIBRARIES[] = {
     {" functools ", LIBRARY_HOST, "_functools_", false},
     {" collections ", LIBRARY_HOST, "_collections_", false},
     {" importlib ", LIBRARY_HOST, "_importlib_", false},
+    {" importlib.util ", LIBRARY_HOST, "_importlib_util_", false},
     {" enum ", LIBRARY_HOST, "_enum_", false},
     {" typing ", LIBRARY_HOST, "_typing_", false},
     {" packaging.version ", LIBRARY_HOST, "_packaging_", false},
@@ -128,8 +129,8 @@ static Object find_in_language(Reader *r, const char *name) {
     Object found = named_type(name);
     for (int i = 0; !found.kind && i < COUNT_OF(LANGUAGE_TABLES); i++)
         found = find_builtin(LANGUAGE_TABLES[i], name);
-    if (!found.kind && *name != '_')
-        found = prelude_function(r, PRELUDE_LANGUAGE, "", name);
+    if (!found.kind)
+        found = prelude_function(r, PRELUDE_LANGUAGE, *name == '_' ? "_private" : "", name);
     if (!found.kind && (strcmp(name, "tuple") == 0 || strcmp(name, "slice") == 0))
         found = find_builtin(PYTHON_BUILTINS, name);
     return found.kind || *name == '_' ? found : find_constant(r, name);

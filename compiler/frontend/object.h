@@ -113,13 +113,14 @@ struct Class {
 };
 
 struct Unknown {
-    const char *cause;  // the first thing that could not be evaluated, in words
-    NameList facts;     // the innermost bindings that stand for such things, which -D can replace
-    bool is_rooted;     // whether `facts` covers all that is unknown here
-    const char *alias;  // the last top-level name that held it
-    const char *dotted; // for a module that is not read, and its attributes: the full name
-    bool is_missing;    // that module does not exist
-    bool is_present;    // known not to be None
+    const char *cause;   // the first thing that could not be evaluated, in words
+    NameList facts;      // the innermost bindings that stand for such things, which -D can replace
+    bool is_rooted;      // whether `facts` covers all that is unknown here
+    const char *subject; // the name to blame, if not the alias
+    const char *alias;   // the last top-level name that held it
+    const char *dotted;  // for a module that is not read, and its attributes: the full name
+    bool is_missing;     // that module does not exist
+    bool is_present;     // known not to be None
 };
 
 #define NONE ((Object){.kind = OBJECT_NONE})
@@ -231,6 +232,9 @@ Object join_unknowns(Reader *r, Object a, Object b);
 
 // Records that a top-level name holds this unknown value; it becomes a root fact unless others cover the value.
 Object name_unknown(Reader *r, Object unknown, const Module *module, const char *name);
+
+// The same for a name whose binding this condition chooses. The condition stays the thing to give with -D.
+Object blame_unknown(Reader *r, Object condition, const Module *module, const char *name);
 _Noreturn void fail_for_unknown(Reader *r, Object unknown);
 _Noreturn void fail_for_unknown_parameter(Reader *r, Object unknown, const char *parameter);
 

@@ -273,7 +273,7 @@ typedef LIST(Binding *) BindingList;
 static Object choose(Reader *r, Module *module, const char *name, const BindingList *candidates, Object doubt) {
     for (int i = 0; i < candidates->count; i++)
         if (!is_import(candidates->items[i]->statement->node))
-            return name_unknown(r, doubt, module, name);
+            return blame_unknown(r, doubt, module, name);
     for (int i = candidates->count - 1; i >= 0; i--) {
         Binding *binding = candidates->items[i];
         Object value = bound_value(r, module, binding, name);
@@ -289,7 +289,7 @@ static Object choose(Reader *r, Module *module, const char *name, const BindingL
         binding->is_noted = true;
         return value;
     }
-    return name_unknown(r, doubt, module, name);
+    return blame_unknown(r, doubt, module, name);
 }
 
 // The later of a name's own bindings and the `*` imports.

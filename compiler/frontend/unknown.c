@@ -28,7 +28,7 @@ static void add_fact(Reader *r, NameList *facts, const char *fact) {
 
 Object join_unknowns(Reader *r, Object a, Object b) {
     Unknown joined = *(is_unknown(a) ? a : b).unknown;
-    joined.dotted = NULL;
+    joined.dotted = joined.subject = NULL;
     joined.is_present = joined.is_missing = false;
     if (is_unknown(a) && is_unknown(b)) {
         for (int i = 0; i < b.unknown->facts.count; i++)
@@ -45,7 +45,14 @@ Object name_unknown(Reader *r, Object unknown, const Module *module, const char 
     if (!named.is_rooted)
         add_fact(r, &named.facts, named.alias);
     named.is_rooted = true;
+    named.subject = NULL;
     return wrap(r, named);
+}
+
+Object blame_unknown(Reader *r, Object condition, const Module *module, const char *name) {
+    Unknown blamed = *(condition.unknown->is_rooted ? condition : name_unknown(r, condition, module, name)).unknown;
+    blamed.subject = name;
+    return wrap(r, blamed);
 }
 
 static _Noreturn void fail_about(Reader *r, const Unknown *unknown, const char *name, const char *last_advice) {
@@ -69,7 +76,8 @@ static _Noreturn void fail_about(Reader *r, const Unknown *unknown, const char *
 }
 
 void fail_for_unknown(Reader *r, Object object) {
-    fail_about(r, object.unknown, object.unknown->alias ? object.unknown->alias : object.unknown->dotted, "");
+    const Unknown *unknown = object.unknown;
+    fail_about(r, unknown, unknown->subject ? unknown->subject : unknown->alias ? unknown->alias : unknown->dotted, "");
 }
 
 void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter) {
