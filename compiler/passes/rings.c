@@ -54,13 +54,15 @@ bool has_loop_for_a_producer(const Function *function) {
     return false;
 }
 
-// Rings last the whole kernel, so successive loops take turns on the same ones.
+// Rings last the whole kernel, so successive loops take turns on the same ones. A loop within another
+// may not: the outer one holds a stage meanwhile.
 static Value *ring_for(Feeder *feeder, const PrefetchPlan *plan, const Prefetch *prefetch) {
     Function *function = feeder->function;
     const Type *stage = prefetch->stage_type;
     const Type *type = ir_buffer_type(function, stage->element, &stage->shape, &stage->encoding, plan->stages);
     for (int i = 0; i < feeder->rings->count; i++)
-        if (feeder->rings->items[i]->type == type && feeder->last_loops.items[i] != plan->loop) {
+        if (feeder->rings->items[i]->type == type &&
+            !ir_is_inside(plan->loop->blocks[0], feeder->last_loops.items[i])) {
             feeder->last_loops.items[i] = plan->loop;
             return feeder->rings->items[i];
         }
@@ -149,11 +151,19 @@ static Value *take_turn(Function *function, Op *produce, Value *turn) {
     return build_select(&builder, is_last, build_i32(&builder, 0), next);
 }
 
+static bool fills_ring(const Op *op, const Value *ring) {
+    for (int i = 0; i < ir_block_count(op); i++)
+        FOR_EACH_OP (inner, op->blocks[i])
+            if (fills_ring(inner, ring))
+                return true;
+    return op->code == OP_PRODUCE && op->operands[RING_BUFFER] == ring;
+}
+
 static Value *carry_turn(Function *function, Block *block, const Value *ring, Value *turn) {
     for (Op *op = block->first; op; op = op->next) {
         if (op->code == OP_PRODUCE && op->operands[RING_BUFFER] == ring)
             turn = take_turn(function, op, turn);
-        if (!is_control_flow(op) || !uses_ring(op, ring))
+        if (!is_control_flow(op) || !fills_ring(op, ring))
             continue;
         if (is_loop(op))
             ir_add_operand(function, op, turn);
