@@ -364,6 +364,9 @@ class Generator:
         return self.define(form, shape, source.type, source.bound)
 
     def dot_operand(self, shape, type, depth):
+        existing = [variable for variable in self.scope if (variable.shape, variable.type) == (shape, type)]
+        if existing and self.chance(0.3):
+            return self.within(self.pick(existing), SMALL)
         if self.chance(0.85 if self.is_tidy else 0.6):
             load = self.pick([self.load, self.load, self.load_block])
             if len(shape) == 2 and self.chance(0.25):
@@ -482,6 +485,9 @@ class Generator:
             self.statement()
         for total in sums:
             self.add_to(total)
+        # What comes last can use the operands of the dots above.
+        if self.chance(0.2):
+            self.statement()
         for variable in plain:
             if self.chance(0.85):
                 self.emit(f"{variable.name} = {self.within(self.value(variable.shape, variable.type, 2), 64).name}")
