@@ -116,6 +116,21 @@ static void suggest_attribute(Reader *r, Object object, Suggestion *suggestion) 
 }
 
 const char *advise_on_attribute(Reader *r, Object object, const char *name) {
+    static const char *const UNSUPPORTED[] = {
+        "constexpr_type",
+        "tuple_type",
+        "extern_elementwise",
+        "extern",
+        "builtin",
+        "str_to_ty",
+        "hip",
+        "int_signedness",
+        "convert_custom_float8_sm70",
+        "convert_custom_float8_sm80",
+    };
+    for (int i = 0; i < COUNT_OF(UNSUPPORTED); i++)
+        if (strcmp(name, UNSUPPORTED[i]) == 0)
+            return "; Triton has it, but it is not supported";
     bool is_language = object.kind == OBJECT_MODULE && object.module->library == find_library("triton.language");
     if ((is_language || is_tensor(object)) && libdevice_function(r, name).kind)
         return job_format(r->job, "; use `libdevice.%s`, after `from triton.language.extra import libdevice`", name);

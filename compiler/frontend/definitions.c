@@ -90,6 +90,7 @@ Object define_function(Reader *r, const Node *node) {
     for (int i = 0; i < node->items.count; i++)
         if (node->items.items[i]->value)
             defaults[i] = evaluate_gently(r, node->items.items[i]->value);
+    routine->kind = scope->is_jit ? ROUTINE_JIT : ROUTINE_PLAIN;
     if (node->kind == NODE_DEF && node->value)
         read_jit_decorator(r, routine, &node->value->items);
     return (Object){.kind = OBJECT_FUNCTION, .routine = routine};

@@ -327,6 +327,6 @@ static void run_evaluation(Reader *r, void *data) {
 
 Object evaluate_gently(Reader *r, const Node *node) {
     Evaluation evaluation = {.node = node};
-    const char *fault = attempt(r, run_evaluation, &evaluation);
+    const char *fault = attempt_unneeded(r, run_evaluation, &evaluation);
     return fault ? make_unknown(r, fault) : evaluation.value;
 }

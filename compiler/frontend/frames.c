@@ -1,7 +1,7 @@
 // The interpreter's state: places, limits, frames and their variables.
 #include "compiler/frontend/reader.h"
 
-enum { FEW_VARIABLES = 16 };
+enum { FEW_VARIABLES = 16, MAX_LIMITS_FORGIVEN = 3 };
 
 void fail(Reader *r, const char *format, ...) {
     va_list arguments;
@@ -88,9 +88,16 @@ static void run_attempt(Job *job, void *data) {
     self->body(self->r, self->data);
 }
 
-const char *attempt(Reader *r, void (*body)(Reader *r, void *data), void *data) {
+static const char *catch_fault(Reader *r, Attempt *work, bool forgives_limits) {
     Context before = r->now;
-    Status status = job_run(r->job, run_attempt, &(Attempt){r, body, data});
+    int steps = r->steps;
+    size_t bytes = r->bytes;
+    Status status = job_run(r->job, run_attempt, work);
+    if (r->is_past_limit && forgives_limits && r->limits_forgiven++ < MAX_LIMITS_FORGIVEN) {
+        r->is_past_limit = false;
+        r->steps = steps;
+        r->bytes = bytes;
+    }
     if (status != STATUS_OK && (status != STATUS_INVALID || r->is_past_limit))
         job_fail_again(r->job);
     r->now = before;
@@ -101,6 +108,14 @@ const char *attempt(Reader *r, void (*body)(Reader *r, void *data), void *data) 
     // Rendering the message read the file up to its line.
     spend_steps(r, 200);
     return r->job->message;
+}
+
+const char *attempt(Reader *r, void (*body)(Reader *r, void *data), void *data) {
+    return catch_fault(r, &(Attempt){r, body, data}, false);
+}
+
+const char *attempt_unneeded(Reader *r, void (*body)(Reader *r, void *data), void *data) {
+    return catch_fault(r, &(Attempt){r, body, data}, true);
 }
 
 Frame *make_frame(Reader *r, Module *module, Frame *outer) {

@@ -71,6 +71,9 @@ const Library *find_library(const char *name) {
 }
 
 bool is_unread_module(const char *name) {
+    // The kernels that torch.compile writes call jit functions from here.
+    if (strncmp(name, "torch._inductor.runtime.triton_", strlen("torch._inductor.runtime.triton_")) == 0)
+        return false;
     for (size_t length = 0; name[length];) {
         length += 1 + strcspn(name + length + 1, ".");
         if (is_listed(UNREAD_MODULES, name, length))

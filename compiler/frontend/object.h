@@ -119,6 +119,7 @@ struct Unknown {
     const char *subject; // the name to blame, if not the alias
     const char *alias;   // the last top-level name that held it
     const char *dotted;  // for a module that is not read, and its attributes: the full name
+    const char *origin;  // the first such name that it derives from
     bool is_missing;     // that module does not exist
     bool is_present;     // known not to be None
 };

@@ -12,7 +12,7 @@ enum {
     MAX_CONSTANT_BYTES = 128 << 20,
     MAX_INLINED_CALLS = 50000,
     MAX_OPERATIONS = 250000,
-    MAX_DEPTH = 2000, // of all kinds of nesting together, which bounds the C stack
+    MAX_DEPTH = 4000, // of all kinds of nesting together, which bounds the C stack
     END_OF_MODULE = INT32_MAX,
 };
 
@@ -78,7 +78,7 @@ struct Reader {
     Module *main, *language, *python;
     Table modules, defines, prelude, kernels;
     NameList roots; // the folders in which modules are looked for
-    int steps, stamp;
+    int steps, stamp, limits_forgiven;
     size_t bytes;
     bool is_past_limit;
     const char *exception; // the last message that stands for an exception in Python
@@ -130,6 +130,9 @@ void ascend(Reader *r);
 
 // Runs `body`, and gives the message of a fault in the user's code, or null. Limits and other failures pass through.
 const char *attempt(Reader *r, void (*body)(Reader *r, void *data), void *data);
+
+// For what may prove unneeded, such as a default: a few times, even passing a limit is only a fault.
+const char *attempt_unneeded(Reader *r, void (*body)(Reader *r, void *data), void *data);
 
 Frame *make_frame(Reader *r, Module *module, Frame *outer);
 Variable *find_variable(const Frame *frame, const char *name);

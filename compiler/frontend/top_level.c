@@ -120,7 +120,7 @@ static const char *run_at(Reader *r, Module *module, Statement *statement, void 
     r->now.calls = 0;
     module->position = statement->position;
     move_to(r, statement->node);
-    const char *fault = attempt(r, body, data);
+    const char *fault = attempt_unneeded(r, body, data);
     module->position = position;
     r->now = before;
     set_place(r, before.place);

@@ -13,7 +13,7 @@ Object make_unknown(Reader *r, const char *cause) {
 }
 
 Object make_unread(Reader *r, const char *dotted, const char *cause, bool is_missing) {
-    return wrap(r, (Unknown){.cause = cause, .dotted = dotted, .is_missing = is_missing});
+    return wrap(r, (Unknown){.cause = cause, .dotted = dotted, .origin = dotted, .is_missing = is_missing});
 }
 
 static void add_fact(Reader *r, NameList *facts, const char *fact) {
@@ -62,6 +62,8 @@ static _Noreturn void fail_about(Reader *r, const Unknown *unknown, const char *
         text_printf(&advice, "%s -D %s=VALUE", i ? "" : "; give", unknown->facts.items[i]);
         lists_name |= unknown->alias && strcmp(unknown->alias, unknown->facts.items[i]) == 0;
     }
+    if (!unknown->is_rooted && unknown->origin && strchr(unknown->origin, '.') && !unknown->is_missing)
+        text_printf(&advice, "%s -D %s=VALUE", advice.length ? "" : "; give", unknown->origin);
     if (unknown->alias && !lists_name)
         text_printf(&advice, " (or -D %s=VALUE)", unknown->alias);
     text_add(&advice, last_advice);

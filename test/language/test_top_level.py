@@ -1,0 +1,157 @@
+"""The Python around kernels: constants, imports, -D and decorators."""
+
+import textwrap
+
+from command import CommandTest
+
+SHOW = "\n@triton.jit\ndef kernel():\n    tl.static_print('shown:', VALUE)\n"
+
+EXPRESSIONS = [
+    "-7 // 2, -7 % 2, 7 % -2, -7.5 // 2, -7.5 % 2, 2**-1, 2**100 >> 98, ~5, True & False, 1 < 2 <= 2 != 3",
+    "0.1 + 0.2, 1e16, 1e-5, 100.0, float('-inf'), int(' -012 '), int(-2.9), round(2.5), round(0.125, 2), abs(-3)",
+    "[1, 2, 3, 4][::-2], (1, 2, 3)[-2:], 'héllo'[1:3], [0] * 2 + [1], list(range(10, 0, -4)), (1,), ()",
+    "{k: v for k, v in zip('abc', range(9)) if v != 1}, {**{'a': 1}, 'b': 2} | {'a': 3}, dict(x=1).get('y', 5)",
+    "sorted([(2, 'a'), (1, 'b'), (2, 'A')]), sorted([1, -3, 2], key=abs, reverse=True), max([1, -3], key=abs)",
+    "sum(i * j for i in range(4) for j in range(i)), any([]), all([1, 0]), list(enumerate('ab', 1)), divmod(7, -2)",
+    "f'{3:04d}|{3.14159:.2f}|{255:#x}|{\"a\"!r:>5}|{-4:+}|{{}}', '{} {b:>3} {{{}}}'.format(1, 2, b='x')",
+    "'%d%% %s %.1f' % (5, 'a', 0.25), ' a b '.split(), 'a,b'.replace(',', '; '), '-'.join('ab'), ' X '.strip().lower()",
+    "'\\x41\\u00e9\\101\\n' r'\\n', 2 in (1, 2), 'b' not in 'abc', None is None, (12).bit_length(), 0 or 'x', 1 and []",
+    "list(itertools.product([1, 2], 'ab')), functools.reduce(operator.mul, [2, 3, 4]), math.ceil(math.log2(100))",
+    "(lambda a, *b, c=3, **d: (a, b, c, d))(1, 2, e=5), [f(1) for f in [lambda v, k=k: v + k for k in (1, 2)]]",
+]
+MODULES = "import functools, itertools, math, operator, os\n"
+
+
+class TopLevel(CommandTest):
+    def compile(self, source, *words, name="kernel.py", status=0):
+        path = self.kernel(textwrap.dedent(source), name)
+        return self.tilec("compile", path, "-k", "kernel", "--emit", "ir", "--no-cache", *words, status=status).stderr
+
+    def shown(self, source, *words, name="kernel.py"):
+        return self.compile(textwrap.dedent(source) + SHOW, *words, name=name).partition("shown: ")[2].split("\n")[0]
+
+    def test_constants_are_what_python_makes_them(self):
+        for expression in EXPRESSIONS:
+            with self.subTest(expression):
+                source, names = f"{MODULES}VALUE = {expression}\n", {}
+                exec(source, names)
+                self.assertEqual(self.shown(source), str(names["VALUE"]))
+
+    def test_statements_run_in_order(self):
+        source = """
+            def scaled(v):
+                return v * FACTOR
+            FACTOR = 2
+            SIZES = []
+            for size in (1, 2, 3):
+                if size != 2:
+                    SIZES.append(scaled(size))
+            FIRST = len(SIZES)
+            FACTOR += 8
+            SIZES.append(scaled(1))
+            VALUE = FIRST, SIZES
+        """
+        self.assertEqual(self.shown(source), "(2, [2, 6, 10])")
+
+    def test_classes_of_constants(self):
+        source = """
+            import enum, typing
+            class Mode(enum.Enum):
+                FAST = enum.auto()
+                SLOW = enum.auto()
+            class Block(typing.NamedTuple):
+                rows: int
+                columns: int = 8
+            VALUE = Mode.SLOW.value, Mode.FAST == Mode.SLOW, Block(4).columns, Block(columns=1, rows=2)[0]
+        """
+        self.assertEqual(self.shown(source), "(2, False, 8, 2)")
+
+    def test_facts_that_need_no_host(self):
+        source = """
+            import os
+            from packaging import version
+            VALUE = (os.environ.get("HOME"), os.getenv("PATH", "0"), "HOME" in os.environ, hasattr(tl, "gather"),
+                     hasattr(triton, "nothing"), version.parse(triton.__version__) >= version.parse("3.10"))
+        """
+        self.assertEqual(self.shown(source), "(None, '0', False, True, False, False)")
+
+    def test_unneeded_host_code_is_no_error(self):
+        source = """
+            import torch, missing
+            def spin():
+                while True: pass
+            BROKEN, FOREVER = 1 / 0, spin()
+            @missing.decorator
+            def host(a=spin()): pass
+            VALUE = torch.cuda.is_available() and False
+        """
+        self.assertEqual(self.shown(source), "False")
+
+    def test_defines_replace_bindings_and_functions(self):
+        self.write(
+            "facts.py", "import torch\ndef major(device=0):\n    return torch.cuda.major()\nWIDE = major() >= 9\n"
+        )
+        source = "from facts import WIDE\nVALUE = 128 if WIDE else 64\n"
+        self.assertIn("-D facts.major=VALUE", self.compile(source + SHOW + "    tl.arange(0, VALUE)\n", status=1))
+        self.assertEqual(self.shown(source, "-D", "facts.major=9"), "128")
+        self.assertEqual(self.shown(source, "-D", "major=8"), "64")
+        self.assertEqual(self.shown(source, "-D", "torch.cuda.major=9"), "128")
+        self.assertEqual(self.shown(source, "-D", "WIDE=False"), "64")
+        self.assertEqual(self.shown(source, "-D", "VALUE=(1, 'a')"), "(1, 'a')")
+
+    def test_imports_of_every_form(self):
+        self.write("pack/__init__.py", "from .low import *\nfrom . import cycle\n")
+        self.write("pack/low.py", "__all__ = ['A']\nA = 1\nHIDDEN = 2\n")
+        self.write("pack/cycle.py", "B = 3\nfrom pack import A\nC = A + B\n")
+        self.write("pack/inner/__init__.py", "")
+        self.write("elsewhere/space/far.py", "D = 5\n")
+        source = """
+            HIDDEN = 0
+            from .. import *
+            from ..cycle import C as renamed
+            import pack.low, space.far
+            VALUE = A, HIDDEN, renamed, pack.low.HIDDEN, space.far.D
+        """
+        self.assertEqual(self.shown(source, "-I", "elsewhere", name="pack/inner/kernel.py"), "(1, 0, 4, 2, 5)")
+
+    def test_the_host_chooses_between_imports(self):
+        self.write("second.py", "VALUE = 2\n")
+        self.write("third.py", "VALUE = 3\n")
+        source = """
+            import torch
+            if torch.a: from first import VALUE
+            elif torch.b: from second import VALUE
+            else: from third import VALUE
+        """
+        self.assertEqual(self.shown(source), "2")
+        self.assertIn("the first that resolves", self.compile(textwrap.dedent(source) + SHOW))
+
+    def test_configurations_agree_and_survive_pruning(self):
+        source = """
+            import host
+            def prune(configs, named_args, **kwargs):
+                return [config for config in configs if config.kwargs["A"] <= named_args["n"]]
+            @host.timed
+            @host.tune(configs=[triton.Config({"A": a, "B": a + b}) for a in (64, 32, 16) for b in (1, 2)],
+                       prune_configs_by={"early_config_prune": prune}, **host.options)
+            @triton.heuristics({"C": lambda args: args["A"] * 2})
+            @triton.jit
+            def kernel(n, A: tl.constexpr, B: tl.constexpr, C: tl.constexpr):
+                tl.static_print("shown:", A, B, C)
+        """
+        self.assertIn("shown: 64 65 128", self.compile(source, "n=100"))
+        self.assertIn("shown: 32 33 64", self.compile(source, "n=40"))
+        self.assertIn("shown: 16 18 5", self.compile(source, "n=40", "B=18", "C=5"))
+        self.assertIn("shown: 1 2 2", self.compile(source, "n=40", "A=1", "B=2"))
+        self.assertIn("no autotune configuration agrees", self.compile(source, "n=40", "B=7", status=1))
+
+    def test_an_error_shows_the_calls_that_led_to_it(self):
+        source = """
+            @triton.jit
+            def inner():
+                tl.sum(1.0, 3)
+            @triton.jit
+            def kernel():
+                inner()
+        """
+        self.assertRegex(self.compile(source, status=1), r"(?s)kernel.py:7:5: error.*kernel.py:10:5: note: in inner")
