@@ -32,7 +32,7 @@ def public(thing: object) -> list[str]:
 
 def functions(module_name: str) -> list[str]:
     module = importlib.import_module(module_name)
-    return [name for name in dir(module) if getattr(getattr(module, name), "__module__", "") == module_name]
+    return [name for name, value in vars(module).items() if callable(value) and value.__module__ == module_name]
 
 
 def triton_names() -> list[str]:
@@ -62,7 +62,7 @@ def supported(tilec: Path, names: list[str]) -> set[str]:
 
 def excused() -> set[str]:
     section = (ROOT / "docs" / "language.md").read_text().partition("## Not supported")[2].partition("\n## ")[0]
-    rows = re.findall(r"^\|(.+)\|\s*\S.*\|$", section, re.MULTILINE)
+    rows = re.findall(r"^\|(.+)\| \S.*\|$", section, re.MULTILINE)
     return {name for row in rows for name in re.findall(r"`([\w.]+)`", row)}
 
 

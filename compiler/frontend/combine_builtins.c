@@ -9,6 +9,32 @@ Object call_elementwise(Reader *r, Object function, const Object *items, int cou
     return result;
 }
 
+static void mark_operands(Reader *r, const Op *op, Table *used) {
+    for (int i = 0; i < op->operand_count; i++)
+        *table_slot(r->job, used, &op->operands[i]->id, sizeof(int)) = used;
+    for (int b = 0; b < ir_block_count(op); b++)
+        FOR_EACH_OP (inner, op->blocks[b])
+            mark_operands(r, inner, used);
+}
+
+// A combining block holds only scalars, but its function may make a tile just to ask for its type.
+static void remove_unused_tiles(Reader *r, Block *block) {
+    Table used = {0};
+    FOR_EACH_OP_BACKWARD (op, block) {
+        bool is_used = !op->result_count, has_tile = false;
+        for (int i = 0; i < op->result_count; i++) {
+            is_used |= table_get(&used, &op->results[i]->id, sizeof(int)) != NULL;
+            has_tile |= rank_of(op->results[i]) > 0;
+        }
+        if (is_used && has_tile)
+            fail_at(r->job, op->place, "a function that combines elements works on scalars, and cannot make a tile");
+        if (is_used)
+            mark_operands(r, op, &used);
+        else
+            ir_unlink(op);
+    }
+}
+
 static void build_combiner(Reader *r, Op *op, Object function) {
     int count = op->operand_count;
     Object *scalars = make_sequence(r, OBJECT_LIST, NULL, 2 * count).sequence->items;
@@ -30,6 +56,7 @@ static void build_combiner(Reader *r, Op *op, Object function) {
         values[i] = result.tensor;
     }
     build_op(&r->builder, OP_YIELD, values, count);
+    remove_unused_tiles(r, op->blocks[0]);
     r->builder.block = op->parent;
     end_region(r, mark);
 }

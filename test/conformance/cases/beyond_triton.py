@@ -166,3 +166,20 @@ def descriptors_gather_scatter_and_add(rng):
     x, rows = rng.integers(1, 99, (6, 16), np.int32), np.array([5, 0, 6, 2, -1, 2, 1, 3], np.int32)
     tile = np.where(((rows >= 0) & (rows < 6))[:, None], x[rows % 6], 0)
     return launch(descriptor_rows, dict(x=x, rows=rows), picked=tile[::-1], sums=99 + tile[:3])
+
+
+@triton.jit
+def larger_by_kind(a, b):
+    if (a + tl.zeros((1,), tl.int1)).dtype.is_floating():
+        return a + b
+    return max(a, b)
+
+
+@triton.jit
+def asks_a_tile_its_type(x, out):
+    tl.store(out, tl.reduce(tl.load(x + tl.arange(0, 16)), 0, larger_by_kind))
+
+
+@case()
+def a_combining_function_may_make_a_tile_that_it_does_not_use(rng):
+    return launch(asks_a_tile_its_type, dict(x=rng.permutation(16).astype(np.int32)), out=[15])
