@@ -20,7 +20,7 @@ def objects(archive: bytearray) -> Iterator[memoryview]:
     while position < len(archive):
         size = int(archive[position + 48 : position + 58])
         member = memoryview(archive)[position + 60 : position + 60 + size]
-        if member[:4] == b"\x7fELF" and struct.unpack_from("<H", member, 18) == (X86_64,):
+        if bytes(member[:4]) == b"\x7fELF" and struct.unpack_from("<H", member, 18) == (X86_64,):
             yield member
         position += 60 + size + size % 2
 
