@@ -1,5 +1,5 @@
-// Elementwise operations. LLVM may not contract a product and a sum, and tells ptxas not to; it is done here, so that
-// every thread that computes a value rounds it in the same way.
+// Elementwise operations. A product and a sum are contracted here and not by LLVM or ptxas, so that every thread that
+// computes a value rounds it in the same way.
 #include "codegen/state.h"
 
 static bool is_half(DType type) {
@@ -22,10 +22,19 @@ static LLVMValueRef negate(Emitter *e, LLVMValueRef value) {
     return *slot;
 }
 
+// ptxas knows the range of a sum only if its rounding is left open, and then spares a division by 1 + exp(x) its
+// checks. Products keep theirs, so it can contract only those that it makes itself; in a reduction, not even those.
+static LLVMValueRef separate_sum(Emitter *e, LLVMOpcode code, LLVMValueRef left, LLVMValueRef right) {
+    LLVMValueRef sum = emit_plain_binary(e, code, left, right);
+    if (!e->state->inlined_blocks && LLVMIsAInstruction(sum))
+        LLVMSetFastMathFlags(sum, LLVMFastMathAllowContract);
+    return sum;
+}
+
 static LLVMValueRef float_sum(Emitter *e, bool subtracts, LLVMValueRef left, LLVMValueRef right) {
     bool is_left = can_contract(e, left);
     if (!is_left && !can_contract(e, right))
-        return emit_plain_binary(e, subtracts ? LLVMFSub : LLVMFAdd, left, right);
+        return separate_sum(e, subtracts ? LLVMFSub : LLVMFAdd, left, right);
     LLVMValueRef product = is_left ? left : right;
     LLVMValueRef terms[] = {LLVMGetOperand(product, 0), LLVMGetOperand(product, 1), is_left ? right : left};
     if (subtracts)

@@ -219,16 +219,40 @@ LLVMValueRef emit_binary_with(Emitter *e, LLVMOpcode code, LLVMValueRef left, in
     return emit_binary(e, code, left, emit_constant(e, LLVMTypeOf(left), (uint64_t)constant));
 }
 
+// The most that a sum's rest may be; or -1 if the sum may be negative or wrap.
+static int64_t largest_rest(Emitter *e, Sum sum, int width) {
+    uint64_t largest = sum.rest ? emit_possible_bits(e, sum.rest) : 0, limit = low_mask(width - 1);
+    return largest <= limit && sum.constant <= limit - largest ? (int64_t)largest : -1;
+}
+
+// Of two sums that are never negative, compares the rests' difference with the constants'. A triangular mask then has
+// one comparison for each diagonal, and none far from the main one. Null for other operands.
+static LLVMValueRef compare_small_sums(Emitter *e, LLVMIntPredicate predicate, LLVMValueRef left, LLVMValueRef right) {
+    Sum a = as_sum(left), b = as_sum(right);
+    int64_t most = largest_rest(e, a, width_of(left)), least = -largest_rest(e, b, width_of(left));
+    if (most < 0 || least > 0)
+        return NULL;
+    if (predicate >= LLVMIntUGT && predicate <= LLVMIntULE)
+        predicate += LLVMIntSGT - LLVMIntUGT;
+    LLVMTypeRef type = LLVMTypeOf(left);
+    int64_t bound = (int64_t)b.constant - (int64_t)a.constant;
+    LLVMValueRef constant = emit_constant(e, type, (uint64_t)bound);
+    LLVMValueRef at_least = emit_plain_compare(e, predicate, emit_constant(e, type, (uint64_t)least), constant);
+    LLVMValueRef at_most = emit_plain_compare(e, predicate, emit_constant(e, type, (uint64_t)most), constant);
+    bool is_order = predicate != LLVMIntEQ && predicate != LLVMIntNE;
+    if (at_least == at_most && (is_order || bound <= least || bound >= most))
+        return at_least;
+    LLVMValueRef zero = LLVMConstNull(type);
+    return emit_plain_compare(e, predicate, subtract(e, a.rest ? a.rest : zero, b.rest ? b.rest : zero), constant);
+}
+
 LLVMValueRef emit_compare(Emitter *e, LLVMIntPredicate predicate, LLVMValueRef left, LLVMValueRef right) {
-    if (LLVMIsAConstantInt(right) && (predicate == LLVMIntULT || predicate == LLVMIntSLT)) {
-        bool reads_as_unsigned = predicate == LLVMIntULT || !is_negative_possible(e, right);
-        if (reads_as_unsigned && emit_possible_bits(e, left) < LLVMConstIntGetZExtValue(right))
-            return LLVMConstAllOnes(e->i1);
-    }
+
     if (predicate == LLVMIntNE && LLVMIsNull(right) && is_instruction(left, LLVMZExt) &&
         LLVMTypeOf(LLVMGetOperand(left, 0)) == e->i1)
         return LLVMGetOperand(left, 0);
-    return emit_plain_compare(e, predicate, left, right);
+    LLVMValueRef simpler = compare_small_sums(e, predicate, left, right);
+    return simpler ? simpler : emit_plain_compare(e, predicate, left, right);
 }
 
 // The part of a sum's constant that can be added after an extension instead, since adding it can never wrap.
