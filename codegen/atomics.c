@@ -5,6 +5,8 @@ static DType element_of(const Op *op) {
     return op->operands[ACCESS_VALUES]->type->element;
 }
 
+static const char *const SCOPES[] = {".gpu", ".cta", ".sys"};
+
 static bool acquires(const Op *op) {
     return op->attributes.atomic.order == ORDER_ACQUIRE || op->attributes.atomic.order == ORDER_ACQ_REL;
 }
@@ -21,6 +23,7 @@ static bool can_use_red(const Emitter *e, const Op *op) {
 // One instruction, such as `max.s32`, whose operands are `count` groups of the statement's width.
 typedef struct Instruction {
     const char *name;
+    MemoryOrder order;
     Address address;
     LLVMValueRef predicate;
     const LLVMValueRef *expected, *values;
@@ -29,11 +32,12 @@ typedef struct Instruction {
 
 static void add_instruction(Statement *statement, const Op *op, Instruction instruction) {
     static const char *const ORDERS[] = {".relaxed", ".acquire", ".release", ".acq_rel"};
-    static const char *const SCOPES[] = {".gpu.global.", ".cta.global.", ".sys.global."};
+
     statement_guard(statement, instruction.predicate);
     statement_add(statement, statement->outputs.count ? "atom" : "red");
-    statement_add(statement, ORDERS[op->attributes.atomic.order]);
+    statement_add(statement, ORDERS[instruction.order]);
     statement_add(statement, SCOPES[op->attributes.atomic.scope]);
+    statement_add(statement, ".global.");
     statement_add(statement, instruction.name);
     statement_add(statement, " ");
     statement_outputs(statement);
@@ -88,14 +92,14 @@ static void add_float_extreme(Statement *statement, const Op *op, Instruction in
     add_instruction(statement, op, instruction);
 }
 
-static void update_by_instruction(Emitter *e, const Op *op, const Piece *piece, const char *name) {
+static void update_by_instruction(Emitter *e, const Op *op, const Piece *piece, const char *name, MemoryOrder order) {
     Units units = emit_units(e, element_of(op), piece->count);
     Update update = op->attributes.atomic.update;
     LLVMValueRef values[MAX_UNITS], expected[MAX_UNITS], old[MAX_UNITS];
     emit_piece_units(e, piece, op->operands[ACCESS_VALUES], values);
     if (update == UPDATE_CAS)
         emit_piece_units(e, piece, op->operands[ACCESS_EXPECTED], expected);
-    Instruction instruction = {name,   piece->address, piece->mask, update == UPDATE_CAS ? expected : NULL,
+    Instruction instruction = {name,   order,      piece->address, piece->mask, update == UPDATE_CAS ? expected : NULL,
                                values, units.count};
 
     Statement statement = statement_begin(e, can_use_red(e, op) ? NULL : &units);
@@ -131,7 +135,7 @@ static LLVMValueRef updated(Emitter *e, const Op *op, uint32_t r, LLVMValueRef o
 }
 
 // Swaps the aligned 16 bits around a narrow element until no other thread came between. The first guess is zero.
-static LLVMValueRef swap_until_unchanged(Emitter *e, const Op *op, const Piece *piece) {
+static LLVMValueRef swap_until_unchanged(Emitter *e, const Op *op, const Piece *piece, MemoryOrder order) {
     DType element = element_of(op);
     LLVMValueRef address = emit_binary_with(e, LLVMAdd, piece->address.base, piece->address.offset);
     LLVMValueRef shift = LLVMConstNull(e->i16), guess = shift;
@@ -155,7 +159,7 @@ static LLVMValueRef swap_until_unchanged(Emitter *e, const Op *op, const Piece *
 
     Units units = emit_units(e, DTYPE_U16, 1);
     Statement swap = statement_begin(e, &units);
-    add_instruction(&swap, op, (Instruction){"cas.b16", split_address(address), NULL, &cell, &wanted, 1});
+    add_instruction(&swap, op, (Instruction){"cas.b16", order, split_address(address), NULL, &cell, &wanted, 1});
     statement_end(&swap, &guess);
     LLVMAddIncoming(cell, &guess, &again, 1);
     LLVMBuildCondBr(e->builder, emit_compare(e, LLVMIntEQ, guess, cell), done, again);
@@ -163,14 +167,19 @@ static LLVMValueRef swap_until_unchanged(Emitter *e, const Op *op, const Piece *
     return old;
 }
 
-static void update_by_swapping(Emitter *e, const Op *op, const Piece *piece) {
+static void update_by_swapping(Emitter *e, const Op *op, const Piece *piece, MemoryOrder order) {
     LLVMBasicBlockRef from[2] = {LLVMGetInsertBlock(e->builder)}, after = emit_begin_when(e, piece->mask);
-    LLVMValueRef olds[2] = {LLVMConstNull(emit_element_type(e, element_of(op))), swap_until_unchanged(e, op, piece)};
+    LLVMValueRef olds[2] = {LLVMConstNull(emit_element_type(e, element_of(op))),
+                            swap_until_unchanged(e, op, piece, order)};
     from[1] = LLVMGetInsertBlock(e->builder);
     emit_end_when(e, after);
     LLVMValueRef old = emit_pure(e, LLVMBuildPhi(e->builder, LLVMTypeOf(olds[0]), ""));
     LLVMAddIncoming(old, olds, from, 2);
     emit_registers(e, op->results[0])[piece->registers[0]] = old;
+}
+
+static void emit_fence(Emitter *e, const Op *op) {
+    emit_asm(e, job_format(e->job, "fence.acq_rel%s;", SCOPES[op->attributes.atomic.scope]), "", e->void_type, NULL, 0);
 }
 
 // The barriers make an order hold for all the program's threads, and not only for those that do the update.
@@ -179,14 +188,21 @@ void emit_atomic(Emitter *e, const Op *op) {
     const Piece *pieces = emit_pieces(e, op, &count);
     const char *name = instruction_name(e, op, emit_units(e, element_of(op), pieces->count));
     emit_define(e, op->results[0]);
+    // Each instruction with an order is a fence of its own, so many share one on either side.
+    bool uses_fences = count > 2;
+    MemoryOrder order = uses_fences ? ORDER_RELAXED : op->attributes.atomic.order;
     if (releases(op))
         emit_barrier(e);
+    if (uses_fences && releases(op))
+        emit_fence(e, op);
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
         if (name)
-            update_by_instruction(e, op, piece, name);
+            update_by_instruction(e, op, piece, name, order);
         else
-            update_by_swapping(e, op, piece);
+            update_by_swapping(e, op, piece, order);
     }
+    if (uses_fences && acquires(op))
+        emit_fence(e, op);
     if (!emit_spread_to_copies(e, op) && acquires(op))
         emit_barrier(e);
 }

@@ -246,7 +246,25 @@ static LLVMValueRef compare_small_sums(Emitter *e, LLVMIntPredicate predicate, L
     return emit_plain_compare(e, predicate, subtract(e, a.rest ? a.rest : zero, b.rest ? b.rest : zero), constant);
 }
 
+// The i32 whose sign extension this i64 is, or null.
+static LLVMValueRef before_extension(Emitter *e, LLVMValueRef value) {
+    Sum sum = as_sum(value);
+    if (sum.rest && (!is_instruction(sum.rest, LLVMSExt) || width_of(LLVMGetOperand(sum.rest, 0)) != 32))
+        return NULL;
+    LLVMValueRef narrow = emit_i32(e, (int64_t)sum.constant);
+    if (sum.rest)
+        narrow = add(e, LLVMGetOperand(sum.rest, 0), narrow);
+    return emit_cast(e, LLVMSExt, narrow, e->i64) == value ? narrow : NULL;
+}
+
 LLVMValueRef emit_compare(Emitter *e, LLVMIntPredicate predicate, LLVMValueRef left, LLVMValueRef right) {
+    // Sign extension keeps both the signed and the unsigned order.
+    LLVMValueRef narrow_left = width_of(left) == 64 ? before_extension(e, left) : NULL;
+    LLVMValueRef narrow_right = narrow_left ? before_extension(e, right) : NULL;
+    if (narrow_right) {
+        left = narrow_left;
+        right = narrow_right;
+    }
 
     if (predicate == LLVMIntNE && LLVMIsNull(right) && is_instruction(left, LLVMZExt) &&
         LLVMTypeOf(LLVMGetOperand(left, 0)) == e->i1)
