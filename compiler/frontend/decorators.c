@@ -95,6 +95,7 @@ typedef struct Completion {
     const Routine *routine;
     Object values; // a dict of the arguments and options so far
     int choice;
+    bool distrusts_defaults; // heuristics that cannot be read might have replaced them
     const char *description;
 } Completion;
 
@@ -129,6 +130,7 @@ static Object call_gently(Reader *r, Object function, Arguments arguments) {
 static void apply_heuristics(Reader *r, Completion *completion, Object heuristics, Object *doubt) {
     if (heuristics.kind != OBJECT_DICT) {
         *doubt = is_unknown(heuristics) ? heuristics : make_unknown(r, "@triton.heuristics was not given a dict");
+        completion->distrusts_defaults = true;
         return;
     }
     for (int i = 0; i < heuristics.sequence->count; i += 2) {
@@ -246,7 +248,9 @@ static void fill_arguments(Reader *r, const Completion *completion, Argument *ar
         if (arguments[i].kind != ARGUMENT_ABSENT)
             continue;
         Object value = value_of(r, completion, name);
-        value = value.kind ? value : completion->routine->defaults[i].kind ? completion->routine->defaults[i] : doubt;
+        if (!value.kind && !completion->distrusts_defaults)
+            value = completion->routine->defaults[i];
+        value = value.kind ? value : doubt;
         move_to(r, completion->routine->node->items.items[i]);
         if (value.kind)
             arguments[i] = argument_from_object(r, value, name);
@@ -263,7 +267,8 @@ bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument
     const Routine *routine = ((const Kernel *)kernel->definition)->routine;
     start_afresh(r);
     enter_definition(r, routine);
-    Completion completion = {kernel, routine, make_sequence(r, OBJECT_DICT, NULL, 0), choice, NULL};
+    Completion completion = {.kernel = kernel, .routine = routine, .choice = choice};
+    completion.values = make_sequence(r, OBJECT_DICT, NULL, 0);
     bool is_decorated = kernel->has_heuristics || kernel->has_configurations, exists = !choice;
     for (int i = 0; is_decorated && i < kernel->parameter_count; i++)
         if (arguments[i].kind != ARGUMENT_ABSENT)

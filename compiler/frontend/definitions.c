@@ -45,6 +45,16 @@ static bool is_spelt_as_jit(const Node *node) {
            (strcmp(node->subject->name, "triton") == 0 || strcmp(node->subject->name, "tilec") == 0);
 }
 
+// Wording an error takes time that grows with the file, so an undefined name is not left to fail.
+static Object find_decorator(Reader *r, const Node *callee) {
+    const Node *root = callee;
+    while (root->kind == NODE_ATTRIBUTE)
+        root = root->subject;
+    if (root->kind == NODE_NAME && !look_up(r, root->name).kind)
+        return make_unknown(r, "its decorator is not defined");
+    return evaluate_gently(r, callee);
+}
+
 // Each keyword is evaluated by itself, since some, such as `launch_metadata`, are the host's business.
 static Arguments jit_options(Reader *r, const Node *call) {
     Object values = make_sequence(r, OBJECT_LIST, NULL, 0);
@@ -68,7 +78,7 @@ static void read_jit_decorator(Reader *r, Routine *routine, const NodeList *deco
             continue;
         }
         const Node *callee = node->kind == NODE_CALL ? node->subject : node;
-        Object decorator = evaluate_gently(r, callee);
+        Object decorator = find_decorator(r, callee);
         // A kernel must not pass for host code because its file lacks an import, or lets the host choose one.
         if (is_unknown(decorator) && is_spelt_as_jit(callee))
             decorator = find_builtin(HOST_BUILTINS, "jit");

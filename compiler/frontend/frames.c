@@ -213,20 +213,18 @@ static _Noreturn void fail_for_name(Reader *r, const char *name) {
     fail(r, "`%s` is not defined%s", name, advice);
 }
 
-static Object look_up(Reader *r, const char *name) {
+Object look_up(Reader *r, const char *name) {
+    Module *module = r->now.frame->module;
     for (const Frame *frame = r->now.frame; frame; frame = frame->outer) {
         const Variable *variable = find_variable(frame, name);
         if (variable && variable->value.kind)
             return variable->value;
     }
-    Module *module = r->now.frame->module;
     Object value = module_global(r, module, name, module->position);
     if (!value.kind)
         value = python_builtin(r, name);
     if (!value.kind && strcmp(name, "__name__") == 0)
         value = make_string(module->name);
-    if (!value.kind)
-        value = (Object){.kind = OBJECT_EXPIRED};
     return value;
 }
 
@@ -234,10 +232,10 @@ Object read_name(Reader *r, const Node *node) {
     const Place *place = r->now.place;
     Object value = look_up(r, node->name);
     set_place(r, place);
-    if (value.kind != OBJECT_EXPIRED)
+    if (value.kind && value.kind != OBJECT_EXPIRED)
         return value;
     move_to(r, node);
-    if (value.string)
+    if (value.kind)
         fail(r, "`%s` has no value here: %s", node->name, value.string);
     fail_for_name(r, node->name);
 }

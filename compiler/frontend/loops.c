@@ -39,9 +39,10 @@ static Object rebuild(Reader *r, Object object, Value *const *values, int *taken
     return object;
 }
 
-static void bind_carried(Reader *r, const Loop *loop, Value *const *values) {
-    for (int i = 0, taken = 0; i < loop->carried.count; i++)
-        set_variable(r, loop->carried.items[i].variable, rebuild(r, loop->carried.items[i].value, values, &taken));
+static void bind_carried(Reader *r, const Loop *loop, Value *const *values, int taken) {
+    for (int i = 0; i < loop->carried.count; i++)
+        if (loop->carried.items[i].value.kind)
+            set_variable(r, loop->carried.items[i].variable, rebuild(r, loop->carried.items[i].value, values, &taken));
 }
 
 static void carry(Reader *r, const char *name, bool is_mutated, void *data) {
@@ -71,7 +72,7 @@ static int enter_block(Reader *r, const Loop *loop, Block *block) {
     for (int i = 0; i < loop->initial.count; i++)
         ir_add_argument(r->builder.function, block, loop->initial.items[i]->type);
     r->builder.block = block;
-    bind_carried(r, loop, loop->initial.count ? block->arguments.items + first : NULL);
+    bind_carried(r, loop, block->arguments.items, first);
     return mark;
 }
 
@@ -180,9 +181,7 @@ static void close_loop(Reader *r, Loop *loop, int mark) {
         if (!is_only_hinted)
             expire(r, loop, change->variable);
     }
-    for (int i = 0, taken = 0; i < loop->carried.count; i++)
-        if (loop->carried.items[i].value.kind)
-            set_variable(r, loop->carried.items[i].variable, rebuild(r, loop->carried.items[i].value, results, &taken));
+    bind_carried(r, loop, results, 0);
 }
 
 void replace_invariants(Reader *r) {

@@ -218,7 +218,7 @@ const char *spell_shape(Reader *r, const Shape *shape);
 const char *spell_type(Reader *r, TypeObject type);
 const char *spell_str(Reader *r, Object object);
 const char *spell_repr(Reader *r, Object object);
-const char *spell_formatted(Reader *r, Object object, const char *format);
+const char *spell_formatted(Reader *r, Object object, const char *text);
 
 // For messages: "the constant 3", "fp16[64, 32]", "a tuple of 2".
 const char *describe(Reader *r, Object object);
@@ -236,7 +236,7 @@ Object name_unknown(Reader *r, Object unknown, const Module *module, const char 
 
 // The same for a name whose binding this condition chooses. The condition stays the thing to give with -D.
 Object blame_unknown(Reader *r, Object condition, const Module *module, const char *name);
-_Noreturn void fail_for_unknown(Reader *r, Object unknown);
-_Noreturn void fail_for_unknown_parameter(Reader *r, Object unknown, const char *parameter);
+_Noreturn void fail_for_unknown(Reader *r, Object object);
+_Noreturn void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter);
 
 #endif

@@ -88,7 +88,7 @@ static double order_of(Reader *r, Operator op, Object a, Object b) {
     if (is_number(a) && is_number(b))
         return real_of(a) == real_of(b) ? 0 : real_of(a) - real_of(b);
     if (a.kind == OBJECT_STRING && b.kind == OBJECT_STRING)
-        return objects_equal(r, a, b) ? 0 : strcmp(a.string, b.string);
+        return objects_equal(r, a, b) ? 0 : strcmp(a.string, b.string) < 0 ? -1 : 1;
     if (!is_list(a) || !is_list(b))
         fail_for_operands(r, op, a, b);
     for (int i = 0; i < a.sequence->count && i < b.sequence->count; i++)

@@ -139,6 +139,9 @@ Variable *find_variable(const Frame *frame, const char *name);
 Variable *make_variable(Reader *r, Frame *frame, const char *name);
 void set_variable(Reader *r, Variable *variable, Object value);
 void bind_name(Reader *r, const char *name, Object value);
+
+// The first gives unbound where the second fails.
+Object look_up(Reader *r, const char *name);
 Object read_name(Reader *r, const Node *node);
 
 // Calls `visit` for each name that a statement may bind, or whose list or dict it may change.
