@@ -13,6 +13,9 @@ typedef struct Verifier {
     bool in_combiner; // the block of a reduction or scan
 } Verifier;
 
+// Stands for the first operand or result of an operation that has none.
+static const Type ABSENT_TYPE = {0};
+
 // Fails at the current operation, whose name goes before the message.
 _Noreturn void verifier_fail(const Verifier *verifier, const char *format, ...) PRINTF_LIKE(2, 3);
 #define VERIFY(verifier, condition, ...) ((condition) ? (void)0 : verifier_fail(verifier, __VA_ARGS__))

@@ -62,8 +62,8 @@ static void verify_dot(const Verifier *verifier) {
 
 void verify_layouts(const Verifier *verifier) {
     const Op *op = verifier->op;
-    const Type *from = op->operand_count ? op->operands[0]->type : NULL;
-    const Type *to = op->result_count ? op->results[0]->type : NULL;
+    const Type *from = op->operand_count ? op->operands[0]->type : &ABSENT_TYPE;
+    const Type *to = op->result_count ? op->results[0]->type : &ABSENT_TYPE;
     switch (op->code) {
     case OP_BROADCAST: verify_broadcast(verifier, from, to); break;
     case OP_PERMUTE:

@@ -346,9 +346,8 @@ static void verify_if(const Verifier *verifier) {
 
 void verify_types(const Verifier *verifier) {
     const Op *op = verifier->op;
-    static const Type ABSENT = {0};
-    const Type *from = op->operand_count ? operand(verifier, 0) : &ABSENT;
-    const Type *to = op->result_count ? result(verifier, 0) : &ABSENT;
+    const Type *from = op->operand_count ? operand(verifier, 0) : &ABSENT_TYPE;
+    const Type *to = op->result_count ? result(verifier, 0) : &ABSENT_TYPE;
     verify_buffers(verifier);
     switch (op->code) {
     case OP_ARANGE:

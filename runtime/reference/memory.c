@@ -11,6 +11,13 @@ static bool holds(const Region *region, uint64_t address, size_t size) {
     return size <= region->size && address - (uintptr_t)region->bytes <= region->size - size;
 }
 
+static const Region *holding_region(const CpuLaunch *launch, uint64_t address, size_t size) {
+    int i = 0;
+    while (i < launch->region_count && !holds(&launch->regions[i], address, size))
+        i++;
+    return i < launch->region_count ? &launch->regions[i] : NULL;
+}
+
 static uint64_t distance_to(const Region *region, uint64_t address) {
     uint64_t start = (uintptr_t)region->bytes, end = start + region->size;
     return address < start ? start - address : address < end ? 0 : address - end + 1;
@@ -41,14 +48,10 @@ static _Noreturn void fail_access(const Machine *machine, const Op *op, size_t i
 }
 
 static void *locate(Machine *machine, const Op *op, size_t index, uint64_t address, size_t size) {
-    const CpuLaunch *launch = machine->launch;
     const Region *region = machine->last_region;
-    for (int i = 0; !region || !holds(region, address, size); i++) {
-        if (i == launch->region_count)
-            fail_access(machine, op, index, address, size);
-        region = machine->last_region = &launch->regions[i];
-    }
-    if (address & (size - 1))
+    if (!region || !holds(region, address, size))
+        region = machine->last_region = holding_region(machine->launch, address, size);
+    if (!region || address & (size - 1))
         fail_access(machine, op, index, address, size);
     return region->bytes + (address - (uintptr_t)region->bytes);
 }
