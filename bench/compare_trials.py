@@ -24,14 +24,19 @@ def with_steps(entries: list[Entry], steps: int) -> list[Entry]:
     return [each | {"args": each["args"] | {"STEPS": steps}} if each["name"] == SLOWED else each for each in entries]
 
 
+def processor_ms(kernel: dict[str, Any]) -> float:
+    samples = kernel["samples"]
+    return float(statistics.median(ms - lost for ms, lost in zip(samples["to_ptx_ms"], samples["preempted_ms"])))
+
+
 def choose_steps(tilec: Path, percent: float) -> tuple[int, int]:
-    """Two values of STEPS whose times, taken in turns in one process, are closest to that far apart."""
+    """Two values of STEPS whose times are closest to that far apart, by a line through times taken in turns."""
     slowed = [entry for entry in suites.compile_set() if entry["name"] == SLOWED]
     choices = range(8, 21)
-    record = suites.track(tilec, [with_steps(slowed, steps)[0] for steps in choices], "--runs", "9")
-    times = {steps: min(kernel["samples"]["to_ptx_ms"]) for steps, kernel in zip(choices, record["kernels"])}
+    record = suites.track(tilec, [with_steps(slowed, steps)[0] for steps in choices], "--runs", "5")
+    slope, base = statistics.linear_regression(choices, [processor_ms(kernel) for kernel in record["kernels"]])
     pairs = [(few, many) for few in choices for many in choices if few < many]
-    return min(pairs, key=lambda pair: abs(times[pair[1]] / times[pair[0]] - 1 - percent / 100))
+    return min(pairs, key=lambda pair: abs((base + slope * pair[1]) / (base + slope * pair[0]) - 1 - percent / 100))
 
 
 def compare(tilec: Path, old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

@@ -29,12 +29,13 @@ Figures = dict[str, Any]
 
 
 class Triton:
-    def __init__(self, version: str, needs_libraries: bool, scratch: str) -> None:
+    def __init__(self, version: str, needs_libraries: bool, ptxas: str, scratch: str) -> None:
         folders = [libraries.locate(package) for package in libraries.REQUIREMENTS if needs_libraries]
         if version not in (each.version for each in importlib.metadata.distributions(name="triton")):
             requirement = "triton" if version == "newest" else f"triton=={version}"
             folders.insert(0, libraries.install(f"triton-{version}", requirement))
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders)), "TRITON_CACHE_DIR": scratch}
+        environment["TRITON_PTXAS_PATH"] = str(ptxas)  # Triton writes the newest PTX that its ptxas takes
         script = Path(__file__).with_name("triton_compiler.py")
         self.command = [sys.executable, "-W", "ignore", str(script), *["--libraries"] * needs_libraries]
         self.environment, self.name = environment, f"Triton {version}"
@@ -139,6 +140,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--ptxas", default=shutil.which("ptxas") or suites.ROOT / ".deps/cuda/nvidia/cu13/bin/ptxas")
     parser.add_argument("--json", type=Path, help="write every figure here")
     options = parser.parse_args()
+    options.triton = options.triton or ["3.6.0", "newest"]
     options.runs = options.runs or (1 if options.real else 3)
     return options
 
@@ -149,16 +151,19 @@ def main() -> int:
     entries = [entry for entry in entries if any(name in entry["name"] for name in options.names)][:: options.every]
     record: dict[str, dict[str, Figures]] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        tritons = [Triton(version, options.real, scratch) for version in options.triton or ["3.6.0", "newest"]]
+        tritons = [Triton(version, options.real, options.ptxas, scratch) for version in options.triton]
         names = ["tilec", *dict.fromkeys(triton.name for triton in tritons)]
         for arch in options.arch or ["sm_90a"]:
             print(f"\n{arch:32}" + "".join(f"{name:>38}" for name in names))
-            print(f"{'ms; ! marks serialised wgmma':32}" + "    to PTX   ratio    ptxas  regs/spill"[1:] * len(names))
+            print(f"{'ms; ! marks serialised wgmma':32}" + "    to PTX   ratio    ptxas regs/spill" * len(names))
             results = record[arch] = {}
             for entry in entries:
                 result = results[entry["name"]] = measure(entry, arch, tritons, options, scratch)
                 cells = "".join(cell(result[name], result["tilec"]) for name in names)
                 print(f"{entry['name'][-32:]:32}{cells}", flush=True)
+                for name, figures in result.items():
+                    if "error" in figures:
+                        print(f"  {name}: {' '.join(figures['error'].split())[:200]}")
             for peer in names[1:]:
                 print_summary(list(results.values()), peer)
     if options.json:
