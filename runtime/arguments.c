@@ -4,6 +4,9 @@
 
 enum { PROMISED_DIVISOR = 16, MAX_DIVISOR = 1 << 30, MAX_BUFFER_RANK = 64 };
 
+// Inlined, their tests of an argument's kind fold into one.
+#define ON_EVERY_LAUNCH __attribute__((always_inline)) static inline
+
 _Static_assert(+DTYPE_U8 == TILEC_U8 && +DTYPE_FP8E4 == TILEC_FP8E4NV && +DTYPE_FP64 == TILEC_FP64 &&
                    +POINTER_STEP == TILEC_POINTER,
                "a DType is a tilec_type");
@@ -42,15 +45,17 @@ static __int128 integer_of(const tilec_arg *arg) {
     return arg->kind == TILEC_ARG_UINT ? (__int128)arg->as.unsigned_integer : arg->as.integer;
 }
 
-static bool integer_fits(__int128 value, DType type) {
+static inline bool integer_fits(__int128 value, DType type) {
     if (type == DTYPE_I32)
         return value == (int32_t)value;
-    __int128 span = (__int128)1 << (dtype_is_pointer(type) ? 64 : dtype_bits(type));
+    if (dtype_is_pointer(type))
+        return value >= 0;
+    __int128 span = (__int128)1 << dtype_bits(type);
     return dtype_is_signed(type) ? value >= -span / 2 && value < span / 2 : value >= 0 && value < span;
 }
 
 // The bits that stand for `arg` as a run-time value of `type`; or what is wrong.
-static const char *bits_of(const tilec_arg *arg, DType type, uint64_t *bits) {
+ON_EVERY_LAUNCH const char *bits_of(const tilec_arg *arg, DType type, uint64_t *bits) {
     if (arg->kind == TILEC_ARG_BUFFER) {
         *bits = (uintptr_t)arg->as.address;
         return dtype_is_pointer(type) ? NULL : "it is a buffer, not a number";
@@ -85,7 +90,7 @@ static DType natural_type(const tilec_arg *arg) {
     return value == (int32_t)value ? DTYPE_I32 : value <= INT64_MAX ? DTYPE_I64 : DTYPE_U64;
 }
 
-static const char *specialise_run_time(const tilec_arg *arg, const Rule *rule, tilec_arg *out) {
+ON_EVERY_LAUNCH const char *specialise_run_time(const tilec_arg *arg, const Rule *rule, tilec_arg *out) {
     DType type = rule->type == TILEC_NO_TYPE ? natural_type(arg) : (DType)rule->type;
     unsigned facts = type == DTYPE_I1 || dtype_is_float(type) ? 0 : rule->facts;
     size_t divisor = 1;
@@ -111,7 +116,7 @@ static const char *specialise_run_time(const tilec_arg *arg, const Rule *rule, t
     return NULL;
 }
 
-static const char *find_fault(const tilec_arg *arg) {
+ON_EVERY_LAUNCH const char *find_fault(const tilec_arg *arg) {
     switch (arg->kind) {
     case TILEC_ARG_ABSENT:
     case TILEC_ARG_NONE:
@@ -137,7 +142,7 @@ static const char *find_fault(const tilec_arg *arg) {
 }
 
 // The one place that decides what a variant knows of an argument. A tuple's members are left to the caller.
-static const char *specialise(const tilec_arg *arg, const Rule *rule, int depth, tilec_arg *out) {
+ON_EVERY_LAUNCH const char *specialise(const tilec_arg *arg, const Rule *rule, int depth, tilec_arg *out) {
     const char *problem = depth > MAX_NESTING ? "tuples may nest at most 200 deep" : find_fault(arg);
     if (problem)
         return problem;

@@ -7,6 +7,7 @@
 #include "runtime/plan.h"
 
 #define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
 #include <uthash.h>
 
 enum { STAGE_COUNT = TILEC_STAGE_C_SOURCE + 1 };

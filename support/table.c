@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-// Keys are mostly a few words long, for which uthash's bytewise default is slow.
-static unsigned hash_bytes(const void *key, size_t size) {
+unsigned hash_bytes(const void *key, size_t size) {
     const unsigned char *bytes = key;
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += 8) {

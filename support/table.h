@@ -12,6 +12,9 @@ typedef struct Table {
     TableEntry *entries;
 } Table;
 
+// A word at a time, for tables outside a job too: uthash's own hash goes byte by byte.
+unsigned hash_bytes(const void *key, size_t size);
+
 // The value under the key, or null.
 void *table_get(const Table *table, const void *key, size_t key_size);
 

@@ -141,6 +141,7 @@ static void launches_carry_their_attributes(void **state) {
     assert_int_equal(stand_in.dependent_launches, 1);
     OK(product_run(host, 96, 112, 0));
     int maps = stand_in.maps_made;
+    assert_true(maps > 0);
     OK(product_run(host, 96, 112, 0));
     assert_int_equal(stand_in.maps_made, maps);
 }

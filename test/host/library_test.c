@@ -125,6 +125,7 @@ static void sizes_that_tensor_maps_cannot_hold_still_run(void **state) {
     Host *host = *state;
     OK(product_run(host, 64, 64, 0));
     OK(product_run(host, 0, 64, 0));
+    assert_contains(host->last_detail, "tensor maps are avoided");
     OK(product_run(host, 64, 0, 0));
     OK(product_run(host, 64, 64, TILEC_NO_TENSOR_MAPS));
     for (int depth = 16; depth <= 128; depth += 16)
