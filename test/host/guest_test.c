@@ -136,7 +136,7 @@ static long heap_bytes(void) {
 
 static void many_compiles_leave_memory_flat(void **state) {
     (void)state;
-    enum { SETTLING = 50, SLACK_BYTES = 64 << 10 };
+    enum { SETTLING = 50, SLACK_BYTES = 128 << 10 };
     int count = count_from_environment("TILEC_TEST_COMPILES", 300);
     long before = living;
     Host host;

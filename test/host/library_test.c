@@ -124,12 +124,28 @@ static void the_first_configuration_that_fits_is_taken(void **state) {
 static void sizes_that_tensor_maps_cannot_hold_still_run(void **state) {
     Host *host = *state;
     OK(product_run(host, 64, 64, 0));
+    int compiles = host->compiles;
     OK(product_run(host, 0, 64, 0));
-    assert_contains(host->last_detail, "tensor maps are avoided");
+    assert_true(host->compiles > compiles);
+    compiles = host->compiles;
     OK(product_run(host, 64, 0, 0));
     OK(product_run(host, 64, 64, TILEC_NO_TENSOR_MAPS));
+    assert_int_equal(host->compiles, compiles);
     for (int depth = 16; depth <= 128; depth += 16)
         OK(product_run(host, depth, 128 - depth % 32, 0));
+
+    tilec_arg half = tilec_buffer(TILEC_FP16, NULL, 0);
+    tilec_arg args[] = {half, half, tilec_buffer(TILEC_FP32, NULL, 0), tilec_int(64), tilec_int(64)};
+    tilec_request request = request_of(host, args, 5);
+    tilec_variant *with_maps = NULL, *without = NULL;
+    OK(tilec_compile(host_kernel(host, "product"), &request, &with_maps));
+    args[4] = tilec_int(-64);
+    OK(tilec_compile(host_kernel(host, "product"), &request, &without));
+    assert_true(tilec_variant_describe(with_maps)->has_hidden_parameters);
+    assert_false(tilec_variant_describe(without)->has_hidden_parameters);
+    FAILS(tilec_variant_launch(with_maps, args, 5, ONE, NULL), TILEC_INVALID, "tensor maps");
+    tilec_variant_release(with_maps);
+    tilec_variant_release(without);
 }
 
 static void every_kind_args(tilec_arg args[9], tilec_arg pair[2], double *out) {
