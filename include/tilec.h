@@ -353,7 +353,8 @@ typedef struct tilec_request {
 } tilec_request;
 
 // Finds or compiles the variant that a launch with these arguments would take, and loads it on the device. Holding it
-// pins it. Of a kernel's autotune configurations, the first that fits is taken.
+// pins it. Of a kernel's autotune configurations, the first that fits is taken; a compile that stops before
+// TILEC_STAGE_LLVM cannot tell, and takes the first.
 TILEC_API tilec_error *tilec_compile(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
 TILEC_API void tilec_variant_release(tilec_variant *variant);
 

@@ -125,10 +125,10 @@ static void sizes_that_tensor_maps_cannot_hold_still_run(void **state) {
     Host *host = *state;
     OK(product_run(host, 64, 64, 0));
     int compiles = host->compiles;
-    OK(product_run(host, 0, 64, 0));
+    OK(product_run(host, 64, 0, 0));
     assert_true(host->compiles > compiles);
     compiles = host->compiles;
-    OK(product_run(host, 64, 0, 0));
+    OK(product_run(host, 0, 64, 0));
     OK(product_run(host, 64, 64, TILEC_NO_TENSOR_MAPS));
     assert_int_equal(host->compiles, compiles);
     for (int depth = 16; depth <= 128; depth += 16)
