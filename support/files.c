@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,6 +62,10 @@ int file_write_all(int descriptor, const void *bytes, size_t size) {
 }
 
 int file_publish(Job *job, const char *path, const void *bytes, size_t size) {
+    // Writing past the process's limit would raise a signal that ends it.
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+        return EFBIG;
     const char *draft = job_format(job, "%s.%d.%" PRIx64 DRAFT_SUFFIX, path, (int)gettid(), clock_nanoseconds());
     int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)

@@ -1,15 +1,30 @@
 // The disk cache: what its key covers, what damage costs, and many processes on one folder.
 #include "test/host/host.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const Step STEP = {.n = 100, .step = 3};
+
+static enum { WRITES_WORK, DISK_FILLS, WRITER_DIES } mishap;
+
+// Takes the place of the C library's, for tilec. A mishap comes in the middle of a file.
+__attribute__((visibility("default"))) ssize_t
+write(int file, const void *bytes, size_t size) { // NOLINT(readability-inconsistent-declaration-parameter-name)
+    if (mishap == WRITES_WORK || lseek(file, 0, SEEK_CUR) == 0)
+        return syscall(SYS_write, file, bytes, mishap == WRITES_WORK ? size : size / 2);
+    if (mishap == WRITER_DIES)
+        raise(SIGKILL);
+    errno = ENOSPC;
+    return -1;
+}
 
 // Runs the step as a new process would, and says whether its code came from the folder.
 static bool hits(const char *folder, Step step) {
@@ -121,14 +136,14 @@ static void an_unwritable_folder_costs_compiles(void **state) {
     assert_contains(host.last_detail, "cannot write to the cache folder");
     host_close(&host);
 
-    // A limit on the size of files stands for a full disk.
     const char *folder = scratch_path("full");
+    mishap = DISK_FILLS;
+    hits(folder, STEP);
+    mishap = WRITES_WORK;
     struct rlimit usual, tight;
     getrlimit(RLIMIT_FSIZE, &usual);
     tight = (struct rlimit){100, usual.rlim_max};
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &tight);
-    hits(folder, STEP);
     bool is_hit = hits(folder, STEP);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_false(is_hit);
@@ -206,14 +221,8 @@ static void an_archive_moves_the_cache(void **state) {
     host_close(&target);
 }
 
-// A victim may write only so much of a file. The next byte ends it by SIGXFSZ, in the middle of an entry.
 static int share_folder(const char *folder, int number, bool is_victim) {
-    if (is_victim) {
-        rlim_t bytes = 300 * (rlim_t)number;
-        signal(SIGXFSZ, SIG_DFL);
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, bytes});
-    }
+    mishap = is_victim ? WRITER_DIES : WRITES_WORK;
     Host host;
     tilec_error *error =
         host_open(&host, TILEC_DEVICE_SIM,
@@ -235,7 +244,7 @@ static void eight_processes_share_a_folder_while_some_die(void **state) {
     for (int i = 0; i < 8; i++) {
         int status = 0;
         waitpid(children[i], &status, 0);
-        assert_int_equal(status & 0x7FFF & ~WCOREFLAG, i % 3 == 1 ? SIGXFSZ : 0);
+        assert_int_equal(status, i % 3 == 1 ? SIGKILL : 0);
     }
     assert_int_equal(list(folder, "*.draft").count, 3);
     assert_int_equal(list(folder, "*.kernel").count, 6);
