@@ -117,10 +117,13 @@ static LLVMValueRef shift(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMV
     LLVMValueRef is_within = emit_compare(e, LLVMIntULT, amount, emit_constant(e, type, width));
     if (code == LLVMAShr)
         return emit_binary(e, code, value, emit_select(e, is_within, amount, emit_constant(e, type, width - 1)));
-    // LLVM 22 would turn the selection into a clamping shift, which reads only 32 bits of the amount.
-    if (width == 64)
-        amount = emit_binary_with(e, LLVMAnd, amount, 63);
-    return emit_select(e, is_within, emit_binary(e, code, value, amount), LLVMConstNull(type));
+    if (width < 64 || LLVMIsConstant(is_within))
+        return emit_select(e, is_within, emit_binary(e, code, value, amount), LLVMConstNull(type));
+    // LLVM 22 would turn that selection into PTX's clamping shift, but cut the amount to 32 bits first.
+    LLVMValueRef operands[] = {value,
+                               emit_select(e, is_within, emit_resize(e, amount, e->i32, false), emit_i32(e, 64))};
+    return emit_pure_asm(e, code == LLVMShl ? "shl.b64 $0, $1, $2;" : "shr.u64 $0, $1, $2;", "=l,l,r", type, operands,
+                         2);
 }
 
 // ptxas 13.0 forgets to wrap the results of neg.s16 and abs.s16 before it widens them.

@@ -104,7 +104,6 @@ static Emitter *create_emitter(Function *function, const Backend *backend) {
         .job = job,
         .function = function,
         .addresses = analyse_addresses(function),
-        .uses = ir_find_uses(function),
         .context = context,
         .module = backend->module,
         .builder = backend->builder,

@@ -17,7 +17,6 @@ typedef struct Emitter {
     Job *job;
     Function *function;
     const AddressFacts *addresses;
-    Use **uses;
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
