@@ -29,13 +29,12 @@ Figures = dict[str, Any]
 
 
 class Triton:
-    def __init__(self, version: str, needs_libraries: bool, ptxas: str, scratch: str) -> None:
+    def __init__(self, version: str, needs_libraries: bool, scratch: str) -> None:
         folders = [libraries.locate(package) for package in libraries.REQUIREMENTS if needs_libraries]
         if version not in (each.version for each in importlib.metadata.distributions(name="triton")):
             requirement = "triton" if version == "newest" else f"triton=={version}"
             folders.insert(0, libraries.install(f"triton-{version}", requirement))
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, folders)), "TRITON_CACHE_DIR": scratch}
-        environment["TRITON_PTXAS_PATH"] = str(ptxas)  # Triton writes the newest PTX that its ptxas takes
         script = Path(__file__).with_name("triton_compiler.py")
         self.command = [sys.executable, "-W", "ignore", str(script), *["--libraries"] * needs_libraries]
         self.environment, self.name = environment, f"Triton {version}"
@@ -151,7 +150,7 @@ def main() -> int:
     entries = [entry for entry in entries if any(name in entry["name"] for name in options.names)][:: options.every]
     record: dict[str, dict[str, Figures]] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        tritons = [Triton(version, options.real, options.ptxas, scratch) for version in options.triton]
+        tritons = [Triton(version, options.real, scratch) for version in options.triton]
         names = ["tilec", *dict.fromkeys(triton.name for triton in tritons)]
         for arch in options.arch or ["sm_90a"]:
             print(f"\n{arch:32}" + "".join(f"{name:>38}" for name in names))

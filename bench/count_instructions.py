@@ -36,8 +36,10 @@ def count_instructions(tilec: Path, entry: suites.Entry) -> int:
 def write_record(tilec: Path, path: Path) -> None:
     entries = suites.compile_set()
     record = suites.track(tilec, entries, "--runs", "1", "--arch", "sm_90a")
-    with ThreadPoolExecutor(processors()) as pool:
-        counts = list(pool.map(lambda entry: count_instructions(tilec, entry), entries))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(processors()) as pool:
+        stripped = Path(folder, "tilec")  # an older valgrind gives up on the DWARF 5 in LLVM's archives
+        subprocess.run(["objcopy", "--strip-debug", tilec, stripped], check=True)
+        counts = list(pool.map(lambda entry: count_instructions(stripped, entry), entries))
     kernels = [
         {key: kernel[key] for key in ("name", "ptx_bytes")}
         | {"layout_cache": {"lookups": kernel["layout_cache"]["lookups"]}, "instructions": count}
