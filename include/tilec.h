@@ -105,6 +105,10 @@ typedef enum tilec_arg_kind {
     TILEC_ARG_MODULE    // as.string is its dotted name
 } tilec_arg_kind;
 
+// A tuple that starts with this string stands for what its second member, a function, gives for the rest. So a host
+// passes what no kind of argument holds: a named tuple, a dict, or a descriptor by way of tl.make_tensor_descriptor.
+#define TILEC_CALL "\1call"
+
 // What `name` means in `module`; or, from a resolver, the text of a `def` whose global names resolve in `module`.
 typedef struct tilec_function {
     const char *module, *name;

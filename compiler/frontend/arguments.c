@@ -98,6 +98,14 @@ static Object run_time_object(Reader *r, const Argument *argument) {
     return make_record(r, "buffer", FIELDS, fields, COUNT_OF(fields));
 }
 
+Object tuple_or_call(Reader *r, Object tuple) {
+    const Sequence *members = tuple.sequence;
+    if (members->count < 2 || members->items[0].kind != OBJECT_STRING ||
+        strcmp(members->items[0].string, CALL_MARK) != 0)
+        return tuple;
+    return call_with(r, members->items[1], members->items + 2, members->count - 2);
+}
+
 Object object_from_argument(Reader *r, const Argument *argument) {
     switch (argument->kind) {
     case ARGUMENT_ABSENT: return UNBOUND;
@@ -118,7 +126,7 @@ Object object_from_argument(Reader *r, const Argument *argument) {
     for (int i = 0; i < argument->member_count; i++)
         tuple.sequence->items[i] = object_from_argument(r, &argument->members[i]);
     ascend(r);
-    return tuple;
+    return tuple_or_call(r, tuple);
 }
 
 Argument argument_from_object(Reader *r, Object object, const char *parameter) {

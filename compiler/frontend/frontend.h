@@ -8,6 +8,9 @@
 
 enum { MAX_PARAMETERS = 1024 };
 
+// A tuple of arguments that starts with this string stands for a call of its second member. It is TILEC_CALL.
+#define CALL_MARK "\1call"
+
 typedef enum ArgumentKind {
     ARGUMENT_ABSENT, // left for a default or a decorator to supply
     ARGUMENT_NONE,

@@ -216,7 +216,7 @@ static Object pass_argument(Reader *r, const Argument *argument, const char *nam
         for (int i = 0; i < argument->member_count; i++)
             tuple.sequence->items[i] = pass_argument(r, &argument->members[i], job_format(r->job, "%s.%d", name, i));
         ascend(r);
-        return tuple;
+        return tuple_or_call(r, tuple);
     }
     if (argument->kind != ARGUMENT_RUN_TIME)
         return object_from_argument(r, argument);

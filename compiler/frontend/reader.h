@@ -324,6 +324,7 @@ void read_defines(Reader *r);
 
 // What -D gives `module`.`name`, or with a null module the bare name; else unbound.
 Object find_define(Reader *r, const char *module, const char *name);
+Object tuple_or_call(Reader *r, Object tuple); // see CALL_MARK
 Object object_from_argument(Reader *r, const Argument *argument);
 Argument argument_from_object(Reader *r, Object object, const char *parameter);
 
