@@ -47,6 +47,9 @@ target_link_libraries(tilec_command PRIVATE tilec_core ${TILEC_JANSSON})
 target_link_options(tilec_command PRIVATE LINKER:--gc-sections)
 
 include(cmake/Package.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+    add_subdirectory(python)
+endif()
 
 if(TILEC_TESTS)
     enable_testing()

@@ -1,0 +1,211 @@
+// The module itself: its one context, the devices, errors and timing. All of its state is guarded by the GIL.
+#include "core.h"
+
+enum { MAX_GPUS = 256 };
+
+Core core;
+
+PyObject *raise_error(tilec_error *error, bool is_from_compile) {
+    PyObject *exception = PyObject_CallFunction(core.hooks.make_error, "iyN", (int)tilec_error_status(error),
+                                                tilec_error_message(error), PyBool_FromLong(is_from_compile));
+    tilec_error_free(error);
+    if (exception)
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_XDECREF(exception);
+    return NULL;
+}
+
+void print_line(void *host, const char *line) {
+    (void)host;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = PyObject_CallFunction(core.hooks.print_line, "y", line);
+    if (!result)
+        PyErr_WriteUnraisable(core.hooks.print_line);
+    Py_XDECREF(result);
+    PyGILState_Release(state);
+}
+
+static void print_note(void *host, tilec_log_level level, const char *message) {
+    if (level == TILEC_LOG_NOTE)
+        print_line(host, message);
+}
+
+// It lasts as long as the process, like the CUDA contexts that its code is loaded in.
+tilec_context *shared_context(void) {
+    static tilec_context *context;
+    tilec_context_options options = {.size = sizeof options, .log = print_note};
+    tilec_error *error = context ? NULL : tilec_context_create(&options, &context);
+    if (error)
+        raise_error(error, false);
+    return context;
+}
+
+tilec_device *device_at(int place) {
+    static tilec_device *devices[MAX_GPUS + 1];
+    if (place < ON_CPU || place >= MAX_GPUS) {
+        PyErr_Format(PyExc_ValueError, "there is no GPU %d", place);
+        return NULL;
+    }
+    tilec_device **device = &devices[place - ON_CPU];
+    tilec_context *context = *device ? NULL : shared_context();
+    tilec_error *error = !context          ? NULL
+                         : place == ON_CPU ? tilec_device_open(context, TILEC_DEVICE_SIM, 0, device)
+                                           : tilec_device_open(context, TILEC_DEVICE_CUDA, place, device);
+    if (error)
+        raise_error(error, false);
+    return *device;
+}
+
+static tilec_device *device_named(PyObject *place) {
+    int number = 0;
+    return PyArg_Parse(place, "i", &number) ? device_at(number) : NULL;
+}
+
+static PyObject *configure(PyObject *module, PyObject *hooks) {
+    (void)module;
+#define READ_HOOK(name)                                                                                                \
+    if (!(core.hooks.name = PyMapping_GetItemString(hooks, #name)))                                                    \
+        return NULL;
+    CORE_HOOKS(READ_HOOK)
+#undef READ_HOOK
+    Py_RETURN_NONE;
+}
+
+static PyObject *gpu_count(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    int count = 0;
+    tilec_error *error = tilec_gpu_count(&count);
+    if (error && tilec_error_status(error) != TILEC_UNAVAILABLE)
+        return raise_error(error, false);
+    tilec_error_free(error);
+    return PyLong_FromLong(error ? 0 : count);
+}
+
+static PyObject *describe_device(PyObject *module, PyObject *place) {
+    (void)module;
+    const tilec_device *device = device_named(place);
+    const tilec_device_info *info = device ? tilec_device_describe(device) : NULL;
+    return info ? Py_BuildValue("{ss si si si}", "name", info->name, "sm", info->sm, "multiprocessors",
+                                info->multiprocessors, "compute_capability", info->compute_capability)
+                : NULL;
+}
+
+static PyObject *cache_folder(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    const tilec_context *context = shared_context();
+    const char *folder = context ? tilec_cache_folder(context) : NULL;
+    return folder ? PyUnicode_DecodeFSDefault(folder) : context ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *type_from_name(PyObject *module, PyObject *name) {
+    (void)module;
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    return text ? PyLong_FromLong(tilec_type_from_name(text)) : NULL;
+}
+
+// An exception stays set on this thread until the timing has unwound.
+static tilec_error *call_timed(void *function) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *result = PyErr_Occurred() ? NULL : PyObject_CallNoArgs(function);
+    Py_XDECREF(result);
+    PyGILState_Release(state);
+    return result ? NULL : tilec_error_create(TILEC_CANCELLED, "the timed function raised an exception");
+}
+
+static PyObject *time_function(PyObject *module, PyObject *args) {
+    (void)module;
+    PyObject *function = NULL;
+    int place = 0, keep_l2 = 0, count = 0;
+    unsigned long long stream = 0;
+    tilec_timing_options options = {.size = sizeof options};
+    if (!PyArg_ParseTuple(args, "OiKddp", &function, &place, &stream, &options.warmup_ms, &options.repeat_ms, &keep_l2))
+        return NULL;
+    tilec_device *device = device_at(place);
+    if (!device)
+        return NULL;
+    options.stream = (void *)(uintptr_t)stream;
+    options.keep_l2 = keep_l2;
+    double *samples = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_time(device, call_timed, function, &options, &samples, &count);
+    PyEval_RestoreThread(thread);
+    if (error && !PyErr_Occurred())
+        return raise_error(error, false);
+    PyObject *list = error ? NULL : PyList_New(count);
+    for (int i = 0; list && i < count; i++) {
+        PyObject *sample = PyFloat_FromDouble(samples[i]);
+        if (!sample || PyList_SetItem(list, i, sample) != 0)
+            Py_CLEAR(list);
+    }
+    tilec_error_free(error);
+    tilec_free(samples);
+    return list;
+}
+
+static bool add_constants(PyObject *module) {
+#define CONSTANT(name) {#name, name}
+#define PUBLIC_CONSTANT(name)                                                                                          \
+    {                                                                                                                  \
+        #name, TILEC_##name                                                                                            \
+    }
+    static const struct {
+        const char *name;
+        int value;
+    } CONSTANTS[] = {
+        CONSTANT(ON_CPU),
+        CONSTANT(NOWHERE),
+        CONSTANT(FLAG_DEBUG),
+        CONSTANT(FLAG_COOPERATIVE),
+        PUBLIC_CONSTANT(DEPENDENT_LAUNCH),
+        PUBLIC_CONSTANT(INVALID),
+        PUBLIC_CONSTANT(USAGE),
+        PUBLIC_CONSTANT(DOES_NOT_FIT),
+        PUBLIC_CONSTANT(NO_MEMORY),
+        PUBLIC_CONSTANT(INTERNAL),
+        PUBLIC_CONSTANT(STAGE_IR),
+        PUBLIC_CONSTANT(STAGE_LAYOUTS),
+        PUBLIC_CONSTANT(STAGE_EXPLANATION),
+        PUBLIC_CONSTANT(STAGE_LLVM),
+        PUBLIC_CONSTANT(STAGE_PTX),
+        PUBLIC_CONSTANT(STAGE_CUBIN),
+    };
+    for (size_t i = 0; i < sizeof CONSTANTS / sizeof CONSTANTS[0]; i++)
+        if (PyModule_AddIntConstant(module, CONSTANTS[i].name, CONSTANTS[i].value) != 0)
+            return false;
+    return PyModule_AddStringConstant(module, "VERSION", tilec_version()) == 0 &&
+           PyModule_AddStringConstant(module, "BUILD_ID", tilec_build_id()) == 0 &&
+           PyModule_AddStringConstant(module, "CALL", TILEC_CALL) == 0;
+}
+
+static bool add_types(PyObject *module) {
+    PyObject *kernel_type = PyType_FromSpec(&KERNEL_SPEC);
+    core.program_type = kernel_type ? PyType_FromSpec(&PROGRAM_SPEC) : NULL;
+    bool are_added = core.program_type && PyModule_AddObjectRef(module, "Kernel", kernel_type) == 0 &&
+                     PyModule_AddObjectRef(module, "Program", core.program_type) == 0;
+    Py_XDECREF(kernel_type);
+    return are_added;
+}
+
+PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming): Python looks for this name
+    static PyMethodDef functions[] = {
+        {"configure", configure, METH_O, NULL},
+        {"gpu_count", gpu_count, METH_NOARGS, NULL},
+        {"describe_device", describe_device, METH_O, NULL},
+        {"cache_folder", cache_folder, METH_NOARGS, NULL},
+        {"type_from_name", type_from_name, METH_O, NULL},
+        {"read_dlpack", read_dlpack, METH_O, NULL},
+        {"time", time_function, METH_VARARGS, NULL},
+        {0},
+    };
+    static PyModuleDef definition = {
+        .m_base = PyModuleDef_HEAD_INIT, .m_name = "tilec._core", .m_size = -1, .m_methods = functions};
+#define INTERN(name)                                                                                                   \
+    if (!(core.strings.name = PyUnicode_InternFromString(#name)))                                                      \
+        return NULL;
+    CORE_STRINGS(INTERN)
+#undef INTERN
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(add_constants(module) && add_types(module)))
+        Py_CLEAR(module);
+    return module;
+}

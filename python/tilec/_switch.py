@@ -1,0 +1,131 @@
+"""Sends the kernels of an unedited program through tilec.
+
+Triton's own classes stay, so that libraries may subclass and inspect them; only their ways to launch are replaced.
+torch.compile never takes those ways, since it calls Triton's compiler directly.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from tilec import errors, testing
+from tilec._devices import gpu_count
+from tilec.runtime import autotuner
+from tilec.runtime.jit import Launcher
+
+# The version whose language and host interface tilec has.
+_TRITON_VERSION = "3.6.0"
+
+
+class _Switch:
+    installed: _Switch | None = None
+
+    def __init__(self, triton: Any) -> None:
+        self.falls_back = False
+        self.triton = triton
+        self.triton_run, self.triton_with_grid = triton.JITFunction.run, triton.JITFunction.__getitem__
+        self._replace_launches(triton.JITFunction)
+        self._replace_wrapper(triton.runtime.Autotuner, autotuner.Autotuner)
+        self._replace_wrapper(triton.runtime.Heuristics, autotuner.Heuristics)
+        self._share_exceptions()
+        self._replace_timer()
+
+    def launcher_of(self, kernel: Any) -> Launcher | None:
+        """None for PyTorch's own kernels, which stay with Triton."""
+        if "_tilec_launcher" not in vars(kernel):
+            kernel._tilec_launcher = None if str(kernel.__module__).startswith("torch.") else Launcher(kernel)
+        return kernel._tilec_launcher  # type: ignore[no-any-return]
+
+    def run(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        launcher = self.launcher_of(kernel)
+        try:
+            if launcher:
+                return launcher.run(*args, **kwargs)
+        except (errors.CompilationError, errors.OutOfResources) as error:
+            if not self.falls_back or isinstance(error, errors.CompileTimeAssertionFailure):
+                raise
+            reason = error.message.partition("\n")[0]
+            print(f"tilec: {kernel.__name__} falls back to Triton: {reason}", file=sys.stderr)
+        return self.triton_run(kernel, *args, **kwargs)
+
+    def _replace_launches(self, function_class: Any) -> None:
+        def run(kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return self.run(kernel, args, kwargs)
+
+        def with_grid(kernel: Any, grid: Any) -> Any:
+            # Straight into C, unless something must see the launch: the fallback, or a `run` that someone has wrapped.
+            launcher = getattr(kernel, "_tilec_launcher", None)
+            if launcher and not self.falls_back and getattr(kernel.run, "__func__", None) is run:
+                return launcher[grid]
+            return self.triton_with_grid(kernel, grid)
+
+        function_class.run, function_class.__getitem__ = run, with_grid
+
+    def _replace_wrapper(self, theirs: Any, ours: Any) -> None:
+        their_run: Callable[..., Any] = theirs.run
+
+        def run(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if "_tilec_run" not in vars(wrapper):
+                kernel = wrapper
+                while not isinstance(kernel, self.triton.JITFunction) and hasattr(kernel, "fn"):
+                    kernel = kernel.fn
+                is_ours = isinstance(kernel, self.triton.JITFunction) and self.launcher_of(kernel)
+                wrapper._tilec_run = ours.run if is_ours else their_run
+            return wrapper._tilec_run(wrapper, *args, **kwargs)
+
+        theirs.run = run
+
+    def _share_exceptions(self) -> None:
+        theirs = self.triton.compiler.errors
+        for ours, also in (
+            (errors.OutOfResources, self.triton.OutOfResources),
+            (errors.CompilationError, theirs.CompilationError),
+            (errors.CompileTimeAssertionFailure, theirs.CompileTimeAssertionFailure),
+        ):
+            errors.RAISED_AS[ours] = type(ours.__name__, (ours, also), {"__module__": "tilec"})
+        autotuner.UNUSABLE += [self.triton.OutOfResources, theirs.CompileTimeAssertionFailure]
+
+    def _replace_timer(self) -> None:
+        their_timer = self.triton.testing.do_bench
+
+        def do_bench(*args: Any, **kwargs: Any) -> Any:
+            """Triton's, which needs a GPU; else the host's clock."""
+            return (their_timer if gpu_count() else testing.do_bench)(*args, **kwargs)
+
+        self.triton.testing.do_bench = do_bench
+
+
+def _stand_in_for_triton() -> None:
+    import importlib.machinery
+    import types
+
+    ours = sys.modules["tilec"]
+    triton = types.ModuleType("triton", ours.__doc__)
+    vars(triton).update({name: getattr(ours, name) for name in (*ours.__all__, "errors", "__all__")})
+    vars(triton).update(__version__=_TRITON_VERSION, __path__=[], __stands_in__=True)
+    triton.__spec__ = importlib.machinery.ModuleSpec("triton", None, is_package=True)
+    public = [name for name in sys.modules if name.startswith("tilec.") and not name.startswith("tilec._")]
+    sys.modules.update({name.replace("tilec", "triton", 1): sys.modules[name] for name in public})
+    sys.modules.update({"triton": triton, "triton.runtime.errors": errors})
+
+
+def replace_triton(*, fallback: bool = False) -> None:
+    """From now on every @triton.jit kernel but PyTorch's own runs through tilec. Triton need not be installed.
+
+    A kernel that tilec cannot compile raises. With `fallback` it goes to Triton, and each such launch is reported.
+    """
+    try:
+        import triton
+    except ModuleNotFoundError as error:
+        if error.name != "triton":
+            raise
+        _stand_in_for_triton()
+        triton = sys.modules["triton"]
+    if hasattr(triton, "__stands_in__"):
+        if fallback:
+            raise ModuleNotFoundError("there is no Triton to fall back to", name="triton")
+        return
+    _Switch.installed = _Switch.installed or _Switch(triton)
+    _Switch.installed.falls_back = fallback

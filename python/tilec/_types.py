@@ -1,0 +1,115 @@
+"""Element types and constants as Python objects, and what every array library calls those types."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from tilec import _core
+
+# By the names of NumPy, ml_dtypes and PyTorch, then of the language.
+_COMPILER_NAMES = {
+    **{f"int{bits}": f"i{bits}" for bits in (1, 8, 16, 32, 64)},
+    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
+    "bool": "i1",
+    "bfloat16": "bf16",
+    "float8_e4m3fn": "fp8e4nv",
+    "float8_e5m2": "fp8e5",
+}
+
+
+def type_number(kind: object) -> int | None:
+    """The tilec_type of any library's dtype or of its name, or None if kernels have no such type."""
+    name = str(kind).removeprefix("torch.")
+    stars = name.count("pointer<")
+    name = name.replace("pointer<", "").rstrip(">")
+    number = _core.type_from_name("*" * stars + _COMPILER_NAMES.get(name, name))
+    return number if number >= 0 else None
+
+
+class dtype:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        digits = "".join(c if c.isdigit() else " " for c in name).split()
+        self.primitive_bitwidth = int(digits[0]) if digits and not self.is_ptr() else 64
+        self.itemsize = self.primitive_bitwidth // 8
+
+    def is_floating(self) -> bool:
+        return self.name.startswith(("fp", "bf"))
+
+    def is_int(self) -> bool:
+        return self.name.startswith(("int", "uint"))
+
+    def is_int_signed(self) -> bool:
+        return self.is_int() and not self.is_int_unsigned()
+
+    def is_int_unsigned(self) -> bool:
+        return self.name.startswith("uint") or self.is_bool()
+
+    def is_bool(self) -> bool:
+        return self.name == "int1"
+
+    def is_ptr(self) -> bool:
+        return self.name.startswith("pointer")
+
+    def __getattr__(self, name: str) -> Callable[[], bool]:
+        """is_fp8, is_fp16, is_int32 and so on."""
+        if not name.startswith(("is_fp", "is_bf", "is_int", "is_uint")):
+            raise AttributeError(f"a dtype has no attribute {name!r}")
+        return lambda: self.name == name[3:] or (name == "is_fp8" and self.name.startswith("fp8"))
+
+    def __eq__(self, other: object) -> bool:
+        return self.name == other.name if isinstance(other, dtype) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class pointer_type(dtype):
+    def __init__(self, element_ty: dtype, address_space: int = 1, const: bool = False) -> None:
+        super().__init__(f"pointer<{element_ty}>")
+        self.element_ty = element_ty
+
+
+def _plain(value: Any) -> Any:
+    return value.value if isinstance(value, constexpr) else value
+
+
+class constexpr:
+    """As an annotation, makes a parameter a compile-time constant. As a value, behaves as what it wraps."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = _plain(value)
+
+    def __class_getitem__(cls, _: object) -> type[constexpr]:
+        return cls
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+    def __repr__(self) -> str:
+        return f"constexpr[{self.value}]"
+
+
+def _forward(name: str, function: Callable[..., Any], wrap: Callable[[Any], Any]) -> None:
+    setattr(constexpr, f"__{name}__", lambda *operands: wrap(function(*map(_plain, operands))))
+
+
+def _swapped(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda a, b: function(b, a)
+
+
+for _name in "add sub mul truediv floordiv mod pow lshift rshift and or xor".split():
+    _forward(_name, getattr(operator, f"__{_name}__"), constexpr)
+    _forward(f"r{_name}", _swapped(getattr(operator, f"__{_name}__")), constexpr)
+for _name in "neg pos invert abs".split():
+    _forward(_name, getattr(operator, _name), constexpr)
+for _name in "eq ne lt le gt ge index getitem".split():
+    _forward(_name, getattr(operator, _name), _plain)
+for _conversion in (bool, int, float, iter, len):
+    _forward(_conversion.__name__, _conversion, _plain)

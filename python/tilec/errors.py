@@ -1,0 +1,68 @@
+"""The exceptions. Each message is the compiler's whole diagnostic: the place, the line and the calls."""
+
+from tilec import _core
+
+
+class TilecError(Exception):
+    """`filename`, `lineno` and `offset` give the place in the user's source, or are None."""
+
+    def __init__(self, message: str) -> None:
+        import re
+
+        Exception.__init__(self, message)
+        self.message = self.error_message = message
+        place = re.match(r"(.+?):(\d+):(\d+): error: ", message)
+        self.filename = place[1] if place else None
+        self.lineno = int(place[2]) if place else None
+        self.offset = int(place[3]) if place else None
+
+    def __str__(self) -> str:
+        return self.message
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return next(kind for kind in type(self).__mro__ if kind.__module__ == __name__), (self.message,)
+
+
+class CompilationError(TilecError):
+    """The kernel cannot be compiled for these arguments."""
+
+
+class CompileTimeAssertionFailure(CompilationError):
+    """A `tl.static_assert` does not hold."""
+
+
+class OutOfResources(TilecError):
+    """The kernel does not fit the GPU. For shared memory, `required` and `limit` are in bytes; else they are None."""
+
+    def __init__(self, message: str) -> None:
+        import re
+
+        TilecError.__init__(self, message)
+        sizes = re.search(r"(\d+) bytes of shared memory, but .*? has (\d+)", message)
+        self.name = "shared memory" if sizes else "registers or resident programs"
+        self.required = int(sizes[1]) if sizes else None
+        self.limit = int(sizes[2]) if sizes else None
+
+
+class LaunchError(TilecError, RuntimeError):
+    """The driver refused, or the simulator found a fault such as an access out of bounds."""
+
+
+# What is raised in place of each. Under replace_triton(), these are Triton's exceptions as well.
+RAISED_AS: dict[type[TilecError], type[TilecError]] = {}
+
+
+def new_error(kind: type[TilecError], message: str) -> TilecError:
+    return RAISED_AS.get(kind, kind)(message)
+
+
+def from_status(status: int, text: bytes, is_from_compile: bool) -> Exception:
+    message = text.decode(errors="replace")
+    if status == _core.NO_MEMORY:
+        return MemoryError(message)
+    if status == _core.DOES_NOT_FIT:
+        return new_error(OutOfResources, message)
+    if not is_from_compile or status not in (_core.INVALID, _core.USAGE, _core.INTERNAL):
+        return LaunchError(message)
+    is_assertion = ": error: static assertion failed" in message.partition("\n")[0]
+    return new_error(CompileTimeAssertionFailure if is_assertion else CompilationError, message)

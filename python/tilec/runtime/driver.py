@@ -1,0 +1,50 @@
+"""What programs ask of `triton.runtime.driver.active`. With no GPU it describes the simulator, which runs sm_90a."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from tilec import _core
+from tilec._devices import default_place, gpu_count
+
+# The most that one program may have, by the architecture that is compiled for.
+_SHARED_BYTES = {80: 163 << 10, 86: 99 << 10, 89: 99 << 10, 90: 227 << 10}
+
+
+class GPUTarget(NamedTuple):
+    backend: str
+    arch: int
+    warp_size: int
+
+
+class Driver:
+    @property
+    def utils(self) -> Driver:
+        return self
+
+    def get_current_device(self) -> int:
+        return max(default_place()[0], 0)
+
+    def get_current_stream(self, device: int = 0) -> int:
+        return default_place(device)[1]
+
+    def get_current_target(self) -> GPUTarget:
+        device = _core.describe_device(default_place()[0])
+        return GPUTarget("cuda", device["compute_capability"] or device["sm"], 32)
+
+    def get_active_torch_device(self) -> Any:
+        import torch
+
+        return torch.device("cuda", self.get_current_device()) if gpu_count() else torch.device("cpu")
+
+    def get_device_properties(self, device: int | None) -> dict[str, int]:
+        described = _core.describe_device((device or 0) if gpu_count() else _core.ON_CPU)
+        return {
+            "max_shared_mem": _SHARED_BYTES[described["sm"]],
+            "max_num_regs": 1 << 16,
+            "multiprocessor_count": described["multiprocessors"],
+            "warpSize": 32,
+        }
+
+
+active = Driver()

@@ -1,0 +1,5 @@
+"""Helpers for the host."""
+
+from tilec.tools import tensor_descriptor
+
+__all__ = ["tensor_descriptor"]
