@@ -27,9 +27,14 @@ void bindings_set(Bindings *bindings, const char *name, const char *text) {
     *(Binding *)*slot = (Binding){.name = name, .text = text};
 }
 
+void bindings_fix(Bindings *bindings, const char *name, Value value) {
+    bindings_set(bindings, name, "");
+    *bindings_find(bindings, name) = (Binding){name, "", value, .is_evaluated = true, .is_fixed = true};
+}
+
 void bindings_forget_values(Bindings *bindings) {
     for (int i = 0; i < bindings->all.count; i++)
-        bindings->all.items[i]->is_evaluated = false;
+        bindings->all.items[i]->is_evaluated = bindings->all.items[i]->is_fixed;
 }
 
 const char *bindings_suggest(const Bindings *bindings, const char *unknown) {
@@ -53,6 +58,20 @@ static Value chosen_value(const tilec_arg *arg) {
     case TILEC_ARG_STRING: return (Value){.kind = VALUE_STRING, .string = arg->as.string};
     default: return (Value){.kind = VALUE_NONE};
     }
+}
+
+void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant) {
+    bindings->compiled = variant;
+    for (int i = 0; i < bindings->all.count; i++) {
+        Binding *binding = bindings->all.items[i];
+        int index = tilec_kernel_parameter_index(bindings->kernel, binding->name);
+        bool is_constant = index >= 0 && tilec_kernel_parameter(bindings->kernel, index)->is_constexpr;
+        if (is_constant && variant->args[index].kind <= TILEC_ARG_STRING)
+            bindings_fix(bindings, binding->name, chosen_value(&variant->args[index]));
+        else if (binding->is_evaluated && (binding->value.kind == VALUE_BUFFER || index >= 0))
+            binding->is_fixed = true;
+    }
+    bindings_forget_values(bindings);
 }
 
 // The names that nobody gives a value: the device's, and parameters that are left to decorators and defaults.

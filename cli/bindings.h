@@ -11,6 +11,7 @@ typedef struct Binding {
     const char *name, *text;
     Value value;
     bool is_evaluating, is_evaluated;
+    bool is_fixed; // its value stays, whatever its text says
 } Binding;
 
 typedef struct Bindings {
@@ -28,6 +29,7 @@ typedef struct Bindings {
 
 // Replaces any earlier text.
 void bindings_set(Bindings *bindings, const char *name, const char *text);
+void bindings_fix(Bindings *bindings, const char *name, Value value);
 Binding *bindings_find(const Bindings *bindings, const char *name);
 
 // False if nothing was given for the name.
@@ -36,8 +38,11 @@ bool bindings_value(Bindings *bindings, const char *name, Value *value);
 // `label` goes before the text in messages.
 Value bindings_evaluate(Bindings *bindings, const char *label, const char *text);
 
-// Has every name evaluated again.
+// Has every name that is not fixed evaluated again.
 void bindings_forget_values(Bindings *bindings);
+
+// The same, for another variant's constants and RESIDENT. The buffers stay.
+void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant);
 
 // `; did you mean 'NAME'?` among parameters and other names, or nothing.
 const char *bindings_suggest(const Bindings *bindings, const char *unknown);

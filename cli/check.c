@@ -166,17 +166,22 @@ void check_against_reference(const Execution *finished) {
         Comparison comparison = {job, buffer, .result = execution_result(finished, buffer),
                                  .reference = execution_result(reference, buffer)};
         bool is_input = memcmp(comparison.reference, buffer->content, buffer_bytes(buffer)) == 0;
+        if (launch_is_scratch(finished->launch, placed->name))
+            continue;
         if (is_input && memcmp(comparison.result, buffer->content, buffer_bytes(buffer)) == 0)
             continue;
         has_written = true;
         comparison.tolerance = choose_tolerance(&comparison, finished->launch->bindings.session->options, has_tf32);
         compare(&comparison);
-        print_verdict(&comparison, placed->name);
+        if (!finished->is_quiet)
+            print_verdict(&comparison, placed->name);
         if (comparison.mismatches)
             describe_mismatches(&faults, &comparison, placed->name);
     }
     if (faults.length)
         job_fail(job, STATUS_INVALID, "the result differs from the reference interpreter's%s", text_string(&faults));
+    if (finished->is_quiet)
+        return;
     if (!has_written)
         say("neither run changed any buffer, so the check shows little");
     bool is_itself = tilec_device_describe(finished->device)->kind == TILEC_DEVICE_REF;

@@ -14,7 +14,7 @@ typedef struct Command {
     void (*run)(Session *session); // a failed check or a regression fails the job, like any other fault
 } Command;
 
-extern const Command COMPILE_COMMAND, RUN_COMMAND, BENCH_COMMAND, TRACK_COMMAND, COMPARE_COMMAND;
+extern const Command COMPILE_COMMAND, RUN_COMMAND, BENCH_COMMAND, TUNE_COMMAND, TRACK_COMMAND, COMPARE_COMMAND;
 extern const Command LIST_COMMAND, LAYOUT_COMMAND, CACHE_COMMAND, INFO_COMMAND;
 
 #endif

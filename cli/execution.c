@@ -16,7 +16,7 @@ static void free_buffer(void *data) {
     tilec_buffer_free(placed->device, placed->address);
 }
 
-static void *place_on_device(void *data, const char *name, Buffer *buffer) {
+void *execution_place(void *data, const char *name, Buffer *buffer) {
     Execution *execution = data;
     Job *job = execution->launch->job;
     DeviceBuffer *placed = find_buffer(execution, buffer);
@@ -38,7 +38,7 @@ static void print_line(void *host, const char *line) {
     puts(line);
 }
 
-static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant *variant) {
+static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant *variant, Execution *owner) {
     const Options *options = launch->bindings.session->options;
     Execution *execution = NEW(launch->job, Execution);
     *execution = (Execution){.launch = launch, .device = device, .variant = variant, .grid = launch_grid(launch)};
@@ -51,12 +51,16 @@ static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant 
         .host = execution,
         .counts = &execution->counts,
     };
-    execution->args = launch_arguments(launch, place_on_device, execution);
+    execution->args = launch_arguments(launch, execution_place, owner ? owner : execution);
     return execution;
 }
 
 Execution *execution_create(Launch *launch) {
-    return create_on(launch, launch->request.device, launch->variant);
+    return create_on(launch, launch->request.device, launch->variant, NULL);
+}
+
+Execution *execution_create_sharing(Launch *launch, Execution *owner) {
+    return create_on(launch, launch->request.device, launch->variant, owner);
 }
 
 // The device may have passed over configurations that do not fit it, so the choice is repeated, not made again.
@@ -66,6 +70,7 @@ static void repeat_configuration(Job *job, tilec_request *request, const tilec_v
         if (args[i].kind == TILEC_ARG_ABSENT)
             args[i] = chosen->args[i];
     request->args = args;
+    request->configuration = 0;
     request->num_warps = chosen->num_warps;
     request->num_stages = chosen->num_stages;
 }
@@ -77,14 +82,16 @@ Execution *execution_create_reference(const Execution *original) {
     require(launch->job, tilec_device_open(session_context(session), TILEC_DEVICE_REF, 0, &request.device));
     repeat_configuration(launch->job, &request, tilec_variant_describe(original->variant));
     session->is_quiet = true;
-    Execution *execution = create_on(launch, request.device, variant_compile(launch->job, launch->kernel, &request));
+    Execution *execution =
+        create_on(launch, request.device, variant_compile(launch->job, launch->kernel, &request), NULL);
     execution->options.print = NULL;
     execution->options.seed++;
     return execution;
 }
 
-tilec_error *execution_queue(void *execution) {
-    const Execution *ready = execution;
+tilec_error *execution_queue(void *execution, void *stream) {
+    Execution *ready = execution;
+    ready->options.stream = stream;
     return tilec_variant_launch(ready->variant, ready->args, ready->launch->request.arg_count, ready->grid,
                                 &ready->options);
 }
@@ -92,7 +99,7 @@ tilec_error *execution_queue(void *execution) {
 void execution_run(Execution *execution) {
     const Launch *launch = execution->launch;
     uint64_t start = clock_nanoseconds();
-    require(launch->job, execution_queue(execution));
+    require(launch->job, execution_queue(execution, NULL));
     require(launch->job, tilec_device_synchronize(execution->device));
     const char *name = job_format(launch->job, "run on %s", tilec_device_describe(execution->device)->kind_name);
     trace_add(launch->bindings.session->trace, tilec_kernel_name(launch->kernel), name, start, clock_nanoseconds());

@@ -22,10 +22,17 @@ typedef struct Execution {
     tilec_launch_options options;
     tilec_counts counts;
     bool has_printed;
+    bool is_quiet; // a check that passes prints nothing
 } Execution;
 
 // On the launch's own device.
 Execution *execution_create(Launch *launch);
+
+// The same, with buffers that `owner` holds, so that a buffer which both name is one.
+Execution *execution_create_sharing(Launch *launch, Execution *owner);
+
+// `data` is the Execution that is to hold the buffer.
+Placer execution_place;
 
 // On the reference interpreter, with the same arguments, grid and configuration, and another schedule.
 Execution *execution_create_reference(const Execution *original);
@@ -34,7 +41,7 @@ Execution *execution_create_reference(const Execution *original);
 void execution_run(Execution *execution);
 
 // Launches without waiting; `execution` is an Execution.
-tilec_error *execution_queue(void *execution);
+tilec_error *execution_queue(void *execution, void *stream);
 
 // A buffer's content after the run.
 const unsigned char *execution_result(const Execution *execution, const Buffer *buffer);

@@ -119,6 +119,12 @@ static Value extreme(const Call *call) {
     return best;
 }
 
+static Value buffer_byte_count(const Call *call) {
+    if (!call->arguments[0].buffer)
+        FAIL(call, "nbytes needs a buffer, not %s", value_kind_name(call->arguments[0]));
+    return integer_value(buffer_bytes(call->arguments[0].buffer));
+}
+
 static Value buffer_size(const Call *call) {
     const Buffer *buffer = call->arguments[0].buffer;
     if (!buffer)
@@ -207,6 +213,7 @@ static const struct {
     {"min", "A,B...", 2, INT32_MAX, extreme},
     {"max", "A,B...", 2, INT32_MAX, extreme},
     {"size", "BUFFER[,AXIS]", 1, 2, buffer_size},
+    {"nbytes", "BUFFER", 1, 1, buffer_byte_count},
     {"zeros", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, zeros},
     {"arange", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, arange},
     {"rand", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, random_reals},

@@ -14,8 +14,9 @@ static int default_count(Launch *launch, const tilec_launch_default *given) {
 }
 
 static void apply_default(Launch *launch, const tilec_launch_default *given) {
-    enum { GRID, FLOPS, BYTES, NUM_WARPS, NUM_STAGES, ARGS, SMALL };
-    static const char *const keywords[] = {"grid", "flops", "bytes", "num_warps", "num_stages", "args", "small", NULL};
+    enum { GRID, FLOPS, BYTES, SCRATCH, NUM_WARPS, NUM_STAGES, ARGS, SMALL };
+    static const char *const keywords[] = {"grid",       "flops", "bytes", "scratch", "num_warps",
+                                           "num_stages", "args",  "small", NULL};
     int keyword = word_choice(launch->job, "a keyword of @tilec.launch", given->keyword, keywords);
     if ((keyword >= ARGS) != (given->name != NULL))
         job_fail(launch->job, STATUS_INVALID, "%s of @tilec.launch must %s a dict", given->keyword,
@@ -27,12 +28,26 @@ static void apply_default(Launch *launch, const tilec_launch_default *given) {
         launch->flops = given->value;
     else if (keyword == BYTES && !launch->bytes)
         launch->bytes = given->value;
+    else if (keyword == SCRATCH && !launch->scratch)
+        launch->scratch = given->value;
     else if (keyword == NUM_WARPS && !request->num_warps)
         request->num_warps = default_count(launch, given);
     else if (keyword == NUM_STAGES && !request->num_stages)
         request->num_stages = default_count(launch, given);
     else if (keyword == ARGS)
         bindings_set(&launch->bindings, given->name, given->value);
+}
+
+bool launch_make_small(Launch *launch) {
+    bool has_sizes = false;
+    const tilec_launch_default *given = NULL;
+    for (int i = 0; (given = tilec_kernel_launch_default(launch->kernel, i)); i++) {
+        if (strcmp(given->keyword, "small") == 0) {
+            bindings_set(&launch->bindings, given->name, given->value);
+            has_sizes = true;
+        }
+    }
+    return has_sizes;
 }
 
 Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device) {
@@ -45,6 +60,7 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
         .grid = option_text(options, OPTION_GRID),
         .flops = option_text(options, OPTION_FLOPS),
         .bytes = option_text(options, OPTION_BYTES),
+        .scratch = option_text(options, OPTION_SCRATCH),
         .request = session_request(session),
     };
     launch->request.device = device;
@@ -52,9 +68,7 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
     for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
         apply_default(launch, given);
     if (device && (tilec_device_describe(device)->kind != TILEC_DEVICE_CUDA || option_text(options, OPTION_CHECK)))
-        for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
-            if (strcmp(given->keyword, "small") == 0)
-                bindings_set(&launch->bindings, given->name, given->value);
+        launch_make_small(launch);
     return launch;
 }
 
@@ -67,6 +81,10 @@ static bool mentions(const char *text, const char *name) {
         if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
             return true;
     return false;
+}
+
+bool launch_is_scratch(const Launch *launch, const char *name) {
+    return mentions(launch->scratch, name);
 }
 
 static bool is_used(const Launch *launch, const char *name) {
@@ -180,7 +198,7 @@ tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data) {
 }
 
 // Compiling needs only an address's alignment, so nothing is allocated or generated before the kernel is known good.
-static void *place_nowhere(void *data, const char *name, Buffer *buffer) {
+void *place_nowhere(void *data, const char *name, Buffer *buffer) {
     (void)data, (void)name, (void)buffer;
     return (void *)(uintptr_t)BUFFER_ALIGNMENT;
 }

@@ -20,6 +20,7 @@ typedef struct Launch {
     tilec_kernel *kernel;
     Bindings bindings;
     const char *grid, *flops, *bytes; // expressions, or null
+    const char *scratch;              // names of buffers whose final content means nothing, or null
     tilec_request request;            // its buffers have a stand-in address
     tilec_variant *variant;           // after launch_compile
 } Launch;
@@ -31,6 +32,11 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
 // The same for the command line's FILE, -k and NAME=VALUE operands.
 Launch *launch_from_operands(Session *session, tilec_device *device);
 
+// Lays the default launch's `small` sizes over the arguments. False if it has none.
+bool launch_make_small(Launch *launch);
+
+bool launch_is_scratch(const Launch *launch, const char *name);
+
 // Fails unless the name is a parameter, or some expression of the launch uses it.
 void launch_require_name(const Launch *launch, const char *name);
 
@@ -39,6 +45,9 @@ void launch_compile(Launch *launch);
 
 // Gives a buffer its address on a device.
 typedef void *Placer(void *data, const char *name, Buffer *buffer);
+
+// Gives a stand-in address.
+Placer place_nowhere;
 
 // One argument for each parameter.
 tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data);

@@ -6,9 +6,9 @@
 #include "cli/command.h"
 #include "support/suggestion.h"
 
-static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND,
-                                          &TRACK_COMMAND,   &COMPARE_COMMAND, &LIST_COMMAND,
-                                          &LAYOUT_COMMAND,  &CACHE_COMMAND,   &INFO_COMMAND};
+static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND, &TUNE_COMMAND,
+                                          &TRACK_COMMAND,   &COMPARE_COMMAND, &LIST_COMMAND,  &LAYOUT_COMMAND,
+                                          &CACHE_COMMAND,   &INFO_COMMAND};
 
 enum { EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_MACHINE_LACKS };
 

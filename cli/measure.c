@@ -1,8 +1,7 @@
 #include "cli/measure.h"
 
+#include "cli/benchmark/timing.h"
 #include "cli/stopwatch.h"
-
-const char *const TIMER_NAMES[] = {[TILEC_TIMER_EVENTS] = "events", NULL};
 
 Measurement *measurement_start(Session *session, const Launch *launch) {
     Measurement *measurement = NEW(launch->job, Measurement);
@@ -86,22 +85,7 @@ json_t *measure_assembly(const Launch *launch) {
 
 json_t *measure_run_time(Execution *execution) {
     Launch *launch = execution->launch;
-    Job *job = launch->job;
-    double flops = launch_amount(launch, "--flops ", launch->flops);
-    double bytes = launch_amount(launch, "--bytes ", launch->bytes);
-    tilec_timing_options options = {.size = sizeof options};
-    options.timer = (tilec_timer)option_choice(launch->bindings.session->options, OPTION_TIMER, TIMER_NAMES, 0);
-    Samples ms = {0};
-    require(job, tilec_time(execution->device, execution_queue, execution, &options, &ms.items, &ms.count));
-    job_defer(job, tilec_free, ms.items);
-    double median = samples_median(job, &ms);
-    json_t *run =
-        json_keep(job, json_pack("{ss si sf sf sf}", "timer", TIMER_NAMES[options.timer], "launches", ms.count,
-                                 "median_us", 1e3 * median, "p20_us", 1e3 * samples_quantile(job, &ms, 0.2), "p80_us",
-                                 1e3 * samples_quantile(job, &ms, 0.8)));
-    if (flops > 0)
-        json_object_set_new(run, "tflops", json_real(flops / median / 1e9));
-    if (bytes > 0)
-        json_object_set_new(run, "gbps", json_real(bytes / median / 1e6));
-    return run;
+    tilec_timing_options options = timing_options(launch->bindings.session->options);
+    Samples ms = time_work(launch->job, execution->device, execution_queue, execution, &options);
+    return describe_run_time(launch, options.timer, &ms);
 }

@@ -8,9 +8,6 @@
 
 enum { MAX_RUNS = 10000 };
 
-// In the order of tilec_timer, ending with null.
-extern const char *const TIMER_NAMES[];
-
 typedef struct Measurement {
     Session *session;
     Launch launch; // with no device

@@ -12,13 +12,15 @@ typedef enum Option {
 } Option;
 
 typedef uint64_t OptionSet;
+_Static_assert(OPTION_COUNT <= 64, "an OptionSet has a bit for each option");
 #define TAKES(identifier) ((OptionSet)1 << OPTION_##identifier)
 #define SOURCE_OPTIONS (TAKES(INCLUDE) | TAKES(DEFINE))
 #define TARGET_OPTIONS                                                                                                 \
     (TAKES(NUM_WARPS) | TAKES(NUM_STAGES) | TAKES(ARCH) | TAKES(NO_TENSOR_MAPS) | TAKES(DEPENDENT_LAUNCH) |            \
      TAKES(DEVICE))
 #define CACHE_OPTIONS (TAKES(NO_CACHE) | TAKES(NO_LAYOUT_CACHE))
-#define LAUNCH_OPTIONS (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT))
+#define LAUNCH_OPTIONS                                                                                                 \
+    (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
 
 typedef LIST(const char *) Strings;

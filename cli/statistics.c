@@ -4,25 +4,20 @@
 #include <stdlib.h>
 
 #include "support/bits.h"
+#include "support/quantile.h"
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
+static double *copy_of(Job *job, const Samples *samples) {
+    return job_copy(job, samples->items, (size_t)samples->count * sizeof *samples->items);
 }
 
 static const double *sort(Job *job, const Samples *samples) {
-    double *sorted = job_copy(job, samples->items, (size_t)samples->count * sizeof *sorted);
-    qsort(sorted, (size_t)samples->count, sizeof *sorted, compare_doubles);
+    double *sorted = copy_of(job, samples);
+    quantile_in_place(sorted, (size_t)samples->count, 0);
     return sorted;
 }
 
 double samples_quantile(Job *job, const Samples *samples, double share) {
-    if (!samples->count)
-        return 0;
-    const double *sorted = sort(job, samples);
-    double position = share * (samples->count - 1);
-    int below = (int)position, above = min_int(below + 1, samples->count - 1);
-    return sorted[below] + (position - below) * (sorted[above] - sorted[below]);
+    return samples->count ? quantile_in_place(copy_of(job, samples), (size_t)samples->count, share) : 0;
 }
 
 typedef struct Trimmed {

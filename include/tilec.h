@@ -27,6 +27,7 @@ typedef struct tilec_module tilec_module;
 typedef struct tilec_kernel tilec_kernel;
 typedef struct tilec_variant tilec_variant;
 typedef struct tilec_warmup tilec_warmup;
+typedef struct tilec_binary tilec_binary;
 
 // ---- Errors and versions
 
@@ -215,6 +216,7 @@ typedef struct tilec_cache_entry {
     bool has_cubin;
     uint64_t bytes;
     int64_t last_used; // seconds since 1970
+    bool is_timing;    // a record of tilec_tune, which holds no code
 } tilec_cache_entry;
 
 // Visits the sound entries on disk, the most recently used first.
@@ -307,6 +309,7 @@ typedef struct tilec_launch_default {
 
 TILEC_API const char *tilec_kernel_name(const tilec_kernel *kernel);
 TILEC_API int tilec_kernel_parameter_count(const tilec_kernel *kernel);
+TILEC_API bool tilec_kernel_has_configurations(const tilec_kernel *kernel); // from @triton.autotune
 // -1 if there is none of that name.
 TILEC_API int tilec_kernel_parameter_index(const tilec_kernel *kernel, const char *name);
 // Both give null past the last.
@@ -354,6 +357,8 @@ typedef struct tilec_request {
     int sm;                    // 80, 86, 89, or 90 for sm_90a; default: the device's, else 90
     tilec_stage until;         // stops there; only a variant of TILEC_STAGE_DEFAULT can be launched
     unsigned flags;
+    int configuration; // counting from 1 those of @triton.autotune that suit the arguments; default: the first that
+                       // fits
 } tilec_request;
 
 // Finds or compiles the variant that a launch with these arguments would take, and loads it on the device. Holding it
@@ -431,7 +436,7 @@ typedef struct tilec_counts {
 typedef struct tilec_launch_options {
     size_t size;
     void *stream; // a CUstream or cudaStream_t, which may be capturing
-    // The rest is for the CPU devices.
+    // The rest, but for the last, is for the CPU devices.
     uint64_t seed;                               // varies the order in which programs and warps take turns
     uint64_t step_limit;                         // past it, the launch fails
     void (*print)(void *host, const char *line); // what the kernel prints, without the newline
@@ -439,6 +444,7 @@ typedef struct tilec_launch_options {
     tilec_counts *counts;       // the simulator adds to it
     const tilec_arg *reachable; // buffers that the kernel reaches through addresses that it loads
     int reachable_count;
+    tilec_binary *substitute; // on a GPU, runs in place of the variant's code, with all its parameters
 } tilec_launch_options;
 
 // Specialises on the arguments, compiles if it must, and launches. On a GPU it returns once the launch is queued, and
@@ -450,22 +456,107 @@ TILEC_API tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *r
 TILEC_API tilec_error *tilec_variant_launch(tilec_variant *variant, const tilec_arg *args, int arg_count,
                                             tilec_grid grid, const tilec_launch_options *options);
 
-// ---- Timing
+// ---- Timing and tuning
 
-typedef enum tilec_timer { TILEC_TIMER_EVENTS } tilec_timer;
+// Only the timer that is chosen makes events or turns on profiling.
+typedef enum tilec_timer {
+    TILEC_TIMER_EVENTS, // CUDA events around each repetition, with the host running ahead
+    TILEC_TIMER_WALL,   // the host's clock, from an idle stream until it is idle again
+    TILEC_TIMER_GRAPH,  // replays of a CUDA graph of several repetitions, for tiny kernels; never flushes L2
+    TILEC_TIMER_CUPTI,  // the time for which kernels ran, without gaps, copies and fills
+    TILEC_TIMER_HOST    // the options' `measure`; the only one that the CPU devices take
+} tilec_timer;
+
+// Queues one repetition on the stream.
+typedef tilec_error *tilec_work(void *data, void *stream);
 
 typedef struct tilec_timing_options {
     size_t size;
     tilec_timer timer;
-    void *stream;                // the one that `run` launches on
+    void *stream;
     double warmup_ms, repeat_ms; // default 25 and 100
     bool keep_l2;                // do not flush the L2 cache before each repetition
+    // Buffers, with their sizes, that get their content back before each repetition, outside its span, and at the end.
+    const tilec_arg *restored;
+    int restored_count;
+    // Calls `work` once and gives its time; what the stream already holds must not count. Under tilec_tune, `candidate`
+    // is the trial's description; otherwise it is null.
+    tilec_error *(*measure)(void *host, const char *candidate, tilec_work *work, void *data, void *stream, double *ms);
+    void *host;
 } tilec_timing_options;
 
-// Times the work that `run` queues on a GPU. `samples_ms` gets one time for each repetition, in order, and is the
-// caller's to tilec_free. The CPU devices answer TILEC_UNAVAILABLE.
-TILEC_API tilec_error *tilec_time(tilec_device *device, tilec_error *(*run)(void *host), void *host,
+// `samples_ms` gets one time for each repetition, in order, and is the caller's to tilec_free. Threads that time or
+// tune on one device take turns.
+TILEC_API tilec_error *tilec_time(tilec_device *device, tilec_work *work, void *data,
                                   const tilec_timing_options *options, double **samples_ms, int *sample_count);
+
+// What a GPU's memory can move in a second, and its highest clock rate. The CPU devices give zero.
+TILEC_API tilec_error *tilec_device_peaks(tilec_device *device, double *bytes_per_second, double *cycles_per_second);
+
+enum { TILEC_MAY_READ = 1, TILEC_MAY_WRITE = 2 };
+
+// Gives each parameter's TILEC_MAY_ bits: what the variant may do to the buffers in it.
+TILEC_API tilec_error *tilec_variant_accesses(tilec_variant *variant, unsigned *accesses);
+
+// What is not absent or zero here replaces the request's own.
+typedef struct tilec_candidate {
+    const tilec_arg *args;
+    int arg_count;
+    int num_warps, num_stages;
+} tilec_candidate;
+
+typedef enum tilec_outcome {
+    TILEC_TRIAL_BEST,
+    TILEC_TRIAL_SLOWER,
+    TILEC_TRIAL_DROPPED,  // so much slower that its timing was cut short
+    TILEC_TRIAL_REJECTED, // its results disagree with those of most candidates
+    TILEC_TRIAL_SKIPPED   // it cannot be compiled or launched
+} tilec_outcome;
+
+typedef struct tilec_trial {
+    int index;               // in `candidates`; else one less than the request's `configuration` that picks it
+    const char *description; // its values, in words
+    tilec_outcome outcome;
+    const char *reason; // why it was rejected or skipped, else null
+    double ms;          // the median; for one that was dropped, at least its ratio to the leader times the best
+    bool is_recalled;   // from a record in the disk cache
+} tilec_trial;
+
+typedef struct tilec_tuning_options {
+    size_t size;
+    const tilec_timing_options *timing; // a candidate takes at most its repeat_ms
+    const tilec_candidate *candidates;  // default: the configurations of @triton.autotune
+    int candidate_count;
+    const char *const *scratch; // parameters whose buffers may end up different under each candidate
+    int scratch_count;
+    const char *key;  // tells records apart; default: the arguments that @triton.autotune's `key` names, else all
+    double tolerance; // for floats, relative to each value plus their typical size; default: by type
+    bool afresh;      // take no notice of records
+    void *host;
+    tilec_error *(*grid)(void *host, const tilec_variant_info *candidate, tilec_grid *grid); // required
+    void (*report)(void *host, const tilec_trial *trial); // told of each candidate in order, at the end
+} tilec_tuning_options;
+
+// Compiles the candidates in parallel, checks them against one another, times those that have no record, and gives the
+// fastest. Buffers need their sizes, and end as they were. docs/benchmarking.md has the rules.
+TILEC_API tilec_error *tilec_tune(tilec_kernel *kernel, const tilec_request *request,
+                                  const tilec_tuning_options *options, tilec_variant **best);
+
+// ---- Code that was compiled or edited elsewhere
+
+typedef struct tilec_binary_options {
+    size_t size;
+    tilec_variant *like; // gives the defaults of the rest, and the kind of launch; may be null
+    const char *symbol;
+    int threads, shared_bytes;
+} tilec_binary_options;
+
+// Loads PTX or a cubin on a GPU. Nothing checks that its parameters are those that it is later given.
+TILEC_API tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t size,
+                                         const tilec_binary_options *options, tilec_binary **binary);
+TILEC_API void tilec_binary_release(tilec_binary *binary);
+// `parameters` are as for cuLaunchKernel.
+TILEC_API tilec_error *tilec_binary_launch(tilec_binary *binary, void **parameters, tilec_grid grid, void *stream);
 
 // ---- Warming up
 

@@ -47,6 +47,7 @@ static void read_entry(Job *job, void *data) {
                                .kernel = binary.kernel,
                                .sm = binary.sm,
                                .has_cubin = binary.cubin.size > 0,
+                               .is_timing = binary.is_timing,
                                .bytes = record.size,
                                .last_used = walk->file->last_used / 1000000000};
     walk->take(job, walk, record, &entry);

@@ -22,8 +22,9 @@ static void load(Job *store, void *data) {
 }
 
 static tilec_error *launch(const Launch *work) {
-    return error_from_driver(
-        gpu_launch(work->code->loaded, work->grid, work->options->stream, work->packed->addresses));
+    const tilec_binary *substitute = work->options->substitute;
+    return error_from_driver(gpu_launch(substitute ? substitute->kernel : work->code->loaded, work->grid,
+                                        work->options->stream, work->packed->addresses));
 }
 
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {

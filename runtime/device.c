@@ -9,6 +9,7 @@ enum { CPU_SM = 90 };
 static void close_device(tilec_device *device) {
     if (device->gpu)
         gpu_close(device->gpu);
+    pthread_mutex_destroy(&device->timing_lock);
     free(device);
 }
 
@@ -33,6 +34,7 @@ static tilec_error *add_device(tilec_device description, tilec_device **result) 
         return error_no_memory();
     }
     *device = description;
+    device->timing_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     tilec_context *context = device->context;
     pthread_mutex_lock(&context->lock);
     tilec_device **link = &context->devices;
@@ -52,7 +54,7 @@ static tilec_error *open_cpu(tilec_context *context, tilec_device_kind kind, til
                               .name = is_sim ? "PTX simulator" : "reference interpreter",
                               .sm = CPU_SM,
                               .multiprocessors = CPU_MULTIPROCESSORS};
-    return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, NULL, NULL}, device);
+    return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, .gpu = NULL}, device);
 }
 
 typedef struct Opening {
@@ -81,7 +83,7 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .driver_version = gpu->driver->version,
                               .memory_bytes = gpu->memory_bytes,
                               .l2_bytes = (uint64_t)gpu->l2_bytes};
-    return add_device((tilec_device){context, &CUDA_METHODS, info, gpu, NULL}, device);
+    return add_device((tilec_device){context, &CUDA_METHODS, info, .gpu = gpu}, device);
 }
 
 tilec_error *tilec_device_open(tilec_context *context, tilec_device_kind kind, int ordinal, tilec_device **device) {

@@ -33,6 +33,12 @@ struct tilec_device {
     tilec_device_info info;
     Gpu *gpu; // null for the CPU devices
     tilec_device *next;
+    pthread_mutex_t timing_lock; // recursive; held while work is timed, since any other would disturb it
+};
+
+struct tilec_binary {
+    Job store;
+    GpuKernel *kernel;
 };
 
 void devices_close(tilec_context *context);

@@ -22,7 +22,7 @@ typedef struct RecordHeader {
     Digest key;
     int32_t sm, shared_bytes, is_cooperative, registers, spill_bytes;
     uint32_t sizes[PART_COUNT];
-    uint32_t unused;
+    uint32_t is_timing;
     LaunchPlan plan;
 } RecordHeader;
 
@@ -35,6 +35,7 @@ static Bytes record_encode(Job *job, const Digest *key, const Binary *binary) {
                            .sm = binary->sm,
                            .shared_bytes = binary->shared_bytes,
                            .is_cooperative = binary->is_cooperative,
+                           .is_timing = binary->is_timing,
                            .registers = binary->registers,
                            .spill_bytes = binary->spill_bytes,
                            .plan = binary->plan};
@@ -74,6 +75,7 @@ bool record_decode(Bytes record, Digest *key, Binary *binary) {
                        .sm = header.sm,
                        .shared_bytes = header.shared_bytes,
                        .is_cooperative = header.is_cooperative != 0,
+                       .is_timing = header.is_timing != 0,
                        .registers = header.registers,
                        .spill_bytes = header.spill_bytes,
                        .ptx = parts[PART_PTX],

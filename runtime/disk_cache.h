@@ -15,6 +15,7 @@ typedef struct Binary {
     const char *kernel, *symbol;
     int sm, shared_bytes;
     bool is_cooperative;
+    bool is_timing;             // the tuner's record, which stands in the place of the PTX
     int registers, spill_bytes; // -1 where unknown
     Bytes ptx, cubin;           // the cubin is empty unless it was assembled
     LaunchPlan plan;

@@ -384,6 +384,10 @@ const char *tilec_kernel_name(const tilec_kernel *kernel) {
     return kernel->name;
 }
 
+bool tilec_kernel_has_configurations(const tilec_kernel *kernel) {
+    return kernel->has_configurations;
+}
+
 int tilec_kernel_parameter_count(const tilec_kernel *kernel) {
     return kernel->parameter_count;
 }

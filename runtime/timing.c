@@ -1,96 +1,309 @@
-// Benchmarks a host's work on a GPU: estimates its length, warms up, then takes samples with a cold L2 cache.
-#include "runtime/cuda/event_timer.h"
-#include "runtime/device.h"
+// Benchmarks a host's work: estimates its length, warms up, then takes samples under the timer that was chosen.
+#include "runtime/timing.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "support/agreement.h"
+#include "support/phases.h"
 
 enum { FLUSH_BYTES = 256 << 20, ESTIMATE_ROUNDS = 5, MAX_ROUNDS = 100000 };
 
 static const double DEFAULT_WARMUP_MS = 25, DEFAULT_REPEAT_MS = 100;
 
-typedef void Timer(Job *job, Gpu *gpu, CUstream stream, Work prepare, Work timed, double *samples, int count);
+typedef void Timer(Job *job, const Rounds *rounds);
 
-static Timer *const TIMERS[] = {[TILEC_TIMER_EVENTS] = time_by_events};
+// An estimate must include flushes and copies, which not every timer sees.
+static const struct {
+    Timer *measure, *estimate;
+} TIMERS[] = {[TILEC_TIMER_EVENTS] = {time_by_events, time_by_events},
+              [TILEC_TIMER_WALL] = {time_by_wall_clock, time_by_wall_clock},
+              [TILEC_TIMER_GRAPH] = {time_by_graph, time_by_events},
+              [TILEC_TIMER_CUPTI] = {time_by_cupti, time_by_wall_clock}};
 
-typedef struct Timing {
-    Gpu *gpu;
-    tilec_timing_options options;
-    tilec_error *(*run)(void *host);
-    void *host;
-    tilec_error *host_error;
-    void *flush_buffer; // null where the cache is kept
-    double *samples;
-    int count;
-} Timing;
-
-static void run_host(Job *job, void *data) {
-    Timing *timing = data;
-    timing->host_error = timing->run(timing->host);
-    if (timing->host_error)
-        job_fail(job, STATUS_INVALID, "the timed work failed");
+tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_options *options) {
+    *bench = (Bench){.device = device};
+    tilec_timing_options *own = &bench->options;
+    tilec_error *error = read_options(own, sizeof *own, options, "tilec_timing_options");
+    if (error)
+        return error;
+    if ((unsigned)own->timer > TILEC_TIMER_HOST)
+        return error_format(TILEC_USAGE, "%d is no tilec_timer", (int)own->timer);
+    if ((own->timer == TILEC_TIMER_HOST) != (own->measure != NULL))
+        return error_format(TILEC_USAGE, "TILEC_TIMER_HOST and `measure` go together");
+    if (!device)
+        return error_format(TILEC_USAGE, "timing needs a device");
+    if (!device->gpu && !own->measure)
+        return error_format(TILEC_UNAVAILABLE, "cannot time without a GPU: the device is the %s", device->info.name);
+    own->warmup_ms = own->warmup_ms > 0 ? own->warmup_ms : DEFAULT_WARMUP_MS;
+    own->repeat_ms = own->repeat_ms > 0 ? own->repeat_ms : DEFAULT_REPEAT_MS;
+    own->keep_l2 |= own->timer == TILEC_TIMER_GRAPH || !device->gpu;
+    return NULL;
 }
 
-static void flush_l2(Job *job, void *data) {
-    const Timing *timing = data;
-    if (timing->flush_buffer)
-        driver_check(job, DRIVER(timing->gpu->driver, MemsetD32Async, (uintptr_t)timing->flush_buffer, 0,
-                                 FLUSH_BYTES / sizeof(uint32_t), timing->options.stream));
+void bench_require(Job *job, Bench *bench, tilec_error *error) {
+    if (!error)
+        return;
+    if (bench->failure)
+        tilec_error_free(error);
+    else
+        bench->failure = error;
+    job_fail(job, STATUS_INVALID, "the timed work failed");
 }
 
-static void run_estimate_rounds(Job *job, void *timing) {
-    for (int i = 0; i < ESTIMATE_ROUNDS; i++) {
-        flush_l2(job, timing);
-        run_host(job, timing);
+tilec_error *bench_finish(Bench *bench, tilec_error *error) {
+    if (!bench->failure)
+        return error;
+    tilec_error_free(error);
+    return bench->failure;
+}
+
+static void copy(Job *job, const Bench *bench, void *to, const void *from, size_t bytes) {
+    const Gpu *gpu = bench->device->gpu;
+    if (gpu)
+        driver_check(
+            job, DRIVER(gpu->driver, MemcpyDtoDAsync, (uintptr_t)to, (uintptr_t)from, bytes, bench->options.stream));
+    else
+        memcpy(to, from, bytes);
+}
+
+static void poison(Job *job, const Bench *bench, const SavedBuffer *buffer) {
+    const Gpu *gpu = bench->device->gpu;
+    if (gpu)
+        driver_check(job, DRIVER(gpu->driver, MemsetD8Async, (uintptr_t)buffer->address, POISON_BYTE, buffer->bytes,
+                                 bench->options.stream));
+    else
+        memset(buffer->address, POISON_BYTE, buffer->bytes);
+}
+
+static void wait_for_stream(Job *job, const Bench *bench) {
+    if (bench->device->gpu)
+        driver_check(job, DRIVER(bench->device->gpu->driver, StreamSynchronize, bench->options.stream));
+}
+
+void bench_save(Job *job, Bench *bench, const tilec_arg *buffer, bool is_read) {
+    PUSH(job, bench->saved, ((SavedBuffer){.address = (void *)buffer->as.address, .is_read = is_read}));
+    SavedBuffer *saved = &bench->saved.items[bench->saved.count - 1];
+    bench_require(job, bench, tilec_buffer_allocate(bench->device, buffer->size, &saved->copy));
+    copy(job, bench, saved->copy, saved->address, buffer->size);
+    saved->bytes = buffer->size; // only now is there something to put back
+}
+
+static void restore(Job *job, const Bench *bench, bool only_read) {
+    for (int i = 0; i < bench->saved.count; i++) {
+        const SavedBuffer *saved = &bench->saved.items[i];
+        if (saved->bytes && (saved->is_read || !only_read))
+            copy(job, bench, saved->address, saved->copy, saved->bytes);
     }
 }
 
-static int rounds_within(double milliseconds, double each) {
-    double rounds = milliseconds / each;
+static bool repeats_freely(const Bench *bench) {
+    for (int i = 0; i < bench->saved.count; i++)
+        if (bench->saved.items[i].is_read)
+            return false;
+    return true;
+}
+
+static void restore_all(Job *job, void *data) {
+    const Bench *bench = data;
+    restore(job, bench, false);
+    if (bench->saved.count)
+        wait_for_stream(job, bench);
+}
+
+typedef struct Holding {
+    Bench *bench;
+    void (*body)(Job *job, void *data);
+    void *data;
+} Holding;
+
+static void set_up_and_run(Job *job, void *data) {
+    const Holding *holding = data;
+    Bench *bench = holding->bench;
+    if (!bench->options.keep_l2)
+        driver_check(job, gpu_allocate(bench->device->gpu, FLUSH_BYTES, &bench->flush_buffer));
+    for (int i = 0; i < bench->options.restored_count; i++) {
+        const tilec_arg *buffer = &bench->options.restored[i];
+        if (buffer->kind != TILEC_ARG_BUFFER || !buffer->size)
+            job_fail(job, STATUS_USAGE, "member %d of `restored` is no buffer with a size", i);
+        bench_save(job, bench, buffer, true);
+    }
+    holding->body(job, holding->data);
+}
+
+static void run_and_restore(Job *job, void *data) {
+    Bench *bench = ((Holding *)data)->bench;
+    Status status = job_run(job, set_up_and_run, data);
+    if (status == STATUS_OK) {
+        restore_all(job, bench);
+        return;
+    }
+    tilec_error_free(call(restore_all, bench)); // the first failure is the one to tell
+    job_fail_again(job);
+}
+
+static void run_in_context(Job *job, void *data) {
+    Gpu *gpu = ((Holding *)data)->bench->device->gpu;
+    if (gpu)
+        gpu_run(job, gpu, run_and_restore, data);
+    else
+        run_and_restore(job, data);
+}
+
+void bench_hold(Job *job, Bench *bench, void (*body)(Job *job, void *data), void *data) {
+    pthread_mutex_lock(&bench->device->timing_lock);
+    Status status = job_run(job, run_in_context, &(Holding){bench, body, data});
+    tilec_buffer_free(bench->device, bench->flush_buffer);
+    for (int i = 0; i < bench->saved.count; i++)
+        tilec_buffer_free(bench->device, bench->saved.items[i].copy);
+    pthread_mutex_unlock(&bench->device->timing_lock);
+    if (status != STATUS_OK)
+        job_fail_again(job);
+}
+
+tilec_error *bench_run_poisoned(Job *job, Bench *bench, Subject subject) {
+    for (int i = 0; i < bench->saved.count; i++)
+        if (!bench->saved.items[i].is_read)
+            poison(job, bench, &bench->saved.items[i]);
+    restore(job, bench, true);
+    tilec_error *error = subject.work(subject.data, bench->options.stream);
+    if (!error)
+        wait_for_stream(job, bench);
+    return error;
+}
+
+typedef struct Run {
+    Bench *bench;
+    Subject subject;
+} Run;
+
+static void queue_subject(Job *job, void *data, CUstream stream) {
+    const Run *run = data;
+    bench_require(job, run->bench, run->subject.work(run->subject.data, stream));
+}
+
+// The flush comes last, so that what was put back is not in the cache.
+static void prepare_round(Job *job, void *data, CUstream stream) {
+    const Bench *bench = data;
+    restore(job, bench, true);
+    if (bench->flush_buffer)
+        driver_check(job, DRIVER(bench->device->gpu->driver, MemsetD32Async, (uintptr_t)bench->flush_buffer, 0,
+                                 FLUSH_BYTES / sizeof(uint32_t), stream));
+}
+
+static void queue_estimate_rounds(Job *job, void *data, CUstream stream) {
+    const Run *run = data;
+    for (int i = 0; i < ESTIMATE_ROUNDS; i++) {
+        prepare_round(job, run->bench, stream);
+        queue_subject(job, data, stream);
+    }
+}
+
+static double *time_rounds(Job *job, Bench *bench, Timer *timer, Work timed, int count) {
+    Rounds rounds = {bench->device->gpu->driver,
+                     bench->options.stream,
+                     {prepare_round, bench},
+                     timed,
+                     repeats_freely(bench),
+                     NEW_ARRAY(job, double, count),
+                     count};
+    timer(job, &rounds);
+    return rounds.samples;
+}
+
+double *bench_sample(Job *job, Bench *bench, Subject subject, int count) {
+    const tilec_timing_options *options = &bench->options;
+    if (!options->measure)
+        return time_rounds(job, bench, TIMERS[options->timer].measure, (Work){queue_subject, &(Run){bench, subject}},
+                           count);
+    double *samples = NEW_ARRAY(job, double, count);
+    for (int i = 0; i < count; i++) {
+        prepare_round(job, bench, options->stream);
+        bench_require(
+            job, bench,
+            options->measure(options->host, subject.name, subject.work, subject.data, options->stream, &samples[i]));
+        if (!isfinite(samples[i]) || samples[i] < 0)
+            job_fail(job, STATUS_USAGE, "the host's timer gave %g ms", samples[i]);
+    }
+    return samples;
+}
+
+double bench_estimate(Job *job, Bench *bench, Subject subject) {
+    tilec_timer timer = bench->options.timer;
+    if (timer == TILEC_TIMER_HOST) {
+        uint64_t start = clock_nanoseconds();
+        double measured = *bench_sample(job, bench, subject, 1);
+        wait_for_stream(job, bench);
+        return fmax(measured, (double)(clock_nanoseconds() - start) / 1e6);
+    }
+    Work rounds = {queue_estimate_rounds, &(Run){bench, subject}};
+    double each = *time_rounds(job, bench, TIMERS[timer].estimate, rounds, 1) / ESTIMATE_ROUNDS;
+    return timer == TILEC_TIMER_GRAPH && repeats_freely(bench) ? each * GRAPH_REPETITIONS : each;
+}
+
+int rounds_within(double milliseconds, double estimate) {
+    double rounds = milliseconds / estimate;
     return rounds < 1 ? 1 : rounds < MAX_ROUNDS ? (int)rounds : MAX_ROUNDS;
 }
 
+static void run_unmeasured(Job *job, Bench *bench, Subject subject, int count) {
+    for (int i = 0; i < count; i++) {
+        restore(job, bench, true);
+        queue_subject(job, &(Run){bench, subject}, bench->options.stream);
+    }
+}
+
+void bench_warm_up(Job *job, Bench *bench, Subject subject, double estimate) {
+    bool is_batched = bench->options.timer == TILEC_TIMER_GRAPH && repeats_freely(bench);
+    run_unmeasured(job, bench, subject,
+                   rounds_within(bench->options.warmup_ms, is_batched ? estimate / GRAPH_REPETITIONS : estimate));
+}
+
+typedef struct Timing {
+    Bench bench;
+    Subject subject;
+    const double *samples;
+    int count;
+    double **result;
+} Timing;
+
 static void take_samples(Job *job, void *data) {
     Timing *timing = data;
-    const tilec_timing_options *options = &timing->options;
-    Timer *timer = TIMERS[options->timer];
-    Work flush = {flush_l2, timing}, work = {run_host, timing};
-    run_host(job, timing); // which may compile
-    double estimate = 0;
-    timer(job, timing->gpu, options->stream, flush, (Work){run_estimate_rounds, timing}, &estimate, 1);
-    estimate /= ESTIMATE_ROUNDS;
-
-    for (int i = rounds_within(options->warmup_ms > 0 ? options->warmup_ms : DEFAULT_WARMUP_MS, estimate); i > 0; i--)
-        run_host(job, timing);
-    int count = rounds_within(options->repeat_ms > 0 ? options->repeat_ms : DEFAULT_REPEAT_MS, estimate);
-    double *samples = NEW_ARRAY(job, double, count);
-    timer(job, timing->gpu, options->stream, flush, work, samples, count);
-    timing->samples = (double *)heap_copy(job, samples, (size_t)count * sizeof *samples);
-    timing->count = count;
+    Bench *bench = &timing->bench;
+    run_unmeasured(job, bench, timing->subject, 1); // which may compile
+    double estimate = bench_estimate(job, bench, timing->subject);
+    bench_warm_up(job, bench, timing->subject, estimate);
+    timing->count = rounds_within(bench->options.repeat_ms, estimate);
+    timing->samples = bench_sample(job, bench, timing->subject, timing->count);
 }
 
 static void time_work(Job *job, void *data) {
     Timing *timing = data;
-    if (!timing->options.keep_l2)
-        driver_check(job, gpu_allocate(timing->gpu, FLUSH_BYTES, &timing->flush_buffer));
-    gpu_run(job, timing->gpu, take_samples, timing);
+    bench_hold(job, &timing->bench, take_samples, timing);
+    *timing->result = (double *)heap_copy(job, timing->samples, (size_t)timing->count * sizeof *timing->samples);
 }
 
-tilec_error *tilec_time(tilec_device *device, tilec_error *(*run)(void *host), void *host,
-                        const tilec_timing_options *options, double **samples_ms, int *sample_count) {
+tilec_error *tilec_time(tilec_device *device, tilec_work *work, void *data, const tilec_timing_options *options,
+                        double **samples_ms, int *sample_count) {
     *samples_ms = NULL;
-    *sample_count = 0;
-    Timing timing = {.gpu = device->gpu, .run = run, .host = host};
-    tilec_error *error = read_options(&timing.options, sizeof timing.options, options, "tilec_timing_options");
-    if (error)
-        return error;
-    if ((unsigned)timing.options.timer >= COUNT_OF(TIMERS))
-        return error_format(TILEC_USAGE, "%d is no tilec_timer", (int)timing.options.timer);
-    if (!device->gpu)
-        return error_format(TILEC_UNAVAILABLE, "timing needs a GPU, and the device is the %s", device->info.name);
-    error = call(time_work, &timing);
-    if (timing.flush_buffer)
-        gpu_free(timing.gpu, timing.flush_buffer);
-    if (timing.host_error)
-        tilec_error_free(error);
-    *samples_ms = timing.samples;
-    *sample_count = timing.count;
-    return timing.host_error ? timing.host_error : error;
+    Timing timing = {.subject = {work, data, NULL}, .result = samples_ms};
+    tilec_error *error = bench_start(&timing.bench, device, options);
+    error = error ? error : bench_finish(&timing.bench, call(time_work, &timing));
+    *sample_count = error ? 0 : timing.count;
+    return error;
+}
+
+tilec_error *tilec_device_peaks(tilec_device *device, double *bytes_per_second, double *cycles_per_second) {
+    static const CUdevice_attribute asked[] = {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+                                               CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+                                               CU_DEVICE_ATTRIBUTE_CLOCK_RATE};
+    int answers[COUNT_OF(asked)] = {0};
+    const Gpu *gpu = device->gpu;
+    tilec_error *error = NULL;
+    for (int i = 0; gpu && !error && i < COUNT_OF(asked); i++)
+        error = error_from_driver(DRIVER(gpu->driver, DeviceGetAttribute, &answers[i], asked[i], gpu->device));
+    // Rates are in kHz, and memory moves a bit on each edge of its clock.
+    *bytes_per_second = 2e3 * answers[0] * answers[1] / 8;
+    *cycles_per_second = 1e3 * answers[2];
+    return error;
 }

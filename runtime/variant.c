@@ -14,6 +14,7 @@ typedef struct Query {
     Arguments given;
     Settings settings; // with zero warps and stages where decorators are to choose
     unsigned flags;
+    int configuration;           // as in the request
     const tilec_variant *pinned; // only its code will do
     unsigned generation;         // of the kernel, before anything was looked up
     tilec_variant *answer;
@@ -29,7 +30,7 @@ static bool needs_completing(const Query *query) {
 static bool make_key(Key *key, const Query *query, bool is_provisional) {
     const tilec_kernel *kernel = query->kernel;
     const uintptr_t scope[] = {(uintptr_t)kernel, query->pinned ? (uintptr_t)query->pinned->code : 0,
-                               is_provisional ? (uintptr_t)query->generation + 1 : 0};
+                               is_provisional ? (uintptr_t)query->generation + 1 : 0, (uintptr_t)query->configuration};
     key->length = 0;
     key_add(key, scope, sizeof scope);
     key_add(key, &query->settings, sizeof query->settings);
@@ -53,6 +54,9 @@ typedef struct Candidate {
 
 static bool find_candidate(Reading *reading, const Query *query, int choice, Candidate *candidate) {
     *candidate = (Candidate){query->given, query->settings, NULL};
+    if (query->configuration && choice > 0)
+        return false;
+    choice += query->configuration ? query->configuration - 1 : 0;
     if (!needs_completing(query))
         return choice == 0;
     tilec_arg *completed = NEW_ARRAY(reading->job, tilec_arg, query->given.rule_count);
@@ -123,6 +127,9 @@ static tilec_variant *compile_first_fit(Reading *reading, const Query *query) {
                 job_format(job, "\nnote: none of the %d configurations fits; this was the first", too_large.count));
     if (too_large.count)
         fail_as(job, too_large.items[0], "");
+    if (query->configuration > 1)
+        job_fail(job, STATUS_USAGE, "`%s` has no configuration %d for these arguments", query->kernel->name,
+                 query->configuration);
     job_fail(job, STATUS_INVALID, "no configuration of `%s` agrees with these arguments and survives pruning",
              query->kernel->name);
 }
@@ -242,6 +249,8 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
                             target.num_warps);
     if (target.num_stages < 0 || target.num_stages > MAX_STAGES)
         return error_format(TILEC_USAGE, "num_stages must be from 1 to %d, not %d", MAX_STAGES, target.num_stages);
+    if (request->configuration < 0)
+        return error_format(TILEC_USAGE, "configurations count from 1, and there is no %d", request->configuration);
     if ((unsigned)request->until >= STAGE_COUNT)
         return error_format(TILEC_USAGE, "%d is no tilec_stage", (int)request->until);
     const tilec_device *device = request->device;
@@ -256,7 +265,7 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
 
 tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
     *variant = NULL;
-    Query query = {.kernel = kernel, .flags = request->flags};
+    Query query = {.kernel = kernel, .flags = request->flags, .configuration = request->configuration};
     query.settings = (Settings){request->device, choose_target(kernel, request), (uint16_t)request->until,
                                 (request->flags & TILEC_LINE_INFO) != 0};
     tilec_error *error = check_request(kernel, request, query.settings.target);

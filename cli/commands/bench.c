@@ -1,5 +1,8 @@
 #include <stdio.h>
 
+#include "cli/benchmark/comparison.h"
+#include "cli/benchmark/report.h"
+#include "cli/benchmark/tuning.h"
 #include "cli/check.h"
 #include "cli/command.h"
 #include "cli/measure.h"
@@ -54,17 +57,33 @@ static void print_counts(const json_t *counts) {
     }
 }
 
-static void print_run_time(const json_t *run, double compile_ms, double launch_ms) {
-    printf("\n%-26s %.2f ms by the wall clock: %.2f to compile and load, %.3f to launch and finish\n", "first call",
-           compile_ms + launch_ms, compile_ms, launch_ms);
+static void print_run_time(const json_t *run, const char *timer, const char *judge) {
+    if (json_object_get(run, "tuning"))
+        printf("%-26s %s\n", "tuned", json_text_at(run, "note", ""));
     printf("%-26s %.2f us median, %.2f at the 20th percentile, %.2f at the 80th\n", "steady state",
            json_number_at(run, "median_us", 0), json_number_at(run, "p20_us", 0), json_number_at(run, "p80_us", 0));
-    printf("%-26s %s, L2 flushed, %.0f launches\n", "timer", json_text_at(run, "timer", ""),
-           json_number_at(run, "launches", 0));
+    printf("%-26s %s, %.0f launches\n", "timer", timer, json_number_at(run, "launches", 0));
     if (json_object_get(run, "tflops"))
         printf("%-26s %.4g TFLOP/s\n", "arithmetic", json_number_at(run, "tflops", 0));
     if (json_object_get(run, "gbps"))
         printf("%-26s %.1f GB/s\n", "bandwidth", json_number_at(run, "gbps", 0));
+    if (json_object_get(run, "peak"))
+        printf("%-26s %.0f%% of the card's %s\n", "share of peak", 100 * json_number_at(run, "share_of_peak", 0),
+               json_text_at(run, "peak", ""));
+    printf("%-26s %s\n", "checked against", judge ? judge : "nothing: that needs --check, or a rival");
+}
+
+static json_t *bench_steady_state(Session *session, double compile_ms, double launch_ms) {
+    printf("\n%-26s %.2f ms by the wall clock: %.2f to compile and load, %.3f to launch and finish\n", "first call",
+           compile_ms + launch_ms, compile_ms, launch_ms);
+    const json_t *row =
+        contest_run(launch_from_operands(session, session_device(session)), recipes_from_options(session));
+    json_t *run = json_array_get(json_object_get(row, "providers"), 0);
+    json_object_set_new(run, "first_call_ms", json_real(compile_ms + launch_ms));
+    tilec_timing_options timing = timing_options(session->options);
+    print_run_time(run, timing_describe(session->job, &timing),
+                   json_string_value(json_array_get(json_object_get(row, "checked_against"), 0)));
+    return run;
 }
 
 typedef struct Assembly {
@@ -85,11 +104,11 @@ static void add_registers(const Launch *launch, json_t *metrics) {
         job_fail_again(launch->job);
 }
 
-static void bench(Session *session) {
-    option_choice(session->options, OPTION_TIMER, TIMER_NAMES, 0);
+static void bench_alone(Session *session) {
     int runs = (int)option_integer(session->options, OPTION_RUNS, 1, MAX_RUNS, DEFAULT_RUNS);
     Launch *launch = launch_from_operands(session, session_device(session));
     launch->request.flags |= TILEC_SKIP_DISK_CACHE;
+    launch_take_first_candidate(launch);
     launch_compile(launch);
     Execution *execution = execution_create(launch);
     session_announce_device(session);
@@ -114,10 +133,7 @@ static void bench(Session *session) {
     print_heading(execution, metrics);
     print_compile(first, metrics);
     if (kind == TILEC_DEVICE_CUDA) {
-        json_t *run = measure_run_time(execution);
-        json_object_set_new(run, "first_call_ms", json_real(compile->total_ms + launch_ms));
-        json_object_set(metrics, "run", run);
-        print_run_time(run, compile->total_ms, launch_ms);
+        json_object_set(metrics, "run", bench_steady_state(session, compile->total_ms, launch_ms));
     } else if (kind == TILEC_DEVICE_SIM) {
         metrics_add_counts(metrics, &execution->counts);
         print_counts(json_object_get(metrics, "simulator"));
@@ -125,16 +141,32 @@ static void bench(Session *session) {
     metrics_write(session, metrics);
 }
 
+static void bench(Session *session) {
+    timing_options(session->options); // refuses a bad one before any work
+    bool compares = false;
+    for (Option option = 0; option < OPTION_COUNT; option++)
+        compares |= COMPARISON_OPTIONS >> option & 1 && option_text(session->options, option);
+    (compares ? run_comparison : bench_alone)(session);
+}
+
 const Command BENCH_COMMAND = {
     .name = "bench",
     .operands = "FILE [NAME=VALUE...]",
-    .summary = "time a kernel's compile, first call and steady state",
+    .summary = "check and time a kernel, alone or against rivals",
     .details =
-        "Prints compile time by phase, with every cache empty: the process's first compile, and the median of\n"
-        "later ones. On a GPU it times the first call and the steady state; the simulator gives counts instead.\n\n"
-        "  tilec bench examples/matmul.tile M=2048 --num-stages 4\n\n" VALUE_HELP,
+        "Prints compile time by phase with every cache empty, and on a GPU the first call and the steady state; the\n"
+        "simulator gives counts instead. With a sweep, a rival or a report it prints a table of run times, and with\n"
+        "no GPU only compares results. On a GPU, a kernel with candidates is tuned first.\n\n"
+        "  tilec bench examples/matmul.tile M=2048 --num-stages 4\n"
+        "  tilec bench examples/matmul.tile --sweep M=N=K=256:4096:128 --against 'cublas.gemm(a,b,c,M,N,K,NN)'\n\n"
+        "A RIVAL is [LABEL=]STEPS, or [LABEL=][STEPS] | COMMAND for an outside program. STEPS, parted by `;`, are:\n"
+        "  KERNEL(NAME=VALUE,...)  FILE:KERNEL(...)  FILE(...)   source or printed IR; also grid=, num_warps=\n"
+        "  FILE.ptx  FILE.cubin                                  the kernel's own code, edited\n"
+        "  FILE.ptx(VALUE,...,symbol=S,threads=N,grid=G)         any other code; also shared=BYTES\n"
+        "  cublas.gemm(a,b,c,M,N,K,NT)                           also batch=B and compute=fp32\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(TIMER) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS),
+    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | COMPARISON_OPTIONS | TAKES(ROUNDS) |
+               TAKES(NO_CHECK) | TAKES(NO_TUNE) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS),
     .run = bench,
 };

@@ -2,15 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/svg.h"
 #include "cli/tracking/report.h"
 #include "support/bits.h"
 #include "support/files.h"
 
 enum { WIDTH = 1000, HEIGHT = 480, LEFT = 64, RIGHT = 680, TOP = 44, BOTTOM = 380, MAX_LABELS = 24, NAME_BYTES = 36 };
-
-// The kernels that moved most get a colour and a name; the others are grey.
-static const char *const COLOURS[] = {"#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00",
-                                      "#56b4e9", "#7b3294", "#8c564b", "#808000", "#17becf"};
 
 typedef struct Line {
     const char *name;
@@ -33,25 +30,6 @@ static double y_of(const Chart *chart, double ratio) {
     return BOTTOM - (BOTTOM - TOP) * (ratio - chart->low) / (chart->high - chart->low);
 }
 
-// A long text keeps its end, where names differ.
-static void add_text(Chart *chart, double x, double y, const char *attributes, const char *text, size_t most_bytes) {
-    text_printf(&chart->out, "<text transform=\"translate(%.1f %.1f)%s>", x, y, attributes);
-    json_t *valid = json_keep(chart->out.job, json_text(text));
-    text = json_string_value(valid);
-    if (strlen(text) > most_bytes) {
-        text_add(&chart->out, "...");
-        for (text += strlen(text) - most_bytes; (*text & 0xC0) == 0x80;)
-            text++;
-    }
-    for (; *text; text++) {
-        if (strchr("<>&", *text))
-            text_printf(&chart->out, "&#%d;", *text);
-        else
-            text_add_bytes(&chart->out, (unsigned char)*text < ' ' ? " " : text, 1);
-    }
-    text_add(&chart->out, "</text>\n");
-}
-
 static void draw_axes(Chart *chart, Record *const *records) {
     Job *job = chart->out.job;
     double step = pow(10, floor(log10((chart->high - chart->low) / 2)));
@@ -60,10 +38,11 @@ static void draw_axes(Chart *chart, Record *const *records) {
     for (int tick = (int)ceil(chart->low / step); tick * step <= chart->high; tick++) {
         double y = y_of(chart, tick * step);
         text_printf(&chart->out, "<path d=\"M%d %.1fH%d\" stroke=\"#e4e4e4\"/>\n", LEFT, y, RIGHT);
-        add_text(chart, LEFT - 8, y + 4, "\" text-anchor=\"end\"", job_format(job, "%.3g", tick * step), SIZE_MAX);
+        svg_text(&chart->out, LEFT - 8, y + 4, "\" text-anchor=\"end\"", job_format(job, "%.3g", tick * step),
+                 SIZE_MAX);
     }
     for (int i = 0; i < chart->records; i += (chart->records + MAX_LABELS - 1) / MAX_LABELS)
-        add_text(chart, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", path_last_part(records[i]->label),
+        svg_text(&chart->out, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", path_last_part(records[i]->label),
                  NAME_BYTES / 2);
 }
 
@@ -81,7 +60,8 @@ static void draw_named_line(Chart *chart, const Line *line, const char *colour, 
     Job *job = chart->out.job;
     draw_line(chart, line, colour, width);
     const char *label = job_format(job, "%s %+.0f%%", line->name, 100 * (line->last - 1));
-    add_text(chart, RIGHT + 20, TOP + 8 + 20 * place, job_format(job, "\" fill=\"%s\"", colour), label, NAME_BYTES);
+    svg_text(&chart->out, RIGHT + 20, TOP + 8 + 20 * place, job_format(job, "\" fill=\"%s\"", colour), label,
+             NAME_BYTES);
 }
 
 static int by_movement(const void *a, const void *b) {
@@ -136,16 +116,14 @@ const char *report_series(Job *job, Record *const *records, int count, const cha
         job_fail(job, STATUS_USAGE, "no kernel of %s has a number '%s' to draw", newest->label, metric);
     qsort(lines.items, (size_t)lines.count, sizeof *lines.items, by_movement);
 
-    text_printf(&chart.out,
-                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" font-family=\"sans-serif\" "
-                "font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-                WIDTH, HEIGHT);
-    add_text(&chart, LEFT, 24, "\" font-size=\"15\"", job_format(job, "%s, relative to the first record", metric),
+    svg_start(&chart.out, WIDTH, HEIGHT);
+    svg_text(&chart.out, LEFT, 24, "\" font-size=\"15\"", job_format(job, "%s, relative to the first record", metric),
              SIZE_MAX);
     draw_axes(&chart, records);
+    // The kernels that moved most get a colour and a name; the others are grey.
     for (int k = lines.count - 1; k >= 0; k--) {
-        if (k < COUNT_OF(COLOURS))
-            draw_named_line(&chart, &lines.items[k], COLOURS[k], 1.5, k + 1);
+        if (k < SVG_COLOUR_COUNT)
+            draw_named_line(&chart, &lines.items[k], SVG_COLOURS[k], 1.5, k + 1);
         else
             draw_line(&chart, &lines.items[k], "#bbbbbb", 1);
     }

@@ -232,6 +232,23 @@ static bool apply_autotune(Reader *r, Completion *completion, const Decoration *
     return !completion->choice;
 }
 
+const bool *frontend_tuning_key(Reader *r, const KernelInfo *kernel) {
+    const Routine *routine = ((const Kernel *)kernel->definition)->routine;
+    start_afresh(r);
+    enter_definition(r, routine);
+    Object key = NONE;
+    for (Decoration *decoration = routine->decorations; decoration; decoration = decoration->inner)
+        if (strcmp(kind_of(r, decoration), "autotune") == 0)
+            key = argument_of(r, decoration, "key", false);
+    bool *is_named = is_list(key) ? NEW_ARRAY(r->job, bool, kernel->parameter_count) : NULL;
+    for (int i = 0; is_named && i < kernel->parameter_count; i++)
+        for (int k = 0; k < key.sequence->count; k++)
+            is_named[i] |= is_unknown(key.sequence->items[k]) ||
+                           objects_equal(r, key.sequence->items[k], make_string(kernel->parameters[i].name));
+    leave_definition(routine);
+    return is_named;
+}
+
 static int option_value(Reader *r, const Completion *completion, const char *name, int absent) {
     Object value = value_of(r, completion, name);
     if (is_unknown(value))

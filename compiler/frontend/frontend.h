@@ -103,6 +103,9 @@ const KernelInfo *frontend_find_kernel(Reader *reader, const char *name);
 bool frontend_complete(Reader *reader, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
                        const char **description);
 
+// For each parameter, whether @triton.autotune's `key` names it. Null if there is no key that can be read.
+const bool *frontend_tuning_key(Reader *reader, const KernelInfo *kernel);
+
 // One argument a parameter, none absent. Those of kind ARGUMENT_RUN_TIME that are not known to be 1 become the
 // function's parameters, in order, tuples flattened; all else is constant.
 Function *frontend_specialise(Reader *reader, const KernelInfo *kernel, const Argument *arguments, Target target,

@@ -4,7 +4,7 @@ import os
 
 from command import ADD, EXAMPLES, CommandTest
 
-COMMANDS = ["compile", "run", "bench", "track", "compare", "list", "layout", "cache", "info"]
+COMMANDS = ["compile", "run", "bench", "tune", "track", "compare", "list", "layout", "cache", "info"]
 
 
 class Usage(CommandTest):

@@ -189,7 +189,8 @@ typedef struct Timed {
     int runs_left;
 } Timed;
 
-static tilec_error *run_timed(void *data) {
+static tilec_error *run_timed(void *data, void *stream) {
+    (void)stream;
     Timed *timed = data;
     if (timed->runs_left-- == 0)
         return tilec_error_create(TILEC_CANCELLED, "the host gave up");

@@ -392,7 +392,11 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
-    CALL(USUAL, *graph = stream->capture, stream->capture = NULL, captures--);
+    CALL(NEEDS_CONTEXT, *graph = stream->capture, stream->capture = NULL, captures--);
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+    CALL(0, if (stream->capture) result = misuse("a stream was destroyed during its capture"));
 }
 
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
@@ -400,9 +404,14 @@ CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned lon
     CALL(USUAL, *executable = (CUgraphExec)graph);
 }
 
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+    CALL(0, (void)executable);
+}
+
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     (void)stream;
-    CALL(USUAL, for (Queued *at = ((CUgraph)executable)->launches; at; at = at->next) enqueue(&queue, at));
+    CALL(USUAL, for (Queued *at = ((CUgraph)executable)->launches; at; at = at->next, clock_ms += LAUNCH_MS)
+                    enqueue(&queue, at));
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {
@@ -448,6 +457,17 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream
     (void)value, (void)stream;
     CALL(USUAL, stand_in.fills++, clock_ms += FILL_MS;
          if (4 * count > find_buffer(to)->size) misuse("a fill overruns"));
+}
+
+// These two run at once, so what was queued before them runs first.
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
+    (void)stream;
+    CALL(USUAL, drain(), memset((void *)to, value, count), clock_ms += FILL_MS);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    (void)stream;
+    CALL(USUAL, drain(), memcpy((void *)to, (const void *)from, size), clock_ms += FILL_MS);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {

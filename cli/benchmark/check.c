@@ -1,0 +1,153 @@
+// A contest's checks: the subject against the reference interpreter where that is quick, and each rival against the
+// subject at full size.
+#include "cli/check.h"
+
+#include <string.h>
+
+#include "cli/benchmark/contest.h"
+#include "support/agreement.h"
+
+// About a second of the reference interpreter.
+enum { MOST_REFERENCE_ELEMENTS = 1 << 18 };
+
+static bool is_checked(const Contest *contest) {
+    return !option_text(contest->session->options, OPTION_NO_CHECK);
+}
+
+static void check_quietly(Execution *execution) {
+    execution->is_quiet = true;
+    execution_run(execution);
+    check_against_reference(execution);
+}
+
+// The default launch at its small sizes, with the subject's configuration. Null if there is no such launch.
+static Launch *small_twin(const Launch *launch) {
+    Launch *twin = launch_create(launch->bindings.session, launch->job, launch->kernel, launch->request.device);
+    const tilec_variant_info *variant = tilec_variant_describe(launch->variant);
+    const tilec_parameter *parameter = NULL;
+    for (int i = 0; (parameter = tilec_kernel_parameter(launch->kernel, i)); i++) {
+        const Binding *given = bindings_find(&launch->bindings, parameter->name);
+        bool is_default = bindings_find(&twin->bindings, parameter->name);
+        if (given && parameter->is_constexpr)
+            bindings_fix(&twin->bindings, parameter->name, given->value);
+        else if (given && !is_default)
+            return NULL;
+    }
+    twin->request.num_warps = launch->request.num_warps;
+    twin->request.num_stages = launch->request.num_stages;
+    twin->request.configuration = variant->configuration ? launch->request.configuration : 0;
+    return launch_make_small(twin) ? twin : NULL;
+}
+
+const char *contest_check_by_reference(Contest *contest) {
+    const Options *options = contest->session->options;
+    Execution *subject = contest->subject;
+    size_t elements = 0;
+    for (int i = 0; i < subject->buffers.count; i++)
+        elements += subject->buffers.items[i]->host->count;
+    if (!is_checked(contest))
+        return NULL;
+    if (option_text(options, OPTION_CHECK) || elements <= MOST_REFERENCE_ELEMENTS) {
+        check_quietly(subject);
+        return "the reference interpreter";
+    }
+    Launch *twin = contest->providers.count == 1 ? small_twin(subject->launch) : NULL;
+    if (!twin)
+        return NULL;
+    launch_compile(twin);
+    check_quietly(execution_create(twin));
+    return "the reference interpreter at small sizes";
+}
+
+static bool is_scratch(const Provider *subject, const DeviceBuffer *placed) {
+    for (int i = 0; i < subject->steps.count; i++)
+        if (subject->steps.items[i].launch && launch_is_scratch(subject->steps.items[i].launch, placed->name))
+            return true;
+    return false;
+}
+
+// What a later step of the subject only reads is no result, so a rival that fuses the steps need not write it.
+void contest_find_roles(Contest *contest) {
+    const Provider *subject = contest->providers.items;
+    for (int i = 0; i < contest->subject->buffers.count; i++) {
+        Role role = {.placed = contest->subject->buffers.items[i]};
+        for (int k = 0; k < contest->providers.count; k++) {
+            Accesses accesses = provider_accesses(&contest->providers.items[k], role.placed->host);
+            role.is_written |= (accesses.any & TILEC_MAY_WRITE) != 0;
+            role.is_read_first |= (accesses.first & TILEC_MAY_READ) != 0;
+        }
+        role.is_result =
+            provider_accesses(subject, role.placed->host).last & TILEC_MAY_WRITE && !is_scratch(subject, role.placed);
+        PUSH(contest->job, contest->roles, role);
+    }
+}
+
+const Role *contest_role(const Contest *contest, const Buffer *buffer) {
+    for (int i = 0; i < contest->roles.count; i++)
+        if (contest->roles.items[i].placed->host == buffer)
+            return &contest->roles.items[i];
+    return NULL;
+}
+
+const unsigned char *role_start(Job *job, const Role *role) {
+    const Buffer *buffer = role->placed->host;
+    if (!role->is_written || role->is_read_first)
+        return buffer->content;
+    return memset(job_allocate(job, buffer_bytes(buffer) + 1, 1), POISON_BYTE, buffer_bytes(buffer));
+}
+
+void contest_reset_buffers(Job *job, const Contest *contest, bool only_in_place) {
+    for (const Role *role = contest->roles.items; role < contest->roles.items + contest->roles.count; role++)
+        if (role->is_written && (role->is_read_first || !only_in_place))
+            require(job, tilec_buffer_write(role->placed->device, role->placed->address, role_start(job, role),
+                                            buffer_bytes(role->placed->host)));
+}
+
+static const unsigned char **run_here(Job *job, const Contest *contest, Provider *provider) {
+    contest_reset_buffers(job, contest, false);
+    require(job, provider_queue(provider, NULL));
+    require(job, tilec_device_synchronize(contest->subject->device));
+    const unsigned char **results = NEW_ARRAY(job, const unsigned char *, contest->roles.count);
+    for (int i = 0; i < contest->roles.count; i++) {
+        const DeviceBuffer *placed = contest->roles.items[i].placed;
+        if (!contest->roles.items[i].is_result)
+            continue;
+        unsigned char *content = job_allocate(job, buffer_bytes(placed->host) + 1, 1);
+        require(job, tilec_buffer_read(placed->device, placed->address, content, buffer_bytes(placed->host)));
+        results[i] = content;
+    }
+    return results;
+}
+
+static void check_rival(Job *job, Contest *contest, Provider *rival) {
+    const unsigned char **results = (rival->recipe->outside ? outside_run : run_here)(job, contest, rival);
+    double tolerance = option_number(contest->session->options, OPTION_RTOL, 0);
+    for (int i = 0; is_checked(contest) && !rival->reason && i < contest->roles.count; i++) {
+        const Role *role = &contest->roles.items[i];
+        const ElementType *type = role->placed->host->type;
+        FloatFormat format = type->format == FLOAT_FP32 ? FLOAT_TF32 : type->format; // a rival may use tensor cores
+        Elements elements = {type->kind == ELEMENT_FLOAT, format, type->bytes, role->placed->host->count};
+        const char *how = results[i] ? find_disagreement(job, elements, results[i], role->expected, tolerance) : NULL;
+        if (how) {
+            rival->standing = STANDING_WRONG;
+            rival->reason = job_format(contest->job, "its `%s` is not tilec's: %s", role->placed->name, how);
+        }
+    }
+}
+
+const char *contest_check_by_rivals(Contest *contest) {
+    Job *job = contest->job;
+    if (contest->providers.count == 1)
+        return NULL;
+    const unsigned char **expected = run_here(job, contest, contest->providers.items);
+    bool has_result = false, is_confirmed = false;
+    for (int i = 0; i < contest->roles.count; i++)
+        has_result |= (contest->roles.items[i].expected = expected[i]) != NULL;
+    Job *passing = job_create_child(job); // so that only one rival's copies exist at a time
+    for (int i = 1; i < contest->providers.count; i++) {
+        contest_attempt(passing, contest, &contest->providers.items[i], check_rival);
+        job_release(passing);
+        is_confirmed |= contest->providers.items[i].standing == STANDING_READY;
+    }
+    return has_result && is_confirmed && is_checked(contest) ? "rivals" : NULL;
+}

@@ -1,0 +1,33 @@
+#include "cli/svg.h"
+
+#include <string.h>
+
+#include "cli/json.h"
+
+const char *const SVG_COLOURS[SVG_COLOUR_COUNT] = {"#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00",
+                                                   "#56b4e9", "#7b3294", "#8c564b", "#808000", "#17becf"};
+
+void svg_start(Text *out, int width, int height) {
+    text_printf(out,
+                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" font-family=\"sans-serif\" "
+                "font-size=\"12\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+                width, height);
+}
+
+void svg_text(Text *out, double x, double y, const char *attributes, const char *text, size_t most_bytes) {
+    text_printf(out, "<text transform=\"translate(%.1f %.1f)%s>", x, y, attributes);
+    json_t *valid = json_keep(out->job, json_text(text));
+    text = json_string_value(valid);
+    if (strlen(text) > most_bytes) {
+        text_add(out, "...");
+        for (text += strlen(text) - most_bytes; (*text & 0xC0) == 0x80;)
+            text++;
+    }
+    for (; *text; text++) {
+        if (strchr("<>&", *text))
+            text_printf(out, "&#%d;", *text);
+        else
+            text_add_bytes(out, (unsigned char)*text < ' ' ? " " : text, 1);
+    }
+    text_add(out, "</text>\n");
+}

@@ -1,0 +1,86 @@
+// PTX and cubins from outside, so that they can be run beside tilec's own code.
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/device.h"
+#include "runtime/variant.h"
+
+typedef struct Loading {
+    tilec_binary *binary;
+    Gpu *gpu;
+    Bytes image; // PTX, then its cubin
+    const char *symbol;
+    GpuShape shape;
+} Loading;
+
+static void load_into_store(Job *store, void *data) {
+    Loading *loading = data;
+    loading->binary->kernel = gpu_load(store, loading->gpu, loading->image, loading->symbol, loading->shape);
+}
+
+// The driver takes no size, so it would read past the end of a file that was cut short.
+static bool is_whole_cubin(Bytes image) {
+    Elf64_Ehdr header;
+    if (image.size < sizeof header)
+        return false;
+    memcpy(&header, image.data, sizeof header);
+    return header.e_shoff <= image.size && header.e_phoff <= image.size &&
+           (size_t)header.e_shnum * header.e_shentsize <= image.size - header.e_shoff &&
+           (size_t)header.e_phnum * header.e_phentsize <= image.size - header.e_phoff;
+}
+
+static void load(Job *job, void *data) {
+    Loading *loading = data;
+    loading->image.data = job_copy(job, loading->image.data, loading->image.size);
+    if (strncmp(loading->image.data, ELFMAG, SELFMAG) != 0)
+        loading->image = gpu_assemble(job, loading->gpu, loading->image).cubin;
+    else if (!is_whole_cubin(loading->image))
+        job_fail(job, STATUS_INVALID, "the cubin is cut short");
+    job_run_in(job, &loading->binary->store, load_into_store, loading);
+}
+
+tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t size,
+                               const tilec_binary_options *options, tilec_binary **binary) {
+    *binary = NULL;
+    tilec_binary_options own;
+    tilec_error *error = read_options(&own, sizeof own, options, "tilec_binary_options");
+    if (error)
+        return error;
+    if (!device->gpu)
+        return error_format(TILEC_UNAVAILABLE, "PTX and cubins from outside need a GPU");
+    Loading loading = {.gpu = device->gpu, .image = {image, size}};
+    if (own.like) {
+        const tilec_variant_info *like = &own.like->info;
+        loading.symbol = like->symbol;
+        loading.shape = (GpuShape){like->threads, like->shared_bytes, like->is_cooperative,
+                                   own.like->code->settings.target.is_dependent};
+    }
+    loading.symbol = own.symbol ? own.symbol : loading.symbol;
+    loading.shape.threads = own.threads ? own.threads : loading.shape.threads;
+    loading.shape.shared_bytes = own.shared_bytes ? own.shared_bytes : loading.shape.shared_bytes;
+    if (!loading.symbol || loading.shape.threads <= 0 || loading.shape.shared_bytes < 0)
+        return error_format(TILEC_USAGE, "a binary needs its symbol and its threads, or a variant that it is like");
+    loading.binary = calloc(1, sizeof *loading.binary);
+    error = loading.binary ? call_deep(load, &loading) : error_no_memory();
+    if (error)
+        tilec_binary_release(loading.binary);
+    else
+        *binary = loading.binary;
+    return error;
+}
+
+void tilec_binary_release(tilec_binary *binary) {
+    if (binary)
+        job_release(&binary->store);
+    free(binary);
+}
+
+tilec_error *tilec_binary_launch(tilec_binary *binary, void **parameters, tilec_grid grid, void *stream) {
+    if ((uint64_t)(grid.x | grid.y | grid.z) > INT32_MAX)
+        return error_format(TILEC_INVALID, "the grid is outside CUDA's limits");
+    if (!grid.x || !grid.y || !grid.z)
+        return NULL;
+    const uint32_t sizes[] = {(uint32_t)grid.x, (uint32_t)grid.y, (uint32_t)grid.z};
+    return error_from_driver(gpu_launch(binary->kernel, sizes, stream, parameters));
+}
