@@ -18,11 +18,15 @@ def stand_in_for_tilec() -> None:
 
 
 @cache
-def load_example(stem: str) -> ModuleType:
+def load_file(path: Path) -> ModuleType:
     stand_in_for_tilec()
-    loader = importlib.machinery.SourceFileLoader(f"example_{stem}", str(EXAMPLES / f"{stem}.tile"))
+    loader = importlib.machinery.SourceFileLoader(f"{path.parent.name}_{path.stem}", str(path))
     spec = importlib.util.spec_from_loader(loader.name, loader)
     assert spec
     module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
+
+
+def load_example(stem: str) -> ModuleType:
+    return load_file(EXAMPLES / f"{stem}.tile")

@@ -80,11 +80,29 @@ class Request(c.Structure):
         sm=c.c_int,
         until=c.c_int,
         flags=c.c_uint,
+        configuration=c.c_int,
     )
 
 
 class Grid(c.Structure):
     _fields_ = members(x=c.c_int64, y=c.c_int64, z=c.c_int64)
+
+
+class VariantInfo(c.Structure):
+    _fields_ = members(
+        args=c.POINTER(Arg),
+        configuration=c.c_char_p,
+        reason=c.c_char_p,
+        sm=c.c_int,
+        num_warps=c.c_int,
+        num_stages=c.c_int,
+        symbol=c.c_char_p,
+        threads=c.c_int,
+        shared_bytes=c.c_int,
+        has_hidden_parameters=c.c_bool,
+        is_cooperative=c.c_bool,
+        resident_programs=c.c_int,
+    )
 
 
 class Metrics(c.Structure):
@@ -108,6 +126,8 @@ class Metrics(c.Structure):
 def to_arg(value: Any, keep: list[Any]) -> Arg:
     """`keep` gets what the argument points to."""
     keep.append(value)
+    if isinstance(value, Arg):
+        return value
     if value is None:
         return Arg(NONE)
     if isinstance(value, bool | int):

@@ -15,6 +15,7 @@ class Binding(unittest.TestCase):
     def test_it_agrees_with_the_header(self):
         structures = dict(arg=binding.Arg, context_options=binding.ContextOptions, request=binding.Request)
         structures |= dict(module_options=binding.ModuleOptions, grid=binding.Grid, metrics=binding.Metrics)
+        structures |= dict(variant_info=binding.VariantInfo)
         facts = [f"sizeof(tilec_arg) == {ctypes.sizeof(binding.Arg)}", f"TILEC_DOES_NOT_FIT == {binding.DOES_NOT_FIT}"]
         for name, structure in structures.items():
             for member, _ in structure._fields_:

@@ -1,0 +1,1 @@
+"""The rivals that bench/provide.py serves."""

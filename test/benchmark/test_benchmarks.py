@@ -1,0 +1,224 @@
+"""`tilec bench` and `tilec tune` on the stand-in's clock, where a launch takes 0.5 ms and a cuBLAS product 2."""
+
+import contextlib
+import csv
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+from unittest import mock
+from xml.etree import ElementTree
+
+from command import TILEC, CommandTest
+
+KERNELS = Path(__file__).with_name("kernels.tile").resolve()
+DRIVER, LIBRARIES = os.environ["STAND_IN_DRIVER"], Path(os.environ["STAND_IN_LIBRARIES"])
+BRIEF = ["--warmup-ms", 1, "--repeat-ms", 5, "--rounds", 2]
+DOUBLE = [KERNELS, "-k", "double"]
+
+# Its arguments: the factor that it applies, and what it does at each point.
+PROGRAM = """
+import array, json, os, sys, time
+acts = iter(sys.argv[2:])
+for line in sys.stdin:
+    question = json.loads(line)
+    if question["do"] == "time":
+        print(json.dumps({"samples_ms": [1.0, 2.0, 4.0]}), flush=True)
+        continue
+    act, values, buffers = next(acts, "run"), question["values"], question["buffers"]
+    if act == "die":
+        os._exit(9)
+    if act == "wait":
+        print("waiting", flush=True)
+        sys.stdin.read()
+        break
+    x = array.array("f", open(buffers[values["x"]["buffer"]]["path"], "rb").read())
+    if act == "run":
+        result = array.array("f", [float(sys.argv[1]) * each for each in x[: values["n"]]])
+        open(buffers[values["out"]["buffer"]]["path"], "wb").write(result)
+    print("a library's chatter")
+    print(json.dumps({"skip": "not today"} if act == "skip" else {"note": question["steps"][0]["kernel"]}), flush=True)
+"""
+
+
+class OnStandIn(CommandTest):
+    def setUp(self):
+        super().setUp()
+        patch = mock.patch.dict(os.environ, LD_LIBRARY_PATH=f"{DRIVER}:{LIBRARIES}")
+        patch.start()
+        self.addCleanup(patch.stop)
+
+    def bench(self, *words, status=0):
+        self.done = self.tilec("bench", *words, *BRIEF, "--report", "report", status=status)
+        return [
+            {each["name"]: each for each in row["providers"]} for row in self.read_json("report/results.json")["rows"]
+        ]
+
+    def program(self, factor, *acts):
+        return "| " + shlex.join([sys.executable, str(self.folder / self.write("p.py", PROGRAM)), str(factor), *acts])
+
+
+class Providers(OnStandIn):
+    def test_a_kernel_alone_is_tuned_checked_and_timed(self):
+        text = self.tilec("bench", KERNELS, "-k", "bump", *BRIEF, "--runs", 1, "--metrics", "m.json").stdout
+        for words in ("500.00 us median", "events, L2 flushed", "tuned", "the reference interpreter"):
+            self.assertIn(words, text)
+        self.assertEqual(self.read_json("m.json")["run"]["gbps"], 0.0016)
+
+    def test_kernels_and_sequences_share_the_subjects_buffers(self):
+        sequence = "two=double(out=zeros(fp32,n),BLOCK=32); add(y=x,out=out,grid=cdiv(n,BLOCK))"
+        [row] = self.bench(*DOUBLE, "--against", "add(y=x)", "--against", sequence, "--min-ratio", 1)
+        self.assertEqual(
+            [(each["median_us"], each.get("ratio")) for each in row.values()], [(500, None), (500, 1), (1000, 2)]
+        )
+
+    def test_a_rival_starts_from_the_same_content_in_place(self):
+        rival = "twice=bump(step=0.5); bump(step=0.5)"
+        [row] = self.bench(KERNELS, "-k", "bump", "--no-tune", "--against", rival)
+        self.assertEqual(row["twice"]["ratio"], 2)
+
+    def test_a_wrong_rival_is_not_timed_and_fails_the_run(self):
+        [row] = self.bench(*DOUBLE, "--against", "lazy=double(FAULT=1)", status=1)
+        self.assertIn("1 of 100 elements differ; element 99", row["lazy"]["reason"])
+        self.assertNotIn("median_us", row["lazy"])
+        [row] = self.bench(*DOUBLE, "--against", "lazy=double(FAULT=1)", "--no-check")
+        self.assertEqual(row["lazy"]["ratio"], 1)
+
+    def test_the_gate(self):
+        self.bench(*DOUBLE, "--then", "double", "--against", "add(y=x)", "--min-ratio", 0.6, status=1)
+        self.assertIn("0.500 times the speed of add", self.done.stderr)
+        self.bench(*DOUBLE, "--against", self.program(2, "skip"), "--min-ratio", 0.6, status=3)
+
+    def test_precompiled_files(self):
+        self.tilec("compile", *DOUBLE, "-o", "same.ptx")
+        self.tilec("compile", *DOUBLE, "FAULT=2", "-o", "edited.ptx")
+        self.tilec("compile", *DOUBLE, "--emit", "layouts", "-o", "same.ir")
+        self.tilec(
+            "compile", KERNELS, "-k", "add", "x=*fp32", "y=*fp32", "out=*fp32", "n=i32", "BLOCK=128", "-o", "add.ptx"
+        )
+        rivals = ["same.ptx", "edited.ptx", "same.ir", "add.ptx(x,x,out,n,symbol=add,threads=128,grid=1)"]
+        [row] = self.bench(*DOUBLE, *[f"--against={rival}" for rival in rivals], status=1)
+        self.assertEqual([each["status"] for each in row.values()], ["ok", "ok", "wrong", "ok", "ok"])
+        (self.folder / "short.cubin").write_bytes(b"\x7fELF" + bytes(20))
+        self.assertIn("cut short", self.tilec("bench", *DOUBLE, "--against", "short.cubin", status=1).stderr)
+
+    def test_outside_programs(self):
+        rivals = dict(good=(2,), bad=(3,), idle=(2, "nothing"), shy=(2, "skip"), frail=(2, "run", "die"))
+        words = [f"--against={name}={self.program(*acts)}" for name, acts in rivals.items()]
+        first, second = self.bench(
+            *DOUBLE, "--sweep", "n=10,20", *words, "--against", "gone=| no-such-program", status=1
+        )
+        self.assertEqual([each["status"] for each in first.values()], "ok ok wrong wrong skipped ok skipped".split())
+        self.assertEqual([each["status"] for each in second.values()], "ok ok wrong ok ok skipped skipped".split())
+        self.assertEqual(
+            [first["good"][key] for key in ("median_us", "p20_us", "ratio", "note")], [2000, 1000, 4, "double"]
+        )
+        self.assertIn("shy is skipped: not today", self.done.stdout)
+        self.assertIn("status 9", second["frail"]["reason"])
+
+    @unittest.skipUnless((LIBRARIES / "libcublas.so.13").exists(), "needs cuBLAS's headers")
+    def test_cublas_in_each_layout(self):
+        for layout in ("NN", "NT", "TN", "TT"):
+            flags = [f"{name}={letter == 'T'}" for name, letter in zip(("AT", "BT"), layout)]
+            rival = f"cublas.gemm(a,b,c,M,N,K,{layout},batch=B)"
+            rows = self.bench(KERNELS, "-k", "gemm", *flags, "--sweep", "B=1,3", "--against", rival)
+            self.assertEqual([row["cublas.gemm"]["ratio"] for row in rows], [4, 4])
+        self.assertIn("cuBLAS 13.1.2, CUBLAS_COMPUTE_32F_FAST_TF32", self.done.stdout)
+        self.bench(KERNELS, "-k", "gemm", "--against", "cublas.gemm(a,b,c,M,N,K,NT,compute=fp32)", status=1)
+        self.assertIn("CUBLAS_COMPUTE_32F\n", self.done.stdout)
+
+    @unittest.skipUnless((LIBRARIES / "libcupti.so.13").exists(), "needs CUPTI's headers")
+    def test_cupti_counts_overlapping_kernels_once_and_only_when_chosen(self):
+        [row] = self.bench(*DOUBLE, "--against", "two=double; double", "--timer", "cupti")
+        self.assertEqual([(each["timer"], each["median_us"]) for each in row.values()], [("cupti", 7), ("cupti", 12)])
+        with mock.patch.dict(os.environ, STAND_IN_HAS_PROFILER="1"):
+            self.bench(*DOUBLE, "--timer", "graph")
+            self.bench(*DOUBLE, "--timer", "cupti", status=3)
+        self.assertIn("another profiler", self.done.stderr)
+
+    def test_wrong_usage(self):
+        for words, saying in [
+            (["--sweep", "n=9:1:1"], "must rise"),
+            (["--sweep", "n=1:1<<40"], "at most 10000 points"),
+            (["--sweep", "m=1,2"], "no parameter 'm'"),
+            (["--sweep", "n"], "NAME=VALUES"),
+            (["--against", "add(x"], "a step is"),
+            (["--against", "add(x)"], "need names"),
+            (["--against", "add", "--against", "add"], "two providers"),
+            (["--against", "cublas.gemm(x,x,out,n,n,n)"], "at least 10000 elements"),
+            (["--against", "cublas.gemv(x)"], "write cublas.gemm"),
+            (["--against", "a.ptx(x)"], "symbol= and threads="),
+            (["--min-ratio", "1"], "needs a rival"),
+            (["--config", "n=3", "--check-only"], "constexpr parameters"),
+        ]:
+            with self.subTest(words):
+                self.refuses("bench", *DOUBLE, *words, saying=saying)
+
+
+class Reports(OnStandIn):
+    def test_a_sweep_gives_csv_json_and_a_plot(self):
+        name = '@<b>&"x", y'
+        rows = self.bench(*DOUBLE, "--sweep", "n=16:64:*2", "--against", f"{name}=add(y=x)")
+        self.assertEqual([row["tilec"]["gbps"] for row in rows], [8 * n / 5e5 for n in (16, 32, 64)])
+        self.assertEqual(rows[0]["tilec"]["peak"], "bandwidth")
+        with open(self.folder / "report/results.csv", newline="") as file:
+            cells = [(line["n"], line["name"], line["median_us"]) for line in csv.DictReader(file)]
+        self.assertEqual(cells[:3], [("16", "tilec", "500"), ("16", f"'{name}", "500"), ("32", "tilec", "500")])
+        plot = ElementTree.parse(self.folder / "report/plot.svg").getroot()
+        self.assertLessEqual({name, "GB/s", "64"}, {each.text for each in plot})
+        self.assertEqual(sum("fill-opacity" in each.attrib for each in plot), 2)
+
+    def test_sweeps_combine(self):
+        self.bench(*DOUBLE, "--sweep", "n=10:30:20", "--sweep", "BLOCK=16,32", "--device", "sim")
+        labels = [row["label"] for row in self.read_json("report/results.json")["rows"]]
+        self.assertEqual(labels, ["10, 16", "10, 32", "30, 16", "30, 32"])
+        self.assertIn("not timed", self.done.stdout)
+        self.assertFalse((self.folder / "report/plot.svg").exists())
+
+    def test_an_interrupted_sweep_keeps_its_rows_and_a_terminal_shows_progress(self):
+        words = [*DOUBLE, "--sweep", "n=1:9", "--against", self.program(2, "run", "run", "wait"), "--report", "report"]
+        screen, terminal = pty.openpty()
+        command = [TILEC, "bench", "--no-cache", *map(str, words + BRIEF)]
+        with subprocess.Popen(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=terminal, text=True) as child:
+            os.close(terminal)
+            shown = b""
+            with contextlib.suppress(OSError):
+                while b"waiting" not in shown:
+                    shown += os.read(screen, 4096)
+            child.send_signal(signal.SIGTERM)
+            self.assertEqual(child.stdout.read().count("4.000"), 2)
+        os.close(screen)
+        self.assertIn(b"] 2 of 9", shown)
+        self.assertEqual(len(self.read_json("report/results.json")["rows"]), 2)
+
+
+class Tuning(OnStandIn):
+    def tune(self, *words):
+        self.tilec("tune", *words, "--warmup-ms", 1, "--repeat-ms", 1, "--metrics", "m.json")
+        return self.read_json("m.json")["entries"]
+
+    def test_shards_cover_a_suite_and_their_records_merge(self):
+        suite = self.write("suite.json", [dict(file=str(KERNELS), kernel="bump", args=dict(n=n)) for n in (10, 20, 30)])
+        for shard, count in (("1/2", 2), ("2/2", 1)):
+            self.assertEqual(len(self.tune(suite, "--shard", shard)), count)
+            self.tilec("cache", "export", f"{count}.cache")
+            self.tilec("cache", "clear")
+        for count in (1, 2):
+            self.tilec("cache", "import", f"{count}.cache")
+        self.assertEqual([trial["recalled"] for entry in self.tune(suite) for trial in entry["tuning"]], [True] * 9)
+        self.refuses("tune", suite, "--shard", "3/2", saying="I from 1 to N")
+
+    def test_candidates_from_the_command_line_each_get_their_grid(self):
+        configs = ["--config=BLOCK=128,FAULT=2", "--config=BLOCK=16,num_warps=2", "--config=BLOCK=32"]
+        [entry] = self.tune(*DOUBLE, *configs)
+        self.assertEqual([trial["outcome"] for trial in entry["tuning"]], ["rejected", "best", "slower"])
+        [row] = self.bench(*DOUBLE, *configs, "--against", "add(y=x)")
+        self.assertEqual((row["tilec"]["note"], row["add"]["status"]), ("BLOCK=16, num_warps=2", "ok"))
+        self.refuses("tune", *DOUBLE, "n=BLOCK", *configs, saying="only the grid may be")
+
+    def test_it_says_that_it_cannot_time_without_a_gpu(self):
+        self.refuses("tune", KERNELS, "-k", "bump", "--device", "sim", status=3, saying="cannot time")
