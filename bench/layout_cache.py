@@ -2,7 +2,7 @@
 """Measure what the layout cache is worth: lookups and hit rates by kind, and times with and without it.
 
 Every compile starts with an empty cache, so the gain shown is within one kernel. The two settings take turns, and
-each figure is the median of its turns.
+each time is the least seen, since the differences are smaller than a machine's noise.
 """
 
 import argparse
@@ -18,8 +18,10 @@ LAYOUT_PHASES = ("assign_layouts", "pipeline", "plan_shared", "build_llvm")
 
 
 def times(turns: list[dict[str, Any]]) -> tuple[float, float]:
-    in_passes = statistics.median(sum(turn["phases"].get(phase, 0) for phase in LAYOUT_PHASES) for turn in turns)
-    return in_passes, statistics.median(turn["to_ptx_ms"] for turn in turns)
+    samples = [turn["samples"] for turn in turns]
+    by_phase = [[each["phases"][phase] for phase in LAYOUT_PHASES] for each in samples]
+    in_passes = min(sum(run) for phases in by_phase for run in zip(*phases))
+    return in_passes, min(min(each["to_ptx_ms"]) for each in samples)
 
 
 def hit_rate(counts: dict[str, int]) -> str:
