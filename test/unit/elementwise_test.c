@@ -128,7 +128,7 @@ static Function *build_kernel(Job *job, const Trial *trial) {
         Value *access[] = {pointers_to(&builder, type->element, offsets), mask, build_constant(&builder, type, 0)};
         operands[i] = ir_add_result(function, build_op(&builder, OP_LOAD, access, 3), type);
     }
-    if (trial->update) {
+    if (trial->update && operands[1]) {
         build_atomic(&builder, trial, offsets, mask, operands[1]);
         return function;
     }
