@@ -153,6 +153,10 @@ static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool add
                 write_instruction(w, first, k, adds || k > start);
         }
     text_add(&w->code, "wgmma.commit_group.sync.aligned;\n\t");
+    if (w->dot->attributes.dot.hands_over) {
+        text_printf(&w->code, "bar.arrive $%d, %d;\n\t", sum_count(w) + w->inputs.count, TURN_THREADS);
+        PUSH(w->e->job, w->inputs, emit_turn_barrier(w->e, true));
+    }
     text_add(&w->code, w->dot->attributes.dot.async ? "}" : "wgmma.wait_group.sync.aligned 0;\n\t}");
     emit_on_sums(w->e, text_string(&w->code), sums, sum_count(w), adds, w->inputs.items, w->inputs.count);
 }

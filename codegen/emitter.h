@@ -103,6 +103,10 @@ void emit_tile_store(Emitter *e, LLVMValueRef base, const Layout *shared, const 
 void emit_tile_load(Emitter *e, LLVMValueRef base, const Layout *shared, const Layout *layout, DType element,
                     uint32_t part_mask, uint32_t part, LLVMValueRef *registers);
 
+// The named barrier at which this warpgroup awaits its turn, or at which it hands over to the other one.
+LLVMValueRef emit_turn_barrier(Emitter *e, bool is_others);
+enum { TURN_THREADS = 256 };
+
 // Operations with a file of their own. Each defines its results.
 void emit_convert(Emitter *e, const Op *op);
 void emit_share(Emitter *e, const Op *op);

@@ -220,6 +220,7 @@ void emit_acquire(Emitter *e, const Op *op);
 void emit_release(Emitter *e, const Op *op);
 void emit_box_store(Emitter *e, const Op *op);
 void emit_box_wait(Emitter *e);
+void emit_turn_change(Emitter *e, const Op *op);
 
 // line_info.c
 

@@ -6,7 +6,15 @@
 enum { EMPTY_OFFSET = STAGE_BARRIER_BYTES / 2 };
 
 // Of the 168 registers that each of three warpgroups starts with.
-enum { WARPGROUP_WARPS = 4, PRODUCER_REGISTERS = 24, CONSUMER_REGISTERS = 240 };
+enum { WARPGROUP_WARPS = 4, PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232 };
+
+// A map's loads may fetch a whole line into the second-level cache.
+enum { ZEROS_ALIGNMENT = 128 };
+
+// Barrier 0 is the whole program's, and 1 the consumers'.
+enum { FIRST_TURN_BARRIER = 2 };
+
+#define BY_ONE_LANE(instruction) "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t@one " instruction "\n\t}"
 
 static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"
                                       "mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t"
@@ -54,20 +62,15 @@ static LLVMValueRef emit_launch_value(Emitter *e, const LaunchValue *value) {
     return product;
 }
 
-// The map, then the corner's four coordinates: the last two say where the map must start for the corner to be there.
+// The map, then a corner's four coordinates.
 enum { AT_MAP, AT_COLUMN, AT_ROW, AT_LOW, AT_HIGH, AT_COUNT };
 
-static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
-    const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
-    LLVMValueRef parameter = LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + op->attributes.map));
-    at[AT_MAP] = emit_cast(e, LLVMPtrToInt, parameter, e->i64);
-    at[AT_ROW] = scalar(e, op, RING_CORNER + 1);
-    at[AT_COLUMN] = scalar(e, op, RING_CORNER + 2);
-    LLVMValueRef rows =
-        emit_binary(e, LLVMMul, emit_resize(e, at[AT_ROW], e->i64, true), emit_launch_value(e, &map->row_bytes));
-    LLVMValueRef columns =
-        emit_binary_with(e, LLVMMul, emit_resize(e, at[AT_COLUMN], e->i64, true), map->element_bytes);
-    LLVMValueRef start = emit_binary(e, LLVMSub, scalar(e, op, RING_CORNER), emit_binary(e, LLVMAdd, rows, columns));
+// The last two coordinates say where the map must start for `address` to be at the first two.
+static void emit_map_start(Emitter *e, const TensorMap *map, LLVMValueRef address, LLVMValueRef *at) {
+    LLVMValueRef row = emit_resize(e, at[AT_ROW], e->i64, true), column = emit_resize(e, at[AT_COLUMN], e->i64, true);
+    LLVMValueRef rows = emit_binary(e, LLVMMul, row, emit_launch_value(e, &map->row_bytes));
+    LLVMValueRef offset = emit_binary(e, LLVMAdd, rows, emit_binary_with(e, LLVMMul, column, map->element_bytes));
+    LLVMValueRef start = emit_binary(e, LLVMSub, address, offset);
     for (int digit = 0; digit < 2; digit++) {
         LLVMValueRef shifted = emit_binary_with(e, LLVMLShr, start, ADDRESS_UNIT_BITS + digit * ADDRESS_DIGIT_BITS);
         at[AT_LOW + digit] =
@@ -75,28 +78,70 @@ static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
     }
 }
 
-// Parity 1 passes on a barrier that has never been used, so the first round finds every stage empty.
+static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
+    LLVMValueRef parameter = LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + op->attributes.map));
+    at[AT_MAP] = emit_cast(e, LLVMPtrToInt, parameter, e->i64);
+    at[AT_ROW] = scalar(e, op, RING_CORNER + 1);
+    at[AT_COLUMN] = scalar(e, op, RING_CORNER + 2);
+    emit_map_start(e, &e->function->plan.tensor_maps[op->attributes.map], scalar(e, op, RING_CORNER), at);
+}
+
+static LLVMValueRef emit_extent(Emitter *e, const LaunchValue *extent) {
+    return emit_resize(e, emit_launch_value(e, extent), e->i32, true);
+}
+
+// Whether no coordinate from `first` on, of `count`, is within the extent.
+static LLVMValueRef misses(Emitter *e, LLVMValueRef first, int count, const LaunchValue *extent) {
+    LLVMValueRef last = emit_binary_with(e, LLVMAdd, first, count - 1);
+    return emit_compare(e, LLVMIntUGE, last, emit_binary_with(e, LLVMAdd, emit_extent(e, extent), count - 1));
+}
+
+// A box that has only the map's last 16 bytes, which it finds in a constant of zeros.
+static void emit_blank_corner(Emitter *e, const TensorMap *map, LLVMValueRef *at) {
+    enum { UNIT = 1 << ADDRESS_UNIT_BITS };
+    LLVMValueRef zeros = LLVMGetNamedGlobal(e->module, "__zeros");
+    if (!zeros) {
+        LLVMTypeRef type = LLVMArrayType2(e->i8, UNIT);
+        zeros = LLVMAddGlobalInAddressSpace(e->module, type, "__zeros", GLOBAL_SPACE);
+        LLVMSetInitializer(zeros, LLVMConstNull(type));
+        LLVMSetLinkage(zeros, LLVMInternalLinkage);
+        LLVMSetAlignment(zeros, ZEROS_ALIGNMENT);
+    }
+    Position position = emit_leave_loops(e);
+    at[AT_ROW] = emit_binary_with(e, LLVMAdd, emit_extent(e, &map->rows), -1);
+    at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, emit_extent(e, &map->columns), -UNIT / map->element_bytes);
+    emit_map_start(e, map, emit_pure(e, LLVMBuildFreeze(e->builder, LLVMConstPtrToInt(zeros, e->i64), "")), at);
+    emit_return_to(e, position);
+}
+
+// Loading a box that lies wholly outside a map faults where the map's base is no address, so such a strip is loaded
+// from the blank corner. Parity 1 passes on a barrier that has never been used: the first round finds all stages empty.
 void emit_produce(Emitter *e, const Op *op) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
     Turn turn = emit_turn(e, op);
-    LLVMValueRef arguments[AT_COUNT + 2] = {[AT_COUNT] = turn.buffer, turn.barriers};
-    emit_corner(e, op, arguments);
+    LLVMValueRef corner[AT_COUNT], blank[AT_COUNT];
+    emit_corner(e, op, corner);
+    emit_blank_corner(e, map, blank);
     LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_OFFSET), NULL};
     empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
     emit_code(e, WAIT_FOR_PARITY, "r,r", empty, 2);
     int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type), strip_bytes = map->box_rows * map->swizzle_bytes;
-    Text code = {.job = e->job};
-    text_printf(&code,
-                "{\n\t.reg .pred one;\n\t.reg .b32 column;\n\telect.sync _|one, -1;\n\t"
-                "@one mbarrier.arrive.expect_tx.shared::cta.b64 _, [$6], %d;\n\t",
-                bytes);
-    for (int strip = 0; strip < bytes / strip_bytes; strip++)
-        text_printf(&code,
-                    "add.s32 column, $1, %d;\n\t@one cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::"
-                    "complete_tx::bytes [$5+%d], [$0, {column, $2, $3, $4}], [$6];\n\t",
-                    strip * map->box_columns, strip * strip_bytes);
-    text_add(&code, "}");
-    emit_code(e, text_string(&code), "l,r,r,r,r,r,r", arguments, COUNT_OF(arguments));
+    emit_code(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes), "r",
+              &turn.barriers, 1);
+    for (int strip = 0; strip < bytes / strip_bytes; strip++) {
+        LLVMValueRef at[AT_COUNT + 2] = {corner[AT_MAP], NULL, corner[AT_ROW], corner[AT_LOW], corner[AT_HIGH]};
+        at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, corner[AT_COLUMN], (int64_t)strip * map->box_columns);
+        LLVMValueRef is_outside = misses(e, at[AT_ROW], map->box_rows, &map->rows);
+        is_outside = emit_binary(e, LLVMOr, is_outside, misses(e, at[AT_COLUMN], map->box_columns, &map->columns));
+        for (int i = AT_COLUMN; i < AT_COUNT; i++)
+            at[i] = emit_select(e, is_outside, blank[i], at[i]);
+        at[AT_COUNT] = emit_binary_with(e, LLVMAdd, turn.buffer, (int64_t)strip * strip_bytes);
+        at[AT_COUNT + 1] = turn.barriers;
+        emit_code(e,
+                  BY_ONE_LANE("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                              "[$5], [$0, {$1, $2, $3, $4}], [$6];"),
+                  "l,r,r,r,r,r,r", at, COUNT_OF(at));
+    }
 }
 
 void emit_acquire(Emitter *e, const Op *op) {
@@ -178,6 +223,24 @@ void emit_box_store(Emitter *e, const Op *op) {
 
 void emit_box_wait(Emitter *e) {
     emit_code(e, "cp.async.bulk.wait_group.read 0;", "", NULL, 0);
+}
+
+LLVMValueRef emit_turn_barrier(Emitter *e, bool is_others) {
+    const uint32_t warpgroup[MAX_THREAD_BITS] = {[LANE_BITS + 2] = 1};
+    return emit_binary_with(e, LLVMXor, emit_warp_function(e, warpgroup), FIRST_TURN_BARRIER | is_others);
+}
+
+void emit_turn_change(Emitter *e, const Op *op) {
+    LLVMBasicBlockRef after = NULL;
+    if (op->attributes.only) {
+        LLVMValueRef own = emit_i32(e, FIRST_TURN_BARRIER + (op->attributes.only == ONLY_SECOND));
+        after = emit_begin_when(e, emit_compare(e, LLVMIntEQ, emit_turn_barrier(e, false), own));
+    }
+    LLVMValueRef barrier = emit_turn_barrier(e, op->code == OP_HAND_OVER);
+    emit_code(e, job_format(e->job, "bar.%s $0, %d;", op->code == OP_HAND_OVER ? "arrive" : "sync", TURN_THREADS), "r",
+              &barrier, 1);
+    if (after)
+        emit_end_when(e, after);
 }
 
 // The producer warp, which the others wait for, sets the barriers up and asks for the maps early.

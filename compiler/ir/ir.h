@@ -65,7 +65,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map;
+    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map, only;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;
@@ -81,7 +81,7 @@ typedef union Attributes {
     } scan;
     struct {
         Precision precision;
-        int32_t imprecise, async;
+        int32_t imprecise, async, hands_over;
     } dot;
     struct {
         CacheHint cache;
@@ -111,6 +111,7 @@ enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER };
 enum { ROLE_PRODUCER, ROLE_CONSUMERS };
 enum { WORKER_INDEX, WORKER_COUNT };
+enum { ONLY_FIRST = 1, ONLY_SECOND };
 
 // Blocks nest no deeper than this, so code may recurse into them.
 enum { MAX_BLOCK_DEPTH = 200 };

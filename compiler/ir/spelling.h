@@ -5,7 +5,7 @@
 #include "compiler/ir/ir.h"
 
 #define IR_MAGIC "tilec-ir"
-enum { IR_VERSION = 1, MAX_ATTRIBUTES = 3 };
+enum { IR_VERSION = 1, MAX_ATTRIBUTES = 4 };
 
 // A stretch of a longer string.
 typedef struct Word {

@@ -119,6 +119,10 @@ void verify_roles(const Verifier *verifier) {
             is_scalar_work &= type_is_scalar(op->results[i]->type);
         VERIFY(verifier, is_shared_work || is_scalar_work, "only the consumers may have tiles or write");
     }
+    bool takes_turns =
+        op->code == OP_AWAIT_TURN || op->code == OP_HAND_OVER || (op->code == OP_DOT && op->attributes.dot.hands_over);
+    VERIFY(verifier, !takes_turns || verifier->function->shared_bytes,
+           "turns are tilec's to place, after the barriers");
     switch (op->code) {
     case OP_PROGRAM_ID:
         VERIFY(verifier, op->operand_count == is_persistent, "takes the program's number in a persistent kernel alone");

@@ -26,22 +26,36 @@ static bool finishes_within_memory(Function *function) {
     return status == STATUS_OK;
 }
 
+static Specialised try_form(Function *function, const Op *original, ProducerForm form) {
+    start_over(function, original);
+    Specialised outcome = specialise_warps(function, form);
+    if (outcome != SPECIALISED)
+        return outcome;
+    pipeline_loops(function, 0);
+    return finishes_within_memory(function) ? SPECIALISED : SPECIALISED_NOT_IN_THIS_FORM;
+}
+
+// On one multiprocessor, as far as that matters. A producer warpgroup's program takes all the registers.
+static int resident_programs(const Function *function) {
+    enum { RESERVED_BYTES = 1024, ENOUGH = 3 };
+    int fitting = (target_shared_limit(&function->target) + RESERVED_BYTES) / (function->shared_bytes + RESERVED_BYTES);
+    return function->plan.producer_warps > 1 ? 1 : min_int(fitting, ENOUGH);
+}
+
+// Persistence and box stores take more memory, which is worth less than a second program beside this one.
 static bool feed_by_producer(Function *function, const Op *original) {
-    static const ProducerForm FORMS[] = {
-        {.persists = true, .stores_boxes = true}, {.persists = true}, {.stores_boxes = true}, {0}};
-    for (int i = 0; i < COUNT_OF(FORMS); i++) {
-        start_over(function, original);
-        Specialised outcome = specialise_warps(function, FORMS[i]);
-        if (outcome == SPECIALISED_IN_NO_FORM)
-            return false;
-        if (outcome == SPECIALISED_NOT_IN_THIS_FORM)
-            continue;
-        pipeline_loops(function, 0);
-        if (finishes_within_memory(function))
+    static const ProducerForm RICHER[] = {
+        {.persists = true, .stores_boxes = true}, {.persists = true}, {.stores_boxes = true}};
+    Specialised outcome = try_form(function, original, (ProducerForm){0});
+    if (outcome == SPECIALISED_NOT_IN_THIS_FORM)
+        remark(function, NULL, "no producer warp", "all its rings together would not fit in shared memory");
+    if (outcome != SPECIALISED)
+        return false;
+    int resident = resident_programs(function);
+    for (int i = 0; i < COUNT_OF(RICHER); i++)
+        if (try_form(function, original, RICHER[i]) == SPECIALISED && resident_programs(function) == resident)
             return true;
-    }
-    remark(function, NULL, "no producer warp", "all its rings together would not fit in shared memory");
-    return false;
+    return try_form(function, original, (ProducerForm){0}) == SPECIALISED;
 }
 
 static void feed_by_copies(Function *function, const Op *original) {

@@ -48,4 +48,5 @@ void passes_finish(Function *function, PhaseTimer *timer) {
     check_register_limit(function);
     run(function, plan_shared_memory);
     run(function, place_barriers);
+    run(function, alternate_warpgroups);
 }

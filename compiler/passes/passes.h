@@ -29,5 +29,6 @@ bool pipeline_loops(Function *function, int spared);
 void overlap_dots(Function *function);
 void plan_shared_memory(Function *function);
 void place_barriers(Function *function);
+void alternate_warpgroups(Function *function);
 
 #endif

@@ -16,7 +16,6 @@ typedef struct Placer {
     bool *feeds_wgmma; // by operation id: its buffer
     int known_ops;
     Hazards copies; // under way
-    bool copies_feed_wgmma;
 } Placer;
 
 // What an operation touches before any barrier of its own.
@@ -148,19 +147,14 @@ static void record(Placer *placer, Op *op, Hazards *pending) {
     for (int i = 0; (op->code == OP_DOT_WAIT || op->code == OP_BOX_WAIT) && i < op->operand_count; i++)
         if (type_is_buffer(op->operands[i]->type))
             hazards_add(pending, shared_access(placer, buffer_origin(op->operands[i]), false));
-    if (op->code == OP_ASYNC_COPY)
-        placer->copies_feed_wgmma |= placer->feeds_wgmma[buffer_origin(op->operands[ACCESS_VALUES])->id];
+    // A finished cp.async has reached shared memory itself; Triton fences none either, and a fence costs a tenth.
     if (op->code == OP_SHARE && placer->feeds_wgmma[op->id])
         insert(placer, OP_ASYNC_FENCE, op, op->next);
     if (op->code != OP_ASYNC_WAIT)
         return;
     hazards_merge(pending, &placer->copies);
-    if (placer->copies_feed_wgmma)
-        insert(placer, OP_ASYNC_FENCE, op, op->next);
-    if (op->attributes.pending == 0) {
+    if (op->attributes.pending == 0)
         placer->copies.count = 0;
-        placer->copies_feed_wgmma = false;
-    }
 }
 
 static void place_in_block(Placer *placer, Block *block, Hazards *pending) {

@@ -1,6 +1,5 @@
 // Gives a kernel's wgmma loops a producer: one more warp, which runs the scalar skeleton of the whole program ahead of
-// the others and fills their rings through tensor maps. The loops then need no barrier, so warpgroups drift apart and
-// one's softmax or epilogue hides behind another's dots.
+// the others and fills their rings through tensor maps. The loops then need no barrier.
 // Needs: layout IR. Leaves: that with a `specialise` at its end; or, where it fails, a function only fit to discard.
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
