@@ -60,7 +60,7 @@ def plan(build: str, folder: Path, rehearses: bool) -> tuple[list[Part], list[Pa
         for bits in range(21, 25)
     }
     compiles["fp8"] = ("fp8_scaling", "--part=speed", "--rival=Triton, two launches", "n=1<<21")
-    compiles["mlp"] = ("first_call", "--part=mlp", "--rival=Triton, same source", "--rival=Triton")
+    compiles["mlp"] = ("first_call", "--part=mlp", "--rival=Triton, same source")
     compiles["fused"] = ("fused_gemm", "--part=events", "--rival=Triton", "BATCH=16")
     compiles["tf32"] = ("tf32_matmul", "--rival=Triton", "--rival=CUTLASS", "--sweep", "M=N=K=256")
     together = [Part("exactness", 50, study("fp8_scaling", "--part=exactness"))]

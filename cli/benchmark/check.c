@@ -14,10 +14,21 @@ static bool is_checked(const Contest *contest) {
     return !option_text(contest->session->options, OPTION_NO_CHECK);
 }
 
-static void check_quietly(Execution *execution) {
+static void compare_with_reference(Job *job, void *execution) {
+    (void)job;
+    check_against_reference(execution);
+}
+
+// False where the interpreter cannot keep a GPU's whole grid resident, unless the user asked for this check.
+static bool check_quietly(Execution *execution) {
+    const Launch *launch = execution->launch;
     execution->is_quiet = true;
     execution_run(execution);
-    check_against_reference(execution);
+    Status status = job_run(launch->job, compare_with_reference, execution);
+    if (status != STATUS_OK &&
+        (status != STATUS_DOES_NOT_FIT || option_text(launch->bindings.session->options, OPTION_CHECK)))
+        job_fail_again(launch->job);
+    return status == STATUS_OK;
 }
 
 // The default launch at its small sizes, with the subject's configuration. Null if there is no such launch.
@@ -47,16 +58,13 @@ const char *contest_check_by_reference(Contest *contest) {
         elements += subject->buffers.items[i]->host->count;
     if (!is_checked(contest))
         return NULL;
-    if (option_text(options, OPTION_CHECK) || elements <= MOST_REFERENCE_ELEMENTS) {
-        check_quietly(subject);
-        return "the reference interpreter";
-    }
+    if (option_text(options, OPTION_CHECK) || elements <= MOST_REFERENCE_ELEMENTS)
+        return check_quietly(subject) ? "the reference interpreter" : NULL;
     Launch *twin = contest->providers.count == 1 ? small_twin(subject->launch) : NULL;
     if (!twin)
         return NULL;
     launch_compile(twin);
-    check_quietly(execution_create(twin));
-    return "the reference interpreter at small sizes";
+    return check_quietly(execution_create(twin)) ? "the reference interpreter at small sizes" : NULL;
 }
 
 static bool is_scratch(const Provider *subject, const DeviceBuffer *placed) {

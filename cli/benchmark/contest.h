@@ -15,7 +15,7 @@ Recipes recipes_from_options(Session *session);
 // `launch` is the subject's first kernel, not yet compiled. Gives a row of results.json, without its point.
 json_t *contest_run(Launch *launch, Recipes recipes);
 
-// In check.c. Each gives in words what the subject's result was checked against, or null.
+// In check.c. The two checks give in words what confirmed the subject's result, or null.
 void contest_find_roles(Contest *contest);
 const char *contest_check_by_reference(Contest *contest);
 const char *contest_check_by_rivals(Contest *contest);

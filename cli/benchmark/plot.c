@@ -80,7 +80,7 @@ static void draw_axes(Plot *plot) {
     for (size_t row = 0; row < plot->rows; row += skip)
         svg_text(&plot->out, x_of(plot, row), BOTTOM + 18, is_crowded ? " rotate(25)\"" : "\" text-anchor=\"middle\"",
                  label_of(plot, row), NAME_BYTES);
-    svg_text(&plot->out, (LEFT + RIGHT) / 2.0, HEIGHT - 12, "\" text-anchor=\"middle\"",
+    svg_text(&plot->out, (LEFT + RIGHT) / 2.0, is_crowded ? HEIGHT - 12 : BOTTOM + 44, "\" text-anchor=\"middle\"",
              json_text_at(plot->results, "sweep", ""), SIZE_MAX);
     svg_text(&plot->out, 20, (TOP + BOTTOM) / 2.0, " rotate(-90)\" text-anchor=\"middle\"",
              plot->rate.unit ? plot->rate.unit : "microseconds", SIZE_MAX);

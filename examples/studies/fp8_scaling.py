@@ -16,7 +16,7 @@ from study import HERE, Study, program
 # isort: split
 from host import Call, DeviceArray
 from numpy_rivals import quantized
-from tilec_ctypes import Context, Kernel, TilecError
+from tilec_ctypes import DOES_NOT_FIT, Context, Kernel, TilecError
 
 SOURCES = dict(fp32=np.float32, bf16=ml_dtypes.bfloat16)
 TARGETS = dict(fp8e4nv=ml_dtypes.float8_e4m3fn, fp8e5=ml_dtypes.float8_e5m2)
@@ -54,6 +54,8 @@ def configurations(call_with: Any) -> list[int]:
         except TilecError as error:
             if error.status == USAGE:
                 break
+            if error.status != DOES_NOT_FIT:
+                raise
     return fitting
 
 
@@ -132,7 +134,7 @@ def main() -> int:
         with np.errstate(invalid="ignore"):
             check_exactness(study)
     if "speed" in study.parts:
-        sweeps = study.sweeps("FROM=fp32,bf16", "n=70001" if study.is_small else "n=1<<21:1<<24:*2")
+        sweeps = study.sweeps("FROM=fp32,bf16", "n=50001" if study.is_small else "n=1<<21:1<<24:*2")
         rivals = {
             "tilec, two launches": TWO_LAUNCHES,
             "Triton, two launches": f"{TWO_LAUNCHES} {program('triton')}",

@@ -13,7 +13,7 @@ from pathlib import Path
 from unittest import mock
 from xml.etree import ElementTree
 
-from command import TILEC, CommandTest
+from command import EXAMPLES, TILEC, CommandTest
 
 KERNELS = Path(__file__).with_name("kernels.tile").resolve()
 DRIVER, LIBRARIES = os.environ["STAND_IN_DRIVER"], Path(os.environ["STAND_IN_LIBRARIES"])
@@ -68,6 +68,12 @@ class Providers(OnStandIn):
         for words in ("500.00 us median", "events, L2 flushed", "tuned", "the reference interpreter"):
             self.assertIn(words, text)
         self.assertEqual(self.read_json("m.json")["run"]["gbps"], 0.0016)
+
+    def test_a_large_kernel_alone_is_checked_at_its_small_sizes(self):
+        self.bench(EXAMPLES / "add.tile", "n=1<<17", "--check-only")
+        self.assertIn("1 of 1 results checked against the reference interpreter at small sizes", self.done.stdout)
+        self.bench(*DOUBLE, "n=1<<18", "--check-only")
+        self.assertIn("NOT confirmed", self.done.stdout)
 
     def test_kernels_and_sequences_share_the_subjects_buffers(self):
         sequence = "two=double(out=zeros(fp32,n),BLOCK=32); add(y=x,out=out,grid=cdiv(n,BLOCK))"
