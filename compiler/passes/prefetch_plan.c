@@ -123,17 +123,15 @@ static bool can_prefetch(const PrefetchPlanner *planner, Op *load, Prefetch *pre
 static void choose_loads(PrefetchPlanner *planner, PrefetchPlan *plan) {
     Job *job = planner->function->job;
     bool takes_all = plan->loop->attributes.loop.stages > 0;
-    int64_t room = (int64_t)target_shared_limit(&planner->function->target) * (takes_all ? 3 : 2) / 4;
+    bool has_wgmma = false; // its kernels seldom share a multiprocessor, so nothing else would hide a load
+    int64_t room = 0;
     LIST(Prefetch) optional = {0};
-    // Triton keeps one stage of mma.sync's operands in registers.
-    int buffers = plan->stages - 1;
     int64_t operand_bytes = 0;
     FOR_EACH_OP (op, plan->loop->blocks[0]) {
         Prefetch prefetch;
         if (op->code == OP_SHARE)
             room -= type_tile_bytes(op->results[0]->type);
-        if (is_wgmma(op))
-            buffers = plan->stages;
+        has_wgmma |= is_wgmma(op);
         if (!can_prefetch(planner, op, &prefetch))
             continue;
         if (is_dot_operand(planner, &prefetch)) {
@@ -143,8 +141,10 @@ static void choose_loads(PrefetchPlanner *planner, PrefetchPlan *plan) {
             PUSH(job, optional, prefetch);
         }
     }
-    plan->asks_too_much = buffers * operand_bytes > target_shared_limit(&planner->function->target);
-    room -= (plan->stages - 1) * operand_bytes;
+    int64_t limit = target_shared_limit(&planner->function->target);
+    // Triton keeps one stage of mma.sync's operands in registers.
+    plan->asks_too_much = (plan->stages - !has_wgmma) * operand_bytes > limit;
+    room += limit * (takes_all || has_wgmma ? 3 : 2) / 4 - (plan->stages - 1) * operand_bytes;
     for (int i = 0; i < optional.count; i++) {
         int64_t bytes = (int64_t)plan->stages * type_tile_bytes(optional.items[i].stage_type);
         if (bytes <= room) {
