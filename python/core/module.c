@@ -104,7 +104,8 @@ static PyObject *type_from_name(PyObject *module, PyObject *name) {
 }
 
 // An exception stays set on this thread until the timing has unwound.
-static tilec_error *call_timed(void *function) {
+static tilec_error *call_timed(void *function, void *stream) {
+    (void)stream;
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *result = PyErr_Occurred() ? NULL : PyObject_CallNoArgs(function);
     Py_XDECREF(result);
