@@ -10,55 +10,47 @@ import enum
 import operator
 import sys
 from collections.abc import Callable
+from functools import cache
 from types import BuiltinFunctionType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from tilec import _arrays, _core, _devices, errors
-from tilec._types import type_number
+from tilec._sources import HEADER_MARK, Source, header_values, source_of_jit
+from tilec._types import is_array_dtype, type_number
 from tilec._values import Buffer, Builtin, Function, Module, Type
 
 _JIT = "__jit__"  # the name under which the compiler finds the decorator
 _ITSELF = "__itself__"  # in a function's module, the function
 _CONSTANTS = "constants#"  # the module of values that must stay constant inside a run-time argument
 _MISSING = object()
+_MOST_REMEMBERED = 1024
 
 
-class Source(NamedTuple):
-    """A function's text from its `def` on. Only that line is unindented, so that columns stay true."""
-
-    text: str
-    path: str
-    line: int
-
-    @staticmethod
-    def of(function: Any, lines: list[str] | None = None, start: int = 0) -> Source:
-        import inspect
-
-        if lines is None:
-            lines, start = inspect.getsourcelines(function)
-        for index, line in enumerate(lines):
-            if line.split(None, 1)[:1] == ["def"]:
-                return Source("".join(lines[index:]).lstrip(), function.__code__.co_filename, start + index)
-        raise OSError(f"{function.__qualname__} is not defined by `def`")
+@cache
+def _known_classes(kind: type) -> frozenset[str]:
+    """The names of the classes of tilec and Triton that it derives from."""
+    return frozenset(base.__name__ for base in kind.__mro__ if base.__module__.partition(".")[0] in ("tilec", "triton"))
 
 
-def source_of_jit(kernel: Any) -> Source:
-    """Of our JITFunction, or of Triton's, whose text libraries sometimes replace."""
-    if hasattr(kernel, "_source"):
-        return kernel._source  # type: ignore[no-any-return]
-    return Source.of(kernel.fn, kernel.raw_src, kernel.starting_line_number)._replace(text=kernel.src)
+def _is_a(value: object, *class_names: str) -> bool:
+    return not _known_classes(type(value)).isdisjoint(class_names)  # type: ignore[arg-type]
 
 
-def _is_a(value: object, class_name: str) -> bool:
-    """Whether it is of tilec's or Triton's class of that name."""
-    return any(
-        kind.__name__ == class_name and kind.__module__.partition(".")[0] in ("tilec", "triton")
-        for kind in type(value).__mro__
-    )
+def _plain_number(value: Any) -> int | float | None:
+    """Of a subclass of int or float, or of one of NumPy's scalars."""
+    numpy = sys.modules.get("numpy")
+    value = value.item() if numpy and isinstance(value, numpy.generic) else value
+    if isinstance(value, int):
+        return value if isinstance(value, bool) else int.__add__(value, 0)
+    return float(value) if isinstance(value, float) else None
 
 
 def _call(module: str, name: str, *arguments: object) -> tuple[object, ...]:
     return (_core.CALL, Function(module, name), *arguments)
+
+
+def _tuple_class(value: Any) -> object:
+    return _call("collections", "namedtuple", type(value).__name__, tuple(value._fields))
 
 
 def _library_name(module: str | None) -> str | None:
@@ -91,11 +83,12 @@ class Host:
         self._scopes: dict[str, Any] = {}
         self._scope_names: dict[object, str] = {}
         self._constants: dict[str, object] = {}
+        self._adapted: dict[tuple[int, bool], tuple[object, object]] = {}  # of what cannot change; holds it too
         self._answers: dict[tuple[str, str], object] = {}
         self._origins: list[tuple[Any, str, object]] = []  # where each answer was read, and what it was
 
     def load(self, options: str) -> _core.Program:
-        source = source_of_jit(self.kernel)
+        source = source_of_jit(self.kernel).with_live_header(self.kernel.fn)
         text = "\n" * (source.line - 2) + f"@{_JIT}({options})\n{source.text}"
         return _core.Program(source.path, text, self.kernel.fn.__code__.co_name, self, self.watched)
 
@@ -107,8 +100,9 @@ class Host:
             return self._constants[name]
         if question in self._answers:
             return self._answers[question]
-        if module not in self._scopes and name == self.kernel.fn.__code__.co_name:
-            return NotImplemented  # the text defines it
+        # Any other module is the kernel's own, whose text defines the kernel, or a part of Triton that tilec lacks.
+        if module not in self._scopes and (name == self.kernel.fn.__code__.co_name or _library_name(module)):
+            return NotImplemented
         scope = self._scopes.get(module, self.kernel)
         if name == _ITSELF:
             return self._answers.setdefault(question, self._define(module, scope))
@@ -128,45 +122,40 @@ class Host:
 
     def adapt(self, parameter: str, value: Any, is_constexpr: bool) -> object:
         """An argument in the forms that the launch path reads."""
+        if known := self._adapted.get((id(value), is_constexpr)):
+            return known[0]
         try:
-            return self._adapt(value, is_constexpr)
+            adapted = self._adapt(value, is_constexpr)
         except (TypeError, ValueError) as error:
-            raise type(error)(f"argument `{parameter}`: {error}").with_traceback(error.__traceback__) from None
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"argument `{parameter}`: {error}").with_traceback(error.__traceback__) from None
+        if _is_a(value, "dtype", "Builtin", "JITFunction") and len(self._adapted) < _MOST_REMEMBERED:
+            self._adapted[id(value), is_constexpr] = (adapted, value)
+        return adapted
 
     def _adapt(self, value: Any, is_constexpr: bool) -> object:
-        number = self._number(value)
-        if number is not None:
-            return number
-        buffer = _arrays.as_buffer(value)
-        if buffer:
-            return buffer
+        if _is_a(value, "TensorDescriptor") and not is_constexpr:
+            block = self._fixed(tuple(map(operator.index, value.block_shape)))
+            geometry = (tuple(value.shape), tuple(value.strides), block, value.padding)
+            return _call("triton.language", "make_tensor_descriptor", value.base, *geometry)
+        if not _is_a(value, "constexpr", "dtype"):
+            if (number := _plain_number(value)) is not None:
+                return number
+            if buffer := _arrays.as_buffer(value):
+                return buffer
         if is_constexpr:
             return self._constant(value)
         if isinstance(value, tuple):
-            return (
-                (_core.CALL, self._fixed(self._tuple_class(value)), *value) if hasattr(value, "_fields") else (*value,)
-            )
-        if _is_a(value, "TensorDescriptor"):
-            block = self._fixed(self._constant(value.block_shape))
-            geometry = (tuple(value.shape), tuple(value.strides), block, value.padding)
-            return _call("triton.language", "make_tensor_descriptor", value.base, *geometry)
-        if _is_a(value, "constexpr") or _is_a(value, "dtype") or isinstance(value, str) or callable(value):
+            maker = (_core.CALL, self._fixed(_tuple_class(value))) if hasattr(value, "_fields") else ()
+            return (*maker, *value)
+        if _is_a(value, "constexpr", "dtype") or isinstance(value, str) or callable(value):
             return self._fixed(self._constant(value))
         raise TypeError(f"a kernel takes arrays, numbers, tuples and tensor descriptors, not {type(value).__name__}")
-
-    @staticmethod
-    def _number(value: Any) -> int | float | None:
-        """The plain value of a subclass of int or float, or of one of NumPy's scalars."""
-        numpy = sys.modules.get("numpy")
-        value = value.item() if numpy and isinstance(value, numpy.generic) else value
-        if isinstance(value, int):
-            return value if isinstance(value, bool) else operator.index(value) + 0
-        return float(value) if isinstance(value, float) else None
 
     def _constant(self, value: Any) -> object:
         if _is_a(value, "constexpr"):
             return self._constant(value.value)
-        number = self._number(value)
+        number = _plain_number(value)
         if isinstance(number, int) and not -(1 << 63) <= number < 1 << 64:
             return _call("builtins", "int", str(number))
         if number is not None or value is None:
@@ -174,41 +163,40 @@ class Host:
         if isinstance(value, str):
             return str.__str__(value)
         if isinstance(value, (tuple, list)) or _is_a(value, "tuple"):
-            members = tuple(map(self._constant, value))
-            return (_core.CALL, self._tuple_class(value), *members) if hasattr(value, "_fields") else members
+            maker = (_core.CALL, _tuple_class(value)) if hasattr(value, "_fields") else ()
+            return (*maker, *map(self._constant, value))
         if isinstance(value, dict):
             return _call("builtins", "dict", self._constant(list(value.items())))
-        if _is_a(value, "dtype") or type(value).__name__ == "dtype":
-            element = type_number(value)
-            return (
-                Type(element) if element is not None else Function("triton.language", str(value).replace("fp", "float"))
-            )
+        if _is_a(value, "dtype") or is_array_dtype(value):
+            if (element := type_number(value)) is not None:
+                return Type(element)
+            return Function("triton.language", str(value).replace("fp", "float"))  # which the compiler explains
         if type(value).__name__ == "PROPAGATE_NAN":
             return int(value)
+        return self._reference(value)
+
+    def _reference(self, value: Any) -> Function | Module:
         if isinstance(value, ModuleType):
             return Module(_library_name(value.__name__) or self._scope_of(value))
-        while _is_a(value, "Autotuner") or _is_a(value, "Heuristics"):
+        while _is_a(value, "Autotuner", "Heuristics"):
             value = value.fn
-        is_function = (
-            isinstance(value, FunctionType) or _is_a(value, "JITFunction") or _is_a(value, "ConstexprFunction")
-        )
-        return _as_builtin(value) or (
-            Function(self._scope_of(value), _ITSELF) if is_function else Module(self._scope_of(value))
-        )
-
-    @staticmethod
-    def _tuple_class(value: Any) -> object:
-        return _call("collections", "namedtuple", type(value).__name__, tuple(value._fields))
+        if builtin := _as_builtin(value):
+            return builtin
+        if isinstance(value, FunctionType) or _is_a(value, "JITFunction", "ConstexprFunction"):
+            return Function(self._scope_of(value), _ITSELF)
+        return Module(self._scope_of(value))
 
     def _fixed(self, constant: object) -> Function:
         """A name for a constant, since a number inside a run-time argument would itself be a run-time value."""
-        self._constants.setdefault(repr(constant), constant)
-        return Function(_CONSTANTS, repr(constant))
+        name = repr(constant)
+        self._constants.setdefault(name, constant)
+        return Function(_CONSTANTS, name)
 
     def _scope_of(self, value: Any) -> str:
-        # Equal records share a module, so that making one afresh for each launch does not compile again.
-        parameters = getattr(type(value), "__dataclass_params__", None)
-        key = (type(value), repr(value)) if parameters and parameters.frozen and parameters.repr else id(value)
+        key: object = id(value)
+        # Equal frozen records share a module, so that making one afresh for each launch does not compile again.
+        if getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False):
+            key = (type(value), repr(self._constant([getattr(value, name) for name in value.__dataclass_fields__])))
         title = value.name if isinstance(value, enum.Enum) else getattr(value, "__name__", type(value).__name__)
         name = self._scope_names.setdefault(key, f"{title}#{id(value):x}")
         self._scopes.setdefault(name, value)
@@ -216,19 +204,22 @@ class Host:
 
     def _define(self, module: str, function: Any) -> object:
         if _is_a(function, "JITFunction"):
-            source = source_of_jit(function)
+            source = source_of_jit(function).with_live_header(function.fn)
             return Function(module, function.__name__, f"@{_JIT}\n{source.text}", source.path, source.line - 1)
         try:
-            return Function(module, function.__name__, *Source.of(getattr(function, "fn", function)))
+            plain = getattr(function, "fn", function)
+            return Function(module, plain.__name__, *Source.of(plain).with_live_header(plain))
         except OSError:
             return Module(module)  # which the compiler refuses to call, at the place of the call
 
     @staticmethod
     def _holder(scope: Any, name: str) -> tuple[Any, str]:
         """A dict and its key, or an object and its attribute."""
-        function = scope.fn if _is_a(scope, "JITFunction") or _is_a(scope, "ConstexprFunction") else scope
+        function = scope.fn if _is_a(scope, "JITFunction", "ConstexprFunction") else scope
         if not isinstance(function, FunctionType):
             return (vars(scope) if isinstance(scope, ModuleType) and name in vars(scope) else scope), name
+        if name.startswith(HEADER_MARK):
+            return header_values(function), name
         if function.__closure__ and name in function.__code__.co_freevars:
             return function.__closure__[function.__code__.co_freevars.index(name)], "cell_contents"
         return function.__globals__, name

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from tilec import errors, testing
@@ -27,8 +28,7 @@ class _Switch:
         self.triton = triton
         self.triton_run, self.triton_with_grid = triton.JITFunction.run, triton.JITFunction.__getitem__
         self._replace_launches(triton.JITFunction)
-        self._replace_wrapper(triton.runtime.Autotuner, autotuner.Autotuner)
-        self._replace_wrapper(triton.runtime.Heuristics, autotuner.Heuristics)
+        self._replace_tuning(triton.runtime.Autotuner)
         self._share_exceptions()
         self._replace_timer()
 
@@ -63,17 +63,17 @@ class _Switch:
 
         function_class.run, function_class.__getitem__ = run, with_grid
 
-    def _replace_wrapper(self, theirs: Any, ours: Any) -> None:
+    def _replace_tuning(self, theirs: Any) -> None:
         their_run: Callable[..., Any] = theirs.run
 
-        def run(wrapper: Any, /, *args: Any, **kwargs: Any) -> Any:
-            if "_tilec_run" not in vars(wrapper):
-                kernel = wrapper
+        def run(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if "_tilec_run" not in vars(tuner):
+                kernel = tuner
                 while not isinstance(kernel, self.triton.JITFunction) and hasattr(kernel, "fn"):
                     kernel = kernel.fn
                 is_ours = isinstance(kernel, self.triton.JITFunction) and self.launcher_of(kernel)
-                wrapper._tilec_run = ours.run if is_ours else their_run
-            return wrapper._tilec_run(wrapper, *args, **kwargs)
+                tuner._tilec_run = autotuner.Autotuner.run if is_ours else their_run
+            return tuner._tilec_run(tuner, *args, **kwargs)
 
         theirs.run = run
 
@@ -90,8 +90,9 @@ class _Switch:
     def _replace_timer(self) -> None:
         their_timer = self.triton.testing.do_bench
 
+        # Triton's needs a GPU, but asking for one now would start CUDA before the program has chosen its devices.
+        @wraps(their_timer)  # torch.compile reads the signature
         def do_bench(*args: Any, **kwargs: Any) -> Any:
-            """Triton's, which needs a GPU; else the host's clock."""
             return (their_timer if gpu_count() else testing.do_bench)(*args, **kwargs)
 
         self.triton.testing.do_bench = do_bench

@@ -29,6 +29,10 @@ def type_number(kind: object) -> int | None:
     return number if number >= 0 else None
 
 
+def is_array_dtype(value: object) -> bool:
+    return any(kind.__name__ == "dtype" and kind.__module__ in ("torch", "numpy") for kind in type(value).__mro__)
+
+
 class dtype:
     def __init__(self, name: str) -> None:
         self.name = name

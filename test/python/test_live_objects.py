@@ -75,6 +75,23 @@ class LiveObjects(unittest.TestCase):
         self.assertEqual(result(apply, make(1, make(100, negated))), 94.75)
         self.assertEqual(result(apply, make(2, make(100, negated))), 95.75)
 
+    def test_header_keeps_what_it_had_at_the_definition(self):
+        helpers, constant, narrow = [], tl.constexpr, tl.float16
+        for step in (1, 2):
+
+            @tilec.jit
+            def helper(x, by=step, *, times=tuple(each for each in (step, 10))):
+                return (x + by) * times[0]
+
+            helpers.append(helper)
+
+        @tilec.jit
+        def kernel(out, x: narrow, SIZE: constant):
+            tl.store(out, x.to(tl.float32) + tl.sum(tl.arange(0, SIZE)))
+
+        self.assertEqual([result(apply, helper) for helper in helpers], [7.25, 16.5])
+        self.assertEqual(result(kernel, 2049.0, 4), 2048 + 6)
+
     def test_functions_as_arguments(self):
         self.assertEqual([result(apply, function) for function in (negated, tl.sqrt, floor)], [-6.25, 2.5, 6])
 

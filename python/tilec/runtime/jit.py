@@ -10,7 +10,9 @@ from typing import Any, NoReturn, TypeVar, overload
 
 from tilec import _core
 from tilec._arrays import MockTensor
-from tilec._program import Host, Source
+from tilec._program import Host
+from tilec._sources import Source
+from tilec._types import is_array_dtype
 from tilec.errors import CompilationError, new_error
 from tilec.runtime.driver import GPUTarget
 
@@ -33,10 +35,6 @@ _FIXED_OPTIONS = {
 }
 
 
-def _is_array_dtype(value: object) -> bool:
-    return any(kind.__name__ == "dtype" and kind.__module__ in ("torch", "numpy") for kind in type(value).__mro__)
-
-
 class KernelInterface:
     """What can be launched: `kernel[grid](...)`. The grid is a tuple, or a function of the arguments by name."""
 
@@ -50,7 +48,7 @@ class KernelInterface:
 
     def warmup(self, *args: Any, grid: Any, **kwargs: Any) -> Any:
         """Compiles without launching. A dtype of PyTorch or NumPy may stand for an array."""
-        stand_ins = (MockTensor(value) if _is_array_dtype(value) else value for value in args)
+        stand_ins = (MockTensor(value) if is_array_dtype(value) else value for value in args)
         return self.run(*stand_ins, grid=grid, warmup=True, **kwargs)
 
 
