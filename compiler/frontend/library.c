@@ -156,7 +156,10 @@ Object library_attribute(Reader *r, const Library *library, const char *name) {
     if (!found.kind && !library->is_complete && strcmp(library->prefix, "_triton_") == 0)
         return library_attribute(r, find_library("triton"), name);
     PreludePart part = library->kind == LIBRARY_KERNEL ? PRELUDE_LANGUAGE : PRELUDE_HOST;
-    return found.kind ? found : prelude_function(r, part, library->prefix, name);
+    found = found.kind ? found : prelude_function(r, part, library->prefix, name);
+    // The Python package has Triton's host interface, so a file may `import tilec as triton`.
+    bool is_package = strcmp(library->prefix, "_tilec_") == 0;
+    return !found.kind && is_package ? library_attribute(r, find_library("triton"), name) : found;
 }
 
 Object language_attribute(Reader *r, const char *name) {

@@ -116,6 +116,8 @@ static Object unread_module(Reader *r, const char *name, bool exists) {
 }
 
 static Object load_module(Reader *r, const char *name) {
+    if (starts_with_module(name, "tilec.language"))
+        return import_module(r, job_format(r->job, "triton%s", name + strlen("tilec")));
     const Library *library = find_library(name);
     if (library) {
         Module *module = make_module(r, name, NULL, true);
