@@ -91,11 +91,22 @@ static bool convert_tensor(Conversion *conversion, PyObject *tensor, PyObject *s
     return !PyErr_Occurred() && note_place(conversion, place);
 }
 
+static bool note_read_only(Conversion *conversion) {
+    if (!conversion->read_only) {
+        conversion->read_only = PyList_New(0);
+        if (!keep(conversion, conversion->read_only))
+            return false;
+    }
+    return PyList_Append(conversion->read_only, conversion->parameter) == 0;
+}
+
 static bool convert_buffer(Conversion *conversion, PyObject *record, tilec_arg *arg) {
-    int type = 0, place = 0;
+    int type = 0, place = 0, is_read_only = 0;
     unsigned long long address = 0, size = 0;
     PyObject *stream = NULL, *owner = NULL;
-    if (!PyArg_ParseTuple(record, "iKKiOO", &type, &address, &size, &place, &stream, &owner))
+    if (!PyArg_ParseTuple(record, "iKKiOOp", &type, &address, &size, &place, &stream, &owner, &is_read_only))
+        return false;
+    if (is_read_only && !note_read_only(conversion))
         return false;
     *arg = tilec_buffer(type, (void *)(uintptr_t)address, size);
     if (stream != Py_None)

@@ -17,7 +17,8 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(adapt) X(resolve) X(is_current) X(_load) X(_flags_for)
 #define CORE_HOOKS(X)                                                                                                  \
     X(Buffer)                                                                                                          \
-    X(Function) X(Module) X(Type) X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) X(default_place)      \
+    X(Function)                                                                                                        \
+    X(Module) X(Type) X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) X(default_place)                  \
         X(simulator_settings)
 
 typedef struct Core {
@@ -57,6 +58,7 @@ typedef struct Conversion {
     PyObject *stream_of; // gives the current stream of their framework, if any was a tensor
     void *stream;        // else the first stream that an array named
     bool has_stream, has_other_streams;
+    PyObject *read_only; // a list of the parameters that hold read-only arrays, or null; `kept` holds it
 } Conversion;
 
 bool convert(Conversion *conversion, PyObject *value, bool is_constexpr, tilec_arg *arg);

@@ -224,6 +224,28 @@ static tilec_error *launch(const Call *call, tilec_variant *variant, tilec_grid 
     return error ? error : tilec_variant_launch(variant, call->args, (int)call->count, grid, &call->options);
 }
 
+// Such memory may be mapped so that a write would end the process.
+static bool spares_read_only_arrays(const Call *call, const Program *program) {
+    unsigned *accesses = PyMem_Calloc((size_t)call->count, sizeof *accesses);
+    if (!accesses)
+        return PyErr_NoMemory();
+    tilec_variant *variant = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_compile(program->kernel, &call->request, &variant);
+    error = error ? error : tilec_variant_accesses(variant, accesses);
+    tilec_variant_release(variant);
+    PyEval_RestoreThread(thread);
+    if (error)
+        raise_error(error, true);
+    for (Py_ssize_t i = 0; i < call->count && !PyErr_Occurred(); i++) {
+        PyObject *name = PyTuple_GetItem(call->kernel->names, i);
+        if (accesses[i] & TILEC_MAY_WRITE && PySequence_Contains(call->conversion.read_only, name) > 0)
+            PyErr_Format(PyExc_ValueError, "the kernel may write to `%U`, which is read-only", name);
+    }
+    PyMem_Free(accesses);
+    return !PyErr_Occurred();
+}
+
 static PyObject *compile_and_launch(Call *call, Program *program, tilec_grid grid) {
     call->request.device = device_at(call->conversion.place);
     if (!call->request.device)
@@ -232,6 +254,8 @@ static PyObject *compile_and_launch(Call *call, Program *program, tilec_grid gri
     call->request.arg_count = (int)call->count;
     call->request.flags = call->flags & (FLAG_DEBUG - 1);
     call->options.stream = call->conversion.stream;
+    if (call->conversion.read_only && !call->is_warmup && !spares_read_only_arrays(call, program))
+        return NULL;
     tilec_variant *variant = NULL;
     PyThreadState *thread = PyEval_SaveThread();
     tilec_error *error = tilec_compile(program->kernel, &call->request, &variant);

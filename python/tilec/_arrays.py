@@ -81,9 +81,9 @@ def _from_tensor(tensor: Any, torch: Any) -> Buffer:
     return _on_cpu(element, address, storage.data_ptr() + storage.nbytes() - address if address else 0, tensor)
 
 
-def _on_cpu(element: int, address: int, size: int, owner: object) -> Buffer:
+def _on_cpu(element: int, address: int, size: int, owner: object, is_read_only: bool = False) -> Buffer:
     # Libraries pass an empty tensor, made on no particular device, for a pointer that goes unused.
-    return Buffer(element, address, size, _core.ON_CPU if address else _core.NOWHERE, None, owner)
+    return Buffer(element, address, size, _core.ON_CPU if address else _core.NOWHERE, None, owner, is_read_only)
 
 
 def _interface_element(array: Any, interface: dict[str, Any]) -> int:
@@ -97,7 +97,7 @@ def _interface_element(array: Any, interface: dict[str, Any]) -> int:
 def _from_array_interface(array: Any, interface: dict[str, Any]) -> Buffer:
     element = _interface_element(array, interface)
     size = _span(interface["shape"], interface.get("strides"), int(interface["typestr"][2:]))
-    return _on_cpu(element, interface["data"][0], size, array)
+    return _on_cpu(element, interface["data"][0], size, array, interface["data"][1])
 
 
 def _from_cuda_interface(array: Any, interface: dict[str, Any]) -> Buffer:

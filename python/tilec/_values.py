@@ -12,6 +12,7 @@ class Buffer(NamedTuple):
     place: int  # a GPU's ordinal, ON_CPU or NOWHERE
     stream: int | None  # that has work on it, where the array says
     owner: object  # keeps the memory alive
+    is_read_only: bool = False
 
 
 class Function(NamedTuple):

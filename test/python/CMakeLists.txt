@@ -8,5 +8,5 @@ foreach(module IN LISTS modules)
     string(REPLACE test_ python_ name ${stem})
     add_test(NAME ${name} COMMAND ${TILEC_PYTHON} -m unittest ${stem} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
-                         "PYTHONPATH=${PROJECT_BINARY_DIR}/python;STAND_IN=$<TARGET_FILE:stand_in>")
+                         "PYTHONPATH=${PROJECT_BINARY_DIR}/python;STAND_IN=$<TARGET_FILE:stand_in>;TILEC=$<TARGET_FILE:tilec_command>")
 endforeach()

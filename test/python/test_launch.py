@@ -4,7 +4,9 @@ import collections
 import contextlib
 import gc
 import io
+import os
 import pickle
+import subprocess
 import sys
 import threading
 import unittest
@@ -53,7 +55,7 @@ class Arguments(unittest.TestCase):
     def test_views_dlpack_and_reinterpret(self):
         x = np.arange(100, dtype=np.float32)
         out = np.zeros_like(x)
-        add[(2,)](OnlyDLPack(x[3:]), x[1:], OnlyDLPack(out), 97)
+        add[(2,)](OnlyDLPack(x[3:]), np.frombuffer(x[1:].tobytes(), x.dtype), OnlyDLPack(out), 97)
         np.testing.assert_array_equal(out[:97], x[3:] + x[1:98])
         bits = np.zeros(1, np.uint16)
         put[(1,)](tilec.reinterpret(bits, tl.bfloat16), 1.0)
@@ -135,6 +137,7 @@ class Faults(unittest.TestCase):
             (TypeError, "`value`.*not list", lambda: put[(1,)](out, [1])),
             (TypeError, "`out`.*complex", lambda: put[(1,)](np.zeros(1, complex), 1)),
             (TypeError, "`out`.*>i4", lambda: put[(1,)](np.zeros(1, ">i4"), 1)),
+            (ValueError, "`out`.*read-only", lambda: put[(1,)](np.frombuffer(b"abcd", np.int32), 1)),
             (TypeError, "a grid is", lambda: put[1](out, 1)),
             (TypeError, "float", lambda: put[(1.0,)](out, 1)),
             (ZeroDivisionError, "", lambda: put[lambda _: 1 // 0](out, 1)),
@@ -249,6 +252,13 @@ class Package(unittest.TestCase):
         loaded = fixtures.python("-c", "import sys, tilec; print(*sys.modules)").stdout.split()
         self.assertIn("tilec._core", loaded)
         self.assertFalse({"numpy", "torch", "triton", "inspect", "ctypes"} & set(loaded))
+
+    def test_example_in_the_manual(self):
+        example = (fixtures.ROOT / "docs" / "python.md").read_text().split("```python")[2].split("```")[0]
+        path = fixtures.write("example.py", example)
+        self.assertEqual(fixtures.python(path).stdout, "1998.0 4\n")
+        command = [os.environ["TILEC"], "compile", path, "x=*fp32", "y=*fp32", "out=*fp32", "n=i32", "BLOCK=64"]
+        self.assertIn(".entry add", subprocess.check_output(command, text=True))
 
     def test_language_has_what_the_compiler_has(self):
         self.assertTrue(hasattr(tl, "make_tensor_descriptor") and hasattr(tl.extra.cuda.libdevice, "tanh"))
