@@ -106,6 +106,7 @@ MATMUL_CONFIGS: dict[str, list[Config]] = {
     "tf32": [
         *[(128, 256, 16, 8, 3), (128, 256, 32, 8, 3), (128, 128, 32, 8, 3), (128, 128, 32, 4, 4)],
         *[(256, 128, 32, 8, 3), (128, 64, 32, 4, 4), (64, 64, 32, 4, 4), (64, 32, 32, 2, 5), (32, 64, 16, 2, 5)],
+        *[(256, 128, 32, 8, 4), (128, 256, 32, 8, 4), (128, 128, 32, 8, 5), (64, 128, 32, 4, 4)],
     ],
     "bf16": [
         *[(128, 256, 64, 8, 3), (128, 256, 64, 8, 4), (128, 128, 64, 8, 4), (128, 128, 64, 4, 4)],
@@ -113,8 +114,14 @@ MATMUL_CONFIGS: dict[str, list[Config]] = {
     ],
     "fp8": [(128, 256, 128, 8, 3), (128, 256, 128, 8, 4), (128, 128, 128, 8, 4)],
 }
-MATMUL_TYPES = {"tf32": torch.float32, "bf16": torch.bfloat16, "fp8": torch.float8_e4m3fn}
-MATMUL_SIZES = {"tf32": (256, 512, 1024, 2048, 3072, 4096), "bf16": (1024, 4096, 8192), "fp8": (4096,)}
+MATMUL_CONFIGS["fp16"] = MATMUL_CONFIGS["bf16"]
+MATMUL_TYPES = {"tf32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.half, "fp8": torch.float8_e4m3fn}
+MATMUL_SIZES: dict[str, Sequence[int]] = {
+    "bf16": (1024, 2048, 4096, 8192),
+    "fp16": (2048, 4096, 8192),
+    "tf32": range(256, 4097, 128),
+    "fp8": (4096,),
+}
 
 
 def matmul(kind: str, real_size: int, form: str, bench: Bench) -> Case:
@@ -171,7 +178,7 @@ CASES: dict[str, Callable[[Bench], Case]] = {
     **{build.__name__: build for build in (add, transpose, softmax, layer_norm, decode_mlp)},
     **{
         f"{kind}_{size}_{form}": partial(matmul, kind, size, form)
-        for kind in ("bf16", "tf32", "fp8")
+        for kind in MATMUL_SIZES
         for size in MATMUL_SIZES[kind]
         for form in ("NN", "NT", "descriptors")
         if (kind, form) != ("fp8", "NN")
