@@ -86,8 +86,8 @@ static bool describe(Text *out, Function *function, const AddressFacts *facts, c
         describe_access(out, facts, op);
         return true;
     case OP_PRODUCE:
-        text_printf(out, "load %s: TMA, by the producer warp, through %d stages",
-                    tile_name(function, first->element, first), first->stages);
+        text_printf(out, "load %s: TMA, by the producer warp, through %d stage%s",
+                    tile_name(function, first->element, first), first->stages, first->stages > 1 ? "s" : "");
         return true;
     case OP_BOX_STORE:
         text_printf(out, "store %s: TMA, by each warp, with no barrier",

@@ -45,7 +45,7 @@ static int resident_programs(const Function *function) {
 // Persistence and box stores take more memory, which is worth less than a second program beside this one.
 static bool feed_by_producer(Function *function, const Op *original) {
     static const ProducerForm RICHER[] = {
-        {.persists = true, .stores_boxes = true}, {.persists = true}, {.stores_boxes = true}};
+        {true, true, true}, {true, false, true}, {false, true, true}, {false, false, true}};
     Specialised outcome = try_form(function, original, (ProducerForm){0});
     if (outcome == SPECIALISED_NOT_IN_THIS_FORM)
         remark(function, NULL, "no producer warp", "all its rings together would not fit in shared memory");

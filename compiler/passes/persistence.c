@@ -9,17 +9,19 @@
 static bool programs_are_alike(Function *function) {
     bool *varies = NEW_ARRAY(function->job, bool, function->value_count);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        if (orders_all_accesses(op) && op->code != OP_ATOMIC)
+        // Messages and assembly would take the resident program's id for the grid's.
+        if (op->code == OP_PRINT || op->code == OP_ASSERT || op->code == OP_ASM || op->code == OP_WHILE)
             return false;
-        if (op->code == OP_WHILE || (op->code == OP_ACQUIRE && op->parent->owner->parent != &function->body))
+        const Op *loop = op->code == OP_ACQUIRE ? op->parent->owner : NULL;
+        if ((orders_all_accesses(op) && op->code != OP_ATOMIC) || (loop && loop->parent != &function->body))
             return false;
         bool depends = op->code == OP_PROGRAM_ID || op->code == OP_LOAD || is_control_flow(op);
         for (int i = 0; i < op->operand_count; i++)
             depends |= varies[op->operands[i]->id];
         for (int i = 0; i < op->result_count; i++)
             varies[op->results[i]->id] = depends;
-        for (int i = 0; op->code == OP_ACQUIRE && i < FOR_FIRST_CARRIED; i++)
-            if (varies[op->parent->owner->operands[i]->id])
+        for (int i = 0; loop && i < FOR_FIRST_CARRIED; i++)
+            if (varies[loop->operands[i]->id])
                 return false;
     }
     return true;

@@ -213,3 +213,19 @@ void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, 
     }
     ir_unlink(load);
 }
+
+PrefetchPlan plan_residents(PrefetchPlanner *planner, Op *loop) {
+    PrefetchPlan plan = {.loop = loop, .stages = 1};
+    FOR_EACH_OP (dot, loop->blocks[0])
+        for (int i = DOT_LEFT; dot->code == OP_DOT && i <= DOT_RIGHT; i++) {
+            const Op *share = type_is_buffer(dot->operands[i]->type) ? buffer_origin(dot->operands[i]) : NULL;
+            Op *load = share && share->code == OP_SHARE ? ir_made_by(share->operands[0], OP_LOAD) : NULL;
+            if (!load || load->parent != &planner->function->body || planner->marks[load->results[0]->id] & RUNS_AHEAD)
+                continue;
+            planner->marks[load->results[0]->id] |= RUNS_AHEAD;
+            Prefetch prefetch;
+            if (can_prefetch(planner, load, &prefetch) && reads_stage_in_place(&prefetch, share))
+                PUSH(planner->function->job, plan.loads, prefetch);
+        }
+    return plan;
+}

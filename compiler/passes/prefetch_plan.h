@@ -39,6 +39,9 @@ bool wants_prefetch(const Function *function, const Op *loop);
 // The plan has no loads where none may or should run ahead.
 PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop, int spared_stages);
 
+// A plan of one stage for the operands that the kernel loads once and the loop keeps reading, such as a query.
+PrefetchPlan plan_residents(PrefetchPlanner *planner, Op *loop);
+
 // Removes a load, in front of which the builder stands, and maps it and its shares to the buffer that has its tile.
 void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, Value *buffer, ValueMap *replaced);
 

@@ -54,13 +54,12 @@ bool has_loop_for_a_producer(const Function *function) {
     return false;
 }
 
-// Rings last the whole kernel, so successive loops take turns on the same ones. A loop within another
-// may not: the outer one holds a stage meanwhile.
+// Rings last the whole kernel, so successive loops take turns on the same ones. A resident operand keeps its own.
 static Value *ring_for(Feeder *feeder, const PrefetchPlan *plan, const Prefetch *prefetch) {
     Function *function = feeder->function;
     const Type *stage = prefetch->stage_type;
     const Type *type = ir_buffer_type(function, stage->element, &stage->shape, &stage->encoding, plan->stages);
-    for (int i = 0; i < feeder->rings->count; i++)
+    for (int i = 0; plan->stages > 1 && i < feeder->rings->count; i++)
         if (feeder->rings->items[i]->type == type &&
             !ir_is_inside(plan->loop->blocks[0], feeder->last_loops.items[i])) {
             feeder->last_loops.items[i] = plan->loop;
@@ -99,18 +98,22 @@ static const char *feed_load(Feeder *feeder, const PrefetchPlan *plan, const Pre
     return NULL;
 }
 
-bool feed_dots_from_rings(Function *function, ValueList *rings) {
+bool feed_dots_from_rings(Function *function, bool fetches_residents, ValueList *rings) {
     Feeder feeder = {function, prefetch_planner(function), rings, .replaced = ir_value_map(function)};
     LIST(PrefetchPlan) plans = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         if (wants_producer(function, op))
             PUSH(function->job, plans, plan_prefetch(&feeder.planner, op, 0));
+    for (int i = 0, loops = plans.count; fetches_residents && i < loops; i++) {
+        PrefetchPlan residents = plan_residents(&feeder.planner, plans.items[i].loop);
+        PUSH(function->job, plans, residents);
+    }
     for (int i = 0; i < plans.count; i++)
         for (int load = 0; load < plans.items[i].loads.count; load++) {
             const Prefetch *prefetch = &plans.items[i].loads.items[load];
             const char *fault = feed_load(&feeder, &plans.items[i], prefetch);
-            // A few scales or biases are not worth the producer, and stay ordinary loads.
-            if (fault && type_tile_bytes(prefetch->stage_type) > SMALL_LOAD_BYTES) {
+            // Residents, and a few scales or biases, are not worth the producer, and stay ordinary loads.
+            if (fault && plans.items[i].stages > 1 && type_tile_bytes(prefetch->stage_type) > SMALL_LOAD_BYTES) {
                 remark(function, prefetch->load->place, "not TMA, and so no load of this kernel is", fault);
                 return false;
             }
