@@ -90,8 +90,9 @@ class Installed(InScratch):
     def test_beside_another_llvm(self):
         for binary in (self.lib / "libtilec.so", self.prefix / "bin/tilec"):
             self.assertNotIn("LLVM", self.sh("readelf", "-d", binary))
+        other_llvm = [BUILD["other_llvm"], f"-Wl,-rpath,{Path(BUILD['other_llvm']).parent}"]
         for flags in (self.flags, self.static_flags):
-            self.sh(*CC, "host/minimal.c", "other_llvm.c", BUILD["other_llvm"], *flags, "-o", "both")
+            self.sh(*CC, "host/minimal.c", "other_llvm.c", *other_llvm, *flags, "-o", "both")
             self.expect_squares("both")
 
     def test_the_guide(self):

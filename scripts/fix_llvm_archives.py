@@ -1,9 +1,11 @@
-"""Make x86-64 archives from a new assembler safe for an older GNU ld.
+"""Make the static libraries of conda-forge's LLVM safe to link into tilec.
 
-usage: fix_push_relocations.py ARCHIVE...
+usage: fix_llvm_archives.py ARCHIVE...
 
-conda-forge's LLVM marks `push symbol@GOTPCREL(%rip)` as open to relaxation. An ld that predates this takes it for a
-call and, without a word, rewrites it into one. With the plain relocation, every linker leaves it alone.
+They mark x86-64's `push symbol@GOTPCREL(%rip)` as open to relaxation. A GNU ld that predates this takes it for a call
+and, without a word, rewrites it into one. With the plain relocation, every linker leaves it alone.
+
+They also have GNU unique symbols, which objcopy cannot hide from another LLVM in the process. Weak ones it can.
 """
 
 import struct
@@ -11,7 +13,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-X86_64, SECTION_RELA, GOTPCREL, GOTPCRELX = 62, 4, 9, 41
+X86_64, GOTPCREL, GOTPCRELX = 62, 9, 41
+SECTION_SYMBOLS, SECTION_RELA = 2, 4
+WEAK, UNIQUE = 2, 10
 PUSH = b"\xff\x35"
 
 
@@ -31,6 +35,10 @@ def fix_object(elf: memoryview) -> None:
     # Each section's type, offset, size, and the section that its relocations apply to.
     sections = list(struct.iter_unpack("<4xI16xQQ4xI16x", elf[table : table + 64 * count]))
     for kind, start, size, target in sections:
+        if kind == SECTION_SYMBOLS:
+            for binding in range(start + 4, start + size, 24):
+                if elf[binding] >> 4 == UNIQUE:
+                    elf[binding] = WEAK << 4 | elf[binding] & 0xF
         if kind != SECTION_RELA:
             continue
         for index, (offset, relocation) in enumerate(struct.iter_unpack("<QI12x", elf[start : start + size])):
