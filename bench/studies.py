@@ -48,7 +48,7 @@ def plan(build: str, folder: Path, rehearses: bool) -> tuple[list[Part], list[Pa
         bench = f"{build}/tilec bench examples/matmul.tile --sweep {sizes} {rivals} --timer {timer}"
         return ["sh", "-c", f"{compile_to}.ptx && {compile_to}.cubin --emit cubin && {bench}"]
 
-    compiles = {
+    compiles: dict[str, tuple[str, ...]] = {
         f"torch_{source}_{bits}": (
             "fp8_scaling",
             "--part=speed",
@@ -60,7 +60,7 @@ def plan(build: str, folder: Path, rehearses: bool) -> tuple[list[Part], list[Pa
         for bits in range(21, 25)
     }
     compiles["fp8"] = ("fp8_scaling", "--part=speed", "--rival=Triton, two launches", "n=1<<21")
-    compiles["mlp"] = ("first_call", "--part=mlp", "--rival=Triton, same source")
+    compiles["mlp"] = ("first_calls", "--part=mlp", "--rival=Triton, same source")
     compiles["fused"] = ("fused_gemm", "--part=events", "--rival=Triton", "BATCH=16")
     compiles["tf32"] = ("tf32_matmul", "--rival=Triton", "--rival=CUTLASS", "--sweep", "M=N=K=256")
     together = [Part("exactness", 50, study("fp8_scaling", "--part=exactness"))]
@@ -69,11 +69,11 @@ def plan(build: str, folder: Path, rehearses: bool) -> tuple[list[Part], list[Pa
     ]
     return together[:1] if rehearses else together, [
         Part("fp8", 45, study("fp8_scaling", "--part=speed", "--repeat-ms=60")),
-        Part("mlp", 25, study("first_call", "--part=mlp")),
+        Part("mlp", 25, study("first_calls", "--part=mlp")),
         Part("fused_events", 30, study("fused_gemm", "--part=events", "--repeat-ms=80")),
         Part("tuning_time", 35, script("tuning_time")),
         Part("timers", 20, script("timers")),
-        Part("first_call", 35, study("first_call", "--part=calls")),
+        Part("first_call", 35, study("first_calls", "--part=calls")),
         Part("tf32", 70, study("tf32_matmul", "--repeat-ms=50", "--warmup-ms=15")),
         Part("fused_graph", 30, study("fused_gemm", "--part=graph", "--repeat-ms=80")),
         Part("precompiled_cupti", 10, other_timer("cupti")),

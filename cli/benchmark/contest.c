@@ -149,6 +149,7 @@ json_t *contest_run(Launch *launch, Recipes recipes) {
                         !option_text(contest->session->options, OPTION_CHECK_ONLY);
     for (int i = 0; i < recipes.count; i++)
         PUSH(job, contest->providers, ((Provider){&recipes.items[i], .trials = json_keep(job, json_array())}));
+    JOB_REQUIRE(job, recipes.count > 0);
     Provider *subject = contest->providers.items;
     Step first = subject_step(contest, subject, launch);
     PUSH(job, subject->steps, first);

@@ -73,7 +73,7 @@ static void draw_axes(Plot *plot) {
         text_printf(&plot->out, "<path d=\"M%d %.1fH%d\" stroke=\"%s\"/>\n", LEFT, y, RIGHT, tick ? "#e4e4e4" : "#444");
         svg_text(&plot->out, LEFT - 8, y + 4, "\" text-anchor=\"end\"", job_format(job, "%g", tick * step), SIZE_MAX);
     }
-    size_t skip = (plot->rows + MAX_LABELS - 1) / MAX_LABELS, longest = 0;
+    size_t skip = 1 + (plot->rows - 1) / MAX_LABELS, longest = 0;
     for (size_t row = 0; row < plot->rows; row++)
         longest = strlen(label_of(plot, row)) > longest ? strlen(label_of(plot, row)) : longest;
     bool is_crowded = 8 * longest * plot->rows / skip > RIGHT - LEFT;

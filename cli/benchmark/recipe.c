@@ -86,6 +86,6 @@ Recipe recipe_parse(Job *job, const char *text) {
     if (*steps || !recipe.command)
         recipe_add_steps(job, &recipe, steps);
     if (!recipe.label || !*recipe.label)
-        recipe.label = recipe.command ? "outside" : path_last_part(recipe.steps.items[0].callee);
+        recipe.label = recipe.command || !recipe.steps.count ? "outside" : path_last_part(recipe.steps.items[0].callee);
     return recipe;
 }

@@ -21,7 +21,7 @@ class Studies(CommandTest):
         self.assertEqual(agreeing, [["tilec", *names, "NumPy"]] * rows)
 
     def test_first_call(self):
-        self.assertEqual(self.study("first_call").count("ok: "), 6)
+        self.assertEqual(self.study("first_calls").count("ok: "), 6)
         self.assert_agree("decode_mlp", 1)
 
     def test_fp8_scaling(self):
