@@ -24,21 +24,6 @@ def with_steps(entries: list[Entry], steps: int) -> list[Entry]:
     return [each | {"args": each["args"] | {"STEPS": steps}} if each["name"] == SLOWED else each for each in entries]
 
 
-def processor_ms(kernel: dict[str, Any]) -> float:
-    samples = kernel["samples"]
-    return float(statistics.median(ms - lost for ms, lost in zip(samples["to_ptx_ms"], samples["preempted_ms"])))
-
-
-def choose_steps(tilec: Path, percent: float) -> tuple[int, int]:
-    """Two values of STEPS whose times are closest to that far apart, by a line through times taken in turns."""
-    slowed = [entry for entry in suites.compile_set() if entry["name"] == SLOWED]
-    choices = range(8, 21)
-    record = suites.track(tilec, [with_steps(slowed, steps)[0] for steps in choices], "--runs", "5")
-    slope, base = statistics.linear_regression(choices, [processor_ms(kernel) for kernel in record["kernels"]])
-    pairs = [(few, many) for few in choices for many in choices if few < many]
-    return min(pairs, key=lambda pair: abs((base + slope * pair[1]) / (base + slope * pair[0]) - 1 - percent / 100))
-
-
 def compare(tilec: Path, old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, "old.json"), Path(folder, "new.json")]
@@ -53,10 +38,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tilec", type=Path, default=suites.TILEC)
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--percent", type=float, default=20, help="the slowdown to catch")
+    parser.add_argument("--steps", type=int, nargs=2, default=[17, 20], help="before and after: about 20%% slower")
     parser.add_argument("--keep", type=Path, help="write every record into this folder")
     options = parser.parse_args()
-    few, many = choose_steps(options.tilec, options.percent)
+    few, many = options.steps
     alarms, catches, slowdowns = 0, 0, []
     for trial in range(options.trials):
         records = [suites.track(options.tilec, with_steps(suites.compile_set(), steps)) for steps in (few, few, many)]
