@@ -290,7 +290,7 @@ static PyObject *run(PyObject *self, PyObject *grid, PyObject *const *given, Py_
     Kernel *kernel = (Kernel *)self;
     if (!kernel->names)
         return PyErr_Format(PyExc_TypeError, "the kernel was never initialised");
-    PyObject *values[PARAMETERS_ON_STACK];
+    PyObject *values[PARAMETERS_ON_STACK] = {0};
     tilec_arg args[PARAMETERS_ON_STACK];
     Py_ssize_t count = PyTuple_Size(kernel->names);
     bool fits = count <= PARAMETERS_ON_STACK;

@@ -187,7 +187,7 @@ static bool add_types(PyObject *module) {
     return are_added;
 }
 
-PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming): Python looks for this name
+PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc-use-internal-linkage)
     static PyMethodDef functions[] = {
         {"configure", configure, METH_O, NULL},
         {"gpu_count", gpu_count, METH_NOARGS, NULL},

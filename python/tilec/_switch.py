@@ -20,6 +20,10 @@ from tilec.runtime.jit import Launcher
 _TRITON_VERSION = "3.6.0"
 
 
+def _is_pytorch(module: object) -> bool:
+    return str(module).partition(".")[0] == "torch"
+
+
 class _Switch:
     installed: _Switch | None = None
 
@@ -35,7 +39,7 @@ class _Switch:
     def launcher_of(self, kernel: Any) -> Launcher | None:
         """None for PyTorch's own kernels, which stay with Triton."""
         if "_tilec_launcher" not in vars(kernel):
-            kernel._tilec_launcher = None if str(kernel.__module__).startswith("torch.") else Launcher(kernel)
+            kernel._tilec_launcher = None if _is_pytorch(kernel.__module__) else Launcher(kernel)
         return kernel._tilec_launcher  # type: ignore[no-any-return]
 
     def run(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -98,6 +102,20 @@ class _Switch:
         self.triton.testing.do_bench = do_bench
 
 
+def _hide_stand_in_from_pytorch() -> None:
+    """PyTorch takes `import triton` to mean that all of Triton's compiler is there, and fails to load without it."""
+    import builtins
+
+    plain_import = builtins.__import__
+
+    def guarded_import(name: str, globals: Any = None, *rest: Any, **named: Any) -> Any:
+        if name.partition(".")[0] == "triton" and globals and _is_pytorch(globals.get("__name__")):
+            raise ModuleNotFoundError("No module named 'triton'", name="triton")
+        return plain_import(name, globals, *rest, **named)
+
+    builtins.__import__ = guarded_import
+
+
 def _stand_in_for_triton() -> None:
     import importlib.machinery
     import types
@@ -110,6 +128,7 @@ def _stand_in_for_triton() -> None:
     public = [name for name in sys.modules if name.startswith("tilec.") and not name.startswith("tilec._")]
     sys.modules.update({name.replace("tilec", "triton", 1): sys.modules[name] for name in public})
     sys.modules.update({"triton": triton, "triton.runtime.errors": errors})
+    _hide_stand_in_from_pytorch()
 
 
 def replace_triton(*, fallback: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Import this before tilec: it hides any GPU, and gives the process a disk cache of its own."""
 
+import atexit
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 scratch = tempfile.TemporaryDirectory()
+atexit.register(scratch.cleanup)
 FOLDER = Path(scratch.name)
 os.environ.update(
     TILEC_CACHE_DIR=str(FOLDER / "cache"), TRITON_CACHE_DIR=str(FOLDER / "triton"), CUDA_VISIBLE_DEVICES=""

@@ -260,6 +260,11 @@ class Package(unittest.TestCase):
         command = [os.environ["TILEC"], "compile", path, "x=*fp32", "y=*fp32", "out=*fp32", "n=i32", "BLOCK=64"]
         self.assertIn(".entry add", subprocess.check_output(command, text=True))
 
+    def test_driver_describes_the_simulator(self):
+        driver = tilec.runtime.driver.active
+        self.assertEqual(driver.get_current_target(), ("cpu", 90, 32))
+        self.assertEqual(driver.utils.get_device_properties(0)["max_shared_mem"], 232448)
+
     def test_language_has_what_the_compiler_has(self):
         self.assertTrue(hasattr(tl, "make_tensor_descriptor") and hasattr(tl.extra.cuda.libdevice, "tanh"))
         self.assertFalse(hasattr(tl, "_experimental_make_tensor_descriptor") or hasattr(tl.math, "lambda"))

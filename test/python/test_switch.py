@@ -70,6 +70,12 @@ class Switch(unittest.TestCase):
         self.assertEqual(python("-c", HIDING_TRITON, PROGRAM, "--flag").stdout, EXPECTED)
         self.assertIn("no Triton to fall", python("-c", HIDING_TRITON, "--fallback", PROGRAM, status=1).stderr)
 
+    def test_pytorch_does_not_see_the_stand_in(self):
+        write("hidden/torch/probe.py", "try:\n    import triton\nexcept ImportError:\n    print('unseen')\n")
+        script = write("hidden/main.py", "import triton, torch.probe; print(triton.__version__)")
+        write("hidden/torch/__init__.py", "")
+        self.assertEqual(python("-c", HIDING_TRITON, script).stdout, "unseen\n3.6.0\n")
+
     def test_usage(self):
         self.assertIn("no file absent.py", python("-m", "tilec", "absent.py", status=2).stderr)
         python("-m", "tilec", write("leaving.py", "raise SystemExit(7)"), status=7)

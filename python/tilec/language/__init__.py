@@ -14,6 +14,7 @@ float8e4nv, float8e5, float16, bfloat16, float32, float64 = map(dtype, "fp8e4nv 
 pi32_t = pointer_type(int32)
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20
+CONSTEXPR_0 = constexpr(0)
 
 
 class PropagateNan(IntEnum):

@@ -30,7 +30,8 @@ class Driver:
 
     def get_current_target(self) -> GPUTarget:
         device = _core.describe_device(default_place()[0])
-        return GPUTarget("cuda", device["compute_capability"] or device["sm"], 32)
+        # Libraries that are told "cuda" go on to ask PyTorch about the GPU.
+        return GPUTarget("cuda" if gpu_count() else "cpu", device["compute_capability"] or device["sm"], 32)
 
     def get_active_torch_device(self) -> Any:
         import torch
