@@ -344,6 +344,20 @@ AxisFacts address_facts(const AddressFacts *facts, const Value *value, int axis)
                        .constant = (uint8_t)run_bits(&form, shape, axis, 0)};
 }
 
+bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits) {
+    Affine form = form_of(facts, value);
+    *bits = 0;
+    FOR_EACH_BIT (bit, form.known)
+        *bits |= is_power_of_two(form.stride[bit]) ? form.stride[bit] : 0;
+    return count_bits(*bits) == shape_bits(&value->type->shape);
+}
+
+bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t *first) {
+    Affine form = form_of(facts, value);
+    *first = form.residue;
+    return form.known == all_bits(value) && form.modulus >= form.width;
+}
+
 // Lower where neighbours along the axis are likely to lie closer in memory.
 static uint64_t likely_distance(const Affine *form, const Value *pointers, int axis) {
     const Shape *shape = &pointers->type->shape;

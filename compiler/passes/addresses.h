@@ -20,6 +20,12 @@ const AddressFacts *analyse_addresses(Function *function);
 // A scalar has axis 0.
 AxisFacts address_facts(const AddressFacts *facts, const Value *value, int axis);
 
+// Where each bit of the flat index adds a different power of two, so that no two elements are equal: those powers.
+bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits);
+
+// Whether the first element of an integer tile is known, and its value.
+bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t *first);
+
 // Elements that one instruction can move: 2^bits neighbours along `axis`, adjacent in memory, aligned to their total
 // size, at most 16 bytes, and under one mask value.
 typedef struct Vector {

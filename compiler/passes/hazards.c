@@ -34,15 +34,55 @@ static bool is_done_by_one_thread(const Op *access) {
     return type_is_scalar(access->operands[ACCESS_POINTERS]->type) && access->code != OP_LOAD;
 }
 
-// Whether the pointers are one run of adjacent elements, none of them held twice.
 static bool has_one_thread_for_each_address(const HazardJudge *judge, const Value *pointers) {
-    const Shape *shape = &pointers->type->shape;
-    if (type_is_scalar(pointers->type) || layout_copy_mask(&pointers->type->layout))
+    uint64_t bits = 0;
+    return type_is_tile(pointers->type) && !layout_copy_mask(&pointers->type->layout) &&
+           distinct_element_bits(judge->facts, pointers, &bits);
+}
+
+// Addresses as a scalar plus constant offsets, which are `fixed` with any of the `varying` bits set.
+typedef struct Footprint {
+    const Value *base;
+    uint64_t fixed, varying;
+} Footprint;
+
+static bool add_offsets(const HazardJudge *judge, Footprint *footprint, const Value *offsets) {
+    uint64_t first = 0, bits = 0;
+    bool is_splat = ir_made_by(offsets, OP_CONSTANT);
+    if (!known_first_element(judge->facts, offsets, &first) ||
+        (!is_splat && !distinct_element_bits(judge->facts, offsets, &bits)))
         return false;
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (address_facts(judge->facts, pointers, axis).contiguous >= shape_bits(shape))
-            return true;
-    return false;
+    // Offsets that might be negative, or carry into one another's bits, have no such form.
+    if ((first | bits) >> (dtype_bits(offsets->type->element) - 1) || (first & bits) ||
+        (first | bits) & (footprint->fixed | footprint->varying))
+        return false;
+    footprint->fixed |= first;
+    footprint->varying |= bits;
+    return true;
+}
+
+// Takes in as many constant offsets as it can; the base may be left a tile.
+static Footprint footprint_of(const HazardJudge *judge, const Value *pointers) {
+    enum { MAX_STEPS = 8 };
+    Footprint footprint = {.base = pointers};
+    for (int step = 0; step < MAX_STEPS && footprint.base->op; step++) {
+        const Op *op = footprint.base->op;
+        bool relabels = op->code == OP_BROADCAST || op->code == OP_RESHAPE;
+        if (!relabels && (op->code != OP_ADDPTR || !add_offsets(judge, &footprint, op->operands[1])))
+            break;
+        footprint.base = op->operands[0];
+    }
+    return footprint;
+}
+
+static bool may_have_moved(const HazardJudge *judge, const Value *value) {
+    return judge->crossed_loop && ir_is_inside(ir_home(value), judge->crossed_loop);
+}
+
+static bool are_disjoint(const HazardJudge *judge, const Value *one, const Value *other) {
+    Footprint a = footprint_of(judge, one), b = footprint_of(judge, other);
+    return a.base == b.base && type_is_scalar(a.base->type) && !may_have_moved(judge, a.base) &&
+           (a.fixed ^ b.fixed) & ~(a.varying | b.varying);
 }
 
 static bool updates_commute(const HazardJudge *judge, const Op *a, const Op *b) {
@@ -61,9 +101,9 @@ static bool are_ordered(const HazardJudge *judge, const Op *earlier, const Op *l
     if (updates_commute(judge, earlier, later) || (is_done_by_one_thread(earlier) && is_done_by_one_thread(later)))
         return true;
     const Value *pointers = later->operands[ACCESS_POINTERS];
-    bool may_have_moved = judge->crossed_loop && ir_is_inside(ir_home(pointers), judge->crossed_loop);
-    return pointers == earlier->operands[ACCESS_POINTERS] && !may_have_moved &&
-           has_one_thread_for_each_address(judge, pointers);
+    if (pointers != earlier->operands[ACCESS_POINTERS])
+        return are_disjoint(judge, pointers, earlier->operands[ACCESS_POINTERS]);
+    return !may_have_moved(judge, pointers) && has_one_thread_for_each_address(judge, pointers);
 }
 
 bool hazards_conflict(const HazardJudge *judge, const Hazards *pending, const Access *access) {
