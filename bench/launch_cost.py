@@ -31,6 +31,7 @@ def microseconds(launch: Callable[[], Any], synchronize: Callable[[], None]) -> 
 
 def replays_in_a_graph(kernel: Any, x: Any) -> bool:
     out, graph = torch.zeros_like(x), torch.cuda.CUDAGraph()
+    kernel.warmup(x, out, out, len(x), BLOCK=256, grid=(4,))
     with torch.cuda.graph(graph):
         kernel[(4,)](x, out, out, len(x), BLOCK=256)
     graph.replay()

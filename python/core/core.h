@@ -14,12 +14,11 @@
 enum { ON_CPU = -1, NOWHERE = -2 };
 
 // The strings and the parts of the package that the module uses.
+// clang-format off
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(adapt) X(resolve) X(is_current) X(_load) X(_flags_for)
-#define CORE_HOOKS(X)                                                                                                  \
-    X(Buffer)                                                                                                          \
-    X(Function)                                                                                                        \
-    X(Module) X(Type) X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) X(default_place)                  \
-        X(simulator_settings)
+#define CORE_HOOKS(X) X(Buffer) X(Function) X(Module) X(Type) X(tensor_streams) X(tensor_dtypes) X(make_error) \
+    X(print_line) X(default_place) X(simulator_settings)
+// clang-format on
 
 typedef struct Core {
 #define MEMBER(name) PyObject *name;
