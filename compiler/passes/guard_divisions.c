@@ -4,7 +4,8 @@
 //
 //   - Made from program ids, it can be negative only if it overflowed or was divided by a negative count. The kernel
 //     stops with an error before the access, and needs no second copy of its code.
-//   - Otherwise the rest of the block is compiled twice, and the other copy has the narrow accesses.
+//   - Otherwise, or if a program could use the result and skip the access, the rest of the block is compiled twice, and
+//   the other copy has the narrow accesses.
 //
 // Takes simplified tile IR, and leaves it so.
 #include "compiler/ir/builder.h"
@@ -31,7 +32,8 @@ typedef struct Division {
     Term terms[MAX_TERMS];
     int term_count;
     Range rest;
-    LIST(Op *) widened; // accesses that gain by it, in program order
+    LIST(Op *) widened;  // accesses that gain by it, in program order
+    const bool *depends; // by value id
 } Division;
 
 typedef struct Pass {
@@ -159,7 +161,7 @@ static void keep_those_that_widen(Pass *pass) {
     int kept = 0;
     for (int i = 0; i < pass->count; i++) {
         Division division = pass->divisions[i];
-        const bool *depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
+        const bool *depends = division.depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
         for (int j = 0; j < widened.count; j++) {
             Value *const *operands = widened.items[j]->operands;
             if (depends[operands[ACCESS_POINTERS]->id] || depends[operands[ACCESS_MASK]->id])
@@ -238,6 +240,32 @@ static Op *assertion_point(Op *access, Op *division) {
         if (!point && op->parent->owner && !is_loop(op->parent->owner))
             point = op;
     return !op || access->id < division->id ? division : point ? point : op;
+}
+
+static bool is_guarded(const Table *guarded, const Block *block) {
+    for (; block; block = block->owner ? block->owner->parent : NULL)
+        if (table_get(guarded, (const void *)&block, sizeof(const Block *)))
+            return true;
+    return false;
+}
+
+// Whether every program on which the result has an effect would meet an assertion.
+static bool assertions_suffice(const Pass *pass, const Division *division) {
+    Table guarded = {0};
+    for (int i = 0; i < division->widened.count; i++) {
+        Block *block = assertion_point(division->widened.items[i], division->op)->parent;
+        if (block == division->op->parent)
+            return true;
+        *table_slot(pass->function->job, &guarded, (const void *)&block, sizeof(Block *)) = block;
+    }
+    const Block *body = &pass->function->body;
+    for (const Op *op = body->first; op; op = ir_walk_next(body, op)) {
+        bool acts = !op->result_count || ir_block_count(op) || ir_own_effects(op);
+        for (int i = 0; acts && i < op->operand_count; i++)
+            if (division->depends[op->operands[i]->id] && !is_guarded(&guarded, op->parent))
+                return false;
+    }
+    return true;
 }
 
 static void assert_not_negative(Pass *pass, Builder *tests, const Division *division) {
@@ -325,10 +353,14 @@ void guard_divisions(Function *function) {
     find_program_indices(&pass);
     keep_those_that_widen(&pass);
     Builder tests = builder_at(function, NULL, NULL);
+    bool asserts[MAX_DIVISIONS] = {0};
+    for (int i = 0; i < pass.count; i++)
+        asserts[i] =
+            should_never_be_negative(&pass, &pass.divisions[i]) && assertions_suffice(&pass, &pass.divisions[i]);
     int left = 0;
     for (int i = 0; i < pass.count; i++) {
         const Division *division = &pass.divisions[i];
-        if (division->term_count && should_never_be_negative(&pass, division))
+        if (division->term_count && asserts[i])
             assert_not_negative(&pass, &tests, division);
         else if (division->term_count)
             pass.divisions[left++] = *division;
