@@ -64,6 +64,8 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
         .request = session_request(session),
     };
     launch->request.device = device;
+    if (!option_text(options, OPTION_ARCH) && tilec_kernel_sm(kernel))
+        launch->request.sm = tilec_kernel_sm(kernel);
     const tilec_launch_default *given = NULL;
     for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
         apply_default(launch, given);

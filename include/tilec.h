@@ -308,6 +308,7 @@ typedef struct tilec_launch_default {
 } tilec_launch_default;
 
 TILEC_API const char *tilec_kernel_name(const tilec_kernel *kernel);
+TILEC_API int tilec_kernel_sm(const tilec_kernel *kernel); // the target that printed IR names; 0 for source
 TILEC_API int tilec_kernel_parameter_count(const tilec_kernel *kernel);
 TILEC_API bool tilec_kernel_has_configurations(const tilec_kernel *kernel); // from @triton.autotune
 // -1 if there is none of that name.

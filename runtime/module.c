@@ -380,6 +380,10 @@ tilec_error *tilec_module_kernel(tilec_module *module, const char *name, tilec_k
     return *kernel ? NULL : call_deep(choose_kernel, &(Choosing){module, name, kernel});
 }
 
+int tilec_kernel_sm(const tilec_kernel *kernel) {
+    return kernel->ir_target.sm;
+}
+
 const char *tilec_kernel_name(const tilec_kernel *kernel) {
     return kernel->name;
 }
