@@ -13,6 +13,7 @@ struct Branch {
     ChangeList first_changes;
     Object has_returned[2];
     ValueList yields[2];
+    bool widens; // within a block pointer, whose shape keeps 32 bits where it can
 };
 
 static void enter_arm(Reader *r, const Branch *branch, int arm) {
@@ -85,6 +86,8 @@ static Object merge_numbers(Reader *r, Branch *branch, const Variable *variable,
     for (int arm = 0; arm < 2; arm++) {
         enter_arm(r, branch, arm);
         values[arm] = to_tensor(r, sides[arm]);
+        if (branch->widens && is_tensor(sides[!arm]) && element_of(sides[!arm].tensor) == DTYPE_I64)
+            values[arm] = cast_to(r, values[arm], DTYPE_I64);
     }
     if (without_hints(values[0]) == without_hints(values[1]))
         return make_tensor(without_hints(values[0]));
@@ -98,10 +101,13 @@ static Object merge(Reader *r, Branch *branch, const Variable *variable, Object 
         return join_unknowns(r, a, b);
     if (is_compound(a) && is_compound(b) && is_list(a) == is_list(b) && a.sequence->count == b.sequence->count) {
         Object merged = copy_sequence(r, a);
+        bool widened = branch->widens;
+        branch->widens |= is_record(a, "block_pointer");
         descend(r);
         for (int i = 0; i < a.sequence->count; i++)
             merged.sequence->items[i] = merge(r, branch, variable, a.sequence->items[i], b.sequence->items[i]);
         ascend(r);
+        branch->widens = widened;
         return merged;
     }
     if (a.kind == b.kind && objects_equal(r, a, b))

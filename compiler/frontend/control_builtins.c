@@ -130,7 +130,7 @@ static Object device_assert(Reader *r, const Object *a) {
     const char *message = is_none(a[1]) ? "" : need_string(r, a[1], "msg");
     if (!is_none(a[2]))
         holds = tensor_binary(r, OPERATOR_BIT_OR, holds, apply_unary(r, OPERATOR_NOT, a[2]));
-    if ((is_none(r->debug) || r->debug.integer) && !ir_is_constant(holds.tensor, 1))
+    if (r->is_debug && !ir_is_constant(holds.tensor, 1))
         build_effect(r, OP_ASSERT, &holds.tensor, 1)->text = message;
     return NONE;
 }

@@ -218,11 +218,11 @@ static _Noreturn void execute_raise(Reader *r, const Node *node) {
     fail_in_python(r, "%s is raised here%s%s", name ? name : "an exception", *message ? ": " : "", message);
 }
 
-// As in Triton, a kernel's `assert` is checked only under @triton.jit(debug=True).
+// As in Triton, a kernel's `assert` is checked only when debugging.
 static void execute_assert(Reader *r, const Node *node) {
     Object test = evaluate(r, node->test);
     bool is_jit = r->now.frame->is_jit;
-    if (is_jit ? !truth_of(r, r->debug) : is_unknown(test) || truth_of(r, test))
+    if (is_jit ? !r->is_debug : is_unknown(test) || truth_of(r, test))
         return;
     Object message = make_string(node->value ? spell_str(r, evaluate(r, node->value)) : "");
     move_to(r, node);

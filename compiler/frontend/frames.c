@@ -67,6 +67,10 @@ void spend_bytes(Reader *r, size_t bytes) {
 
 void descend(Reader *r) {
     spend_steps(r, 1);
+    descend_freely(r);
+}
+
+void descend_freely(Reader *r) {
     if (++r->now.depth > MAX_DEPTH)
         fail_past_limit(r, "expressions, blocks, calls and definitions together are nested deeper than the limit of %d",
                         MAX_DEPTH);
@@ -240,7 +244,7 @@ Object read_name(Reader *r, const Node *node) {
     fail_for_name(r, node->name);
 }
 
-static bool is_mutating_call(const Node *node) {
+bool is_mutating_call(const Node *node) {
     static const char *const METHODS[] = {"append", "extend", "insert", "add",     "update", "setdefault",
                                           "pop",    "remove", "clear",  "reverse", "sort",   "discard"};
     if (!node || node->kind != NODE_CALL || node->subject->kind != NODE_ATTRIBUTE)

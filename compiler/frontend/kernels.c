@@ -228,6 +228,10 @@ static Object pass_argument(Reader *r, const Argument *argument, const char *nam
     return make_tensor(ir_add_parameter(function, name, argument->dtype, max_int(argument->divisor, 1)));
 }
 
+static bool is_on(Object flag) {
+    return is_integer(flag) && flag.integer;
+}
+
 Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argument *arguments, Target target,
                               LayoutSource *layouts) {
     const Routine *routine = ((const Kernel *)kernel->definition)->routine;
@@ -236,8 +240,8 @@ Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argumen
     Function *function = ir_function(r->job, layouts, kernel->name, target);
     function->place = kernel->place;
     r->builder = builder_at(function, &function->body, NULL);
-    r->debug = routine->options.kind ? dict_find(r, routine->options, make_string("debug")) : UNBOUND;
-    r->debug = is_integer(r->debug) ? r->debug : NONE;
+    r->is_debug = is_on(find_define(r, NULL, "TRITON_DEBUG")) ||
+                  (routine->options.kind && is_on(dict_find(r, routine->options, make_string("debug"))));
     r->now.frame->is_jit = true;
     set_place(r, kernel->place);
     Object *values = NEW_ARRAY(r->job, Object, kernel->parameter_count);

@@ -88,8 +88,31 @@ static _Noreturn void fail_to_carry(Reader *r, const char *name, Object before, 
          advice);
 }
 
+// A block pointer's shape keeps 32 bits where it can, so it may differ in width from the one that the loop carries.
+static Object with_shape_like(Reader *r, Object block, Object model) {
+    Object shape = copy_sequence(r, record_field(block, "shape"));
+    const Sequence *wanted = record_field(model, "shape").sequence;
+    for (int i = 0; i < min_int(shape.sequence->count, wanted->count); i++) {
+        Object *extent = &shape.sequence->items[i];
+        Object carried = make_tensor(cast_to(r, extent->tensor, element_of(wanted->items[i].tensor)));
+        if (dtype_bits(element_of(carried.tensor)) < dtype_bits(element_of(extent->tensor))) {
+            Object fits = tensor_binary(r, OPERATOR_EQ, carried, *extent);
+            build_effect(r, OP_ASSERT, &fits.tensor, 1)->text =
+                "a block pointer's shape outgrew 32 bits in this loop; make it tl.int64 before the loop";
+        }
+        *extent = carried;
+    }
+    block = copy_sequence(r, block);
+    for (int i = 0; i < block.sequence->count; i++)
+        if (strcmp(block.sequence->fields[i], "shape") == 0)
+            block.sequence->items[i] = shape;
+    return block;
+}
+
 // Adds the tensors of `after` to the next trip's values, and checks that it has the form of `before`.
 static void pass_on(Reader *r, Loop *loop, const char *name, Object before, Object after) {
+    if (is_record(before, "block_pointer") && is_record(after, "block_pointer"))
+        after = with_shape_like(r, after, before);
     if (is_tensor(before)) {
         Value *value = is_number(after) || is_tensor(after) || is_unknown(after) ? to_tensor(r, after) : NULL;
         if (!value || value->type != before.tensor->type)

@@ -86,7 +86,7 @@ struct Reader {
     Builder builder;
     int regions, inlined_calls;
     bool is_elementwise; // in a function of single elements, where branches become selections
-    Object debug;        // that keyword of the kernel's @triton.jit
+    bool is_debug;       // assertions are checked
     ValueList replaced;  // pairs of a loop's argument that never changes, and its value
 };
 
@@ -124,8 +124,9 @@ void set_place(Reader *r, const Place *place);
 void spend_steps(Reader *r, int steps);
 void spend_bytes(Reader *r, size_t bytes);
 
-// Around every recursion.
+// Around every recursion. The second spends no step, for work that the source's size bounds.
 void descend(Reader *r);
+void descend_freely(Reader *r);
 void ascend(Reader *r);
 
 // Runs `body`, and gives the message of a fault in the user's code, or null. Limits and other failures pass through.
@@ -147,6 +148,7 @@ Object read_name(Reader *r, const Node *node);
 // Calls `visit` for each name that a statement may bind, or whose list or dict it may change.
 typedef void NameVisitor(Reader *r, const char *name, bool is_mutated, void *data);
 void visit_bound_names(Reader *r, const Node *node, NameVisitor *visit, void *data);
+bool is_mutating_call(const Node *node);
 
 // Starts a region of run-time control flow. Ending it undoes its assignments, and gives the last of each.
 int start_region(Reader *r);
@@ -258,6 +260,19 @@ bool import_resolves(Object imported);
 Object module_global(Reader *r, Module *module, const char *name, int position);
 Object module_attribute(Reader *r, Module *module, const char *name);
 Object unread_attribute(Reader *r, Object unread, const char *name);
+
+// side_effects.c
+
+// What the statements of a top level have shown so far.
+typedef struct SideEffects {
+    Table callees, sharers;
+} SideEffects;
+
+// `definition` is null for an imported name.
+void note_callee(Reader *r, SideEffects *known, const char *name, const Node *definition);
+
+// Calls `visit` for each global that a statement may mutate or rebind, and that `visit_bound_names` misses.
+void visit_side_effects(Reader *r, SideEffects *known, const Node *statement, NameVisitor *visit, void *data);
 
 // top_level.c
 

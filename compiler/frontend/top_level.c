@@ -20,12 +20,15 @@ typedef struct Binding {
     const Node *alias; // of an import; null for `*` and for other statements
     struct Binding *earlier;
     bool is_busy, is_noted;
+    bool is_side_effect, only_mutates;
+    Object copy; // what the statement with the side effect sees, so that earlier ones keep what they bound
 } Binding;
 
 struct TopLevel {
     Table bindings; // each name's last
     Binding *stars;
     NameList names;
+    SideEffects side_effects;
     int count;
 };
 
@@ -54,6 +57,16 @@ static void index_name(Reader *r, const char *name, bool is_mutated, void *data)
         *slot = make_binding(r, indexing, earlier);
 }
 
+static void index_side_effect(Reader *r, const char *name, bool is_mutated, void *data) {
+    const Indexing *indexing = data;
+    index_name(r, name, is_mutated, data);
+    Binding *binding = table_get(&indexing->top->bindings, name, strlen(name));
+    if (binding) {
+        binding->is_side_effect = true;
+        binding->only_mutates = is_mutated;
+    }
+}
+
 static void index_statement(Reader *r, TopLevel *top, const Node *node, Statement *owner, int arm);
 
 static void index_import(Reader *r, Indexing *indexing) {
@@ -66,6 +79,7 @@ static void index_import(Reader *r, Indexing *indexing) {
     for (int i = 0; i < aliases->count; i++) {
         indexing->alias = aliases->items[i];
         index_name(r, alias_name(r, indexing->alias), false, indexing);
+        note_callee(r, &indexing->top->side_effects, alias_name(r, indexing->alias), NULL);
     }
 }
 
@@ -90,8 +104,14 @@ static void index_statement(Reader *r, TopLevel *top, const Node *node, Statemen
         case NODE_IMPORT:
         case NODE_IMPORT_FROM: index_import(r, &indexing); return;
         case NODE_DEF:
-        case NODE_CLASS: index_name(r, node->name, false, &indexing); return;
-        default: visit_bound_names(r, node, index_name, &indexing); return;
+        case NODE_CLASS: index_name(r, node->name, false, &indexing); break;
+        default: visit_bound_names(r, node, index_name, &indexing); break;
+        }
+        if (node->kind != NODE_IF) {
+            visit_side_effects(r, &top->side_effects, node, index_side_effect, &indexing);
+            if (node->kind == NODE_DEF)
+                note_callee(r, &top->side_effects, node->name, node);
+            return;
         }
         owner = statement;
     }
@@ -247,8 +267,34 @@ static bool is_import(const Node *node) {
     return node->kind == NODE_IMPORT || node->kind == NODE_IMPORT_FROM;
 }
 
+static bool is_mutable(Object value) {
+    return value.kind == OBJECT_LIST || value.kind == OBJECT_DICT || value.kind == OBJECT_RECORD ||
+           value.kind == OBJECT_CLASS;
+}
+
+static Object value_before(Reader *r, Module *module, Binding *binding, const char *name) {
+    if (!binding->copy.kind) {
+        descend(r);
+        binding->is_busy = true;
+        Object value = top_level_value(r, module, name, binding->statement->position);
+        binding->is_busy = false;
+        binding->copy = value.kind == OBJECT_LIST || value.kind == OBJECT_DICT ? copy_sequence(r, value) : value;
+        ascend(r);
+    }
+    return binding->copy;
+}
+
+static Object after_side_effect(Reader *r, const Module *module, const Binding *binding, const char *name) {
+    const char *cause =
+        job_format(r->job, "line %d of %s may change it through a function, an attribute or another name",
+                   binding->statement->node->line, module->file->path);
+    return name_unknown(r, make_unknown(r, cause), module, name);
+}
+
 static Object bound_value(Reader *r, Module *module, Binding *binding, const char *name) {
     Statement *statement = binding->statement;
+    if (binding->is_side_effect)
+        return after_side_effect(r, module, binding, name);
     if (is_import(statement->node)) {
         binding->is_busy = true;
         Object value = import_at(r, module, statement, binding->alias, name);
@@ -310,10 +356,14 @@ Object top_level_value(Reader *r, Module *module, const char *name, int position
     for (Binding *binding; (binding = take_latest(&own, &star));) {
         spend_steps(r, 1);
         const Statement *statement = binding->statement;
+        if (binding->is_side_effect && statement->position == position && !binding->is_busy)
+            return value_before(r, module, binding, name);
         if (statement->position >= position || statement->is_busy || binding->is_busy)
             continue;
         Object reached = is_reached(r, module, statement);
         if (!is_unknown(reached) && !reached.integer)
+            continue;
+        if (binding->only_mutates && !is_mutable(value_before(r, module, binding, name)))
             continue;
         // A `*` or a loop may turn out to bind nothing.
         bool is_star = statement->node->kind == NODE_IMPORT_FROM && !binding->alias;

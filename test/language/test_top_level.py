@@ -53,6 +53,54 @@ class TopLevel(CommandTest):
         """
         self.assertEqual(self.shown(source), "(2, [2, 6, 10])")
 
+    def test_what_changes_indirectly_is_unknown(self):
+        self.write("other.py", "def grow(items):\n    items.append(2)\n")
+        changes = [
+            "def add():\n    A.append(2)\nadd()",
+            "def add():\n    A[0] = 2\ndef outer():\n    return add()\nB = outer()",
+            "def add(items):\n    items.append(2)\nfor _ in range(2):\n    add(items=A)",
+            "def reset():\n    global A\n    A = [2, 2]\nreset()",
+            "def register(k):\n    def apply(f):\n        A.append(f)\n    return apply\n@register(1)\ndef f(): pass",
+            "from other import grow\ngrow(A)",
+            "B = A\nB.append(2)",
+            "class A:\n    n = 1\nA.n = 2",
+        ]
+        for change in changes:
+            with self.subTest(change):
+                source = f"A = [1]\n{change}\nVALUE = A.n if hasattr(A, 'n') else len(A) * A[0]\n{SHOW}"
+                self.assertIn("A=VALUE", self.compile(source + "    tl.arange(0, VALUE)\n", status=1))
+
+    def test_what_a_function_leaves_alone_stays_known(self):
+        source = """
+            A, B, N = [1], [2], 3
+            def add():
+                B = [N]
+                B.append(4)
+                A.append(B)
+                return len(A)
+            BEFORE = len(A)
+            DURING = add()
+            if __name__ == "__main__":
+                B.clear()
+            VALUE = DURING, BEFORE, B, N
+        """
+        self.assertEqual(self.shown(source), "(2, 1, [2], 3)")
+
+    def test_assertions_need_debugging(self):
+        source = "@triton.jit{}\ndef kernel(n):\n    tl.device_assert(n > 5, 'too small')\n"
+        run = ("run", "kernel.py", "n=3", "--grid", "1")
+        self.kernel(source.format(""))
+        self.tilec(*run)
+        self.refuses(*run, "-D", "TRITON_DEBUG=1", status=1, saying="too small")
+        self.kernel(source.format("(debug=True)"))
+        self.refuses(*run, status=1, saying="too small")
+
+    def test_printed_ir_keeps_its_target(self):
+        self.kernel("@triton.jit\ndef kernel():\n    pass\n")
+        for stage in ("ir", "layouts"):
+            self.tilec("compile", "kernel.py", "--arch", "sm_86", "--emit", stage, "-o", "kernel.ir")
+            self.assertIn(".target sm_86", self.tilec("compile", "kernel.ir").stdout)
+
     def test_classes_of_constants(self):
         source = """
             import enum, typing

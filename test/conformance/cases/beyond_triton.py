@@ -183,3 +183,39 @@ def asks_a_tile_its_type(x, out):
 @case()
 def a_combining_function_may_make_a_tile_that_it_does_not_use(rng):
     return launch(asks_a_tile_its_type, dict(x=rng.permutation(16).astype(np.int32)), out=[15])
+
+
+@triton.jit
+def either_extent(x, out, narrow, pick, STARTS_WIDE: tl.constexpr):
+    wide = narrow.to(tl.int64) + 3
+    first, second = (wide, narrow) if STARTS_WIDE else (narrow, wide)
+    chosen = tl.make_block_ptr(x, (first,), (1,), (0,), (16,), (0,))
+    carried = chosen
+    if pick:
+        chosen = tl.make_block_ptr(x, (second,), (1,), (0,), (16,), (0,))
+    for _ in range(pick):
+        carried = tl.make_block_ptr(x, (second,), (1,), (0,), (16,), (0,))
+    tl.store(out + tl.arange(0, 16), tl.load(chosen, boundary_check=(0,)) + tl.load(carried, boundary_check=(0,)))
+
+
+@case(pick=[0, 2], starts_wide=[False, True])
+def block_pointers_merge_whatever_their_shapes_width(rng, pick, starts_wide):
+    x = LANES.astype(np.int32) + 1
+    extent = 5 if bool(pick) == starts_wide else 8
+    return Launch(either_extent, (1,), dict(x=x, out=0 * x, narrow=5, pick=pick, STARTS_WIDE=starts_wide),
+                  expect=dict(out=np.where(extent > LANES, 2 * x, 0).astype(np.int32)))
+
+
+@triton.jit
+def wrap_and_maybe_load(x, out, n, loads):
+    i = ((tl.program_id(0) * 65536 + tl.num_programs(0)) * 16384 + tl.arange(0, 512)) % n
+    tl.store(out + tl.program_id(0) * 512 + tl.arange(0, 512), i)
+    if loads:
+        tl.store(x + i, tl.load(x + i) + 1)
+
+
+@case()
+def overflowed_index_is_exact_where_its_access_is_skipped(rng):
+    i = (np.arange(3)[:, None] * 2**30 + 3 * 16384 + np.arange(512)).astype(np.int32)
+    return Launch(wrap_and_maybe_load, (3,), dict(x=np.zeros(48, np.int32), out=0 * i, n=48, loads=0),
+                  expect=dict(out=np.fmod(i, 48)))
