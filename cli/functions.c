@@ -160,6 +160,15 @@ static Value zeros(const Call *call) {
     return new_buffer(call, FILL_CONSTANT, 1);
 }
 
+// Every bit is set, which is NaN or -1, so that a read shows even with no sanitizer.
+static Value empty(const Call *call) {
+    Value value = new_buffer(call, FILL_CONSTANT, 1);
+    const ElementType *type = value.buffer->type;
+    value.buffer->constant = low_mask(type->kind == ELEMENT_BOOL ? 1 : 8 * type->bytes);
+    value.buffer->is_uninitialised = true;
+    return value;
+}
+
 static Value arange(const Call *call) {
     return new_buffer(call, FILL_ARANGE, 1);
 }
@@ -215,6 +224,7 @@ static const struct {
     {"size", "BUFFER[,AXIS]", 1, 2, buffer_size},
     {"nbytes", "BUFFER", 1, 1, buffer_byte_count},
     {"zeros", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, zeros},
+    {"empty", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, empty},
     {"arange", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, arange},
     {"rand", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, random_reals},
     {"randn", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, random_reals},

@@ -11,7 +11,7 @@
     "  fp16  i32                                      a type, for a constexpr parameter\n"                             \
     "  *fp32  *fp32:16  i32:16                        for compile: a type, and what divides the value\n"               \
     "  x.npy  x.npy:bf16                              a NumPy file; its integers as another type's bits\n"             \
-    "  randn(fp16,M,K)  rand  zeros  arange           a generated buffer; also full(TYPE,VALUE,SIZE...)\n"             \
+    "  randn(fp16,M,K)  rand  zeros  empty  arange    a generated buffer; also full(TYPE,VALUE,SIZE...)\n"             \
     "                                                 and randint(TYPE,LOW,HIGH,SIZE...)\n"                            \
     "  x                                              the same buffer as parameter x\n"
 

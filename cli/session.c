@@ -84,7 +84,8 @@ tilec_context *session_context(Session *session) {
 }
 
 static tilec_device_kind device_kind(const Session *session) {
-    return (tilec_device_kind)option_choice(session->options, OPTION_DEVICE, DEVICE_NAMES, TILEC_DEVICE_AUTO);
+    int usual = option_text(session->options, OPTION_SANITIZE) ? TILEC_DEVICE_SIM : TILEC_DEVICE_AUTO;
+    return (tilec_device_kind)option_choice(session->options, OPTION_DEVICE, DEVICE_NAMES, usual);
 }
 
 tilec_device *session_device(Session *session) {

@@ -437,7 +437,7 @@ typedef struct tilec_counts {
 typedef struct tilec_launch_options {
     size_t size;
     void *stream; // a CUstream or cudaStream_t, which may be capturing
-    // The rest, but for the last, is for the CPU devices.
+    // The rest, but for `substitute`, is for the CPU devices.
     uint64_t seed;                               // varies the order in which programs and warps take turns
     uint64_t step_limit;                         // past it, the launch fails
     void (*print)(void *host, const char *line); // what the kernel prints, without the newline
@@ -446,6 +446,11 @@ typedef struct tilec_launch_options {
     const tilec_arg *reachable; // buffers that the kernel reaches through addresses that it loads
     int reachable_count;
     tilec_binary *substitute; // on a GPU, runs in place of the variant's code, with all its parameters
+    // The simulator also fails on races in global memory, on offsets that wrapped 32 bits, and on reads of shared
+    // memory or of the `uninitialised` buffers before the launch has written them. Other devices refuse it.
+    bool sanitize;
+    const tilec_arg *uninitialised;
+    int uninitialised_count;
 } tilec_launch_options;
 
 // Specialises on the arguments, compiles if it must, and launches. On a GPU it returns once the launch is queued, and

@@ -12,27 +12,31 @@ enum { BUFFER_ALIGNMENT = 256 };
 // Few, so that a persistent kernel loops even over a small grid.
 enum { SIM_PERSISTENT_PROGRAMS = 3 };
 
-typedef LIST(Region) RegionList;
+typedef struct Buffers {
+    LIST(Region) regions;
+    LIST(int) element_bytes;
+} Buffers;
 
-static void add_regions(Job *job, RegionList *regions, const tilec_arg *arg, const char *name) {
-    if (arg->kind == TILEC_ARG_BUFFER)
-        PUSH(job, *regions, ((Region){name, (unsigned char *)arg->as.address, arg->size}));
+static void add_regions(Job *job, Buffers *buffers, const tilec_arg *arg, const char *name) {
+    if (arg->kind == TILEC_ARG_BUFFER) {
+        PUSH(job, buffers->regions, ((Region){name, (unsigned char *)arg->as.address, arg->size}));
+        PUSH(job, buffers->element_bytes, tilec_type_bytes(arg->type));
+    }
     for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
-        add_regions(job, regions, &arg->as.members[i], job_format(job, "%s[%zu]", name, i));
+        add_regions(job, buffers, &arg->as.members[i], job_format(job, "%s[%zu]", name, i));
 }
 
-static CpuLaunch describe_launch(Job *job, const Launch *launch) {
+static CpuLaunch describe_launch(Job *job, const Launch *launch, Buffers *buffers) {
     const tilec_launch_options *options = launch->options;
-    RegionList regions = {0};
     for (int i = 0; i < launch->given->count; i++)
-        add_regions(job, &regions, &launch->given->items[i], launch->given->rules[i].name);
+        add_regions(job, buffers, &launch->given->items[i], launch->given->rules[i].name);
     for (int i = 0; i < options->reachable_count; i++)
-        add_regions(job, &regions, &options->reachable[i], job_format(job, "reachable[%d]", i));
+        add_regions(job, buffers, &options->reachable[i], job_format(job, "reachable[%d]", i));
     return (CpuLaunch){.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
                        .parameters = launch->packed->addresses,
                        .parameter_count = launch->packed->count,
-                       .regions = regions.items,
-                       .region_count = regions.count,
+                       .regions = buffers->regions.items,
+                       .region_count = buffers->regions.count,
                        .seed = options->seed,
                        .step_limit = options->step_limit,
                        .print = options->print,
@@ -116,14 +120,35 @@ static void simulate(Job *job, void *data) {
     sim_run(job, simulation->code->loaded, &simulation->launch, &simulation->counts, &simulation->fault);
 }
 
+// The reference interpreter finds wrapped offsets, since PTX no longer tells an offset from any other integer.
+static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simulated) {
+    const Code *code = launch->code;
+    CpuLaunch as_written = simulated->common;
+    for (int axis = 0; axis < 3 && code->binary.plan.is_persistent; axis++)
+        memcpy(&as_written.grid[axis], as_written.parameters[as_written.parameter_count - 3 + axis], sizeof(uint32_t));
+    reference_check_offsets(job, specialise_again(job, code), &as_written,
+                            foreign_ops_hook(job, code->settings.target));
+
+    Buffers uninitialised = {0};
+    for (int i = 0; i < launch->options->uninitialised_count; i++)
+        add_regions(job, &uninitialised, &launch->options->uninitialised[i], "uninitialised");
+    simulated->sanitize = true;
+    simulated->uninitialised = uninitialised.regions.items;
+    simulated->uninitialised_count = uninitialised.regions.count;
+}
+
 static void run_ptx(Job *job, void *data) {
     const Launch *launch = data;
     const Code *code = launch->code;
+    Buffers buffers = {0};
     Simulation simulation = {.code = code,
-                             .launch = {.common = describe_launch(job, launch),
+                             .launch = {.common = describe_launch(job, launch, &buffers),
                                         .threads = code_threads(code),
                                         .shared_bytes = code->binary.shared_bytes,
                                         .cooperative = code->binary.is_cooperative}};
+    simulation.launch.element_bytes = buffers.element_bytes.items;
+    if (launch->options->sanitize)
+        prepare_to_sanitize(job, launch, &simulation.launch);
     Status status = job_run(job, simulate, &simulation);
     if (launch->options->counts)
         add_counts(launch->options->counts, &simulation.counts);
@@ -151,7 +176,7 @@ static void load_ir(Job *store, void *data) {
 
 static void run_ir(Job *job, void *data) {
     const Launch *launch = data;
-    CpuLaunch description = describe_launch(job, launch);
+    CpuLaunch description = describe_launch(job, launch, &(Buffers){0});
     reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
 }
 

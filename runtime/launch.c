@@ -47,6 +47,8 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     packed.count = 0;
     packed.allows_types = false;
     tilec_error *error = read_options(&own_options, sizeof own_options, options, "tilec_launch_options");
+    if (!error && own_options.sanitize && code->settings.device->info.kind != TILEC_DEVICE_SIM)
+        return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
     error = error ? error : pack(variant, given, &packed);
     error = error ? error : check_grid(code, grid);
     if (error || !grid.x || !grid.y || !grid.z)

@@ -43,6 +43,18 @@ static void preview(const Execution *execution, const DeviceBuffer *placed) {
     puts(buffer->count > PREVIEW_ELEMENTS ? " ..." : "");
 }
 
+static void ask_to_sanitize(Execution *execution) {
+    tilec_arg *uninitialised = NEW_ARRAY(execution->launch->job, tilec_arg, execution->buffers.count);
+    execution->options.sanitize = true;
+    execution->options.uninitialised = uninitialised;
+    for (int i = 0; i < execution->buffers.count; i++) {
+        const DeviceBuffer *placed = execution->buffers.items[i];
+        if (placed->host->is_uninitialised)
+            uninitialised[execution->options.uninitialised_count++] =
+                tilec_buffer(TILEC_U8, placed->address, buffer_bytes(placed->host));
+    }
+}
+
 static void run(Session *session) {
     const Options *options = session->options;
     bool will_check = option_text(options, OPTION_CHECK);
@@ -58,6 +70,8 @@ static void run(Session *session) {
         saves[i] = resolve_save(launch, save_texts->items[i]);
 
     Execution *execution = execution_create(launch);
+    if (option_text(options, OPTION_SANITIZE))
+        ask_to_sanitize(execution);
     session_announce_device(session);
     execution_run(execution);
 
@@ -84,6 +98,6 @@ const Command RUN_COMMAND = {
         "--check\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE),
+    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE) | TAKES(SANITIZE),
     .run = run,
 };

@@ -8,8 +8,12 @@
 static const uint64_t DEFAULT_STEP_LIMIT = UINT64_C(1) << 28;
 
 static void copy_values(const Machine *machine, Value *const *to, Value *const *from, int count) {
-    for (int i = 0; i < count; i++)
-        memcpy(words_of(machine, to[i]), words_of(machine, from[i]), word_count(to[i]) * sizeof(uint64_t));
+    for (int i = 0; i < count; i++) {
+        size_t size = word_count(to[i]) * sizeof(uint64_t);
+        memcpy(words_of(machine, to[i]), words_of(machine, from[i]), size);
+        if (machine->follows_losses)
+            memcpy(losses_of(machine, to[i]), losses_of(machine, from[i]), size);
+    }
 }
 
 static const Op *enter_with_results(const Machine *machine, const Block *block) {
@@ -36,6 +40,8 @@ static const Op *begin_trip(const Machine *machine, const Op *loop, bool is_firs
     if (step == 0 || (step > 0 ? at >= numbers[FOR_STOP] : at <= numbers[FOR_STOP]))
         return loop->next;
     *words_of(machine, counter) = (uint64_t)at & low_mask(dtype_bits(type));
+    if (machine->follows_losses)
+        *losses_of(machine, counter) = 0;
     return enter_with_results(machine, loop->blocks[0]);
 }
 
@@ -92,7 +98,7 @@ static const Op *step(Machine *machine, const Op *op) {
     case OP_IF: return op->blocks[!*words_of(machine, op->operands[0])]->first;
     case OP_YIELD: return finish_block(machine, op);
     case OP_GRID_SYNC: machine->program->state = PROGRAM_AT_GRID_SYNC; return op;
-    default: execute(machine, op); return op->next;
+    default: (machine->follows_losses ? execute_with_losses : execute)(machine, op); return op->next;
     }
 }
 

@@ -46,10 +46,16 @@ typedef struct Machine {
     Scratch scratch;
     Table foreign_arrays; // by operation id
     Text line;            // being printed
+    bool follows_losses;  // see wrapping.c
+    bool has_wrapped;     // the failure is a wrapped offset
 } Machine;
 
 static inline uint64_t *words_of(const Machine *machine, const Value *value) {
     return machine->program->frame + machine->plan.values[value->id];
+}
+
+static inline uint64_t *losses_of(const Machine *machine, const Value *value) {
+    return words_of(machine, value) + machine->plan.size;
 }
 
 static inline size_t word_count(const Value *value) {
@@ -75,6 +81,10 @@ void run_combiner(Machine *machine, const Block *block);
 
 // Any operation but control flow.
 void execute(Machine *machine, const Op *op);
+void execute_with_losses(Machine *machine, const Op *op);
+
+// The buffer to blame for an address, or null.
+const Region *nearest_region(const CpuLaunch *launch, uint64_t address);
 
 void execute_access(Machine *machine, const Op *op);
 void execute_libdevice(Machine *machine, const Op *op);

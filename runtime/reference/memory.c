@@ -23,7 +23,7 @@ static uint64_t distance_to(const Region *region, uint64_t address) {
     return address < start ? start - address : address < end ? 0 : address - end + 1;
 }
 
-static const Region *nearest_region(const CpuLaunch *launch, uint64_t address) {
+const Region *nearest_region(const CpuLaunch *launch, uint64_t address) {
     const Region *nearest = NULL;
     uint64_t least = BLAME_DISTANCE;
     for (int i = 0; i < launch->region_count; i++)

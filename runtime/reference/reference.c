@@ -51,13 +51,15 @@ static void give_frame(Scheduler *scheduler) {
     Machine *machine = &scheduler->machine;
     machine->program->frame = scheduler->spare_frames.count
                                   ? scheduler->spare_frames.items[--scheduler->spare_frames.count]
-                                  : NEW_ARRAY(machine->job, uint64_t, machine->plan.size);
+                                  : NEW_ARRAY(machine->job, uint64_t, machine->plan.size << machine->follows_losses);
     const ValueList *parameters = &machine->function->body.arguments;
     for (int i = 0; i < parameters->count; i++) {
         DType element = parameters->items[i]->type->element;
         uint64_t bits = 0;
         memcpy(&bits, machine->launch->parameters[i], (size_t)dtype_bytes(element));
         *words_of(machine, parameters->items[i]) = element == DTYPE_I1 ? bits != 0 : bits;
+        if (machine->follows_losses)
+            *losses_of(machine, parameters->items[i]) = 0;
     }
 }
 
@@ -123,16 +125,39 @@ static Program *choose_program(Scheduler *scheduler) {
     return count ? runnable[random_below(scheduler, count)] : NULL;
 }
 
-void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
+static void run_launch(Job *job, void *data) {
+    Scheduler *scheduler = data;
+    const Function *function = scheduler->machine.function;
+    const CpuLaunch *launch = scheduler->machine.launch;
     if (launch->parameter_count < function->parameters.count)
         job_fail(job, STATUS_USAGE, "the kernel takes %d parameters, but the launch gives %d",
                  function->parameters.count, launch->parameter_count);
-    Scheduler scheduler = {.random = launch->seed,
-                           .total = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2]};
-    scheduler.machine = (Machine){.job = job, .function = function, .launch = launch, .hook = hook};
-    scheduler.machine.plan = plan_frame(job, function);
-    for (Program *program = choose_program(&scheduler); program; program = choose_program(&scheduler))
-        take_turn(&scheduler, program);
-    if (count_in_state(&scheduler, PROGRAM_ABSENT) < CPU_RESIDENT_PROGRAMS)
-        fail_for_deadlock(&scheduler);
+    scheduler->random = launch->seed;
+    scheduler->total = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    scheduler->machine.plan = plan_frame(job, function);
+    for (Program *program = choose_program(scheduler); program; program = choose_program(scheduler))
+        take_turn(scheduler, program);
+    if (count_in_state(scheduler, PROGRAM_ABSENT) < CPU_RESIDENT_PROGRAMS)
+        fail_for_deadlock(scheduler);
+}
+
+void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
+    run_launch(job, &(Scheduler){.machine = {.job = job, .function = function, .launch = launch, .hook = hook}});
+}
+
+void reference_check_offsets(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
+    CpuLaunch quiet = *launch;
+    quiet.print = NULL;
+    void **saved = NEW_ARRAY(job, void *, launch->region_count);
+    for (int i = 0; i < launch->region_count; i++)
+        saved[i] = launch->regions[i].size ? job_copy(job, launch->regions[i].bytes, launch->regions[i].size) : NULL;
+    Scheduler scheduler = {
+        .machine = {.job = job, .function = function, .launch = &quiet, .hook = hook, .follows_losses = true}};
+    Status status = job_run(job, run_launch, &scheduler);
+    // A buffer that did not change may be read-only.
+    for (int i = 0; i < launch->region_count; i++)
+        if (saved[i] && memcmp(launch->regions[i].bytes, saved[i], launch->regions[i].size) != 0)
+            memcpy(launch->regions[i].bytes, saved[i], launch->regions[i].size);
+    if (status != STATUS_OK && (status != STATUS_INVALID || scheduler.machine.has_wrapped))
+        job_fail_again(job);
 }

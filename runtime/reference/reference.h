@@ -23,4 +23,8 @@ typedef struct ForeignHook {
 // the job with STATUS_INVALID at the operation's place. Layout IR runs too, its layouts ignored.
 void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook);
 
+// Runs the launch, prints nothing, and puts memory back as it was. Fails at the first access whose offset wrapped 32
+// bits; any other fault in the kernel only ends the search.
+void reference_check_offsets(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook);
+
 #endif

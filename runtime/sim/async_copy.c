@@ -1,6 +1,6 @@
 // cp.async. The bytes are copied at once, but any use of them before the wait is a fault.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 
 // The sources are the two addresses and the number of bytes to read, of the `width` that are written.
 static void run_copy(Warp *warp, const Instruction *in) {
@@ -18,6 +18,8 @@ static void run_copy(Warp *warp, const Instruction *in) {
             from.global_lanes |= 1u << lane;
             if (address % in->width)
                 sim_fault(warp, (int)lane, "misaligned address: the source of a cp.async of %d bytes", in->width);
+            if (warp->machine->sanitizer)
+                sim_check_global_read(warp, (int)lane, from.bytes[lane], (int)size);
             memcpy(value, from.bytes[lane], size);
         }
         sim_note_write(warp, shared_address(warp, &to, lane), in->width, value, WRITE_ASYNC);

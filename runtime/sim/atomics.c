@@ -1,7 +1,7 @@
 // atom and red. Lanes take effect in order, and nothing else in the launch runs meanwhile.
 #include "runtime/sim/decoder.h"
 #include "runtime/sim/floats.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 
 typedef enum Update { ADD, MIN, MAX, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP, INCREMENT, DECREMENT } Update;
 
@@ -41,6 +41,8 @@ static uint64_t update_float(const Instruction *in, uint64_t old, uint64_t b, bo
 static void run_atomic(Warp *warp, const Instruction *in) {
     Access access;
     locate_operand(warp, in, ACCESS_ATOMIC, &access);
+    if (warp->machine->sanitizer)
+        sim_order_strong_read(warp, &access);
     int size = type_bytes(in->type);
     FOR_EACH_BIT (lane, access.lanes) {
         unsigned char updated[MAX_ACCESS_BYTES];
@@ -54,6 +56,8 @@ static void run_atomic(Warp *warp, const Instruction *in) {
             result(warp, in, i)[lane] = read_element(access.bytes[lane] + at, size);
         sim_store(warp, &access, (int)lane, updated, true);
     }
+    if (warp->machine->sanitizer)
+        sim_order_strong_write(warp, &access);
     finish_strong_access(warp, in, &access);
 }
 
@@ -62,6 +66,7 @@ static void decode_atomic(Decoder *d, int has_result) {
     bool has_policy = ptx_take_access(d);
     ptx_ignore(d, "noftz");
     in->variant = (uint8_t)ptx_take_choice(d, "add min max and or xor exch cas inc dec", -1);
+    in->flags |= FLAG_STRONG | (in->variant == EXCHANGE ? 0 : FLAG_UPDATES);
     ptx_require(d, in->type.kind == KIND_FLOAT ? in->variant <= MAX : in->width == 1 && in->type.count == 1);
     if (has_result)
         ptx_add_results(d, in->width);

@@ -1,6 +1,6 @@
 // Barriers and fences, and the order that they give to the accesses of a program's warps.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/machine.h"
+#include "runtime/sim/sanitizer.h"
 
 typedef enum Arrival { REDUCE_POPC, REDUCE_AND, REDUCE_OR, ARRIVE_AND_WAIT, ARRIVE_ONLY } Arrival;
 
@@ -117,6 +117,12 @@ static void decode_barrier(Decoder *d, int sources) {
     ptx_add_sources(d, PREDICATE_TYPE, reduces);
 }
 
+static void run_fence(Warp *warp, const Instruction *in) {
+    sim_order_accesses(warp, in);
+    if (warp->machine->sanitizer)
+        sim_order_fence(warp);
+}
+
 static void run_proxy_fence(Warp *warp, const Instruction *in) {
     (void)in;
     warp->program->proxy_fences++;
@@ -131,14 +137,14 @@ static void decode_fence(Decoder *d, int sources) {
     }
     ptx_ignore(d, "sc gl mbarrier_init");
     ptx_take_ordering(d);
-    if (!d->in.flags)
-        d->in.flags = FLAG_ACQUIRE | FLAG_RELEASE;
+    if (!(d->in.flags & FLAG_STRONG))
+        d->in.flags |= FLAG_ACQUIRE | FLAG_RELEASE;
 }
 
 const Opcode SIM_BARRIER_OPCODES[] = {
     {"bar", decode_barrier, 1, run_barrier, NULL, 0},
     {"barrier", decode_barrier, 1, run_barrier, NULL, 0},
-    {"fence", decode_fence, 0, sim_order_accesses, NULL, 0},
-    {"membar", decode_fence, 0, sim_order_accesses, NULL, 0},
+    {"fence", decode_fence, 0, run_fence, NULL, 0},
+    {"membar", decode_fence, 0, run_fence, NULL, 0},
     {0},
 };

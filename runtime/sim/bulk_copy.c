@@ -1,7 +1,7 @@
 // cp.async.bulk, with and without a tensor map. As with cp.async, the bytes move at once, and a use of the shared
 // memory before the wait is a fault.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 #include "runtime/sim/tensor_map.h"
 
 enum { CHUNK_BYTES = 16, SECTOR_BYTES = 32, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
@@ -50,6 +50,8 @@ static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, i
         ++*(t->is_load ? &machine->counts.global_load_sectors : &machine->counts.global_store_sectors);
     }
     if (t->is_load) {
+        if (machine->sanitizer)
+            sim_check_global_read(warp, t->lane, global, size);
         memmove(value, global, (size_t)size);
         sim_note_write(warp, address, CHUNK_BYTES, value, WRITE_ASYNC);
         memcpy(shared, value, CHUNK_BYTES);
@@ -57,6 +59,8 @@ static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, i
     } else {
         sim_note_hold(warp, address, CHUNK_BYTES);
         sim_enqueue(warp, QUEUE_BULK, t->lane, address, CHUNK_BYTES);
+        if (machine->sanitizer)
+            sim_check_global_write(warp, t->lane, global, size, shared);
         machine->changes += memcmp(global, shared, (size_t)size) != 0;
         memcpy(global, shared, (size_t)size);
     }

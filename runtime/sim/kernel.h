@@ -66,12 +66,14 @@ enum {
     FLAG_STRONG = 1 << 13, // an access that other threads may make at the same time
     FLAG_ACQUIRE = 1 << 14,
     FLAG_RELEASE = 1 << 15,
-    FLAG_COUNTED = 1 << 16,    // a barrier with a count of threads
-    FLAG_COPY = 1 << 17,       // a move of a whole register
-    FLAG_JUMPS = 1 << 18,      // it may go to `target`
-    FLAG_WGMMA = 1 << 19,      // a wgmma.mma_async
-    FLAG_NEAR_WGMMA = 1 << 20, // it names a register that a wgmma may be using
-    FLAG_IMPLIED = 1 << 21,    // the decoder added it, so it is not counted
+    FLAG_COUNTED = 1 << 16,       // a barrier with a count of threads
+    FLAG_COPY = 1 << 17,          // a move of a whole register
+    FLAG_JUMPS = 1 << 18,         // it may go to `target`
+    FLAG_WGMMA = 1 << 19,         // a wgmma.mma_async
+    FLAG_NEAR_WGMMA = 1 << 20,    // it names a register that a wgmma may be using
+    FLAG_IMPLIED = 1 << 21,       // the decoder added it, so it is not counted
+    FLAG_PROGRAM_SCOPE = 1 << 22, // it orders nothing for other programs
+    FLAG_UPDATES = 1 << 23,       // an atomic whose new value depends on the old one
 };
 
 typedef struct Warp Warp;

@@ -1,12 +1,18 @@
 // Loads and stores, of vectors and of matrices.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 
 enum { MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16 };
 
 static void note_reads(Warp *warp, const Access *access, bool is_strong) {
     FOR_EACH_BIT (lane, access->shared_lanes)
         sim_note_read(warp, shared_address(warp, access, lane), access->size, is_strong);
+    if (!warp->machine->sanitizer)
+        return;
+    if (is_strong)
+        sim_order_strong_read(warp, access);
+    FOR_EACH_BIT (lane, access->global_lanes)
+        sim_check_global_read(warp, (int)lane, access->bytes[lane], access->size);
 }
 
 static void run_load(Warp *warp, const Instruction *in) {
@@ -37,6 +43,8 @@ static void run_store(Warp *warp, const Instruction *in) {
     }
     FOR_EACH_BIT (lane, access.lanes)
         sim_store(warp, &access, (int)lane, values[lane], in->flags & FLAG_STRONG);
+    if ((in->flags & FLAG_STRONG) && warp->machine->sanitizer)
+        sim_order_strong_write(warp, &access);
     if (in->flags & FLAG_STRONG)
         finish_strong_access(warp, in, &access);
 }

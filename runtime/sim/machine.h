@@ -17,6 +17,8 @@ enum { MAX_WARPS = 32, BARRIER_COUNT = 16 };
 typedef struct Machine Machine;
 typedef struct Program Program;
 typedef struct Cell Cell;
+typedef struct GridOrder GridOrder;
+typedef struct Sanitizer Sanitizer;
 
 // A warp's epoch grows at each barrier. A clock gives, for each warp, the epoch before which its accesses are past.
 typedef struct Clock {
@@ -102,12 +104,13 @@ typedef struct BulkCopy {
 } BulkCopy;
 
 struct Program {
-    uint32_t id[3];
+    uint32_t id[3], number;
     int multiprocessor;
     Warp *warps;
     uint32_t live_warps;
     unsigned char *shared; // indexed by shared address
     Cell *cells;
+    GridOrder *order; // null without a sanitizer
     Barrier barriers[BARRIER_COUNT];
     LIST(Mbarrier) mbarriers;
     LIST(BulkCopy) bulk_copies;
@@ -130,6 +133,7 @@ struct Machine {
     uint64_t changes; // grows whenever something happens that a spinning program could be waiting for
     Text printed;     // the line that is not yet ended
     const Instruction *faulty;
+    Sanitizer *sanitizer; // null unless the launch asks for one
 };
 
 static inline const uint64_t *operand_lanes(const Warp *warp, int operand) {
@@ -186,6 +190,10 @@ void sim_exit_lanes(Warp *warp);
 void sim_rest_lanes(Warp *warp);
 // Fails the launch at the warp's current instruction. `lane` is -1 where the whole warp is at fault.
 _Noreturn void sim_fault(const Warp *warp, int lane, const char *format, ...) PRINTF_LIKE(3, 4);
+// Where the instruction is in the source, if the PTX says.
+SimFault sim_place_of(const SimKernel *kernel, const Instruction *in);
+// A line of the PTX for a message: the source's file and line where they are known.
+const char *sim_describe_line(const Machine *machine, int ptx_line);
 // Applies the instruction's lane function to each active lane, and to each half of a packed type.
 Handler sim_run_function, sim_run_packed_function, sim_run_nothing;
 
@@ -197,6 +205,15 @@ void sim_publish(Warp *warp, Clock *clock);
 void sim_observe(Warp *warp, const Clock *clock);
 // The ordering that the instruction's FLAG_ACQUIRE and FLAG_RELEASE ask for, among the warps of the program.
 void sim_order_accesses(Warp *warp, const Instruction *in);
+
+// Those of the other `warps` whose accesses in `epoch` nothing orders before this warp's.
+static inline uint32_t unordered_warps(const Warp *warp, uint32_t warps, uint32_t epoch) {
+    uint32_t rivals = 0;
+    if (epoch >= warp->all_past)
+        FOR_EACH_BIT (other, warps & ~(1u << warp->index))
+            rivals |= (uint32_t)(warp->seen.of[other] <= epoch) << other;
+    return rivals;
+}
 
 // wgmma.c
 void sim_check_wgmma_registers(Warp *warp, const Instruction *in);

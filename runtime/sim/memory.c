@@ -1,4 +1,4 @@
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 
 #include <inttypes.h>
 
@@ -33,18 +33,36 @@ static uint64_t distance_to(const Region *region, uint64_t address) {
     return offset < region->size ? 0 : offset - region->size + 1;
 }
 
-static _Noreturn void fault_near_buffer(Attempt attempt, const char *problem, uint64_t address) {
-    const CpuLaunch *launch = &attempt.warp->machine->launch->common;
+static const Region *nearest_buffer(const CpuLaunch *launch, uint64_t address) {
     const Region *nearest = NULL;
     for (int i = 0; i < launch->region_count; i++)
         if (!nearest || distance_to(&launch->regions[i], address) < distance_to(nearest, address))
             nearest = &launch->regions[i];
+    return nearest;
+}
+
+static const char *describe_in(const Machine *machine, const Region *buffer, uint64_t address) {
+    const SimLaunch *launch = machine->launch;
+    int64_t offset = (int64_t)offset_in(buffer, address);
+    int size = launch->element_bytes ? launch->element_bytes[buffer - launch->common.regions] : 0;
+    bool is_element = size && offset % size == 0;
+    return job_format(machine->job, "%s %" PRId64 " of '%s'", is_element ? "element" : "byte",
+                      is_element ? offset / size : offset, buffer->name ? buffer->name : "a buffer");
+}
+
+const char *sim_describe_element(const Machine *machine, uint64_t address) {
+    const Region *buffer = nearest_buffer(&machine->launch->common, address);
+    return buffer && !distance_to(buffer, address) ? describe_in(machine, buffer, address) : "a variable of the PTX";
+}
+
+static _Noreturn void fault_near_buffer(Attempt attempt, const char *problem, uint64_t address) {
+    const Machine *machine = attempt.warp->machine;
+    const Region *nearest = nearest_buffer(&machine->launch->common, address);
     if (!nearest || address < 4096)
         sim_fault(attempt.warp, attempt.lane, "%s: %s at address 0x%" PRIx64 ", which is in no buffer", problem,
                   describe(attempt), address);
-    sim_fault(attempt.warp, attempt.lane, "%s: %s at byte %" PRId64 " of '%s', which has %zu bytes", problem,
-              describe(attempt), (int64_t)offset_in(nearest, address), nearest->name ? nearest->name : "a buffer",
-              nearest->size);
+    sim_fault(attempt.warp, attempt.lane, "%s: %s at %s, which has %zu bytes", problem, describe(attempt),
+              describe_in(machine, nearest, address), nearest->size);
 }
 
 static unsigned char *find_in_buffers(Attempt attempt, uint64_t address) {
@@ -178,7 +196,10 @@ void sim_store(Warp *warp, const Access *access, int lane, const void *value, bo
     if (access->shared_lanes >> lane & 1)
         sim_note_write(warp, shared_address(warp, access, (uint32_t)lane), access->size, value,
                        is_strong ? WRITE_STRONG : WRITE_PLAIN);
-    else if (access->global_lanes >> lane & 1)
+    if (access->global_lanes >> lane & 1) {
+        if (warp->machine->sanitizer)
+            sim_check_global_write(warp, lane, access->bytes[lane], access->size, value);
         warp->machine->changes += memcmp(access->bytes[lane], value, (size_t)access->size) != 0;
+    }
     memcpy(access->bytes[lane], value, (size_t)access->size);
 }

@@ -22,6 +22,8 @@ void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offse
 // For one lane, with no regard to alignment.
 unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size);
 unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t address, int size);
+// A global address for a message, such as `element 5 of 'x'`.
+const char *sim_describe_element(const Machine *machine, uint64_t address);
 void sim_count_sectors(Machine *machine, const Access *access);
 // Checks for races, and writes.
 void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong);

@@ -69,7 +69,8 @@ void ptx_take_ordering(Decoder *d) {
     ptx_take_flag(d, "acquire", FLAG_STRONG | FLAG_ACQUIRE);
     ptx_take_flag(d, "release", FLAG_STRONG | FLAG_RELEASE);
     ptx_take_flag(d, "acq_rel", FLAG_STRONG | FLAG_ACQUIRE | FLAG_RELEASE);
-    ptx_ignore(d, "weak mmio cta cluster gpu sys");
+    ptx_take_flag(d, "cta cluster", FLAG_PROGRAM_SCOPE);
+    ptx_ignore(d, "weak mmio gpu sys");
 }
 
 bool ptx_take_cache_hints(Decoder *d) {

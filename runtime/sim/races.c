@@ -34,22 +34,17 @@ static _Noreturn void report(const Warp *warp, const Cell *cell, const char *ver
 
 static _Noreturn void report_rival(const Warp *warp, const Cell *cell, const char *verb, uint32_t rivals, bool wrote) {
     report(warp, cell, verb,
-           job_format(warp->machine->job, "after warp %d %s it (line %d of the PTX), with no barrier between",
-                      lowest_bit(rivals), wrote ? "wrote" : "read", wrote ? cell->write_line : cell->read_line));
-}
-
-// Those of the other `warps` whose accesses in `epoch` nothing orders before this warp's.
-static inline uint32_t unordered(const Warp *warp, uint32_t warps, uint32_t epoch) {
-    uint32_t rivals = 0;
-    if (epoch >= warp->all_past)
-        FOR_EACH_BIT (other, warps & ~(1u << warp->index))
-            rivals |= (uint32_t)(warp->seen.of[other] <= epoch) << other;
-    return rivals;
+           job_format(warp->machine->job, "after warp %d %s it (%s), with no barrier between", lowest_bit(rivals),
+                      wrote ? "wrote" : "read",
+                      sim_describe_line(warp->machine, wrote ? cell->write_line : cell->read_line)));
 }
 
 static inline void check_read(const Warp *warp, Cell *cell, bool is_strong) {
+    if (!cell->write_line && warp->machine->sanitizer)
+        sim_fault(warp, -1, "uninitialised memory: byte %td of shared memory is read before anything has written it",
+                  (cell - warp->program->cells) << warp->machine->cell_shift);
     cell->read_line = warp->current->ptx_line;
-    uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
+    uint32_t rivals = unordered_warps(warp, cell->writers, cell->write_epoch);
     // Where several wrote the same value, it is enough that one of those writes is past.
     if (cell->is_strong ? rivals && !is_strong : rivals && rivals == cell->writers)
         report_rival(warp, cell, "read", rivals, true);
@@ -59,7 +54,7 @@ static inline void check_read(const Warp *warp, Cell *cell, bool is_strong) {
 
 static inline void record_read(const Warp *warp, Cell *cell, bool is_strong) {
     bool joins = cell->readers && cell->read_epoch == warp->epoch;
-    if (!joins && cell->has_plain_reader && unordered(warp, cell->readers, cell->read_epoch)) {
+    if (!joins && cell->has_plain_reader && unordered_warps(warp, cell->readers, cell->read_epoch)) {
         if (!cell->older_readers || cell->read_epoch < cell->older_epoch)
             cell->older_epoch = cell->read_epoch;
         cell->older_readers |= cell->readers;
@@ -88,9 +83,9 @@ static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_write
         report(warp, cell, "written", "before the wait for a wgmma or bulk store that reads it");
     if (rival_writers && !(kind == WRITE_STRONG && cell->is_strong))
         report_rival(warp, cell, "written", rival_writers, true);
-    uint32_t rival_readers = unordered(warp, cell->older_readers, cell->older_epoch);
+    uint32_t rival_readers = unordered_warps(warp, cell->older_readers, cell->older_epoch);
     if (kind != WRITE_STRONG || cell->has_plain_reader)
-        rival_readers |= unordered(warp, cell->readers, cell->read_epoch);
+        rival_readers |= unordered_warps(warp, cell->readers, cell->read_epoch);
     if (rival_readers)
         report_rival(warp, cell, "written", rival_readers, false);
 }
@@ -99,7 +94,7 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
     size_t width = (size_t)1 << warp->machine->cell_shift;
     const unsigned char *before = warp->program->shared + address, *after = value;
     FOR_EACH_CELL (cell, warp, address, size) {
-        uint32_t rivals = unordered(warp, cell->writers, cell->write_epoch);
+        uint32_t rivals = unordered_warps(warp, cell->writers, cell->write_epoch);
         bool repeats =
             kind != WRITE_STRONG && !cell->is_strong && (rivals || cell->copies) && memcmp(before, after, width) == 0;
         if (!repeats) {

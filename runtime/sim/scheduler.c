@@ -2,7 +2,7 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-#include "runtime/sim/memory.h"
+#include "runtime/sim/sanitizer.h"
 
 #define DEFAULT_STEP_LIMIT UINT64_C(1000000000)
 
@@ -53,6 +53,7 @@ static Program *new_program(Machine *machine) {
     Program *program = NEW(job, Program);
     program->shared = job_allocate(job, machine->shared_end, 1);
     program->cells = job_allocate(job, sim_cell_bytes(machine), 1);
+    program->order = machine->sanitizer ? NEW(job, GridOrder) : NULL;
     program->warps = NEW_ARRAY(job, Warp, machine->warp_count);
     for (Warp *warp = program->warps; warp < program->warps + machine->warp_count; warp++) {
         warp->registers = NEW_ARRAY(job, Lanes, register_count);
@@ -94,15 +95,19 @@ static Program *start_program(Scheduler *s, uint64_t number) {
     *program = (Program){
         .id = {(uint32_t)(number % grid[0]), (uint32_t)(number / grid[0] % grid[1]),
                (uint32_t)(number / grid[0] / grid[1])},
+        .number = (uint32_t)number,
         .multiprocessor = (int)(number % CPU_MULTIPROCESSORS),
         .warps = program->warps,
         .live_warps = (uint32_t)low_mask(machine->warp_count),
         .shared = program->shared,
         .cells = program->cells,
+        .order = program->order,
         .mbarriers = program->mbarriers,
         .bulk_copies = program->bulk_copies,
     };
     program->mbarriers.count = program->bulk_copies.count = 0;
+    if (program->order)
+        *program->order = (GridOrder){0};
     memset(program->shared, POISON, machine->shared_end);
     memset(program->cells, 0, sim_cell_bytes(machine));
     for (int i = 0; i < machine->warp_count; i++)
@@ -252,6 +257,7 @@ static void set_up_memory(Machine *machine) {
     if (machine->launch->cooperative)
         machine->workspace = new_region(machine->job, "the grid barrier's workspace", 8);
     machine->last_region = &machine->workspace;
+    machine->sanitizer = machine->launch->sanitize ? NEW(machine->job, Sanitizer) : NULL;
 }
 
 static void run_launch(Job *job, void *data) {
@@ -280,14 +286,6 @@ static void add_counts(SimCounts *total, const SimCounts *counts) {
     total->tensor_core_instructions += counts->tensor_core_instructions;
 }
 
-static SimFault place_of(const SimKernel *kernel, const Instruction *in) {
-    SimFault place = {.line = in->line, .column = in->column, .ptx_line = in->ptx_line};
-    for (int i = 0; i < kernel->files.count && in->line; i++)
-        if (kernel->files.items[i].number == in->file)
-            place.file = kernel->files.items[i].path;
-    return place;
-}
-
 void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCounts *counts, SimFault *fault) {
     *fault = (SimFault){0};
     check_launch(job, kernel, launch);
@@ -309,7 +307,7 @@ void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCoun
     sim_flush_printed(&s.machine);
     add_counts(counts, &s.machine.counts);
     if (s.machine.faulty)
-        *fault = place_of(kernel, s.machine.faulty);
+        *fault = sim_place_of(kernel, s.machine.faulty);
     if (status == STATUS_OK) {
         job_release(&own);
         return;

@@ -13,6 +13,11 @@ typedef struct SimLaunch {
     int threads;
     int shared_bytes; // dynamic shared memory
     bool cooperative; // all programs are resident, and %envreg1 and %envreg2 locate the grid barrier's workspace
+    const int *element_bytes; // of each region, so that messages can name elements; may be null
+    // Also fault on races in global memory, and on reads of shared memory or of these regions before a write.
+    bool sanitize;
+    const Region *uninitialised;
+    int uninitialised_count;
 } SimLaunch;
 
 typedef struct SimCounts {

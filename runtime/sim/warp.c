@@ -17,6 +17,26 @@ void sim_fault(const Warp *warp, int lane, const char *format, ...) {
              lane < 0 ? "warp" : "thread", lane < 0 ? warp->index : warp->index * WARP_SIZE + lane);
 }
 
+SimFault sim_place_of(const SimKernel *kernel, const Instruction *in) {
+    SimFault place = {.line = in->line, .column = in->column, .ptx_line = in->ptx_line};
+    for (int i = 0; i < kernel->files.count && in->line; i++)
+        if (kernel->files.items[i].number == in->file)
+            place.file = kernel->files.items[i].path;
+    return place;
+}
+
+const char *sim_describe_line(const Machine *machine, int ptx_line) {
+    const SimKernel *kernel = machine->kernel;
+    SimFault place = {0};
+    for (int i = 0; i < kernel->code.count && !place.file; i++)
+        if (kernel->code.items[i].ptx_line == ptx_line)
+            place = sim_place_of(kernel, &kernel->code.items[i]);
+    if (!place.file)
+        return job_format(machine->job, "line %d of the PTX", ptx_line);
+    const char *slash = strrchr(place.file, '/');
+    return job_format(machine->job, "%s:%d:%d", slash ? slash + 1 : place.file, place.line, place.column);
+}
+
 static void park(Warp *warp, uint32_t lanes, int pc) {
     FOR_EACH_BIT (lane, lanes)
         warp->parked_at[lane] = pc;

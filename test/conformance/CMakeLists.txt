@@ -4,7 +4,7 @@ function(conformance_test name)
     set_tests_properties(conformance_${name} PROPERTIES PROCESSORS 2 TIMEOUT 900)
 endfunction()
 
-conformance_test(sim --device sim --arch sm_90a)
+conformance_test(sim --device sim --arch sm_90a --extra=--sanitize)
 conformance_test(ref --device ref)
 # What an older architecture compiles differently: tensor cores, fp8 and atomics.
 conformance_test(sm_80 --device sim --arch sm_80 benchmark_kernels dots. casts. atomics.)

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Run generated kernels on a device and compare each, exactly, with the reference interpreter.
 
-A failing kernel is written to --keep, where `tilec run FILE --check --rtol 0 --atol 0 --arch ARCH` repeats it.
+The simulator also sanitizes them. A failing kernel is written to --keep, where
+`tilec run FILE --check --rtol 0 --atol 0 --arch ARCH --sanitize` repeats it.
 """
 
 import argparse
@@ -26,6 +27,7 @@ def run(text, architecture, options):
         file.flush()
         command = [options.tilec, "run", file.name, "-k", "kernel", "--no-cache", "--device", options.device]
         command += ["--arch", architecture, "--check", "--rtol", "0", "--atol", "0"]
+        command += ["--sanitize"] if options.device == "sim" else []
         try:
             done = subprocess.run(command, capture_output=True, text=True, timeout=options.timeout)
         except subprocess.TimeoutExpired:

@@ -1,0 +1,116 @@
+"""--sanitize reports each faulty example on its marked line, and nothing once the fault is mended."""
+
+import re
+
+from command import ADD, EXAMPLES, CommandTest
+
+FAULTY = EXAMPLES / "faulty"
+SEEDS = range(3)
+
+# For an example, ways to mend it; each is a list of replacements.
+MENDED = {
+    "unzeroed_sum": [[("empty(", "zeros(")]],
+    "unwritten_padding": [[("load(padded + i)", "load(padded + i, mask=i < n)")]],
+    "unwritten_shared": [[("ld.shared", "st.shared.b32 [cell], 7; ld.shared")]],
+    "overlapping_tiles": [[("p * 96", "p * 128")], [("p * 96 + i, tile", "p * 96 + i, 1.0")]],
+    "zeroed_by_first_program": [[("    tl.atomic_add", "    tilec.grid_sync()\n    tl.atomic_add")]],
+    "missing_grid_sync": [[("    mirrored =", "    tilec.grid_sync()\n    mirrored =")]],
+    "relaxed_lock": [[('"relaxed")', '"release")')], [('"relaxed")', '"release")'), ("grid=4", "grid=200")]],
+    "narrow_scope": [
+        [('"cta"', '"gpu"')],
+        [('"cta"', '"sys"'), ("tl.store(out,", "tl.store(tickets, 0)\n        tl.store(out,")],
+    ],
+    "flag_before_data": [[('tl.atomic_xchg(flag, 1, sem="release")', "pass"), ("42)", "42); tl.atomic_xchg(flag, 1)")]],
+    "aliased_reversal": [
+        [("tl.store(out", "tl.store(x")],
+        [("    tl.store", "    tl.debug_barrier()\n    tl.store")],
+    ],
+    "wrapped_row": [
+        [("row * stride", "(row * stride & 63)")],
+        [("row * stride", "(row * stride - stride * stride)")],
+        [("stride + i)", "stride + i, mask=i < 0)")],
+    ],
+}
+
+
+def marked_lines(path, mark):
+    return {number: line.split(mark)[1] for number, line in enumerate(path.read_text().splitlines(), 1) if mark in line}
+
+
+class Sanitize(CommandTest):
+    def test_each_faulty_example_is_reported_on_its_line(self):
+        paths = sorted(FAULTY.glob("*.tile"))
+        self.assertGreaterEqual(len(paths), 15)
+        for path in paths:
+            ((line, expected),) = marked_lines(path, "# reports: ").items()
+            # A race names both accesses, and the schedule decides which comes first.
+            lines = {line, *marked_lines(path, "# races with this")}
+            for seed in SEEDS:
+                with self.subTest(path.stem, seed=seed):
+                    report = self.tilec("run", path, "--sanitize", "--seed", seed, status=1).stderr.splitlines()[0]
+                    self.assertRegex(report, ".*".join(map(re.escape, expected.split(" ... "))))
+                    self.assertEqual({int(n) for n in re.findall(rf"{path.name}:(\d+):", report)}, lines, report)
+                    self.assertIn("in program (", report)
+
+    def test_mended_examples_are_clean(self):
+        for stem, ways in MENDED.items():
+            for replacements in ways:
+                source = (FAULTY / f"{stem}.tile").read_text()
+                for old, new in replacements:
+                    self.assertIn(old, source)
+                    source = source.replace(old, new)
+                for seed in SEEDS:
+                    with self.subTest(stem, replacements=replacements, seed=seed):
+                        self.tilec("run", self.write("mended.tile", source), "--sanitize", "--seed", seed)
+
+    def test_races_are_found_in_a_large_grid(self):
+        source = (FAULTY / "relaxed_lock.tile").read_text().replace("grid=4", "grid=5000")
+        self.refuses("run", self.write("k.tile", source), "--sanitize", status=1, saying="race between programs")
+
+    def test_tiles_of_atomics_order_through_their_fences(self):
+        path = self.kernel("""
+            @triton.jit
+            def last_sums(parts, tickets, out, SEM: tl.constexpr):
+                i, p = tl.arange(0, 1024), tl.program_id(0)
+                tl.store(parts + p * 1024 + i, i)
+                last = tl.atomic_add(tickets + i, 1, sem=SEM) == 1
+                tl.store(out + i, tl.load(parts + (1 - p) * 1024 + i, mask=last), mask=last)
+        """)
+        words = ["run", path, "parts=empty(i32,2048)", "tickets=zeros(i32,1024)", "out=empty(i32,1024)", "--grid", 2]
+        self.tilec(*words, "SEM=acq_rel", "--sanitize")
+        for order in ("relaxed", "acquire", "release"):
+            self.refuses(*words, f"SEM={order}", "--sanitize", status=1, saying="race between programs")
+
+    def test_bytes_of_one_word_are_told_apart(self):
+        path = self.kernel("""
+            @triton.jit
+            def fill(words, out, n):
+                i = tl.arange(0, 4)
+                tl.store(words.to(tl.pointer_type(tl.int8)) + i, 1, mask=i < n)
+                tl.store(out, tl.load(words))
+        """)
+        words = ["run", path, "words=empty(i32,1)", "out=empty(i32,1)", "--grid", 1, "--sanitize"]
+        self.assertIn("16843009", self.tilec(*words, "n=4").stdout)
+        self.refuses(*words, "n=3", status=1, saying="uninitialised memory: byte 3 of 'words'")
+
+    def test_asynchronous_copies_are_checked(self):
+        for form in ([], ["--no-tensor-maps"]):
+            words = ["run", EXAMPLES / "matmul.tile", "--sanitize", *form]
+            self.refuses(*words, "b=empty(fp16,K,N)", status=1, saying="of 'b' is read before anything has written it")
+
+    def test_the_search_for_wrapped_offsets_leaves_no_trace(self):
+        path = self.kernel("""
+            @triton.jit
+            def count(total):
+                tl.device_print("was", tl.atomic_add(total, 1))
+        """)
+        words = ["run", path, "total=zeros(i32,1)", "--grid", 1, "--check"]
+        self.assertEqual(self.tilec(*words, "--sanitize").stdout, self.tilec(*words).stdout)
+
+    def test_it_is_off_unless_asked_for(self):
+        for stem in ("sum_without_atomics", "unwritten_shared", "wrapped_row"):
+            self.tilec("run", FAULTY / f"{stem}.tile")
+        self.assertIn("out: fp32[4096]", self.tilec("run", ADD, "x=empty(fp32,n)").stdout)
+
+    def test_other_devices_refuse_it(self):
+        self.refuses("run", ADD, "--sanitize", "--device", "ref", saying="only the simulator")
