@@ -38,7 +38,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tilec", type=Path, default=suites.TILEC)
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--steps", type=int, nargs=2, default=[17, 20], help="before and after: about 20%% slower")
+    parser.add_argument("--steps", type=int, nargs=2, default=[13, 16], help="before and after: about 20%% slower")
     parser.add_argument("--keep", type=Path, help="write every record into this folder")
     options = parser.parse_args()
     few, many = options.steps
