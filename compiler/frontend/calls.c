@@ -187,7 +187,7 @@ static Object call_by_kind(Reader *r, Object callee, Arguments arguments) {
     case OBJECT_CLASS: return construct(r, callee.class, arguments);
     case OBJECT_UNKNOWN:
         if (r->now.frame->is_jit)
-            fail_for_unknown(r, callee);
+            fail_for_unknown_callee(r, callee);
         return join_unknowns(r, callee, NONE);
     default: break;
     }

@@ -91,6 +91,31 @@ static void read_jit_decorator(Reader *r, Routine *routine, const NodeList *deco
     }
 }
 
+typedef struct Wrapping {
+    const Node *decorator;
+    Object function;
+} Wrapping;
+
+static void run_wrapping(Reader *r, void *data) {
+    Wrapping *wrapping = data;
+    Object wrapped = call_with(r, evaluate(r, wrapping->decorator), &wrapping->function, 1);
+    if (wrapped.kind == OBJECT_FUNCTION)
+        wrapping->function = wrapped;
+}
+
+// A plain function's decorators are applied where they are the user's own, and give a function.
+static Object wrap_function(Reader *r, Object function, const NodeList *decorators) {
+    for (int i = decorators->count - 1; i >= 0; i--) {
+        Wrapping wrapping = {decorators->items[i], function};
+        const Node *node = wrapping.decorator;
+        Object callee = find_decorator(r, node->kind == NODE_CALL ? node->subject : node);
+        if (callee.kind == OBJECT_FUNCTION && !callee.routine->scope->file->is_prelude)
+            attempt(r, run_wrapping, &wrapping);
+        function = wrapping.function;
+    }
+    return function;
+}
+
 Object define_function(Reader *r, const Node *node) {
     spend_bytes(r, sizeof(Routine));
     Routine *routine = NEW(r->job, Routine);
@@ -101,9 +126,11 @@ Object define_function(Reader *r, const Node *node) {
         if (node->items.items[i]->value)
             defaults[i] = evaluate_gently(r, node->items.items[i]->value);
     routine->kind = scope->is_jit ? ROUTINE_JIT : ROUTINE_PLAIN;
-    if (node->kind == NODE_DEF && node->value)
-        read_jit_decorator(r, routine, &node->value->items);
-    return (Object){.kind = OBJECT_FUNCTION, .routine = routine};
+    Object function = {.kind = OBJECT_FUNCTION, .routine = routine};
+    if (node->kind != NODE_DEF || !node->value)
+        return function;
+    read_jit_decorator(r, routine, &node->value->items);
+    return routine->kind == ROUTINE_JIT ? function : wrap_function(r, function, &node->value->items);
 }
 
 static bool has_decorator(const Node *definition, const char *name) {

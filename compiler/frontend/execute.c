@@ -58,11 +58,21 @@ static void execute_augment(Reader *r, const Node *node) {
     Object left = evaluate(r, node->target), right = evaluate(r, node->value);
     move_to(r, node);
     Object value = apply_binary(r, node->op, left, right);
+    // Lists and dicts change in place. A top-level statement only rebinds, since earlier ones keep what they bound.
+    if (r->now.frame->function && !r->now.frame->is_jit && (left.kind == OBJECT_LIST || left.kind == OBJECT_DICT)) {
+        if (is_unknown(value))
+            left.sequence->spoilt = value.unknown;
+        else if (has_sequence(value))
+            *left.sequence = *copy_sequence(r, value).sequence;
+        value = left;
+    }
     assign(r, node->target, r->now.frame->is_jit ? materialise(r, value, false) : value);
 }
 
 static void make_name_unknown(Reader *r, const char *name, bool is_mutated, void *unknown) {
-    (void)is_mutated;
+    const Variable *variable = is_mutated ? find_variable(r->now.frame, name) : NULL;
+    if (variable && (variable->value.kind == OBJECT_LIST || variable->value.kind == OBJECT_DICT))
+        variable->value.sequence->spoilt = ((const Object *)unknown)->unknown;
     bind_name(r, name, *(const Object *)unknown);
 }
 

@@ -236,6 +236,8 @@ Object read_name(Reader *r, const Node *node) {
     const Place *place = r->now.place;
     Object value = look_up(r, node->name);
     set_place(r, place);
+    if (has_sequence(value) && value.sequence->spoilt)
+        return (Object){.kind = OBJECT_UNKNOWN, .unknown = value.sequence->spoilt};
     if (value.kind && value.kind != OBJECT_EXPIRED)
         return value;
     move_to(r, node);

@@ -80,7 +80,8 @@ struct Sequence {
     const char *const *fields; // of a record or named tuple
     const char *record;        // the name of its kind, which prefixes its methods in the prelude
     const Class *class;
-    Table index; // a dict's keys, spelt out, to their positions plus one
+    const Unknown *spoilt; // what decided a change to it; every name for it then reads as this
+    Table index;           // a dict's keys, spelt out, to their positions plus one
 };
 
 typedef enum RoutineKind { ROUTINE_PLAIN, ROUTINE_JIT } RoutineKind;
@@ -237,6 +238,7 @@ Object name_unknown(Reader *r, Object unknown, const Module *module, const char 
 // The same for a name whose binding this condition chooses. The condition stays the thing to give with -D.
 Object blame_unknown(Reader *r, Object condition, const Module *module, const char *name);
 _Noreturn void fail_for_unknown(Reader *r, Object object);
+_Noreturn void fail_for_unknown_callee(Reader *r, Object object);
 _Noreturn void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter);
 
 #endif

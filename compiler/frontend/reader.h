@@ -271,7 +271,7 @@ typedef struct SideEffects {
 // `definition` is null for an imported name.
 void note_callee(Reader *r, SideEffects *known, const char *name, const Node *definition);
 
-// Calls `visit` for each global that a statement may mutate or rebind, and that `visit_bound_names` misses.
+// Calls `visit` for each global that a statement or condition may change, and that `visit_bound_names` misses.
 void visit_side_effects(Reader *r, SideEffects *known, const Node *statement, NameVisitor *visit, void *data);
 
 // top_level.c

@@ -1,5 +1,5 @@
 // Finds, from syntax alone, the globals that a top-level statement may change without assigning to them: in a function
-// that it calls, through an attribute, or through a second name. Such a statement is not run, so they become unknown.
+// that it calls, through an attribute or a second name, or by `:=`. They become unknown.
 #include "compiler/frontend/reader.h"
 
 // Names, each once and in order.
@@ -10,8 +10,7 @@ typedef struct NameSet {
 
 // What running a statement, or calling a function, may do.
 typedef struct Effects {
-    NameSet mutated, rebound;
-    bool mutates_arguments;
+    NameSet mutated, rebound, mutated_parameters;
 } Effects;
 
 typedef struct Callee {
@@ -52,21 +51,28 @@ static const char *root_name(const Node *node) {
 
 static const Effects *effects_of(Reader *r, SideEffects *known, Callee *callee);
 
+static bool mutates_argument(const Callee *callee, const Node *argument, int position) {
+    const NodeList *parameters = &callee->definition->items;
+    const char *name = argument->kind == NODE_KEYWORD ? argument->name
+                       : position < parameters->count ? parameters->items[position]->name
+                                                      : "";
+    return has_name(&callee->effects->mutated_parameters, name);
+}
+
 static void scan_call(Scan *scan, const Node *function, const NodeList *arguments, bool is_discarded) {
     const char *name = function->kind == NODE_NAME ? function->name : "";
     Callee *callee = table_get(&scan->known->callees, name, strlen(name));
-    if (!callee)
-        return;
-    // An imported function is not read, but one whose result is dropped is called for its effects.
-    bool mutates_arguments = is_discarded;
-    if (callee->definition) {
+    if (!callee && strcmp(name, "next") == 0 && arguments->count)
+        add_name(scan->r, &scan->effects->mutated, root_name(arguments->items[0]));
+    if (callee && callee->definition) {
         const Effects *effects = effects_of(scan->r, scan->known, callee);
         add_names(scan->r, &scan->effects->mutated, &effects->mutated);
         add_names(scan->r, &scan->effects->rebound, &effects->rebound);
-        mutates_arguments = effects->mutates_arguments;
     }
-    for (int i = 0; mutates_arguments && i < arguments->count; i++)
-        add_name(scan->r, &scan->effects->mutated, root_name(arguments->items[i]));
+    // An imported function is not read, but one whose result is dropped is called for its effects.
+    for (int i = 0; callee && i < arguments->count; i++)
+        if (callee->definition ? mutates_argument(callee, arguments->items[i], i) : is_discarded)
+            add_name(scan->r, &scan->effects->mutated, root_name(arguments->items[i]));
 }
 
 static void scan_target(Scan *scan, const Node *target) {
@@ -101,6 +107,8 @@ static void scan_itself(Scan *scan, const Node *node) {
         scan_target(declares ? &declared : scan, node->items.items[i]);
         add_names(scan->r, &scan->effects->rebound, &declared.locals);
     }
+    if (node->kind == NODE_AUGMENT)
+        add_name(scan->r, &scan->effects->mutated, root_name(node->target));
     if (node->kind == NODE_AUGMENT || node->kind == NODE_FOR)
         scan_target(scan, node->target);
     else if (node->kind == NODE_DEF || node->kind == NODE_CLASS)
@@ -119,6 +127,8 @@ static void scan_node(Scan *scan, const Node *node, bool enters_bodies) {
     descend_freely(scan->r);
     for (; node; node = node->otherwise) {
         scan_itself(scan, node);
+        if (node->kind == NODE_WALRUS && !enters_bodies)
+            add_name(scan->r, &scan->effects->rebound, root_name(node->target));
         if (node->kind == NODE_DEF && enters_bodies)
             scan_body(scan, node);
         scan_node(scan, node->left, enters_bodies);
@@ -138,7 +148,8 @@ static const Effects *effects_of(Reader *r, SideEffects *known, Callee *callee) 
     scan_body(&scan, callee->definition);
     for (int i = 0; i < callee->definition->items.count; i++) {
         const char *parameter = callee->definition->items.items[i]->name;
-        effects->mutates_arguments |= has_name(&found.mutated, parameter);
+        if (has_name(&found.mutated, parameter))
+            add_name(r, &effects->mutated_parameters, parameter);
         add_name(r, &scan.locals, parameter);
     }
     for (int i = 0; i < found.mutated.names.count; i++)
@@ -185,7 +196,8 @@ void visit_side_effects(Reader *r, SideEffects *known, const Node *statement, Na
         return;
 
     NameSet named = {0};
-    visit_bound_names(r, statement, add_named, &named);
+    if (statement->kind >= NODE_UNSUPPORTED)
+        visit_bound_names(r, statement, add_named, &named);
     for (int i = 0; i < effects.mutated.names.count; i++) {
         const char *name = effects.mutated.names.items[i];
         const NameSet *sharers = table_get(&known->sharers, name, strlen(name));

@@ -93,7 +93,10 @@ static void index_statement(Reader *r, TopLevel *top, const Node *node, Statemen
         *statement = (Statement){.node = node, .position = top->count++, .owner = owner, .arm = arm};
         Indexing indexing = {top, statement, NULL};
         switch (node->kind) {
-        case NODE_IF: index_statement(r, top, node->body, statement, ARM_BODY); break;
+        case NODE_IF:
+            visit_side_effects(r, &top->side_effects, node->test, index_side_effect, &indexing);
+            index_statement(r, top, node->body, statement, ARM_BODY);
+            break;
         case NODE_TRY:
             index_statement(r, top, node->body, statement, ARM_BODY);
             index_statement(r, top, node->items.count ? node->items.items[0] : NULL, statement, ARM_HANDLER);
@@ -235,6 +238,17 @@ static Object is_reached(Reader *r, Module *module, const Statement *statement) 
     return is_unknown(outer) && !is_ruled_out ? join_unknowns(r, outer, inner) : inner;
 }
 
+static Object copy_containers(Reader *r, Object value) {
+    if (!is_list(value) && value.kind != OBJECT_DICT)
+        return value;
+    value = copy_sequence(r, value);
+    descend(r);
+    for (int i = 0; i < value.sequence->count; i++)
+        value.sequence->items[i] = copy_containers(r, value.sequence->items[i]);
+    ascend(r);
+    return value;
+}
+
 // A statement that changes a list gets a copy, since earlier statements keep what they bound.
 static void copy_mutated(Reader *r, const char *name, bool is_mutated, void *data) {
     (void)data;
@@ -242,7 +256,7 @@ static void copy_mutated(Reader *r, const char *name, bool is_mutated, void *dat
         return;
     Module *module = r->now.frame->module;
     Object value = module_global(r, module, name, module->position);
-    bind_name(r, name, has_sequence(value) ? copy_sequence(r, value) : value);
+    bind_name(r, name, copy_containers(r, value));
 }
 
 static void run_statement(Reader *r, void *data) {
@@ -278,7 +292,7 @@ static Object value_before(Reader *r, Module *module, Binding *binding, const ch
         binding->is_busy = true;
         Object value = top_level_value(r, module, name, binding->statement->position);
         binding->is_busy = false;
-        binding->copy = value.kind == OBJECT_LIST || value.kind == OBJECT_DICT ? copy_sequence(r, value) : value;
+        binding->copy = copy_containers(r, value);
         ascend(r);
     }
     return binding->copy;
@@ -286,7 +300,7 @@ static Object value_before(Reader *r, Module *module, Binding *binding, const ch
 
 static Object after_side_effect(Reader *r, const Module *module, const Binding *binding, const char *name) {
     const char *cause =
-        job_format(r->job, "line %d of %s may change it through a function, an attribute or another name",
+        job_format(r->job, "line %d of %s may change it through a function, an attribute, another name or `:=`",
                    binding->statement->node->line, module->file->path);
     return name_unknown(r, make_unknown(r, cause), module, name);
 }

@@ -85,3 +85,10 @@ void fail_for_unknown(Reader *r, Object object) {
 void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter) {
     fail_about(r, object.unknown, parameter, job_format(r->job, "; or pass %s=VALUE yourself", parameter));
 }
+
+void fail_for_unknown_callee(Reader *r, Object object) {
+    const char *dotted = object.unknown->dotted;
+    if (!dotted || object.unknown->is_missing || strncmp(dotted, "torch._inductor.", strlen("torch._inductor.")) != 0)
+        fail_for_unknown(r, object);
+    fail(r, "`%s` is a jit function of PyTorch's; give the folder that holds `torch` with -I", dotted);
+}

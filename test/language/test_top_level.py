@@ -63,12 +63,18 @@ class TopLevel(CommandTest):
             "def register(k):\n    def apply(f):\n        A.append(f)\n    return apply\n@register(1)\ndef f(): pass",
             "from other import grow\ngrow(A)",
             "B = A\nB.append(2)",
+            "B = A\nB += [2]",
+            "def add(n, items):\n    items += [n]\nadd(2, A)",
+            "if A := [2, 2]:\n    pass",
+            "A = iter([1, 2])\nnext(A)",
+            "import torch\ndef add(items):\n    if torch.x:\n        items.append(2)\n"
+            "def make():\n    items = [1]\n    add(items)\n    return items\nA = make()",
             "class A:\n    n = 1\nA.n = 2",
         ]
         for change in changes:
             with self.subTest(change):
                 source = f"A = [1]\n{change}\nVALUE = A.n if hasattr(A, 'n') else len(A) * A[0]\n{SHOW}"
-                self.assertIn("A=VALUE", self.compile(source + "    tl.arange(0, VALUE)\n", status=1))
+                self.assertIn("is not known", self.compile(source + "    tl.arange(0, VALUE)\n", status=1))
 
     def test_what_a_function_leaves_alone_stays_known(self):
         source = """
@@ -85,6 +91,19 @@ class TopLevel(CommandTest):
             VALUE = DURING, BEFORE, B, N
         """
         self.assertEqual(self.shown(source), "(2, 1, [2], 3)")
+
+    def test_changes_and_wrappers_act_as_in_python(self):
+        sources = [
+            "def f():\n    a = [1]\n    b = a\n    b += [2]\n    return a\nVALUE = f()",
+            "A = {'a': [1]}\nB = len(A['a'])\nA['a'].append(2)\nVALUE = A, B",
+            "def f(items, n):\n    n += 1\n    return n\nA = [1]\nVALUE = f(A, 2), A",
+            "def plus(k):\n    return lambda g: lambda v: g(v) + k\n@plus(4)\ndef f(v): return v\nVALUE = f(1)",
+        ]
+        for source in sources:
+            with self.subTest(source):
+                names = {}
+                exec(source, names)
+                self.assertEqual(self.shown(source), str(names["VALUE"]))
 
     def test_assertions_need_debugging(self):
         source = "@triton.jit{}\ndef kernel(n):\n    tl.device_assert(n > 5, 'too small')\n"
