@@ -76,7 +76,9 @@ static const char *tile_name(Function *function, DType element, const Type *type
 
 // False for an operation that has nothing to tell.
 static bool describe(Text *out, Function *function, const AddressFacts *facts, const Op *op) {
-    const Type *first = op->operand_count ? op->operands[0]->type : NULL;
+    if (!op->operand_count)
+        return false;
+    const Type *first = op->operands[0]->type;
     switch (op->code) {
     case OP_LOAD:
     case OP_STORE:

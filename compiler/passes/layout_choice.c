@@ -205,6 +205,28 @@ static void survey(Chooser *chooser, const Block *block, int depth, ValueList *t
     }
 }
 
+// Whether a left operand is elementwise work on one load of the dot's own loop, which nothing else uses. Prefetched,
+// that load can be read from its buffer straight into fragments.
+static bool follows_from_one_load(const Chooser *chooser, const Op *dot) {
+    const Value *value = dot->operands[DOT_LEFT];
+    if (!dot->parent->owner || dot->parent->owner->code != OP_FOR || ir_made_by(value, OP_LOAD))
+        return false;
+    while (value->op && value->op->parent == dot->parent && !chooser->uses[value->id]->next) {
+        const Op *op = value->op;
+        if (!is_elementwise(op))
+            return op->code == OP_LOAD;
+        int sources = 0;
+        for (int i = 0; i < op->operand_count; i++)
+            if (!chooser->choice.is_recomputed[op->operands[i]->id]) {
+                value = op->operands[i];
+                sources++;
+            }
+        if (sources != 1)
+            return false;
+    }
+    return false;
+}
+
 static void anchor_dots(Chooser *chooser) {
     Function *function = chooser->function;
     int row_users = 0;
@@ -217,8 +239,11 @@ static void anchor_dots(Chooser *chooser) {
         chooser->choice.anchored[op->id] = type;
         offer(chooser, op->results[0], type, RANK_DOT);
         offer(chooser, op->operands[DOT_ACCUMULATOR], type, RANK_DOT);
-        if (type->encoding.kind == ENCODING_MMA)
-            offer(chooser, op->operands[DOT_LEFT], left_operand_layout(function, op, type), RANK_OPERAND);
+        if (type->encoding.kind != ENCODING_MMA)
+            continue;
+        const Type *fragments = left_operand_layout(function, op, type);
+        bool is_firm = !layout_copy_mask(&fragments->layout) && follows_from_one_load(chooser, op);
+        offer(chooser, op->operands[DOT_LEFT], fragments, is_firm ? RANK_FROM_ACCESS : RANK_OPERAND);
     }
 }
 

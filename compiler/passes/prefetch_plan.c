@@ -201,6 +201,9 @@ void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, 
         if (reads_stage_in_place(prefetch, use->op)) {
             replaced->to[use->op->results[0]->id] = buffer;
             ir_unlink(use->op);
+        } else if (use->op->code == OP_CONVERT && ir_is_constant(load->operands[ACCESS_VALUES], 0)) {
+            use->op->code = OP_FETCH;
+            use->op->operands[0] = buffer;
         } else {
             needs_registers = true;
         }
