@@ -183,17 +183,23 @@ static bool convert_values(Call *call, const Program *program) {
 static bool prepare_simulator(Call *call, PyObject **settings) {
     Conversion *conversion = &call->conversion;
     unsigned long long seed = 0, step_limit = 0;
-    PyObject *arrays = NULL;
-    tilec_arg reachable;
+    int sanitize = 0;
+    PyObject *arrays = NULL, *unwritten = NULL;
+    tilec_arg reachable, uninitialised;
     *settings = PyObject_CallFunctionObjArgs(core.hooks.simulator_settings, conversion->placed_by, NULL);
-    if (!*settings || !PyArg_ParseTuple(*settings, "KKO!", &seed, &step_limit, &PyTuple_Type, &arrays) ||
-        !convert(conversion, arrays, false, &reachable))
+    if (!*settings ||
+        !PyArg_ParseTuple(*settings, "KKO!pO!", &seed, &step_limit, &PyTuple_Type, &arrays, &sanitize, &PyTuple_Type,
+                          &unwritten) ||
+        !convert(conversion, arrays, false, &reachable) || !convert(conversion, unwritten, false, &uninitialised))
         return false;
     call->options.seed = seed;
     call->options.step_limit = step_limit;
     call->options.print = print_line;
     call->options.reachable = reachable.as.members;
     call->options.reachable_count = (int)reachable.size;
+    call->options.sanitize = sanitize;
+    call->options.uninitialised = uninitialised.as.members;
+    call->options.uninitialised_count = (int)uninitialised.size;
     return true;
 }
 

@@ -17,13 +17,22 @@ class simulate:
     """From now on, or inside `with`, CPU arrays run in the simulator even beside a GPU.
 
     `seed` varies the order in which programs and warps take turns. A launch fails past `step_limit` instructions.
-    `reachable` lists the arrays that kernels reach through addresses that they load.
+    `reachable` lists the arrays that kernels reach through addresses that they load. `sanitize` also reports
+    races in global memory, wrapped offsets, and reads of the `uninitialised` arrays before the launch writes them.
     """
 
     current: simulate | None = None
 
-    def __init__(self, *, seed: int = 0, step_limit: int = 0, reachable: Iterable[Any] = ()) -> None:
-        self._settings = (seed, step_limit, tuple(reachable))
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        step_limit: int = 0,
+        reachable: Iterable[Any] = (),
+        sanitize: bool = False,
+        uninitialised: Iterable[Any] = (),
+    ) -> None:
+        self._settings = (seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised))
         self._outer, simulate.current = simulate.current, self
 
     def __enter__(self) -> None:
@@ -37,13 +46,13 @@ def may_simulate() -> bool:
     return simulate.current is not None or not gpu_count() or os.environ.get("TILEC_SIMULATE") == "1"
 
 
-def simulator_settings(parameter: str | None = None) -> tuple[int, int, tuple[Any, ...]]:
+def simulator_settings(parameter: str | None = None) -> tuple[int, int, tuple[Any, ...], bool, tuple[Any, ...]]:
     if not may_simulate():
         raise ValueError(
             f"`{parameter}` is on the CPU. Move it to the GPU; or, to run the kernel slowly in the simulator, call "
             "tilec.simulate() or set TILEC_SIMULATE=1"
         )
-    return simulate.current._settings if simulate.current else (0, 0, ())
+    return simulate.current._settings if simulate.current else (0, 0, (), False, ())
 
 
 def default_place(place: int = _core.NOWHERE) -> tuple[int, int]:

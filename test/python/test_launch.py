@@ -125,6 +125,19 @@ class Arguments(unittest.TestCase):
             kernel[(1,)](table)
         self.assertEqual(target[0], 9)
 
+    def test_the_sanitizer(self):
+        @tilec.jit
+        def increment(total):
+            tl.store(total, tl.load(total) + 1)
+
+        total = np.zeros(1, np.int32)
+        with tilec.simulate(sanitize=True):
+            increment[(1,)](total)
+            self.assertEqual(total[0], 1)
+            self.assertRaisesRegex(tilec.LaunchError, "race between programs", increment[(2,)], total)
+        with tilec.simulate(sanitize=True, uninitialised=[total]):
+            self.assertRaisesRegex(tilec.LaunchError, "uninitialised memory", increment[(1,)], total)
+
 
 class Faults(unittest.TestCase):
     def test_wrong_calls(self):
