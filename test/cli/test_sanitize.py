@@ -114,3 +114,30 @@ class Sanitize(CommandTest):
 
     def test_other_devices_refuse_it(self):
         self.refuses("run", ADD, "--sanitize", "--device", "ref", saying="only the simulator")
+
+    def test_a_pipelined_loop_keeps_program_order(self):
+        source = """
+            @triton.jit
+            def product(a, b, c, K, N):
+                r, q = tl.arange(0, 128), tl.arange(0, 64)
+                a += tl.program_id(0) * 128 * K
+                c += tl.program_id(0) * 128 * N
+                {before}
+                acc = tl.zeros((128, 128), tl.float32)
+                for k in range(0, K, 64):
+                    x = tl.load(a + r[:, None] * K + k + q[None, :])
+                    acc = tl.dot(x, tl.load(b + (k + q[:, None]) * N + r[None, :]), acc)
+                tl.store(c + r[:, None] * N + r[None, :], acc.to(tl.float16))
+                {after}
+        """
+        words = ["a=rand(fp16,512,K)", "b=rand(fp16,K,N)", "c=empty(fp16,512,N)", "K=256", "N=128", "--grid", 4]
+        for before, after in (
+            ("tl.store(a + r * K + 70, 1.0)", ""),
+            ("tl.store(c + (127 - r) * N, 1.0)", ""),
+            ("", "tl.store(a + (128 - r) * K - 3, 1.0)"),
+            ("", "tl.atomic_add(c + (127 - r) * N, 1.0, sem='relaxed')"),
+        ):
+            for arch in ("sm_80", "sm_90a"):
+                with self.subTest(before + after, arch=arch):
+                    path = self.kernel(source.format(before=before, after=after))
+                    self.tilec("run", path, *words, "--arch", arch, "--sanitize")
