@@ -23,6 +23,10 @@ static char *link_chunk(Arena *arena, ArenaChunk *chunk, size_t size) {
 void *arena_allocate(Arena *arena, size_t size) {
     if (size > PTRDIFF_MAX - 2 * sizeof(ArenaChunk))
         return NULL;
+#ifdef __SANITIZE_ADDRESS__
+    // AddressSanitizer sees an overrun only where each piece is an allocation.
+    return link_chunk(arena, calloc(1, sizeof(ArenaChunk) + size), size);
+#endif
     size = size ? (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
     // A large piece gets a chunk of its own, whose untouched pages cost nothing.
     if (size > CHUNK_BYTES / 4)
