@@ -216,7 +216,7 @@ def compare_mlp(study: Study) -> None:
         "cublas.gemm(hidden,w_down,out,1,K,N,NT)",
     ]
     rivals = {
-        "Triton, plain kernels": f"{plain}:gated_up(BK=min(K,1024)); {plain}:down(N=K,K=N) {program('triton')}",
+        "Triton, plain kernels": f"{plain}:gated_up(BN=1,BK=min(K,1024)); {plain}:down(N=K,K=N,BN=1) {program('triton')}",
         "Triton, same source": program("triton"),
         "cuBLAS": "; ".join(cublas),
     }
