@@ -221,6 +221,8 @@ static bool apply_autotune(Reader *r, Completion *completion, const Decoration *
                 *doubt = settings;
             } else if (agrees(r, completion, settings.sequence, !pass) && count++ == completion->choice) {
                 completion->description = take_settings(r, completion, settings.sequence);
+                if (!is_none(record_field(kept->items[i], "pre_hook")))
+                    give_note(r, NULL, "the configuration's `pre_hook` is not run; prepare its buffers yourself");
                 return true;
             }
         }

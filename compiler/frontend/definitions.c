@@ -143,18 +143,20 @@ static bool has_decorator(const Node *definition, const char *name) {
     return false;
 }
 
+static bool has_base(const Node *node, const char *name) {
+    for (int i = 0; i < node->items.count; i++)
+        if (node->items.items[i]->name && strcmp(node->items.items[i]->name, name) == 0)
+            return true;
+    return false;
+}
+
 static ClassKind class_kind(const Node *node) {
-    bool has_plain_values = false;
-    for (int i = 0; i < node->items.count; i++) {
-        const char *base = node->items.items[i]->name ? node->items.items[i]->name : "";
-        has_plain_values |= strcmp(base, "int") == 0 || strcmp(base, "str") == 0;
-        if (strcmp(base, "NamedTuple") == 0)
-            return CLASS_TUPLE;
-        if (strcmp(base, "Enum") == 0)
-            return has_plain_values ? CLASS_VALUE_ENUM : CLASS_ENUM;
-        if (strcmp(base, "IntEnum") == 0 || strcmp(base, "StrEnum") == 0 || strcmp(base, "IntFlag") == 0)
-            return CLASS_VALUE_ENUM;
-    }
+    if (has_base(node, "NamedTuple"))
+        return CLASS_TUPLE;
+    if (has_base(node, "Enum"))
+        return has_base(node, "int") || has_base(node, "str") ? CLASS_VALUE_ENUM : CLASS_ENUM;
+    if (has_base(node, "IntEnum") || has_base(node, "StrEnum") || has_base(node, "IntFlag"))
+        return CLASS_VALUE_ENUM;
     return has_decorator(node, "dataclass") ? CLASS_DATA : CLASS_PLAIN;
 }
 
@@ -162,8 +164,17 @@ static void run_member(Reader *r, void *statement) {
     execute_statement(r, statement);
 }
 
-// Members of an enumeration of ints or strings are just their values.
-static void make_enum_members(Reader *r, const Class *class) {
+static Object automatic_value(Reader *r, const Node *node, const char *name, __int128 last) {
+    if (has_base(node, "StrEnum"))
+        return call_with(r, get_attribute(r, make_string(name), "lower"), NULL, 0);
+    __int128 next = has_base(node, "IntFlag") ? 1 : last + 1;
+    while (next <= last)
+        next *= 2;
+    return make_integer(next);
+}
+
+// Members of an enumeration of ints or strings are just their values. A repeated value names the earlier member.
+static void make_enum_members(Reader *r, const Class *class, const Node *node) {
     static const char *const FIELDS[] = {"name", "value"};
     __int128 last = 0;
     for (int i = 0; i < class->members->variables.count; i++) {
@@ -171,11 +182,17 @@ static void make_enum_members(Reader *r, const Class *class) {
         if (member->value.kind == OBJECT_FUNCTION)
             continue;
         if (is_record(member->value, "auto"))
-            member->value = make_integer(last + 1);
+            member->value = automatic_value(r, node, member->name, last);
         last = is_integer(member->value) && member->value.integer < INT64_MAX ? member->value.integer : last;
-        if (class->kind == CLASS_ENUM)
-            member->value =
-                make_record(r, class->name, FIELDS, (Object[]){make_string(member->name), member->value}, 2);
+        if (class->kind != CLASS_ENUM)
+            continue;
+        Object value = member->value;
+        member->value = make_record(r, class->name, FIELDS, (Object[]){make_string(member->name), value}, 2);
+        for (int k = 0; k < i && !is_unknown(value); k++) {
+            Object earlier = class->members->variables.items[k]->value;
+            if (earlier.kind == OBJECT_RECORD && objects_equal(r, record_field(earlier, "value"), value))
+                member->value = earlier;
+        }
     }
 }
 
@@ -195,7 +212,10 @@ Object define_class(Reader *r, const Node *node) {
     }
     r->now.frame = outer;
     if (class->kind == CLASS_ENUM || class->kind == CLASS_VALUE_ENUM)
-        make_enum_members(r, class);
+        make_enum_members(r, class, node);
+    class->is_customised =
+        class->kind == CLASS_DATA && (node->items.count || find_variable(class->members, "__post_init__") ||
+                                      find_variable(class->members, "__init__"));
     return (Object){.kind = OBJECT_CLASS, .class = class};
 }
 
@@ -216,6 +236,8 @@ Object class_member(Reader *r, const Class *class, Object self, const char *name
 Object construct(Reader *r, const Class *class, Arguments arguments) {
     if (class->kind != CLASS_TUPLE && class->kind != CLASS_DATA)
         fail(r, "`%s` cannot be made at compile time; of classes, only named tuples and dataclasses can", class->name);
+    if (class->is_customised)
+        fail(r, "`%s` cannot be made at compile time, since it has a base class or an initialiser", class->name);
     int count = class->fields.count;
     Object *values =
         match_arguments(r, &(Signature){class->name, class->fields.items, count, count, -1, -1}, arguments);

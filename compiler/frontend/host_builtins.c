@@ -157,8 +157,16 @@ static Object list_append(Reader *r, const Object *a) {
 static Object replace_content(Reader *r, const Object *a) {
     if (is_unknown(a[1]))
         fail_for_unknown(r, a[1]);
+    bool is_set = a[0].sequence->is_set;
     *a[0].sequence = *copy_sequence(r, a[1]).sequence;
+    a[0].sequence->is_set = is_set;
     return NONE;
+}
+
+static Object as_set(Reader *r, const Object *a) {
+    Object set = copy_sequence(r, a[0]);
+    set.sequence->is_set = true;
+    return set;
 }
 
 static Object string_join(Reader *r, const Object *a) {
@@ -210,6 +218,7 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "rint", "x", math_function, 0, 11},
     {"", "log", "x", math_function, 0, 12},
     {"", "replace_content", "container content", replace_content, TAKES_UNKNOWN, 0},
+    {"", "as_set", "items", as_set, 0, 0},
     {"", "list_append", "self item", list_append, TAKES_UNKNOWN, 0},
     {"", "str_join", "self iterable", string_join, 0, 0},
     {"", "str_split", "self sep= maxsplit=", string_split, 0, 0},

@@ -33,6 +33,7 @@ Object copy_sequence(Reader *r, Object original) {
     copy.sequence->fields = from->fields;
     copy.sequence->record = from->record;
     copy.sequence->class = from->class;
+    copy.sequence->is_set = from->is_set;
     copy.sequence->spoilt = from->spoilt;
     return copy;
 }

@@ -77,6 +77,7 @@ typedef LIST(const char *) NameList;
 struct Sequence {
     Object *items;
     int count, capacity;
+    bool is_set;               // a list that compares as a set
     const char *const *fields; // of a record or named tuple
     const char *record;        // the name of its kind, which prefixes its methods in the prelude
     const Class *class;
@@ -111,6 +112,7 @@ struct Class {
     const char *name;
     Frame *members;
     NameList fields;
+    bool is_customised; // a dataclass whose own fields do not tell what an instance holds
 };
 
 struct Unknown {

@@ -117,6 +117,25 @@ static Object contains(Reader *r, Object container, Object item) {
     return found;
 }
 
+static bool is_subset(Reader *r, Object part, Object whole) {
+    for (int i = 0; i < part.sequence->count; i++)
+        if (!truth_of(r, contains(r, whole, part.sequence->items[i])))
+            return false;
+    return true;
+}
+
+static bool compare_sets(Reader *r, Operator op, Object a, Object b) {
+    bool within = is_subset(r, a, b), holds = is_subset(r, b, a);
+    switch (op) {
+    case OPERATOR_EQ: return within && holds;
+    case OPERATOR_NE: return !within || !holds;
+    case OPERATOR_LT: return within && !holds;
+    case OPERATOR_LE: return within;
+    case OPERATOR_GT: return holds && !within;
+    default: return holds;
+    }
+}
+
 static Object compare(Reader *r, Operator op, Object a, Object b) {
     if (op == OPERATOR_IN || op == OPERATOR_NOT_IN) {
         Object found = contains(r, b, a);
@@ -125,6 +144,8 @@ static Object compare(Reader *r, Operator op, Object a, Object b) {
     bool is_numeric = (is_tensor(a) || is_number(a)) && (is_tensor(b) || is_number(b));
     if ((is_tensor(a) || is_tensor(b)) && (is_numeric || op > OPERATOR_NE))
         return tensor_binary(r, op, a, b);
+    if (is_list(a) && is_list(b) && (a.sequence->is_set || b.sequence->is_set))
+        return make_bool(compare_sets(r, op, a, b));
     if (op == OPERATOR_EQ || op == OPERATOR_NE) {
         if (is_list(a) && is_list(b) &&
             (find_within(r, a, OBJECT_TENSOR).kind || find_within(r, b, OBJECT_TENSOR).kind))

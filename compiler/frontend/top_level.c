@@ -103,7 +103,11 @@ static void index_statement(Reader *r, TopLevel *top, const Node *node, Statemen
             index_statement(r, top, node->otherwise, statement, ARM_OTHERWISE);
             index_statement(r, top, node->value, owner, arm);
             return;
-        case NODE_WITH: index_statement(r, top, node->body, owner, arm); return;
+        case NODE_WITH:
+            for (int i = 0; i < node->items.count; i++)
+                visit_bound_names(r, node->items.items[i], index_side_effect, &indexing);
+            index_statement(r, top, node->body, owner, arm);
+            return;
         case NODE_IMPORT:
         case NODE_IMPORT_FROM: index_import(r, &indexing); return;
         case NODE_DEF:
@@ -299,9 +303,8 @@ static Object value_before(Reader *r, Module *module, Binding *binding, const ch
 }
 
 static Object after_side_effect(Reader *r, const Module *module, const Binding *binding, const char *name) {
-    const char *cause =
-        job_format(r->job, "line %d of %s may change it through a function, an attribute, another name or `:=`",
-                   binding->statement->node->line, module->file->path);
+    const char *cause = job_format(r->job, "line %d of %s may change it in a way that only running the host would show",
+                                   binding->statement->node->line, module->file->path);
     return name_unknown(r, make_unknown(r, cause), module, name);
 }
 
@@ -391,8 +394,8 @@ Object top_level_value(Reader *r, Module *module, const char *name, int position
             break;
         doubt = join_unknowns(r, reached, doubt);
     }
-    // With one candidate, the program either takes it or fails.
-    if (candidates.count == 1)
+    // With one candidate, the program either takes it or fails, unless Python has the name too.
+    if (candidates.count == 1 && !python_builtin(r, name).kind)
         return bound_value(r, module, candidates.items[0], name);
     return candidates.count ? choose(r, module, name, &candidates, doubt) : UNBOUND;
 }

@@ -65,6 +65,10 @@ class TopLevel(CommandTest):
             "B = A\nB.append(2)",
             "B = A\nB += [2]",
             "def add(n, items):\n    items += [n]\nadd(2, A)",
+            "import torch\nwith torch.x as A:\n    pass",
+            "import torch\nif torch.x:\n    def max(a, b): return a\nA = [max(1, 2)]",
+            "import dataclasses\n@dataclasses.dataclass\nclass C:\n    n: int\n"
+            "    def __post_init__(self): self.n = 2\nA = C(1)",
             "if A := [2, 2]:\n    pass",
             "A = iter([1, 2])\nnext(A)",
             "import torch\ndef add(items):\n    if torch.x:\n        items.append(2)\n"
@@ -94,6 +98,9 @@ class TopLevel(CommandTest):
 
     def test_changes_and_wrappers_act_as_in_python(self):
         sources = [
+            "VALUE = {3} <= {1, 2, 3}, {1, 2} == {2, 1}, {1} < {1}, {2} >= {1}, {1, 2} > {2}, {1} != {1}",
+            "from enum import IntFlag, auto\nclass F(IntFlag):\n    a = auto(); b = auto(); c = auto()\nVALUE = F.c.value",
+            "import enum\nclass E(enum.Enum):\n    a = 5; b = 6; c = 5\nVALUE = E.a == E.c, E.b == E.c, E.c.name",
             "def f():\n    a = [1]\n    b = a\n    b += [2]\n    return a\nVALUE = f()",
             "A = {'a': [1]}\nB = len(A['a'])\nA['a'].append(2)\nVALUE = A, B",
             "def f(items, n):\n    n += 1\n    return n\nA = [1]\nVALUE = f(A, 2), A",
@@ -132,6 +139,7 @@ class TopLevel(CommandTest):
             VALUE = Mode.SLOW.value, Mode.FAST == Mode.SLOW, Block(4).columns, Block(columns=1, rows=2)[0]
         """
         self.assertEqual(self.shown(source), "(2, False, 8, 2)")
+        self.assertEqual(self.shown("import enum\nclass S(enum.StrEnum):\n    Ab = enum.auto()\nVALUE = S.Ab"), "ab")
 
     def test_facts_that_need_no_host(self):
         source = """
@@ -211,6 +219,11 @@ class TopLevel(CommandTest):
         self.assertIn("shown: 16 18 5", self.compile(source, "n=40", "B=18", "C=5"))
         self.assertIn("shown: 1 2 2", self.compile(source, "n=40", "A=1", "B=2"))
         self.assertIn("no autotune configuration agrees", self.compile(source, "n=40", "B=7", status=1))
+
+    def test_a_hook_that_is_not_run_is_mentioned(self):
+        source = "@triton.autotune([triton.Config(dict(A=1){})], [])\n@triton.jit\ndef kernel(A: tl.constexpr): pass"
+        self.assertIn("`pre_hook` is not run", self.compile(source.format(", pre_hook=lambda args: 0")))
+        self.assertNotIn("pre_hook", self.compile(source.format("")))
 
     def test_an_error_shows_the_calls_that_led_to_it(self):
         source = """
