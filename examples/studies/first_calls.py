@@ -209,6 +209,7 @@ def compare_calls(study: Study) -> None:
 
 def compare_mlp(study: Study) -> None:
     plain = near(HERE.parent / "decode_mlp.tile")
+    plain_steps = f"{plain}:gated_up(BN=1,BK=min(K,1024)); {plain}:down(N=K,K=N,BN=1)"
     cublas = [
         "cublas.gemm(x,w_gate,gate,1,N,K,NT)",
         "cublas.gemm(x,w_up,up,1,N,K,NT)",
@@ -216,7 +217,7 @@ def compare_mlp(study: Study) -> None:
         "cublas.gemm(hidden,w_down,out,1,K,N,NT)",
     ]
     rivals = {
-        "Triton, plain kernels": f"{plain}:gated_up(BN=1,BK=min(K,1024)); {plain}:down(N=K,K=N,BN=1) {program('triton')}",
+        "Triton, plain kernels": f"{plain_steps} {program('triton')}",
         "Triton, same source": program("triton"),
         "cuBLAS": "; ".join(cublas),
     }
