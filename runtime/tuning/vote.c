@@ -25,7 +25,7 @@ typedef struct Camp {
 typedef struct Vote {
     Tuning *tuning;
     GivenList outputs;
-    Camp camps[MAX_CAMPS];
+    Camp *camps; // room for MAX_CAMPS
     int camp_count;
     bool uses_tensor_cores;
     void **results;                     // of the latest run
@@ -157,6 +157,7 @@ void reject_dissenters(Tuning *tuning) {
     Job *job = tuning->job;
     int count = tuning->trials.count;
     Vote vote = {.tuning = tuning, .outputs = save_outputs(tuning), .camp_of = NEW_ARRAY(job, int, count)};
+    vote.camps = NEW_ARRAY(job, Camp, MAX_CAMPS);
     vote.dissents = job_allocate(job, (size_t)count, sizeof *vote.dissents);
     for (const Trial *trial = tuning->trials.items; trial < tuning->trials.items + count; trial++)
         vote.uses_tensor_cores |= trial->variant && has_matrix_instructions(trial->variant->code->binary.ptx.data);
