@@ -98,6 +98,16 @@ class Sanitize(CommandTest):
             words = ["run", EXAMPLES / "matmul.tile", "--sanitize", *form]
             self.refuses(*words, "b=empty(fp16,K,N)", status=1, saying="of 'b' is read before anything has written it")
 
+    def test_a_wrapped_offset_names_the_buffer_that_was_meant(self):
+        path = self.kernel("""
+            @triton.jit
+            def far(x, y, n, WHICH: tl.constexpr):
+                tl.store((x if WHICH == "x" else y) - n.to(tl.int64) * n + n * n + 5, 1)
+        """)
+        for name in "xy":
+            words = ["run", path, "x=zeros(i32,8)", "y=zeros(i32,8)", "n=65536", f"WHICH='{name}'", "--grid", 1]
+            self.refuses(*words, "--sanitize", status=1, saying=f"element -4294967291 of '{name}', not 5;")
+
     def test_the_search_for_wrapped_offsets_leaves_no_trace(self):
         path = self.kernel("""
             @triton.jit
