@@ -99,7 +99,7 @@ class TopLevel(CommandTest):
     def test_changes_and_wrappers_act_as_in_python(self):
         sources = [
             "VALUE = {3} <= {1, 2, 3}, {1, 2} == {2, 1}, {1} < {1}, {2} >= {1}, {1, 2} > {2}, {1} != {1}",
-            "from enum import IntFlag, auto\nclass F(IntFlag):\n    a = auto(); b = auto(); c = auto()\nVALUE = F.c.value",
+            "from enum import IntFlag, auto\nclass F(IntFlag):\n    a = 1; b = 2; c = auto()\nVALUE = F.c.value",
             "import enum\nclass E(enum.Enum):\n    a = 5; b = 6; c = 5\nVALUE = E.a == E.c, E.b == E.c, E.c.name",
             "def f():\n    a = [1]\n    b = a\n    b += [2]\n    return a\nVALUE = f()",
             "A = {'a': [1]}\nB = len(A['a'])\nA['a'].append(2)\nVALUE = A, B",
