@@ -23,6 +23,7 @@ typedef struct Scan {
     SideEffects *known;
     Effects *effects;
     NameSet locals;
+    bool is_top_level; // where a `def` is only defined, and nothing is local
 } Scan;
 
 static bool has_name(const NameSet *set, const char *name) {
@@ -78,7 +79,7 @@ static void scan_call(Scan *scan, const Node *function, const NodeList *argument
 static void scan_target(Scan *scan, const Node *target) {
     if (target->kind == NODE_SUBSCRIPT || target->kind == NODE_ATTRIBUTE)
         add_name(scan->r, &scan->effects->mutated, root_name(target));
-    else if (target->kind == NODE_NAME)
+    else if (target->kind == NODE_NAME && !scan->is_top_level)
         add_name(scan->r, &scan->locals, target->name);
     for (int i = 0; (target->kind == NODE_TUPLE || target->kind == NODE_LIST) && i < target->items.count; i++)
         scan_target(scan, target->items.items[i]);
@@ -93,11 +94,11 @@ static void parse_definition(Reader *r, void *definition) {
     body_of(r, *(const Node **)definition);
 }
 
-static void scan_node(Scan *scan, const Node *node, bool enters_bodies);
+static void scan_node(Scan *scan, const Node *node);
 
 static void scan_body(Scan *scan, const Node *definition) {
     if (!attempt(scan->r, parse_definition, (void *)&definition))
-        scan_node(scan, body_of(scan->r, definition), true);
+        scan_node(scan, body_of(scan->r, definition));
 }
 
 static void scan_itself(Scan *scan, const Node *node) {
@@ -121,21 +122,21 @@ static void scan_itself(Scan *scan, const Node *node) {
         scan_call(scan, node->value->subject, &node->value->items, true);
 }
 
-static void scan_node(Scan *scan, const Node *node, bool enters_bodies) {
+static void scan_node(Scan *scan, const Node *node) {
     if (!node)
         return;
     descend_freely(scan->r);
     for (; node; node = node->otherwise) {
         scan_itself(scan, node);
-        if (node->kind == NODE_WALRUS && !enters_bodies)
+        if (node->kind == NODE_WALRUS && scan->is_top_level)
             add_name(scan->r, &scan->effects->rebound, root_name(node->target));
-        if (node->kind == NODE_DEF && enters_bodies)
+        if (node->kind == NODE_DEF && !scan->is_top_level)
             scan_body(scan, node);
-        scan_node(scan, node->left, enters_bodies);
-        scan_node(scan, node->right, enters_bodies);
-        scan_node(scan, node->body, enters_bodies);
+        scan_node(scan, node->left);
+        scan_node(scan, node->right);
+        scan_node(scan, node->body);
         for (int i = 0; i < node->items.count; i++)
-            scan_node(scan, node->items.items[i], enters_bodies);
+            scan_node(scan, node->items.items[i]);
     }
     ascend(scan->r);
 }
@@ -187,7 +188,7 @@ static void add_named(Reader *r, const char *name, bool is_mutated, void *named)
 
 void visit_side_effects(Reader *r, SideEffects *known, const Node *statement, NameVisitor *visit, void *data) {
     Effects effects = {0};
-    scan_node(&(Scan){.r = r, .known = known, .effects = &effects}, statement, false);
+    scan_node(&(Scan){.r = r, .known = known, .effects = &effects, .is_top_level = true}, statement);
     for (int i = 0; statement->kind == NODE_ASSIGN && i < statement->items.count; i++)
         note_sharing(r, known, statement->items.items[i], i ? statement->items.items[0] : statement->value);
     if (statement->kind == NODE_FOR)
