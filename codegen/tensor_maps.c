@@ -90,10 +90,8 @@ static LLVMValueRef emit_extent(Emitter *e, const LaunchValue *extent) {
     return emit_resize(e, emit_launch_value(e, extent), e->i32, true);
 }
 
-// Whether no coordinate from `first` on, of `count`, is within the extent.
-static LLVMValueRef misses(Emitter *e, LLVMValueRef first, int count, const LaunchValue *extent) {
-    LLVMValueRef last = emit_binary_with(e, LLVMAdd, first, count - 1);
-    return emit_compare(e, LLVMIntUGE, last, emit_binary_with(e, LLVMAdd, emit_extent(e, extent), count - 1));
+static LLVMValueRef is_past(Emitter *e, LLVMValueRef coordinate, const LaunchValue *extent) {
+    return emit_compare(e, LLVMIntUGE, coordinate, emit_extent(e, extent));
 }
 
 // A box that has only the map's last 16 bytes, which it finds in a constant of zeros.
@@ -114,7 +112,7 @@ static void emit_blank_corner(Emitter *e, const TensorMap *map, LLVMValueRef *at
     emit_return_to(e, position);
 }
 
-// Loading a box that lies wholly outside a map faults where the map's base is no address, so such a strip is loaded
+// Loading a box that starts outside a map faults where the map's base is no address, so such a strip is loaded
 // from the blank corner. Parity 1 passes on a barrier that has never been used: the first round finds all stages empty.
 void emit_produce(Emitter *e, const Op *op) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
@@ -131,8 +129,8 @@ void emit_produce(Emitter *e, const Op *op) {
     for (int strip = 0; strip < bytes / strip_bytes; strip++) {
         LLVMValueRef at[AT_COUNT + 2] = {corner[AT_MAP], NULL, corner[AT_ROW], corner[AT_LOW], corner[AT_HIGH]};
         at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, corner[AT_COLUMN], (int64_t)strip * map->box_columns);
-        LLVMValueRef is_outside = misses(e, at[AT_ROW], map->box_rows, &map->rows);
-        is_outside = emit_binary(e, LLVMOr, is_outside, misses(e, at[AT_COLUMN], map->box_columns, &map->columns));
+        LLVMValueRef is_outside = is_past(e, at[AT_ROW], &map->rows);
+        is_outside = emit_binary(e, LLVMOr, is_outside, is_past(e, at[AT_COLUMN], &map->columns));
         for (int i = AT_COLUMN; i < AT_COUNT; i++)
             at[i] = emit_select(e, is_outside, blank[i], at[i]);
         at[AT_COUNT] = emit_binary_with(e, LLVMAdd, turn.buffer, (int64_t)strip * strip_bytes);

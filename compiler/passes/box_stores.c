@@ -37,8 +37,8 @@ static bool lower_store(Function *function, const AddressFacts *facts, Op *store
     if (!convert)
         return false;
     const char *fault = find_box(&builder, facts, store, &box);
-    if (fault || box.may_start_outside) {
-        remark(function, store->place, "not TMA", fault ? fault : "it may start at a negative coordinate");
+    if (fault) {
+        remark(function, store->place, "not TMA", fault);
         return false;
     }
     Value *tile = convert->operands[0];

@@ -1,24 +1,16 @@
-// A map need not describe the user's tensor, only clip the tile as its mask does. So where an axis has upper bounds
-// alone, the map is just one tile long, and the tile is placed to overhang its end by as much as is masked. Such a
-// bound may be any scalar, zero or loaded. An axis bounded at both ends needs its true extent, known at launch.
+// A map need not describe the user's tensor, only clip the tile as its mask does. So the map is just one tile long,
+// and the tile is placed to overhang its end by as much as is masked. A bound may be any scalar, zero or loaded.
+// Lower bounds are refused: they need negative coordinates, which fault in a map whose base is no address.
 #include "compiler/passes/boxes.h"
 
 #include "compiler/passes/strided.h"
 
 enum { MAX_MASK_TERMS = 64, COPY_ALIGNMENT = 16 };
 
-// Coordinates are i64 scalars.
-typedef struct AxisBounds {
-    Value *count;         // of the elements from the first on that the upper bounds let through; null for all
-    Value *start, *limit; // the first upper bound, as start + coordinate < limit
-    int upper_bounds;
-    Value *lower_start; // the lower bound, as lower_start + coordinate >= 0
-} AxisBounds;
-
 typedef struct Bounds {
     StrideFinder finder;
-    AxisBounds axes[BOX_RANK];
-    Value *enabled; // the mask's scalar terms
+    Value *counts[BOX_RANK]; // i64: how many elements of the axis the bounds let through; null for all
+    Value *enabled;          // the mask's scalar terms
     int terms;
 } Bounds;
 
@@ -26,21 +18,15 @@ static Value *build_i64(Builder *builder, int64_t value) {
     return build_integer(builder, ir_scalar_type(builder->function, DTYPE_I64), value);
 }
 
-static bool add_bound(Builder *builder, AxisBounds *bounds, Predicate predicate, Value *start, Value *limit) {
+static bool add_bound(Builder *builder, Value **count, Predicate predicate, Value *start, Value *limit) {
+    if (predicate != COMPARE_LT && predicate != COMPARE_LE)
+        return false;
     start = build_cast(builder, start, DTYPE_I64);
     limit = build_cast(builder, limit, DTYPE_I64);
-    if (predicate == COMPARE_LE || predicate == COMPARE_GT)
+    if (predicate == COMPARE_LE)
         limit = build_binary(builder, OP_ADD, limit, build_i64(builder, 1));
-    if (predicate == COMPARE_GE || predicate == COMPARE_GT) {
-        bool is_first = !bounds->lower_start;
-        bounds->lower_start = build_binary(builder, OP_SUB, start, limit);
-        return is_first;
-    }
-    Value *count = build_binary(builder, OP_SUB, limit, start);
-    bounds->count = bounds->count ? build_binary(builder, OP_MIN, bounds->count, count) : count;
-    bounds->start = start;
-    bounds->limit = limit;
-    bounds->upper_bounds++;
+    Value *allowed = build_binary(builder, OP_SUB, limit, start);
+    *count = *count ? build_binary(builder, OP_MIN, *count, allowed) : allowed;
     return true;
 }
 
@@ -63,7 +49,7 @@ static bool add_comparison(Bounds *bounds, const Op *compare, const int *axes) {
         side = i / BOX_RANK;
         axis = axes[i % BOX_RANK];
     }
-    return axis >= 0 && add_bound(bounds->finder.builder, &bounds->axes[axis], side ? MIRRORED[predicate] : predicate,
+    return axis >= 0 && add_bound(bounds->finder.builder, &bounds->counts[axis], side ? MIRRORED[predicate] : predicate,
                                   sides[side]->origin, sides[!side]->origin);
 }
 
@@ -94,22 +80,11 @@ static Value *build_clamp(Builder *builder, Value *value, int64_t low, int64_t h
     return build_binary(builder, OP_MIN, value, build_i64(builder, high));
 }
 
-// The first element's coordinate, in a map of the extent that this chooses; null if the bounds allow none.
-static Value *place_axis(Builder *builder, const AxisBounds *bounds, Value *enabled, int length, LaunchValue *extent) {
-    Value *coordinate = NULL, *outside = NULL;
-    if (bounds->lower_start) {
-        if (bounds->upper_bounds != 1 || bounds->start != bounds->lower_start ||
-            !find_launch_value(bounds->limit, extent))
-            return NULL;
-        // Further strips add to the coordinate, which must stay an i32.
-        coordinate = build_clamp(builder, bounds->start, -length, (int64_t)INT32_MAX + 1 - length);
-        outside = build_i64(builder, -length);
-    } else {
-        *extent = (LaunchValue){.constant = length};
-        outside = build_i64(builder, length);
-        Value *count = bounds->count ? build_clamp(builder, bounds->count, 0, length) : outside;
-        coordinate = build_binary(builder, OP_SUB, outside, count);
-    }
+// The first element's coordinate, in a map whose extent is `length`.
+static Value *place_axis(Builder *builder, Value *count, Value *enabled, int length) {
+    Value *outside = build_i64(builder, length);
+    Value *coordinate =
+        build_binary(builder, OP_SUB, outside, count ? build_clamp(builder, count, 0, length) : outside);
     return build_cast(builder, build_select(builder, enabled, coordinate, outside), DTYPE_I32);
 }
 
@@ -134,14 +109,13 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
         return "its row stride is zero, negative or too large";
     stride->constant *= bytes;
     if (!add_mask(&bounds, access->operands[ACCESS_MASK], (const int[]){0, 1}))
-        return "its mask is not made of bounds on its rows and columns";
+        return "its mask is not made of upper bounds on its rows and columns";
     box->corner[0] = address->origin;
-    box->corner[1] = place_axis(builder, &bounds.axes[rows], bounds.enabled, shape_extent(shape, rows), &box->map.rows);
-    box->corner[2] =
-        place_axis(builder, &bounds.axes[columns], always, shape_extent(shape, columns), &box->map.columns);
-    box->may_start_outside = bounds.axes[0].lower_start || bounds.axes[1].lower_start;
-    if (!box->corner[1] || !box->corner[2])
-        return "an axis is bounded at both ends, by an extent that is not made of parameters";
+    int row_count = shape_extent(shape, rows), column_count = shape_extent(shape, columns);
+    box->map.rows = (LaunchValue){.constant = row_count};
+    box->map.columns = (LaunchValue){.constant = column_count};
+    box->corner[1] = place_axis(builder, bounds.counts[rows], bounds.enabled, row_count);
+    box->corner[2] = place_axis(builder, bounds.counts[columns], always, column_count);
     return NULL;
 }
 

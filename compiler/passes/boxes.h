@@ -1,4 +1,4 @@
-// Finds the accesses that the tensor memory accelerator can make: a strided box, unmasked or with rectangular bounds.
+// Finds the accesses that the tensor memory accelerator can make: a strided box, unmasked or with upper bounds.
 #ifndef TILEC_COMPILER_PASSES_BOXES_H
 #define TILEC_COMPILER_PASSES_BOXES_H
 
@@ -8,9 +8,8 @@
 // Columns run along the axis that is contiguous in memory.
 typedef struct Box {
     int column_axis;
-    TensorMap map;          // but for the swizzle and the size of one copy
-    Value *corner[3];       // the first element's pointer, and its row and column in the map
-    bool may_start_outside; // at a negative coordinate, which only loads allow
+    TensorMap map;    // but for the swizzle and the size of one copy
+    Value *corner[3]; // the first element's pointer, and its row and column in the map
 } Box;
 
 // Builds the corner where the builder stands. Returns null, or why the access is no box.

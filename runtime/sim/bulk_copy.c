@@ -96,10 +96,10 @@ static void check_box(const Transfer *t, const SimTensorMap *map, uint32_t share
     for (int i = 0; i < map->rank && !t->is_load; i++)
         if (start[i] < 0)
             sim_fault(t->warp, t->lane, "a bulk store cannot start at a negative coordinate");
-    // Seen on the hardware, which pads any box that has at least one element.
+    // Seen on the hardware, which pads a box only past its first element.
     for (int i = 0; i < map->rank && t->is_load && !map->base; i++)
-        if (start[i] >= (int64_t)map->extents[i] || start[i] + map->box[i] <= 0)
-            sim_fault(t->warp, t->lane, "illegal address: the box is wholly outside a tensor map whose base is null");
+        if (start[i] >= (int64_t)map->extents[i] || start[i] < 0)
+            sim_fault(t->warp, t->lane, "illegal address: the box starts outside a tensor map whose base is null");
 }
 
 static int move_box(Transfer *t, const SimTensorMap *map, uint32_t shared, const int64_t *start) {
