@@ -13,7 +13,8 @@ import triton.language as tl
 ROUNDS, LAUNCHES = 15, 200  # too few to fill the driver's queue, which would make the host wait
 
 
-def add(x: Any, y: Any, out: Any, n: int, BLOCK: tl.constexpr) -> None:
+# Triton evaluates a kernel's annotations, and refuses `Any`.
+def add(x: tl.tensor, y: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> None:
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(out + at, tl.load(x + at, at < n) + tl.load(y + at, at < n), at < n)
 
