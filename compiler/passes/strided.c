@@ -63,7 +63,8 @@ static bool find_product(const Value *scalar, LaunchValue *product, int depth) {
     }
 }
 
-bool find_launch_value(const Value *scalar, LaunchValue *product) {
+// Whether a scalar is a product of parameters and constants, and which.
+static bool find_launch_value(const Value *scalar, LaunchValue *product) {
     return find_product(scalar, product, 0);
 }
 

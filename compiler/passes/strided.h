@@ -21,9 +21,6 @@ typedef struct StrideFinder {
 // Null if the value has no such form.
 const Strided *find_strided(StrideFinder *finder, Value *value);
 
-// Whether a scalar is a product of parameters and constants, and which.
-bool find_launch_value(const Value *scalar, LaunchValue *product);
-
 static inline bool launch_value_is(const LaunchValue *value, int64_t constant) {
     return value->count == 0 && value->constant == constant;
 }

@@ -152,6 +152,8 @@ static void bulk_copies(void **state) {
     check_tiled(2, SET_UP "`" LOAD(0) "`" AWAIT(FULL), "deadlock");
     check_tiled(1, SET_UP STORE "`" STORE_WAIT "`", "exits before the wait");
     check_tiled(1, SET_UP STORE "`" STORE_WAIT "` st.shared.u32 [slot], 0;", "written before the wait");
+    check_tiled(1, SET_UP "mov.s32 r7, -4; `mov.s32 r7, 4;`" LOAD(r7) AWAIT(FULL), "starts outside");
+    check_tiled(1, SET_UP "mov.s32 r7, 12; `mov.s32 r7, 8;`" LOAD(r7) AWAIT(FULL), "starts outside");
     // Warp 0 fills a stage twice, and two others use it once.
     check_tiled(3,
                 SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];"
