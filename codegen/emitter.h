@@ -49,6 +49,8 @@ LLVMValueRef emit_intrinsic(Emitter *e, const char *name, LLVMTypeRef result, LL
 // Inline PTX that is convergent and keeps its place among other effects.
 LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                       LLVMValueRef *arguments, int count);
+// Assembly with no result, which no memory access may cross.
+void emit_effect(Emitter *e, const char *code, const char *constraints, LLVMValueRef *arguments, int count);
 // A field of the structure that an intrinsic or assembly gives.
 LLVMValueRef emit_field(Emitter *e, LLVMValueRef structure, int index);
 // Asks for a PTX version past the least that the target needs, such as 84 for 8.4.

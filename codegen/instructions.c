@@ -247,3 +247,8 @@ LLVMValueRef emit_pure_asm(Emitter *e, const char *code, const char *constraints
 void emit_require_ptx(Emitter *e, int version) {
     e->state->ptx_version = max_int(e->state->ptx_version, version);
 }
+
+void emit_effect(Emitter *e, const char *code, const char *constraints, LLVMValueRef *arguments, int count) {
+    emit_asm(e, code, job_format(e->job, "%s%s~{memory}", constraints, count ? "," : ""), e->void_type, arguments,
+             count);
+}

@@ -212,15 +212,18 @@ void emit_inline_asm(Emitter *e, const Op *op);
 void emit_print(Emitter *e, const Op *op);
 void emit_assert(Emitter *e, const Op *op);
 
-// tensor_maps.c
+// roles.c
 
 void emit_specialise(Emitter *e, const Op *op);
+void emit_turn_change(Emitter *e, const Op *op);
+
+// tensor_maps.c
+
 void emit_produce(Emitter *e, const Op *op);
 void emit_acquire(Emitter *e, const Op *op);
 void emit_release(Emitter *e, const Op *op);
 void emit_box_store(Emitter *e, const Op *op);
 void emit_box_wait(Emitter *e);
-void emit_turn_change(Emitter *e, const Op *op);
 
 // line_info.c
 

@@ -1,18 +1,10 @@
-// Copies through tensor maps, the rings that they fill, and the split of a program's warps into roles.
+// Copies through tensor maps, and the rings that they fill.
 // Each stage of a ring has two barriers: `full` counts the bytes that arrive, `empty` the warps that are done.
 #include "codegen/state.h"
 #include "compiler/passes/shared_memory.h"
 
-enum { EMPTY_OFFSET = STAGE_BARRIER_BYTES / 2 };
-
-// Of the 168 registers that each of three warpgroups starts with.
-enum { WARPGROUP_WARPS = 4, PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232 };
-
 // A map's loads may fetch a whole line into the second-level cache.
 enum { ZEROS_ALIGNMENT = 128 };
-
-// Barrier 0 is the whole program's, and 1 the consumers'.
-enum { FIRST_TURN_BARRIER = 2 };
 
 #define BY_ONE_LANE(instruction) "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t@one " instruction "\n\t}"
 
@@ -22,11 +14,6 @@ static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"
 
 static LLVMValueRef scalar(Emitter *e, const Op *op, int operand) {
     return *emit_registers(e, op->operands[operand]);
-}
-
-static void emit_code(Emitter *e, const char *code, const char *constraints, LLVMValueRef *arguments, int count) {
-    emit_asm(e, code, job_format(e->job, "%s%s~{memory}", constraints, count ? "," : ""), e->void_type, arguments,
-             count);
 }
 
 typedef struct Turn {
@@ -120,12 +107,12 @@ void emit_produce(Emitter *e, const Op *op) {
     LLVMValueRef corner[AT_COUNT], blank[AT_COUNT];
     emit_corner(e, op, corner);
     emit_blank_corner(e, map, blank);
-    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_OFFSET), NULL};
+    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_BARRIER_OFFSET), NULL};
     empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
-    emit_code(e, WAIT_FOR_PARITY, "r,r", empty, 2);
+    emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);
     int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type), strip_bytes = map->box_rows * map->swizzle_bytes;
-    emit_code(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes), "r",
-              &turn.barriers, 1);
+    emit_effect(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes),
+                "r", &turn.barriers, 1);
     for (int strip = 0; strip < bytes / strip_bytes; strip++) {
         LLVMValueRef at[AT_COUNT + 2] = {corner[AT_MAP], NULL, corner[AT_ROW], corner[AT_LOW], corner[AT_HIGH]};
         at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, corner[AT_COLUMN], (int64_t)strip * map->box_columns);
@@ -135,25 +122,25 @@ void emit_produce(Emitter *e, const Op *op) {
             at[i] = emit_select(e, is_outside, blank[i], at[i]);
         at[AT_COUNT] = emit_binary_with(e, LLVMAdd, turn.buffer, (int64_t)strip * strip_bytes);
         at[AT_COUNT + 1] = turn.barriers;
-        emit_code(e,
-                  BY_ONE_LANE("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                              "[$5], [$0, {$1, $2, $3, $4}], [$6];"),
-                  "l,r,r,r,r,r,r", at, COUNT_OF(at));
+        emit_effect(e,
+                    BY_ONE_LANE("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
+                                "[$5], [$0, {$1, $2, $3, $4}], [$6];"),
+                    "l,r,r,r,r,r,r", at, COUNT_OF(at));
     }
 }
 
 void emit_acquire(Emitter *e, const Op *op) {
     Turn turn = emit_turn(e, op);
-    emit_code(e, WAIT_FOR_PARITY, "r,r", (LLVMValueRef[]){turn.barriers, turn.parity}, 2);
+    emit_effect(e, WAIT_FOR_PARITY, "r,r", (LLVMValueRef[]){turn.barriers, turn.parity}, 2);
     *emit_define(e, op->results[0]) = turn.buffer;
 }
 
 // One lane speaks for its warp, once all have read what they need.
 void emit_release(Emitter *e, const Op *op) {
     LLVMValueRef is_held = emit_compare(e, LLVMIntSGE, scalar(e, op, RING_TURN), emit_i32(e, 0));
-    LLVMValueRef arguments[] = {emit_binary_with(e, LLVMAdd, emit_turn(e, op).barriers, EMPTY_OFFSET), NULL};
+    LLVMValueRef arguments[] = {emit_binary_with(e, LLVMAdd, emit_turn(e, op).barriers, EMPTY_BARRIER_OFFSET), NULL};
     arguments[1] = emit_binary(e, LLVMAnd, emit_thread_is_first(e, WARP_SIZE - 1), is_held);
-    emit_code(e, "bar.warp.sync -1;\n\t@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b", arguments, 2);
+    emit_effect(e, "bar.warp.sync -1;\n\t@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b", arguments, 2);
 }
 
 // The layout of one piece of each warp, as a tile of the staging buffer's shape.
@@ -202,15 +189,16 @@ void emit_box_store(Emitter *e, const Op *op) {
             elements[r] = registers[gather_bits(first | flat, tile_registers)];
         }
         int offset = number++ % staging->stages * type_tile_bytes(staging);
-        emit_code(e, job_format(e->job, "cp.async.bulk.wait_group.read %d;\n\tbar.warp.sync -1;", staging->stages - 1),
-                  "", NULL, 0);
+        emit_effect(e,
+                    job_format(e->job, "cp.async.bulk.wait_group.read %d;\n\tbar.warp.sync -1;", staging->stages - 1),
+                    "", NULL, 0);
         emit_tile_store(e, emit_binary_with(e, LLVMAdd, buffer, offset), &staging->layout, &piece, tile->element,
                         elements);
         LLVMValueRef arguments[] = {corner[AT_MAP], NULL, NULL, corner[AT_LOW], corner[AT_HIGH], NULL};
         arguments[AT_COLUMN] = emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns));
         arguments[AT_ROW] = emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows));
         arguments[AT_COUNT] = emit_binary_with(e, LLVMAdd, own_buffer, offset);
-        emit_code(
+        emit_effect(
             e,
             "{\n\t.reg .pred one;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;\n\telect.sync _|one, -1;\n\t"
             "@one cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [$0, {$1, $2, $3, $4}], [$5];\n\t"
@@ -220,74 +208,5 @@ void emit_box_store(Emitter *e, const Op *op) {
 }
 
 void emit_box_wait(Emitter *e) {
-    emit_code(e, "cp.async.bulk.wait_group.read 0;", "", NULL, 0);
-}
-
-LLVMValueRef emit_turn_barrier(Emitter *e, bool is_others) {
-    const uint32_t warpgroup[MAX_THREAD_BITS] = {[LANE_BITS + 2] = 1};
-    return emit_binary_with(e, LLVMXor, emit_warp_function(e, warpgroup), FIRST_TURN_BARRIER | is_others);
-}
-
-void emit_turn_change(Emitter *e, const Op *op) {
-    LLVMBasicBlockRef after = NULL;
-    if (op->attributes.only) {
-        LLVMValueRef own = emit_i32(e, FIRST_TURN_BARRIER + (op->attributes.only == ONLY_SECOND));
-        after = emit_begin_when(e, emit_compare(e, LLVMIntEQ, emit_turn_barrier(e, false), own));
-    }
-    LLVMValueRef barrier = emit_turn_barrier(e, op->code == OP_HAND_OVER);
-    emit_code(e, job_format(e->job, "bar.%s $0, %d;", op->code == OP_HAND_OVER ? "arrive" : "sync", TURN_THREADS), "r",
-              &barrier, 1);
-    if (after)
-        emit_end_when(e, after);
-}
-
-// The producer warp, which the others wait for, sets the barriers up and asks for the maps early.
-static void initialise_barriers(Emitter *e, const Op *roles, LLVMValueRef is_producer) {
-    LLVMBasicBlockRef after = emit_begin_when(e, is_producer);
-    Text code = {.job = e->job};
-    text_add(&code, "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t");
-    for (int i = 0, offset = 0; i < roles->operand_count; i++)
-        for (int stage = 0; stage < roles->operands[i]->type->stages; stage++, offset += STAGE_BARRIER_BYTES)
-            text_printf(&code,
-                        "@one mbarrier.init.shared::cta.b64 [$0+%d], 1;\n\t"
-                        "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t",
-                        offset, offset + EMPTY_OFFSET, e->function->target.num_warps);
-    text_add(&code, "fence.mbarrier_init.release.cluster;\n\t}");
-    for (int i = 0; i < e->function->plan.tensor_map_count; i++) {
-        LLVMValueRef map =
-            emit_cast(e, LLVMPtrToInt, LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + i)), e->i64);
-        emit_code(e, "prefetch.tensormap [$0];", "l", &map, 1);
-    }
-    emit_code(e, text_string(&code), "r", (LLVMValueRef[]){emit_shared_base(e, roles)}, 1);
-    emit_end_when(e, after);
-    emit_code(e, "bar.sync 0;", "", NULL, 0);
-}
-
-void emit_specialise(Emitter *e, const Op *op) {
-    LLVMValueRef warp = emit_asm(e, "mov.u32 $0, %tid.x;\n\tshr.u32 $0, $0, 5;\n\tshfl.sync.idx.b32 $0, $0, 0, 31, -1;",
-                                 "=r", e->i32, NULL, 0);
-    LLVMValueRef consumers = emit_i32(e, e->function->target.num_warps);
-    LLVMValueRef is_producer = emit_compare(e, LLVMIntEQ, warp, consumers);
-    initialise_barriers(e, op, is_producer);
-    LLVMBasicBlockRef roles[] = {emit_new_block(e), NULL}, after = NULL;
-    roles[ROLE_CONSUMERS] = emit_new_block(e);
-    after = emit_new_block(e);
-    LLVMBuildCondBr(e->builder, emit_compare(e, LLVMIntUGE, warp, consumers), roles[ROLE_PRODUCER],
-                    roles[ROLE_CONSUMERS]);
-    for (int role = 0; role < 2; role++) {
-        emit_continue_in(e, roles[role]);
-        emit_open_stretch(e);
-        if (e->function->plan.producer_warps == WARPGROUP_WARPS)
-            emit_code(e,
-                      job_format(e->job, "setmaxnreg.%s.sync.aligned.u32 %d;", role == ROLE_PRODUCER ? "dec" : "inc",
-                                 role == ROLE_PRODUCER ? PRODUCER_REGISTERS : CONSUMER_REGISTERS),
-                      "", NULL, 0);
-        LLVMBasicBlockRef idle = role == ROLE_PRODUCER ? emit_begin_when(e, is_producer) : NULL;
-        emit_block(e, op->blocks[role]);
-        if (idle)
-            emit_end_when(e, idle);
-        emit_close_stretch(e);
-        LLVMBuildBr(e->builder, after);
-    }
-    emit_continue_in(e, after);
+    emit_effect(e, "cp.async.bulk.wait_group.read 0;", "", NULL, 0);
 }

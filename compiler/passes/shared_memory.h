@@ -5,7 +5,7 @@
 #include "compiler/passes/scratch.h"
 
 // Each stage of a ring has two barriers of 8 bytes, in the memory of the `specialise`.
-enum { STAGE_BARRIER_BYTES = 16 };
+enum { STAGE_BARRIER_BYTES = 16, EMPTY_BARRIER_OFFSET = STAGE_BARRIER_BYTES / 2 };
 
 static inline bool makes_buffer(const Op *op) {
     return op->code == OP_SHARE || op->code == OP_ALLOCATE;
