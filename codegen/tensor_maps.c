@@ -73,12 +73,8 @@ static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
     emit_map_start(e, &e->function->plan.tensor_maps[op->attributes.map], scalar(e, op, RING_CORNER), at);
 }
 
-static LLVMValueRef emit_extent(Emitter *e, const LaunchValue *extent) {
-    return emit_resize(e, emit_launch_value(e, extent), e->i32, true);
-}
-
-static LLVMValueRef is_past(Emitter *e, LLVMValueRef coordinate, const LaunchValue *extent) {
-    return emit_compare(e, LLVMIntUGE, coordinate, emit_extent(e, extent));
+static LLVMValueRef is_past(Emitter *e, LLVMValueRef coordinate, int extent) {
+    return emit_compare(e, LLVMIntUGE, coordinate, emit_i32(e, extent));
 }
 
 // A box that has only the map's last 16 bytes, which it finds in a constant of zeros.
@@ -93,8 +89,8 @@ static void emit_blank_corner(Emitter *e, const TensorMap *map, LLVMValueRef *at
         LLVMSetAlignment(zeros, ZEROS_ALIGNMENT);
     }
     Position position = emit_leave_loops(e);
-    at[AT_ROW] = emit_binary_with(e, LLVMAdd, emit_extent(e, &map->rows), -1);
-    at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, emit_extent(e, &map->columns), -UNIT / map->element_bytes);
+    at[AT_ROW] = emit_i32(e, map->rows - 1);
+    at[AT_COLUMN] = emit_i32(e, map->columns - UNIT / map->element_bytes);
     emit_map_start(e, map, emit_pure(e, LLVMBuildFreeze(e->builder, LLVMConstPtrToInt(zeros, e->i64), "")), at);
     emit_return_to(e, position);
 }
@@ -116,8 +112,8 @@ void emit_produce(Emitter *e, const Op *op) {
     for (int strip = 0; strip < bytes / strip_bytes; strip++) {
         LLVMValueRef at[AT_COUNT + 2] = {corner[AT_MAP], NULL, corner[AT_ROW], corner[AT_LOW], corner[AT_HIGH]};
         at[AT_COLUMN] = emit_binary_with(e, LLVMAdd, corner[AT_COLUMN], (int64_t)strip * map->box_columns);
-        LLVMValueRef is_outside = is_past(e, at[AT_ROW], &map->rows);
-        is_outside = emit_binary(e, LLVMOr, is_outside, is_past(e, at[AT_COLUMN], &map->columns));
+        LLVMValueRef is_outside = is_past(e, at[AT_ROW], map->rows);
+        is_outside = emit_binary(e, LLVMOr, is_outside, is_past(e, at[AT_COLUMN], map->columns));
         for (int i = AT_COLUMN; i < AT_COUNT; i++)
             at[i] = emit_select(e, is_outside, blank[i], at[i]);
         at[AT_COUNT] = emit_binary_with(e, LLVMAdd, turn.buffer, (int64_t)strip * strip_bytes);

@@ -54,7 +54,7 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     if (error || !grid.x || !grid.y || !grid.z)
         return error;
     Hidden hidden;
-    *is_unsuited = !plan_evaluate(&code->binary.plan, &packed, grid.x * grid.y * grid.z, hidden.sizes);
+    *is_unsuited = !plan_evaluate(&code->binary.plan, &packed, grid.x * grid.y * grid.z, hidden.row_bytes);
     if (*is_unsuited)
         return NULL;
     Launch work = {code, {(uint32_t)grid.x, (uint32_t)grid.y, (uint32_t)grid.z}, &packed, given, &own_options};
@@ -86,9 +86,9 @@ __attribute__((noinline)) static bool suits(const tilec_variant *variant, const 
     Packed packed;
     packed.count = 0;
     packed.allows_types = true;
-    MapSize sizes[MAX_TENSOR_MAPS];
+    int64_t row_bytes[MAX_TENSOR_MAPS];
     tilec_error *error = pack(variant, &given, &packed); // which a launch will report
-    bool is_suited = error || plan_evaluate(&variant->code->binary.plan, &packed, 1, sizes);
+    bool is_suited = error || plan_evaluate(&variant->code->binary.plan, &packed, 1, row_bytes);
     tilec_error_free(error);
     return is_suited;
 }

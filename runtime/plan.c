@@ -16,32 +16,29 @@ static int64_t evaluate(const LaunchValue *value, const Packed *packed) {
     return product > 0 && product <= INT32_MAX ? product : 0;
 }
 
-bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, MapSize *sizes) {
+bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *row_bytes) {
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        const TensorMap *map = &plan->tensor_maps[i];
-        MapSize size = {evaluate(&map->columns, packed), evaluate(&map->rows, packed),
-                        evaluate(&map->row_bytes, packed)};
-        if (!size.columns || !size.rows || !size.row_bytes || size.row_bytes % (1 << ADDRESS_UNIT_BITS))
+        row_bytes[i] = evaluate(&plan->tensor_maps[i].row_bytes, packed);
+        if (!row_bytes[i] || row_bytes[i] % (1 << ADDRESS_UNIT_BITS))
             return false;
-        sizes[i] = size;
     }
     return !plan->is_persistent || programs <= INT32_MAX;
 }
 
-static MapGeometry geometry_of(const TensorMap *map, MapSize size) {
+static MapGeometry geometry_of(const TensorMap *map, int64_t row_bytes) {
     const uint64_t digit = UINT64_C(1) << ADDRESS_DIGIT_BITS, unit = UINT64_C(1) << ADDRESS_UNIT_BITS;
-    return (MapGeometry){.extents = {(uint64_t)size.columns, (uint64_t)size.rows, digit, digit},
-                         .strides = {(uint64_t)size.row_bytes, unit, unit * digit},
+    return (MapGeometry){.extents = {(uint64_t)map->columns, (uint64_t)map->rows, digit, digit},
+                         .strides = {(uint64_t)row_bytes, unit, unit * digit},
                          .box = {(uint32_t)map->box_columns, (uint32_t)map->box_rows, 1, 1},
                          .element_bytes = map->element_bytes,
                          .swizzle_bytes = map->swizzle_bytes};
 }
 
-static bool recall(MapCache *cache, int map, MapSize size, unsigned char *bytes) {
+static bool recall(MapCache *cache, int map, int64_t row_bytes, unsigned char *bytes) {
     bool is_found = false;
     pthread_mutex_lock(&cache->lock);
-    for (int i = 0; !is_found && i < REMEMBERED_SIZES; i++) {
-        is_found = memcmp(&cache->slots[map][i].size, &size, sizeof size) == 0;
+    for (int i = 0; !is_found && i < REMEMBERED_STRIDES; i++) {
+        is_found = cache->slots[map][i].row_bytes == row_bytes;
         if (is_found)
             memcpy(bytes, cache->slots[map][i].bytes, TENSOR_MAP_BYTES);
     }
@@ -49,10 +46,10 @@ static bool recall(MapCache *cache, int map, MapSize size, unsigned char *bytes)
     return is_found;
 }
 
-static void remember(MapCache *cache, int map, MapSize size, const unsigned char *bytes) {
+static void remember(MapCache *cache, int map, int64_t row_bytes, const unsigned char *bytes) {
     pthread_mutex_lock(&cache->lock);
-    EncodedMap *slot = &cache->slots[map][cache->oldest[map]++ % REMEMBERED_SIZES];
-    slot->size = size;
+    EncodedMap *slot = &cache->slots[map][cache->oldest[map]++ % REMEMBERED_STRIDES];
+    slot->row_bytes = row_bytes;
     memcpy(slot->bytes, bytes, TENSOR_MAP_BYTES);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -72,13 +69,13 @@ tilec_error *plan_apply(Launch *launch, Hidden *hidden) {
     Code *code = launch->code;
     const LaunchPlan *plan = &code->binary.plan;
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        if (!recall(&code->maps, i, hidden->sizes[i], hidden->maps[i])) {
+        if (!recall(&code->maps, i, hidden->row_bytes[i], hidden->maps[i])) {
             tilec_device *device = code->settings.device;
-            MapGeometry geometry = geometry_of(&plan->tensor_maps[i], hidden->sizes[i]);
+            MapGeometry geometry = geometry_of(&plan->tensor_maps[i], hidden->row_bytes[i]);
             tilec_error *error = device->methods->encode_map(device, &geometry, hidden->maps[i]);
             if (error)
                 return error;
-            remember(&code->maps, i, hidden->sizes[i], hidden->maps[i]);
+            remember(&code->maps, i, hidden->row_bytes[i], hidden->maps[i]);
         }
         launch->packed->addresses[launch->packed->count++] = hidden->maps[i];
     }

@@ -7,12 +7,7 @@
 #include "compiler/ir/launch_plan.h"
 #include "runtime/arguments.h"
 
-enum { REMEMBERED_SIZES = 8 };
-
-// All that varies between launches in a tensor map.
-typedef struct MapSize {
-    int64_t columns, rows, row_bytes;
-} MapSize;
+enum { REMEMBERED_STRIDES = 8 };
 
 // A tensor map as encoders take it, the innermost dimension first.
 typedef struct MapGeometry {
@@ -22,21 +17,21 @@ typedef struct MapGeometry {
 } MapGeometry;
 
 typedef struct EncodedMap {
-    MapSize size; // zero while the slot is empty
+    int64_t row_bytes; // all that varies between launches; zero while the slot is empty
     unsigned char bytes[TENSOR_MAP_BYTES];
 } EncodedMap;
 
 // The maps that one code's launches last encoded.
 typedef struct MapCache {
     pthread_mutex_t lock;
-    EncodedMap (*slots)[REMEMBERED_SIZES]; // for each of the plan's maps
+    EncodedMap (*slots)[REMEMBERED_STRIDES]; // for each of the plan's maps
     unsigned oldest[MAX_TENSOR_MAPS];
 } MapCache;
 
 // What a launch's packed addresses point to, beyond its arguments.
 typedef struct Hidden {
     _Alignas(TENSOR_MAP_BYTES) unsigned char maps[MAX_TENSOR_MAPS][TENSOR_MAP_BYTES];
-    MapSize sizes[MAX_TENSOR_MAPS];
+    int64_t row_bytes[MAX_TENSOR_MAPS];
     uint32_t grid[3];
 } Hidden;
 
@@ -46,10 +41,10 @@ static inline bool plan_hides_parameters(const LaunchPlan *plan) {
     return plan->tensor_map_count || plan->is_persistent;
 }
 
-// Whether the arguments and the number of programs suit the plan. Fills `sizes`.
-bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, MapSize *sizes);
+// Whether the arguments and the number of programs suit the plan. Fills `row_bytes`.
+bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *row_bytes);
 
-// After plan_evaluate has filled hidden->sizes: adds the hidden parameters, and sets a persistent kernel's grid.
+// After plan_evaluate has filled hidden->row_bytes: adds the hidden parameters, and sets a persistent kernel's grid.
 tilec_error *plan_apply(Launch *launch, Hidden *hidden);
 
 #endif

@@ -24,7 +24,8 @@ typedef struct TensorMap {
     int32_t element_bytes;
     int32_t swizzle_bytes; // 16 for none, 32, 64 or 128
     int32_t box_columns, box_rows;
-    LaunchValue columns, rows, row_bytes;
+    int32_t columns, rows;
+    LaunchValue row_bytes;
 } TensorMap;
 
 enum { ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
@@ -33,9 +34,9 @@ enum { ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
 // persistent, the grid's three extents as u32. A persistent kernel is launched on a grid of one dimension, with as many
 // programs as are resident but no more than the grid has, and works through the grid by itself.
 //
-// Arguments suit the plan if every `columns` and `rows` is from 1 to 2^31 - 1, every `row_bytes` is a multiple of 16
-// from 16 to 2^31 - 1, and a persistent grid has fewer than 2^31 programs. Others need a variant compiled with
-// Target.avoids_tensor_maps, whose plan has neither maps nor persistence.
+// Arguments suit the plan if every `row_bytes` is a multiple of 16 from 16 to 2^31 - 1, and a persistent grid has fewer
+// than 2^31 programs. Others need a variant compiled with Target.avoids_tensor_maps, whose plan has neither maps nor
+// persistence.
 typedef struct LaunchPlan {
     int32_t producer_warps; // launched on top of num_warps
     int32_t is_persistent;

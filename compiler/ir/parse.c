@@ -390,7 +390,7 @@ static LaunchValue read_launch_value(Parser *parser, const char *name) {
     return value;
 }
 
-// plan: 'launch' setting setting newline {'map' setting setting setting setting product product product newline}
+// plan: 'launch' setting setting newline {'map' setting setting setting setting setting setting product newline}
 static void read_plan(Parser *parser, LaunchPlan *plan) {
     plan->producer_warps = read_setting(parser, "producer_warps");
     plan->is_persistent = read_setting(parser, "persistent") != 0;
@@ -402,8 +402,8 @@ static void read_plan(Parser *parser, LaunchPlan *plan) {
         map->swizzle_bytes = read_setting(parser, "swizzle_bytes");
         map->box_columns = read_setting(parser, "box_columns");
         map->box_rows = read_setting(parser, "box_rows");
-        map->columns = read_launch_value(parser, "columns");
-        map->rows = read_launch_value(parser, "rows");
+        map->columns = read_setting(parser, "columns");
+        map->rows = read_setting(parser, "rows");
         map->row_bytes = read_launch_value(parser, "row_bytes");
     }
 }

@@ -201,8 +201,7 @@ static void print_plan(Text *out, const LaunchPlan *plan) {
         const TensorMap *map = &plan->tensor_maps[i];
         text_printf(out, "map element_bytes=%d swizzle_bytes=%d box_columns=%d box_rows=%d", map->element_bytes,
                     map->swizzle_bytes, map->box_columns, map->box_rows);
-        print_launch_value(out, "columns", &map->columns);
-        print_launch_value(out, "rows", &map->rows);
+        text_printf(out, " columns=%d rows=%d", map->columns, map->rows);
         print_launch_value(out, "row_bytes", &map->row_bytes);
         text_add(out, "\n");
     }

@@ -26,8 +26,8 @@ void verify_plan(const Verifier *verifier) {
                 (plan->producer_warps == 1 || (plan->producer_warps == 4 && function->target.num_warps == 8))),
            "sm_90 allows one producer warp beside at most eight, or four beside eight");
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        verify_launch_value(verifier, &plan->tensor_maps[i].columns);
-        verify_launch_value(verifier, &plan->tensor_maps[i].rows);
+        VERIFY(verifier, plan->tensor_maps[i].columns > 0 && plan->tensor_maps[i].rows > 0,
+               "a tensor map needs at least one row and one column");
         verify_launch_value(verifier, &plan->tensor_maps[i].row_bytes);
     }
 }

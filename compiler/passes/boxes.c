@@ -111,11 +111,10 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
     if (!add_mask(&bounds, access->operands[ACCESS_MASK], (const int[]){0, 1}))
         return "its mask is not made of upper bounds on its rows and columns";
     box->corner[0] = address->origin;
-    int row_count = shape_extent(shape, rows), column_count = shape_extent(shape, columns);
-    box->map.rows = (LaunchValue){.constant = row_count};
-    box->map.columns = (LaunchValue){.constant = column_count};
-    box->corner[1] = place_axis(builder, bounds.counts[rows], bounds.enabled, row_count);
-    box->corner[2] = place_axis(builder, bounds.counts[columns], always, column_count);
+    box->map.rows = shape_extent(shape, rows);
+    box->map.columns = shape_extent(shape, columns);
+    box->corner[1] = place_axis(builder, bounds.counts[rows], bounds.enabled, box->map.rows);
+    box->corner[2] = place_axis(builder, bounds.counts[columns], always, box->map.columns);
     return NULL;
 }
 
