@@ -9,6 +9,18 @@ foreach(source IN LISTS unit_tests)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
+# Makes a test of each kernel in the calling folder, whose comments say what to run and what it must print.
+find_program(TILEC_FILECHECK NAMES FileCheck FileCheck-22 HINTS ${TILEC_LLVM_BIN_DIR} ${TILEC_LLVM_BIN_DIR}/../libexec/llvm
+             REQUIRED)
+function(file_check_tests prefix)
+    file(GLOB cases CONFIGURE_DEPENDS *.tile *.ir *.layouts)
+    foreach(case IN LISTS cases)
+        cmake_path(GET case STEM name)
+        add_test(NAME ${prefix}_${name} COMMAND bash ${PROJECT_SOURCE_DIR}/test/file_check.sh $<TARGET_FILE:tilec_command>
+                 ${TILEC_FILECHECK} "$<$<BOOL:${TILEC_PTXAS}>:${TILEC_PTXAS}>" ${case})
+    endforeach()
+endfunction()
+
 # A folder of other tests registers them itself.
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
