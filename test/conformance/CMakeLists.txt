@@ -1,10 +1,14 @@
 function(conformance_test name)
     add_test(NAME conformance_${name} COMMAND ${TILEC_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/run.py
-                                              --tilec $<TARGET_FILE:tilec_command> ${ARGN})
-    set_tests_properties(conformance_${name} PROPERTIES PROCESSORS 2 TIMEOUT 900)
+                                              --tilec $<TARGET_FILE:tilec_command> --jobs 1 ${ARGN})
+    set_tests_properties(conformance_${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
-conformance_test(sim --device sim --arch sm_90a --extra=--sanitize)
+file(GLOB case_files CONFIGURE_DEPENDS cases/*.py)
+foreach(file IN LISTS case_files)
+    cmake_path(GET file STEM stem)
+    conformance_test(sim_${stem} --device sim --arch sm_90a --extra=--sanitize ${stem}.)
+endforeach()
 conformance_test(ref --device ref)
 # What an older architecture compiles differently: tensor cores, fp8 and atomics.
 conformance_test(sm_80 --device sim --arch sm_80 benchmark_kernels dots. casts. atomics.)
