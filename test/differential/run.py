@@ -1,80 +1,134 @@
 #!/usr/bin/env python3
 """Run generated kernels on a device and compare each, exactly, with the reference interpreter.
 
-The simulator also sanitizes them. A failing kernel is written to --keep, where
-`tilec run FILE --check --rtol 0 --atol 0 --arch ARCH --sanitize` repeats it.
+The simulator also sanitizes them. A failing kernel is written to --keep, with the reason on its first line. Name it as
+a FILE to repeat it, or use `tilec run FILE --check --rtol 0 --atol 0 --arch ARCH --sanitize`.
 """
 
 import argparse
+import importlib
 import re
-import subprocess
 import sys
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from generate import generate
+from checks import FAILED, PASSED, TOO_LARGE, Case, Checker
+from generator import generate
 from reduce import reduce
+from workers import Pool
 
 ARCHITECTURES = ["sm_90a", "sm_80", "sm_90a", "sm_89", "sm_90a", "sm_86"]
-TOO_LARGE = re.compile(r"bytes of shared memory")
+COMPILERS = ["tilec", "Triton"]
+PROGRESS_SECONDS = 15
 
 
-def run(text, architecture, options):
-    """None if the check passes; otherwise the first line of the error, without its place."""
-    with tempfile.NamedTemporaryFile("w", suffix=".tile") as file:
-        file.write(text)
-        file.flush()
-        command = [options.tilec, "run", file.name, "-k", "kernel", "--no-cache", "--device", options.device]
-        command += ["--arch", architecture, "--check", "--rtol", "0", "--atol", "0"]
-        command += ["--sanitize"] if options.device == "sim" else []
-        try:
-            done = subprocess.run(command, capture_output=True, text=True, timeout=options.timeout)
-        except subprocess.TimeoutExpired:
-            return "timed out"
-    if done.returncode == 0:
-        return None
-    error = re.search(r"error: (.*)", done.stderr)
-    return error[1] if error else f"exit {done.returncode}: {done.stderr.strip()[:200]}"
+def kind_of(verdict):
+    return verdict.outcome, re.sub(r"0x\w+|-?\d+", "N", verdict.reason.partition("; ")[0])[-120:]
 
 
-def kind_of(error):
-    return error and re.sub(r"0x\w+|\d+", "", error)[:40]
+class Tally:
+    def __init__(self):
+        self.outcomes = {compiler: Counter() for compiler in COMPILERS}
+        self.causes, self.paths = Counter(), Counter()
+
+    def add(self, verdicts):
+        for compiler, verdict in zip(COMPILERS, verdicts):
+            self.outcomes[compiler][verdict.outcome] += 1
+            self.paths.update(verdict.paths)
+            if verdict.outcome != PASSED:
+                self.causes[(compiler, *kind_of(verdict))] += 1
+
+    def totals(self):
+        return "; ".join(f"{compiler}: {listed(counts)}" for compiler, counts in self.outcomes.items() if counts)
+
+    def report(self):
+        for (compiler, outcome, cause), count in self.causes.most_common():
+            print(f"{count:6} {compiler} {outcome}: {cause}")
+        print(f"kernels with: {listed(self.paths)}\n{self.totals()}")
+
+    def is_success(self):
+        """Where Triton gives another result, one of the two is wrong. Its refusals and crashes are only counted."""
+        ours, theirs = self.outcomes.values()
+        if theirs and (theirs[FAILED] or not theirs[PASSED]):
+            return False
+        return ours[PASSED] and ours[PASSED] + ours[TOO_LARGE] == ours.total()
 
 
-def try_seed(seed, options):
-    text, architecture = generate(seed), options.arch or ARCHITECTURES[seed % len(ARCHITECTURES)]
-    error = run(text, architecture, options)
-    if not error:
-        return "passed"
-    if TOO_LARGE.search(error):
-        return "too large"
-    if options.reduce:
-        text = reduce(text, lambda shorter: kind_of(run(shorter, architecture, options)) == kind_of(error))
-    options.keep.mkdir(parents=True, exist_ok=True)
-    path = options.keep / f"seed_{seed}.tile"
-    path.write_text(f"# {architecture}: {error}\n{text}")
-    print(f"FAIL {path} on {architecture}: {error}", flush=True)
-    return "failed"
+def listed(counts):
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
+
+
+def cases_of(options):
+    for path in options.files:
+        text = path.read_text()
+        noted = re.match(r"# (sm_\w+):.*\n", text)
+        yield Case(path.stem, text[noted.end() if noted else 0 :], options.arch or (noted[1] if noted else "sm_90a"))
+    for seed in range(options.first, options.first + options.count * (not options.files)):
+        architecture = options.arch or ARCHITECTURES[seed % len(ARCHITECTURES)]
+        text = generate(seed, architecture, has_gpu=options.device == "cuda")
+        yield Case(f"seed_{seed}", text, architecture)
+
+
+def keep(case, verdicts, folder):
+    verdict = verdicts[-1]
+    reason = f"{case.architecture}: {COMPILERS[len(verdicts) - 1]} {verdict.outcome}: {verdict.reason}"
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{case.name}.tile"
+    path.write_text(f"# {reason}\n{case.text}")
+    print(f"{path} on {reason}", flush=True)
+
+
+def reduced(case, verdicts, pool):
+    def still_fails(text):
+        [(_, new)] = pool.check([replace(case, text=text)])
+        return list(map(kind_of, new)) == list(map(kind_of, verdicts))
+
+    return replace(case, text=reduce(case.text, still_fails))
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="check these instead of new kernels")
+    parser.add_argument("--tilec", type=Path, default=Path("build/tilec"), help="libtilec.so must lie beside it")
+    parser.add_argument("--device", default="sim", choices=["sim", "cuda"])
+    parser.add_argument("--triton", action="store_true", help="also run Triton's code for each kernel, on the GPU")
+    parser.add_argument("--arch", choices=sorted(set(ARCHITECTURES)), help="default: each in turn")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
+    parser.add_argument("--reduce", action="store_true", help="shrink each failing kernel, at the end")
+    parser.add_argument("--keep", type=Path, default=Path("build/differential"), help="where failing kernels go")
+    parser.add_argument("--timeout", type=float, default=60, help="seconds for one kernel and one compiler")
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    if options.triton and options.device != "cuda":
+        parser.error("--triton needs --device cuda")
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tilec", default="build/tilec")
-    parser.add_argument("--device", default="sim", choices=["sim", "cuda"])
-    parser.add_argument("--arch", help="default: each in turn")
-    parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--reduce", action="store_true", help="shrink each failing kernel")
-    parser.add_argument("--keep", type=Path, default=Path("build/differential"), help="where failing kernels go")
-    parser.add_argument("--timeout", type=float, default=60, help="seconds for one kernel")
-    parser.add_argument("--jobs", type=int, default=2)
-    options = parser.parse_args()
-    with ThreadPoolExecutor(options.jobs) as pool:
-        seeds = range(options.first, options.first + options.count)
-        results = list(pool.map(lambda seed: try_seed(seed, options), seeds))
-    print(", ".join(f"{results.count(word)} {word}" for word in ("passed", "failed", "too large")))
-    return 0 if "passed" in results and "failed" not in results else 1
+    options, start = parse_options(), time.monotonic()
+    peer = importlib.import_module("triton_peer") if options.triton else None
+    tally, failures, last_progress = Tally(), [], start
+    new_pool = lambda jobs: Pool(jobs, lambda: Checker(options.tilec.resolve(), options.device, peer), options.timeout)
+    with new_pool(options.jobs) as pool:
+        for case, verdicts in pool.check(cases_of(options), start + options.seconds):
+            tally.add(verdicts)
+            if verdicts[-1].outcome not in (PASSED, TOO_LARGE):
+                keep(case, verdicts, options.keep)
+                failures.append((case, verdicts))
+            if time.monotonic() > last_progress + PROGRESS_SECONDS:
+                last_progress = time.monotonic()
+                print(f"after {last_progress - start:.0f} s, {tally.totals()}", flush=True)
+        if unfinished := [worker.case.name for worker in pool.busy if worker.case]:
+            print(f"stopped during {', '.join(unfinished)}")
+    tally.report()
+    with new_pool(1) as pool:
+        for case, verdicts in failures if options.reduce else []:
+            keep(reduced(case, verdicts, pool), verdicts, options.keep)
+    return 0 if tally.is_success() else 1
 
 
 if __name__ == "__main__":

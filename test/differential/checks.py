@@ -1,0 +1,84 @@
+"""Checks one kernel against the reference interpreter: first tilec's code, then Triton's."""
+
+import re
+from dataclasses import dataclass
+
+from devices import Device, abi
+from launches import Launch
+
+PASSED, FAILED, TOO_LARGE, REFUSED = "passed", "failed", "too large", "refused"
+CONTEXT_LOST = 7
+
+# What a kernel's PTX shows of the paths that it took through the compiler.
+PATHS = {
+    "mma.sync": "mma.sync",
+    "wgmma": "wgmma.mma_async",
+    "cp.async": "cp.async.commit_group",
+    "TMA loads": "mbarrier::complete_tx",
+    "TMA stores": "cp.async.bulk.commit_group",
+    "a producer warpgroup": "setmaxnreg",
+    "turns": "bar.arrive",
+    "stmatrix": "stmatrix",
+    "shuffles": "shfl.sync",
+    "atomics": "atom.",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    text: str
+    architecture: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: str
+    reason: str = ""
+    paths: tuple[str, ...] = ()
+    spoils_process: bool = False
+
+
+def verdict_on_error(error):
+    reason = re.sub(r"^.*?error: ", "", str(error).splitlines()[0])
+    if error.status == abi.DOES_NOT_FIT:
+        return Verdict(TOO_LARGE, reason)
+    return Verdict(FAILED, reason, spoils_process=error.status == CONTEXT_LOST)
+
+
+def verdict_on_result(difference, paths=()):
+    return Verdict(FAILED if difference else PASSED, difference or "", paths)
+
+
+class Checker:
+    def __init__(self, tilec, device, peer):
+        library = tilec.with_name("libtilec.so")
+        self.tilec, self.peer = tilec, peer
+        self.device, self.reference = Device(library, device), Device(library, "ref")
+
+    def check(self, case):
+        """Yields a verdict on tilec, and then, if there is a peer and tilec passed, one on that."""
+        launch = Launch(case.text, self.tilec)
+        try:
+            result, ptx = self.device.run(case.text, launch, int(case.architecture[3:5]))
+            expected, _ = self.reference.run(case.text, launch)
+            paths = tuple(path for path, mark in PATHS.items() if mark in ptx)
+            verdict = verdict_on_result(launch.difference(result, expected), paths)
+        except abi.TilecError as error:
+            verdict = verdict_on_error(error)
+        yield verdict
+        if self.peer and verdict.outcome == PASSED:
+            yield self.check_peer(launch, expected)
+
+    def check_peer(self, launch, expected):
+        try:
+            compiled = self.peer.compile_for(self.device, launch)
+        except Exception as error:
+            while error.__cause__:
+                error = error.__cause__
+            words = getattr(error, "error_message", None) or str(error) or type(error).__name__
+            return Verdict(REFUSED, words.strip().splitlines()[0])
+        try:
+            return verdict_on_result(launch.difference(self.peer.run(self.device, launch, compiled), expected))
+        except abi.TilecError as error:
+            return verdict_on_error(error)

@@ -1,0 +1,168 @@
+"""Loads, stores and atomics. No two programs touch the same cell, but through atomics that commute."""
+
+from .addresses import WIDEST_PITCH, Addresses
+from .tiles import (
+    BF16,
+    FP8,
+    FP16,
+    FP32,
+    FP64,
+    I32,
+    I64,
+    MAX_TRIPS,
+    SMALL,
+    U32,
+    U64,
+    flat_indices,
+    positions,
+    size,
+)
+
+INTEGER_UPDATES = ["add", "add", "max", "min", "xor", "or", "and"]
+UPDATES = {I32: INTEGER_UPDATES, U32: INTEGER_UPDATES, I64: INTEGER_UPDATES, U64: INTEGER_UPDATES}
+UPDATES |= {FP32: ["add", "add", "max", "min"], FP64: ["add"], FP16: ["add"], BF16: ["add"]}
+UNWRITTEN = 3  # every type holds it, and it decides no maximum or minimum alone
+
+
+class Accesses(Addresses):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.written: dict[str, int] = {}
+
+    def load(self, shape, type, depth=0):
+        options = ""
+        if self.chance(0.5):
+            other = self.pick_tidy([0] * 6, [2]) + (0.0 if type.is_float else 0)
+            options = f", mask={self.mask(shape)}, other={other}"
+        options += self.pick_tidy(
+            [""] * 40, [", cache_modifier='.cg'", ", eviction_policy='evict_last'", ", volatile=True"]
+        )
+        return self.define(f"tl.load({self.moving_pointers(shape, type)}{options})", shape, type)
+
+    def corner(self, rows, columns):
+        return [self.pick([self.number(choices), f"pid * 16 + {self.number(choices)}"]) for choices in (rows, columns)]
+
+    def load_descriptor(self, shape, type, depth=0):
+        if len(shape) != 2 or shape[0] > 128 or shape[1] < 16:
+            return None
+        bounds = f"{self.number([shape[0], 27, 200])}, {self.number([min(shape[1], 144), 48, 144, 40])}"
+        descriptor = (
+            f"tl.make_tensor_descriptor({self.input(type)}, [{bounds}], [{self.number([144, 160])}, 1], {list(shape)})"
+        )
+        at = self.corner([0, 0, 0, 3, -5, -32], [0, 0, 0, 16, -16])
+        if self.loops:
+            at[self.pick([0, 1])] += f" + {self.loops[-1].trip} * 16"
+            if self.chance(0.8):
+                name = self.new_name("d")
+                self.loops[0].before.append(f"{name} = {descriptor}")
+                descriptor = name
+        return self.define(f"{descriptor}.load([{', '.join(at)}])", shape, type)
+
+    def load_block(self, shape, type, depth=0):
+        if len(shape) != 2 or max(shape) > 128:
+            return None
+        checked = self.pick([(), ()] if self.is_tidy and self.chance(0.7) else [(), (0,), (1,), (0, 1), (0, 1)])
+        offsets = [[0, 0, 16] + [-16, -32] * (axis in checked) for axis in range(2)]
+        if not self.is_tidy:
+            offsets = [choices + [3] + [-5] * (axis in checked) for axis, choices in enumerate(offsets)]
+        bounds = ", ".join(self.number([extent, 48, 144], [27, 40]) for extent in shape)
+        pitch = self.number([WIDEST_PITCH, 160], [131])
+        strides, order = self.pick([(f"{pitch}, 1", (1, 0))] * 2 + [(f"1, {pitch}", (0, 1))])
+        at = ", ".join(self.corner(*offsets))
+        block = f"tl.make_block_ptr({self.input(type)}, ({bounds}), ({strides}), ({at}), {shape}, {order})"
+        if self.loops:
+            step = self.pick([(16, 0), (0, 16), (0, 32)] + [(-16, 0)] * (0 in checked))
+            moved = ", ".join(f"{self.loops[-1].trip} * {amount}" for amount in step)
+            block = (
+                self.carry(block, f"tl.advance({{}}, {step})")
+                if self.chance(0.6)
+                else f"tl.advance({block}, ({moved}))"
+            )
+        options = f", boundary_check={checked}, padding_option='zero'" if checked else ""
+        return self.define(f"tl.load({block}{options})", shape, type)
+
+    def atomic(self, update, pointers, value, mask=""):
+        semantics = self.pick(["", ", sem='relaxed'", ", sem='relaxed'"])
+        return f"tl.atomic_{update}({pointers}, {value.name}{mask}{semantics})"
+
+    def through_memory(self, shape, type, depth):
+        """Writes a tile to the program's own memory or not, and reads that in another order."""
+        room, name = self.most_elements + 64, f"private_{type.name}"
+        if size(shape) > self.most_elements or type in FP8:
+            return None
+        value = self.within(self.value(shape, type, depth), SMALL) if self.chance(0.8) else None
+        self.arguments[name] = f"full({type.name},{UNWRITTEN},{self.programs * room})"
+        start = f"{name} + program * {room}"
+        written = f"{start} + {flat_indices(shape)}"
+        order = "tl.debug_barrier()" if self.chance(0.1) else "keep_order()"
+        self.emit(order)
+        if value and type in (I32, I64, U32) and self.chance(0.5):
+            update = self.pick([*INTEGER_UPDATES, "xchg", "cas"])
+            if update == "cas":
+                written += f", tl.full({shape}, {UNWRITTEN}, {type.spelling})"
+            return self.define(self.atomic(update, written, value), shape, type)
+        if value:
+            self.emit(f"tl.store({written}, {value.name}{self.maybe_mask(shape)})")
+            self.emit(order)
+        read = f"{start} + {self.pick([0, 0, 1, 64])} + {flat_indices(shape, self.random_order(shape))}"
+        return self.define(f"tl.load({read})", shape, type)
+
+    def maybe_mask(self, shape):
+        return f", mask={self.mask(shape)}" if self.chance(0.3) else ""
+
+    def output(self, type, elements):
+        """The address of room that nothing else writes. Only a parameter's sole store can go out by TMA."""
+        name = self.new_name("out") if self.chance(0.9 if self.is_tidy else 0.3) else f"out_{type.name}"
+        address, start = f"program * {elements}", self.written.get(name, 0)
+        if self.loops and self.programs < 10 and self.chance(0.6):
+            address, elements = f"(program * {MAX_TRIPS} + {self.loops[-1].trip}) * {elements}", elements * MAX_TRIPS
+        self.written[name] = start + self.programs * elements + 31 & -16
+        self.arguments[name] = f"full({type.name},{UNWRITTEN},{self.written[name]})"
+        return f"{name} + {start} + {address}"
+
+    def output_pointers(self, shape, type):
+        if len(shape) == 2 and self.chance(0.6):
+            rows, columns = self.pick([(0, 1), (0, 1), (0, 1), (1, 0)])
+            pitch = shape[columns] + self.pick_tidy([0, 0, 16], [4, 1])
+            lines = f"{positions(shape, rows)} * {self.number([pitch])} + {positions(shape, columns)}"
+            return f"{self.output(type, shape[rows] * pitch)} + {lines}"
+        order = self.random_order(shape) if self.chance(0.3) else None
+        return f"{self.output(type, size(shape))} + {self.pick_tidy([0] * 4, [1])} + {flat_indices(shape, order)}"
+
+    def store_block(self, variable):
+        rows, columns = shape = variable.shape
+        start, height = self.output(variable.type, rows * columns), self.number([rows, max(rows - 5, 1)])
+        # Triton's descriptors store by TMA, which takes no negative corner and keeps no order between stores.
+        if 16 <= columns and rows <= 256 and not self.loops and self.chance(0.5):
+            bounds = f"{height}, {self.number([columns, max(columns - 16, 16)])}"
+            descriptor = f"tl.make_tensor_descriptor({start}, [{bounds}], [{columns}, 1], {list(shape)})"
+            self.emit(f"{descriptor}.store([{', '.join(self.corner([0, 0, 3], [0]))}], {variable.name})")
+            return
+        bounds = f"{height}, {self.number([columns], [max(columns - 3, 1)])}"
+        at = f"{self.number([0, 0, 3, -5])}, {self.number([0, 0, 16, -16], [-1])}"
+        block = f"tl.make_block_ptr({start}, ({bounds}), ({columns}, 1), ({at}), {shape}, (1, 0))"
+        self.emit(f"tl.store({block}, {variable.name}, boundary_check=(0, 1))")
+
+    def accumulate(self, variable):
+        """Integers meet in cells that all programs share. A float has a cell to itself, which bounds its sum."""
+        type, shape = variable.type, variable.shape
+        update = self.pick(UPDATES[type])
+        if type.is_float:
+            cells = self.output_pointers(shape, type)
+        else:
+            name = f"{update}_{type.name}"
+            self.arguments[name] = f"full({type.name},{UNWRITTEN},4096)"
+            cells = f"{name} + ({flat_indices(shape)}) % {self.pick([7, 64, 4096])}"
+        self.emit(self.atomic(update, cells, self.within(variable, SMALL), self.maybe_mask(shape)))
+
+    def store(self, variable):
+        if variable.type in UPDATES and self.chance(0.12):
+            self.accumulate(variable)
+            return
+        if variable.type.is_float and self.chance(0.04):
+            variable = self.convert(variable, self.pick(FP8))
+        if len(variable.shape) == 2 and self.chance(0.12):
+            self.store_block(variable)
+        else:
+            pointers = self.output_pointers(variable.shape, variable.type)
+            self.emit(f"tl.store({pointers}, {variable.name}{self.maybe_mask(variable.shape)})")

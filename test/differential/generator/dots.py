@@ -1,0 +1,118 @@
+"""Dots: alone, chained as in attention, and summed by loops."""
+
+from dataclasses import dataclass
+
+from .accesses import Accesses
+from .tiles import BF16, E4M3, E5M2, FP8, FP16, FP32, FP64, I8, I32, SMALL, Type, Variable, size
+
+DOT_TYPES = [FP16] * 6 + [BF16, BF16, FP32, FP32, FP32, I8, I8, E4M3, E5M2, FP64]
+SUM_TYPES = {I8: I32, FP64: FP64}
+MOST_DEPTH = 128  # so that a loop's sum of fp8 products fits the 14 bits that an H100 keeps of it
+
+
+@dataclass
+class Sum:
+    """A variable that a loop or a branch may only add to."""
+
+    total: Variable
+    operands: Type | None  # of the dots that it sums, if it does
+    resident: Variable | None  # a left operand that was loaded before
+
+
+class Dots(Accesses):
+    def can_dot(self, shape):
+        return self.has_dots and len(shape) in (2, 3) and min(shape[-2:]) >= 16
+
+    def dot_depth(self, shape, type):
+        least = 32 if type in (I8, *FP8) else 16
+        most = max(min(self.most_elements // (size(shape[:-2]) * max(shape[-2:])), MOST_DEPTH), least)
+        return min(max(self.pick([least, *self.extents]), least), most)
+
+    def loaded_operand(self, shape, type, depth):
+        way = self.pick([self.load] * (16 if self.is_tidy else 5) + [self.load_block] * 2 + [self.load_descriptor])
+        if self.chance(0.03):
+            way = self.through_memory
+        if len(shape) == 2 and self.chance(0.25):
+            loaded = way(shape[::-1], type, depth) or self.load(shape[::-1], type)
+            return self.define(f"tl.trans({loaded.name})", shape, type)
+        return way(shape, type, depth) or self.load(shape, type)
+
+    def dot_operand(self, shape, type, depth):
+        existing = [variable for variable in self.scope if (variable.shape, variable.type) == (shape, type)]
+        if existing and self.chance(0.2):
+            return self.within(self.pick(existing), SMALL)
+        if self.chance(0.9 if self.is_tidy else 0.6):
+            return self.loaded_operand(shape, type, 0)
+        if self.chance(0.3):
+            narrow = self.loaded_operand(shape, self.pick([I8, FP16] + [E4M3] * (type not in (I8, FP64))), 0)
+            return self.convert(narrow, type)
+        return self.convert(self.within(self.value(shape, FP32 if type in FP8 else type, depth), SMALL), type)
+
+    def dot_call(self, left, columns, depth):
+        """A call with {} in place of its accumulator, and a bound on the product."""
+        type, inner = left.type, left.shape[-1]
+        right = self.dot_operand((*left.shape[:-2], inner, columns), type, depth)
+        options = f", out_dtype={SUM_TYPES[type].spelling}" if type in SUM_TYPES else ""
+        if type == FP32:
+            options = self.pick(["", "", "", ", input_precision='ieee'", ", input_precision='tf32x3'"])
+            # Without tensor cores, each thread's share of the products is written out in full.
+            options = "" if "ieee" in options and size(left.shape) * columns > 8192 * self.warps else options
+        elif type in FP8:
+            options = self.pick(["", ", max_num_imprecise_acc=32"])
+        return f"tl.dot({left.name}, {right.name}{{}}{options})", SMALL * SMALL * inner
+
+    def left_operand(self, shape, type, depth):
+        return self.dot_operand((*shape[:-1], self.dot_depth(shape, type)), type, depth)
+
+    def dot(self, shape, type, depth):
+        if not self.can_dot(shape):
+            return None
+        type = self.pick(DOT_TYPES)
+        call, bound = self.dot_call(self.left_operand(shape, type, depth), shape[-1], depth)
+        sum_type = SUM_TYPES.get(type, FP32)
+        if type == FP16 and self.chance(0.15):
+            return self.define(call.format(", out_dtype=tl.float16"), shape, FP16, bound)
+        if type not in FP8 and self.chance(0.4):
+            start = self.within(self.value(shape, sum_type, depth), 2**20)
+            return self.define(call.format(f", {start.name}"), shape, sum_type, bound + start.bound)
+        return self.define(call.format(""), shape, sum_type, bound)
+
+    def sum_shape(self):
+        if not self.is_tidy:
+            return self.random_shape()
+        # Only sums this large get a whole warpgroup as their producer.
+        if self.warps == 8 and self.programs < 10 and self.chance(0.04):
+            return self.pick([(128, 256), (256, 128)])
+        rows = self.pick([16 * self.warps] * 4 + [64, 128])
+        return rows, min(max(self.most_elements // rows, 16), self.pick([*self.extents, 256]))
+
+    def new_sum(self):
+        shape = self.sum_shape()
+        operands = self.pick(DOT_TYPES) if self.can_dot(shape) and self.chance(0.95 if self.is_tidy else 0.8) else None
+        type = SUM_TYPES.get(operands, FP32)
+        resident = self.left_operand(shape, operands, 1) if operands and self.chance(0.3) else None
+        return Sum(self.define(f"tl.zeros({shape}, {type.spelling})", shape, type, 2**22), operands, resident)
+
+    def attention_weights(self, query, shape):
+        keys = self.dot_depth(shape, query.type)
+        call, bound = self.dot_call(query, keys, 1)
+        scores = self.define(call.format(""), (*shape[:-1], keys), SUM_TYPES.get(query.type, FP32), bound)
+        if self.chance(0.5):
+            lowered = f"{scores.name} - tl.max({scores.name}, {len(shape) - 1}, keep_dims=True)"
+            scores = self.define(lowered, scores.shape, scores.type, 2 * bound)
+        return self.convert(self.within(scores, SMALL), query.type)
+
+    def add_to(self, sum):
+        total = sum.total
+        if not sum.operands:
+            self.emit(f"{total.name} += {self.within(self.value(total.shape, FP32, 2), 2**16).name}")
+            return
+        left = sum.resident or self.left_operand(total.shape, sum.operands, 1)
+        if self.chance(0.6 if sum.resident else 0.1):
+            left = self.attention_weights(left, total.shape)
+        call, _ = self.dot_call(left, total.shape[-1], 1)
+        if self.chance(0.2):
+            scale = self.value((*total.shape[:-1], 1), I32, 1)
+            self.emit(f"{total.name} = {total.name} * ({scale.name} & 1).to({total.type.spelling})")
+        accumulated = f"{total.name} = {call.format(', ' + total.name)}"
+        self.emit(self.pick([accumulated, f"{total.name} += {call.format('')}"]))

@@ -1,0 +1,156 @@
+"""Ways to make a value. Each gives the shape that is asked for, in any type, or None."""
+
+import math
+from dataclasses import replace
+
+from .dots import Dots
+from .tiles import FP8, FP32, I1, I32, I64, SMALL, TYPES, flat_indices, positions, size
+
+HELPERS = """
+@triton.jit
+def first_of_largest(a, i, b, j):
+    takes_a = (a > b) | ((a == b) & (i < j))
+    return tl.where(takes_a, a, b), tl.where(takes_a, i, j)
+
+
+@triton.jit
+def compose(a, b, c, d):
+    return a * c, b * c + d
+
+
+@triton.jit
+def keep_order():
+    pass
+"""
+
+FORMS = [
+    "{a} + {b}",
+    "{b} - {a}",
+    "{a} * {b}",
+    "tl.maximum({a}, {b})",
+    "tl.minimum({a}, {b})",
+    "tl.where({a} < {b}, {a}, -{b})",
+    "tl.where(({a} == {b}) | ({b} >= 2), {b}, {a})",
+    "tl.abs({a}) + {b}",
+]
+INTEGER_FORMS = ["{a} ^ {b}", "~{a} & {b}", "{a} // ({b} & 63 | 1)", "{a} % ({b} & 63 | 1)", "{a} // 4 + {b} % 8"]
+INTEGER_FORMS += ["{a} << ({b} & 7)", "{a} >> ({b} & 7)"]
+
+
+class Expressions(Dots):
+    def literal(self, shape, type, depth):
+        if self.chance(0.4):
+            return self.define(f"tl.full({shape}, {self.pick([0, 1, 3])}, {type.spelling})", shape, type)
+        return self.define(f"pid + {flat_indices(shape)}", shape, I32)
+
+    def arithmetic(self, shape, type, depth):
+        other_shape = tuple(1 if self.chance(0.2) else extent for extent in shape) if self.chance(0.85) else ()
+        a, b = self.value(shape, type, depth), self.value(other_shape, type, depth)
+        form = self.pick(FORMS if type.is_float else FORMS + INTEGER_FORMS)
+        limit = math.sqrt(type.exact_up_to) if "*" in form else type.exact_up_to / 2
+        a, b = self.within(a, limit), self.within(b, limit)
+        bound = a.bound * b.bound if "*" in form else a.bound + b.bound
+        expression = f"({form.format(a=a.name, b=b.name)}).to({type.spelling})"
+        return self.define(expression, shape, type, bound if type.is_float else SMALL)
+
+    def relabel(self, shape, type, depth):
+        if not shape:
+            return None
+        order = self.random_order(shape)
+        reshaped = self.pick([(size(shape),), shape[::-1], (1, *shape)])
+        forms = [
+            (reshaped, f"tl.reshape({{}}, {shape})"),
+            (tuple(1 if self.chance(0.5) else extent for extent in shape), f"tl.broadcast_to({{}}, {shape})"),
+        ]
+        if len(shape) > 1:
+            permuted = tuple(shape[order.index(axis)] for axis in range(len(shape)))
+            forms += 2 * [(permuted, f"tl.permute({{}}, {tuple(order)})")]
+        if size(shape) < self.most_elements:
+            halves = f"tl.split(tl.reshape({{}}, {(*shape, 2)}))[{self.pick([0, 1])}]"
+            forms.append(((*shape[:-1], 2 * shape[-1]), halves))
+        source_shape, form = self.pick(forms)
+        source = self.value(source_shape, type, depth)
+        if self.chance(0.12):
+            return self.define(form.format(f"{source.name} > 1"), shape, I1)
+        return self.define(form.format(source.name), shape, type, source.bound)
+
+    def interleave(self, shape, type, depth):
+        if not shape or shape[-1] == 1:
+            return None
+        a, b = (self.value((*shape[:-1], shape[-1] // 2), type, depth) for _ in range(2))
+        return self.define(f"tl.interleave({a.name}, {b.name})", shape, type, max(a.bound, b.bound))
+
+    def reduce(self, shape, type, depth):
+        axis, extent = self.random.randint(0, len(shape)), self.pick(self.extents)
+        whole, options = (*shape[:axis], extent, *shape[axis:]), axis
+        if 1 in shape and self.chance(0.5):
+            axis = shape.index(1)
+            whole, options = (*shape[:axis], extent, *shape[axis + 1 :]), f"{axis}, keep_dims=True"
+        if size(whole) > self.most_elements or len(whole) > 4:
+            return None
+        kind = self.pick(
+            ["sum", "sum", "sum", "max", "min", "argmax", "argmin", "pair"] + ["xor_sum"] * (not type.is_float)
+        )
+        if not shape and kind in ("sum", "max", "min") and self.chance(0.5):
+            whole, options = self.random_shape(), None
+        source = self.value(whole, type, depth)
+        if kind.startswith("arg"):
+            return self.define(f"tl.{kind}({source.name}, {options})", shape, I32)
+        if kind == "pair":
+            keeps = len(whole) == len(shape)
+            pairs = f"({source.name}, tl.broadcast_to({positions(whole, axis)}, {whole}))"
+            return self.define(f"tl.reduce({pairs}, {axis}, first_of_largest, {keeps})[1]", shape, I32)
+        if kind == "sum" and type.is_float:
+            terms = size(whole) // size(shape)
+            source = source if terms * SMALL <= type.exact_up_to else self.convert(source, FP32)
+            source = self.within(source, source.type.exact_up_to / terms)
+            source = replace(source, bound=source.bound * terms)
+        reduced = f"tl.{kind}({source.name}, {options}).to({source.type.spelling})"
+        return self.define(reduced, shape, source.type, source.bound)
+
+    def scan(self, shape, type, depth):
+        if not shape:
+            return None
+        axis, reverse = self.random.randrange(len(shape)), self.chance(0.3)
+        if self.chance(0.4):
+            a, b = self.value(shape, I32, depth), self.value(shape, I32, depth)
+            scanned = f"tl.associative_scan(({a.name} | 1, {b.name}), {axis}, compose, reverse={reverse})[1]"
+            return self.define(scanned, shape, I32)
+        type = type if shape[axis] * SMALL <= type.exact_up_to else self.pick([I32, I64, FP32])
+        source = self.within(self.value(shape, type, depth), type.exact_up_to / shape[axis])
+        bound = source.bound * shape[axis] if type.is_float else SMALL
+        return self.define(
+            f"tl.cumsum({source.name}, {axis}, reverse={reverse}).to({type.spelling})", shape, type, bound
+        )
+
+    def shuffle(self, shape, type, depth):
+        if not shape or size(shape) > 1024:
+            return None
+        axis = self.random.randrange(len(shape))
+        kind = self.pick(["gather", "gather", "flip", "sort", "histogram"])
+        if kind == "histogram" and len(shape) == 1:
+            values = self.value((self.pick(self.extents),), I32, depth)
+            return self.define(f"tl.histogram({values.name} & {shape[0] - 1}, {shape[0]})", shape, I32)
+        if kind == "gather":
+            extent = self.pick(self.extents) if size(shape) <= 32 else shape[axis]
+            source = self.value((*shape[:axis], extent, *shape[axis + 1 :]), type, depth)
+            indices = f"({self.value(shape, I32, depth).name} * 5 + {positions(shape, axis)}) & {extent - 1}"
+            return self.define(f"tl.gather({source.name}, {indices}, {axis})", shape, type, source.bound)
+        source = self.value(shape, self.pick([I32, FP32]) if kind == "sort" else type, depth)
+        if shape[axis] == 1 or (kind == "sort" and not (1 < shape[-1] <= 32 and size(shape) <= 128 * self.warps)):
+            return source
+        form = f"tl.sort({source.name})" if kind == "sort" else f"tl.flip({source.name}, {axis})"
+        return self.define(form, shape, source.type, source.bound)
+
+    def value(self, shape, type, depth):
+        existing = [variable for variable in self.scope if variable.shape == shape and variable.type not in FP8]
+        if existing and self.chance(0.35 if depth > 0 else 0.8):
+            return self.convert(self.pick(existing[-6:]), type)
+        ways = [self.load] * 5 + [self.load_block, self.literal] + [self.load_descriptor] * self.chance(0.4)
+        if depth > 0:
+            ways += [self.arithmetic] * 7 + [self.relabel, self.reduce, self.dot] * 5
+            ways += [self.interleave, self.scan, self.scan] + [self.shuffle, self.through_memory] * 2
+        while True:
+            made = self.pick(ways)(shape, type if self.chance(0.7) else self.pick(TYPES), depth - 1)
+            if made:
+                return self.convert(made, type)
