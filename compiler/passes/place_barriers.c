@@ -1,6 +1,6 @@
 // Puts a barrier wherever a thread may meet another's unfinished access: in shared memory, and in global memory
 // through one parameter. An asynchronous access is checked when it starts, and becomes pending at its wait.
-// Needs: planned shared memory. Leaves: barriers, and the fences that wgmma needs to see what threads wrote.
+// Needs: planned shared memory. Leaves: barriers, and fences between the threads' accesses and wgmma's or TMA's.
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
@@ -14,6 +14,7 @@ typedef struct Placer {
     const Origins *origins;
     int *bytes;        // by operation id: of its buffer or scratch
     bool *feeds_wgmma; // by operation id: its buffer
+    bool *is_fetched;  // likewise: threads read it themselves
     int known_ops;
     Hazards copies; // under way
 } Placer;
@@ -133,6 +134,23 @@ static void place_in_branches(Placer *placer, Op *branch, Hazards *pending) {
     hazards_merge(pending, otherwise);
 }
 
+static bool follows_a_fence(const Op *release) {
+    const Op *op = release->previous;
+    while (op && (op->code == OP_RELEASE || OP_INFO[op->code].traits & ELEMENTWISE))
+        op = op->previous;
+    return op && op->code == OP_ASYNC_FENCE;
+}
+
+static void place_fence(Placer *placer, Op *op) {
+    // The ISA asks for one after cp.async too. But a finished copy is in shared memory, and a fence costs a tenth.
+    if (op->code == OP_SHARE && placer->feeds_wgmma[op->id])
+        insert(placer, OP_ASYNC_FENCE, op, op->next);
+    // An mbarrier does not keep TMA's next write behind loads that are still under way.
+    if (op->code == OP_RELEASE && placer->is_fetched[buffer_origin(op->operands[RING_BUFFER])->id] &&
+        !follows_a_fence(op))
+        insert(placer, OP_ASYNC_FENCE, op, op);
+}
+
 static void record(Placer *placer, Op *op, Hazards *pending) {
     if (has_barrier(placer, op)) {
         pending->count = 0;
@@ -147,9 +165,7 @@ static void record(Placer *placer, Op *op, Hazards *pending) {
     for (int i = 0; (op->code == OP_DOT_WAIT || op->code == OP_BOX_WAIT) && i < op->operand_count; i++)
         if (type_is_buffer(op->operands[i]->type))
             hazards_add(pending, shared_access(placer, buffer_origin(op->operands[i]), false));
-    // A finished cp.async has reached shared memory itself; Triton fences none either, and a fence costs a tenth.
-    if (op->code == OP_SHARE && placer->feeds_wgmma[op->id])
-        insert(placer, OP_ASYNC_FENCE, op, op->next);
+    place_fence(placer, op);
     if (op->code != OP_ASYNC_WAIT)
         return;
     hazards_merge(pending, &placer->copies);
@@ -182,12 +198,14 @@ void place_barriers(Function *function) {
                      .origins = find_origins(function, uses),
                      .bytes = NEW_ARRAY(function->job, int, function->op_count),
                      .feeds_wgmma = NEW_ARRAY(function->job, bool, function->op_count),
+                     .is_fetched = NEW_ARRAY(function->job, bool, function->op_count),
                      .known_ops = function->op_count};
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         placer.bytes[op->id] = (int)shared_bytes_of(function, op, uses);
-        for (int i = 0; is_wgmma(op) && i < op->operand_count; i++)
+        bool *is_read = is_wgmma(op) ? placer.feeds_wgmma : placer.is_fetched;
+        for (int i = 0; (op->code == OP_DOT || op->code == OP_FETCH) && i < op->operand_count; i++)
             if (type_is_buffer(op->operands[i]->type))
-                placer.feeds_wgmma[buffer_origin(op->operands[i])->id] = true;
+                is_read[buffer_origin(op->operands[i])->id] = true;
     }
     place_in_block(&placer, &function->body, NEW(function->job, Hazards));
 }

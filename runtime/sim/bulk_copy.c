@@ -54,6 +54,7 @@ static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, i
             sim_check_global_read(warp, t->lane, global, size);
         memmove(value, global, (size_t)size);
         sim_note_write(warp, address, CHUNK_BYTES, value, WRITE_ASYNC);
+        sim_check_bulk_write(warp, address, CHUNK_BYTES);
         memcpy(shared, value, CHUNK_BYTES);
         await_landing(t, address);
     } else {

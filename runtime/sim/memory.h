@@ -77,6 +77,7 @@ size_t sim_cell_bytes(const Machine *machine);
 void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong);
 // Call it before the bytes change. An asynchronous write makes them unreadable until it has landed.
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind);
+void sim_check_bulk_write(const Warp *warp, uint32_t address, int size);
 void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size);
 // An asynchronous read, which makes the bytes unwritable until it is released.
 void sim_note_hold(Warp *warp, uint32_t address, int size);

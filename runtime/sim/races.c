@@ -10,6 +10,7 @@ struct Cell {
     uint32_t older_readers, older_epoch;
     int write_line, read_line; // of the PTX, for the latest of each
     uint32_t fences_needed;    // the program's count of proxy fences from which it may be held
+    uint32_t fences_to_refill; // and from which a bulk copy may write it
     uint32_t holds;            // unfinished reads
     uint16_t copies;           // unfinished writes
     bool is_strong, has_plain_reader;
@@ -73,6 +74,7 @@ void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong) {
     FOR_EACH_CELL (cell, warp, address, size) {
         check_read(warp, cell, is_strong);
         record_read(warp, cell, is_strong);
+        cell->fences_to_refill = warp->program->proxy_fences + 1;
     }
 }
 
@@ -115,6 +117,12 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
         before += width;
         after += width;
     }
+}
+
+void sim_check_bulk_write(const Warp *warp, uint32_t address, int size) {
+    FOR_EACH_CELL (cell, warp, address, size)
+        if (cell->fences_to_refill > warp->program->proxy_fences)
+            report(warp, cell, "written", "by a bulk copy after an ordinary load, with no fence.proxy.async between");
 }
 
 void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size) {

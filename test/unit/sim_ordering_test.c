@@ -156,13 +156,19 @@ static void bulk_copies(void **state) {
     check_tiled(1, SET_UP "mov.s32 r7, 12; `mov.s32 r7, 8;`" LOAD(r7) AWAIT(FULL), "starts outside");
     // Warp 0 fills a stage twice, and two others use it once.
     check_tiled(3,
-                SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];"
+                SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];" FENCE
                                                       "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
                                                       "fill:" LOAD(0) "`" AWAIT(EMPTY) "`" LOAD(4),
                 "race");
+    // The same, but nothing keeps the second copy behind their loads.
+    check_tiled(3,
+                SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem]; `" FENCE "`"
+                                                      "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
+                                                      "fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
+                "after an ordinary load, with no fence.proxy.async");
     // The same, but the users release the stage before they read it.
     check_tiled(3,
-                SET_UP "@first bra fill;" AWAIT(FULL) "`ld.shared.u32 r0, [smem]; mov.pred first, 1;`"
+                SET_UP "@first bra fill;" AWAIT(FULL) "`ld.shared.u32 r0, [smem]; mov.pred first, 1;`" FENCE
                                                       "mbarrier.arrive.shared::cta.b64 _, " EMPTY
                                                       "; @!first ld.shared.u32 r0, [smem];"
                                                       "ret; fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
