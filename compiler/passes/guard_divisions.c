@@ -1,11 +1,10 @@
 // `(start + arange) % n` is contiguous in aligned runs only while the dividend is not negative, since division
 // truncates. Where that alone keeps an access narrow, this pass clears the dividend's sign bit, under a test of the
-// scalar `start` which shows that the bit was clear. What happens if the test fails depends on `start`:
+// scalar `start` which shows that the bit was clear. For when the test fails, the rest of the block is compiled twice,
+// and the other copy has the narrow accesses.
 //
-//   - Made from program ids, it can be negative only if it overflowed or was divided by a negative count. The kernel
-//     stops with an error before the access, and needs no second copy of its code.
-//   - Otherwise, or if a program could use the result and skip the access, the rest of the block is compiled twice, and
-//   the other copy has the narrow accesses.
+// A narrow copy of a dot's loop would double the kernel's registers. So a kernel with a dot traps before the access
+// instead, if `start` is made from program ids: it is then negative only after an overflow or a negative divisor.
 //
 // Takes simplified tile IR, and leaves it so.
 #include "compiler/ir/builder.h"
@@ -284,20 +283,38 @@ static void assert_not_negative(Pass *pass, Builder *tests, const Division *divi
         builder.place = division->op->place;
         Op *assertion = build_op(&builder, OP_ASSERT, &test, 1);
         assertion->text = NEGATIVE_INDEX;
-        assertion->attributes.silent = pass->has_dot;
+        assertion->attributes.silent = true;
     }
 }
 
-// Simplified operations are numbered in program order.
-static bool is_known_before(const Division *division, const Op *op) {
-    for (int i = 0; i < division->term_count; i++) {
-        const Value *scalar = division->terms[i].splat;
-        scalar = ir_made_by(scalar, OP_BROADCAST) ? scalar->op->operands[0] : scalar;
-        const Op *maker = scalar->op ? scalar->op : scalar->block->owner;
-        if (maker && maker->id >= op->id && maker->code != OP_CONSTANT)
-            return false;
+// A scalar as it is at the builder's place, computed again if it comes later; or null. Simplified operations are
+// numbered in program order.
+static Value *scalar_ahead(Builder *builder, Value *value, int depth) {
+    enum { MAX_OPERANDS = 3 };
+    const Op *maker = value->op ? value->op : value->block->owner;
+    if (!maker || maker->id < builder->before->id)
+        return value;
+    bool is_query = maker->code == OP_PROGRAM_ID || maker->code == OP_NUM_PROGRAMS;
+    bool is_arithmetic = (OP_INFO[maker->code].traits & (ELEMENTWISE | HAS_TEXT)) == ELEMENTWISE;
+    if (depth == MAX_TERM_DEPTH || !(is_query || is_arithmetic))
+        return NULL;
+    Value *operands[MAX_OPERANDS] = {0};
+    for (int i = 0; i < maker->operand_count; i++) {
+        operands[i] = scalar_ahead(builder, maker->operands[i], depth + 1);
+        if (!operands[i])
+            return NULL;
     }
-    return true;
+    return build(builder, maker->code, value->type, operands, maker->operand_count, maker->attributes);
+}
+
+// Null if a term cannot be had that early.
+static Value *build_test_ahead(Builder *builder, Division division) {
+    for (Term *term = division.terms; term < division.terms + division.term_count; term++) {
+        term->splat = scalar_ahead(builder, build_unsplat(builder, term->splat), 0);
+        if (!term->splat)
+            return NULL;
+    }
+    return build_test(builder, &division);
 }
 
 static bool lies_within(const Op *op, const Block *block) {
@@ -332,15 +349,17 @@ static int guard_by_copy(const Pass *pass, const Division *divisions, int count)
     Op *first = divisions[0].op;
     Builder builder = builder_before(pass, first);
     Value *test = build_constant(&builder, ir_scalar_type(pass->function, DTYPE_I1), 1);
+    bool is_tested[MAX_DIVISIONS] = {0};
     int within = 0;
     for (; within < count && lies_within(divisions[within].op, first->parent); within++) {
         divisions[within].op->operands[0] = divisions[within].dividend;
-        if (is_known_before(&divisions[within], first))
-            test = build_binary(&builder, OP_AND, test, build_test(&builder, &divisions[within]));
+        Value *own = build_test_ahead(&builder, divisions[within]);
+        is_tested[within] = own != NULL;
+        test = own ? build_binary(&builder, OP_AND, test, own) : test;
     }
     compile_twice(&builder, first, test);
     for (int i = 0; i < within; i++)
-        if (is_known_before(&divisions[i], first))
+        if (is_tested[i])
             divisions[i].op->operands[0] = divisions[i].cleared;
     return within;
 }
@@ -355,8 +374,8 @@ void guard_divisions(Function *function) {
     Builder tests = builder_at(function, NULL, NULL);
     bool asserts[MAX_DIVISIONS] = {0};
     for (int i = 0; i < pass.count; i++)
-        asserts[i] =
-            should_never_be_negative(&pass, &pass.divisions[i]) && assertions_suffice(&pass, &pass.divisions[i]);
+        asserts[i] = pass.has_dot && should_never_be_negative(&pass, &pass.divisions[i]) &&
+                     assertions_suffice(&pass, &pass.divisions[i]);
     int left = 0;
     for (int i = 0; i < pass.count; i++) {
         const Division *division = &pass.divisions[i];
