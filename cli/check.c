@@ -15,9 +15,11 @@ typedef struct Tolerance {
 
 // `rtol` lets the final rounding fall either way. A sum's error goes with the size of its terms, not of its result,
 // so the default atol is `share` of the typical size of what the kernel wrote.
-static const struct {
+typedef struct Margins {
     double rtol, share;
-} DEFAULTS[] = {
+} Margins;
+
+static const Margins DEFAULTS[] = {
     [FLOAT_E4M3] = {0.125, 1e-3},    [FLOAT_E5M2] = {0.25, 1e-3}, [FLOAT_FP16] = {2e-3, 2e-3},
     [FLOAT_BF16] = {1.6e-2, 1.6e-2}, [FLOAT_TF32] = {2e-3, 5e-3}, [FLOAT_FP32] = {2e-5, 1e-4},
     [FLOAT_FP64] = {1e-12, 1e-11},
@@ -49,15 +51,12 @@ static double typical_size(const Comparison *comparison) {
     return count ? exp(sum / count) : 0;
 }
 
-static Tolerance choose_tolerance(const Comparison *comparison, const Options *options, bool uses_tf32) {
+static Tolerance choose_tolerance(const Comparison *comparison, const Options *options, Margins least) {
     const ElementType *type = comparison->buffer->type;
     if (type->kind != ELEMENT_FLOAT)
         return (Tolerance){0, 0};
-    double rtol = DEFAULTS[type->format].rtol, share = DEFAULTS[type->format].share;
-    if (uses_tf32) {
-        rtol = fmax(rtol, DEFAULTS[FLOAT_TF32].rtol);
-        share = fmax(share, DEFAULTS[FLOAT_TF32].share);
-    }
+    double rtol = fmax(DEFAULTS[type->format].rtol, least.rtol),
+           share = fmax(DEFAULTS[type->format].share, least.share);
     double smallest_step = float_decode(type->format, 1);
     return (Tolerance){option_number(options, OPTION_RTOL, rtol),
                        option_number(options, OPTION_ATOL, share * typical_size(comparison) + smallest_step)};
@@ -145,20 +144,47 @@ static void print_verdict(const Comparison *comparison, const char *name) {
     putchar('\n');
 }
 
-// The language leaves it open whether a tf32 operand is rounded or truncated.
-static bool uses_tf32(const Execution *execution) {
-    if (tilec_device_describe(execution->device)->kind == TILEC_DEVICE_REF)
-        return false;
-    const char *ptx = NULL;
-    require(execution->launch->job, tilec_variant_stage(execution->variant, TILEC_STAGE_PTX, &ptx, NULL));
-    return strstr(ptx, ".tf32.tf32") != NULL;
+static bool writes_format(const Execution *reference, FloatFormat format) {
+    for (int i = 0; i < reference->buffers.count; i++) {
+        const Buffer *buffer = reference->buffers.items[i]->host;
+        if (buffer->type->kind == ELEMENT_FLOAT && buffer->type->format == format &&
+            memcmp(execution_result(reference, buffer), buffer->content, buffer_bytes(buffer)) != 0)
+            return true;
+    }
+    return false;
+}
+
+// A value that is rounded on the way may fall either way too, and every sum that it enters inherits that step. The
+// language also leaves it open whether a tf32 operand is rounded or truncated.
+static Margins margins_of_rounding(const Execution *finished, const Execution *reference) {
+    static const struct {
+        FloatFormat format;
+        const char *rounded, *product; // as cvt spells it, and the tensor cores
+    } NARROW[] = {{FLOAT_E5M2, "satfinite.e5m2", ".f32.e5m2."},
+                  {FLOAT_E4M3, "satfinite.e4m3", ".f32.e4m3."},
+                  {FLOAT_BF16, "bf16", ".f32.bf16.bf16"},
+                  {FLOAT_FP16, "f16", ".f32.f16.f16"}};
+    Job *job = finished->launch->job;
+    const char *ptx = "";
+    if (tilec_device_describe(finished->device)->kind != TILEC_DEVICE_REF)
+        require(job, tilec_variant_stage(finished->variant, TILEC_STAGE_PTX, &ptx, NULL));
+    Margins margins = strstr(ptx, ".tf32.tf32") ? DEFAULTS[FLOAT_TF32] : (Margins){0, 0};
+    for (int i = 0; i < COUNT_OF(NARROW); i++) {
+        double step = DEFAULTS[NARROW[i].format].rtol;
+        bool rounds = strstr(ptx, job_format(job, "cvt.rn.%s.f32", NARROW[i].rounded)) ||
+                      strstr(ptx, job_format(job, "cvt.rn.%sx2.f32", NARROW[i].rounded));
+        if (rounds && (strstr(ptx, NARROW[i].product) || !writes_format(reference, NARROW[i].format)))
+            margins = (Margins){fmax(margins.rtol, step), fmax(margins.share, step)};
+    }
+    return margins;
 }
 
 void check_against_reference(const Execution *finished) {
     Job *job = finished->launch->job;
     Execution *reference = execution_create_reference(finished);
     execution_run(reference);
-    bool has_tf32 = uses_tf32(finished), has_written = false;
+    Margins least = margins_of_rounding(finished, reference);
+    bool has_written = false;
     Text faults = {.job = job};
     for (int i = 0; i < finished->buffers.count; i++) {
         const DeviceBuffer *placed = finished->buffers.items[i];
@@ -171,7 +197,7 @@ void check_against_reference(const Execution *finished) {
         if (is_input && memcmp(comparison.result, buffer->content, buffer_bytes(buffer)) == 0)
             continue;
         has_written = true;
-        comparison.tolerance = choose_tolerance(&comparison, finished->launch->bindings.session->options, has_tf32);
+        comparison.tolerance = choose_tolerance(&comparison, finished->launch->bindings.session->options, least);
         compare(&comparison);
         if (!finished->is_quiet)
             print_verdict(&comparison, placed->name);

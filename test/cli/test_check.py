@@ -28,6 +28,19 @@ class Check(CommandTest):
         self.check("fp32", 1.0, "--rtol=1e4", status=0)
         self.check("fp64", 2.0**-23, status=1)
 
+    def test_only_rounding_on_the_way_widens_the_tolerances(self):
+        source = """
+@triton.jit
+def k(x, wide, narrow, ROUNDS: tl.constexpr):
+    value = tl.load(x).to(tl.float32) * 3.1
+    tl.store(wide, value.to(tl.bfloat16) if ROUNDS else value)
+    tl.store(narrow, value)
+"""
+        for kind, rounds, rtol in [("fp16", 0, "2e-05"), ("fp8e4nv", 0, "2e-05"), ("fp16", 1, "0.016")]:
+            words = [f"x=full({kind},1,1)", "wide=zeros(fp32,1)", f"narrow=zeros({kind},1)", f"ROUNDS={rounds}"]
+            done = self.tilec("run", self.kernel(source), *words, "--grid=1", "--check")
+            self.assertRegex(done.stdout, rf"check wide: ok.*\(rtol {rtol},")
+
     def test_integers_are_exact(self):
         self.check("i32", 1.0, "--atol=1e4", status=1)
 

@@ -24,6 +24,11 @@ class Examples(CommandTest):
         buffers = ["a=randn(fp32,M,K)", "b=randn(fp32,K,N)", "c=zeros(fp32,M,N)"]
         self.tilec("run", EXAMPLES / "matmul.tile", *buffers, "M=128", "N=128", "K=512", "BN=128", "BK=32", "--check")
 
+    def test_sums_of_rounded_weights_pass_the_check(self):
+        for other in ("fp32", "fp16"):
+            buffers = ["d_k=zeros(fp32,heads,length,D)", f"d_v=zeros({other},heads,length,D)"]
+            self.tilec("run", EXAMPLES / "attention_backward.tile", "-k", "key_gradients", *buffers, "--check")
+
     def test_the_compile_set_assembles_with_no_serialised_wgmma(self):
         for entry in suites.compile_set():
             for arch in ("sm_80", "sm_90a"):
