@@ -112,13 +112,16 @@ static const ElementType *choose_type(const Header *header, const ElementType *r
     const char *code = header->descr + strspn(header->descr, "<>|=");
     bool is_simple = code[0] && isdigit((unsigned char)code[1]) && !code[2];
     int bytes = is_simple ? code[1] - '0' : 0;
-    if (read_as && (bytes != read_as->bytes || !strchr("uiV", code[0])))
+    // ml_dtypes saves its types as opaque bytes, but fp8e5 as a float of one byte.
+    bool is_fp8e5 = strcmp(code, "f1") == 0;
+    bool holds_bits = strchr("uiV", code[0]) || (is_fp8e5 && read_as == element_type_named("fp8e5"));
+    if (read_as && (bytes != read_as->bytes || !holds_bits))
         job_fail(header->job, STATUS_INVALID, "%s holds '%s', but the bits of %s must be saved as uint%d", header->path,
                  header->descr, read_as->name, 8 * read_as->bytes);
     const ElementType *type = read_as ? read_as : element_type_of_numpy(code[0], bytes);
     if (!type)
         job_fail(header->job, STATUS_INVALID, "%s holds '%s', which is no type that a kernel takes%s", header->path,
-                 header->descr, code[0] == 'V' ? "; name the type after the file, as in x.npy:bf16" : "");
+                 header->descr, code[0] == 'V' || is_fp8e5 ? "; name the type after the file, as in x.npy:bf16" : "");
     return type;
 }
 

@@ -149,10 +149,11 @@ class NumpyFiles(ArgumentTest):
         self.assertEqual(self.result("copy", f"x={self.saved(array)}", "out=zeros(i32,8)", "N=8").tolist(), [*range(8)])
 
     def test_bits_are_read_as_another_type(self):
-        array = np.array([1.5, -3], ml_dtypes.bfloat16)
-        for stored in (array.view(np.uint16), array.view("V2")):
-            out = self.result("copy", f"x={self.saved(stored)}:bf16", "out=zeros(fp32,2)", "N=2")
-            self.assertEqual(out.tolist(), [1.5, -3])
+        for name, kind in dict(bf16="bfloat16", fp8e4nv="float8_e4m3fn", fp8e5="float8_e5m2").items():
+            array = np.array([1.5, -3], getattr(ml_dtypes, kind))
+            for stored in (array, array.view(f"u{array.itemsize}")):
+                out = self.result("copy", f"x={self.saved(stored)}:{name}", "out=zeros(fp32,2)", "N=2")
+                self.assertEqual(out.tolist(), [1.5, -3])
 
     def test_what_is_no_array_of_numbers_is_refused(self):
         for array, suffix, saying in [
@@ -161,6 +162,7 @@ class NumpyFiles(ArgumentTest):
             (np.zeros(2, [("a", "i4")]), "", "records"),
             (np.zeros(2, "V2"), "", "x.npy:bf16"),
             (np.zeros(2, np.float16), ":bf16", "uint16"),
+            (np.zeros(2, ml_dtypes.float8_e5m2), ":fp8e4nv", "uint8"),
         ]:
             self.refuses("run", ADD, f"x={self.saved(array)}{suffix}", status=1, saying=saying)
 
