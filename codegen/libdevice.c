@@ -21,8 +21,10 @@ static void open_library(Emitter *e, LLVMModuleRef *library) {
     job_defer(e->job, dispose_of_library, (void *)library);
     LLVMMemoryBufferRef bytes =
         LLVMCreateMemoryBufferWithMemoryRange(embedded_libdevice, embedded_libdevice_size, "libdevice", false);
-    if (LLVMGetBitcodeModuleInContext2(e->context, bytes, library))
+    if (LLVMGetBitcodeModuleInContext2(e->context, bytes, library)) {
+        LLVMDisposeMemoryBuffer(bytes); // the module would have owned it
         job_fail(e->job, STATUS_INTERNAL, "internal error: LLVM cannot read the libdevice that tilec was built with");
+    }
     LLVMSetTarget(*library, LLVMGetTarget(e->module));
     LLVMSetDataLayout(*library, LLVMGetDataLayoutStr(e->module));
     for (LLVMValueRef function = LLVMGetFirstFunction(*library); function; function = LLVMGetNextFunction(function))

@@ -178,6 +178,13 @@ static void statuses_tell_failures_apart(void **state) {
           "unknown instruction");
     stand_in.most_threads = 128;
     FAILS(step_run(host, (Step){.n = 5, .num_warps = 8}), TILEC_DOES_NOT_FIT, "256 threads");
+    static const CUresult fatal[] = {CUDA_ERROR_CONTAINED, CUDA_ERROR_MPS_CLIENT_TERMINATED,
+                                     CUDA_ERROR_EXTERNAL_DEVICE};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        stand_in.failure = fatal[i];
+        stand_in.calls_until_failure = 1;
+        FAILS(tilec_device_synchronize(host->device), TILEC_DRIVER_STICKY, "context is lost");
+    }
     launch_step(host, (Step){.n = 5}, NULL, NULL);
     FAILS(tilec_device_synchronize(host->device), TILEC_DRIVER_STICKY, "CUDA_ERROR_ILLEGAL_ADDRESS");
     FAILS(step_run(host, (Step){.n = 5}), TILEC_DRIVER_STICKY, "context is lost");
