@@ -67,7 +67,7 @@ def cases_of(options):
         yield Case(path.stem, text[noted.end() if noted else 0 :], options.arch or (noted[1] if noted else "sm_90a"))
     for seed in range(options.first, options.first + options.count * (not options.files)):
         architecture = options.arch or ARCHITECTURES[seed % len(ARCHITECTURES)]
-        text = generate(seed, architecture, has_gpu=options.device == "cuda")
+        text = generate(seed, architecture, has_gpu=options.device == "cuda", is_for_triton=options.triton)
         yield Case(f"seed_{seed}", text, architecture)
 
 

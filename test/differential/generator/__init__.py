@@ -11,6 +11,6 @@ for a `value`.
 from .kernels import Kernels
 
 
-def generate(seed, architecture, has_gpu=False):
+def generate(seed, architecture, has_gpu=False, is_for_triton=False):
     """The text of a kernel file that carries its own launch. On a GPU, a few have grids of several waves."""
-    return Kernels(seed, architecture, has_gpu).kernel()
+    return Kernels(seed, architecture, has_gpu, is_for_triton).kernel()

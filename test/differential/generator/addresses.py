@@ -12,11 +12,13 @@ class Addresses(Writer):
         if self.chance(0.98 if self.is_tidy else 0.7):
             return self.pick([line, line, f"pid * 16 + {line}"])
         run = min(extent, 16)
+        # Triton takes the remainders of a run of negative numbers to be a run too.
+        shifts = [0, 16, 3] if self.is_for_triton else [-32, -16, 0, 16, 3]
         return self.pick(
             [
                 lambda: f"(pid * 16 + {line}) % {self.number([16, 48, 64, 100])}",
                 lambda: f"tl.max_contiguous(tl.multiple_of((pid * 16 + {line}) % {self.number([48])}, {run}), {run})",
-                lambda: f"({self.number([-32, -16, 0, 16, 3])} + {line}) % 32 + 32",
+                lambda: f"({self.number(shifts)} + {line}) % 32 + 32",
                 lambda: f"{extent - 1} - {line}",
                 lambda: f"{line} // {self.pick([2, 3, 16])}",
                 lambda: f"{line} {self.pick(['^ 1', '^ 8', '& 7', '| 2', '>> 1'])}",

@@ -8,9 +8,9 @@ INPUT_SIZE = 80_000
 
 
 class Writer:
-    def __init__(self, seed, architecture, has_gpu):
+    def __init__(self, seed, architecture, has_gpu, is_for_triton):
         self.random = random.Random(seed)
-        self.architecture = architecture
+        self.is_for_triton = is_for_triton  # leaves out what Triton 3.6 is known to get wrong
         self.lines: list[str] = []
         self.indent = 1
         self.scope: list[Variable] = []
