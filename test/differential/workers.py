@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from multiprocessing.connection import wait
 from checks import REFUSED, Verdict
 
 CRASHED, TIMED_OUT = "crashed", "timed out"
+CAUSE = re.compile("Assertion|UNREACHABLE|error:")
 FORKS = multiprocessing.get_context("fork")
 
 
@@ -42,10 +44,12 @@ class Worker:
         self.case, self.verdicts, self.deadline = case, [], time.monotonic() + self.timeout
         self.connection.send(case)
 
-    def last_words(self):
+    def printed(self):
         self.log.seek(0)
-        lines = self.log.read().decode(errors="replace").strip().splitlines()
-        return next((line for line in lines if "Assertion" in line or "error:" in line), "".join(lines[-1:]))[-300:]
+        return self.log.read().decode(errors="replace").strip().splitlines()
+
+    def printed_cause(self, otherwise):
+        return next((line for line in self.printed() if CAUSE.search(line)), otherwise)[-300:]
 
     def lose(self, outcome, reason):
         self.verdicts.append(Verdict(outcome, reason))
@@ -58,13 +62,13 @@ class Worker:
                 verdict = self.connection.recv()
                 if not verdict:
                     return True
-                # MLIR prints the cause, and raises only that a pass failed.
-                printed = self.last_words() if verdict.outcome == REFUSED else ""
-                self.verdicts.append(replace(verdict, reason=printed) if "error:" in printed else verdict)
+                if verdict.outcome == REFUSED:  # MLIR prints the cause, and raises only that a pass failed
+                    verdict = replace(verdict, reason=self.printed_cause(verdict.reason))
+                self.verdicts.append(verdict)
                 self.deadline, self.is_lost = time.monotonic() + self.timeout, verdict.spoils_process
         except (EOFError, ConnectionError):
             self.process.join()
-            self.lose(CRASHED, f"exit {self.process.exitcode}: {self.last_words()}")
+            self.lose(CRASHED, f"exit {self.process.exitcode}: {self.printed_cause(''.join(self.printed()[-1:]))}")
         if not self.is_lost and time.monotonic() > self.deadline:
             self.lose(TIMED_OUT, f"no answer in {self.timeout:g} s")
         return self.is_lost

@@ -73,11 +73,10 @@ class Accesses(Addresses):
         if self.loops:
             step = self.pick([(16, 0), (0, 16), (0, 32)] + [(-16, 0)] * (0 in checked))
             moved = ", ".join(f"{self.loops[-1].trip} * {amount}" for amount in step)
-            block = (
-                self.carry(block, f"tl.advance({{}}, {step})")
-                if self.chance(0.6)
-                else f"tl.advance({block}, ({moved}))"
-            )
+            if self.chance(0.6) and not (self.is_for_triton and self.loops[-1].is_while):
+                block = self.carry(block, f"tl.advance({{}}, {step})")
+            else:
+                block = f"tl.advance({block}, ({moved}))"
         options = f", boundary_check={checked}, padding_option='zero'" if checked else ""
         return self.define(f"tl.load({block}{options})", shape, type)
 

@@ -64,7 +64,7 @@ class Kernels(Expressions):
                 (f"for {counter} in tl.range(pid, pid + {trips}{options}):", Loop(f"({counter} - pid)")),
                 (f"for {counter} in range({trips} - 1, -1, -1):", Loop(counter)),
             ],
-            [(f"while {counter} < {trips}:", Loop(counter, [f"{counter} = 0"], [f"{counter} += 1"]))],
+            [(f"while {counter} < {trips}:", Loop(counter, [f"{counter} = 0"], [f"{counter} += 1"], True))],
         )
         self.emit(header)
         self.loops.append(loop)

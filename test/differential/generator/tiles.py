@@ -44,6 +44,7 @@ class Loop:
     trip: str  # from 0, and below MAX_TRIPS
     before: list[str] = field(default_factory=list)  # lines that may use nothing of the body
     end: list[str] = field(default_factory=list)
+    is_while: bool = False
 
 
 def size(shape):
