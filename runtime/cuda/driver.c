@@ -74,8 +74,11 @@ const Driver *driver_get(Job *job) {
     return &driver;
 }
 
+// An older cuda.h lacks these two.
+enum { ERROR_CONTAINED = 226, ERROR_TENSOR_MEMORY_LEAK = 721 };
+
 static Status status_of(CUresult code) {
-    switch (code) {
+    switch ((int)code) {
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ASSERT:
@@ -87,8 +90,8 @@ static Status status_of(CUresult code) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_MPS_CLIENT_TERMINATED:
     case CUDA_ERROR_EXTERNAL_DEVICE:
-    case CUDA_ERROR_CONTAINED:
-    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
     case CUDA_ERROR_ECC_UNCORRECTABLE: return STATUS_DRIVER_STICKY;
     case CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES:
     case CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE: return STATUS_DOES_NOT_FIT;
