@@ -3,8 +3,8 @@
 #ifndef TILEC_RUNTIME_CODE_H
 #define TILEC_RUNTIME_CODE_H
 
-#include "runtime/module.h"
 #include "runtime/plan.h"
+#include "runtime/reading.h"
 
 #define HASH_NONFATAL_OOM 1
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))

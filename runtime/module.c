@@ -1,194 +1,9 @@
 #include "runtime/module.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/ir/text.h"
-#include "runtime/values.h"
-
-struct Snapshot {
-    Bytes contents; // null where there was no such file
-    Digest digest;
-};
-
-typedef struct Storing {
-    tilec_module *module;
-    const char *path;
-    Bytes contents;
-    const Snapshot *stored;
-} Storing;
-
-static void store_snapshot(Job *store, void *data) {
-    Storing *storing = data;
-    void **slot = table_slot(store, &storing->module->files, storing->path, strlen(storing->path));
-    if (!*slot) {
-        Snapshot *snapshot = NEW(store, Snapshot);
-        Bytes contents = storing->contents;
-        if (contents.data)
-            *snapshot = (Snapshot){{job_copy(store, contents.data, contents.size), contents.size},
-                                   digest_of(contents.data, contents.size)};
-        *slot = snapshot;
-    }
-    storing->stored = *slot;
-}
-
-// Of two threads that read a file at once, the first decides what both see.
-static const Snapshot *add_snapshot(Job *job, tilec_module *module, const char *path, Bytes contents) {
-    Storing storing = {module, path, contents, NULL};
-    pthread_mutex_lock(&module->lock);
-    job_run(&module->store, store_snapshot, &storing);
-    pthread_mutex_unlock(&module->lock);
-    if (!storing.stored)
-        job_fail(job, STATUS_NO_MEMORY, "out of memory");
-    return storing.stored;
-}
-
-static const Snapshot *find_snapshot(tilec_module *module, const char *path) {
-    pthread_mutex_lock(&module->lock);
-    const Snapshot *snapshot = table_get(&module->files, path, strlen(path));
-    pthread_mutex_unlock(&module->lock);
-    return snapshot;
-}
-
-static _Noreturn void fail_to_read(Job *job, const char *path, int problem) {
-    if (problem == EFBIG)
-        job_fail(job, STATUS_INVALID, "%s: error: the file is larger than the limit of %d MiB", path,
-                 MAX_SOURCE_BYTES >> 20);
-    job_fail(job, STATUS_INVALID, "%s: error: cannot read the file: %s", path, system_error(job, problem));
-}
-
-static bool read_import(Job *job, void *host, const char *path, const char **bytes, size_t *length) {
-    Reading *reading = host;
-    const Snapshot *snapshot = find_snapshot(reading->module, path);
-    if (!snapshot) {
-        Bytes contents = {0};
-        int problem = file_load(job, path, MAX_SOURCE_BYTES, &contents);
-        bool is_missing = problem == ENOENT || problem == ENOTDIR || problem == EISDIR || problem == ENAMETOOLONG;
-        if (problem && !is_missing && problem != EACCES)
-            fail_to_read(job, path, problem);
-        snapshot = add_snapshot(job, reading->module, path, contents);
-    }
-    if (!snapshot->contents.data)
-        return false;
-    hasher_add(&reading->sources, &snapshot->digest, sizeof snapshot->digest);
-    *bytes = snapshot->contents.data;
-    *length = snapshot->contents.size;
-    return true;
-}
-
-static bool ask_host(Job *job, void *host, const char *module, const char *name, Argument *answer) {
-    Reading *reading = host;
-    const tilec_module_options *options = &reading->module->options;
-    tilec_arg arg = {.kind = TILEC_ARG_ABSENT};
-    if (!options->resolve(options->host, module, name, &arg) || arg.kind == TILEC_ARG_ABSENT)
-        return false;
-    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
-    *answer = value_for_kernel(job, signature_of((Keeper){job, &job->arena}, &(Arguments){&arg, 1, &rule, 1}), true);
-    if (answer->kind == ARGUMENT_SOURCE)
-        hasher_add_string(&reading->sources, answer->string);
-    return true;
-}
-
-static void pass_on_note(void *host, const char *message) {
-    const Reading *reading = host;
-    context_log(reading->module->context, TILEC_LOG_NOTE, message);
-}
-
-static void start_reading(Reading *reading, tilec_module *module) {
-    reading->module = module;
-    hasher_start(&reading->sources);
-    hasher_add(&reading->sources, &module->main_file->digest, sizeof(Digest));
-}
-
-static void open_reader(Reading *reading, tilec_module *module) {
-    start_reading(reading, module);
-    ReaderOptions *options = NEW(reading->job, ReaderOptions);
-    *options = (ReaderOptions){.path = module->path,
-                               .bytes = module->main_file->contents.data,
-                               .length = module->main_file->contents.size,
-                               .include_folders = module->options.include_folders,
-                               .include_count = module->options.include_count,
-                               .defines = module->options.defines,
-                               .define_count = module->options.define_count,
-                               .host = reading,
-                               .read_file = read_import,
-                               .resolve = module->options.resolve ? ask_host : NULL,
-                               .note = reading->tells_notes ? pass_on_note : NULL,
-                               .timer = reading->timer};
-    reading->reader = frontend_open(reading->job, options);
-}
-
-static void find_kernel(Reading *reading) {
-    if (!reading->info) {
-        phase_enter(reading->timer, PHASE_PARSE);
-        open_reader(reading, reading->kernel->module);
-        reading->info = frontend_find_kernel(reading->reader, reading->kernel->name);
-        JOB_REQUIRE(reading->job, reading->info->parameter_count == reading->kernel->parameter_count);
-    }
-    phase_enter(reading->timer, PHASE_SPECIALISE);
-}
-
-bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
-                      const char **description) {
-    Job *job = reading->job;
-    find_kernel(reading);
-    Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
-    for (int i = 0; i < given->rule_count; i++)
-        arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
-    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description))
-        return false;
-    for (int i = 0; i < given->rule_count; i++) {
-        const tilec_arg *arg = argument_at(given, i);
-        completed[i] =
-            arg->kind == TILEC_ARG_ABSENT ? value_from_frontend(job, &arguments[i], given->rules[i].name) : *arg;
-    }
-    return true;
-}
-
-const SourceFile *module_source_file(Job *job, tilec_module *module, const char *path) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    const Snapshot *snapshot = find_snapshot(module, path);
-    if (!snapshot || !snapshot->contents.data)
-        return NULL;
-    const char *at = snapshot->contents.data, *end = at + snapshot->contents.size;
-    if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
-        at += strlen(byte_order_mark);
-    SourceFile *file = NEW(job, SourceFile);
-    char *text = NEW_ARRAY(job, char, snapshot->contents.size + 1);
-    *file = (SourceFile){.path = path, .text = text};
-    for (; at < end; at++)
-        if (*at != '\r' || at[1] != '\n')
-            text[file->length++] = (char)(*at == '\r' ? '\n' : *at);
-    return file;
-}
-
-static Function *parse_ir(Job *job, tilec_module *module, LayoutSource *layouts) {
-    return ir_parse(job, layouts, module_source_file(job, module, module->path));
-}
-
-static Function *retarget(Function *function, Target target) {
-    const Target *own = &function->target;
-    if (function->has_layouts && (own->sm != target.sm || own->num_warps != target.num_warps))
-        job_fail(function->job, STATUS_USAGE, "these layouts were made for sm_%d and %d warps, not sm_%d and %d",
-                 own->sm, own->num_warps, target.sm, target.num_warps);
-    function->target = target;
-    return function;
-}
-
-Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
-    const tilec_kernel *kernel = reading->kernel;
-    if (kernel->ir_signature) {
-        phase_enter(reading->timer, PHASE_PARSE);
-        start_reading(reading, kernel->module);
-        return retarget(parse_ir(reading->job, kernel->module, layouts), target);
-    }
-    find_kernel(reading);
-    Argument *arguments = NEW_ARRAY(reading->job, Argument, kernel->parameter_count);
-    for (int i = 0; i < kernel->parameter_count; i++)
-        arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);
-    return frontend_specialise(reading->reader, reading->info, arguments, target, layouts);
-}
+#include "runtime/reading.h"
 
 static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const KernelParameter *from, int count) {
     tilec_parameter *parameters = keep_array(keeper, (size_t)count, sizeof *parameters);
@@ -242,15 +57,13 @@ static void describe_function(Keeper keeper, tilec_kernel *kernel, const Functio
 }
 
 static void list_kernels(Keeper keeper, tilec_module *module) {
-    Bytes source = module->main_file->contents;
-    if (ir_is_text(source.data, source.size)) {
+    const Function *printed = read_printed_ir(keeper.job, module);
+    if (printed) {
         module->kernel_count = 1;
         module->kernels = keep_array(keeper, 1, sizeof *module->kernels);
-        describe_function(keeper, module->kernels, parse_ir(keeper.job, module, NEW(keeper.job, LayoutSource)));
+        describe_function(keeper, module->kernels, printed);
     } else {
-        Reading reading = {.job = keeper.job};
-        open_reader(&reading, module);
-        const KernelInfo *infos = frontend_kernels(reading.reader, &module->kernel_count);
+        const KernelInfo *infos = frontend_kernels(read_source(keeper.job, module), &module->kernel_count);
         module->kernels = keep_array(keeper, (size_t)module->kernel_count, sizeof *module->kernels);
         for (int i = 0; i < module->kernel_count; i++)
             describe_kernel(keeper, &module->kernels[i], &infos[i]);
@@ -282,12 +95,7 @@ static void load(Job *job, void *data) {
     module->path = keep_string(keeper, loading->path);
     options->include_folders = keep_strings(keeper, options->include_folders, options->include_count);
     options->defines = keep_strings(keeper, options->defines, options->define_count);
-    int problem = loading->text.size > MAX_SOURCE_BYTES ? EFBIG : 0;
-    if (!loading->text.data)
-        problem = file_load(job, module->path, MAX_SOURCE_BYTES, &loading->text);
-    if (problem)
-        fail_to_read(job, module->path, problem);
-    module->main_file = add_snapshot(job, module, module->path, loading->text);
+    read_main_file(job, module, loading->text);
     list_kernels(keeper, module);
 }
 
@@ -365,11 +173,8 @@ static void choose_kernel(Job *job, void *data) {
     const Choosing *choosing = data;
     tilec_module *module = choosing->module;
     const char *name = choosing->name;
-    if (!module->kernel_count || !module->kernels->ir_signature) {
-        Reading reading = {.job = job};
-        open_reader(&reading, module);
-        name = frontend_find_kernel(reading.reader, name)->name;
-    }
+    if (!module->kernel_count || !module->kernels->ir_signature)
+        name = frontend_find_kernel(read_source(job, module), name)->name;
     *choosing->kernel = kernel_named(module, name);
     if (!*choosing->kernel)
         job_fail(job, STATUS_USAGE, "%s does not define a kernel named `%s`", module->path, name);

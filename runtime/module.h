@@ -1,4 +1,4 @@
-// A source file with its kernels, and one compile's reading of it.
+// A source file with its kernels.
 #ifndef TILEC_RUNTIME_MODULE_H
 #define TILEC_RUNTIME_MODULE_H
 
@@ -38,29 +38,5 @@ struct tilec_module {
 
 tilec_module *module_retain(tilec_module *module);
 void module_drop(tilec_module *module);
-
-// A file that the module has read, with its lines ended as the front end ends them; or null.
-const SourceFile *module_source_file(Job *job, tilec_module *module, const char *path);
-
-// Every compile parses afresh, in its own job. That is quick, and compiles then share nothing that changes.
-typedef struct Reading {
-    Job *job;
-    tilec_kernel *kernel;
-    bool tells_notes;
-    PhaseTimer *timer; // may be null
-    uint64_t started;  // by clock_nanoseconds
-    // Set once it is first used.
-    tilec_module *module;
-    Reader *reader;
-    const KernelInfo *info;
-    Hasher sources; // of all the text that was read
-} Reading;
-
-// As frontend_complete. `completed` gets a value for each parameter.
-bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
-                      const char **description);
-
-// The kernel's IR for a signature.
-Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts);
 
 #endif

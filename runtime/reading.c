@@ -1,0 +1,212 @@
+#include "runtime/reading.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "compiler/ir/text.h"
+#include "runtime/values.h"
+
+struct Snapshot {
+    Bytes contents; // null where there was no such file
+    Digest digest;
+};
+
+typedef struct Storing {
+    tilec_module *module;
+    const char *path;
+    Bytes contents;
+    const Snapshot *stored;
+} Storing;
+
+static void store_snapshot(Job *store, void *data) {
+    Storing *storing = data;
+    void **slot = table_slot(store, &storing->module->files, storing->path, strlen(storing->path));
+    if (!*slot) {
+        Snapshot *snapshot = NEW(store, Snapshot);
+        Bytes contents = storing->contents;
+        if (contents.data)
+            *snapshot = (Snapshot){{job_copy(store, contents.data, contents.size), contents.size},
+                                   digest_of(contents.data, contents.size)};
+        *slot = snapshot;
+    }
+    storing->stored = *slot;
+}
+
+// Of two threads that read a file at once, the first decides what both see.
+static const Snapshot *add_snapshot(Job *job, tilec_module *module, const char *path, Bytes contents) {
+    Storing storing = {module, path, contents, NULL};
+    pthread_mutex_lock(&module->lock);
+    job_run(&module->store, store_snapshot, &storing);
+    pthread_mutex_unlock(&module->lock);
+    if (!storing.stored)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+    return storing.stored;
+}
+
+static const Snapshot *find_snapshot(tilec_module *module, const char *path) {
+    pthread_mutex_lock(&module->lock);
+    const Snapshot *snapshot = table_get(&module->files, path, strlen(path));
+    pthread_mutex_unlock(&module->lock);
+    return snapshot;
+}
+
+static _Noreturn void fail_to_read(Job *job, const char *path, int problem) {
+    if (problem == EFBIG)
+        job_fail(job, STATUS_INVALID, "%s: error: the file is larger than the limit of %d MiB", path,
+                 MAX_SOURCE_BYTES >> 20);
+    job_fail(job, STATUS_INVALID, "%s: error: cannot read the file: %s", path, system_error(job, problem));
+}
+
+void read_main_file(Job *job, tilec_module *module, Bytes text) {
+    int problem = text.size > MAX_SOURCE_BYTES ? EFBIG : 0;
+    if (!text.data)
+        problem = file_load(job, module->path, MAX_SOURCE_BYTES, &text);
+    if (problem)
+        fail_to_read(job, module->path, problem);
+    module->main_file = add_snapshot(job, module, module->path, text);
+}
+
+static bool read_import(Job *job, void *host, const char *path, const char **bytes, size_t *length) {
+    Reading *reading = host;
+    const Snapshot *snapshot = find_snapshot(reading->module, path);
+    if (!snapshot) {
+        Bytes contents = {0};
+        int problem = file_load(job, path, MAX_SOURCE_BYTES, &contents);
+        bool is_missing = problem == ENOENT || problem == ENOTDIR || problem == EISDIR || problem == ENAMETOOLONG;
+        if (problem && !is_missing && problem != EACCES)
+            fail_to_read(job, path, problem);
+        snapshot = add_snapshot(job, reading->module, path, contents);
+    }
+    if (!snapshot->contents.data)
+        return false;
+    hasher_add(&reading->sources, &snapshot->digest, sizeof snapshot->digest);
+    *bytes = snapshot->contents.data;
+    *length = snapshot->contents.size;
+    return true;
+}
+
+static bool ask_host(Job *job, void *host, const char *module, const char *name, Argument *answer) {
+    Reading *reading = host;
+    const tilec_module_options *options = &reading->module->options;
+    tilec_arg arg = {.kind = TILEC_ARG_ABSENT};
+    if (!options->resolve(options->host, module, name, &arg) || arg.kind == TILEC_ARG_ABSENT)
+        return false;
+    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
+    *answer = value_for_kernel(job, signature_of((Keeper){job, &job->arena}, &(Arguments){&arg, 1, &rule, 1}), true);
+    if (answer->kind == ARGUMENT_SOURCE)
+        hasher_add_string(&reading->sources, answer->string);
+    return true;
+}
+
+static void pass_on_note(void *host, const char *message) {
+    const Reading *reading = host;
+    context_log(reading->module->context, TILEC_LOG_NOTE, message);
+}
+
+static void start_reading(Reading *reading, tilec_module *module) {
+    reading->module = module;
+    hasher_start(&reading->sources);
+    hasher_add(&reading->sources, &module->main_file->digest, sizeof(Digest));
+}
+
+static void open_reader(Reading *reading, tilec_module *module) {
+    start_reading(reading, module);
+    ReaderOptions *options = NEW(reading->job, ReaderOptions);
+    *options = (ReaderOptions){.path = module->path,
+                               .bytes = module->main_file->contents.data,
+                               .length = module->main_file->contents.size,
+                               .include_folders = module->options.include_folders,
+                               .include_count = module->options.include_count,
+                               .defines = module->options.defines,
+                               .define_count = module->options.define_count,
+                               .host = reading,
+                               .read_file = read_import,
+                               .resolve = module->options.resolve ? ask_host : NULL,
+                               .note = reading->tells_notes ? pass_on_note : NULL,
+                               .timer = reading->timer};
+    reading->reader = frontend_open(reading->job, options);
+}
+
+static void find_kernel(Reading *reading) {
+    if (!reading->info) {
+        phase_enter(reading->timer, PHASE_PARSE);
+        open_reader(reading, reading->kernel->module);
+        reading->info = frontend_find_kernel(reading->reader, reading->kernel->name);
+        JOB_REQUIRE(reading->job, reading->info->parameter_count == reading->kernel->parameter_count);
+    }
+    phase_enter(reading->timer, PHASE_SPECIALISE);
+}
+
+bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
+                      const char **description) {
+    Job *job = reading->job;
+    find_kernel(reading);
+    Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
+    for (int i = 0; i < given->rule_count; i++)
+        arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
+    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description))
+        return false;
+    for (int i = 0; i < given->rule_count; i++) {
+        const tilec_arg *arg = argument_at(given, i);
+        completed[i] =
+            arg->kind == TILEC_ARG_ABSENT ? value_from_frontend(job, &arguments[i], given->rules[i].name) : *arg;
+    }
+    return true;
+}
+
+// A file that the module has read, with its lines ended as the front end ends them; or null.
+static const SourceFile *source_file(Job *job, tilec_module *module, const char *path) {
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    const Snapshot *snapshot = find_snapshot(module, path);
+    if (!snapshot || !snapshot->contents.data)
+        return NULL;
+    const char *at = snapshot->contents.data, *end = at + snapshot->contents.size;
+    if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
+        at += strlen(byte_order_mark);
+    SourceFile *file = NEW(job, SourceFile);
+    char *text = NEW_ARRAY(job, char, snapshot->contents.size + 1);
+    *file = (SourceFile){.path = path, .text = text};
+    for (; at < end; at++)
+        if (*at != '\r' || at[1] != '\n')
+            text[file->length++] = (char)(*at == '\r' ? '\n' : *at);
+    return file;
+}
+
+static Function *parse_ir(Job *job, tilec_module *module, LayoutSource *layouts) {
+    return ir_parse(job, layouts, source_file(job, module, module->path));
+}
+
+const Function *read_printed_ir(Job *job, tilec_module *module) {
+    Bytes source = module->main_file->contents;
+    return ir_is_text(source.data, source.size) ? parse_ir(job, module, NEW(job, LayoutSource)) : NULL;
+}
+
+Reader *read_source(Job *job, tilec_module *module) {
+    Reading *reading = NEW(job, Reading);
+    reading->job = job;
+    open_reader(reading, module);
+    return reading->reader;
+}
+
+static Function *retarget(Function *function, Target target) {
+    const Target *own = &function->target;
+    if (function->has_layouts && (own->sm != target.sm || own->num_warps != target.num_warps))
+        job_fail(function->job, STATUS_USAGE, "these layouts were made for sm_%d and %d warps, not sm_%d and %d",
+                 own->sm, own->num_warps, target.sm, target.num_warps);
+    function->target = target;
+    return function;
+}
+
+Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
+    const tilec_kernel *kernel = reading->kernel;
+    if (kernel->ir_signature) {
+        phase_enter(reading->timer, PHASE_PARSE);
+        start_reading(reading, kernel->module);
+        return retarget(parse_ir(reading->job, kernel->module, layouts), target);
+    }
+    find_kernel(reading);
+    Argument *arguments = NEW_ARRAY(reading->job, Argument, kernel->parameter_count);
+    for (int i = 0; i < kernel->parameter_count; i++)
+        arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);
+    return frontend_specialise(reading->reader, reading->info, arguments, target, layouts);
+}
