@@ -41,9 +41,10 @@ static const char *three_digits(Job *job, double value) {
     return job_format(job, "%.*f", value >= 1000 ? 0 : value >= 100 ? 1 : 2, value);
 }
 
-static const char *describe_cells(Job *job, const json_t *provider, Rate rate) {
+static const char *describe_cells(Job *job, const json_t *provider, Rate rate, bool is_confirmed) {
+    const char *status = json_text_at(provider, "status", "");
     if (!json_object_get(provider, "median_us"))
-        return json_text_at(provider, "status", "");
+        return strcmp(status, "ok") == 0 && !is_confirmed ? "ran" : status;
     const char *last = "";
     if (json_object_get(provider, "ratio"))
         last = job_format(job, "%.3f", json_number_at(provider, "ratio", 0));
@@ -59,8 +60,10 @@ void table_print_row(Job *job, const json_t *results, int label_width) {
     if (row == 0)
         print_heading(job, results, label_width);
     printf("%*s", label_width, json_text_at(json_array_get(rows, row), "label", ""));
+    bool is_confirmed = json_array_size(json_object_get(json_array_get(rows, row), "checked_against")) > 0;
     for (size_t i = 0; name_of(results, i); i++)
-        print_group(results, i, describe_cells(job, results_provider(results, row, i), results_rate(results)));
+        print_group(results, i,
+                    describe_cells(job, results_provider(results, row, i), results_rate(results), is_confirmed));
     putchar('\n');
     fflush(stdout);
 }

@@ -74,6 +74,7 @@ class Providers(OnStandIn):
         self.assertIn("1 of 1 results checked against the reference interpreter at small sizes", self.done.stdout)
         self.bench(*DOUBLE, "n=1<<18", "--check-only")
         self.assertIn("NOT confirmed", self.done.stdout)
+        self.assertEqual({"ok", "ran"} & set(self.done.stdout.split()), {"ran"})
 
     def test_kernels_and_sequences_share_the_subjects_buffers(self):
         sequence = "two=double(out=zeros(fp32,n),BLOCK=32); add(y=x,out=out,grid=cdiv(n,BLOCK))"
