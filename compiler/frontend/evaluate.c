@@ -229,7 +229,8 @@ static Object evaluate_conditional(Reader *r, const Node *node) {
     return result->value;
 }
 
-Arguments evaluate_arguments(Reader *r, const NodeList *nodes) {
+// If what a star spreads is unknown, the count is -1 and that unknown is the only item.
+static Arguments evaluate_arguments(Reader *r, const NodeList *nodes) {
     Object values = make_sequence(r, OBJECT_LIST, NULL, nodes->count);
     NameList names = {0};
     values.sequence->count = 0;

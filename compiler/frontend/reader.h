@@ -161,9 +161,6 @@ Object evaluate(Reader *r, const Node *node);
 // As `evaluate`, but a fault makes the value unknown.
 Object evaluate_gently(Reader *r, const Node *node);
 
-// If what a star spreads is unknown, the count is -1 and that unknown is the only item.
-Arguments evaluate_arguments(Reader *r, const NodeList *nodes);
-
 // A bool, an i1 tensor of one element, or outside jit code an unknown.
 Object evaluate_condition(Reader *r, const Node *node);
 

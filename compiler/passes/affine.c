@@ -49,7 +49,8 @@ static uint32_t near_in_both(const Affine *a, const Affine *b) {
     return (near_a | near_b) & (near_a | affine_constant_bits(a)) & (near_b | affine_constant_bits(b));
 }
 
-void affine_forget(Affine *a, uint32_t bits) {
+// Stops knowing these bits' strides.
+static void affine_forget(Affine *a, uint32_t bits) {
     a->near |= near_bits(a) & bits;
     FOR_EACH_BIT (bit, a->known & bits) {
         a->modulus = min_int(a->modulus, lowest_bit(a->stride[bit]));

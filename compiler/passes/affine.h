@@ -28,9 +28,6 @@ Affine affine_constant(int width, uint32_t all_bits, uint64_t value);
 
 uint32_t affine_constant_bits(const Affine *a);
 
-// Stops knowing these bits' strides.
-void affine_forget(Affine *a, uint32_t bits);
-
 // The logarithm of a power of two that divides every element whose `skipped` bits are zero.
 int affine_alignment(const Affine *a, uint32_t skipped);
 

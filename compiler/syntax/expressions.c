@@ -11,7 +11,7 @@ void parser_fail_expecting(const Parser *parser, const char *wanted) {
     lexer_fail(&parser->lexer, token, "invalid syntax: expected %s, not `%.*s`", wanted, token->length, token->start);
 }
 
-void parser_fail_at(const Parser *parser, const Node *node, const char *message) {
+static _Noreturn void parser_fail_at(const Parser *parser, const Node *node, const char *message) {
     lexer_fail(&parser->lexer, &(Token){.line = node->line, .column = node->column}, "invalid syntax: %s", message);
 }
 

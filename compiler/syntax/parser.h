@@ -31,7 +31,6 @@ static inline bool take(Parser *parser, const char *spelling) {
 }
 
 _Noreturn void parser_fail_expecting(const Parser *parser, const char *wanted);
-_Noreturn void parser_fail_at(const Parser *parser, const Node *node, const char *message);
 void parser_expect(Parser *parser, const char *spelling);
 const char *parse_identifier(Parser *parser);
 

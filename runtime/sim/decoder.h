@@ -7,7 +7,6 @@
 #include "support/table.h"
 
 #define BITS_TYPE(bits) ((Type){KIND_BITS, bits, 1, 0})
-#define FP32_TYPE ((Type){KIND_FLOAT, 32, 1, FLOAT_FP32})
 #define PREDICATE_TYPE ((Type){KIND_PREDICATE, 1, 1, 0})
 
 typedef enum SymbolKind {

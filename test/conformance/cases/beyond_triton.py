@@ -1,5 +1,4 @@
 """Corners of the language that the other cases leave out, and Python that Triton refuses or misreads."""
-
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +12,8 @@ LANES = np.arange(16)
 
 def launch(kernel, args, programs=1, **expect):
     expect = {name: np.array(want, np.int32) for name, want in expect.items()}
-    return Launch(
-        kernel,
-        (programs,),
-        args | {name: np.full_like(want, 99) for name, want in expect.items()},
-        expect,
-        triton_differs="it refuses or misreads some of this",
-    )
+    return Launch(kernel, (programs,), args | {name: np.full_like(want, 99) for name, want in expect.items()}, expect,
+                  triton_differs="it refuses or misreads some of this")
 
 
 @triton.jit
@@ -68,13 +62,8 @@ def search(x, places, out):
 
 @case()
 def returns_leave_unrolled_loops_and_either_arm(rng):
-    return launch(
-        search,
-        dict(x=np.array([10, 21, 30, 41], np.int32)),
-        6,
-        places=[0, 1, 1, 3, 3, -1],
-        out=[LANES + 21, LANES + 43, LANES + 43, LANES + 83, LANES + 83, np.full(16, 99)],
-    )
+    return launch(search, dict(x=np.array([10, 21, 30, 41], np.int32)), 6, places=[0, 1, 1, 3, 3, -1],
+                  out=[LANES + 21, LANES + 43, LANES + 43, LANES + 83, LANES + 83, np.full(16, 99)])
 
 
 @triton.jit
@@ -213,12 +202,8 @@ def either_extent(x, out, narrow, pick, STARTS_WIDE: tl.constexpr):
 def block_pointers_merge_whatever_their_shapes_width(rng, pick, starts_wide):
     x = LANES.astype(np.int32) + 1
     extent = 5 if bool(pick) == starts_wide else 8
-    return Launch(
-        either_extent,
-        (1,),
-        dict(x=x, out=0 * x, narrow=5, pick=pick, STARTS_WIDE=starts_wide),
-        expect=dict(out=np.where(extent > LANES, 2 * x, 0).astype(np.int32)),
-    )
+    return Launch(either_extent, (1,), dict(x=x, out=0 * x, narrow=5, pick=pick, STARTS_WIDE=starts_wide),
+                  expect=dict(out=np.where(extent > LANES, 2 * x, 0).astype(np.int32)))
 
 
 @triton.jit
@@ -234,12 +219,8 @@ def wrap_and_maybe_load(x, out, n, loads):
 @case()
 def overflowed_index_is_exact_where_its_access_is_skipped(rng):
     i = (np.arange(3)[:, None] * 2**30 + 3 * 16384 + np.arange(512)).astype(np.int32)
-    return Launch(
-        wrap_and_maybe_load,
-        (3,),
-        dict(x=np.zeros(48, np.int32), out=0 * i, n=48, loads=0),
-        expect=dict(out=np.fmod(i, 48)),
-    )
+    return Launch(wrap_and_maybe_load, (3,), dict(x=np.zeros(48, np.int32), out=0 * i, n=48, loads=0),
+                  expect=dict(out=np.fmod(i, 48)))
 
 
 @triton.jit
@@ -256,10 +237,5 @@ def negative_index_from_program_ids_truncates(rng, count):
     x, pid, j = np.arange(96, dtype=np.int32), np.arange(4)[:, None], np.arange(512)
     overflowed, negative = (pid * 2**30 + j).astype(np.int32), pid // count * 512 + j
     want = 100 * x[48 + np.fmod(overflowed, 48)] + x[48 + np.fmod(negative, 48)]
-    return Launch(
-        load_wrapped,
-        (4,),
-        dict(x=x, out=0 * want, n=48, count=count),
-        expect=dict(out=want),
-        triton_differs="Triton loads the remainders of a negative run as if they were adjacent",
-    )
+    return Launch(load_wrapped, (4,), dict(x=x, out=0 * want, n=48, count=count), expect=dict(out=want),
+                  triton_differs="Triton loads the remainders of a negative run as if they were adjacent")
