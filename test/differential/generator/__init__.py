@@ -4,8 +4,8 @@ Floats only ever hold whole numbers, and each variable carries a bound on its ma
 its type's digits, an operand is wrapped into a small range. So no order of summation, fusion or tf32 rounding changes
 a value. The kernels stay within what Triton defines, once `keep_order` is a barrier.
 
-The generator is one object in layers: writer, addresses, accesses, dots, expressions, kernels. Each may ask the top
-for a `value`.
+The generator is one object in layers: writer, indices, addresses, accesses, dots, expressions, kernels. Each may ask
+the top for a `value`.
 """
 
 from .kernels import Kernels

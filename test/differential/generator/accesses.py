@@ -7,6 +7,7 @@ from .tiles import (
     FP16,
     FP32,
     FP64,
+    I16,
     I32,
     I64,
     MAX_TRIPS,
@@ -19,7 +20,7 @@ from .tiles import (
 )
 
 INTEGER_UPDATES = ["add", "add", "max", "min", "xor", "or", "and"]
-UPDATES = {I32: INTEGER_UPDATES, U32: INTEGER_UPDATES, I64: INTEGER_UPDATES, U64: INTEGER_UPDATES}
+UPDATES = dict.fromkeys((I32, U32, I64, U64), INTEGER_UPDATES)
 UPDATES |= {FP32: ["add", "add", "max", "min"], FP64: ["add"], FP16: ["add"], BF16: ["add"]}
 UNWRITTEN = 3  # every type holds it, and it decides no maximum or minimum alone
 
@@ -95,8 +96,8 @@ class Accesses(Addresses):
         written = f"{start} + {flat_indices(shape)}"
         order = "tl.debug_barrier()" if self.chance(0.1) else "keep_order()"
         self.emit(order)
-        if value and type in (I32, I64, U32) and self.chance(0.5):
-            update = self.pick([*INTEGER_UPDATES, "xchg", "cas"])
+        if value and type in (I16, I32, I64, U32) and self.chance(0.5):
+            update = "cas" if type == I16 else self.pick([*INTEGER_UPDATES, "xchg", "cas"])
             if update == "cas":
                 written += f", tl.full({shape}, {UNWRITTEN}, {type.spelling})"
             return self.define(self.atomic(update, written, value), shape, type)

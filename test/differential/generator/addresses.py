@@ -1,33 +1,33 @@
 """Pointer tiles and masks, in the forms that the two address analyses know and in some that they do not."""
 
+from .indices import Indices
 from .tiles import I32, SMALL, along, positions
-from .writer import Writer
 
 WIDEST_PITCH = 144
 
 
-class Addresses(Writer):
+class Addresses(Indices):
     def coordinates(self, extent):
         line = f"tl.arange(0, {extent})"
-        if self.chance(0.98 if self.is_tidy else 0.7):
+        if self.chance(0.97 if self.is_tidy else 0.6):
             return self.pick([line, line, f"pid * 16 + {line}"])
         run = min(extent, 16)
-        # Triton takes the remainders of a run of negative numbers to be a run too.
-        shifts = [0, 16, 3] if self.is_for_triton else [-32, -16, 0, 16, 3]
         return self.pick(
             [
                 lambda: f"(pid * 16 + {line}) % {self.number([16, 48, 64, 100])}",
                 lambda: f"tl.max_contiguous(tl.multiple_of((pid * 16 + {line}) % {self.number([48])}, {run}), {run})",
-                lambda: f"({self.number(shifts)} + {line}) % 32 + 32",
-                lambda: f"{extent - 1} - {line}",
-                lambda: f"{line} // {self.pick([2, 3, 16])}",
-                lambda: f"{line} {self.pick(['^ 1', '^ 8', '& 7', '| 2', '>> 1'])}",
                 lambda: f"tl.load({self.input(I32)} + {line}) + {SMALL}",
-                lambda: f"tl.minimum({line}, {self.number([5, 16, 31])})",
-                lambda: f"tl.where({line} < {self.number([5, 16, 32])}, {line}, 0)",
-                lambda: f"{line}.to(tl.int64)",
             ]
+            + [lambda: self.random_coordinates(extent)] * 7
         )()
+
+    def stride(self, value):
+        """Tensor maps take a product of parameters, and must refuse the rest."""
+        if value % 32 or self.chance(0.8):
+            return self.number([value])
+        forms = [("{} * {}", 2, value // 2), ("{} * {}", value // 16, 16), ("{} + {}", 16, value - 16)]
+        form, *operands = self.pick([*forms, ("{} - {}", value + 16, 16), ("{} << {}", value // 2, 1)])
+        return f"({form.format(*(self.number([operand]) for operand in operands))})"
 
     def start(self):
         return self.pick(
@@ -49,13 +49,27 @@ class Addresses(Writer):
                 backwards = f"{positions(shape, axis)} * {self.number([-stride, -stride, 0])}"
                 terms.append(f"{(shape[axis] - 1) * stride} + {backwards}")
             else:
-                step = self.number([stride]) if stride > 1 or self.chance(0.2) else self.pick_tidy(["1"] * 19, ["2"])
+                step = self.stride(stride) if stride > 1 or self.chance(0.2) else self.pick_tidy(["1"] * 19, ["2"])
                 terms.append(f"{along(self.coordinates(shape[axis]), axis, len(shape))} * {step}")
             stride = min(stride * shape[axis] + self.pick_tidy([0, 0, 0, 0, 16, 16], [4, 1]), WIDEST_PITCH)
-        return " + ".join([self.input(type), self.start(), *(f"({term})" for term in reversed(terms))])
+        offsets = [self.start(), *(f"({term})" for term in reversed(terms))]
+        if self.chance(0.3):
+            return f"{self.input(type)} + ({' + '.join(offsets)})"
+        return " + ".join([self.input(type), *offsets])
+
+    def chosen_pointers(self, first, second):
+        name, test = self.new_name("p"), self.pick(["pid == 1"] + [f"{loop.trip} != 1" for loop in self.loops])
+        self.emit(f"{name} = {first}")
+        if self.chance(0.3):
+            return f"tl.where({test}, {name}, {second})"
+        self.emit(f"if {test}:")
+        self.emit(f"    {name} = {self.pick([second, f'{name} + {self.number([16, 64], [1, 2])}'])}")
+        return name
 
     def moving_pointers(self, shape, type):
         pointers = self.pointers(shape, type)
+        if self.chance(0.05):
+            return self.chosen_pointers(pointers, self.pick([f"{pointers} + 32", self.pointers(shape, type)]))
         if not self.loops or self.chance(0.1):
             return pointers
         trip, step = self.loops[-1].trip, self.number([16, 64, 64, 512, 512], [1])
@@ -63,6 +77,7 @@ class Addresses(Writer):
             [lambda: f"{pointers} + {trip} * {step}", lambda: self.carry(pointers, f"{{}} + {step}")] * 4
             + [lambda: f"{pointers} + (tl.load({self.input(I32)} + {trip}) + {SMALL}) * {step}"]
             + [lambda: self.carry(f"{pointers} + 2560", f"{{}} - {step}")]
+            + [lambda: self.carry(pointers, f"{{0}} + {step} if {trip} != 1 else {{0}} + {self.number([16], [2])}")]
         )()
 
     def bound(self, shape, axis):
@@ -73,9 +88,14 @@ class Addresses(Writer):
             line, limit = self.pick([(line, f"{limit} - {passed}"), (f"{passed} + {line}", limit)])
         elif self.chance(0.3):
             line = f"pid * 16 + {line}"
+        if self.chance(0.03 if self.is_tidy else 0.25):
+            trips = [loop.trip for loop in self.loops]
+            line = self.index(positions(shape, axis), extent, self.pick([1, 2, 3]), trips).text
         if self.is_tidy and axis == 0 and self.chance(0.3):
             limit += self.pick([" - 3", " + pid"])
-        form = self.pick_tidy(["{0} < {1}"] * 5 + ["{1} > {0}"], ["{0} <= {1}", "{0} >= {1}", "{0} != {1}"])
+        form = self.pick_tidy(
+            ["{0} < {1}"] * 5 + ["{1} > {0}"], ["{0} <= {1}", "{0} >= {1}", "{0} != {1}", "{1} < {0}"]
+        )
         return form.format(line, limit)
 
     def mask(self, shape):

@@ -21,7 +21,7 @@ class Sum:
 
 class Dots(Accesses):
     def can_dot(self, shape):
-        return self.has_dots and len(shape) in (2, 3) and min(shape[-2:]) >= 16
+        return self.has_dots and len(shape) in (2, 3)
 
     def dot_depth(self, shape, type):
         least = 32 if type in (I8, *FP8) else 16

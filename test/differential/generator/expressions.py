@@ -19,6 +19,11 @@ def compose(a, b, c, d):
 
 
 @triton.jit
+def both(a, b):
+    return a & b
+
+
+@triton.jit
 def keep_order():
     pass
 """
@@ -32,6 +37,7 @@ FORMS = [
     "tl.where({a} < {b}, {a}, -{b})",
     "tl.where(({a} == {b}) | ({b} >= 2), {b}, {a})",
     "tl.abs({a}) + {b}",
+    "tl.where({a}.to(tl.int1) ^ ({b} > 0), {b}, {a})",
 ]
 INTEGER_FORMS = ["{a} ^ {b}", "~{a} & {b}", "{a} // ({b} & 63 | 1)", "{a} % ({b} & 63 | 1)", "{a} // 4 + {b} % 8"]
 INTEGER_FORMS += ["{a} << ({b} & 7)", "{a} >> ({b} & 7)"]
@@ -41,6 +47,10 @@ class Expressions(Dots):
     def literal(self, shape, type, depth):
         if self.chance(0.4):
             return self.define(f"tl.full({shape}, {self.pick([0, 1, 3])}, {type.spelling})", shape, type)
+        if shape and self.chance(0.6):
+            trips = [loop.trip for loop in self.loops]
+            lines = [self.index(positions(shape, axis), extent, 3, trips).text for axis, extent in enumerate(shape)]
+            return self.define(f"({' + '.join(lines)}).to(tl.int32)", shape, I32)
         return self.define(f"pid + {flat_indices(shape)}", shape, I32)
 
     def arithmetic(self, shape, type, depth):
@@ -89,15 +99,18 @@ class Expressions(Dots):
         if size(whole) > self.most_elements or len(whole) > 4:
             return None
         kind = self.pick(
-            ["sum", "sum", "sum", "max", "min", "argmax", "argmin", "pair"] + ["xor_sum"] * (not type.is_float)
+            ["sum", "sum", "sum", "max", "min", "argmax", "argmin", "pair"]
+            + ["xor_sum", "reduce_or", "both"] * (not type.is_float)
         )
         if not shape and kind in ("sum", "max", "min") and self.chance(0.5):
             whole, options = self.random_shape(), None
         source = self.value(whole, type, depth)
         if kind.startswith("arg"):
             return self.define(f"tl.{kind}({source.name}, {options})", shape, I32)
+        keeps = len(whole) == len(shape)
+        if kind == "both":
+            return self.define(f"tl.reduce({source.name} | 3, {axis}, both, {keeps})", shape, type)
         if kind == "pair":
-            keeps = len(whole) == len(shape)
             pairs = f"({source.name}, tl.broadcast_to({positions(whole, axis)}, {whole}))"
             return self.define(f"tl.reduce({pairs}, {axis}, first_of_largest, {keeps})[1]", shape, I32)
         if kind == "sum" and type.is_float:
@@ -112,6 +125,8 @@ class Expressions(Dots):
         if not shape:
             return None
         axis, reverse = self.random.randrange(len(shape)), self.chance(0.3)
+        if self.chance(0.1):
+            return self.define(f"tl.cumprod({self.value(shape, I32, depth).name} | 1, {axis}, {reverse})", shape, I32)
         if self.chance(0.4):
             a, b = self.value(shape, I32, depth), self.value(shape, I32, depth)
             scanned = f"tl.associative_scan(({a.name} | 1, {b.name}), {axis}, compose, reverse={reverse})[1]"
@@ -146,7 +161,9 @@ class Expressions(Dots):
         existing = [variable for variable in self.scope if variable.shape == shape and variable.type not in FP8]
         if existing and self.chance(0.35 if depth > 0 else 0.8):
             return self.convert(self.pick(existing[-6:]), type)
-        ways = [self.load] * 5 + [self.load_block, self.literal] + [self.load_descriptor] * self.chance(0.4)
+        ways = (
+            [self.load] * 5 + [self.load_block, self.literal, self.literal] + [self.load_descriptor] * self.chance(0.4)
+        )
         if depth > 0:
             ways += [self.arithmetic] * 7 + [self.relabel, self.reduce, self.dot] * 5
             ways += [self.interleave, self.scan, self.scan] + [self.shuffle, self.through_memory] * 2

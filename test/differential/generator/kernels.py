@@ -1,7 +1,7 @@
 """Loops, branches, and the file around them."""
 
 from .expressions import HELPERS, Expressions
-from .tiles import I32, MAX_TRIPS, TYPES, Loop
+from .tiles import I32, MAX_TRIPS, MOST_PIDS, TYPES, Loop
 
 CARRIED_BOUND = 64
 
@@ -56,6 +56,7 @@ class Kernels(Expressions):
         counter, start = self.new_name("k"), len(self.lines)
         trips = self.number([0, 1, 2, 2, 3, 3, 3, MAX_TRIPS - 1, MAX_TRIPS - 1]) + self.pick(["", "", " + pid % 2"])
         options = self.pick([""] * 8 + [", num_stages=2", ", num_stages=2", ", num_stages=4", ", flatten=True"])
+        options += ", loop_unroll_factor=2" * self.chance(0.05)
         header, loop = self.pick_tidy(
             [
                 (f"for {counter} in tl.range(0, {trips}{options}):", Loop(counter)),
@@ -107,8 +108,10 @@ class Kernels(Expressions):
         for axis in range(1, len(self.grid)):
             program = f"({program}) * tl.num_programs({axis}) + tl.program_id({axis})"
         self.emit(f"program = {program}")
-        self.emit("pid = program" + " % 7" * (self.programs > 7))
+        self.emit("pid = program" + f" % {MOST_PIDS}" * (self.programs > MOST_PIDS))
         for _ in range(1 + self.chance(0.15 if self.is_tidy else 0.4)):
+            if self.chance(0.04):
+                self.emit("tl.debug_barrier()")
             if self.chance(0.04):
                 self.emit("if pid == 1:\n        return")
             if self.is_tidy and self.chance(0.1):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 SMALL = 4  # the bound of float inputs, and of what is wrapped
 MAX_TRIPS = 5
+MOST_PIDS = 7  # in a larger grid, `pid` wraps
 
 
 @dataclass(frozen=True)

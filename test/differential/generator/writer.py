@@ -18,7 +18,7 @@ class Writer:
         self.names = 0
         self.arguments: dict[str, str | int] = {}
         # Tidy kernels are aligned matrix products, the only ones to get tensor maps and producer warps.
-        self.is_tidy = self.chance(0.3 if architecture == "sm_90a" else 0.1)
+        self.is_tidy = self.chance(0.4 if architecture == "sm_90a" else 0.1)
         self.has_dots = self.is_tidy or self.chance(0.3)
         self.warps = self.pick_tidy([4, 4, 4, 8], [1, 1, 2, 2, 16])
         self.stages = self.pick_tidy([2, 3, 3, 4], [1])
@@ -38,7 +38,7 @@ class Writer:
             choices = [16, 32, 32, 64, 64, 128]
         elif self.has_dots:
             self.most_elements = 32 * self.warps * self.pick([8, 8, 16, 16, 32])
-            choices = [16, 16, 32, 32, 64, 64, 128]
+            choices = [16, 16, 32, 32, 64, 64, 128] * 2 + [1, 4, 8]
         else:
             self.most_elements = 32 * self.warps * self.pick([1, 2, 4, 4, 8, 8, 16, 32])
             choices = [1, 2, 4, 8, 16, 32, 64, 128, 256]
@@ -78,7 +78,7 @@ class Writer:
         return variable
 
     def carry(self, first, step):
-        """A name that the innermost loop moves on by `step`, in which {} stands for the name."""
+        """A name that the innermost loop moves on by `step`, in which {0} stands for the name."""
         name = self.new_name("p")
         self.loops[-1].before.append(f"{name} = {first}")
         self.loops[-1].end.append(f"{name} = {step.format(name)}")
