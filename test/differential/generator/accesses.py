@@ -85,27 +85,37 @@ class Accesses(Addresses):
         semantics = self.pick(["", ", sem='relaxed'", ", sem='relaxed'"])
         return f"tl.atomic_{update}({pointers}, {value.name}{mask}{semantics})"
 
-    def through_memory(self, shape, type, depth):
-        """Writes a tile to the program's own memory or not, and reads that in another order."""
+    def private(self, shape, type, order=None):
+        """Pointers into the program's own memory, for an access that must follow the earlier ones."""
         room, name = self.most_elements + 64, f"private_{type.name}"
+        self.arguments[name] = f"full({type.name},{UNWRITTEN},{self.programs * room})"
+        self.emit("tl.debug_barrier()" if self.chance(0.05) else "keep_order()")
+        return f"{name} + program * {room} + {flat_indices(shape, order)}"
+
+    def load_private(self, shape, type, depth=0):
+        if size(shape) > self.most_elements:
+            return None
+        pointers = self.private(shape, type, self.random_order(shape))
+        return self.define(f"tl.load({pointers} + {self.pick_tidy([0, 0, 64], [1])})", shape, type)
+
+    def store_private(self, variable):
+        name, mask = self.within(variable, SMALL).name, self.maybe_mask(variable.shape)
+        self.emit(f"tl.store({self.private(variable.shape, variable.type)}, {name}{mask})")
+
+    def through_memory(self, shape, type, depth):
         if size(shape) > self.most_elements or type in FP8:
             return None
-        value = self.within(self.value(shape, type, depth), SMALL) if self.chance(0.8) else None
-        self.arguments[name] = f"full({type.name},{UNWRITTEN},{self.programs * room})"
-        start = f"{name} + program * {room}"
-        written = f"{start} + {flat_indices(shape)}"
-        order = "tl.debug_barrier()" if self.chance(0.1) else "keep_order()"
-        self.emit(order)
-        if value and type in (I16, I32, I64, U32) and self.chance(0.5):
+        value = self.value(shape, type, depth)
+        if type in (I16, I32, I64, U32) and self.chance(0.5):
             update = "cas" if type == I16 else self.pick([*INTEGER_UPDATES, "xchg", "cas"])
-            if update == "cas":
-                written += f", tl.full({shape}, {UNWRITTEN}, {type.spelling})"
-            return self.define(self.atomic(update, written, value), shape, type)
-        if value:
-            self.emit(f"tl.store({written}, {value.name}{self.maybe_mask(shape)})")
-            self.emit(order)
-        read = f"{start} + {self.pick([0, 0, 1, 64])} + {flat_indices(shape, self.random_order(shape))}"
-        return self.define(f"tl.load({read})", shape, type)
+            expected = f", tl.full({shape}, {UNWRITTEN}, {type.spelling})" * (update == "cas")
+            return self.define(self.atomic(update, self.private(shape, type) + expected, value), shape, type)
+        if self.chance(0.2):
+            earlier = self.load_private(shape, type)
+            self.store_private(value)
+            return earlier
+        self.store_private(value)
+        return self.load_private(shape, type)
 
     def maybe_mask(self, shape):
         return f", mask={self.mask(shape)}" if self.chance(0.3) else ""

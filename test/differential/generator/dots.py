@@ -32,6 +32,8 @@ class Dots(Accesses):
         way = self.pick([self.load] * (16 if self.is_tidy else 5) + [self.load_block] * 2 + [self.load_descriptor])
         if self.chance(0.03):
             way = self.through_memory
+        elif f"private_{type.name}" in self.arguments and self.chance(0.5):
+            way = self.load_private
         if len(shape) == 2 and self.chance(0.25):
             loaded = way(shape[::-1], type, depth) or self.load(shape[::-1], type)
             return self.define(f"tl.trans({loaded.name})", shape, type)
@@ -90,6 +92,8 @@ class Dots(Accesses):
         shape = self.sum_shape()
         operands = self.pick(DOT_TYPES) if self.can_dot(shape) and self.chance(0.95 if self.is_tidy else 0.8) else None
         type = SUM_TYPES.get(operands, FP32)
+        if operands and self.chance(0.06):  # no prefetch may overtake this store
+            self.store_private(self.load(self.random_shape(), operands))
         resident = self.left_operand(shape, operands, 1) if operands and self.chance(0.3) else None
         return Sum(self.define(f"tl.zeros({shape}, {type.spelling})", shape, type, 2**22), operands, resident)
 

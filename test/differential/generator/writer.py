@@ -20,8 +20,8 @@ class Writer:
         # Tidy kernels are aligned matrix products, the only ones to get tensor maps and producer warps.
         self.is_tidy = self.chance(0.4 if architecture == "sm_90a" else 0.1)
         self.has_dots = self.is_tidy or self.chance(0.3)
-        self.warps = self.pick_tidy([4, 4, 4, 8], [1, 1, 2, 2, 16])
-        self.stages = self.pick_tidy([2, 3, 3, 4], [1])
+        self.warps = self.pick_tidy([4, 4, 4, 8], [1, 1, 2, 2, 16]) if self.chance(0.98) else 16
+        self.stages = self.pick_tidy([2, 3, 3, 4], [1]) if self.chance(0.97) else 7
         # The simulator deals a persistent kernel's programs to three.
         self.grid = self.pick(
             [(1,), (2,), (2,), (4,), (2, 2), (1, 2, 2), (7,)] if self.is_tidy else [(2,)] * 9 + [(1, 3)]
@@ -40,7 +40,7 @@ class Writer:
             self.most_elements = 32 * self.warps * self.pick([8, 8, 16, 16, 32])
             choices = [16, 16, 32, 32, 64, 64, 128] * 2 + [1, 4, 8]
         else:
-            self.most_elements = 32 * self.warps * self.pick([1, 2, 4, 4, 8, 8, 16, 32])
+            self.most_elements = 32 * self.warps * self.pick([1, 2, 4, 4, 8, 8, 16, 32] + [128] * (self.warps == 1))
             choices = [1, 2, 4, 8, 16, 32, 64, 128, 256]
         self.most_elements = min(max(self.most_elements, 256), 8192)
         self.extents = [self.pick([extent for extent in choices if extent**2 <= self.most_elements])]
