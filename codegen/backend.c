@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
 
@@ -95,7 +96,17 @@ static void close_with_job(void *backend) {
     backend_close(backend);
 }
 
+void backend_require_room(Job *job, int instructions) {
+    enum { SPARE_BYTES = 16 << 20, BYTES_AN_INSTRUCTION = 2048 };
+    size_t bytes = SPARE_BYTES + (size_t)instructions * BYTES_AN_INSTRUCTION;
+    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory: LLVM may need %zu MiB more", bytes >> 20);
+    munmap(room, bytes);
+}
+
 Backend *backend_open(Job *job) {
+    backend_require_room(job, 0);
     pthread_once(&started, start_llvm);
     Backend *backend = NEW(job, Backend);
     backend->job = job;

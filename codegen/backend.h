@@ -18,6 +18,11 @@ typedef struct Backend {
 Backend *backend_open(Job *job);
 void backend_close(Backend *backend);
 
+// LLVM ends the process when an allocation fails. This fails the job first if the process may not map what LLVM takes
+// to emit so many instructions, and some spare room, in which it can build this many more.
+enum { INSTRUCTIONS_IN_SPARE_ROOM = 2048 };
+void backend_require_room(Job *job, int instructions);
+
 // Both texts live in the job. A `ptx_version` of 80 is 8.0.
 const char *backend_llvm_text(Backend *backend, size_t *length);
 const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length);

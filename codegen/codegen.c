@@ -9,6 +9,8 @@
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
 enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
 
+enum { USUAL_PARAMETER_BYTES = 4096, LARGE_PARAMETERS_PTX_VERSION = 81 };
+
 const char *codegen_llvm_version(void) {
     return LLVM_VERSION_STRING;
 }
@@ -61,6 +63,8 @@ static void declare_kernel(Emitter *e, const char *symbol) {
         PUSH(e->job, types, LLVMPointerTypeInContext(e->context, 0));
     for (int axis = 0; plan->is_persistent && axis < 3; axis++)
         PUSH(e->job, types, e->i32);
+    if (types.count * (int)sizeof(uint64_t) + plan->tensor_map_count * TENSOR_MAP_BYTES > USUAL_PARAMETER_BYTES)
+        emit_require_ptx(e, LARGE_PARAMETERS_PTX_VERSION);
     e->kernel =
         LLVMAddFunction(e->module, symbol, LLVMFunctionType(e->void_type, types.items, (unsigned)types.count, false));
     LLVMSetFunctionCallConv(e->kernel, LLVMPTXKernelCallConv);
@@ -152,6 +156,7 @@ Generated codegen(Function *function, const CodegenOptions *options) {
     Generated generated = {.symbol = symbol_for(function->job, function->name)};
     build_kernel(e, generated.symbol, options->line_info);
     generated.cooperative = e->state->cooperative;
+    backend_require_room(function->job, e->state->instructions);
     if (options->wants_llvm) {
         generated.text = backend_llvm_text(backend, &generated.length);
     } else {

@@ -98,7 +98,7 @@ static void define_from(Emitter *e, const Op *op, Value *const *values, const Bu
 static LLVMValueRef start_phi(Emitter *e, LLVMValueRef value, LLVMBasicBlockRef from) {
     LLVMValueRef phi = LLVMBuildPhi(e->builder, LLVMTypeOf(value), "");
     LLVMAddIncoming(phi, &value, &from, 1);
-    return phi;
+    return emit_within_limit(e, phi);
 }
 
 static Bundle start_phis(Emitter *e, const Bundle *values, LLVMBasicBlockRef from) {

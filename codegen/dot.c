@@ -92,7 +92,7 @@ LLVMTypeRef outputs_type(Emitter *e, LLVMTypeRef *types, int count) {
 }
 
 LLVMValueRef output_of(Emitter *e, LLVMValueRef outputs, int index, int count) {
-    return count == 1 ? outputs : LLVMBuildExtractValue(e->builder, outputs, (unsigned)index, "");
+    return count == 1 ? outputs : emit_within_limit(e, LLVMBuildExtractValue(e->builder, outputs, (unsigned)index, ""));
 }
 
 void emit_dot(Emitter *e, const Op *op) {

@@ -46,6 +46,9 @@ LLVMValueRef emit_cast(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMType
 LLVMValueRef emit_number_cast(Emitter *e, LLVMValueRef value, DType from, DType to);
 // `name` is complete, with any type suffixes. Fails on one that LLVM does not know.
 LLVMValueRef emit_intrinsic(Emitter *e, const char *name, LLVMTypeRef result, LLVMValueRef *arguments, int count);
+// Fails once the kernel has too many. Call it wherever instructions can multiply.
+LLVMValueRef emit_within_limit(Emitter *e, LLVMValueRef instruction);
+
 // Inline PTX that is convergent and keeps its place among other effects.
 LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                       LLVMValueRef *arguments, int count);

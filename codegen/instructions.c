@@ -1,6 +1,13 @@
 // Builds single instructions. One without effects is shared with an equal one that dominates it, and is removed at
 // the end if nothing came to use it.
+#include "codegen/backend.h"
 #include "codegen/state.h"
+
+// LLVM takes over a kilobyte for each, and ends the process when memory runs out.
+enum { MAX_INSTRUCTIONS = 500000 };
+
+// LLVM counts a statement's operands in 16 bits, and a tied input makes four.
+enum { MAX_ASSEMBLY_INPUTS = 12500 };
 
 typedef struct Numbered {
     LLVMValueRef value;
@@ -58,9 +65,20 @@ LLVMValueRef emit_local_memory(Emitter *e, LLVMTypeRef type, unsigned alignment)
     return memory;
 }
 
+LLVMValueRef emit_within_limit(Emitter *e, LLVMValueRef instruction) {
+    if (++e->state->instructions > MAX_INSTRUCTIONS)
+        fail_at_with(
+            e->job, STATUS_DOES_NOT_FIT, e->function->place,
+            "the kernel is past the limit of %d instructions. Use smaller blocks or more warps, or unroll less",
+            MAX_INSTRUCTIONS);
+    if (e->state->instructions % INSTRUCTIONS_IN_SPARE_ROOM == 0)
+        backend_require_room(e->job, 0);
+    return instruction;
+}
+
 LLVMValueRef emit_pure(Emitter *e, LLVMValueRef instruction) {
     if (LLVMIsAInstruction(instruction))
-        PUSH(e->job, e->state->pure, instruction);
+        PUSH(e->job, e->state->pure, emit_within_limit(e, instruction));
     return instruction;
 }
 
@@ -195,7 +213,8 @@ LLVMValueRef emit_intrinsic(Emitter *e, const char *name, LLVMTypeRef result, LL
     const Intrinsic *intrinsic = *slot;
     if (intrinsic->is_pure)
         return pure_call(e, intrinsic->type, intrinsic->function, arguments, count);
-    return LLVMBuildCall2(e->builder, intrinsic->type, intrinsic->function, arguments, (unsigned)count, "");
+    return emit_within_limit(
+        e, LLVMBuildCall2(e->builder, intrinsic->type, intrinsic->function, arguments, (unsigned)count, ""));
 }
 
 static const char *type_suffix(LLVMTypeRef type) {
@@ -231,11 +250,15 @@ static LLVMValueRef assembly(LLVMTypeRef type, const char *code, const char *con
 
 LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                       LLVMValueRef *arguments, int count) {
+    if (count > MAX_ASSEMBLY_INPUTS)
+        fail_at_with(e->job, STATUS_DOES_NOT_FIT, e->function->place,
+                     "one instruction would read %d registers, past the limit of %d. Use smaller blocks or more warps",
+                     count, MAX_ASSEMBLY_INPUTS);
     LLVMTypeRef type = emit_signature(e, result, arguments, count);
     LLVMValueRef call =
         LLVMBuildCall2(e->builder, type, assembly(type, code, constraints, true), arguments, (unsigned)count, "");
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, e->state->convergent);
-    return call;
+    return emit_within_limit(e, call);
 }
 
 LLVMValueRef emit_pure_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,

@@ -189,6 +189,7 @@ static LLVMValueRef copy_instruction(Copy *copy, LLVMValueRef original) {
     }
     LLVMValueRef made = LLVMInstructionClone(original);
     LLVMInsertIntoBuilder(e->builder, made);
+    emit_within_limit(e, made);
     for (int i = 0; i < count; i++)
         LLVMSetOperand(made, (unsigned)i, copy_of(copy, LLVMGetOperand(original, (unsigned)i)));
     return made;

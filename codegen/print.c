@@ -28,7 +28,7 @@ static void call_driver(Emitter *e, const char *name, LLVMTypeRef result, LLVMVa
     LLVMValueRef function = LLVMGetNamedFunction(e->module, name);
     if (!function)
         function = LLVMAddFunction(e->module, name, type);
-    LLVMBuildCall2(e->builder, type, function, arguments, (unsigned)count, "");
+    emit_within_limit(e, LLVMBuildCall2(e->builder, type, function, arguments, (unsigned)count, ""));
 }
 
 static void add_field(Line *line, const char *format, LLVMValueRef value) {
@@ -54,7 +54,7 @@ static void print_line(Emitter *e, Line *line) {
         offset = round_up(offset, bytes);
         LLVMValueRef index = emit_i32(e, offset);
         LLVMValueRef place = LLVMBuildGEP2(e->builder, e->i8, e->state->print_fields, &index, 1, "");
-        LLVMBuildStore(e->builder, line->fields[i], place);
+        emit_within_limit(e, LLVMBuildStore(e->builder, line->fields[i], place));
         offset += bytes;
     }
     text_add(&line->format, "\n");

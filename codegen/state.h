@@ -25,13 +25,14 @@ struct EmitterState {
     const uint32_t *demand;   // by value id, as demand.c describes
     Stretch *stretch;
     Position before_loops; // where the outermost open loop is entered; its block is null outside loops
-    Table numbered, possible_bits, intrinsics, strings, local_arrays;
+    Table numbered, possible_bits, intrinsics, strings, local_arrays, statement_uses;
     LIST(LLVMValueRef) pure;            // instructions that may go if nothing uses them, oldest first
     int block_start;                    // how many of them came before the current block
     LLVMValueRef thread, shared_memory; // the thread's number, and the address of the program's first shared byte
     LLVMValueRef print_fields;
     LLVMAttributeRef convergent;
-    LineInfo *lines; // null unless asked for
+    LineInfo *lines;              // null unless asked for
+    int instructions, statements; // so far
     int inlined_blocks;
     int ptx_version;
     bool cooperative;

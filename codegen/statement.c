@@ -1,5 +1,7 @@
 #include "codegen/statement.h"
 
+enum { MANY_STATEMENTS = 1000, USES_OF_A_COPY = 128 };
+
 // Statements are many and short, and printf would be most of their cost.
 static void add_number(Text *text, const char *prefix, uint64_t number) {
     char digits[20];
@@ -32,14 +34,17 @@ void statement_add(Statement *statement, const char *code) {
     text_add(&statement->code, code);
 }
 
+static char constraint_for(int bits) {
+    return (char)(bits == 1 ? 'b' : bits == 16 ? 'h' : bits == 32 ? 'r' : 'l');
+}
+
 static void add_register(Statement *statement, LLVMValueRef value) {
     int index = 0;
     while (index < statement->input_count && statement->inputs[index] != value)
         index++;
     if (index == statement->input_count) {
         JOB_REQUIRE(statement->emitter->job, index < MAX_STATEMENT_INPUTS);
-        int bits = emit_type_bits(LLVMTypeOf(value));
-        add_constraint(statement, "", bits == 1 ? 'b' : bits == 16 ? 'h' : bits == 32 ? 'r' : 'l');
+        add_constraint(statement, "", constraint_for(emit_type_bits(LLVMTypeOf(value))));
         statement->inputs[statement->input_count++] = value;
     }
     add_number(&statement->code, "$", (uint64_t)statement->outputs.count + (uint64_t)index);
@@ -102,6 +107,22 @@ void statement_type(Statement *statement, Units units, char kind) {
     statement_add(statement, " ");
 }
 
+// LLVM's time on a value grows as the square of its uses in inline assembly, so a busy one is used through copies.
+static LLVMValueRef value_or_copy(Emitter *e, LLVMValueRef value) {
+    void **slot = table_slot(e->job, &e->state->statement_uses, (const void *)&value, sizeof value);
+    int *uses = *slot ? *slot : (*slot = NEW(e->job, int));
+    if (++*uses < USES_OF_A_COPY)
+        return value;
+    LLVMValueRef *copy = emit_numbered(e, (uintptr_t[]){(uintptr_t)uses, (uintptr_t)(*uses / USES_OF_A_COPY)}, 2);
+    if (!*copy) {
+        int bits = emit_type_bits(LLVMTypeOf(value));
+        const char *code = bits == 1 ? "mov.pred $0, $1;" : job_format(e->job, "mov.b%d $0, $1;", bits);
+        char letter = constraint_for(bits);
+        *copy = emit_asm(e, code, job_format(e->job, "=%c,%c", letter, letter), LLVMTypeOf(value), &value, 1);
+    }
+    return *copy;
+}
+
 void statement_end(Statement *statement, LLVMValueRef *outputs) {
     Emitter *e = statement->emitter;
     int count = statement->outputs.count;
@@ -111,6 +132,9 @@ void statement_end(Statement *statement, LLVMValueRef *outputs) {
                                                (unsigned)count, false)
                      : e->void_type;
     statement_add(statement, ";");
+    bool is_long_kernel = ++e->state->statements > MANY_STATEMENTS;
+    for (int i = 0; is_long_kernel && i < statement->input_count; i++)
+        statement->inputs[i] = value_or_copy(e, statement->inputs[i]);
     LLVMValueRef call = emit_asm(e, text_string(&statement->code), text_string(&statement->constraints), type,
                                  statement->inputs, statement->input_count);
     for (int i = 0; i < count; i++)
