@@ -3,6 +3,7 @@
 
 #include "codegen/codegen.h"
 #include "compiler/ir/text.h"
+#include "compiler/ir/verify.h"
 #include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 #include "runtime/code.h"
@@ -131,11 +132,21 @@ static double elapsed_ms(const Compile *compile) {
     return (double)(clock_nanoseconds() - compile->reading->started - compile->uncounted_nanoseconds) / 1e6;
 }
 
+// A checksum shows damage, but the launcher indexes its own arrays by the plan, and so takes none on trust.
+static bool load_from_disk(Compile *compile, const Digest *key) {
+    Binary found;
+    if (!disk_cache_get(compile->job, &compile->context->disk, key, &found) || found.is_timing ||
+        ir_plan_fault(compile->function, &found.plan))
+        return false;
+    compile->binary = found;
+    return true;
+}
+
 static void make_binary(Compile *compile, Bytes ir, bool uses_disk) {
     Binary *binary = &compile->binary;
     const DiskCache *disk = &compile->context->disk;
     Digest key = uses_disk ? disk_key(compile, ir) : (Digest){{0}};
-    compile->metrics.disk_cache_hit = uses_disk && disk_cache_get(compile->job, disk, &key, binary);
+    compile->metrics.disk_cache_hit = uses_disk && load_from_disk(compile, &key);
     if (!compile->metrics.disk_cache_hit)
         binary->ptx = generate(compile);
     compile->metrics.to_ptx_ms = elapsed_ms(compile);

@@ -1,35 +1,60 @@
 // The rules for producers, rings and tensor maps. A ring that is misused hangs the GPU, so these are strict.
 #include "compiler/ir/box_store.h"
 #include "compiler/ir/verifier.h"
+#include "compiler/ir/verify.h"
 
 enum { MAX_BOX_EXTENT = 256, MIN_BOX_ROWS = 8 };
 
-static void verify_launch_value(const Verifier *verifier, const LaunchValue *value) {
-    const ValueList *parameters = &verifier->function->body.arguments;
+static bool is_product_of_parameters(const Function *function, const LaunchValue *value) {
+    const ValueList *parameters = &function->body.arguments;
+    if (value->count < 0 || value->count > MAX_LAUNCH_FACTORS)
+        return false;
     for (int i = 0; i < value->count; i++)
-        VERIFY(verifier,
-               value->parameters[i] >= 0 && value->parameters[i] < parameters->count &&
-                   dtype_is_integer(parameters->items[value->parameters[i]]->type->element),
-               "a tensor map may depend only on integer parameters");
+        if (value->parameters[i] < 0 || value->parameters[i] >= parameters->count ||
+            !dtype_is_integer(parameters->items[value->parameters[i]]->type->element))
+            return false;
+    return true;
+}
+
+static bool is_power_of_two_within(int value, int least, int most) {
+    return value >= least && value <= most && is_power_of_two((uint64_t)value);
+}
+
+static const char *map_fault(const Function *function, const TensorMap *map) {
+    if (map->columns < 1 || map->rows < 1)
+        return "a tensor map needs at least one row and one column";
+    if (!is_power_of_two_within(map->element_bytes, 1, 8) || !is_power_of_two_within(map->swizzle_bytes, 16, 128))
+        return "a tensor map's elements have 1, 2, 4 or 8 bytes, and its swizzle 16, 32, 64 or 128";
+    if (map->box_columns != map->swizzle_bytes / map->element_bytes || map->box_rows < 1 ||
+        map->box_rows > MAX_BOX_EXTENT)
+        return "a tensor map's box must be as wide as its swizzle, and have 1 to 256 rows";
+    return is_product_of_parameters(function, &map->row_bytes) ? NULL
+                                                               : "a tensor map may depend only on integer parameters";
+}
+
+const char *ir_plan_fault(const Function *function, const LaunchPlan *plan) {
+    const Target *target = &function->target;
+    if (!plan->producer_warps && (plan->is_persistent || plan->tensor_map_count))
+        return "only a kernel with producer warps can be persistent or have tensor maps";
+    bool has_room =
+        plan->producer_warps == 1 ? target->num_warps <= 8 : plan->producer_warps == 4 && target->num_warps == 8;
+    if (plan->producer_warps && (target->sm != 90 || !has_room))
+        return "sm_90 allows one producer warp beside at most eight, or four beside eight";
+    if (plan->tensor_map_count < 0 || plan->tensor_map_count > MAX_TENSOR_MAPS)
+        return "there are too many tensor maps";
+    const char *fault = NULL;
+    for (int i = 0; !fault && i < plan->tensor_map_count; i++)
+        fault = map_fault(function, &plan->tensor_maps[i]);
+    return fault;
 }
 
 void verify_plan(const Verifier *verifier) {
     const Function *function = verifier->function;
-    const LaunchPlan *plan = &function->plan;
     bool has_roles = function->body.last && function->body.last->code == OP_SPECIALISE;
-    VERIFY(verifier, has_roles == (plan->producer_warps > 0), "producer warps and a final `specialise` go together");
-    VERIFY(verifier, has_roles || (!plan->is_persistent && !plan->tensor_map_count),
-           "only a kernel with producer warps can be persistent or have tensor maps");
-    VERIFY(verifier,
-           !has_roles ||
-               (function->target.sm == 90 && function->target.num_warps <= 8 &&
-                (plan->producer_warps == 1 || (plan->producer_warps == 4 && function->target.num_warps == 8))),
-           "sm_90 allows one producer warp beside at most eight, or four beside eight");
-    for (int i = 0; i < plan->tensor_map_count; i++) {
-        VERIFY(verifier, plan->tensor_maps[i].columns > 0 && plan->tensor_maps[i].rows > 0,
-               "a tensor map needs at least one row and one column");
-        verify_launch_value(verifier, &plan->tensor_maps[i].row_bytes);
-    }
+    VERIFY(verifier, has_roles == (function->plan.producer_warps > 0),
+           "producer warps and a final `specialise` go together");
+    const char *fault = ir_plan_fault(function, &function->plan);
+    VERIFY(verifier, !fault, "%s", fault);
 }
 
 // ROLE_PRODUCER or ROLE_CONSUMERS; -1 outside both.
@@ -134,6 +159,8 @@ void verify_roles(const Verifier *verifier) {
                "gives an i32, in a persistent kernel");
         break;
     case OP_GRID_SYNC: VERIFY(verifier, role_of(op) < 0, "cannot go with producer warps"); break;
+    case OP_BOX_WAIT:
+    case OP_DOT_WAIT: VERIFY(verifier, verifier->function->target.sm == 90, "needs sm=90"); break;
     case OP_SPECIALISE: verify_specialise(verifier); break;
     case OP_PRODUCE: verify_produce(verifier); break;
     case OP_RELEASE: require_turn(verifier, ROLE_CONSUMERS); break;

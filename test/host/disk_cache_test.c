@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runtime/disk_cache.h"
+
 static const Step STEP = {.n = 100, .step = 3};
 
 static enum { WRITES_WORK, DISK_FILLS, WRITER_DIES } mishap;
@@ -125,6 +127,38 @@ static void damage_costs_one_compile(void **state) {
     assert_false(hits(folder, STEP));
     assert_true(unlink(entry.first) == 0 && mkfifo(entry.first, 0600) == 0);
     assert_false(hits(folder, STEP));
+}
+
+static void forge_plans(Job *job, void *unused) {
+    (void)unused;
+    const TensorMap map = {2, 32, 16, 8, 16, 8, {.constant = 16}};
+    TensorMap far = map, flat = map;
+    far.row_bytes = (LaunchValue){.constant = 16, .count = 1, .parameters = {1 << 30}};
+    flat.box_rows = 0;
+    const LaunchPlan plans[] = {{.producer_warps = -1},
+                                {.is_persistent = 1},
+                                {.producer_warps = 1, .tensor_map_count = -1},
+                                {.producer_warps = 1, .tensor_map_count = 1000, .tensor_maps = {map}},
+                                {.producer_warps = 1, .tensor_map_count = 1, .tensor_maps = {far}},
+                                {.producer_warps = 1, .tensor_map_count = 1, .tensor_maps = {flat}}};
+    DiskCache cache = {.folder = scratch_path("forged"), .limit = 1 << 30};
+    assert_false(hits(cache.folder, STEP));
+    Bytes record = {0};
+    Digest key;
+    Binary binary;
+    assert_int_equal(file_load(job, list(cache.folder, "*").first, MAX_RECORD_BYTES, &record), 0);
+    assert_true(record_decode(record, &key, &binary));
+    for (int i = 0; i < COUNT_OF(plans); i++) {
+        binary.plan = plans[i];
+        assert_null(disk_cache_put(job, &cache, &key, &binary));
+        assert_false(hits(cache.folder, STEP));
+    }
+}
+
+static void a_faulty_plan_under_a_right_checksum_costs_one_compile(void **state) {
+    Job job = {0};
+    assert_int_equal(job_run(&job, forge_plans, state), STATUS_OK);
+    job_release(&job);
 }
 
 static void an_unwritable_folder_costs_compiles(void **state) {
@@ -256,6 +290,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_key_covers_what_decides_the_code),
         cmocka_unit_test(damage_costs_one_compile),
+        cmocka_unit_test(a_faulty_plan_under_a_right_checksum_costs_one_compile),
         cmocka_unit_test(an_unwritable_folder_costs_compiles),
         cmocka_unit_test(the_default_folder_is_private),
         cmocka_unit_test(the_folder_is_bounded_and_keeps_strangers),
