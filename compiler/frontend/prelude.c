@@ -39,7 +39,8 @@ static Object define(Reader *r, int index, const char *header) {
         above--;
     Context before = r->now;
     r->now.frame = make_frame(r, module, NULL);
-    Object function = define_function(r, parse_statement_at(r->job, module->file, *above == '@' ? above : header + 1));
+    Object function = define_function(
+        r, parse_statement_at(r->job, module->file, (Bookmark){*above == '@' ? above : header + 1, 1, 1}));
     r->now = before;
     return function;
 }

@@ -164,7 +164,8 @@ static const Effects *effects_of(Reader *r, SideEffects *known, Callee *callee) 
 static void share(Reader *r, SideEffects *known, const char *name, const char *other) {
     void **slot = table_slot(r->job, &known->sharers, name, strlen(name));
     *slot = *slot ? *slot : NEW(r->job, NameSet);
-    add_name(r, *slot, other);
+    if (!has_name(*slot, other)) // the statement that holds the name may not last
+        add_name(r, *slot, job_copy(r->job, other, strlen(other)));
 }
 
 static void note_sharing(Reader *r, SideEffects *known, const Node *target, const Node *value) {

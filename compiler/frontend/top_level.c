@@ -5,11 +5,12 @@
 enum { ARM_BODY, ARM_OTHERWISE, ARM_HANDLER };
 
 typedef struct Statement {
-    const Node *node;
-    int position;
+    const Node *node; // null until it is needed, if there is a bookmark
+    Bookmark bookmark;
     struct Statement *owner; // the `if` or `try` that holds it
-    int arm;
-    bool is_busy;
+    int position;
+    uint8_t arm;
+    bool is_busy, may_define_kernel;
     Object outcome; // an `if`'s condition; the position at which a `try` fails; else why evaluation failed
     Frame *frame;   // what it bound, once evaluated
     LIST(struct Statement *) imports; // those directly in a `try`'s body
@@ -29,6 +30,7 @@ struct TopLevel {
     Binding *stars;
     NameList names;
     SideEffects side_effects;
+    Statement *last;
     int count;
 };
 
@@ -52,7 +54,7 @@ static void index_name(Reader *r, const char *name, bool is_mutated, void *data)
     void **slot = table_slot(r->job, &indexing->top->bindings, name, strlen(name));
     Binding *earlier = *slot;
     if (!earlier)
-        PUSH(r->job, indexing->top->names, name);
+        PUSH(r->job, indexing->top->names, job_copy(r->job, name, strlen(name)));
     if (!earlier || earlier->statement != indexing->statement || indexing->alias)
         *slot = make_binding(r, indexing, earlier);
 }
@@ -83,14 +85,25 @@ static void index_import(Reader *r, Indexing *indexing) {
     }
 }
 
+static bool mentions_jit(const Node *node) {
+    for (; node && node->kind == NODE_CALL; node = node->items.count == 1 ? node->items.items[0] : NULL) {
+        const Node *callee = node->subject->kind == NODE_CALL ? node->subject->subject : node->subject;
+        if (callee->name && strstr(callee->name, "jit"))
+            return true;
+    }
+    return false;
+}
+
 static void index_statement(Reader *r, TopLevel *top, const Node *node, Statement *owner, int arm) {
     for (; node; node = node->otherwise, arm = ARM_OTHERWISE) {
         for (int i = 0; node->kind == NODE_BLOCK && i < node->items.count; i++)
             index_statement(r, top, node->items.items[i], owner, arm);
         if (node->kind == NODE_BLOCK)
             return;
-        Statement *statement = NEW(r->job, Statement);
-        *statement = (Statement){.node = node, .position = top->count++, .owner = owner, .arm = arm};
+        Statement *statement = top->last = NEW(r->job, Statement);
+        *statement = (Statement){.node = node, .position = top->count++, .owner = owner, .arm = (uint8_t)arm};
+        statement->may_define_kernel =
+            node->kind == NODE_DEF ? node->value != NULL : node->kind == NODE_ASSIGN && mentions_jit(node->value);
         Indexing indexing = {top, statement, NULL};
         switch (node->kind) {
         case NODE_IF:
@@ -124,6 +137,20 @@ static void index_statement(Reader *r, TopLevel *top, const Node *node, Statemen
     }
 }
 
+typedef struct FileIndexing {
+    Reader *r;
+    TopLevel *top;
+} FileIndexing;
+
+static void index_outermost(const Node *node, const Bookmark *bookmark, void *data) {
+    const FileIndexing *file = data;
+    index_statement(file->r, file->top, node, NULL, ARM_BODY);
+    if (bookmark) {
+        file->top->last->node = NULL;
+        file->top->last->bookmark = *bookmark;
+    }
+}
+
 static TopLevel *read_top_level(Reader *r, Module *module) {
     if (module->top_level)
         return module->top_level;
@@ -132,7 +159,7 @@ static TopLevel *read_top_level(Reader *r, Module *module) {
     if (!module->file && module->saved.path)
         module->file = source_decode(r->job, module->saved.path, module->saved.text, module->saved.length);
     if (module->file)
-        index_statement(r, top, parse_file(r->job, module->file), NULL, ARM_BODY);
+        parse_each_statement(r->job, module->file, index_outermost, &(FileIndexing){r, top});
     phase_enter(r->options.timer, phase);
     return module->top_level = top;
 }
@@ -372,11 +399,13 @@ Object top_level_value(Reader *r, Module *module, const char *name, int position
     BindingList candidates = {0};
     for (Binding *binding; (binding = take_latest(&own, &star));) {
         spend_steps(r, 1);
-        const Statement *statement = binding->statement;
+        Statement *statement = binding->statement;
         if (binding->is_side_effect && statement->position == position && !binding->is_busy)
             return value_before(r, module, binding, name);
         if (statement->position >= position || statement->is_busy || binding->is_busy)
             continue;
+        if (!statement->node)
+            statement->node = parse_statement_at(r->job, module->file, statement->bookmark);
         Object reached = is_reached(r, module, statement);
         if (!is_unknown(reached) && !reached.integer)
             continue;
@@ -400,22 +429,10 @@ Object top_level_value(Reader *r, Module *module, const char *name, int position
     return candidates.count ? choose(r, module, name, &candidates, doubt) : UNBOUND;
 }
 
-static bool mentions_jit(const Node *node) {
-    for (; node && node->kind == NODE_CALL; node = node->items.count == 1 ? node->items.items[0] : NULL) {
-        const Node *callee = node->subject->kind == NODE_CALL ? node->subject->subject : node->subject;
-        if (callee->name && strstr(callee->name, "jit"))
-            return true;
-    }
-    return false;
-}
-
 static bool may_be_kernel(const Binding *binding) {
-    for (; binding; binding = binding->earlier) {
-        const Node *node = binding->statement->node;
-        if (node->kind == NODE_DEF ? node->value != NULL : node->kind == NODE_ASSIGN && mentions_jit(node->value))
-            return true;
-    }
-    return false;
+    while (binding && !binding->statement->may_define_kernel)
+        binding = binding->earlier;
+    return binding != NULL;
 }
 
 NameList top_level_names(Reader *r, Module *module, bool of_kernels) {

@@ -324,8 +324,54 @@ Node *parse_file(Job *job, const SourceFile *file) {
     return block;
 }
 
-Node *parse_statement_at(Job *job, const SourceFile *file, const char *start) {
-    Parser parser = start_parser(job, file, start, 1, 1);
+typedef struct Stream {
+    Parser parser; // first, so that its address is the stream's
+    Parser ahead;  // in `scratch`
+    Job scratch;
+    Node *line;
+    StatementVisitor *visit;
+    void *data;
+} Stream;
+
+static void parse_line_ahead(Job *scratch, void *data) {
+    Stream *stream = data;
+    stream->ahead = stream->parser;
+    stream->ahead.job = stream->ahead.lexer.job = scratch;
+    stream->line = parser_node(&stream->ahead, NODE_BLOCK);
+    parse_line(&stream->ahead, stream->line);
+}
+
+// A line that fails ahead is parsed again, for its error or because it opens a `match`.
+static void parse_and_visit(Parser *parser, Node *block) {
+    Stream *stream = (Stream *)parser;
+    Token first = *current(parser);
+    if (first.kind != TOKEN_KEYWORD && !at_token(parser, "@") &&
+        job_run(&stream->scratch, parse_line_ahead, stream) == STATUS_OK && stream->line->items.count == 1) {
+        stream->visit(stream->line->items.items[0], &(Bookmark){first.start, first.line, first.column}, stream->data);
+        parser->lexer = stream->ahead.lexer;
+        parser->lexer.job = parser->job;
+    } else {
+        block->items.count = 0;
+        parse_statement(parser, block);
+        for (int i = 0; i < block->items.count; i++)
+            stream->visit(block->items.items[i], NULL, stream->data);
+    }
+    job_release(&stream->scratch);
+}
+
+static void release_scratch(void *scratch) {
+    job_release(scratch);
+}
+
+void parse_each_statement(Job *job, const SourceFile *file, StatementVisitor *visit, void *data) {
+    Stream *stream = NEW(job, Stream);
+    *stream = (Stream){.parser = start_parser(job, file, file->text, 1, 1), .visit = visit, .data = data};
+    job_defer(job, release_scratch, &stream->scratch);
+    parse_lines(&stream->parser, parser_node(&stream->parser, NODE_BLOCK), -1, parse_and_visit);
+}
+
+Node *parse_statement_at(Job *job, const SourceFile *file, Bookmark bookmark) {
+    Parser parser = start_parser(job, file, bookmark.start, bookmark.line, bookmark.column);
     Node *block = parser_node(&parser, NODE_BLOCK);
     parse_statement(&parser, block);
     return block->items.items[0];

@@ -134,8 +134,17 @@ SourceFile *source_decode(Job *job, const char *path, const char *bytes, size_t 
 // The whole file, as a block.
 Node *parse_file(Job *job, const SourceFile *file);
 
-// The one statement that starts at `start`.
-Node *parse_statement_at(Job *job, const SourceFile *file, const char *start);
+typedef struct Bookmark {
+    const char *start;
+    int line, column;
+} Bookmark;
+
+// Visits the file's statements in turn, since a tree takes up to a hundred times the memory of its text. An assignment
+// or expression with a line to itself comes with a bookmark, and its nodes and names last only for the visit.
+typedef void StatementVisitor(const Node *statement, const Bookmark *bookmark, void *data);
+void parse_each_statement(Job *job, const SourceFile *file, StatementVisitor *visit, void *data);
+
+Node *parse_statement_at(Job *job, const SourceFile *file, Bookmark bookmark);
 
 // A file that holds one expression.
 Node *parse_lone_expression(Job *job, const SourceFile *file);
