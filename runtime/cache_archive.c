@@ -40,7 +40,11 @@ static void read_entry(Job *job, void *data) {
     Bytes record;
     Digest key;
     Binary binary;
-    if (file_load(job, walk->file->path, MAX_RECORD_BYTES, &record) != 0 || !record_decode(record, &key, &binary))
+    int problem = file_load(job, walk->file->path, MAX_RECORD_BYTES, &record);
+    // An entry may have been trimmed since it was listed, be another user's, or be damaged.
+    if (problem && problem != ENOENT && problem != EACCES && problem != EFBIG)
+        job_fail(job, STATUS_INVALID, "cannot read %s: %s", walk->file->path, system_error(job, problem));
+    if (problem || !record_decode(record, &key, &binary))
         return;
     DigestText name = digest_text(&key);
     tilec_cache_entry entry = {.key = name.digits,
@@ -56,11 +60,10 @@ static void read_entry(Job *job, void *data) {
 
 static void walk_entries(Job *job, void *data) {
     Walk *walk = data;
-    int count = 0;
-    const DiskFile *files = walk->cache->folder ? disk_cache_files(job, walk->cache, &count) : NULL;
-    for (int i = 0; i < count; i++) {
-        walk->file = &files[i];
-        if (!files[i].is_draft)
+    DiskFiles files = disk_cache_files(job, walk->cache);
+    for (int i = 0; i < files.count; i++) {
+        walk->file = &files.items[i];
+        if (!walk->file->is_draft)
             run_apart(job, read_entry, walk);
     }
 }
@@ -79,8 +82,15 @@ static _Noreturn void fail_on_archive(Job *job, const Walk *walk, const char *ac
     job_fail(job, STATUS_INVALID, "cannot %s %s: %s", action, walk->path, system_error(job, errno));
 }
 
-static void close_archive(void *archive) {
-    fclose(archive);
+// Gives false if what was written may be lost.
+static bool close_archive(Walk *walk) {
+    FILE *archive = walk->archive;
+    walk->archive = NULL;
+    return !archive || fclose(archive) == 0;
+}
+
+static void close_with_job(void *walk) {
+    close_archive(walk);
 }
 
 static void open_archive(Job *job, Walk *walk, const char *mode) {
@@ -89,7 +99,7 @@ static void open_archive(Job *job, Walk *walk, const char *mode) {
     walk->archive = fopen(walk->path, mode);
     if (!walk->archive)
         fail_on_archive(job, walk, "open");
-    job_defer(job, close_archive, walk->archive);
+    job_defer(job, close_with_job, walk);
 }
 
 static void write_record(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry) {
@@ -105,7 +115,7 @@ static void export_entries(Job *job, void *data) {
     fputs(FORMAT, walk->archive);
     walk_entries(job, walk);
     write_record(job, walk, (Bytes){"", 0}, NULL);
-    if (fflush(walk->archive) != 0)
+    if (!close_archive(walk))
         fail_on_archive(job, walk, "write");
 }
 
@@ -142,7 +152,9 @@ static void import_entries(Job *job, void *data) {
     Walk *walk = data;
     char format[sizeof FORMAT] = "";
     open_archive(job, walk, "re");
-    if (!fgets(format, sizeof format, walk->archive) || strcmp(format, FORMAT) != 0)
+    if (!fgets(format, sizeof format, walk->archive) && ferror(walk->archive))
+        fail_on_archive(job, walk, "read");
+    if (strcmp(format, FORMAT) != 0)
         job_fail(job, STATUS_INVALID, "%s is not a cache archive of this version of tilec", walk->path);
     while (!walk->has_ended)
         run_apart(job, import_entry, walk);

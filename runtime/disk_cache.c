@@ -158,37 +158,51 @@ static void close_folder(void *folder) {
     closedir(folder);
 }
 
-DiskFile *disk_cache_files(Job *job, const DiskCache *cache, int *count) {
-    LIST(DiskFile) files = {0};
+// Gives 0, or the errno value of the first call that failed; the list then lacks files. One that has gone is no
+// failure.
+static int list_files(Job *job, const DiskCache *cache, DiskFiles *files) {
     DIR *folder = opendir(cache->folder);
-    if (folder)
-        job_defer(job, close_folder, folder);
-    for (const struct dirent *item = folder ? readdir(folder) : NULL; item; item = readdir(folder)) {
+    if (!folder)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : errno;
+    job_defer(job, close_folder, folder);
+    int problem = 0;
+    for (const struct dirent *item; (errno = 0, item = readdir(folder));) {
         DiskFile file = {0};
-        struct stat status;
+        struct stat status = {0};
         if (!is_own_file(item->d_name, &file.is_draft))
             continue;
         file.path = job_format(job, "%s/%s", cache->folder, item->d_name);
-        if (lstat(file.path, &status) != 0 || !S_ISREG(status.st_mode))
+        if (lstat(file.path, &status) != 0 && errno != ENOENT && !problem)
+            problem = errno;
+        if (!S_ISREG(status.st_mode))
             continue;
         file.bytes = (uint64_t)status.st_size;
         file.last_used = (int64_t)((uint64_t)status.st_mtim.tv_sec * NANOSECONDS + (uint64_t)status.st_mtim.tv_nsec);
-        PUSH(job, files, file);
+        PUSH(job, *files, file);
     }
-    if (files.count)
-        qsort(files.items, (size_t)files.count, sizeof *files.items, newest_first);
-    *count = files.count;
-    return files.items;
+    problem = problem ? problem : errno;
+    if (files->count)
+        qsort(files->items, (size_t)files->count, sizeof *files->items, newest_first);
+    return problem;
+}
+
+DiskFiles disk_cache_files(Job *job, const DiskCache *cache) {
+    DiskFiles files = {0};
+    int problem = cache->folder ? list_files(job, cache, &files) : 0;
+    if (problem)
+        job_fail(job, STATUS_INVALID, "cannot list the cache folder %s: %s", cache->folder, system_error(job, problem));
+    return files;
 }
 
 static void trim(Job *job, const DiskCache *cache, uint64_t limit) {
-    int count = 0;
-    const DiskFile *files = disk_cache_files(job, cache, &count);
+    DiskFiles files = {0};
+    list_files(job, cache, &files);
     uint64_t total = 0;
-    for (int i = 0; i < count; i++) {
-        total += files[i].is_draft ? 0 : files[i].bytes;
-        if (files[i].is_draft ? time(NULL) - files[i].last_used / NANOSECONDS > ABANDONED_SECONDS : total > limit)
-            unlink(files[i].path);
+    for (int i = 0; i < files.count; i++) {
+        const DiskFile *file = &files.items[i];
+        total += file->is_draft ? 0 : file->bytes;
+        if (file->is_draft ? time(NULL) - file->last_used / NANOSECONDS > ABANDONED_SECONDS : total > limit)
+            unlink(file->path);
     }
 }
 
@@ -218,11 +232,10 @@ const char *disk_cache_put(Job *job, const DiskCache *cache, const Digest *key, 
 }
 
 void disk_cache_clear(Job *job, const DiskCache *cache) {
-    int count = 0;
-    const DiskFile *files = disk_cache_files(job, cache, &count);
-    for (int i = 0; i < count; i++) {
-        int problem = unlink(files[i].path) == 0 ? 0 : errno;
+    DiskFiles files = disk_cache_files(job, cache);
+    for (int i = 0; i < files.count; i++) {
+        int problem = unlink(files.items[i].path) == 0 ? 0 : errno;
         if (problem && problem != ENOENT)
-            job_fail(job, STATUS_INVALID, "cannot remove %s: %s", files[i].path, system_error(job, problem));
+            job_fail(job, STATUS_INVALID, "cannot remove %s: %s", files.items[i].path, system_error(job, problem));
     }
 }

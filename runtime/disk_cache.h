@@ -46,8 +46,11 @@ typedef struct DiskFile {
     bool is_draft;     // still being written, or left by a writer that was killed
 } DiskFile;
 
-// The cache's own files, the most recently used first. The folder may hold others, which are never touched.
-DiskFile *disk_cache_files(Job *job, const DiskCache *cache, int *count);
+typedef LIST(DiskFile) DiskFiles;
+
+// The cache's own files, the most recently used first. The folder may hold others, which are never touched. Fails if
+// the folder is there but cannot be listed.
+DiskFiles disk_cache_files(Job *job, const DiskCache *cache);
 
 void disk_cache_clear(Job *job, const DiskCache *cache);
 

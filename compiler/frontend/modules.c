@@ -1,9 +1,11 @@
 // Finds modules, and the one place where a global name gets its meaning: from -D, the host, a library or a file.
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "compiler/frontend/reader.h"
+#include "support/files.h"
 
 static bool read_file(Reader *r, const char *path, const char **bytes, size_t *length) {
     spend_steps(r, 50);
@@ -61,6 +63,11 @@ static const char *leave_packages(Reader *r, const char **folder) {
     char *resolved = realpath(*folder, NULL);
     if (resolved)
         job_defer(r->job, free, resolved);
+    else if (errno == ENOMEM)
+        job_fail(r->job, STATUS_NO_MEMORY, "out of memory");
+    else if (errno != EACCES && errno != ENOENT && errno != ENAMETOOLONG) // with those, the path as given must serve
+        job_fail(r->job, STATUS_INVALID, "%s: error: cannot find the folder's real path: %s", *folder,
+                 system_error(r->job, errno));
     char *path = job_format(r->job, "%s", resolved ? resolved : *folder);
     const char *package = "";
     do {

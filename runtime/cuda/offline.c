@@ -210,9 +210,12 @@ static Assembled run_ptxas(Job *job, Bytes ptx, const char *architecture) {
     if (problem)
         job_fail(job, STATUS_UNAVAILABLE, "cannot run %s: %s", assembler_path, system_error(job, problem));
     Bytes cubin = {0}, log = {"", 0};
-    file_load(job, workspace->log, MAX_OUTPUT_BYTES, &log);
-    if (!has_failed)
-        file_load(job, workspace->cubin, MAX_OUTPUT_BYTES, &cubin);
+    problem = file_load(job, workspace->log, MAX_OUTPUT_BYTES, &log);
+    if (!problem && !has_failed)
+        problem = file_load(job, workspace->cubin, MAX_OUTPUT_BYTES, &cubin);
+    if (problem && problem != ENOENT)
+        job_fail(job, STATUS_UNAVAILABLE, "cannot read ptxas's output in %s: %s", workspace->folder,
+                 system_error(job, problem));
     return conclude(job, cubin, log.data);
 }
 

@@ -19,16 +19,20 @@ function(host_test name)
 endfunction()
 
 host_test(library_test tilec_shared)
-host_test(disk_cache_test tilec_shared)
+host_test(disk_cache_test tilec_core)
 host_test(driver_test tilec_shared stand_in)
 
+# A copy of the library whose calls for memory and files go to guest_calls.c, while LLVM's are left alone.
 set(counted_core ${CMAKE_CURRENT_BINARY_DIR}/libcounted_core.a)
-set(allocator malloc calloc aligned_alloc posix_memalign realpath free)
-list(TRANSFORM allocator REPLACE "(.+)" "--redefine-sym=\\1=guest_\\1")
+set(calls malloc calloc aligned_alloc posix_memalign free open read write close fopen opendir readdir stat lstat fstat
+          realpath mkdir mkdtemp rename unlink rmdir utimensat posix_spawn)
+list(TRANSFORM calls REPLACE "(.+)" "--redefine-sym=\\1=guest_\\1")
 add_custom_command(OUTPUT ${counted_core} DEPENDS tilec_core VERBATIM
-                   COMMAND ${TILEC_GNU_OBJCOPY} ${allocator} $<TARGET_FILE:tilec_core> ${counted_core})
-host_test(guest_test ${counted_core} tilec_dependencies stand_in)
-target_sources(guest_test PRIVATE ${counted_core})
+                   COMMAND ${TILEC_GNU_OBJCOPY} ${calls} $<TARGET_FILE:tilec_core> ${counted_core})
+add_library(guest_calls OBJECT guest_calls.c ${counted_core})
+target_include_directories(guest_calls PRIVATE ${PROJECT_SOURCE_DIR})
+host_test(guest_test guest_calls ${counted_core} tilec_dependencies stand_in)
+host_test(faults_test guest_calls ${counted_core} tilec_dependencies stand_in)
 
 # localedef warns of the categories that are left out, and makes the locale all the same.
 file(CONFIGURE OUTPUT comma.txt CONTENT "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n")

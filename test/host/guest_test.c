@@ -1,93 +1,14 @@
-// The library as a guest in a process that it does not control. This program links a copy of the library whose calls to
-// the allocator are renamed, so that it can count and refuse them and leave LLVM's alone.
+// The library as a guest in a process that it does not control.
+#include "test/host/guest_calls.h"
 #include "test/host/host.h"
-#include "test/host/stand_in.h"
 
-#include <errno.h>
 #include <fenv.h>
 #include <locale.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static _Atomic long allocations, refused_allocation, living;
-
-static bool is_granted(void) {
-    bool has_room = ++allocations != refused_allocation;
-    living += has_room;
-    return has_room;
-}
-
-// NOLINTBEGIN(misc-use-internal-linkage): the library calls these
-void *guest_malloc(size_t size) {
-    return is_granted() ? malloc(size) : NULL;
-}
-
-void *guest_calloc(size_t count, size_t size) {
-    return is_granted() ? calloc(count, size) : NULL;
-}
-
-void *guest_aligned_alloc(size_t alignment, size_t size) {
-    return is_granted() ? aligned_alloc(alignment, size) : NULL;
-}
-
-int guest_posix_memalign(void **memory, size_t alignment, size_t size) {
-    return is_granted() ? posix_memalign(memory, alignment, size) : ENOMEM;
-}
-
-char *guest_realpath(const char *path, char *room) {
-    char *resolved = realpath(path, room);
-    living += resolved && !room;
-    return resolved;
-}
-
-void guest_free(void *memory) {
-    living -= memory != NULL;
-    free(memory);
-}
-// NOLINTEND(misc-use-internal-linkage)
-
-static tilec_error *do_everything(tilec_device_kind kind) {
-    Host host;
-    char *suite = NULL;
-    tilec_warmup *warmup = NULL;
-    tilec_error *error =
-        host_open(&host, kind, (tilec_context_options){.cache_folder = scratch_path("c"), .threads = 1});
-    error = error ? error : tilec_cache_clear(host.context, TILEC_CACHE_DISK);
-    error = error ? error : step_run(&host, (Step){"step_guessed", .n = 70, .step = 2});
-    error = error ? error : tilec_suite_export(host.context, &suite);
-    error = error ? error : tilec_cache_clear(host.context, TILEC_CACHE_MEMORY);
-    error = error ? error : tilec_warmup_start_suite(host.context, host.device, suite, &host.module, 1, &warmup);
-    error = error ? error : tilec_warmup_finish(warmup);
-    tilec_free(suite);
-    host_close(&host);
-    return error;
-}
-
-static void any_allocation_may_fail(void **state) {
-    (void)state;
-    for (tilec_device_kind kind = TILEC_DEVICE_CUDA; kind <= TILEC_DEVICE_REF; kind++) {
-        OK(do_everything(kind)); // sets up what lasts for the process
-        long before = living;
-        int failures = 0;
-        for (refused_allocation = 0; refused_allocation <= allocations;) {
-            refused_allocation++;
-            allocations = 0;
-            tilec_error *error = do_everything(kind);
-            failures += error != NULL;
-            if (error)
-                FAILS(error, TILEC_NO_MEMORY, "out of memory");
-            assert_int_equal(living, before);
-        }
-        refused_allocation = 0;
-        assert_true(failures > 30);
-    }
-    assert_null(stand_in.misuse);
-    assert_int_equal(stand_in.modules + stand_in.links + stand_in.retains, 0);
-}
 
 static void a_loaded_variant_launches_without_allocating(void **state) {
     (void)state;
@@ -100,12 +21,12 @@ static void a_loaded_variant_launches_without_allocating(void **state) {
                           {"step_guessed", .n = 70},
                           {.n = 128, .pinned = pinned}};
     for (int round = 0; round < 3; round++) {
-        allocations = 0;
+        guest.allocations = 0;
         OK(product_run(&host, 64, 64, 0));
         for (int i = 0; i < 4; i++)
             OK(step_run(&host, steps[i]));
     }
-    assert_int_equal(allocations, 0);
+    assert_int_equal(guest.allocations, 0);
     tilec_variant_release(pinned);
     host_close(&host);
 }
@@ -128,17 +49,11 @@ static void compile_many(const Host *host, int first, int count) {
     }
 }
 
-// The heap as a whole, LLVM's part included.
-static long heap_bytes(void) {
-    struct mallinfo2 heap = mallinfo2();
-    return (long)(heap.uordblks + heap.hblkhd);
-}
-
 static void many_compiles_leave_memory_flat(void **state) {
     (void)state;
     enum { SETTLING = 50, SLACK_BYTES = 128 << 10 };
     int count = count_from_environment("TILEC_TEST_COMPILES", 300);
-    long before = living;
+    long before = guest.living;
     Host host;
     OK(host_open(&host, TILEC_DEVICE_SIM, (tilec_context_options){.memory_cache_bytes = 256 << 10}));
     compile_many(&host, 0, SETTLING);
@@ -148,7 +63,7 @@ static void many_compiles_leave_memory_flat(void **state) {
     assert_true(heap_bytes() < settled + SLACK_BYTES);
     assert_int_equal(host.compiles, SETTLING + count);
     host_close(&host);
-    assert_int_equal(living, before);
+    assert_int_equal(guest.living, before);
 }
 
 static const char ROUNDS[] = "import triton, triton.language as tl\n@triton.jit\n"
@@ -302,7 +217,6 @@ static bool is_silent_and_sets_no_handler(void) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(a_loaded_variant_launches_without_allocating),
         cmocka_unit_test(many_compiles_leave_memory_flat),
         cmocka_unit_test(the_floating_point_mode_changes_nothing),

@@ -141,8 +141,12 @@ static int remove_one(const char *path, const struct stat *status, int kind, str
     return remove(path);
 }
 
+void remove_tree(const char *path) {
+    nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 static void remove_scratch(void) {
-    nftw(scratch, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+    remove_tree(scratch);
 }
 
 const char *scratch_path(const char *name) {

@@ -58,6 +58,7 @@ tilec_error *product_run(const Host *host, int depth, int a_row, unsigned flags)
 // A path in a folder that is removed when the program ends. The last eight stay valid.
 const char *scratch_path(const char *name);
 void write_text(const char *path, const char *text);
+void remove_tree(const char *path);
 
 // A test's count of repetitions, which the environment may raise.
 int count_from_environment(const char *name, int usual);
