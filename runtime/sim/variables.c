@@ -34,11 +34,12 @@ static Element read_declared_type(Decoder *d) {
     return element;
 }
 
-// The variable's bytes; 0 where an extent is left open.
+// The variable's bytes; 0 where an extent is left open, and just past every limit where it is larger still.
 static int read_extents(Decoder *d, Element element) {
     int size = element.size;
     while (ptx_accept(&d->lexer, '[')) {
-        size *= at_mark(&d->lexer, ']') ? 0 : ptx_count(&d->lexer, MAX_VARIABLE_BYTES / max_int(size, 1));
+        int64_t bytes = at_mark(&d->lexer, ']') ? 0 : (int64_t)size * ptx_count(&d->lexer, INT32_MAX);
+        size = bytes > MAX_VARIABLE_BYTES ? MAX_VARIABLE_BYTES + 1 : (int)bytes;
         ptx_expect(&d->lexer, ']');
     }
     return size;

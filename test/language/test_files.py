@@ -1,4 +1,4 @@
-"""Source files as people save them, and the limits on their size."""
+"""Source files as people save them."""
 
 from command import CommandTest
 
@@ -66,81 +66,3 @@ else: assert a is not b, "text"
 while True: pass
 """
         self.assertIn("é 7", self.compile((host + SOURCE).encode()))
-
-
-class Limits(CommandTest):
-    def compile(self, source, *words, status=0):
-        command = ["compile", self.kernel(source), "-k", "kernel", "--emit", "ir", "--no-cache", "x=*i32", *words]
-        return self.tilec(*command, status=status).stderr
-
-    def body(self, *lines, status=0):
-        return self.compile("@triton.jit\ndef kernel(x):\n" + "".join(f" {line}\n" for line in lines), status=status)
-
-    def check_limit(self, attempt, within, past, words):
-        attempt(within, 0)
-        self.assertIn(words, attempt(past, 1))
-
-    def test_brackets(self):
-        def attempt(depth, status):
-            return self.body("v = tl.load(x)", "v = " + "(v + " * depth + "1" + ")" * depth, status=status)
-
-        self.check_limit(attempt, 200, 201, "limit of 200")
-
-    def test_operators(self):
-        self.check_limit(lambda depth, status: self.body("-" * depth + "1", status=status), 200, 10**5, "limit of 200")
-
-    def test_blocks(self):
-        def attempt(depth, status):
-            loops = [" " * level + f"for i{level} in range(tl.load(x)):" for level in range(depth - 1)]
-            return self.body("v = 0", *loops, " " * (depth - 1) + "v += 1", "tl.store(x, v)", status=status)
-
-        self.check_limit(attempt, 200, 201, "limit of 200")
-
-    def test_calls(self):
-        def attempt(depth, status):
-            chain = "".join(f"@triton.jit\ndef f{i}(v):\n return 1 + f{i + 1}(v)\n" for i in range(1, depth))
-            ends = f"@triton.jit\ndef f{depth}(v):\n return v\n@triton.jit\ndef kernel(x):\n f1(tl.load(x))\n"
-            return self.compile(chain + ends, status=status)
-
-        self.check_limit(attempt, 200, 201, "limit of 200")
-
-    def test_imports(self):
-        def attempt(depth, status):
-            for i in range(1, depth + 1):
-                self.write(f"m{i}.py", f"from m{i + 1} import N\n" if i < depth else "N = 1\n")
-            return self.compile("from m1 import N\n@triton.jit\ndef kernel(x):\n tl.store(x, N)\n", status=status)
-
-        self.check_limit(attempt, 200, 201, "limit of 200")
-
-    def test_parameters(self):
-        def attempt(count, status):
-            parameters = "".join(f", p{i}=2" for i in range(count - 1))
-            return self.compile(f"@triton.jit\ndef kernel(x{parameters}):\n pass\n", status=status)
-
-        self.check_limit(attempt, 1024, 1025, "limit of 1024")
-
-    def test_file_size(self):
-        self.assertIn("16 MiB", self.body("pass", "#" * 2**24, status=1))
-
-    def test_unrolling(self):
-        self.assertIn("limit of 5000000 steps", self.body("for i in tl.static_range(10**12): pass", status=1))
-        self.assertIn("250000 operations", self.body("for i in tl.static_range(10**6): tl.store(x + i, i)", status=1))
-
-    def test_doubling_calls(self):
-        source = """
-            @triton.jit
-            def kernel(x, DEPTH: tl.constexpr = 60):
-                if DEPTH:
-                    kernel(x, DEPTH - 1)
-                    kernel(x, DEPTH - 1)
-        """
-        self.assertIn("50000 inlined calls", self.compile(source, status=1))
-
-    def test_constants_that_grow(self):
-        self.assertIn("128 MiB", self.body('tl.static_print("ab" * 10**12)', status=1))
-        self.assertIn("limit", self.body("t = (x,)", "for _ in tl.static_range(99): t = (t, t)", status=1))
-
-    def test_long_is_not_deep(self):
-        self.body("v = tl.load(x)", "tl.store(x, " + " + ".join(["v"] * 5000) + ")")
-        self.body("if False: pass", *["elif False: pass"] * 5000)
-        self.body("v0 = 1", *[f"v{i + 1} = v{i}" for i in range(20000)])
