@@ -11,3 +11,11 @@ foreach(source IN LISTS fuzzers)
     target_link_libraries(${name} PRIVATE command_parts)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
+
+# Coverage of the mutator would only slow it.
+add_library(word_mutator OBJECT EXCLUDE_FROM_ALL word_mutator.c)
+target_include_directories(word_mutator PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(word_mutator PRIVATE -fno-sanitize=all)
+target_link_libraries(ptx_fuzzer PRIVATE word_mutator)
+target_link_libraries(source_fuzzer PRIVATE word_mutator)
+target_link_options(source_fuzzer PRIVATE LINKER:--wrap=codegen)

@@ -19,6 +19,9 @@ typedef struct Input {
 // Each fuzzer defines this.
 static void try_input(Job *job, Input input);
 
+// try_input may set this, to keep an input out of the corpus.
+static bool is_dull;
+
 static inline _Noreturn void report_finding(const char *message) {
     fprintf(stderr, "finding: %s\n", message);
     abort();
@@ -53,11 +56,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) { // NOLINT(readab
     char *copy = calloc(size + 1, 1);
     memcpy(copy, bytes, size);
     Job job = {0};
+    is_dull = false;
     if (job_run(&job, try_copy, &(Input){copy, size}) == STATUS_INTERNAL)
         report_finding(job.message);
     job_release(&job);
     free(copy);
-    return 0;
+    return is_dull ? -1 : 0;
 }
 
 #endif

@@ -1,5 +1,7 @@
-// Evaluates a value of the command line, in which every name that starts with a capital is 64.
+// Evaluates a value of the command line, in which every name that starts with a capital is 64. Also reads it as a
+// suite's JSON.
 #include "cli/values.h"
+#include "runtime/document.h"
 #include "test/fuzz/fuzzer.h"
 
 static bool look_up(void *names, const char *name, Value *value) {
@@ -13,9 +15,13 @@ static const char *suggest(void *names, const char *unknown) {
     return "";
 }
 
+static void read_argument(Job *job, void *text) {
+    value_of_argument(&(Scope){.job = job, .label = "x=", .look_up = look_up, .suggest = suggest}, text);
+}
+
 static void try_input(Job *job, Input input) {
-    Scope scope = {.job = job, .label = "x=", .look_up = look_up, .suggest = suggest};
-    if (!strstr(input.bytes, ".npy"))
-        value_of_argument(&scope, input.bytes);
-    value_of_expression(&scope, input.bytes);
+    // A value that names a file would read whatever this machine has there.
+    if (!strstr(input.bytes, ".npy") && job_run(job, read_argument, (void *)input.bytes) == STATUS_INTERNAL)
+        job_fail_again(job);
+    document_parse(job, input.bytes);
 }
