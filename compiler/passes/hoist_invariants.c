@@ -38,8 +38,12 @@ static void hoist_from(Builder *builder, ValueMap *map, Block *block) {
     }
 }
 
-void hoist_invariants(Function *function) {
-    Builder builder = builder_at(function, &function->body, NULL);
+void hoist_invariants_within(Function *function, Block *block) {
+    Builder builder = builder_at(function, block, NULL);
     ValueMap map = ir_value_map(function);
-    hoist_from(&builder, &map, &function->body);
+    hoist_from(&builder, &map, block);
+}
+
+void hoist_invariants(Function *function) {
+    hoist_invariants_within(function, &function->body);
 }

@@ -26,6 +26,7 @@ void passes_to_layouts(Function *function, PhaseTimer *timer) {
     run(function, assign_layouts);
     run(function, hoist_invariants);
     run(function, remove_dead_code);
+    run(function, delay_casts);
 
     phase_enter(timer, PHASE_PIPELINE);
     run(function, feed_loops);

@@ -18,7 +18,9 @@ int target_shared_limit(const Target *target);
 // Each pass has a file, headed by what it needs and leaves.
 void simplify(Function *function);
 void remove_dead_code(Function *function);
+void delay_casts(Function *function);
 void hoist_invariants(Function *function);
+void hoist_invariants_within(Function *function, Block *block);
 void carry_offsets(Function *function);
 void guard_divisions(Function *function);
 void prepare_dots(Function *function);
