@@ -28,9 +28,10 @@ from rounds import Call
 from stand_in_gpu import stand_in_for_driver
 from tile_files import EXAMPLES, load_example
 from tilec_ctypes import DEFAULT_LIBRARY, DOES_NOT_FIT, FLAGS, Context, TilecError
-from workloads import CASES, DEFAULT_CASES, Bench, Case, Config, Step
+from workloads import CASES, DEFAULT_CASES, MATMUL_CONFIGS, Bench, Case, Config, Step
 
-SELECTION_MS, ROUND_MS = 12, 30
+GLANCE_MS, SELECTION_MS, ROUND_MS = 2, 12, 30
+FINALISTS = 4  # of each compiler
 STEP_SECONDS, ATTEMPTS = 15, 3
 
 
@@ -160,15 +161,23 @@ class Contest:
                 working[name] = call
         return working
 
+    def fastest(self, candidates: list[Candidate]) -> dict[str, Candidate]:
+        for candidate in candidates:
+            announce(candidate.label)
+            candidate.times.append(self.timer(candidate, GLANCE_MS))
+        ranked = sorted(candidates, key=lambda candidate: candidate.times)
+        finalists = [each for who in self.compilers for each in [c for c in ranked if c.compiler == who][:FINALISTS]]
+        for candidate in finalists + finalists[::-1]:
+            announce(candidate.label)
+            candidate.times.append(self.timer(candidate, SELECTION_MS))
+        return {candidate.compiler: candidate for candidate in sorted(finalists, key=lambda c: -sum(c.times[1:]))}
+
     def run(self, name: str) -> dict[str, Any]:
         torch.manual_seed(0)
         case = CASES[name](self.bench)
         candidates = [Candidate(who, config) for config in configs_of(case, self.options) for who in self.compilers]
         sound = self.sound_candidates(name, case, candidates)
-        for candidate in sound + sound[::-1]:
-            announce(candidate.label)
-            candidate.times.append(self.timer(candidate, SELECTION_MS))
-        best = {candidate.compiler: candidate for candidate in sorted(sound, key=lambda c: -sum(c.times))}
+        best = self.fastest(sound)
         calls: dict[str, Call] = {**best, **self.libraries(case)}
         if "triton" in best:
             calls["triton again"] = best["triton"]
@@ -212,6 +221,21 @@ def print_table(results: list[dict[str, Any]]) -> None:
             print(f"{result['case']:34}FAILED: {result['failure'][:200]}")
         for compiler in sorted({each["compiler"] for each in result.get("candidates", [])} - {"triton"}):
             print(table_row(result, compiler))
+
+
+def print_means(results: list[dict[str, Any]]) -> None:
+    """For each family of products: tilec's speed over each rival's."""
+    speeds: dict[tuple[str, str], dict[str, float]] = {}
+    for result in results:
+        times, words = result.get("rounds_us", {}), result["case"].split("_")
+        if words[0] not in MATMUL_CONFIGS or "tilec" not in times:
+            continue
+        family = "descriptors" if words[-1] == "descriptors" else "16-bit" if "16" in words[0] else words[0]
+        for rival in sorted({"triton", "cublas"} & {*times}):
+            speeds.setdefault((family, rival), {})[result["case"]] = rounds.median_ratio(times[rival], times["tilec"])
+    for (family, rival), cases in speeds.items():
+        mean, (least, where) = statistics.geometric_mean(cases.values()), min(zip(cases.values(), cases))
+        print(f"{family}: {mean:.3f} of {rival}'s speed over {len(cases)} cases, and {least:.3f} on {where}")
 
 
 def run_cases(names: list[str], options: argparse.Namespace) -> list[dict[str, Any]]:
@@ -269,6 +293,7 @@ def main() -> int:
     print(f"Triton compiled in {time.monotonic() - start:.0f} s", flush=True)
     results = run_cases(names, options)
     print_table(results)
+    print_means(results)
     gpu = next((result["gpu"] for result in results if "gpu" in result), "unknown")
     print(f"GPU: {gpu}; Triton {triton.__version__}; PyTorch {torch.__version__}; {time.monotonic() - start:.0f} s")
     faults = [each for result in results for each in result.get("candidates", []) if each["fault"] and each["fits"]]
