@@ -1,10 +1,15 @@
 #include "codegen/dot.h"
 
+static int second_row(const Op *dot) {
+    return is_wgmma(dot) && dot->results[0]->type->encoding.mma.row_order ? 1 : 8;
+}
+
 Matrix dot_operand_matrix(Emitter *e, const Op *dot, int operand) {
     const Value *value = dot->operands[operand];
     Matrix matrix = {.element = value->type->element,
                      .shape = &value->type->shape,
                      .layout = dot_operand_layout(e->function, dot, operand),
+                     .second_row = second_row(dot),
                      .registers = emit_registers(e, value)};
     matrix.register_mask = layout_register_mask(&matrix.layout);
     if (type_is_buffer(value->type)) {
@@ -21,6 +26,7 @@ Matrix dot_result_matrix(Emitter *e, const Op *dot) {
                      .shape = &type->shape,
                      .layout = type->layout,
                      .register_mask = layout_register_mask(&type->layout),
+                     .second_row = second_row(dot),
                      .registers = emit_define(e, dot->results[0])};
     const LLVMValueRef *accumulator = emit_registers(e, dot->operands[DOT_ACCUMULATOR]);
     for (int i = 0; i < layout_registers(&type->layout); i++)
@@ -69,7 +75,8 @@ void left_fragment(Emitter *e, Matrix *left, Cell first, LLVMValueRef *words) {
     int half_step = DOT_STEP_BYTES / 2 / dtype_bytes(left->element);
     for (int i = 0; i < 4; i++)
         words[i] = fragment_word(
-            e, left, (Cell){first.batch, first.row + (i & 1) * 8, first.column + (i >> 1) * half_step}, false);
+            e, left, (Cell){first.batch, first.row + (i & 1) * left->second_row, first.column + (i >> 1) * half_step},
+            false);
 }
 
 void right_fragment(Emitter *e, Matrix *right, Cell first, LLVMValueRef *words) {

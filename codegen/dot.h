@@ -15,6 +15,7 @@ typedef struct Matrix {
     const Shape *shape;
     Layout layout;
     uint32_t register_mask;
+    int second_row;          // how far a fragment's second row is from its first
     LLVMValueRef *registers; // of a buffer, null until loaded
     const Type *buffer;      // or null
     LLVMValueRef address;    // of the buffer
@@ -37,8 +38,8 @@ void left_fragment(Emitter *e, Matrix *left, Cell first, LLVMValueRef *words);
 void right_fragment(Emitter *e, Matrix *right, Cell first, LLVMValueRef *words);
 
 // Cell `index` of the four that a thread holds of a 16 by 8 accumulator fragment.
-static inline Cell accumulator_cell(Cell first, int index) {
-    return (Cell){first.batch, first.row + (index >> 1) * 8, first.column + (index & 1)};
+static inline Cell accumulator_cell(const Matrix *result, Cell first, int index) {
+    return (Cell){first.batch, first.row + (index >> 1) * result->second_row, first.column + (index & 1)};
 }
 
 // As tensor-core instructions spell an operand's type.

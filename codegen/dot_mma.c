@@ -32,10 +32,10 @@ static void multiply_fragments(Emitter *e, const Instruction *instruction, Matri
     for (int i = 0; i < WORDS; i++)
         arguments[i] = emit_cast(e, LLVMBitCast, arguments[i], instruction->word_type);
     for (int i = 0; i < SUMS; i++)
-        arguments[WORDS + i] = matrix_element(e, result, accumulator_cell(first, i));
+        arguments[WORDS + i] = matrix_element(e, result, accumulator_cell(result, first, i));
     LLVMValueRef sums = emit_intrinsic(e, instruction->name, instruction->result_type, arguments, WORDS + SUMS);
     for (int i = 0; i < SUMS; i++)
-        result->registers[matrix_register(result, accumulator_cell(first, i))] = output_of(e, sums, i, SUMS);
+        result->registers[matrix_register(result, accumulator_cell(result, first, i))] = output_of(e, sums, i, SUMS);
 }
 
 void emit_mma_dot(Emitter *e, const Op *dot) {

@@ -18,6 +18,7 @@ typedef struct Wgmma {
     Emitter *e;
     const Op *dot;
     Matrix matrices[3];
+    bool in_place[2]; // the operands that the tensor cores read from their buffers
     Descriptor descriptors[2];
     int columns, step; // of one instruction
     // The statement being written. Its operands are the sums, the descriptors' low words, then left fragments.
@@ -92,7 +93,7 @@ static void write_left_fragment(Wgmma *w, Cell cell) {
 static void write_instruction(Wgmma *w, Cell first, int k, bool adds) {
     const Matrix *left = &w->matrices[DOT_LEFT], *result = &w->matrices[DOT_ACCUMULATOR];
     Cell left_cell = {.row = first.row, .column = k};
-    if (left->buffer)
+    if (w->in_place[DOT_LEFT])
         write_descriptor(w, DOT_LEFT, left_cell, "left");
     write_descriptor(w, DOT_RIGHT, (Cell){.row = k, .column = first.column}, "right");
     bool is_integer = dtype_is_integer(left->element);
@@ -100,15 +101,15 @@ static void write_instruction(Wgmma *w, Cell first, int k, bool adds) {
                 is_integer ? "s32" : "f32", dot_type_name(left->element),
                 dot_type_name(w->matrices[DOT_RIGHT].element));
     for (int i = 0; i < w->columns / 2; i++) {
-        Cell cell = accumulator_cell((Cell){.row = first.row, .column = first.column + i / 4 * 8}, i % 4);
+        Cell cell = accumulator_cell(result, (Cell){.row = first.row, .column = first.column + i / 4 * 8}, i % 4);
         text_printf(&w->code, "%s$%d", i ? "," : "{", matrix_register(result, cell));
     }
-    text_add(&w->code, left->buffer ? "}, left" : "}, ");
-    if (!left->buffer)
+    text_add(&w->code, w->in_place[DOT_LEFT] ? "}, left" : "}, ");
+    if (!w->in_place[DOT_LEFT])
         write_left_fragment(w, left_cell);
     text_printf(&w->code, ", right, %d%s", adds, is_integer ? "" : ", 1, 1");
     for (int operand = DOT_LEFT; operand <= DOT_RIGHT && dtype_bytes(left->element) == 2; operand++)
-        if (w->matrices[operand].buffer)
+        if (w->in_place[operand])
             text_printf(&w->code, ", %d", !w->descriptors[operand].is_depth_major);
     text_add(&w->code, ";\n\t");
 }
@@ -143,7 +144,7 @@ static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool add
     w->code = (Text){.job = w->e->job};
     w->inputs.count = 0;
     for (int operand = DOT_RIGHT; operand >= DOT_LEFT; operand--)
-        if (w->matrices[operand].buffer)
+        if (w->in_place[operand])
             PUSH(w->e->job, w->inputs, w->descriptors[operand].low);
     text_add(&w->code, "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\twgmma.fence.sync.aligned;\n\t");
     for (int k = start; k < stop; k += w->step)
@@ -153,7 +154,7 @@ static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool add
                 write_instruction(w, first, k, adds || k > start);
         }
     text_add(&w->code, "wgmma.commit_group.sync.aligned;\n\t");
-    if (w->dot->attributes.dot.hands_over) {
+    if (w->dot->attributes.dot.hands_over && stop == dot_depth(w->dot)) {
         text_printf(&w->code, "bar.arrive $%d, %d;\n\t", sum_count(w) + w->inputs.count, TURN_THREADS);
         PUSH(w->e->job, w->inputs, emit_turn_barrier(w->e, true));
     }
@@ -173,6 +174,20 @@ static void multiply_apart(Wgmma *w) {
     }
 }
 
+static bool runs_in_halves(const Op *dot) {
+    return dot_streams_left(dot) &&
+           dot_depth(dot) * dtype_bytes(dot->operands[DOT_LEFT]->type->element) > DOT_STEP_BYTES;
+}
+
+// Each half's fragments are loaded while the other half runs. The wait frees their registers from the last trip's.
+static void multiply_in_halves(Wgmma *w, bool adds) {
+    int depth = dot_depth(w->dot), part_depth = depth >> runs_in_halves(w->dot);
+    for (int k = 0; k < depth; k += part_depth) {
+        emit_effect(w->e, job_format(w->e->job, "wgmma.wait_group.sync.aligned %d;", part_depth < depth), "", NULL, 0);
+        multiply(w, k, k + part_depth, w->matrices[DOT_ACCUMULATOR].registers, adds || k > 0);
+    }
+}
+
 // The columns that a warpgroup holds, of which each thread has two in every eight.
 static int warpgroup_columns(const Matrix *result) {
     return 4 << count_bits(result->register_mask & shape_axis_mask(result->shape, 1));
@@ -183,16 +198,32 @@ void emit_wgmma_dot(Emitter *e, const Op *dot) {
                .dot = dot,
                .matrices = {dot_operand_matrix(e, dot, DOT_LEFT), dot_operand_matrix(e, dot, DOT_RIGHT),
                             dot_result_matrix(e, dot)}};
+    w.in_place[DOT_LEFT] = w.matrices[DOT_LEFT].buffer && !dot_streams_left(dot);
+    w.in_place[DOT_RIGHT] = true;
     w.columns = min_int(warpgroup_columns(&w.matrices[DOT_ACCUMULATOR]), MAX_INSTRUCTION_COLUMNS);
     w.step = DOT_STEP_BYTES / dtype_bytes(w.matrices[DOT_LEFT].element);
     for (int operand = DOT_LEFT; operand <= DOT_RIGHT; operand++)
-        if (w.matrices[operand].buffer)
+        if (w.in_place[operand])
             w.descriptors[operand] = describe(&w, operand);
+    bool adds = !ir_is_constant(dot->operands[DOT_ACCUMULATOR], 0);
     if (dot_sums_apart(dot))
         multiply_apart(&w);
+    else if (dot_streams_left(dot) && dot->attributes.dot.async)
+        multiply_in_halves(&w, adds);
     else
-        multiply(&w, 0, dot_depth(dot), w.matrices[DOT_ACCUMULATOR].registers,
-                 !ir_is_constant(dot->operands[DOT_ACCUMULATOR], 0));
+        multiply(&w, 0, dot_depth(dot), w.matrices[DOT_ACCUMULATOR].registers, adds);
+}
+
+// The hardware counts groups, and a dot in halves is two. Only the dots of the wait's own block are known to be the
+// last.
+static int pending_groups(const Op *wait) {
+    int dots = wait->attributes.pending, groups = dots;
+    for (const Op *op = wait->previous; op && dots && !ir_block_count(op); op = op->previous)
+        if (is_wgmma(op)) {
+            groups += runs_in_halves(op);
+            dots--;
+        }
+    return groups;
 }
 
 // The results pass through the wait, as nothing else would keep LLVM from reading them before it.
@@ -212,7 +243,7 @@ void emit_dot_wait(Emitter *e, const Op *op) {
             }
         }
     }
-    const char *code = job_format(e->job, "wgmma.wait_group.sync.aligned %d;", op->attributes.pending);
+    const char *code = job_format(e->job, "wgmma.wait_group.sync.aligned %d;", pending_groups(op));
     emit_on_sums(e, code, sums.items, sums.count, true, NULL, 0);
     for (int i = 0; i < sums.count; i++)
         *homes.items[i] = sums.items[i];

@@ -130,7 +130,7 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_BOX_STORE: emit_box_store(e, op); break;
     case OP_AWAIT_TURN:
     case OP_HAND_OVER: emit_turn_change(e, op); break;
-    case OP_BOX_WAIT: emit_box_wait(e); break;
+    case OP_BOX_WAIT: emit_box_wait(e, op); break;
     case OP_WORKER:
         *emit_define(e, op->results[0]) =
             emit_special_register(e, op->attributes.words[0] == WORKER_INDEX ? "ctaid.x" : "nctaid.x");

@@ -224,7 +224,17 @@ void emit_produce(Emitter *e, const Op *op);
 void emit_acquire(Emitter *e, const Op *op);
 void emit_release(Emitter *e, const Op *op);
 void emit_box_store(Emitter *e, const Op *op);
-void emit_box_wait(Emitter *e);
+void emit_box_wait(Emitter *e, const Op *op);
+// The i64 count of bytes that a row and a column, which are unsigned, come to.
+LLVMValueRef emit_map_offset(Emitter *e, const TensorMap *map, LLVMValueRef row, LLVMValueRef column);
+
+// margins.c
+
+// Whether a `produce` or `box_store` has a margin that is not zero; null if it never has.
+LLVMValueRef emit_has_margins(Emitter *e, const Op *op);
+// Starts filling `bytes` of whole strips at `buffer`, or stores them. They lie at this row and column of the tile.
+void emit_copy_within_margins(Emitter *e, const Op *op, LLVMValueRef buffer, int bytes, LLVMValueRef row,
+                              LLVMValueRef column);
 
 // line_info.c
 

@@ -38,12 +38,13 @@ static Turn emit_turn(Emitter *e, const Op *op) {
                   emit_cast(e, LLVMZExt, is_odd, e->i32)};
 }
 
-static LLVMValueRef emit_launch_value(Emitter *e, const LaunchValue *value) {
-    LLVMValueRef product = emit_constant(e, e->i64, (uint64_t)value->constant);
-    for (int i = 0; i < value->count; i++) {
-        const Value *parameter = e->function->body.arguments.items[value->parameters[i]];
+// The launch has checked that it fits in 31 bits.
+static LLVMValueRef emit_row_bytes(Emitter *e, const TensorMap *map) {
+    LLVMValueRef product = emit_i32(e, map->row_bytes.constant);
+    for (int i = 0; i < map->row_bytes.count; i++) {
+        const Value *parameter = e->function->body.arguments.items[map->row_bytes.parameters[i]];
         LLVMValueRef factor =
-            emit_resize(e, *emit_registers(e, parameter), e->i64, dtype_is_signed(parameter->type->element));
+            emit_resize(e, *emit_registers(e, parameter), e->i32, dtype_is_signed(parameter->type->element));
         product = emit_binary(e, LLVMMul, factor, product);
     }
     return product;
@@ -52,12 +53,16 @@ static LLVMValueRef emit_launch_value(Emitter *e, const LaunchValue *value) {
 // The map, then a corner's four coordinates.
 enum { AT_MAP, AT_COLUMN, AT_ROW, AT_LOW, AT_HIGH, AT_COUNT };
 
+LLVMValueRef emit_map_offset(Emitter *e, const TensorMap *map, LLVMValueRef row, LLVMValueRef column) {
+    LLVMValueRef rows = emit_binary(e, LLVMMul, emit_resize(e, row, e->i64, false),
+                                    emit_resize(e, emit_row_bytes(e, map), e->i64, false));
+    LLVMValueRef columns = emit_binary_with(e, LLVMMul, column, map->element_bytes);
+    return emit_binary(e, LLVMAdd, rows, emit_resize(e, columns, e->i64, false));
+}
+
 // The last two coordinates say where the map must start for `address` to be at the first two.
 static void emit_map_start(Emitter *e, const TensorMap *map, LLVMValueRef address, LLVMValueRef *at) {
-    LLVMValueRef row = emit_resize(e, at[AT_ROW], e->i64, true), column = emit_resize(e, at[AT_COLUMN], e->i64, true);
-    LLVMValueRef rows = emit_binary(e, LLVMMul, row, emit_launch_value(e, &map->row_bytes));
-    LLVMValueRef offset = emit_binary(e, LLVMAdd, rows, emit_binary_with(e, LLVMMul, column, map->element_bytes));
-    LLVMValueRef start = emit_binary(e, LLVMSub, address, offset);
+    LLVMValueRef start = emit_binary(e, LLVMSub, address, emit_map_offset(e, map, at[AT_ROW], at[AT_COLUMN]));
     for (int digit = 0; digit < 2; digit++) {
         LLVMValueRef shifted = emit_binary_with(e, LLVMLShr, start, ADDRESS_UNIT_BITS + digit * ADDRESS_DIGIT_BITS);
         at[AT_LOW + digit] =
@@ -96,16 +101,11 @@ static void emit_blank_corner(Emitter *e, const TensorMap *map, LLVMValueRef *at
 }
 
 // Loading a box that starts outside a map faults where the map's base is no address, so such a strip is loaded
-// from the blank corner. Parity 1 passes on a barrier that has never been used: the first round finds all stages empty.
-void emit_produce(Emitter *e, const Op *op) {
+// from the blank corner.
+static void load_strips(Emitter *e, const Op *op, Turn turn, const LLVMValueRef *corner) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.map];
-    Turn turn = emit_turn(e, op);
-    LLVMValueRef corner[AT_COUNT], blank[AT_COUNT];
-    emit_corner(e, op, corner);
+    LLVMValueRef blank[AT_COUNT];
     emit_blank_corner(e, map, blank);
-    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_BARRIER_OFFSET), NULL};
-    empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
-    emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);
     int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type), strip_bytes = map->box_rows * map->swizzle_bytes;
     emit_effect(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes),
                 "r", &turn.barriers, 1);
@@ -123,6 +123,33 @@ void emit_produce(Emitter *e, const Op *op) {
                                 "[$5], [$0, {$1, $2, $3, $4}], [$6];"),
                     "l,r,r,r,r,r,r", at, COUNT_OF(at));
     }
+}
+
+static LLVMValueRef emit_not(Emitter *e, LLVMValueRef condition) {
+    return emit_binary_with(e, LLVMXor, condition, 1);
+}
+
+// Parity 1 passes on a barrier that has never been used: the first round finds all stages empty.
+void emit_produce(Emitter *e, const Op *op) {
+    Turn turn = emit_turn(e, op);
+    LLVMValueRef corner[AT_COUNT], has_margins = emit_has_margins(e, op);
+    emit_corner(e, op, corner);
+    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_BARRIER_OFFSET), NULL};
+    empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
+    emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);
+    if (!has_margins) {
+        load_strips(e, op, turn, corner);
+        return;
+    }
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_not(e, has_margins));
+    load_strips(e, op, turn, corner);
+    emit_end_when(e, after);
+    after = emit_begin_when(e, has_margins);
+    LLVMValueRef zero = emit_i32(e, 0);
+    emit_copy_within_margins(e, op, turn.buffer, type_tile_bytes(op->operands[RING_BUFFER]->type), zero, zero);
+    emit_effect(e, "cp.async.wait_all;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;", "", NULL, 0);
+    emit_effect(e, BY_ONE_LANE("mbarrier.arrive.shared::cta.b64 _, [$0];"), "r", &turn.barriers, 1);
+    emit_end_when(e, after);
 }
 
 void emit_acquire(Emitter *e, const Op *op) {
@@ -158,6 +185,31 @@ static LLVMValueRef add_for_warp(Emitter *e, LLVMValueRef start, const Layout *l
     return emit_binary(e, LLVMAdd, start, emit_warp_function(e, columns));
 }
 
+// The piece that the warp has just staged at `buffer`, from this row and column of the tile.
+static void store_piece(Emitter *e, const Op *op, const LLVMValueRef *corner, LLVMValueRef buffer, LLVMValueRef row,
+                        LLVMValueRef column) {
+    const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.box.map];
+    emit_effect(e, "fence.proxy.async.shared::cta;\n\tbar.warp.sync -1;", "", NULL, 0);
+    LLVMValueRef has_margins = emit_has_margins(e, op);
+    LLVMBasicBlockRef after = NULL;
+    if (has_margins) {
+        after = emit_begin_when(e, has_margins);
+        emit_copy_within_margins(e, op, buffer, map->box_rows * map->swizzle_bytes, row, column);
+        // A later box may go to the same place.
+        emit_effect(e, "fence.proxy.async.global;", "", NULL, 0);
+        emit_end_when(e, after);
+        after = emit_begin_when(e, emit_not(e, has_margins));
+    }
+    LLVMValueRef arguments[] = {corner[AT_MAP], NULL, NULL, corner[AT_LOW], corner[AT_HIGH], buffer};
+    arguments[AT_COLUMN] = emit_binary(e, LLVMAdd, corner[AT_COLUMN], column);
+    arguments[AT_ROW] = emit_binary(e, LLVMAdd, corner[AT_ROW], row);
+    emit_effect(e, BY_ONE_LANE("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [$0, {$1, $2, $3, $4}], [$5];"),
+                "l,r,r,r,r,r", arguments, COUNT_OF(arguments));
+    if (after)
+        emit_end_when(e, after);
+    emit_effect(e, "cp.async.bulk.commit_group;", "", NULL, 0);
+}
+
 void emit_box_store(Emitter *e, const Op *op) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.box.map];
     const Type *staging = op->operands[RING_BUFFER]->type, *tile = op->operands[BOX_TILE]->type;
@@ -171,8 +223,8 @@ void emit_box_store(Emitter *e, const Op *op) {
 
     LLVMValueRef corner[AT_COUNT], buffer = scalar(e, op, RING_BUFFER);
     emit_corner(e, op, corner);
-    LLVMValueRef own_row = add_for_warp(e, corner[AT_ROW], &tile->layout, all_rows, 1);
-    LLVMValueRef own_column = add_for_warp(e, corner[AT_COLUMN], &tile->layout, all_columns, 1);
+    LLVMValueRef own_row = add_for_warp(e, emit_i32(e, 0), &tile->layout, all_rows, 1);
+    LLVMValueRef own_column = add_for_warp(e, emit_i32(e, 0), &tile->layout, all_columns, 1);
     LLVMValueRef own_buffer = add_for_warp(e, buffer, &piece, UINT32_MAX, map->element_bytes);
     const LLVMValueRef *registers = emit_registers(e, op->operands[BOX_TILE]);
     LLVMValueRef *elements = NEW_ARRAY(e->job, LLVMValueRef, layout_registers(&piece));
@@ -190,19 +242,13 @@ void emit_box_store(Emitter *e, const Op *op) {
                     "", NULL, 0);
         emit_tile_store(e, emit_binary_with(e, LLVMAdd, buffer, offset), &staging->layout, &piece, tile->element,
                         elements);
-        LLVMValueRef arguments[] = {corner[AT_MAP], NULL, NULL, corner[AT_LOW], corner[AT_HIGH], NULL};
-        arguments[AT_COLUMN] = emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns));
-        arguments[AT_ROW] = emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows));
-        arguments[AT_COUNT] = emit_binary_with(e, LLVMAdd, own_buffer, offset);
-        emit_effect(
-            e,
-            "{\n\t.reg .pred one;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;\n\telect.sync _|one, -1;\n\t"
-            "@one cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [$0, {$1, $2, $3, $4}], [$5];\n\t"
-            "cp.async.bulk.commit_group;\n\t}",
-            "l,r,r,r,r,r", arguments, COUNT_OF(arguments));
+        store_piece(e, op, corner, emit_binary_with(e, LLVMAdd, own_buffer, offset),
+                    emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows)),
+                    emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns)));
     } while ((first = next_within(first, pieces)));
 }
 
-void emit_box_wait(Emitter *e) {
-    emit_effect(e, "cp.async.bulk.wait_group.read 0;", "", NULL, 0);
+void emit_box_wait(Emitter *e, const Op *op) {
+    emit_effect(e, op->attributes.until_written ? "cp.async.bulk.wait_group 0;" : "cp.async.bulk.wait_group.read 0;",
+                "", NULL, 0);
 }

@@ -42,10 +42,12 @@ AccessChoice access_choose(const Layout *layout, const Run *run, uint32_t exclud
     if (allows_matrix && choice.moved.length == word_length && run_continues_with(run, word_length, lanes, 2) &&
         registers != choice.moved.mask) {
         choice.instruction = ACCESS_MATRIX;
-    } else if (allows_matrix && element_bytes == 2 && run_continues_with(run, 0, lanes + 2, 3) && registers) {
+    } else if (allows_matrix && choice.moved.length == word_length - 1 &&
+               run_continues_with(run, word_length - 1, lanes + 2, 3) && registers != choice.moved.mask) {
+        // It transposes half words, which may be pairs of bytes.
         choice.instruction = ACCESS_MATRIX_TRANSPOSED;
-        run_extend(&choice.moved, registers & lanes[0] >> 1, 1);
-        run_extend(&choice.moved, registers, 1);
+        run_extend(&choice.moved, registers & lanes[0] >> 1, word_length);
+        run_extend(&choice.moved, registers, word_length);
     }
 
     // The banks serve 128 bytes at once: all lanes for a word each, half of them for two, a quarter for four.
@@ -59,8 +61,9 @@ AccessChoice access_choose(const Layout *layout, const Run *run, uint32_t exclud
 // In ldmatrix and stmatrix, lane 8j + r gives the address of row r of matrix j.
 static void find_row_bits(const AccessChoice *choice, int element_bytes, uint32_t *lanes) {
     const uint32_t *matrices = choice->moved.bits + WORD_BITS - lowest_bit((uint64_t)element_bytes);
+    const uint32_t *other_half = matrices - 1;
     const uint32_t plain[LANE_BITS] = {lanes[2], lanes[3], lanes[4], matrices[0], matrices[1]};
-    const uint32_t transposed[LANE_BITS] = {choice->moved.bits[0], lanes[0], lanes[1], matrices[0], matrices[1]};
+    const uint32_t transposed[LANE_BITS] = {*other_half, lanes[0], lanes[1], matrices[0], matrices[1]};
     memcpy(lanes, choice->instruction == ACCESS_MATRIX ? plain : transposed, sizeof plain);
 }
 

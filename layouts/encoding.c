@@ -48,6 +48,15 @@ static Layout blocked_layout(const Shape *shape, const uint8_t *per_thread, cons
     return finish_layout(&threads);
 }
 
+// The same with the bits that `count` of an instruction's row bits stand for.
+static void spread_rows(Threads *threads, int axis, RowOrder order, int first, int count) {
+    enum { REORDERED_BITS = 5 };
+    static const uint8_t BITS[][REORDERED_BITS] = {
+        [ROWS_PLAIN] = {0, 1, 2, 3, 4}, [ROWS_PAIRED] = {1, 2, 3, 0, 4}, [ROWS_SPREAD] = {1, 4, 2, 0, 3}};
+    for (int bit = first; bit < first + count; bit++)
+        spread(threads, axis, bit < REORDERED_BITS ? BITS[order][bit] : bit, 1);
+}
+
 // In every fragment, four lanes lie side by side along one axis, and eight such groups along the other.
 static Layout fragment_layout(const Encoding *encoding, const Shape *shape) {
     const MmaEncoding *mma = &encoding->mma;
@@ -57,12 +66,12 @@ static Layout fragment_layout(const Encoding *encoding, const Shape *shape) {
 
     Threads threads = {.shape = shape};
     spread(&threads, has_m ? columns : rows, is_operand ? 2 - lowest_bit(mma->element_bytes) : 1, 2);
-    spread(&threads, has_m ? rows : columns, 0, 3);
+    spread_rows(&threads, has_m ? rows : columns, has_m ? mma->row_order : ROWS_PLAIN, 0, 3);
 
     if (!has_m)
         threads.count += mma->warps_m;
     else if (mma->is_wgmma)
-        spread(&threads, rows, FRAGMENT_M_BITS, mma->warps_m);
+        spread_rows(&threads, rows, mma->row_order, FRAGMENT_M_BITS, mma->warps_m);
     else
         spread_on_top(&threads, rows, FRAGMENT_M_BITS, mma->warps_m);
     if (has_n)

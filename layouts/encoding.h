@@ -23,6 +23,14 @@ typedef struct BlockedEncoding {
     uint8_t order[MAX_BLOCKED_RANK]; // the fastest axis first
 } BlockedEncoding;
 
+// Under wgmma, which rows of the tile an instruction's rows stand for. Any order gives the same product if the left
+// operand comes through registers, and one that is read across its buffer's rows is cheaper to read in pairs.
+typedef enum RowOrder {
+    ROWS_PLAIN,  // a thread's two rows are 8 apart
+    ROWS_PAIRED, // they are neighbours
+    ROWS_SPREAD, // they are neighbours, and two warps interleave, so that pairs of 32-bit elements meet in no bank
+} RowOrder;
+
 // Warp bits go to M, then N, then the batch; their counts are logarithms. Under wgmma, those of M are the row bits
 // from 4 up. All others are the top bits of their axis, so a warp's share is one box, never smaller than 16 by 8.
 typedef struct MmaEncoding {
@@ -30,6 +38,7 @@ typedef struct MmaEncoding {
     uint8_t warps_m, warps_n, warps_batch;
     uint8_t is_right_operand; // ENCODING_OPERAND: 0 for [M, K], 1 for [K, N]
     uint8_t element_bytes;    // ENCODING_OPERAND: 1, 2 or 4
+    uint8_t row_order;
 } MmaEncoding;
 
 // The contiguous axis is cut into strips of `swizzle_bytes`. A strip's rows lie one after another, then come the
@@ -76,8 +85,8 @@ Layout encoding_layout(const Encoding *encoding, const Shape *shape);
 Encoding encoding_describe(const Layout *layout, const Shape *shape, const Encoding *related);
 
 // One line, such as `blocked<per_thread=[1, 8], lanes=[4, 8], warps=[4, 1], order=[1, 0]>`, with real counts.
-// The others read `mma<warps=[2, 2]>`, `wgmma<warps=[4, 1], sliced=[1]>`, `mma<warps=[2, 2], operand=left,
-// element_bytes=2>`, `shared<contiguous_axis=1, swizzle_bytes=128, element_bytes=2>`,
+// The others read `mma<warps=[2, 2]>`, `wgmma<warps=[4, 1], rows=paired, sliced=[1]>`, `mma<warps=[2, 2],
+// operand=left, element_bytes=2>`, `shared<contiguous_axis=1, swizzle_bytes=128, element_bytes=2>`,
 // `linear<registers=[1], lanes=[2, 4, 8, 0, 0], warps=[16]>` and `linear<offsets=[1, 2, 5]>`.
 void encoding_print(Text *out, const Encoding *encoding);
 

@@ -44,6 +44,8 @@ static const char *check_fragment(const Encoding *encoding, int warp_bits) {
         return "it spreads warps over a batch axis that it does not have";
     if (mma->is_wgmma && mma->warps_m < 2)
         return "wgmma needs at least four warps along its rows";
+    if (mma->row_order && !mma->is_wgmma)
+        return "only wgmma can reorder its rows";
     if (encoding->kind == ENCODING_OPERAND && !is_power_of_two_within(mma->element_bytes, 1, 4))
         return "an operand's elements have 1, 2 or 4 bytes";
     return NULL;

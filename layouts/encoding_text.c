@@ -32,6 +32,8 @@ static void print_fragment(Text *out, const Encoding *encoding) {
     const uint8_t warps[] = {mma->warps_batch, mma->warps_m, mma->warps_n};
     int rank = encoding->rank == 3 ? 3 : 2;
     print_counts(out, mma->is_wgmma ? "wgmma<warps" : "mma<warps", warps + 3 - rank, rank);
+    if (mma->row_order)
+        text_add(out, mma->row_order == ROWS_PAIRED ? ", rows=paired" : ", rows=spread");
     if (encoding->kind == ENCODING_OPERAND)
         text_printf(out, ", operand=%s, element_bytes=%d", mma->is_right_operand ? "right" : "left",
                     mma->element_bytes);
@@ -172,6 +174,11 @@ static void read_fragment(Reader *reader, Encoding *encoding, bool is_wgmma) {
                                                  .warps_m = warps[rank - 2],
                                                  .warps_n = warps[rank - 1],
                                                  .warps_batch = rank == 3 ? warps[0] : 0});
+    if (accept(reader, ", rows=")) {
+        bool is_paired = accept(reader, "paired");
+        require(reader, is_paired || accept(reader, "spread"), "expected `paired` or `spread`");
+        encoding->mma.row_order = is_paired ? ROWS_PAIRED : ROWS_SPREAD;
+    }
     if (!accept(reader, ", operand="))
         return;
     bool is_right = accept(reader, "right");

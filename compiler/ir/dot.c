@@ -53,6 +53,23 @@ Layout dot_operand_layout(Function *function, const Op *dot, int operand) {
     return layouts_get(function->layouts, &encoding, &type->shape);
 }
 
+static const char *check_wgmma_reads(const Op *dot, int operand) {
+    const Type *type = dot->operands[operand]->type;
+    if (type->encoding.kind != ENCODING_SHARED || type->encoding.shared.element_bytes != dtype_bytes(type->element))
+        return "wgmma reads only buffers with a `shared` encoding of their element's size";
+    const SharedEncoding *shared = &type->encoding.shared;
+    if (shape_extent(&type->shape, shared->contiguous_axis) * shared->element_bytes < shared->swizzle_bytes)
+        return "wgmma needs a buffer's contiguous axis to be at least as long as its swizzle";
+    if (shared->element_bytes != 2 && shared->contiguous_axis != dot_depth_axis(dot, operand))
+        return "wgmma needs K to be the contiguous axis of its right operand, unless the elements have 16 bits";
+    return NULL;
+}
+
+bool dot_streams_left(const Op *dot) {
+    return is_wgmma(dot) && type_is_buffer(dot->operands[DOT_LEFT]->type) &&
+           (dot->results[0]->type->encoding.mma.row_order || check_wgmma_reads(dot, DOT_LEFT));
+}
+
 static const char *check_operand(Function *function, const Op *dot, int operand) {
     const Type *type = dot->operands[operand]->type;
     bool is_warpgroup = dot_unit(dot) == UNIT_WGMMA;
@@ -66,16 +83,7 @@ static const char *check_operand(Function *function, const Op *dot, int operand)
     }
     if (type->stages != 1)
         return "an operand must be one stage of a buffer";
-    if (!is_warpgroup)
-        return NULL;
-    if (type->encoding.kind != ENCODING_SHARED || type->encoding.shared.element_bytes != dtype_bytes(type->element))
-        return "wgmma reads only buffers with a `shared` encoding of their element's size";
-    const SharedEncoding *shared = &type->encoding.shared;
-    if (shape_extent(&type->shape, shared->contiguous_axis) * shared->element_bytes < shared->swizzle_bytes)
-        return "wgmma needs a buffer's contiguous axis to be at least as long as its swizzle";
-    if (shared->element_bytes != 2 && shared->contiguous_axis != dot_depth_axis(dot, operand))
-        return "wgmma needs K to be the contiguous axis of a buffer, unless its elements have 16 bits";
-    return NULL;
+    return is_warpgroup && operand == DOT_RIGHT ? check_wgmma_reads(dot, operand) : NULL;
 }
 
 const char *dot_check_layouts(Function *function, const Op *dot) {

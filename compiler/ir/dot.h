@@ -26,6 +26,9 @@ int dot_depth(const Op *dot);
 // Whether products are summed apart from the accumulator, to be added to it at full precision.
 bool dot_sums_apart(const Op *dot);
 
+// Whether a wgmma's left operand is a buffer that the threads must read for it, half of K at a time.
+bool dot_streams_left(const Op *dot);
+
 // The layout in which the unit wants an operand in registers: K in each thread for UNIT_FMA, else fragments.
 Layout dot_operand_layout(Function *function, const Op *dot, int operand);
 

@@ -65,7 +65,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map, only;
+    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map, only, until_written;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;
@@ -108,7 +108,7 @@ enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
 enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 // Of the operations on rings, and of box stores; the blocks of `specialise`; what `worker` asks.
-enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER };
+enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER, RING_MARGINS = RING_CORNER + 3 };
 enum { ROLE_PRODUCER, ROLE_CONSUMERS };
 enum { WORKER_INDEX, WORKER_COUNT };
 enum { ONLY_FIRST = 1, ONLY_SECOND };

@@ -85,8 +85,8 @@ static const TensorMap *require_corner(const Verifier *verifier) {
     const Op *op = verifier->op;
     DType element = op->operands[RING_BUFFER]->type->element;
     require_scalar(verifier, RING_CORNER, dtype_pointer_to(element));
-    require_scalar(verifier, RING_CORNER + 1, DTYPE_I32);
-    require_scalar(verifier, RING_CORNER + 2, DTYPE_I32);
+    for (int i = RING_CORNER + 1; i < op->operand_count; i++)
+        require_scalar(verifier, i, DTYPE_I32);
     const LaunchPlan *plan = &verifier->function->plan;
     VERIFY(verifier, op->attributes.map < plan->tensor_map_count, "there is no tensor map %d", op->attributes.map);
     const TensorMap *map = &plan->tensor_maps[op->attributes.map];
@@ -94,7 +94,14 @@ static const TensorMap *require_corner(const Verifier *verifier) {
     return map;
 }
 
+static void require_box_operands(const Verifier *verifier) {
+    const Op *op = verifier->op;
+    VERIFY(verifier, op->operand_count == RING_MARGINS || op->operand_count == RING_MARGINS + 2,
+           "takes %d operands, or %d with margins", RING_MARGINS, RING_MARGINS + 2);
+}
+
 static void verify_produce(const Verifier *verifier) {
+    require_box_operands(verifier);
     require_turn(verifier, ROLE_PRODUCER);
     const TensorMap *map = require_corner(verifier);
     const Type *ring = verifier->op->operands[RING_BUFFER]->type;
@@ -111,6 +118,7 @@ static void verify_produce(const Verifier *verifier) {
 }
 
 static void verify_box_store(const Verifier *verifier) {
+    require_box_operands(verifier);
     const Op *op = verifier->op;
     const Type *tile = op->operands[BOX_TILE]->type;
     VERIFY(verifier, role_of(op) == ROLE_CONSUMERS, "belongs only in the consumers block of `specialise`");

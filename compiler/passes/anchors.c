@@ -1,6 +1,6 @@
 #include "compiler/passes/anchors.h"
 
-#include "compiler/ir/dot.h"
+#include "compiler/passes/dot_operands.h"
 
 // Costs are in cycles of the pipe that serves both global and shared memory, for one warp.
 enum { LINE_BITS = 7, BARRIER_COST = 24 };
@@ -71,13 +71,24 @@ static MmaEncoding spread_warps(const Shape *shape, int warp_bits, bool is_wgmma
     return mma;
 }
 
-const Type *accumulator_layout(Function *function, const Op *dot, bool keeps_rows_whole) {
+static RowOrder row_order_for(const AddressFacts *facts, const Op *dot) {
+    OperandSource left = find_operand_source(facts, dot, DOT_LEFT);
+    int bytes = dtype_bytes(left.tile->type->element);
+    if (bytes == 2 || left.memory_axis < 0 || left.memory_axis == left.depth_axis)
+        return ROWS_PLAIN;
+    return bytes == 1 ? ROWS_PAIRED : ROWS_SPREAD;
+}
+
+const Type *accumulator_layout(Function *function, const AddressFacts *facts, const Op *dot, bool keeps_rows_whole) {
     const Type *bare = dot->results[0]->type;
     DotUnit unit = dot_best_unit(function, dot);
     int last = bare->shape.rank - 1;
     if (unit == UNIT_FMA)
         return blocked_layout(function, bare, (Vector){last, min_int(2, bare->shape.bits[last])});
     MmaEncoding mma = spread_warps(&bare->shape, ir_warp_bits(function), unit == UNIT_WGMMA, keeps_rows_whole);
+    // Dots that must agree on a layout keep the plain order.
+    if (unit == UNIT_WGMMA && !keeps_rows_whole)
+        mma.row_order = (uint8_t)row_order_for(facts, dot);
     Encoding encoding = encoding_mma(bare->shape.rank, mma);
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }

@@ -14,7 +14,7 @@ const Type *coalesced_layout(Function *function, const AddressFacts *facts, cons
 bool access_accepts(const AddressFacts *facts, const Op *access, const Layout *layout, const Layout *coalesced);
 
 // The type of a dot's result. `keeps_rows_whole` favours kernels that reduce results or feed them to other dots.
-const Type *accumulator_layout(Function *function, const Op *dot, bool keeps_rows_whole);
+const Type *accumulator_layout(Function *function, const AddressFacts *facts, const Op *dot, bool keeps_rows_whole);
 
 // The type of the left operand in the registers of a tensor-core dot with this result.
 const Type *left_operand_layout(Function *function, const Op *dot, const Type *result);

@@ -131,10 +131,8 @@ static Value *dot_operand(Rebuilder *r, const Op *dot, int operand) {
     if (r->choice.is_recomputed[value->id] ||
         (!source.load && converts_within_warps(r->function, in_any_layout(r, value)->type, fragments)))
         return in_layout(r, value, fragments);
-    if (!needs_depth_major || source.memory_axis < 0 || source.memory_axis == source.depth_axis)
-        return share_operand(r, &source, needs_depth_major);
-    Value *buffer = share_operand(r, &source, false);
-    return ir_add_result(r->function, build_op(&r->builder, OP_FETCH, &buffer, 1), fragments);
+    // What lies across K in memory stays so, to be prefetched, and is read through registers.
+    return share_operand(r, &source, needs_depth_major && source.memory_axis < 0);
 }
 
 // The layout that a slot keeps: inside a loop, where a conversion would cost most.

@@ -1,6 +1,7 @@
 // A box store needs no barrier: each warp passes its own share of the tile through its own shared memory, piece by
 // piece, and goes on while the last pieces drain. Nothing orders it with other accesses, so it serves only a store
-// that runs once, and is the kernel's only access through its parameter.
+// that is the kernel's only access through its parameter, and that runs once, or seldom enough to wait for its last
+// run.
 #include "compiler/ir/box_store.h"
 #include "compiler/ir/carried.h"
 #include "compiler/passes/boxes.h"
@@ -29,6 +30,21 @@ static Origins find_private_origins(Function *function, const Origins *origins) 
     return once & ~again;
 }
 
+// The body of one of the grid's programs.
+static const Block *program_body(const Function *function) {
+    const Op *op = function->body.last;
+    while (function->plan.is_persistent && op->code != OP_FOR)
+        op = op->previous;
+    return function->plan.is_persistent ? op->blocks[0] : &function->body;
+}
+
+static bool repeats(const Function *function, const Op *op) {
+    for (const Block *block = op->parent; block != program_body(function); block = block->owner->parent)
+        if (is_loop(block->owner))
+            return true;
+    return false;
+}
+
 static bool lower_store(Function *function, const AddressFacts *facts, Op *store) {
     Builder builder = builder_at(function, store->parent, store);
     builder.place = store->place;
@@ -53,8 +69,11 @@ static bool lower_store(Function *function, const AddressFacts *facts, Op *store
     Builder outside = builder_at(function, &function->body, outermost);
     outside.place = store->place;
     Value *buffer = ir_add_result(function, build_op(&outside, OP_ALLOCATE, NULL, 0), staging);
-    Op *op =
-        build_op(&builder, OP_BOX_STORE, (Value *[]){buffer, tile, box.corner[0], box.corner[1], box.corner[2]}, 5);
+    if (repeats(function, store)) {
+        build_op(&builder, OP_BOX_WAIT, &buffer, 1)->attributes.until_written = true;
+        build_op(&builder, OP_BARRIER, NULL, 0);
+    }
+    Op *op = build_box_op(&builder, OP_BOX_STORE, buffer, tile, &box);
     op->attributes.box.map = map;
     op->attributes.box.column_axis = box.column_axis;
     outside.before = NULL;
@@ -63,12 +82,20 @@ static bool lower_store(Function *function, const AddressFacts *facts, Op *store
     return true;
 }
 
-static void find_single_stores(Job *job, const Block *block, OpList *stores) {
+static bool holds_a_loop(const Block *block) {
+    FOR_EACH_OP (op, block)
+        if (is_loop(op))
+            return true;
+    return false;
+}
+
+static void find_rare_stores(Job *job, const Block *block, OpList *stores) {
     FOR_EACH_OP (op, block) {
         if (op->code == OP_STORE)
             PUSH(job, *stores, op);
-        for (int i = 0; op->code == OP_IF && i < 2; i++)
-            find_single_stores(job, op->blocks[i], stores);
+        if (op->code == OP_IF || (op->code == OP_FOR && holds_a_loop(op->blocks[0])))
+            for (int i = 0; i < ir_block_count(op); i++)
+                find_rare_stores(job, op->blocks[i], stores);
     }
 }
 
@@ -77,8 +104,7 @@ bool store_through_maps(Function *function) {
     Origins private_origins = find_private_origins(function, origins);
     const AddressFacts *facts = analyse_addresses(function);
     OpList stores = {0};
-    find_single_stores(function->job, function->plan.is_persistent ? function->body.last->blocks[0] : &function->body,
-                       &stores);
+    find_rare_stores(function->job, program_body(function), &stores);
     bool has_lowered = false;
     for (int i = 0; i < stores.count; i++) {
         Origins these = origins[stores.items[i]->operands[ACCESS_POINTERS]->id];

@@ -1,6 +1,6 @@
 // A map need not describe the user's tensor, only clip the tile as its mask does. So the map is just one tile long,
 // and the tile is placed to overhang its end by as much as is masked. A bound may be any scalar, zero or loaded.
-// Lower bounds are refused: they need negative coordinates, which fault in a map whose base is no address.
+// Lower bounds would need negative coordinates, which fault in a map whose base is no address. They become margins.
 #include "compiler/passes/boxes.h"
 
 #include "compiler/passes/strided.h"
@@ -9,25 +9,34 @@ enum { MAX_MASK_TERMS = 64, COPY_ALIGNMENT = 16 };
 
 typedef struct Bounds {
     StrideFinder finder;
-    Value *counts[BOX_RANK]; // i64: how many elements of the axis the bounds let through; null for all
-    Value *enabled;          // the mask's scalar terms
+    const Shape *shape;
+    Value *starts[BOX_RANK], *ends[BOX_RANK]; // i32: the part of each axis that the bounds let through; or null
+    Value *enabled;                           // the mask's scalar terms
     int terms;
 } Bounds;
 
-static Value *build_i64(Builder *builder, int64_t value) {
-    return build_integer(builder, ir_scalar_type(builder->function, DTYPE_I64), value);
+// How many of `length` numbers from `start` up are below `limit`, or at most that, as an i32. The producer's pace
+// limits small tiles, so this stays in the operands' own width, where their distance fits only without a sign.
+static Value *count_below(Builder *builder, Value *start, Value *limit, bool or_equal, int length) {
+    DType wide = dtype_bytes(start->type->element) == 8 ? DTYPE_I64 : DTYPE_I32;
+    start = build_cast(builder, start, wide);
+    limit = build_cast(builder, limit, wide);
+    Value *distance =
+        build_bitcast(builder, build_binary(builder, OP_SUB, limit, start), wide == DTYPE_I64 ? DTYPE_U64 : DTYPE_U32);
+    distance = build_binary(builder, OP_MIN, distance, build_integer(builder, distance->type, length - or_equal));
+    Value *count =
+        build_binary(builder, OP_ADD, build_cast(builder, distance, DTYPE_I32), build_i32(builder, or_equal));
+    return build_select(builder, build_compare(builder, COMPARE_LE, start, limit), count, build_i32(builder, 0));
 }
 
-static bool add_bound(Builder *builder, Value **count, Predicate predicate, Value *start, Value *limit) {
-    if (predicate != COMPARE_LT && predicate != COMPARE_LE)
-        return false;
-    start = build_cast(builder, start, DTYPE_I64);
-    limit = build_cast(builder, limit, DTYPE_I64);
-    if (predicate == COMPARE_LE)
-        limit = build_binary(builder, OP_ADD, limit, build_i64(builder, 1));
-    Value *allowed = build_binary(builder, OP_SUB, limit, start);
-    *count = *count ? build_binary(builder, OP_MIN, *count, allowed) : allowed;
-    return true;
+// The comparison is of `start` plus the coordinate with `limit`.
+static void add_bound(Bounds *bounds, int axis, Predicate predicate, Value *start, Value *limit) {
+    Builder *builder = bounds->finder.builder;
+    Value *edge = count_below(builder, start, limit, predicate == COMPARE_LE || predicate == COMPARE_GT,
+                              shape_extent(bounds->shape, axis));
+    bool is_upper = predicate == COMPARE_LT || predicate == COMPARE_LE;
+    Value **bound = is_upper ? &bounds->ends[axis] : &bounds->starts[axis];
+    *bound = *bound ? build_binary(builder, is_upper ? OP_MIN : OP_MAX, *bound, edge) : edge;
 }
 
 // `axes` takes the comparison's axes to the access's.
@@ -49,8 +58,9 @@ static bool add_comparison(Bounds *bounds, const Op *compare, const int *axes) {
         side = i / BOX_RANK;
         axis = axes[i % BOX_RANK];
     }
-    return axis >= 0 && add_bound(bounds->finder.builder, &bounds->counts[axis], side ? MIRRORED[predicate] : predicate,
-                                  sides[side]->origin, sides[!side]->origin);
+    if (axis >= 0)
+        add_bound(bounds, axis, side ? MIRRORED[predicate] : predicate, sides[side]->origin, sides[!side]->origin);
+    return axis >= 0;
 }
 
 static bool add_mask(Bounds *bounds, Value *mask, const int *axes) {
@@ -75,17 +85,10 @@ static bool add_mask(Bounds *bounds, Value *mask, const int *axes) {
     return add_mask(bounds, op->operands[0], inner);
 }
 
-static Value *build_clamp(Builder *builder, Value *value, int64_t low, int64_t high) {
-    value = build_binary(builder, OP_MAX, value, build_i64(builder, low));
-    return build_binary(builder, OP_MIN, value, build_i64(builder, high));
-}
-
 // The first element's coordinate, in a map whose extent is `length`.
-static Value *place_axis(Builder *builder, Value *count, Value *enabled, int length) {
-    Value *outside = build_i64(builder, length);
-    Value *coordinate =
-        build_binary(builder, OP_SUB, outside, count ? build_clamp(builder, count, 0, length) : outside);
-    return build_cast(builder, build_select(builder, enabled, coordinate, outside), DTYPE_I32);
+static Value *place_axis(Builder *builder, Value *end, Value *enabled, int length) {
+    Value *outside = build_i32(builder, length);
+    return build_select(builder, enabled, build_binary(builder, OP_SUB, outside, end ? end : outside), outside);
 }
 
 const char *find_box(Builder *builder, const AddressFacts *facts, const Op *access, Box *box) {
@@ -98,7 +101,7 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
     if (bytes << vector.bits < COPY_ALIGNMENT)
         return "its rows are not known to be contiguous, and aligned and masked in units of 16 bytes";
     Value *always = build_constant(builder, ir_scalar_type(builder->function, DTYPE_I1), 1);
-    Bounds bounds = {.finder = {.builder = builder}, .enabled = always};
+    Bounds bounds = {.finder = {.builder = builder}, .shape = shape, .enabled = always};
     const Strided *address = find_strided(&bounds.finder, pointers);
     int columns = vector.axis, rows = 1 - columns;
     if (!address || !launch_value_is(&address->steps[columns], 1))
@@ -109,13 +112,23 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
         return "its row stride is zero, negative or too large";
     stride->constant *= bytes;
     if (!add_mask(&bounds, access->operands[ACCESS_MASK], (const int[]){0, 1}))
-        return "its mask is not made of upper bounds on its rows and columns";
+        return "its mask is not made of bounds on its rows and columns";
     box->corner[0] = address->origin;
     box->map.rows = shape_extent(shape, rows);
     box->map.columns = shape_extent(shape, columns);
-    box->corner[1] = place_axis(builder, bounds.counts[rows], bounds.enabled, box->map.rows);
-    box->corner[2] = place_axis(builder, bounds.counts[columns], always, box->map.columns);
+    box->corner[1] = place_axis(builder, bounds.ends[rows], bounds.enabled, box->map.rows);
+    box->corner[2] = place_axis(builder, bounds.ends[columns], always, box->map.columns);
+    if (bounds.starts[rows] || bounds.starts[columns]) {
+        box->margins[0] = bounds.starts[rows] ? bounds.starts[rows] : build_i32(builder, 0);
+        box->margins[1] = bounds.starts[columns] ? bounds.starts[columns] : build_i32(builder, 0);
+    }
     return NULL;
+}
+
+Op *build_box_op(Builder *builder, Opcode code, Value *buffer, Value *second, const Box *box) {
+    Value *operands[] = {buffer,         second,          box->corner[0], box->corner[1],
+                         box->corner[2], box->margins[0], box->margins[1]};
+    return build_op(builder, code, operands, box->margins[0] ? COUNT_OF(operands) : RING_MARGINS);
 }
 
 int plan_tensor_map(Function *function, const TensorMap *map) {

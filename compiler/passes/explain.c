@@ -64,7 +64,9 @@ static void describe_dot(Text *out, const Function *function, const Op *dot) {
         return;
     }
     text_printf(out, "%s, the left operand from %s%s", unit == UNIT_WGMMA ? "wgmma" : "mma.sync",
-                type_is_buffer(dot->operands[DOT_LEFT]->type) ? "shared memory" : "registers",
+                !type_is_buffer(dot->operands[DOT_LEFT]->type) ? "registers"
+                : dot_streams_left(dot)                        ? "shared memory through registers"
+                                                               : "shared memory",
                 dot->attributes.dot.async ? ", in flight while other work is issued" : "");
     if (unit == UNIT_MMA_SYNC && function->target.sm == 90)
         text_printf(out, "\n    not wgmma: %s", why_no_wgmma(function, dot));
@@ -92,7 +94,7 @@ static bool describe(Text *out, Function *function, const AddressFacts *facts, c
                     tile_name(function, first->element, first), first->stages, first->stages > 1 ? "s" : "");
         return true;
     case OP_BOX_STORE:
-        text_printf(out, "store %s: TMA, by each warp, with no barrier",
+        text_printf(out, "store %s: TMA, by each warp",
                     tile_name(function, first->element, op->operands[BOX_TILE]->type));
         return true;
     case OP_DOT:

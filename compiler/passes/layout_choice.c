@@ -235,7 +235,7 @@ static void anchor_dots(Chooser *chooser) {
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         if (op->code != OP_DOT)
             continue;
-        const Type *type = accumulator_layout(function, op, row_users > 1);
+        const Type *type = accumulator_layout(function, chooser->choice.facts, op, row_users > 1);
         chooser->choice.anchored[op->id] = type;
         offer(chooser, op->results[0], type, RANK_DOT);
         offer(chooser, op->operands[DOT_ACCUMULATOR], type, RANK_DOT);

@@ -202,10 +202,11 @@ void place_barriers(Function *function) {
                      .known_ops = function->op_count};
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         placer.bytes[op->id] = (int)shared_bytes_of(function, op, uses);
-        bool *is_read = is_wgmma(op) ? placer.feeds_wgmma : placer.is_fetched;
-        for (int i = 0; (op->code == OP_DOT || op->code == OP_FETCH) && i < op->operand_count; i++)
+        for (int i = 0; (op->code == OP_DOT || op->code == OP_FETCH) && i < op->operand_count; i++) {
+            bool in_place = is_wgmma(op) && !(i == DOT_LEFT && dot_streams_left(op));
             if (type_is_buffer(op->operands[i]->type))
-                is_read[buffer_origin(op->operands[i])->id] = true;
+                (in_place ? placer.feeds_wgmma : placer.is_fetched)[buffer_origin(op->operands[i])->id] = true;
+        }
     }
     place_in_block(&placer, &function->body, NEW(function->job, Hazards));
 }

@@ -7,6 +7,8 @@
 
 enum { TF32_DROPPED_BITS = 13 };
 
+typedef LIST(Op *) OpList;
+
 static Value *build_dot(Builder *builder, const Op *like, Value *left, Value *right, Value *accumulator) {
     Attributes attributes = like->attributes;
     if (attributes.dot.precision == PRECISION_TF32X3)
@@ -53,7 +55,7 @@ static bool gains_from_swap(Function *function, const AddressFacts *facts, const
 }
 
 // Null where the dot is fine as it is.
-static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot) {
+static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot, OpList *swapped) {
     Function *function = builder->function;
     Value *left = dot->operands[DOT_LEFT], *right = dot->operands[DOT_RIGHT];
     Value *accumulator = dot->operands[DOT_ACCUMULATOR];
@@ -77,15 +79,42 @@ static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot) 
     Value *result = NULL;
     if (swaps) {
         Value *new_left = transpose(builder, right), *new_right = transpose(builder, left);
-        result = transpose(builder, build_dot(builder, dot, new_left, new_right, transpose(builder, accumulator)));
+        Value *product = build_dot(builder, dot, new_left, new_right, transpose(builder, accumulator));
+        PUSH(function->job, *swapped, product->op);
+        result = transpose(builder, product);
     } else {
         result = build_dot(builder, dot, left, right, accumulator);
     }
     return build_cast(builder, result, dot->results[0]->type->element);
 }
 
+// Whether a dot's loop transposes a carried value to accumulate onto it, and yields the result transposed back.
+static bool carries_its_transpose(const Op *dot) {
+    const Op *before = ir_made_by(dot->operands[DOT_ACCUMULATOR], OP_PERMUTE);
+    const Value *carried = before ? before->operands[0] : NULL;
+    if (!carried || carried->op || ir_home(carried) != dot->parent)
+        return false;
+    const Op *after = ir_made_by(dot->parent->last->operands[carried->index - 1], OP_PERMUTE);
+    return after && after->operands[0] == dot->results[0];
+}
+
+// With nothing between the accumulator and the back edge, the dot can stay in flight across it. The old slot is left
+// for whatever else reads it in the loop, and is otherwise dead.
+static void carry_transposed(Function *function, Op *dot, ValueMap *replaced) {
+    Block *body = dot->parent;
+    Op *loop = body->owner;
+    int slot = dot->operands[DOT_ACCUMULATOR]->op->operands[0]->index - 1;
+    Builder builder = builder_at(function, loop->parent, loop);
+    builder.place = dot->place;
+    ir_add_operand(function, loop, transpose(&builder, loop->operands[FOR_FIRST_CARRIED + slot]));
+    dot->operands[DOT_ACCUMULATOR] = ir_add_argument(function, body, dot->results[0]->type);
+    ir_add_operand(function, body->last, dot->results[0]);
+    builder.before = loop->next;
+    replaced->to[loop->results[slot]->id] = transpose(&builder, ir_add_result(function, loop, dot->results[0]->type));
+}
+
 void prepare_dots(Function *function) {
-    LIST(Op *) dots = {0};
+    OpList dots = {0}, swapped = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         if (op->code == OP_DOT)
             PUSH(function->job, dots, op);
@@ -99,8 +128,13 @@ void prepare_dots(Function *function) {
         builder.block = dot->parent;
         builder.before = dot;
         builder.place = dot->place;
-        replaced.to[dot->results[0]->id] = rewrite_dot(&builder, facts, dot);
+        replaced.to[dot->results[0]->id] = rewrite_dot(&builder, facts, dot, &swapped);
     }
     ir_apply_map(&function->body, &replaced);
+    for (int i = 0; i < swapped.count; i++)
+        if (carries_its_transpose(swapped.items[i]))
+            carry_transposed(function, swapped.items[i], &replaced);
+    if (swapped.count)
+        ir_apply_map(&function->body, &replaced);
     remove_dead_code(function);
 }

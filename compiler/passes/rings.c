@@ -91,9 +91,9 @@ static const char *feed_load(Feeder *feeder, const PrefetchPlan *plan, const Pre
     if (map < 0)
         return "the kernel would need too many tensor maps";
     Value *ring = ring_for(feeder, plan, prefetch), *turn = build_i32(&builder, 0);
-    Value *operands[] = {ring, turn, box.corner[0], box.corner[1], box.corner[2]};
-    build_op(&builder, OP_PRODUCE, operands, COUNT_OF(operands))->attributes.map = map;
-    Value *stage = ir_add_result(function, build_op(&builder, OP_ACQUIRE, operands, 2), prefetch->stage_type);
+    build_box_op(&builder, OP_PRODUCE, ring, turn, &box)->attributes.map = map;
+    Op *acquire = build_op(&builder, OP_ACQUIRE, (Value *[]){ring, turn}, 2);
+    Value *stage = ir_add_result(function, acquire, prefetch->stage_type);
     replace_load(&builder, feeder->planner.uses, prefetch, stage, &feeder->replaced);
     return NULL;
 }

@@ -124,6 +124,7 @@ Specialised specialise_warps(Function *function, ProducerForm form) {
     take_turns(function, &rings);
     function->plan.producer_warps = producer_warps_for(function);
     split_roles(function, &rings);
+    hoist_invariants_within(function, function->body.last->blocks[ROLE_PRODUCER]);
     if (!producer_stands_alone(function))
         return give_up(function, "its loads depend on a tile, or on memory that the kernel writes");
     return SPECIALISED;

@@ -35,7 +35,8 @@ static uint32_t element_address(const SharedAccess *access, const uint32_t *give
     int byte = i * element_bytes, matrix = byte / 4;
     switch (access->instruction) {
     case ACCESS_MATRIX: return given[8 * matrix + lane / 4] + (uint32_t)(lane % 4 * 4 + byte % 4);
-    case ACCESS_MATRIX_TRANSPOSED: return given[8 * matrix + lane % 4 * 2 + i % 2] + (uint32_t)(lane / 4 * 2);
+    case ACCESS_MATRIX_TRANSPOSED:
+        return given[8 * matrix + lane % 4 * 2 + byte / 2 % 2] + (uint32_t)(lane / 4 * 2 + byte % 2);
     default: return given[lane] + (uint32_t)byte;
     }
 }
@@ -131,7 +132,7 @@ static void random_conversions_are_right_and_free_of_conflicts(void **state) {
     (void)state;
     Random random = {1};
     int shuffles = 0, rounds = 0, instructions[3] = {0};
-    for (int trial = 0; trial < 2000; trial++) {
+    for (int trial = 0; trial < 4000; trial++) {
         int warp_bits = random_below(&random, 4), sm = random_below(&random, 2) ? 90 : 80;
         int index_bits = trial % 50 ? random_below(&random, 12) : 14 + random_below(&random, 2);
         Shape shape = random_shape(&random, 2, index_bits);

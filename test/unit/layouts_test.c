@@ -226,6 +226,7 @@ static void faulty_encodings_are_refused_with_their_cause(void **state) {
         {"mma<warps=[1, 2, 1], sliced=[5]>", "slices an axis"},
         {"mma<warps=[2, 1], operand=left, element_bytes=8>", "1, 2 or 4"},
         {"wgmma<warps=[2, 1]>", "four warps"},
+        {"mma<warps=[2, 1], rows=paired>", "only wgmma"},
         {"shared<contiguous_axis=2, swizzle_bytes=32, element_bytes=2>", "contiguous axis"},
         {"shared<contiguous_axis=1, swizzle_bytes=48, element_bytes=2>", "16, 32, 64 or 128"},
         {"shared<contiguous_axis=1, swizzle_bytes=32, element_bytes=0>", "1, 2, 4 or 8"},

@@ -52,6 +52,7 @@ static inline Encoding random_fragment_encoding(Random *random, int rank, int wa
     mma.warps_m = (uint8_t)random_below(random, warp_bits - mma.warps_batch + 1);
     mma.warps_n = (uint8_t)(warp_bits - mma.warps_batch - mma.warps_m);
     mma.is_wgmma = mma.warps_m >= 2 && random_below(random, 2);
+    mma.row_order = (uint8_t)(mma.is_wgmma ? random_below(random, ROWS_SPREAD + 1) : ROWS_PLAIN);
     Encoding accumulator = encoding_mma(rank, mma);
     if (random_below(random, 2))
         return accumulator;

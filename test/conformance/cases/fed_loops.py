@@ -259,3 +259,55 @@ def fp8_sums_are_promoted_as_often_as_asked(rng, every):
     a[:, 0] = b[:, 0] = 448
     args = dict(a=a, b=b, out=np.full((64, 64), GUARD, np.float32), K=512, EVERY=every)
     return Launch(promoted, (1,), args, dict(out=product(a, b.T)))
+
+
+@case(dtype=[np.float32, e4m3, np.int8], order=["NN", "TN", "TT"], block=[(128, 128, 32, 8), (64, 64, 64, 4)])
+def operands_across_k_pass_through_registers(rng, dtype, order, block):
+    out = np.int32 if dtype == np.int8 else np.float32
+    return gemm_launch(rng, (144, 80, 208), block[:3], dtype, order, out, block[3])
+
+
+@triton.jit
+def running_products(a, b, out, trips):
+    """The loop reads its accumulator besides adding to it."""
+    total, largest = tl.zeros((64, 128), tl.float32), tl.zeros((64, 128), tl.float32)
+    for t in range(trips):
+        largest = tl.maximum(largest, total)
+        total = tl.dot(tl.load(a + t * 2048 + cells(64, 32, 32)), tl.load(b + t * 4096 + cells(32, 128, 128)), total)
+    tl.store(out + cells(64, 128, 128), total + 4096 * largest)
+
+
+@case(trips=[0, 5])
+def a_swapped_accumulator_may_be_read_in_its_loop(rng, trips):
+    a, b = ints(rng, (5, 64, 32), np.float32), ints(rng, (5, 32, 128), np.float32)
+    totals = np.concatenate([np.zeros((1, 64, 128)), product(a, b).cumsum(0)])
+    want = totals[trips] + 4096 * totals[: max(trips, 1)].max(0)
+    args = dict(a=a, b=b, out=np.full((64, 128), GUARD, np.float32), trips=trips)
+    return Launch(running_products, (1,), args, dict(out=want))
+
+
+@triton.jit
+def shifted_tiles(a, b, out, M, N, K, first, step, start, tiles, BM: tl.constexpr, BN: tl.constexpr):
+    """Tiles slide down the diagonal from before the first row and column; each overwrites a part of the last."""
+    left = tl.make_tensor_descriptor(a, [M, K], [K, 1], [BM, 32])
+    right = tl.make_tensor_descriptor(b, [K, N], [N, 1], [32, BN])
+    result = tl.make_tensor_descriptor(out, [M, N], [N, 1], [BM, BN])
+    for tile in range(tiles):
+        row, column = first + tile * step - 3, first + tile * step
+        total = tl.full((BM, BN), tile, tl.float32)
+        for k in range(start, K, 32):
+            total = tl.dot(left.load([row, k]), right.load([k, column]), total)
+        result.store([row, column], total.to(out.dtype.element_ty))
+
+
+@case(dtype=[np.float16, np.float32], block=[(64, 128, 4), (128, 16, 8)], size=[32, 144], start=[-48, 0])
+def descriptors_clip_on_every_side(rng, dtype, block, size, start):
+    a, b = ints(rng, (size, 112), dtype), ints(rng, (112, size), dtype)
+    want = np.full((size, size), GUARD, dtype)
+    for tile in range(8):
+        at = -144 + 48 * tile
+        window = slice(max(at - 3, 0), max(at - 3 + block[0], 0)), slice(max(at, 0), max(at + block[1], 0))
+        want[window] = tile + product(a, b)[window]
+    args = dict(a=a, b=b, out=np.full_like(want, GUARD), M=size, N=size, K=112, first=-144, step=48, start=start)
+    args |= dict(tiles=8, BM=block[0], BN=block[1])
+    return Launch(shifted_tiles, (1,), args, dict(out=want), num_warps=block[2])
