@@ -53,9 +53,11 @@ def fuzz(name, programs, folder, seconds):
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
-    runs = "".join(re.findall(r"number_of_executed_units: (\d+)", (folder / "log").read_text(errors="replace")))
-    verdict = f"a finding in {folder}/log" if status else "clean"
-    print(f"{name}: {runs} inputs in {usage.ru_utime + usage.ru_stime:.0f} CPU seconds, {verdict}", flush=True)
+    said = (folder / "log").read_text(errors="replace")
+    runs = "".join(re.findall(r"number_of_executed_units: (\d+)", said))
+    facts = [f"{runs} inputs in {usage.ru_utime + usage.ru_stime:.0f} CPU seconds"]
+    facts += [*re.findall(r"\d+ reached LLVM", said), f"a finding in {folder}/log" if status else "clean"]
+    print(f"{name}: {', '.join(facts)}", flush=True)
     return status == 0
 
 

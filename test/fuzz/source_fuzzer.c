@@ -8,6 +8,12 @@
 
 enum { USUAL_SIZE = 64, MOST_REGISTERS = 20000 };
 
+static long kernels_emitted;
+
+__attribute__((destructor)) static void report_depth(void) {
+    fprintf(stderr, "%ld reached LLVM\n", kernels_emitted);
+}
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage): for --wrap
 Generated __real_codegen(Function *function, const CodegenOptions *options);
 
@@ -19,6 +25,7 @@ Generated __wrap_codegen(Function *function, const CodegenOptions *options) {
             registers += type_is_tile(op->results[i]->type) ? layout_registers(&op->results[i]->type->layout) : 1;
     if (registers > MOST_REGISTERS)
         job_fail(function->job, STATUS_INVALID, "too large to fuzz");
+    kernels_emitted++;
     return __real_codegen(function, options);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

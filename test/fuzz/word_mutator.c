@@ -130,6 +130,23 @@ static void replace_everywhere(Mutation *m, Piece word, Piece with) {
     }
 }
 
+// As in `lanes=[4, 8]`, where the product must stay.
+static void swap_with_next(Mutation *m, Piece word) {
+    const char *gap = word.start + word.length, *end = m->text + m->size, *next = gap;
+    while (next < end && !is_in_word(*next))
+        next++;
+    const char *after = next;
+    while (after < end && is_in_word(*after))
+        after++;
+    char swapped[LONGEST_PIECE];
+    size_t length = (size_t)(after - word.start);
+    if (length > sizeof swapped)
+        return;
+    char *at = mempcpy(swapped, next, (size_t)(after - next));
+    memcpy(mempcpy(at, gap, (size_t)(next - gap)), word.start, word.length);
+    replace(m, (Piece){word.start, length}, (Piece){swapped, length});
+}
+
 static Piece random_line(Mutation *m) {
     Piece line = piece_of_text(m, is_in_line);
     line.length += line.start + line.length < m->text + m->size;
@@ -139,7 +156,7 @@ static Piece random_line(Mutation *m) {
 // NOLINTNEXTLINE(readability-identifier-naming)
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed) {
     Mutation m = {(char *)bytes, size, room, seed};
-    size_t kind = below(&m, 12);
+    size_t kind = below(&m, 14);
     if (kind < 3 || !size || size > room)
         return LLVMFuzzerMutate(bytes, size, room);
     Piece word = piece_of_text(&m, is_in_word), line = random_line(&m);
@@ -147,7 +164,9 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigne
         replace(&m, word, word_like(&m, word));
     else if (kind < 10)
         replace_everywhere(&m, word, word_like(&m, word));
-    else if (kind < 11)
+    else if (kind < 12)
+        swap_with_next(&m, word);
+    else if (kind < 13)
         replace(&m, line, (Piece){"", 0});
     else
         replace(&m, (Piece){line.start, 0}, random_line(&m));
