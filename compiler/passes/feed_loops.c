@@ -52,6 +52,10 @@ static bool feed_by_producer(Function *function, const Op *original) {
     if (outcome != SPECIALISED)
         return false;
     int resident = resident_programs(function);
+    if (resident > 1 && producer_crowds_out_a_program(function)) {
+        remark(function, NULL, "no producer warp", "its registers would leave no room for a second resident program");
+        return false;
+    }
     for (int i = 0; i < COUNT_OF(RICHER); i++)
         if (try_form(function, original, RICHER[i]) == SPECIALISED && resident_programs(function) == resident)
             return true;

@@ -14,6 +14,9 @@ typedef enum Specialised { SPECIALISED, SPECIALISED_NOT_IN_THIS_FORM, SPECIALISE
 bool wants_a_producer(Function *function);
 Specialised specialise_warps(Function *function, ProducerForm form);
 
+// Whether two programs would have registers on one multiprocessor, but for their producers.
+bool producer_crowds_out_a_program(Function *function);
+
 bool has_loop_for_a_producer(const Function *function);
 
 // Lowers each wgmma loop's prefetched loads to produce and acquire on rings, which it adds to `rings` unattached.

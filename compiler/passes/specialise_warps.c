@@ -84,15 +84,41 @@ static bool nothing_holds_producer_back(const Function *function) {
     return true;
 }
 
-static int producer_warps_for(const Function *function) {
+// The most registers that a thread gives to one loop's dots: to their sums, and if asked, to the operands that it streams.
+static int registers_for_dots(Function *function, bool with_fragments) {
     int most = 0;
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        int sums = 0;
-        for (const Op *dot = op->code == OP_FOR ? op->blocks[0]->first : NULL; dot; dot = dot->next)
-            sums += dot->code == OP_DOT ? layout_registers(&dot->results[0]->type->layout) << dot_sums_apart(dot) : 0;
-        most = max_int(most, sums);
+        int count = 0;
+        for (const Op *dot = op->code == OP_FOR ? op->blocks[0]->first : NULL; dot; dot = dot->next) {
+            if (dot->code != OP_DOT)
+                continue;
+            count += layout_registers(&dot->results[0]->type->layout) << dot_sums_apart(dot);
+            if (with_fragments && dot_streams_left(dot)) {
+                Layout fragments = dot_operand_layout(function, dot, DOT_LEFT);
+                count += layout_registers(&fragments) * dtype_bytes(dot->operands[DOT_LEFT]->type->element) / 4;
+            }
+        }
+        most = max_int(most, count);
     }
-    return function->target.num_warps > WARPGROUP_WARPS && most > MOST_SUMS_BESIDE_A_WARP ? WARPGROUP_WARPS : 1;
+    return most;
+}
+
+static int producer_warps_for(Function *function) {
+    bool needs_more = registers_for_dots(function, false) > MOST_SUMS_BESIDE_A_WARP;
+    return function->target.num_warps > WARPGROUP_WARPS && needs_more ? WARPGROUP_WARPS : 1;
+}
+
+// Each quarter of a multiprocessor has its own registers, and a share of the warps.
+static int registers_for_two_programs(int warps) {
+    enum { QUARTERS = 4, LANE_REGISTERS = 512, STEP = 8 };
+    return LANE_REGISTERS / ((2 * warps + QUARTERS - 1) / QUARTERS) / STEP * STEP;
+}
+
+bool producer_crowds_out_a_program(Function *function) {
+    enum { FOR_ADDRESSES = 26 }; // what ptxas adds in a plain product
+    int needed = registers_for_dots(function, true) + FOR_ADDRESSES, warps = function->target.num_warps;
+    return needed <= registers_for_two_programs(warps) &&
+           needed > registers_for_two_programs(warps + function->plan.producer_warps);
 }
 
 static Specialised give_up(Function *function, const char *reason) {
