@@ -84,7 +84,8 @@ static bool nothing_holds_producer_back(const Function *function) {
     return true;
 }
 
-// The most registers that a thread gives to one loop's dots: to their sums, and if asked, to the operands that it streams.
+// The most registers that a thread gives to one loop's dots: to their sums, and if asked, to the operands that it
+// streams.
 static int registers_for_dots(Function *function, bool with_fragments) {
     int most = 0;
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {

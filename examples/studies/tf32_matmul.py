@@ -13,7 +13,7 @@ ROWS, COLUMNS = 256, 128
 
 def deepened(layouts: str) -> str:
     """Gives the rings of three stages a fourth. A ring's turn counts through twice its stages, so it now ends at 7."""
-    edited, rings = re.subn(r"allocate : buffer<3>", "allocate : buffer<4>", layouts)
+    edited, rings = re.subn(r"buffer<3>", "buffer<4>", layouts)
     edited, turns = re.subn(r"constant 5 : i32", "constant 7 : i32", edited)
     if not rings or not turns:
         raise ValueError("the layout IR has no rings of three stages to edit")
