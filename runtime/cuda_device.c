@@ -27,9 +27,25 @@ static tilec_error *launch(const Launch *work) {
                                         work->options->stream, work->packed->addresses));
 }
 
+static DriverResult encode(Gpu *gpu, const MapGeometry *geometry, void *bytes) {
+    return gpu_encode_map(gpu, bytes, geometry->element_bytes, geometry->swizzle_bytes, TENSOR_MAP_RANK,
+                          geometry->extents, geometry->strides, geometry->box);
+}
+
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
-    return error_from_driver(gpu_encode_map(device->gpu, bytes, geometry->element_bytes, geometry->swizzle_bytes,
-                                            TENSOR_MAP_RANK, geometry->extents, geometry->strides, geometry->box));
+    return error_from_driver(encode(device->gpu, geometry, bytes));
+}
+
+// Our maps have a null base and overlapping dimensions. Drivers take that, but cuda.h does not promise it.
+tilec_error *cuda_try_tensor_map(tilec_device *device) {
+    if (device->info.sm != 90)
+        return NULL;
+    const TensorMap map = {4, 128, .box_columns = 32, .box_rows = 64, .columns = 64, .rows = 64};
+    MapGeometry geometry = plan_geometry(&map, 16);
+    CUtensorMap encoded;
+    DriverResult result = encode(device->gpu, &geometry, &encoded);
+    device->refuses_tensor_maps = result.code == CUDA_ERROR_INVALID_VALUE;
+    return device->refuses_tensor_maps ? NULL : error_from_driver(result);
 }
 
 static tilec_error *synchronize(tilec_device *device) {

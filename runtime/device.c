@@ -83,7 +83,11 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .driver_version = gpu->driver->version,
                               .memory_bytes = gpu->memory_bytes,
                               .l2_bytes = (uint64_t)gpu->l2_bytes};
-    return add_device((tilec_device){context, &CUDA_METHODS, info, .gpu = gpu}, device);
+    tilec_device description = {context, &CUDA_METHODS, info, .gpu = gpu};
+    error = cuda_try_tensor_map(&description);
+    if (error)
+        gpu_close(gpu);
+    return error ? error : add_device(description, device);
 }
 
 tilec_error *tilec_device_open(tilec_context *context, tilec_device_kind kind, int ordinal, tilec_device **device) {

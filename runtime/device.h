@@ -32,6 +32,7 @@ struct tilec_device {
     const DeviceMethods *methods;
     tilec_device_info info;
     Gpu *gpu; // null for the CPU devices
+    bool refuses_tensor_maps;
     tilec_device *next;
     pthread_mutex_t timing_lock; // recursive; held while work is timed, since any other would disturb it
 };
@@ -42,6 +43,9 @@ struct tilec_binary {
 };
 
 void devices_close(tilec_context *context);
+
+// Sets `refuses_tensor_maps`.
+tilec_error *cuda_try_tensor_map(tilec_device *device);
 
 // Null for success.
 tilec_error *error_from_driver(DriverResult result);

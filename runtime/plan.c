@@ -25,7 +25,7 @@ bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t program
     return !plan->is_persistent || programs <= INT32_MAX;
 }
 
-static MapGeometry geometry_of(const TensorMap *map, int64_t row_bytes) {
+MapGeometry plan_geometry(const TensorMap *map, int64_t row_bytes) {
     const uint64_t digit = UINT64_C(1) << ADDRESS_DIGIT_BITS, unit = UINT64_C(1) << ADDRESS_UNIT_BITS;
     return (MapGeometry){.extents = {(uint64_t)map->columns, (uint64_t)map->rows, digit, digit},
                          .strides = {(uint64_t)row_bytes, unit, unit * digit},
@@ -71,7 +71,7 @@ tilec_error *plan_apply(Launch *launch, Hidden *hidden) {
     for (int i = 0; i < plan->tensor_map_count; i++) {
         if (!recall(&code->maps, i, hidden->row_bytes[i], hidden->maps[i])) {
             tilec_device *device = code->settings.device;
-            MapGeometry geometry = geometry_of(&plan->tensor_maps[i], hidden->row_bytes[i]);
+            MapGeometry geometry = plan_geometry(&plan->tensor_maps[i], hidden->row_bytes[i]);
             tilec_error *error = device->methods->encode_map(device, &geometry, hidden->maps[i]);
             if (error)
                 return error;

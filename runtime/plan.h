@@ -41,6 +41,8 @@ static inline bool plan_hides_parameters(const LaunchPlan *plan) {
     return plan->tensor_map_count || plan->is_persistent;
 }
 
+MapGeometry plan_geometry(const TensorMap *map, int64_t row_bytes);
+
 // Whether the arguments and the number of programs suit the plan. Fills `row_bytes`.
 bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *row_bytes);
 

@@ -235,7 +235,8 @@ static Target choose_target(const tilec_kernel *kernel, const tilec_request *req
     target.num_stages = target.num_stages ? target.num_stages : own->num_stages;
     if (!target.sm)
         target.sm = own->sm ? own->sm : request->device ? request->device->info.sm : DEFAULT_SM;
-    target.avoids_tensor_maps = request->flags & TILEC_NO_TENSOR_MAPS || request->until >= TILEC_STAGE_C_HEADER;
+    target.avoids_tensor_maps = request->flags & TILEC_NO_TENSOR_MAPS || request->until >= TILEC_STAGE_C_HEADER ||
+                                (request->device && request->device->refuses_tensor_maps);
     target.is_dependent = request->flags & TILEC_DEPENDENT_LAUNCH && target.sm == 90;
     return target;
 }

@@ -139,11 +139,23 @@ static void launches_carry_their_attributes(void **state) {
     OK(step_run(host, (Step){.n = 70, .step = 2, .flags = TILEC_DEPENDENT_LAUNCH}));
     assert_int_equal(stand_in.cooperative_launches, 1);
     assert_int_equal(stand_in.dependent_launches, 1);
+    int at_first = stand_in.maps_made;
     OK(product_run(host, 96, 112, 0));
     int maps = stand_in.maps_made;
-    assert_true(maps > 0);
+    assert_true(maps > at_first);
     OK(product_run(host, 96, 112, 0));
     assert_int_equal(stand_in.maps_made, maps);
+}
+
+static void a_driver_that_refuses_our_maps_gets_copies(void **state) {
+    (void)state;
+    Host host;
+    stand_in_reset();
+    stand_in.refuses_null_maps = true;
+    OK(host_open(&host, TILEC_DEVICE_CUDA, (tilec_context_options){0}));
+    OK(product_run(&host, 96, 112, 0));
+    host_close(&host);
+    stand_in_reset();
 }
 
 static void the_gpu_decides_the_architecture(void **state) {
@@ -294,6 +306,7 @@ int main(void) {
         cmocka_unit_test(evicted_code_does_not_pile_up),
         ON_GPU(launches_carry_their_attributes),
         cmocka_unit_test(the_gpu_decides_the_architecture),
+        cmocka_unit_test(a_driver_that_refuses_our_maps_gets_copies),
         ON_GPU(statuses_tell_failures_apart),
         ON_GPU(timing_goes_by_time_and_leaves_the_flush_out),
         cmocka_unit_test(any_call_may_fail),

@@ -368,6 +368,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, 
         if (i > 0)
             map.strides[i - 1] = strides[i - 1];
     }
+    if (!base && stand_in.refuses_null_maps)
+        return CUDA_ERROR_INVALID_VALUE;
     const char *problem = is_plain ? sim_encode_tensor_map(encoded, &map) : "a tensor map is misaligned or not plain";
     CALL(USUAL, stand_in.maps_made++, result = problem ? misuse(problem) : CUDA_SUCCESS);
 }

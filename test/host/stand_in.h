@@ -17,6 +17,7 @@ typedef struct StandIn {
     CUresult failure;
     int capability; // of both GPUs
     int most_threads;
+    int refuses_null_maps; // as a stricter driver might
 } StandIn;
 
 // Read and written by tests between calls.
