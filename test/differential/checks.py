@@ -15,6 +15,7 @@ PATHS = {
     "wgmma": "wgmma.mma_async",
     "cp.async": "cp.async.commit_group",
     "TMA loads": "mbarrier::complete_tx",
+    "margins": "cp.async.wait_all;\n\tfence.proxy.async",
     "TMA stores": "cp.async.bulk.commit_group",
     "a producer warpgroup": "setmaxnreg",
     "turns": "bar.arrive",

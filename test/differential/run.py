@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from checks import FAILED, PASSED, TOO_LARGE, Case, Checker
-from generator import generate
+from generator import Settings, generate
 from reduce import reduce
 from workers import Pool
 
@@ -67,8 +67,8 @@ def cases_of(options):
         yield Case(path.stem, text[noted.end() if noted else 0 :], options.arch or (noted[1] if noted else "sm_90a"))
     for seed in range(options.first, options.first + options.count * (not options.files)):
         architecture = options.arch or ARCHITECTURES[seed % len(ARCHITECTURES)]
-        text = generate(seed, architecture, has_gpu=options.device == "cuda", is_for_triton=options.triton)
-        yield Case(f"seed_{seed}", text, architecture)
+        settings = Settings(architecture, options.device == "cuda", options.triton, options.products)
+        yield Case(f"seed_{seed}", generate(seed, settings), architecture)
 
 
 def keep(case, verdicts, folder):
@@ -95,6 +95,7 @@ def parse_options():
     parser.add_argument("--device", default="sim", choices=["sim", "cuda"])
     parser.add_argument("--triton", action="store_true", help="also run Triton's code for each kernel, on the GPU")
     parser.add_argument("--arch", choices=sorted(set(ARCHITECTURES)), help="default: each in turn")
+    parser.add_argument("--products", action="store_true", help="only aligned matrix products, as TMA takes")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")

@@ -9,8 +9,9 @@ the top for a `value`.
 """
 
 from .kernels import Kernels
+from .writer import Settings
 
 
-def generate(seed, architecture, has_gpu=False, is_for_triton=False):
-    """The text of a kernel file that carries its own launch. On a GPU, a few have grids of several waves."""
-    return Kernels(seed, architecture, has_gpu, is_for_triton).kernel()
+def generate(seed, settings: Settings):
+    """The text of a kernel file that carries its own launch."""
+    return Kernels(seed, settings).kernel()

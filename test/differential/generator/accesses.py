@@ -46,7 +46,7 @@ class Accesses(Addresses):
     def load_descriptor(self, shape, type, depth=0):
         if len(shape) != 2 or shape[0] > 128 or shape[1] < 16:
             return None
-        bounds = f"{self.number([shape[0], 27, 200])}, {self.number([min(shape[1], 144), 48, 144, 40])}"
+        bounds = f"{self.number([shape[0], 27, 200])}, {self.number([min(shape[1], 144), 48, 144], [40])}"
         descriptor = (
             f"tl.make_tensor_descriptor({self.input(type)}, [{bounds}], [{self.number([144, 160])}, 1], {list(shape)})"
         )
@@ -62,13 +62,15 @@ class Accesses(Addresses):
     def load_block(self, shape, type, depth=0):
         if len(shape) != 2 or max(shape) > 128:
             return None
-        checked = self.pick([(), ()] if self.is_tidy and self.chance(0.7) else [(), (0,), (1,), (0, 1), (0, 1)])
+        checked = self.pick([(), (0,), (1,), (0, 1), (0, 1)])
         offsets = [[0, 0, 16] + [-16, -32] * (axis in checked) for axis in range(2)]
-        if not self.is_tidy:
-            offsets = [choices + [3] + [-5] * (axis in checked) for axis, choices in enumerate(offsets)]
+        # A tidy tile may start in any row.
+        order = self.pick([(1, 0), (1, 0), (0, 1)])
+        for axis in order[self.is_tidy :]:
+            offsets[axis] += [3] + [-5] * (axis in checked)
         bounds = ", ".join(self.number([extent, 48, 144], [27, 40]) for extent in shape)
         pitch = self.number([WIDEST_PITCH, 160], [131])
-        strides, order = self.pick([(f"{pitch}, 1", (1, 0))] * 2 + [(f"1, {pitch}", (0, 1))])
+        strides = f"{pitch}, 1" if order == (1, 0) else f"1, {pitch}"
         at = ", ".join(self.corner(*offsets))
         block = f"tl.make_block_ptr({self.input(type)}, ({bounds}), ({strides}), ({at}), {shape}, {order})"
         if self.loops:
@@ -171,7 +173,7 @@ class Accesses(Addresses):
             return
         if variable.type.is_float and self.chance(0.04):
             variable = self.convert(variable, self.pick(FP8))
-        if len(variable.shape) == 2 and self.chance(0.12):
+        if len(variable.shape) == 2 and self.chance(0.3 if self.is_tidy else 0.12):
             self.store_block(variable)
         else:
             pointers = self.output_pointers(variable.shape, variable.type)

@@ -94,7 +94,8 @@ class Addresses(Indices):
         if self.is_tidy and axis == 0 and self.chance(0.3):
             limit += self.pick([" - 3", " + pid"])
         form = self.pick_tidy(
-            ["{0} < {1}"] * 5 + ["{1} > {0}", "{0} <= {1} - 1"], ["{0} <= {1}", "{0} >= {1}", "{0} != {1}", "{1} < {0}"]
+            ["{0} < {1}"] * 7 + ["{1} > {0}", "{0} <= {1} - 1", "{0} >= {1} - 16", "{1} - 17 < {0}"],
+            ["{0} <= {1}", "{0} >= {1}", "{0} != {1}", "{1} < {0}"],
         )
         return form.format(line, limit)
 

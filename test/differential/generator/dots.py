@@ -29,7 +29,7 @@ class Dots(Accesses):
         return min(max(self.pick([least, *self.extents]), least), most)
 
     def loaded_operand(self, shape, type, depth):
-        way = self.pick([self.load] * (16 if self.is_tidy else 5) + [self.load_block] * 2 + [self.load_descriptor])
+        way = self.pick([self.load] * 7 + [self.load_block, self.load_descriptor] * 2)
         if self.chance(0.03):
             way = self.through_memory
         elif f"private_{type.name}" in self.arguments and self.chance(0.5):

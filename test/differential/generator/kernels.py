@@ -114,7 +114,7 @@ class Kernels(Expressions):
                 self.emit("tl.debug_barrier()")
             if self.chance(0.04):
                 self.emit("if pid == 1:\n        return")
-            if self.is_tidy and self.chance(0.1):
+            if self.is_tidy and self.chance(0.2):
                 self.loop(self.statement_in)
             else:
                 self.statement()

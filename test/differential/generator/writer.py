@@ -1,16 +1,25 @@
 """The kernel so far: its launch, lines, parameters and variables, and the casts that keep values exact."""
 
 import random
+from dataclasses import dataclass
 
 from .tiles import FP8, SMALL, Loop, Variable, size
 
 INPUT_SIZE = 80_000
 
 
+@dataclass(frozen=True)
+class Settings:
+    architecture: str
+    has_gpu: bool = False  # a few kernels then get grids of several waves
+    is_for_triton: bool = False  # leaves out what Triton 3.6 is known to get wrong
+    only_tidy: bool = False
+
+
 class Writer:
-    def __init__(self, seed, architecture, has_gpu, is_for_triton):
+    def __init__(self, seed, settings):
         self.random = random.Random(seed)
-        self.is_for_triton = is_for_triton  # leaves out what Triton 3.6 is known to get wrong
+        self.is_for_triton = settings.is_for_triton
         self.lines: list[str] = []
         self.indent = 1
         self.scope: list[Variable] = []
@@ -18,7 +27,7 @@ class Writer:
         self.names = 0
         self.arguments: dict[str, str | int] = {}
         # Tidy kernels are aligned matrix products, the only ones to get tensor maps and producer warps.
-        self.is_tidy = self.chance(0.4 if architecture == "sm_90a" else 0.1)
+        self.is_tidy = self.chance(0.4 if settings.architecture == "sm_90a" else 0.1) or settings.only_tidy
         self.has_dots = self.is_tidy or self.chance(0.3)
         self.warps = self.pick_tidy([4, 4, 4, 8], [1, 1, 2, 2, 16]) if self.chance(0.98) else 16
         self.stages = self.pick_tidy([2, 3, 3, 4], [1]) if self.chance(0.97) else 7
@@ -26,7 +35,7 @@ class Writer:
         self.grid = self.pick(
             [(1,), (2,), (2,), (4,), (2, 2), (1, 2, 2), (7,)] if self.is_tidy else [(2,)] * 9 + [(1, 3)]
         )
-        if has_gpu and self.is_tidy and self.chance(0.1):
+        if settings.has_gpu and self.is_tidy and self.chance(0.1):
             self.grid = self.pick([(300,), (23, 19), (700,)])
         self.programs = size(self.grid)
         self.choose_extents()
