@@ -167,6 +167,6 @@ const Command BENCH_COMMAND = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | COMPARISON_OPTIONS | TAKES(ROUNDS) |
-               TAKES(NO_CHECK) | TAKES(NO_TUNE) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS),
+               TAKES(NO_CHECK) | TAKES(NO_TUNE) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS) | TAKES(LINE_INFO),
     .run = bench,
 };

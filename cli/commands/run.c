@@ -98,6 +98,6 @@ const Command RUN_COMMAND = {
         "--check\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE) | TAKES(SANITIZE),
+    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE) | TAKES(SANITIZE) | TAKES(LINE_INFO),
     .run = run,
 };

@@ -60,6 +60,7 @@ struct Warp {
     int index;
     WarpState state;
     const Instruction *current;
+    const unsigned char *polled; // by its last atomic or strong load in global memory, to name in a deadlock
 
     // Lanes that have diverged take turns. Those at `pc` run; the others are parked.
     int pc, parked_at[WARP_SIZE];

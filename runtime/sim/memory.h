@@ -67,6 +67,8 @@ static inline void locate_operand(Warp *warp, const Instruction *in, AccessKind 
 static inline void finish_strong_access(Warp *warp, const Instruction *in, const Access *access) {
     if (access->shared_lanes)
         sim_order_accesses(warp, in);
+    if (access->global_lanes && access->kind != ACCESS_STORE)
+        warp->polled = access->bytes[lowest_bit(access->global_lanes)];
     warp->state = WARP_YIELDED;
 }
 

@@ -203,6 +203,9 @@ static _Noreturn void report_spinning(const Scheduler *s) {
                         program->warps[index].current->ptx_line, line ? "" : " of the PTX");
         line = program->warps[index].current->ptx_line;
     }
+    if (warp->polled)
+        text_printf(&notes, "; warp %d last polled %s", warp->index,
+                    sim_describe_element(&s->machine, (uintptr_t)warp->polled));
     if (s->programs_seated < s->program_count)
         text_printf(&notes, "; %d programs are resident, and %" PRIu64 " cannot start", s->seat_count,
                     s->program_count - s->programs_seated);

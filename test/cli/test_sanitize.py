@@ -12,6 +12,8 @@ MENDED = {
     "unzeroed_sum": [[("empty(", "zeros(")]],
     "unwritten_padding": [[("load(padded + i)", "load(padded + i, mask=i < n)")]],
     "unwritten_shared": [[("ld.shared", "st.shared.b32 [cell], 7; ld.shared")]],
+    "missing_wait": [[("cp.async.commit_group;", "cp.async.wait_all;")]],
+    "missing_fence": [[("[cell], $2;", "[cell], $2; fence.proxy.async;")]],
     "overlapping_tiles": [[("p * 96", "p * 128")], [("p * 96 + i, tile", "p * 96 + i, 1.0")]],
     "zeroed_by_first_program": [[("    tl.atomic_add", "    tilec.grid_sync()\n    tl.atomic_add")]],
     "missing_grid_sync": [[("    mirrored =", "    tilec.grid_sync()\n    mirrored =")]],
@@ -62,6 +64,13 @@ class Sanitize(CommandTest):
                 for seed in SEEDS:
                     with self.subTest(stem, replacements=replacements, seed=seed):
                         self.tilec("run", self.write("mended.tile", source), "--sanitize", "--seed", seed)
+
+    def test_the_seed_decides_the_order_of_programs_and_warps(self):
+        for stem in ("sum_without_atomics", "colliding_scatter"):
+            words = ["run", FAULTY / f"{stem}.tile", "--sanitize", "--seed"]
+            reports = [self.tilec(*words, seed, status=1).stderr for seed in (0, 0, 1, 2, 3, 4, 5)]
+            self.assertEqual(reports[0], reports[1])
+            self.assertGreater(len(set(reports)), 1)
 
     def test_races_are_found_in_a_large_grid(self):
         source = (FAULTY / "relaxed_lock.tile").read_text().replace("grid=4", "grid=5000")

@@ -237,6 +237,24 @@ static void a_fault_has_its_place_and_calls(void **state) {
     FAILS(error, TILEC_INVALID, "kernels.tile:15:21: note: in fetch");
 }
 
+static void the_sanitizer_names_line_element_buffer_and_program(void **state) {
+    Host *host = *state;
+    _Alignas(16) int32_t values[4] = {0};
+    tilec_arg args[] = {tilec_buffer(TILEC_I32, values, sizeof values), tilec_int(4), tilec_int(2)};
+    tilec_request request = request_of(host, args, 3);
+    tilec_kernel *kernel = host_kernel(host, NULL);
+    tilec_launch_options options = {.size = sizeof options, .sanitize = true};
+    OK(tilec_launch(kernel, &request, ONE, &options));
+    assert_int_equal(values[3], 2);
+    FAILS(tilec_launch(kernel, &request, (tilec_grid){1, 2, 1}, &options), TILEC_INVALID,
+          "error: race between programs: element 0 of 'x'");
+    options.uninitialised = args;
+    options.uninitialised_count = 1;
+    FAILS(tilec_launch(kernel, &request, ONE, &options), TILEC_INVALID,
+          "kernels.tile:8:12: error: uninitialised memory: element 0 of 'x' is read before anything has written it, "
+          "in program (0, 0, 0)");
+}
+
 static void keep_line(void *line, const char *text) {
     snprintf(line, 100, "%s", text);
 }
@@ -426,6 +444,7 @@ int main(void) {
         ON_SIM(faulty_requests_are_refused),
         cmocka_unit_test(structs_of_other_versions_work),
         ON_BOTH(a_fault_has_its_place_and_calls),
+        ON_SIM(the_sanitizer_names_line_element_buffer_and_program),
         ON_BOTH(kernels_print_and_follow_addresses),
         ON_BOTH(a_grid_sync_needs_a_resident_grid),
         ON_BOTH(printed_stages_compile_again),

@@ -4,6 +4,7 @@ import collections
 import contextlib
 import gc
 import io
+import linecache
 import os
 import pickle
 import subprocess
@@ -134,7 +135,14 @@ class Arguments(unittest.TestCase):
         with tilec.simulate(sanitize=True):
             increment[(1,)](total)
             self.assertEqual(total[0], 1)
-            self.assertRaisesRegex(tilec.LaunchError, "race between programs", increment[(2,)], total)
+        reports = set()
+        for seed in range(8):
+            with tilec.simulate(sanitize=True, seed=seed), self.assertRaises(tilec.LaunchError) as caught:
+                increment[(2,)](total)
+            self.assertRegex(str(caught.exception), "race between programs: element 0 of 'total' .* in program")
+            self.assertIn("tl.store(total", linecache.getline(caught.exception.filename, caught.exception.lineno))
+            reports.add(str(caught.exception))
+        self.assertGreater(len(reports), 1, "the seed decides which program comes first")
         with tilec.simulate(sanitize=True, uninitialised=[total]):
             self.assertRaisesRegex(tilec.LaunchError, "uninitialised memory", increment[(1,)], total)
 
@@ -205,6 +213,16 @@ class Faults(unittest.TestCase):
 
 
 class Compiled(unittest.TestCase):
+    def test_line_info_is_given_on_request(self):
+        @tilec.jit
+        def kernel(out):
+            tl.store(out, 1)
+
+        for asks in (False, True, False):
+            compiled = kernel[(1,)](np.zeros(1, np.int32), line_info=asks)
+            self.assertEqual("test_launch.py" in compiled.asm["ptx"], asks)
+            self.assertEqual(b".debug_line" in compiled.asm["cubin"], asks)
+
     def test_warmup_gives_stages_and_figures(self):
         c = np.zeros((64, 64), np.float32)
         compiled = square.warmup(tilec.MockTensor(tl.float16), c, 64, 32, grid=(1,), num_stages=2)

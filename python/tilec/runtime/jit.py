@@ -23,6 +23,7 @@ _OPTION_FLAGS = {
     "debug": _core.FLAG_DEBUG,
     "launch_cooperative_grid": _core.FLAG_COOPERATIVE,
     "launch_pdl": _core.DEPENDENT_LAUNCH,
+    "line_info": _core.LINE_INFO,
 }
 _HINT_OPTIONS = {"maxnreg", "ptx_version", "ptx_options", "sanitize_overflow", "instrumentation_mode"}
 # These would change results, so only the value that tilec works by is taken.
