@@ -162,10 +162,16 @@ static const KernelInfo *only_kernel(Reader *r) {
         fail_for_unknown(r, fault);
     if (!count)
         job_fail(r->job, STATUS_INVALID, "%s:1:1: error: the file has no function under @triton.jit", r->options.path);
-    Table words = {0};
+    Table words = {0}, bodies = {0};
     for (int i = 0; count > 1 && i < count; i++)
         mark_words(r, ((const Kernel *)kernels[i].definition)->routine->node, &words);
     for (int i = 0; i < count; i++) {
+        // `tuned = triton.autotune(...)(kernel)` is taken only by name.
+        uintptr_t body = (uintptr_t)((const Kernel *)kernels[i].definition)->routine->node;
+        void **earlier = table_slot(r->job, &bodies, &body, sizeof body);
+        if (*earlier)
+            continue;
+        *earlier = &bodies;
         if (kernels[i].launch_default_count && ++launched)
             last_launched = &kernels[i];
         if (!table_get(&words, kernels[i].name, strlen(kernels[i].name)) && ++uncalled)

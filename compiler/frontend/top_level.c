@@ -85,10 +85,11 @@ static void index_import(Reader *r, Indexing *indexing) {
     }
 }
 
-static bool mentions_jit(const Node *node) {
+static bool calls_a_decorator(const Node *node) {
     for (; node && node->kind == NODE_CALL; node = node->items.count == 1 ? node->items.items[0] : NULL) {
         const Node *callee = node->subject->kind == NODE_CALL ? node->subject->subject : node->subject;
-        if (callee->name && strstr(callee->name, "jit"))
+        const char *name = callee->name ? callee->name : "";
+        if (strstr(name, "jit") || strcmp(name, "autotune") == 0 || strcmp(name, "heuristics") == 0)
             return true;
     }
     return false;
@@ -103,7 +104,7 @@ static void index_statement(Reader *r, TopLevel *top, const Node *node, Statemen
         Statement *statement = top->last = NEW(r->job, Statement);
         *statement = (Statement){.node = node, .position = top->count++, .owner = owner, .arm = (uint8_t)arm};
         statement->may_define_kernel =
-            node->kind == NODE_DEF ? node->value != NULL : node->kind == NODE_ASSIGN && mentions_jit(node->value);
+            node->kind == NODE_DEF ? node->value != NULL : node->kind == NODE_ASSIGN && calls_a_decorator(node->value);
         Indexing indexing = {top, statement, NULL};
         switch (node->kind) {
         case NODE_IF:

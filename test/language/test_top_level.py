@@ -18,6 +18,8 @@ EXPRESSIONS = [
     "'\\x41\\u00e9\\101\\n' r'\\n', 2 in (1, 2), 'b' not in 'abc', None is None, (12).bit_length(), 0 or 'x', 1 and []",
     "list(itertools.product([1, 2], 'ab')), functools.reduce(operator.mul, [2, 3, 4]), math.ceil(math.log2(100))",
     "(lambda a, *b, c=3, **d: (a, b, c, d))(1, 2, e=5), [f(1) for f in [lambda v, k=k: v + k for k in (1, 2)]]",
+    "5 | 2, 5 ^ 1, 7 // -1, 7 % -1, 1.5 < 2, (1, 2) < (1, 2, 0), bool(0.0), abs(-2.5), {1: 2} == {1: 2}, (n := 3) + n",
+    "f'{1234.5:e}|{1234.5:.1E}|{0.00001234:g}|{255:X}|{7:*>4}|{1234.5:.3}', 'abcd'[slice(2)], dict(**{'a': 1}, b=2)",
 ]
 MODULES = "import functools, itertools, math, operator, os\n"
 
@@ -52,6 +54,62 @@ class TopLevel(CommandTest):
             VALUE = FIRST, SIZES
         """
         self.assertEqual(self.shown(source), "(2, [2, 6, 10])")
+
+    def test_functions_and_classes_do_what_python_does(self):
+        source = """
+            import dataclasses
+            def parse(text):
+                steps = [0, 0]
+                try:
+                    if not text:
+                        raise ValueError("empty")
+                    steps[0] = 1
+                except ValueError:
+                    steps[0] = 2
+                else:
+                    steps[1] = 3
+                finally:
+                    steps.append(4)
+                return steps
+            def odd_squares(count):
+                assert count > 0
+                found = {}
+                for i in range(count):
+                    if i % 2 == 0:
+                        continue
+                    found[i] = i * i
+                return found
+            @dataclasses.dataclass
+            class Block:
+                side: int
+                LIMIT = 9
+                @property
+                def area(self):
+                    return self.side**2
+                @staticmethod
+                def twice(v):
+                    return 2 * v
+                @classmethod
+                def largest(cls):
+                    return cls(cls.LIMIT)
+                def plus(self, v):
+                    return self.side + v
+            BLOCK = Block.largest()
+            VALUE = parse(""), parse("x"), odd_squares(4), BLOCK.area, BLOCK.twice(3), BLOCK.plus(1), parse.__name__
+        """
+        names = {"__name__": __name__}
+        exec(textwrap.dedent(source), names)
+        self.assertEqual(self.shown(source), str(names["VALUE"]))
+
+    def test_decorators_may_be_called_as_functions(self):
+        source = """
+            def plain(A: tl.constexpr, B: tl.constexpr):
+                tl.static_print("shown:", A, B)
+            guessed = triton.heuristics({"B": lambda args: args["A"] + 1})(triton.jit(plain))
+            kernel = triton.autotune([triton.Config({"A": 6})], key=[])(guessed)
+        """
+        self.assertIn("shown: 6 7", self.compile(source))
+        self.assertIn("shown: 1 2", self.tilec("compile", "kernel.py", "A=1", "--no-cache").stderr)
 
     def test_what_changes_indirectly_is_unknown(self):
         self.write("other.py", "def grow(items):\n    items.append(2)\n")
