@@ -153,13 +153,11 @@ static LLVMValueRef integer_arithmetic(Emitter *e, Opcode code, bool is_signed, 
     case OP_MAX: return emit_overloaded(e, is_signed ? "llvm.smax" : "llvm.umax", operands, 2);
     case OP_MULHI:
         return emit_intrinsic(e, type == e->i32 ? "llvm.nvvm.mulhi.ui" : "llvm.nvvm.mulhi.ull", type, operands, 2);
-    case OP_ABS:
+    default:
+        JOB_REQUIRE(e->job, code == OP_ABS);
         if (is_signed && type == e->i16)
             return through_32_bits(e, "abs.s32 $0, $1;", a);
         return is_signed ? emit_overloaded(e, "llvm.abs", (LLVMValueRef[]){a, LLVMConstNull(e->i1)}, 2) : a;
-    default:
-        JOB_REQUIRE(e->job, code == OP_FMA);
-        return emit_binary(e, LLVMAdd, emit_binary(e, LLVMMul, a, operands[1]), operands[2]);
     }
 }
 

@@ -269,10 +269,6 @@ void emit_while(Emitter *e, const Op *op) {
 }
 
 void emit_counted_loop(Emitter *e, int trips, LLVMValueRef *carried, int count, LoopBody *body, void *data) {
-    if (trips == 1) {
-        body(e, emit_i32(e, 0), carried, data);
-        return;
-    }
     Bundle values = {carried, count, count};
     Loop loop = enter_loop(e, NULL, &values);
     LLVMValueRef counter = start_phi(e, emit_i32(e, 0), loop.before);

@@ -51,8 +51,7 @@ typedef struct ReaderOptions {
     const char *const *defines; // each `[MODULE.]NAME=VALUE`
     int define_count;
     void *host;
-    // Gives an imported file's bytes, which must outlive the job, or false if there is no such file. Null reads the
-    // disk.
+    // Gives an imported file's bytes, which must outlive the job, or false if there is no such file.
     bool (*read_file)(Job *job, void *host, const char *path, const char **bytes, size_t *length);
     // Asked first what a global name means; false leaves it to the files. May be null.
     bool (*resolve)(Job *job, void *host, const char *module, const char *name, Argument *answer);

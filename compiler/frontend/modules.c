@@ -1,28 +1,13 @@
 // Finds modules, and the one place where a global name gets its meaning: from -D, the host, a library or a file.
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "compiler/frontend/reader.h"
 #include "support/files.h"
 
 static bool read_file(Reader *r, const char *path, const char **bytes, size_t *length) {
     spend_steps(r, 50);
-    if (r->options.read_file)
-        return r->options.read_file(r->job, r->options.host, path, bytes, length);
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    size_t size = status.st_size > MAX_SOURCE_BYTES ? MAX_SOURCE_BYTES + 1 : (size_t)status.st_size;
-    char *buffer = job_allocate(r->job, size + 1, 1);
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return false;
-    *length = fread(buffer, 1, size, file);
-    *bytes = buffer;
-    fclose(file);
-    return true;
+    return r->options.read_file(r->job, r->options.host, path, bytes, length);
 }
 
 static Object module_object(Module *module) {

@@ -110,7 +110,6 @@ static uint64_t evaluate_integer(const ScalarOp *op, const uint64_t *operands) {
     case OP_MAX: return less ? b : a;
     case OP_MULHI: return multiply_high(a, b, bits);
     case OP_ABS: return is_signed && less ? -a : a;
-    case OP_FMA: return a * b + operands[2];
     case OP_COMPARE: return holds(op->attributes.predicate, less, a == b, !less && a != b);
     default: return 0;
     }
