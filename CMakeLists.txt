@@ -3,6 +3,7 @@ project(tilec VERSION 0.1.0 DESCRIPTION "A tile-kernel compiler for Triton's ker
 
 option(TILEC_WERROR "Treat warnings as errors" OFF)
 option(TILEC_SHARED_LLVM "Link LLVM's shared library, which links faster but is no good for release" OFF)
+option(TILEC_COVERAGE "Count the lines of layouts/, compiler/ and codegen/ that run, for gcov" OFF)
 option(TILEC_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -30,6 +31,12 @@ target_link_libraries(tilec_core PUBLIC tilec_dependencies)
 # Most tests spend their time in the simulator, so every build but a debug one optimises it.
 file(GLOB simulator_sources CONFIGURE_DEPENDS runtime/sim/*.c)
 set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>)
+
+if(TILEC_COVERAGE)
+    file(GLOB_RECURSE counted_sources CONFIGURE_DEPENDS layouts/*.c compiler/*.c codegen/*.c)
+    set_source_files_properties(${counted_sources} PROPERTIES COMPILE_OPTIONS "--coverage;-fprofile-update=atomic;-O0")
+    add_link_options(--coverage)
+endif()
 
 file(GLOB prelude_files CONFIGURE_DEPENDS compiler/prelude/*.tile)
 foreach(file IN LISTS prelude_files)
