@@ -104,7 +104,7 @@ def company_of_every_kind(rng, form, num_warps):
 @triton.jit
 def bounded(a, b, out, last, trips, FORM: tl.constexpr):
     row = tl.arange(0, 64)[:, None]
-    inside = (row <= last, last >= row, last + 1 > row, (row <= last) & (row < 99))[FORM]
+    inside = (row <= last, last >= row, last + 1 > row, (row <= last) & (row < 99), row > last, last <= row)[FORM]
     total = tl.zeros((64, 64), tl.float32)
     for t in range(trips):
         left = tl.load(a + t * 2048 + cells(64, 32), inside, 0.0)
@@ -112,9 +112,9 @@ def bounded(a, b, out, last, trips, FORM: tl.constexpr):
     tl.store(out + cells(64, 64), total, inside)
 
 
-@case(form=range(4))
+@case(form=range(6))
 def a_bound_may_be_inclusive_or_mirrored(rng, form):
     a, b = ints(rng, (4, 64, 32)), ints(rng, (4, 32, 64))
-    want = np.where(ROW <= 40, (a.astype(np.float64) @ b).sum(0), GUARD)
+    want = np.where({4: ROW > 40, 5: ROW >= 40}.get(form, ROW <= 40), (a.astype(np.float64) @ b).sum(0), GUARD)
     args = dict(a=a, b=b, out=np.full((64, 64), GUARD, np.float16), last=40, trips=4, FORM=form)
     return Launch(bounded, (1,), args, dict(out=want))
