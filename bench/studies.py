@@ -74,7 +74,7 @@ def plan(build: str, folder: Path, rehearses: bool) -> tuple[list[Part], list[Pa
         Part("tuning_time", 35, script("tuning_time")),
         Part("timers", 20, script("timers")),
         Part("first_call", 35, study("first_calls", "--part=calls")),
-        Part("tf32", 70, study("tf32_matmul", "--repeat-ms=50", "--warmup-ms=15")),
+        Part("tf32", 110, study("tf32_matmul", "--repeat-ms=50", "--warmup-ms=15")),
         Part("fused_graph", 30, study("fused_gemm", "--part=graph", "--repeat-ms=80")),
         Part("precompiled_cupti", 10, other_timer("cupti")),
         Part("precompiled_graph", 10, other_timer("graph")),

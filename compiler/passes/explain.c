@@ -112,7 +112,7 @@ static void describe_kernel(Text *out, const Function *function) {
     if (plan->producer_warps)
         text_printf(out, " and a producer%s", plan->is_persistent ? ", persistent" : "");
     text_printf(out, ", %d bytes of shared memory\n", function->shared_bytes);
-    if (remark_at(function, NULL))
+    if (!plan->producer_warps && remark_at(function, NULL))
         text_printf(out, "    %s\n", remark_at(function, NULL));
 }
 

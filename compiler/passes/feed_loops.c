@@ -44,8 +44,11 @@ static int resident_programs(const Function *function) {
 
 // Persistence and box stores take more memory, which is worth less than a second program beside this one.
 static bool feed_by_producer(Function *function, const Op *original) {
-    static const ProducerForm RICHER[] = {
-        {true, true, true}, {true, false, true}, {false, true, true}, {false, false, true}};
+    static const ProducerForm RICHER[] = {{true, true, true, true},
+                                          {true, true, true, false},
+                                          {true, false, true, false},
+                                          {false, true, true, false},
+                                          {false, false, true, false}};
     Specialised outcome = try_form(function, original, (ProducerForm){0});
     if (outcome == SPECIALISED_NOT_IN_THIS_FORM)
         remark(function, NULL, "no producer warp", "all its rings together would not fit in shared memory");

@@ -52,9 +52,9 @@ static void mark_dot_feeders(PrefetchPlanner *planner, const Op *loop) {
     }
 }
 
-static Origins written_origins(const PrefetchPlanner *planner, const Op *loop) {
+static Origins written_origins(const PrefetchPlanner *planner, const Block *block) {
     Origins written = 0;
-    for (const Op *op = loop->blocks[0]->first; op; op = ir_walk_next(loop->blocks[0], op))
+    for (const Op *op = block->first; op; op = ir_walk_next(block, op))
         if (op->code == OP_STORE || op->code == OP_ATOMIC)
             written |= planner->origins[op->operands[ACCESS_POINTERS]->id];
     return written;
@@ -69,7 +69,7 @@ static bool can_run_ahead(const PrefetchPlanner *planner, const Op *op, Origins 
 // What cannot be known before its own iteration, and all that depends on it.
 static void mark_those_behind(PrefetchPlanner *planner, const Op *loop) {
     const Block *body = loop->blocks[0];
-    Origins written = written_origins(planner, loop);
+    Origins written = written_origins(planner, body);
     ValueList queue = {0};
     FOR_EACH_OP (op, body)
         if (!can_run_ahead(planner, op, written))
@@ -230,5 +230,18 @@ PrefetchPlan plan_residents(PrefetchPlanner *planner, Op *loop) {
             if (can_prefetch(planner, load, &prefetch) && reads_stage_in_place(&prefetch, share))
                 PUSH(planner->function->job, plan.loads, prefetch);
         }
+    return plan;
+}
+
+PrefetchPlan plan_epilogue(PrefetchPlanner *planner, Op *loop) {
+    PrefetchPlan plan = {.loop = loop, .stages = 1};
+    const Block *body = &planner->function->body;
+    Origins written = written_origins(planner, body);
+    for (Op *op = loop->parent == body ? loop->next : NULL; op && !orders_all_accesses(op); op = op->next) {
+        Prefetch prefetch;
+        if (op->code == OP_LOAD && can_run_ahead(planner, op, written) && can_prefetch(planner, op, &prefetch) &&
+            type_tile_bytes(prefetch.stage_type) > SMALL_LOAD_BYTES)
+            PUSH(planner->function->job, plan.loads, prefetch);
+    }
     return plan;
 }

@@ -7,6 +7,9 @@
 #include "compiler/passes/addresses.h"
 #include "compiler/passes/origins.h"
 
+// A few scales or biases are not worth a producer's time.
+enum { SMALL_LOAD_BYTES = 1024 };
+
 typedef struct Prefetch {
     Op *load;
     Vector vector;
@@ -41,6 +44,9 @@ PrefetchPlan plan_prefetch(PrefetchPlanner *planner, Op *loop, int spared_stages
 
 // A plan of one stage for the operands that the kernel loads once and the loop keeps reading, such as a query.
 PrefetchPlan plan_residents(PrefetchPlanner *planner, Op *loop);
+
+// The same for the tiles that the kernel loads once, after the loop, and never writes: such as a matrix to add.
+PrefetchPlan plan_epilogue(PrefetchPlanner *planner, Op *loop);
 
 // Removes a load, in front of which the builder stands, and maps it and its shares to the buffer that has its tile.
 void replace_load(Builder *builder, Use *const *uses, const Prefetch *prefetch, Value *buffer, ValueMap *replaced);

@@ -9,7 +9,7 @@
 #include "compiler/passes/prefetch_plan.h"
 
 // A shorter loop does not repay the producer's start.
-enum { FEWEST_TRIPS = 4, MIN_BOX_ROWS = 8, MAX_BOX_ROWS = 256, SMALL_LOAD_BYTES = 1024 };
+enum { FEWEST_TRIPS = 4, MIN_BOX_ROWS = 8, MAX_BOX_ROWS = 256 };
 
 typedef struct Feeder {
     Function *function;
@@ -98,21 +98,26 @@ static const char *feed_load(Feeder *feeder, const PrefetchPlan *plan, const Pre
     return NULL;
 }
 
-bool feed_dots_from_rings(Function *function, bool fetches_residents, ValueList *rings) {
+bool feed_dots_from_rings(Function *function, ProducerForm form, ValueList *rings) {
     Feeder feeder = {function, prefetch_planner(function), rings, .replaced = ir_value_map(function)};
     LIST(PrefetchPlan) plans = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         if (wants_producer(function, op))
             PUSH(function->job, plans, plan_prefetch(&feeder.planner, op, 0));
-    for (int i = 0, loops = plans.count; fetches_residents && i < loops; i++) {
+    int loops = plans.count;
+    for (int i = 0; form.fetches_residents && i < loops; i++) {
         PrefetchPlan residents = plan_residents(&feeder.planner, plans.items[i].loop);
         PUSH(function->job, plans, residents);
+    }
+    if (form.fetches_epilogue && loops) {
+        PrefetchPlan epilogue = plan_epilogue(&feeder.planner, plans.items[loops - 1].loop);
+        PUSH(function->job, plans, epilogue);
     }
     for (int i = 0; i < plans.count; i++)
         for (int load = 0; load < plans.items[i].loads.count; load++) {
             const Prefetch *prefetch = &plans.items[i].loads.items[load];
             const char *fault = feed_load(&feeder, &plans.items[i], prefetch);
-            // Residents, and a few scales or biases, are not worth the producer, and stay ordinary loads.
+            // What is loaded once, or is small, may stay an ordinary load.
             if (fault && plans.items[i].stages > 1 && type_tile_bytes(prefetch->stage_type) > SMALL_LOAD_BYTES) {
                 remark(function, prefetch->load->place, "not TMA, and so no load of this kernel is", fault);
                 return false;

@@ -5,7 +5,7 @@
 #include "compiler/ir/ir.h"
 
 typedef struct ProducerForm {
-    bool persists, stores_boxes, fetches_residents;
+    bool persists, stores_boxes, fetches_residents, fetches_epilogue;
 } ProducerForm;
 
 typedef enum Specialised { SPECIALISED, SPECIALISED_NOT_IN_THIS_FORM, SPECIALISED_IN_NO_FORM } Specialised;
@@ -21,7 +21,7 @@ bool has_loop_for_a_producer(const Function *function);
 
 // Lowers each wgmma loop's prefetched loads to produce and acquire on rings, which it adds to `rings` unattached.
 // False, with the function half changed, unless there is such a loop and each of those loads is a box.
-bool feed_dots_from_rings(Function *function, bool fetches_residents, ValueList *rings);
+bool feed_dots_from_rings(Function *function, ProducerForm form, ValueList *rings);
 
 // Gives produce and acquire their turns, and releases each stage after its last use.
 void take_turns(Function *function, const ValueList *rings);

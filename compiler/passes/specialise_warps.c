@@ -142,7 +142,7 @@ bool wants_a_producer(Function *function) {
 
 Specialised specialise_warps(Function *function, ProducerForm form) {
     ValueList rings = {0};
-    if (!feed_dots_from_rings(function, form.fetches_residents, &rings))
+    if (!feed_dots_from_rings(function, form, &rings))
         return SPECIALISED_IN_NO_FORM;
     if (!nothing_holds_producer_back(function))
         return give_up(function, "its loads would overtake a barrier, an ordered atomic or a volatile load");

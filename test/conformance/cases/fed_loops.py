@@ -311,3 +311,27 @@ def descriptors_clip_on_every_side(rng, dtype, block, size, start):
     args = dict(a=a, b=b, out=np.full_like(want, GUARD), M=size, N=size, K=112, first=-144, step=48, start=start)
     args |= dict(tiles=8, BM=block[0], BN=block[1])
     return Launch(shifted_tiles, (1,), args, dict(out=want), num_warps=block[2])
+
+
+@triton.jit
+def gemm_plus(a, b, extra, out, M, N, K, OTHER: tl.constexpr, TRANSPOSED: tl.constexpr):
+    """The producer fetches `extra` too."""
+    m = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None]
+    n = tl.program_id(1) * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for k in range(0, K, 128):
+        across, down = k + tl.arange(0, 128)[None, :], k + tl.arange(0, 128)[:, None]
+        total = tl.dot(tl.load(a + m * K + across, m < M), tl.load(b + down * N + n, n < N), total)
+    total += tl.load(extra + (n * M + m if TRANSPOSED else m * N + n), (m < M - 16) & (n < N), OTHER)
+    tl.store(out + m * N + n, total, (m < M) & (n < N))
+
+
+@case(k=[0, 256], other=[0.0, 5.0], form=["plain", "transposed", "in place"])
+def a_matrix_is_added_after_the_loop(rng, k, other, form):
+    a, b, extra = ints(rng, (144, 256)), ints(rng, (256, 208)), ints(rng, (144, 208))
+    want = np.where(np.arange(144)[:, None] < 128, extra, other) + (product(a, b) if k else 0)
+    is_transposed, in_place = form == "transposed", form == "in place"
+    args = dict(a=a, b=b, extra=extra.T.copy() if is_transposed else extra)
+    args |= dict(out=Same("extra") if in_place else np.full_like(extra, GUARD), M=144, N=208, K=k)
+    args |= dict(OTHER=other, TRANSPOSED=is_transposed)
+    return Launch(gemm_plus, (3, 4), args, {"extra" if in_place else "out": want}, num_stages=4)
