@@ -159,14 +159,6 @@ unsigned ir_own_effects(const Op *op) {
     }
 }
 
-unsigned ir_effects(const Op *op) {
-    unsigned effects = ir_own_effects(op);
-    for (int i = 0; i < ir_block_count(op); i++)
-        for (const Op *inner = op->blocks[i]->first; inner; inner = ir_walk_next(op->blocks[i], inner))
-            effects |= ir_own_effects(inner);
-    return effects;
-}
-
 bool ir_is_constant(const Value *value, uint64_t bits) {
     const Op *constant = ir_made_by(value, OP_CONSTANT);
     return constant && constant->attributes.bits == bits;

@@ -227,10 +227,8 @@ static inline Op *ir_made_by(const Value *value, Opcode code) {
 // Whether `block` is one of `op`'s blocks or lies within one.
 bool ir_is_inside(const Block *block, const Op *op);
 
-// READS and WRITES of the operation and all within it. Volatile loads and impure assembly count as WRITES.
+// READS and WRITES of the operation, without its blocks. Volatile loads and impure assembly count as WRITES.
 // A dot reads the buffers that it is given, and an async one also WRITES.
-unsigned ir_effects(const Op *op);
-// The same, leaving out its blocks.
 unsigned ir_own_effects(const Op *op);
 
 bool ir_is_constant(const Value *value, uint64_t bits);

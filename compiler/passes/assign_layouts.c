@@ -202,7 +202,7 @@ static void rebuild_op(Rebuilder *r, const Op *old) {
     Value **operands = NEW_ARRAY(r->function->job, Value *, old->operand_count);
     for (int i = 0; i < old->operand_count; i++)
         operands[i] = rebuild_operand(r, old, i);
-    if (old->result_count == 1 && !ir_block_count(old) && !ir_effects(old)) {
+    if (old->result_count == 1 && !ir_block_count(old) && !ir_own_effects(old)) {
         r->made.to[old->results[0]->id] = build_like(r, old, result_type(r, old, 0, operands), operands);
         return;
     }

@@ -63,7 +63,7 @@ static Origins written_origins(const PrefetchPlanner *planner, const Block *bloc
 static bool can_run_ahead(const PrefetchPlanner *planner, const Op *op, Origins written) {
     if (op->code == OP_LOAD)
         return !(planner->origins[op->operands[ACCESS_POINTERS]->id] & written);
-    return !ir_block_count(op) && !ir_effects(op) && op->code != OP_DOT && op->code != OP_SHARE;
+    return !ir_block_count(op) && !ir_own_effects(op) && op->code != OP_DOT && op->code != OP_SHARE;
 }
 
 // What cannot be known before its own iteration, and all that depends on it.
