@@ -188,6 +188,7 @@ void emit_store(Emitter *e, const Op *op) {
     }
 }
 
+// It takes no eviction policy: given one, ptxas 13.0 may name a register that it never set, and the kernel traps.
 static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRef destination, LLVMValueRef is_first) {
     int bytes = piece->count * dtype_bytes(element_of(op));
     if (bytes < 4)
@@ -195,12 +196,11 @@ static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRe
                 "an async_copy moves at least 4 bytes at a time, but only %d are known to be adjacent and aligned in "
                 "both memories and held by one thread",
                 bytes);
-    LLVMValueRef policy = eviction_policy(e, op);
     Statement copy = statement_begin(e, NULL);
     statement_guard(&copy, is_first);
     // Only 16-byte copies can bypass the first-level cache.
     statement_add(&copy, bytes == 16 && op->attributes.access.cache != CACHE_CA ? "cp.async.cg" : "cp.async.ca");
-    statement_add(&copy, policy ? ".shared.global.L2::cache_hint " : ".shared.global ");
+    statement_add(&copy, ".shared.global ");
     statement_address(&copy, split_address(destination));
     statement_add(&copy, ", ");
     statement_address(&copy, piece->address);
@@ -210,7 +210,7 @@ static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRe
         statement_add(&copy, ", ");
         statement_input(&copy, emit_select(e, piece->mask, emit_i32(e, bytes), emit_i32(e, 0)));
     }
-    end_with_policy(&copy, policy, NULL);
+    statement_end(&copy, NULL);
 }
 
 void emit_async_copy(Emitter *e, const Op *op) {
