@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/.deps/cuda/nvidia/cu13/bin:$(PATH)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
 
-.PHONY: all demo test wheel lint counts baseline clean
+.PHONY: all demo test planted coverage wheel lint counts baseline clean
 .NOTPARALLEL:
 
 all:
@@ -26,6 +26,15 @@ test:
 	@$(configure) -DTILEC_PYTHON=$(CURDIR)/.deps/python/bin/python3
 	@cmake --build $(BUILD) -j $(JOBS)
 	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+
+# Plants miscompiles in a copy of the tree, one at a time, to show that the tests catch them.
+planted:
+	@scripts/setup test
+	@.deps/python/bin/python3 test/planted/run.py --jobs $(JOBS)
+
+coverage:
+	@scripts/setup test coverage
+	@JOBS=$(JOBS) scripts/coverage -DTILEC_PYTHON=$(CURDIR)/.deps/python/bin/python3 $(CMAKE_OPTIONS)
 
 # Builds the Python wheel into dist/, and tries it and an install from git, each in a new environment.
 wheel:

@@ -1,0 +1,194 @@
+"""Miscompiles to plant, each an exact substitution in one source file."""
+
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    name: str
+    path: str
+    old: str
+    new: str
+    likely: str  # matches the names of the tests to try first; it changes only how soon the fault is caught
+
+
+def dropped(name, path, statement, likely, after=""):
+    """A fault that skips a statement. `after` is the text just before it, where it is not unique alone."""
+    return Fault(name, path, after + statement, f"{after}if (false) {statement}", likely)
+
+
+PASSES = "compiler/passes/"
+DOTS, FED_LOOPS = "conformance_sim_dots", "conformance_sim_fed_loops"
+
+FAULTS = [
+    # Barriers.
+    dropped(
+        "no_barrier_round_a_back_edge",
+        PASSES + "place_barriers.c",
+        "follow_iteration(placer, at_end, loop, true);",
+        "conformance_sim_(memory|control_flow|reductions)",
+    ),
+    dropped(
+        "no_barrier_after_an_else",
+        PASSES + "place_barriers.c",
+        "hazards_merge(pending, otherwise);",
+        "conformance_sim_ordering",
+    ),
+    Fault(
+        "no_barrier_between_rounds_of_a_conversion",
+        "codegen/convert.c",
+        "if (round)\n",
+        "if (false)\n",
+        "layout_lowering|conformance_sim_shapes",
+    ),
+    dropped(
+        "no_barrier_after_zeroing_a_histogram",
+        "codegen/histogram.c",
+        "emit_barrier(e);\n    count_values",
+        "conformance_sim_reductions",
+    ),
+    dropped(
+        "no_barrier_before_a_release",
+        "codegen/atomics.c",
+        "emit_barrier(e);\n    if (uses_fences && releases(op))",
+        "conformance_sim_ordering",
+    ),
+    dropped(
+        "no_barrier_after_grid_sync",
+        "codegen/threads.c",
+        "emit_barrier(e);\n}",
+        "conformance_sim_grid_sync",
+        after="emit_end_when(e, after);\n    ",
+    ),
+    # Waits.
+    dropped(
+        "no_wait_for_the_last_copies",
+        PASSES + "pipeline_loops.c",
+        "build_wait(&p->builder, 0);",
+        "conformance_sim_benchmark_kernels",
+    ),
+    dropped(
+        "no_wait_for_an_empty_stage",
+        "codegen/tensor_maps.c",
+        'emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);',
+        FED_LOOPS,
+    ),
+    Fault("no_wait_for_a_wgmma", "codegen/dot_wgmma.c", r'"wgmma.wait_group.sync.aligned 0;\n\t}"', '"}"', DOTS),
+    # Fences.
+    dropped(
+        "no_fence_before_a_wgmma",
+        PASSES + "place_barriers.c",
+        "insert(placer, OP_ASYNC_FENCE, op, op->next);",
+        DOTS,
+    ),
+    Fault(
+        "no_fence_before_a_box_store", "codegen/tensor_maps.c", r'"fence.proxy.async.shared::cta;\n\t', '"', FED_LOOPS
+    ),
+    # Stages.
+    Fault(
+        "copies_awaited_a_stage_late",
+        PASSES + "pipeline_loops.c",
+        "build_wait(&p->builder, plan->stages - 2);",
+        "build_wait(&p->builder, plan->stages - 1);",
+        DOTS,
+    ),
+    Fault(
+        "dots_awaited_a_stage_late",
+        PASSES + "overlap_dots.c",
+        "first_copy : body->last, flight.count);",
+        "first_copy : body->last, flight.count + 1);",
+        FED_LOOPS,
+    ),
+    Fault(
+        "a_ring_turns_a_stage_late",
+        PASSES + "rings.c",
+        "2 * ring->type->stages - 1",
+        "2 * ring->type->stages",
+        FED_LOOPS,
+    ),
+    Fault(
+        "a_box_store_refills_a_stage_early",
+        "codegen/tensor_maps.c",
+        "staging->stages - 1)",
+        "staging->stages)",
+        FED_LOOPS,
+    ),
+    Fault(
+        "prefetching_past_the_last_trip",
+        PASSES + "pipeline_loops.c",
+        "Value *exists = build_compare(builder, COMPARE_NE, left,",
+        "Value *exists = build_compare(builder, COMPARE_GE, left,",
+        "conformance_sim_control_flow",
+    ),
+    Fault(
+        "prefetching_past_a_store",
+        PASSES + "prefetch_plan.c",
+        "op->code == OP_STORE || op->code == OP_ATOMIC",
+        "op->code == OP_ATOMIC",
+        "conformance_sim_ordering",
+    ),
+    Fault(
+        "a_buffer_reused_within_its_loop",
+        PASSES + "plan_shared_memory.c",
+        "if (is_loop(block->owner))",
+        "if (false)",
+        "conformance_sim_aliasing",
+    ),
+    # Layouts.
+    Fault(
+        "the_top_swizzle_bit_is_wrong",
+        "layouts/encoding.c",
+        "^= layout.columns[chunk + i];",
+        "^= layout.columns[chunk + i % 2];",
+        DOTS,
+    ),
+    Fault(
+        "wgmma_warps_lie_like_mma_warps",
+        "layouts/encoding.c",
+        "spread_rows(&threads, rows, mma->row_order, FRAGMENT_M_BITS, mma->warps_m);",
+        "spread_on_top(&threads, rows, FRAGMENT_M_BITS, mma->warps_m);",
+        DOTS,
+    ),
+    Fault(
+        "a_shuffle_swaps_by_the_wrong_lane_bit",
+        "layouts/shuffle.c",
+        "plan->keep_flips[waiting] = kept;",
+        "plan->keep_flips[old] = kept;",
+        "layout_lowering|conformance_sim_shapes",
+    ),
+    Fault(
+        "a_gather_reads_another_rows_register",
+        "layouts/collective.c",
+        "if (registers & ~along & ~gather_row(",
+        "if (0 & ~along & ~gather_row(",
+        "layout_lowering|conformance_sim_shapes",
+    ),
+    # Addresses and types.
+    Fault(
+        "a_vector_is_wider_than_its_mask",
+        PASSES + "addresses.c",
+        "run_bits(&mask, shape, vector.axis, 0));",
+        "run_bits(&mask, shape, vector.axis, 0) + 1);",
+        "conformance_sim_memory",
+    ),
+    Fault(
+        "a_negative_remainder_is_contiguous",
+        PASSES + "affine.c",
+        "if (!may_be_negative)",
+        "if (true)",
+        "conformance_sim_reported_faults",
+    ),
+    Fault(
+        "a_box_ends_before_an_inclusive_bound",
+        PASSES + "boxes.c",
+        "predicate == COMPARE_LE || predicate == COMPARE_GT",
+        "predicate == COMPARE_GT",
+        "conformance_sim_dot_loops",
+    ),
+    Fault(
+        "signed_wins_a_promotion",
+        "compiler/frontend/tensors.c",
+        "return dtype_is_signed(a) ? b : a;",
+        "return dtype_is_signed(a) ? a : b;",
+        "conformance_sim_arithmetic",
+    ),
+]
