@@ -67,7 +67,9 @@ class Indices(Writer):
         unary = self.pick([self.divided] * 4 + [self.bitwise] * 2 + [self.recast] + [None] * 9)
         if unary:
             return unary(index)
-        other = self.scalar_index(trips) if self.chance(0.7) else self.index(line, extent, self.pick([0, 1, 2]), trips)
+        # Triton takes every element of the sum of two ranges to be as well aligned as the first.
+        is_scalar = self.chance(0.7) or self.is_for_triton
+        other = self.scalar_index(trips) if is_scalar else self.index(line, extent, self.pick([0, 1, 2]), trips)
         if self.chance(0.12):
             test = f"{line} {self.pick(['<', '<=', '>', '>=', '=='])} {self.scalar_index(trips).text}"
             chosen = f"tl.where({test}, {index.text}, {other.text})"
