@@ -11,20 +11,17 @@ typedef struct Window {
     LLVMValueRef first[2]; // the row and the column in the tile of the buffer's first element
 } Window;
 
-static LLVMValueRef scalar(Emitter *e, const Op *op, int operand) {
-    return *emit_registers(e, op->operands[operand]);
-}
-
 LLVMValueRef emit_has_margins(Emitter *e, const Op *op) {
     if (op->operand_count == RING_MARGINS)
         return NULL;
-    LLVMValueRef either = emit_binary(e, LLVMOr, scalar(e, op, RING_MARGINS), scalar(e, op, RING_MARGINS + 1));
+    LLVMValueRef either =
+        emit_binary(e, LLVMOr, scalar_operand(e, op, RING_MARGINS), scalar_operand(e, op, RING_MARGINS + 1));
     return emit_compare(e, LLVMIntNE, either, emit_i32(e, 0));
 }
 
 static LLVMValueRef is_inside(Emitter *e, const Op *op, int axis, LLVMValueRef position, int extent) {
-    LLVMValueRef in_map = emit_binary(e, LLVMAdd, position, scalar(e, op, RING_CORNER + 1 + axis));
-    return emit_binary(e, LLVMAnd, emit_compare(e, LLVMIntSGE, position, scalar(e, op, RING_MARGINS + axis)),
+    LLVMValueRef in_map = emit_binary(e, LLVMAdd, position, scalar_operand(e, op, RING_CORNER + 1 + axis));
+    return emit_binary(e, LLVMAnd, emit_compare(e, LLVMIntSGE, position, scalar_operand(e, op, RING_MARGINS + axis)),
                        emit_compare(e, LLVMIntULT, in_map, emit_i32(e, extent)));
 }
 
@@ -48,7 +45,7 @@ static void copy_chunk(Emitter *e, LLVMValueRef trip, LLVMValueRef *carried, voi
     LLVMValueRef swizzle = emit_binary_with(e, LLVMLShr, shared, LINE_BITS - CHUNK_BITS);
     shared = emit_binary(e, LLVMXor, shared, emit_binary_with(e, LLVMAnd, swizzle, (across - 1) << CHUNK_BITS));
     LLVMValueRef global =
-        emit_binary(e, LLVMAdd, scalar(e, window->op, RING_CORNER), emit_map_offset(e, map, row, column));
+        emit_binary(e, LLVMAdd, scalar_operand(e, window->op, RING_CORNER), emit_map_offset(e, map, row, column));
     LLVMValueRef is_kept = emit_binary(e, LLVMAnd, is_inside(e, window->op, 0, row, map->rows),
                                        is_inside(e, window->op, 1, column, map->columns));
     emit_effect(e,

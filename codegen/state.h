@@ -220,6 +220,10 @@ void emit_turn_change(Emitter *e, const Op *op);
 
 // tensor_maps.c
 
+static inline LLVMValueRef scalar_operand(Emitter *e, const Op *op, int operand) {
+    return *emit_registers(e, op->operands[operand]);
+}
+
 void emit_produce(Emitter *e, const Op *op);
 void emit_acquire(Emitter *e, const Op *op);
 void emit_release(Emitter *e, const Op *op);

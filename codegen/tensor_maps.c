@@ -12,10 +12,6 @@ static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"
                                       "mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t"
                                       "@!done bra wait;\n\t}";
 
-static LLVMValueRef scalar(Emitter *e, const Op *op, int operand) {
-    return *emit_registers(e, op->operands[operand]);
-}
-
 typedef struct Turn {
     LLVMValueRef buffer, barriers; // of its stage
     LLVMValueRef parity;           // of its round
@@ -27,13 +23,13 @@ static Turn emit_turn(Emitter *e, const Op *op) {
     int earlier_stages = 0;
     for (int i = 0; roles->operands[i] != ring; i++)
         earlier_stages += roles->operands[i]->type->stages;
-    LLVMValueRef turn = scalar(e, op, RING_TURN), stages = emit_i32(e, ring->type->stages);
+    LLVMValueRef turn = scalar_operand(e, op, RING_TURN), stages = emit_i32(e, ring->type->stages);
     LLVMValueRef is_odd = emit_compare(e, LLVMIntSGE, turn, stages);
     LLVMValueRef stage = emit_select(e, is_odd, emit_binary(e, LLVMSub, turn, stages), turn);
     LLVMValueRef barriers = emit_binary_with(e, LLVMMul, stage, STAGE_BARRIER_BYTES);
     barriers = emit_binary(e, LLVMAdd, emit_shared_base(e, roles), barriers);
     LLVMValueRef offset = emit_binary_with(e, LLVMMul, stage, type_tile_bytes(ring->type));
-    return (Turn){emit_binary(e, LLVMAdd, scalar(e, op, RING_BUFFER), offset),
+    return (Turn){emit_binary(e, LLVMAdd, scalar_operand(e, op, RING_BUFFER), offset),
                   emit_binary_with(e, LLVMAdd, barriers, (int64_t)earlier_stages * STAGE_BARRIER_BYTES),
                   emit_cast(e, LLVMZExt, is_odd, e->i32)};
 }
@@ -73,9 +69,9 @@ static void emit_map_start(Emitter *e, const TensorMap *map, LLVMValueRef addres
 static void emit_corner(Emitter *e, const Op *op, LLVMValueRef *at) {
     LLVMValueRef parameter = LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + op->attributes.map));
     at[AT_MAP] = emit_cast(e, LLVMPtrToInt, parameter, e->i64);
-    at[AT_ROW] = scalar(e, op, RING_CORNER + 1);
-    at[AT_COLUMN] = scalar(e, op, RING_CORNER + 2);
-    emit_map_start(e, &e->function->plan.tensor_maps[op->attributes.map], scalar(e, op, RING_CORNER), at);
+    at[AT_ROW] = scalar_operand(e, op, RING_CORNER + 1);
+    at[AT_COLUMN] = scalar_operand(e, op, RING_CORNER + 2);
+    emit_map_start(e, &e->function->plan.tensor_maps[op->attributes.map], scalar_operand(e, op, RING_CORNER), at);
 }
 
 static LLVMValueRef is_past(Emitter *e, LLVMValueRef coordinate, int extent) {
@@ -160,7 +156,7 @@ void emit_acquire(Emitter *e, const Op *op) {
 
 // One lane speaks for its warp, once all have read what they need.
 void emit_release(Emitter *e, const Op *op) {
-    LLVMValueRef is_held = emit_compare(e, LLVMIntSGE, scalar(e, op, RING_TURN), emit_i32(e, 0));
+    LLVMValueRef is_held = emit_compare(e, LLVMIntSGE, scalar_operand(e, op, RING_TURN), emit_i32(e, 0));
     LLVMValueRef arguments[] = {emit_binary_with(e, LLVMAdd, emit_turn(e, op).barriers, EMPTY_BARRIER_OFFSET), NULL};
     arguments[1] = emit_binary(e, LLVMAnd, emit_thread_is_first(e, WARP_SIZE - 1), is_held);
     emit_effect(e, "bar.warp.sync -1;\n\t@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b", arguments, 2);
@@ -221,7 +217,7 @@ void emit_box_store(Emitter *e, const Op *op) {
     Layout piece = piece_layout(tile, staging, rows, columns);
     uint32_t tile_registers = layout_register_mask(&tile->layout), piece_registers = layout_register_mask(&piece);
 
-    LLVMValueRef corner[AT_COUNT], buffer = scalar(e, op, RING_BUFFER);
+    LLVMValueRef corner[AT_COUNT], buffer = scalar_operand(e, op, RING_BUFFER);
     emit_corner(e, op, corner);
     LLVMValueRef own_row = add_for_warp(e, emit_i32(e, 0), &tile->layout, all_rows, 1);
     LLVMValueRef own_column = add_for_warp(e, emit_i32(e, 0), &tile->layout, all_columns, 1);
