@@ -434,6 +434,15 @@ typedef struct tilec_counts {
     uint64_t shared_accesses, bank_conflicts, barriers;
 } tilec_counts;
 
+// Where the elements of a buffer lie, for one that has gaps or runs backwards. It describes the buffer argument that
+// has this address and size, and the CPU devices then take only these elements to be in bounds.
+typedef struct tilec_view {
+    const void *address;
+    size_t size;
+    int rank;
+    const int64_t *shape, *strides; // strides are in bytes, and may be zero or negative
+} tilec_view;
+
 typedef struct tilec_launch_options {
     size_t size;
     void *stream; // a CUstream or cudaStream_t, which may be capturing
@@ -443,14 +452,19 @@ typedef struct tilec_launch_options {
     void (*print)(void *host, const char *line); // what the kernel prints, without the newline
     void *host;
     tilec_counts *counts;       // the simulator adds to it
-    const tilec_arg *reachable; // buffers that the kernel reaches through addresses that it loads
+    const tilec_arg *reachable; // buffers that any address may reach; otherwise a pointer must stay in its own
     int reachable_count;
     tilec_binary *substitute; // on a GPU, runs in place of the variant's code, with all its parameters
-    // The simulator also fails on races in global memory, on offsets that wrapped 32 bits, and on reads of shared
-    // memory or of the `uninitialised` buffers before the launch has written them. Other devices refuse it.
+    // The simulator also fails on offsets that wrapped 32 bits, and on reads of shared memory or of the `uninitialised`
+    // buffers before the launch has written them. Other devices refuse it.
     bool sanitize;
     const tilec_arg *uninitialised;
     int uninitialised_count;
+    const tilec_view *views; // of arguments and of `reachable` buffers
+    int view_count;
+    // Asked every few milliseconds, with `host`. True ends the launch with TILEC_CANCELLED, and its buffers half done.
+    bool (*is_cancelled)(void *host);
+    bool allows_races; // in global memory, for a kernel that means to let any of several stores win
 } tilec_launch_options;
 
 // Specialises on the arguments, compiles if it must, and launches. On a GPU it returns once the launch is queued, and
@@ -461,6 +475,34 @@ TILEC_API tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *r
 // Launches this very variant, and refuses arguments that break what it assumes. Constants may be absent.
 TILEC_API tilec_error *tilec_variant_launch(tilec_variant *variant, const tilec_arg *args, int arg_count,
                                             tilec_grid grid, const tilec_launch_options *options);
+
+// ---- Checking
+
+// Gives each parameter's leeway: the share of their size by which what the variant stores there may differ from another
+// sound way of computing it. It follows from the coarsest rounding on the way, and is zero where nothing is rounded.
+TILEC_API tilec_error *tilec_variant_leeway(tilec_variant *variant, double *leeways);
+
+typedef struct tilec_verdict {
+    const char *name; // of the buffer's parameter
+    bool has_failed;
+    const char *summary; // one line, without the name
+} tilec_verdict;
+
+typedef struct tilec_check_options {
+    size_t size;
+    // Its `uninitialised` buffers are outputs, of which the kernel must write every element.
+    const tilec_launch_options *launch;
+    const char *const *scratch; // parameters whose buffers are not judged
+    int scratch_count;
+    const double *rtol, *atol; // a float passes if |result - reference| <= atol + rtol * |reference|
+    void *host;
+    void (*report)(void *host, const tilec_verdict *verdict); // told of each buffer that the kernel wrote, or was to
+} tilec_check_options;
+
+// As tilec_variant_launch, but waits, and fails with TILEC_INVALID unless the result is the reference interpreter's and
+// the simulator finds no fault. Buffers need their sizes. docs/simulator.md has the rules.
+TILEC_API tilec_error *tilec_check(tilec_variant *variant, const tilec_arg *args, int arg_count, tilec_grid grid,
+                                   const tilec_check_options *options);
 
 // ---- Timing and tuning
 

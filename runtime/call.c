@@ -8,7 +8,7 @@
 
 #include "runtime/threads.h"
 
-_Static_assert(+STATUS_DOES_NOT_FIT == TILEC_DOES_NOT_FIT && +STATUS_INTERNAL == TILEC_INTERNAL,
+_Static_assert(+STATUS_DOES_NOT_FIT == TILEC_DOES_NOT_FIT && +STATUS_CANCELLED == TILEC_CANCELLED,
                "a Status is a tilec_status");
 
 struct tilec_error {

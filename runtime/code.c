@@ -192,3 +192,18 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
     pthread_mutex_unlock(&context_of(kernel)->lock);
     return hold(job, best);
 }
+
+Function *code_specialise(Job *job, const Code *code) {
+    Reading *reading = NEW(job, Reading);
+    *reading = (Reading){.job = job, .kernel = code->kernel};
+    return reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
+}
+
+// A tuple's members are called `name.0`.
+int code_parameter_behind(Job *job, const Code *code, const char *name) {
+    int index = tilec_kernel_parameter_index(code->kernel, name);
+    if (index < 0)
+        index = tilec_kernel_parameter_index(code->kernel, job_copy(job, name, strcspn(name, ".")));
+    JOB_REQUIRE(job, index >= 0);
+    return index;
+}

@@ -65,6 +65,12 @@ void code_compile(Reading *reading, Code *code, unsigned flags);
 // One stage, made from the source again unless the code holds it.
 Bytes code_stage(Job *job, const Code *code, tilec_stage stage);
 
+// Its tile IR, made from the source again.
+Function *code_specialise(Job *job, const Code *code);
+
+// The index of the kernel's parameter behind one of the IR's, which may be a tuple's member.
+int code_parameter_behind(Job *job, const Code *code, const char *name);
+
 static inline int code_threads(const Code *code) {
     return WARP_SIZE * (code->settings.target.num_warps + code->binary.plan.producer_warps);
 }

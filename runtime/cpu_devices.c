@@ -79,12 +79,6 @@ static void add_counts(tilec_counts *counts, const SimCounts *from) {
     memcpy(counts, &sum, size);
 }
 
-static Function *specialise_again(Job *job, const Code *code) {
-    Reading *reading = NEW(job, Reading);
-    *reading = (Reading){.job = job, .kernel = code->kernel};
-    return reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
-}
-
 static bool same_calls(const Place *a, const Place *b) {
     for (; a && b; a = a->caller, b = b->caller)
         if (a->file != b->file || a->line != b->line || a->column != b->column)
@@ -126,8 +120,7 @@ static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simul
     CpuLaunch as_written = simulated->common;
     for (int axis = 0; axis < 3 && code->binary.plan.is_persistent; axis++)
         memcpy(&as_written.grid[axis], as_written.parameters[as_written.parameter_count - 3 + axis], sizeof(uint32_t));
-    reference_check_offsets(job, specialise_again(job, code), &as_written,
-                            foreign_ops_hook(job, code->settings.target));
+    reference_check_offsets(job, code_specialise(job, code), &as_written, foreign_ops_hook(job, code->settings.target));
 
     Buffers uninitialised = {0};
     for (int i = 0; i < launch->options->uninitialised_count; i++)
@@ -154,7 +147,7 @@ static void run_ptx(Job *job, void *data) {
         add_counts(launch->options->counts, &simulation.counts);
     if (status == STATUS_INVALID) {
         const char *cause = job->message;
-        const Function *function = specialise_again(job, code);
+        const Function *function = code_specialise(job, code);
         const Place *place = find_place(job, function, &simulation.fault);
         if (!place && simulation.fault.ptx_line)
             cause = job_format(job, "%s (at line %d of the PTX with line info)", cause, simulation.fault.ptx_line);
@@ -170,7 +163,7 @@ static tilec_error *launch_ptx(const Launch *launch) {
 
 static void load_ir(Job *store, void *data) {
     Code *code = data;
-    code->loaded = specialise_again(store, code);
+    code->loaded = code_specialise(store, code);
     code->resident_programs = CPU_RESIDENT_PROGRAMS;
 }
 

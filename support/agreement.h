@@ -1,5 +1,5 @@
-// Whether two ways of computing one result agree. This catches a wrong result, not an imprecise one: rivals sum in
-// other orders and round at other places.
+// Whether two ways of computing one result agree: the one rule, and the one table of tolerances, behind --check, the
+// tuner's vote and a benchmark's rivals.
 #ifndef TILEC_SUPPORT_AGREEMENT_H
 #define TILEC_SUPPORT_AGREEMENT_H
 
@@ -11,13 +11,45 @@ enum { POISON_BYTE = 0xFF };
 
 typedef struct Elements {
     bool is_float;
-    FloatFormat format; // FLOAT_TF32 stands for fp32 that tensor cores may have made
-    int bytes;          // of each
+    FloatFormat format;
+    int bytes; // of each
     size_t count;
+    bool is_signed; // for integers
+    double leeway;  // what the roundings on the way allow: the largest that tilec_variant_leeway gives for either side
 } Elements;
 
-// Null, or in words where they differ. Integers must be equal. Floats may differ by `tolerance`, or if that is zero by
-// their format's, times the sum of the expected value's size and of the typical size.
+// The leeway of a result that was computed from values rounded to this format.
+double leeway_of_format(FloatFormat format);
+
+// The leeway against a rival whose code is unknown, and which may round to the elements' own format at every step.
+double leeway_for_rival(Elements elements);
+
+// Null, or in words how they differ. A `tolerance` above zero replaces the rule for floats: each may then differ by
+// that share of the sum of its own size and the typical size.
 const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, double tolerance);
+
+enum { LISTED_MISMATCHES = 5 };
+
+// The caller sets the members down to `context`.
+typedef struct Comparison {
+    Elements elements;
+    const void *found, *expected;
+    const double *given_rtol, *given_atol;              // null for the default
+    void (*note_mismatch)(void *context, size_t index); // may be null
+    void *context;
+
+    double rtol, atol;
+    size_t mismatches, first[LISTED_MISMATCHES];
+    double largest_error;
+    size_t worst;
+    double bias; // the share by which `found` is too large throughout, if that is more than rounding explains; else 0
+} Comparison;
+
+// True if they agree.
+bool compare_elements(Job *job, Comparison *comparison);
+
+// As a number. 64-bit integers are rounded.
+double element_value(Elements elements, const void *bytes, size_t index);
+const char *element_text(Job *job, Elements elements, const void *bytes, size_t index);
 
 #endif

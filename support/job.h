@@ -24,6 +24,8 @@ typedef enum Status {
     STATUS_DRIVER,
     STATUS_DRIVER_STICKY, // the CUDA context is lost for the rest of the process
     STATUS_INTERNAL,      // a fault in tilec
+    STATUS_NOT_READY,     // the caller forbade the compile that it would take
+    STATUS_CANCELLED,     // the caller asked it to stop
 } Status;
 
 typedef struct Cleanup Cleanup;

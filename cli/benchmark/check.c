@@ -134,7 +134,8 @@ static void check_rival(Job *job, Contest *contest, Provider *rival) {
         const Role *role = &contest->roles.items[i];
         const ElementType *type = role->placed->host->type;
         FloatFormat format = type->format == FLOAT_FP32 ? FLOAT_TF32 : type->format; // a rival may use tensor cores
-        Elements elements = {type->kind == ELEMENT_FLOAT, format, type->bytes, role->placed->host->count};
+        Elements elements = {type->kind == ELEMENT_FLOAT, format, type->bytes, role->placed->host->count, .leeway = 0};
+        elements.leeway = leeway_for_rival(elements);
         const char *how = results[i] ? find_disagreement(job, elements, results[i], role->expected, tolerance) : NULL;
         if (how) {
             rival->standing = STANDING_WRONG;

@@ -97,7 +97,8 @@ static Elements elements_of(const Vote *vote, const tilec_arg *buffer) {
     int bytes = tilec_type_bytes(buffer->type);
     bool is_float = buffer->type >= TILEC_FP8E4NV && buffer->type <= TILEC_FP64;
     return (Elements){is_float, formats[is_float ? buffer->type - TILEC_FP8E4NV : 0], bytes,
-                      buffer->size / (size_t)bytes};
+                      buffer->size / (size_t)bytes,
+                      .leeway = vote->uses_tensor_cores ? leeway_of_format(FLOAT_TF32) : 0};
 }
 
 static void read_results(Vote *vote) {
