@@ -19,6 +19,7 @@ typedef struct Buffer {
     uint64_t constant;  // FILL_CONSTANT: the bits
     __int128 low, high; // FILL_INTEGERS: low <= element < high
     uint64_t seed;
+    const char *path;       // of the file that it was read from, or null
     bool is_uninitialised;  // the sanitizer reports a read before a write
     unsigned char *content; // row-major; null until it is read or generated
 } Buffer;

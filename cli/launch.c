@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cli/files.h"
+
 enum { MAX_SETTLING_COMPILES = 4, BUFFER_ALIGNMENT = 256 };
 
 static int default_count(Launch *launch, const tilec_launch_default *given) {
@@ -130,6 +132,7 @@ Launch *launch_from_operands(Session *session, tilec_device *device) {
         bindings_set(&launch->bindings, names.items[i], strchr(operands->items[i + 1], '=') + 1);
     for (int i = 0; i < names.count; i++)
         launch_require_name(launch, names.items[i]);
+    outputs_check(job);
     return launch;
 }
 

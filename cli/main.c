@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/files.h"
 #include "support/suggestion.h"
 
 static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND, &TUNE_COMMAND,
@@ -47,6 +48,14 @@ static const Command *find_command(Job *job, const char *name) {
     job_fail(job, STATUS_USAGE, "there is no command '%s'%s", name, suggestion_text(job, &suggestion));
 }
 
+static void claim_shared_outputs(const Options *options) {
+    const char *metrics = option_text(options, OPTION_METRICS), *trace = option_text(options, OPTION_TRACE);
+    if (metrics)
+        output_claim(options->job, (Claim){.option = "--metrics", .path = metrics, .kind = FILE_JSON});
+    if (trace)
+        output_claim(options->job, (Claim){.option = "--trace", .path = trace, .kind = FILE_JSON});
+}
+
 static void run_command(Job *job, Invocation *invocation) {
     const Command *command = invocation->command;
     // A script may give every command the same target, cache and source options.
@@ -64,6 +73,7 @@ static void run_command(Job *job, Invocation *invocation) {
     *session = (Session){.job = job, .options = options};
     const char *trace_path = option_text(options, OPTION_TRACE);
     session->trace = trace_path ? trace_create(job) : NULL;
+    claim_shared_outputs(options);
     command->run(session);
     if (trace_path)
         trace_write(job, session->trace, trace_path);

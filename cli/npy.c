@@ -154,6 +154,7 @@ static void swap_bytes(Buffer *buffer) {
 Buffer *npy_read(Job *job, const char *path, const ElementType *read_as) {
     Bytes file = file_read(job, path);
     Buffer *buffer = NEW(job, Buffer);
+    buffer->path = path;
     Header header = {.job = job, .path = path, .buffer = buffer};
     size_t start = read_header(&header, file);
     buffer->type = choose_type(&header, read_as);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "cli/files.h"
+
 static const char *const ARCH_NAMES[] = {"sm_80", "sm_86", "sm_89", "sm_90a", NULL};
 static const int ARCH_NUMBERS[] = {80, 86, 89, 90};
 static const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
@@ -57,6 +59,11 @@ static void trace_phase(void *host, const char *kernel, const char *phase, uint6
     trace_add(session->trace, kernel, phase, start, end);
 }
 
+static void note_source(void *host, const char *path) {
+    (void)host;
+    input_note(path);
+}
+
 static void destroy_context(void *context) {
     tilec_context_destroy(context);
 }
@@ -72,7 +79,7 @@ static void release_variant(void *variant) {
 tilec_context *session_context(Session *session) {
     if (session->context)
         return session->context;
-    tilec_context_options options = {.size = sizeof options, .host = session, .log = log_note};
+    tilec_context_options options = {.size = sizeof options, .host = session, .log = log_note, .observe_file = note_source};
     options.observe_phase = session->trace ? trace_phase : NULL;
     if (option_text(session->options, OPTION_NO_CACHE))
         options.disabled_caches |= TILEC_CACHE_DISK;
@@ -81,6 +88,21 @@ tilec_context *session_context(Session *session) {
     require(session->job, tilec_context_create(&options, &session->context));
     job_defer(session->job, destroy_context, session->context);
     return session->context;
+}
+
+static void ignore_entry(void *host, const tilec_cache_entry *entry) {
+    (void)host, (void)entry;
+}
+
+const char *session_why_no_cache(Session *session) {
+    if (option_text(session->options, OPTION_NO_CACHE))
+        return "--no-cache turns the disk cache off";
+    tilec_error *error = tilec_cache_list(session_context(session), ignore_entry, NULL);
+    if (!error)
+        return "there is no disk cache; set TILEC_CACHE_DIR to a folder";
+    const char *message = job_format(session->job, "%s", tilec_error_message(error));
+    tilec_error_free(error);
+    return message;
 }
 
 static tilec_device_kind device_kind(const Session *session) {

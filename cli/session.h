@@ -27,6 +27,9 @@ void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
 tilec_context *session_context(Session *session);
 
+// For when tilec_cache_folder gives null.
+const char *session_why_no_cache(Session *session);
+
 // What --device names.
 tilec_device *session_device(Session *session);
 

@@ -198,6 +198,8 @@ typedef struct tilec_context_options {
     void (*log)(void *host, tilec_log_level level, const char *message);
     // Told of each stretch of a compile, on its thread, in nanoseconds of CLOCK_MONOTONIC.
     void (*observe_phase)(void *host, const char *kernel, const char *phase, uint64_t start, uint64_t end);
+    // Told of each source file that a module reads from disk, imports included, on the thread that reads it.
+    void (*observe_file)(void *host, const char *path);
 } tilec_context_options;
 
 TILEC_API tilec_error *tilec_context_create(const tilec_context_options *options, tilec_context **context);
@@ -207,7 +209,7 @@ TILEC_API void tilec_context_destroy(tilec_context *context);
 // Empties the caches that the TILEC_CACHE_ bits name. Handles, queued launches and captured graphs keep their code.
 TILEC_API tilec_error *tilec_cache_clear(tilec_context *context, unsigned caches);
 
-// Null if the disk cache is off.
+// Null if the disk cache is off, or is the default folder and others can write to it. tilec_cache_list then says so.
 TILEC_API const char *tilec_cache_folder(const tilec_context *context);
 
 typedef struct tilec_cache_entry {
@@ -222,7 +224,8 @@ typedef struct tilec_cache_entry {
 // Visits the sound entries on disk, the most recently used first.
 TILEC_API tilec_error *tilec_cache_list(tilec_context *context, void (*visit)(void *host, const tilec_cache_entry *),
                                         void *host);
-// Copy the disk cache to or from one file. `count` gets the number of entries, and may be null.
+// Copy the disk cache to or from one file. `count` gets the number of entries, and may be null. An export that fails
+// leaves the file as it was.
 TILEC_API tilec_error *tilec_cache_export(tilec_context *context, const char *path, int *count);
 TILEC_API tilec_error *tilec_cache_import(tilec_context *context, const char *path, int *count);
 

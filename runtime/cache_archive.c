@@ -1,12 +1,15 @@
 // The disk cache as a whole: listing it, and moving it as one file.
 //
 // An archive is a line that names its format, then each record after its size as 8 bytes, then a size of zero. It
-// holds no file names: an imported entry's name comes from its key, so it cannot land outside the folder.
+// holds no file names: an imported entry's name comes from its key, so it cannot land outside the folder. Each record
+// names its own version.
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/cache_fields.h"
 #include "runtime/context.h"
+#include "support/output.h"
 
 static const char FORMAT[] = "tilec cache archive 1\n";
 
@@ -14,7 +17,8 @@ typedef struct Walk Walk;
 struct Walk {
     const DiskCache *cache;
     const char *path; // of the archive
-    FILE *archive;
+    FILE *archive;    // that is read
+    Output *output;
     const DiskFile *file;
     void (*take)(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry);
     void (*visit)(void *host, const tilec_cache_entry *entry);
@@ -38,29 +42,33 @@ static void run_apart(Job *job, void (*body)(Job *job, void *data), Walk *walk) 
 static void read_entry(Job *job, void *data) {
     Walk *walk = data;
     Bytes record;
-    Digest key;
-    Binary binary;
+    CacheEntry held;
     int problem = file_load(job, walk->file->path, MAX_RECORD_BYTES, &record);
     // An entry may have been trimmed since it was listed, be another user's, or be damaged.
     if (problem && problem != ENOENT && problem != EACCES && problem != EFBIG)
         job_fail(job, STATUS_INVALID, "cannot read %s: %s", walk->file->path, system_error(job, problem));
-    if (problem || !record_decode(record, &key, &binary))
+    if (problem || !record_decode(job, record, &held))
         return;
-    DigestText name = digest_text(&key);
+    DigestText name = digest_text(&held.key);
+    bool is_timing = held.kind == CACHE_ENTRY_TUNING;
     tilec_cache_entry entry = {.key = name.digits,
-                               .kernel = binary.kernel,
-                               .sm = binary.sm,
-                               .has_cubin = binary.cubin.size > 0,
-                               .is_timing = binary.is_timing,
+                               .kernel = is_timing ? held.tuning.kernel : held.binary.kernel,
+                               .sm = is_timing ? held.tuning.sm : held.binary.sm,
+                               .has_cubin = held.binary.cubin.size > 0,
+                               .is_timing = is_timing,
                                .bytes = record.size,
                                .last_used = walk->file->last_used / 1000000000};
     walk->take(job, walk, record, &entry);
     walk->count++;
 }
 
-static void walk_entries(Job *job, void *data) {
-    Walk *walk = data;
-    DiskFiles files = disk_cache_files(job, walk->cache);
+static DiskFiles trusted_files(Job *job, const DiskCache *cache) {
+    if (disk_cache_is_distrusted(cache))
+        job_fail(job, STATUS_UNAVAILABLE, "%s", disk_cache_explain_distrust(job, cache));
+    return disk_cache_files(job, cache);
+}
+
+static void walk_entries(Job *job, Walk *walk, DiskFiles files) {
     for (int i = 0; i < files.count; i++) {
         walk->file = &files.items[i];
         if (!walk->file->is_draft)
@@ -73,50 +81,55 @@ static void show_entry(Job *job, Walk *walk, Bytes record, const tilec_cache_ent
     walk->visit(walk->host, entry);
 }
 
+static void list_entries(Job *job, void *data) {
+    Walk *walk = data;
+    walk_entries(job, walk, trusted_files(job, walk->cache));
+}
+
 tilec_error *tilec_cache_list(tilec_context *context, void (*visit)(void *host, const tilec_cache_entry *),
                               void *host) {
-    return call(walk_entries, &(Walk){.cache = &context->disk, .take = show_entry, .visit = visit, .host = host});
+    return call(list_entries, &(Walk){.cache = &context->disk, .take = show_entry, .visit = visit, .host = host});
 }
 
 static _Noreturn void fail_on_archive(Job *job, const Walk *walk, const char *action) {
     job_fail(job, STATUS_INVALID, "cannot %s %s: %s", action, walk->path, system_error(job, errno));
 }
 
-// Gives false if what was written may be lost.
-static bool close_archive(Walk *walk) {
-    FILE *archive = walk->archive;
-    walk->archive = NULL;
-    return !archive || fclose(archive) == 0;
-}
-
-static void close_with_job(void *walk) {
-    close_archive(walk);
-}
-
-static void open_archive(Job *job, Walk *walk, const char *mode) {
-    if (!walk->cache->folder)
+static void require_cache(Job *job, const DiskCache *cache) {
+    if (!cache->folder)
         job_fail(job, STATUS_USAGE, "the disk cache is off");
-    walk->archive = fopen(walk->path, mode);
-    if (!walk->archive)
-        fail_on_archive(job, walk, "open");
-    job_defer(job, close_with_job, walk);
 }
 
 static void write_record(Job *job, Walk *walk, Bytes record, const tilec_cache_entry *entry) {
     (void)entry;
     uint64_t size = record.size;
-    if (fwrite(&size, sizeof size, 1, walk->archive) != 1 || fwrite(record.data, 1, size, walk->archive) != size)
-        fail_on_archive(job, walk, "write");
+    output_add(job, walk->output, &size, sizeof size);
+    output_add(job, walk->output, record.data, record.size);
+}
+
+static void refuse_entry_as_archive(Job *job, const char *path, DiskFiles files) {
+    struct stat archive, entry;
+    if (stat(path, &archive) != 0)
+        return;
+    for (int i = 0; i < files.count; i++)
+        if (stat(files.items[i].path, &entry) == 0 && file_is_same(&archive, &entry))
+            job_fail(job, STATUS_USAGE, "%s is an entry of the cache, which the archive must not replace", path);
 }
 
 static void export_entries(Job *job, void *data) {
     Walk *walk = data;
-    open_archive(job, walk, "we");
-    fputs(FORMAT, walk->archive);
-    walk_entries(job, walk);
+    require_cache(job, walk->cache);
+    DiskFiles files = trusted_files(job, walk->cache);
+    refuse_entry_as_archive(job, walk->path, files);
+    walk->output = output_open(job, walk->path);
+    output_add(job, walk->output, FORMAT, strlen(FORMAT));
+    walk_entries(job, walk, files);
     write_record(job, walk, (Bytes){"", 0}, NULL);
-    if (!close_archive(walk))
-        fail_on_archive(job, walk, "write");
+    output_commit(job, walk->output);
+}
+
+static void close_archive(void *archive) {
+    fclose(archive);
 }
 
 static void read_exactly(Job *job, const Walk *walk, void *bytes, size_t size) {
@@ -137,12 +150,12 @@ static void import_entry(Job *job, void *data) {
     char *bytes = size <= MAX_RECORD_BYTES ? NEW_ARRAY(job, char, size) : NULL;
     if (bytes)
         read_exactly(job, walk, bytes, size);
-    Digest key;
-    Binary binary;
-    if (!bytes || !record_decode((Bytes){bytes, size}, &key, &binary))
-        job_fail(job, STATUS_INVALID, "entry %d of %s is damaged, or from another version of tilec", walk->count + 1,
+    Bytes record = record_upgrade(job, (Bytes){bytes, bytes ? size : 0});
+    CacheEntry entry;
+    if (!record_decode(job, record, &entry))
+        job_fail(job, STATUS_INVALID, "entry %d of %s is damaged, or from a later version of tilec", walk->count + 1,
                  walk->path);
-    const char *problem = disk_cache_put_record(job, walk->cache, &key, (Bytes){bytes, size});
+    const char *problem = disk_cache_put_record(job, walk->cache, &entry.key, record);
     if (problem)
         job_fail(job, STATUS_INVALID, "%s", problem);
     walk->count++;
@@ -151,7 +164,11 @@ static void import_entry(Job *job, void *data) {
 static void import_entries(Job *job, void *data) {
     Walk *walk = data;
     char format[sizeof FORMAT] = "";
-    open_archive(job, walk, "re");
+    require_cache(job, walk->cache);
+    walk->archive = fopen(walk->path, "re");
+    if (!walk->archive)
+        fail_on_archive(job, walk, "open");
+    job_defer(job, close_archive, walk->archive);
     if (!fgets(format, sizeof format, walk->archive) && ferror(walk->archive))
         fail_on_archive(job, walk, "read");
     if (strcmp(format, FORMAT) != 0)

@@ -135,7 +135,7 @@ static double elapsed_ms(const Compile *compile) {
 // A checksum shows damage, but the launcher indexes its own arrays by the plan, and so takes none on trust.
 static bool load_from_disk(Compile *compile, const Digest *key) {
     Binary found;
-    if (!disk_cache_get(compile->job, &compile->context->disk, key, &found) || found.is_timing ||
+    if (!disk_cache_get(compile->job, &compile->context->disk, key, &found) ||
         ir_plan_fault(compile->function, &found.plan))
         return false;
     compile->binary = found;

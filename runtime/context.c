@@ -88,5 +88,5 @@ tilec_error *tilec_cache_clear(tilec_context *context, unsigned caches) {
 }
 
 const char *tilec_cache_folder(const tilec_context *context) {
-    return context->disk.folder;
+    return disk_cache_is_distrusted(&context->disk) ? NULL : context->disk.folder;
 }

@@ -9,80 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "support/text.h"
-
 #define ENTRY_SUFFIX ".kernel"
 
 enum { ABANDONED_SECONDS = 3600, NANOSECONDS = 1000000000 };
-enum { PART_KERNEL, PART_SYMBOL, PART_PTX, PART_CUBIN, PART_COUNT };
-
-// A record is this header, then each part with a zero byte after it, then the digest of all that.
-typedef struct RecordHeader {
-    char format[16];
-    Digest key;
-    int32_t sm, shared_bytes, is_cooperative, registers, spill_bytes;
-    uint32_t sizes[PART_COUNT];
-    uint32_t is_timing;
-    LaunchPlan plan;
-} RecordHeader;
-
-static const char FORMAT[16] = "tilec kernel 1\n";
-
-static Bytes record_encode(Job *job, const Digest *key, const Binary *binary) {
-    const Bytes parts[PART_COUNT] = {
-        {binary->kernel, strlen(binary->kernel)}, {binary->symbol, strlen(binary->symbol)}, binary->ptx, binary->cubin};
-    RecordHeader header = {.key = *key,
-                           .sm = binary->sm,
-                           .shared_bytes = binary->shared_bytes,
-                           .is_cooperative = binary->is_cooperative,
-                           .is_timing = binary->is_timing,
-                           .registers = binary->registers,
-                           .spill_bytes = binary->spill_bytes,
-                           .plan = binary->plan};
-    memcpy(header.format, FORMAT, sizeof FORMAT);
-    for (int i = 0; i < PART_COUNT; i++)
-        header.sizes[i] = (uint32_t)parts[i].size;
-    Text record = {.job = job};
-    text_add_bytes(&record, &header, sizeof header);
-    for (int i = 0; i < PART_COUNT; i++) {
-        text_add_bytes(&record, parts[i].data, parts[i].size);
-        text_add_bytes(&record, "", 1);
-    }
-    Digest checksum = digest_of(record.bytes, record.length);
-    text_add_bytes(&record, &checksum, sizeof checksum);
-    return (Bytes){record.bytes, record.length};
-}
-
-bool record_decode(Bytes record, Digest *key, Binary *binary) {
-    RecordHeader header;
-    if (record.size < sizeof header + sizeof(Digest))
-        return false;
-    memcpy(&header, record.data, sizeof header);
-    size_t end = record.size - sizeof(Digest), at = sizeof header;
-    Digest checksum = digest_of(record.data, end);
-    if (memcmp(header.format, FORMAT, sizeof FORMAT) != 0 || memcmp(&checksum, record.data + end, sizeof checksum) != 0)
-        return false;
-    Bytes parts[PART_COUNT];
-    for (int i = 0; i < PART_COUNT; i++) {
-        if (header.sizes[i] >= end - at || record.data[at + header.sizes[i]])
-            return false;
-        parts[i] = (Bytes){record.data + at, header.sizes[i]};
-        at += parts[i].size + 1;
-    }
-    *key = header.key;
-    *binary = (Binary){.kernel = parts[PART_KERNEL].data,
-                       .symbol = parts[PART_SYMBOL].data,
-                       .sm = header.sm,
-                       .shared_bytes = header.shared_bytes,
-                       .is_cooperative = header.is_cooperative != 0,
-                       .is_timing = header.is_timing != 0,
-                       .registers = header.registers,
-                       .spill_bytes = header.spill_bytes,
-                       .ptx = parts[PART_PTX],
-                       .cubin = parts[PART_CUBIN],
-                       .plan = header.plan};
-    return at == end;
-}
 
 static const char *environment(const char *name) {
     const char *value = secure_getenv(name);
@@ -110,11 +39,20 @@ DiskCache disk_cache_locate(Keeper keeper, const char *folder, uint64_t limit) {
     return (DiskCache){keep_string(keeper, folder), is_private, limit};
 }
 
-// Whoever can write an entry can run code on the user's GPU.
-static bool is_trusted(const DiskCache *cache) {
+bool disk_cache_is_distrusted(const DiskCache *cache) {
     struct stat status;
-    return !cache->is_private ||
-           (stat(cache->folder, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)));
+    if (!cache->folder || !cache->is_private)
+        return false;
+    if (stat(cache->folder, &status) != 0)
+        return false;
+    return status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH);
+}
+
+const char *disk_cache_explain_distrust(Job *job, const DiskCache *cache) {
+    return job_format(job,
+                      "the cache folder %s is not used, since others can write to it; remove it, or name it in "
+                      "TILEC_CACHE_DIR to share it",
+                      cache->folder);
 }
 
 static const char *entry_path(Job *job, const DiskCache *cache, const Digest *key) {
@@ -122,19 +60,33 @@ static const char *entry_path(Job *job, const DiskCache *cache, const Digest *ke
     return job_format(job, "%s/%s" ENTRY_SUFFIX, cache->folder, name.digits);
 }
 
-bool disk_cache_get(Job *job, const DiskCache *cache, const Digest *key, Binary *binary) {
+static bool get_entry(Job *job, const DiskCache *cache, const Digest *key, int kind, CacheEntry *entry) {
     const char *path = entry_path(job, cache, key);
     struct stat status;
-    if (!is_trusted(cache) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || disk_cache_is_distrusted(cache))
         return false;
     Bytes record;
-    Digest found;
-    Binary decoded;
-    if (file_load(job, path, MAX_RECORD_BYTES, &record) != 0 || !record_decode(record, &found, &decoded) ||
-        memcmp(&found, key, sizeof found) != 0)
+    if (file_load(job, path, MAX_RECORD_BYTES, &record) != 0 || !record_decode(job, record, entry))
+        return false;
+    if (entry->kind != kind || memcmp(&entry->key, key, sizeof *key) != 0)
         return false;
     utimensat(AT_FDCWD, path, NULL, 0);
-    *binary = decoded;
+    return true;
+}
+
+bool disk_cache_get(Job *job, const DiskCache *cache, const Digest *key, Binary *binary) {
+    CacheEntry entry;
+    if (!get_entry(job, cache, key, CACHE_ENTRY_BINARY, &entry))
+        return false;
+    *binary = entry.binary;
+    return true;
+}
+
+bool disk_cache_get_tuning(Job *job, const DiskCache *cache, const Digest *key, TuningRecord *tuning) {
+    CacheEntry entry;
+    if (!get_entry(job, cache, key, CACHE_ENTRY_TUNING, &entry))
+        return false;
+    *tuning = entry.tuning;
     return true;
 }
 
@@ -217,8 +169,8 @@ static void trim_sometimes(Job *job, const DiskCache *cache, const Digest *key, 
 
 const char *disk_cache_put_record(Job *job, const DiskCache *cache, const Digest *key, Bytes record) {
     int problem = folder_create(job, cache->folder, cache->is_private ? 0700 : 0777);
-    if (!problem && !is_trusted(cache))
-        return job_format(job, "the cache folder %s is not used, since others can write to it", cache->folder);
+    if (!problem && disk_cache_is_distrusted(cache))
+        return disk_cache_explain_distrust(job, cache);
     if (!problem)
         problem = file_publish(job, entry_path(job, cache, key), record.data, record.size);
     if (problem)
@@ -228,7 +180,13 @@ const char *disk_cache_put_record(Job *job, const DiskCache *cache, const Digest
 }
 
 const char *disk_cache_put(Job *job, const DiskCache *cache, const Digest *key, const Binary *binary) {
-    return disk_cache_put_record(job, cache, key, record_encode(job, key, binary));
+    CacheEntry entry = {.key = *key, .kind = CACHE_ENTRY_BINARY, .binary = *binary};
+    return disk_cache_put_record(job, cache, key, record_encode(job, &entry));
+}
+
+const char *disk_cache_put_tuning(Job *job, const DiskCache *cache, const Digest *key, const TuningRecord *tuning) {
+    CacheEntry entry = {.key = *key, .kind = CACHE_ENTRY_TUNING, .tuning = *tuning};
+    return disk_cache_put_record(job, cache, key, record_encode(job, &entry));
 }
 
 void disk_cache_clear(Job *job, const DiskCache *cache) {

@@ -3,23 +3,8 @@
 #ifndef TILEC_RUNTIME_DISK_CACHE_H
 #define TILEC_RUNTIME_DISK_CACHE_H
 
-#include "compiler/ir/launch_plan.h"
+#include "runtime/cache_entry.h"
 #include "runtime/call.h"
-#include "runtime/digest.h"
-#include "support/files.h"
-
-enum { MAX_RECORD_BYTES = 1 << 30 };
-
-// All that is needed to load and launch a compiled kernel.
-typedef struct Binary {
-    const char *kernel, *symbol;
-    int sm, shared_bytes;
-    bool is_cooperative;
-    bool is_timing;             // the tuner's record, which stands in the place of the PTX
-    int registers, spill_bytes; // -1 where unknown
-    Bytes ptx, cubin;           // the cubin is empty unless it was assembled
-    LaunchPlan plan;
-} Binary;
 
 typedef struct DiskCache {
     const char *folder; // null while the cache is off
@@ -30,14 +15,19 @@ typedef struct DiskCache {
 // `folder` may be null for the default. Does not touch the disk.
 DiskCache disk_cache_locate(Keeper keeper, const char *folder, uint64_t limit);
 
+// Whoever can write an entry can run code on the user's GPU. So the default folder is neither read nor written while
+// others can write to it.
+bool disk_cache_is_distrusted(const DiskCache *cache);
+const char *disk_cache_explain_distrust(Job *job, const DiskCache *cache);
+
+// False, with the result left alone, unless the key has a sound entry of that kind.
 bool disk_cache_get(Job *job, const DiskCache *cache, const Digest *key, Binary *binary);
+bool disk_cache_get_tuning(Job *job, const DiskCache *cache, const Digest *key, TuningRecord *tuning);
 
 // These give null, or why the entry was not stored.
 const char *disk_cache_put(Job *job, const DiskCache *cache, const Digest *key, const Binary *binary);
+const char *disk_cache_put_tuning(Job *job, const DiskCache *cache, const Digest *key, const TuningRecord *tuning);
 const char *disk_cache_put_record(Job *job, const DiskCache *cache, const Digest *key, Bytes record);
-
-// A record is an entry's bytes. False if it is damaged or of another version; `binary` points into it.
-bool record_decode(Bytes record, Digest *key, Binary *binary);
 
 typedef struct DiskFile {
     const char *path;

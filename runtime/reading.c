@@ -57,10 +57,18 @@ static _Noreturn void fail_to_read(Job *job, const char *path, int problem) {
     job_fail(job, STATUS_INVALID, "%s: error: cannot read the file: %s", path, system_error(job, problem));
 }
 
+static int load_source(Job *job, const tilec_module *module, const char *path, Bytes *contents) {
+    const tilec_context_options *options = &module->context->options;
+    int problem = file_load(job, path, MAX_SOURCE_BYTES, contents);
+    if (!problem && options->observe_file)
+        options->observe_file(options->host, path);
+    return problem;
+}
+
 void read_main_file(Job *job, tilec_module *module, Bytes text) {
     int problem = text.size > MAX_SOURCE_BYTES ? EFBIG : 0;
     if (!text.data)
-        problem = file_load(job, module->path, MAX_SOURCE_BYTES, &text);
+        problem = load_source(job, module, module->path, &text);
     if (problem)
         fail_to_read(job, module->path, problem);
     module->main_file = add_snapshot(job, module, module->path, text);
@@ -71,7 +79,7 @@ static bool read_import(Job *job, void *host, const char *path, const char **byt
     const Snapshot *snapshot = find_snapshot(reading->module, path);
     if (!snapshot) {
         Bytes contents = {0};
-        int problem = file_load(job, path, MAX_SOURCE_BYTES, &contents);
+        int problem = load_source(job, reading->module, path, &contents);
         bool is_missing = problem == ENOENT || problem == ENOTDIR || problem == EISDIR || problem == ENAMETOOLONG;
         if (problem && !is_missing && problem != EACCES)
             fail_to_read(job, path, problem);

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/phases.h"
@@ -61,10 +60,17 @@ int file_write_all(int descriptor, const void *bytes, size_t size) {
     return 0;
 }
 
-int file_publish(Job *job, const char *path, const void *bytes, size_t size) {
-    // Writing past the process's limit would raise a signal that ends it.
+bool file_size_is_allowed(size_t size) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+bool file_is_same(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+int file_publish(Job *job, const char *path, const void *bytes, size_t size) {
+    if (!file_size_is_allowed(size))
         return EFBIG;
     const char *draft = job_format(job, "%s.%d.%" PRIx64 DRAFT_SUFFIX, path, (int)gettid(), clock_nanoseconds());
     int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -95,6 +101,24 @@ int folder_create(Job *job, const char *path, unsigned mode) {
 const char *path_last_part(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *path_folder(Job *job, const char *path) {
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return ".";
+    return slash == path ? "/" : job_copy(job, path, (size_t)(slash - path));
+}
+
+const char *path_join(Job *job, const char *folder, const char *name) {
+    if (name[0] == '/' || strcmp(folder, ".") == 0)
+        return name;
+    return job_format(job, "%s%s%s", folder, has_suffix(folder, "/") ? "" : "/", name);
+}
+
+bool has_suffix(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
 const char *system_error(Job *job, int code) {

@@ -2,6 +2,8 @@
 #ifndef TILEC_SUPPORT_FILES_H
 #define TILEC_SUPPORT_FILES_H
 
+#include <sys/stat.h>
+
 #include "support/job.h"
 
 // With a zero byte after it.
@@ -14,7 +16,12 @@ typedef struct Bytes {
 int file_load(Job *job, const char *path, size_t limit, Bytes *contents);
 int file_write_all(int descriptor, const void *bytes, size_t size);
 
-// Writes beside `path`, under a name that ends in DRAFT_SUFFIX, then renames.
+// Writing past the process's limit would raise a signal that ends it.
+bool file_size_is_allowed(size_t size);
+bool file_is_same(const struct stat *a, const struct stat *b);
+
+// For tilec's own files; support/output.h writes the user's. Writes beside `path`, under a name that ends in
+// DRAFT_SUFFIX, then renames.
 #define DRAFT_SUFFIX ".draft"
 int file_publish(Job *job, const char *path, const void *bytes, size_t size);
 
@@ -22,6 +29,11 @@ int file_publish(Job *job, const char *path, const void *bytes, size_t size);
 int folder_create(Job *job, const char *path, unsigned mode);
 
 const char *path_last_part(const char *path);
+
+// The folder that holds `path`, and `name` taken from within `folder` unless it is absolute.
+const char *path_folder(Job *job, const char *path);
+const char *path_join(Job *job, const char *folder, const char *name);
+bool has_suffix(const char *text, const char *suffix);
 
 // What an errno value means.
 const char *system_error(Job *job, int code);

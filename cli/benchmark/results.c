@@ -1,8 +1,8 @@
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/benchmark/report.h"
 #include "cli/files.h"
+#include "cli/svg.h"
 
 enum { FORMAT = 1 };
 
@@ -90,11 +90,16 @@ void results_write(Job *job, const json_t *results, const char *folder) {
     int problem = folder_create(job, folder, 0777);
     if (problem)
         job_fail(job, STATUS_INVALID, "cannot make the folder %s: %s", folder, system_error(job, problem));
-    json_write(job, path_join(job, folder, "results.json"), results);
-    file_write_text(job, path_join(job, folder, "results.csv"), as_csv(job, results));
     const char *plot = plot_results(job, results), *plot_path = path_join(job, folder, "plot.svg");
+    const char *json_path = path_join(job, folder, "results.json"), *csv_path = path_join(job, folder, "results.csv");
+    output_claim(job, (Claim){.option = "--report", .path = json_path, .mark = "\"kind\": \"tilec bench\""});
+    output_claim(job, (Claim){.option = "--report", .path = csv_path, .mark = "name,status,timer,median_us,"});
+    if (plot)
+        output_claim(job, (Claim){.option = "--report", .path = plot_path, .mark = SVG_MARK});
+    json_write(job, json_path, results);
+    file_write_text(job, csv_path, as_csv(job, results));
     if (plot)
         file_write_text(job, plot_path, plot);
     else
-        unlink(plot_path); // an earlier run's would pass for this one's
+        file_remove_stale(job, plot_path, SVG_MARK); // an earlier run's would pass for this one's
 }

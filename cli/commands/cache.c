@@ -1,7 +1,10 @@
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "cli/command.h"
+#include "cli/files.h"
+#include "support/output.h"
 
 typedef struct Totals {
     bool is_listing;
@@ -26,6 +29,22 @@ static void visit(void *host, const tilec_cache_entry *entry) {
            (double)entry->bytes / 1024, entry->kernel);
 }
 
+static void transfer(Session *session, bool is_export, const char *path) {
+    Job *job = session->job;
+    bool is_stdout = is_export && path_is_stdout(path);
+    if (is_export)
+        output_claim(job, (Claim){.option = "the archive", .path = path});
+    int count = 0;
+    tilec_context *context = session_context(session);
+    if (is_export)
+        require(job, tilec_cache_export(context, is_stdout ? "/dev/stdout" : path, &count));
+    else
+        require(job, tilec_cache_import(context, strcmp(path, "-") == 0 ? "/dev/stdin" : path, &count));
+    bool shares_stdout = is_stdout || (is_export && !output_target(job, path));
+    fprintf(shares_stdout ? stderr : stdout, "%s %d entries %s %s\n", is_export ? "exported" : "imported", count,
+            is_export ? "to" : "from", path);
+}
+
 static void cache(Session *session) {
     enum { LIST_ENTRIES, CLEAR, EXPORT, IMPORT };
     static const char *const actions[] = {"list", "clear", "export", "import", NULL};
@@ -37,14 +56,12 @@ static void cache(Session *session) {
     tilec_context *context = session_context(session);
     const char *folder = tilec_cache_folder(context);
     if (!folder)
-        job_fail(job, STATUS_UNAVAILABLE, "there is no disk cache; set TILEC_CACHE_DIR to a folder");
-    Totals totals = {.is_listing = action == LIST_ENTRIES};
+        job_fail(job, STATUS_UNAVAILABLE, "%s", session_why_no_cache(session));
     if (action >= EXPORT) {
-        const char *path = operands->items[1];
-        require(job, (action == EXPORT ? tilec_cache_export : tilec_cache_import)(context, path, &totals.entries));
-        printf("%sed %d entries %s %s\n", actions[action], totals.entries, action == EXPORT ? "to" : "from", path);
+        transfer(session, action == EXPORT, operands->items[1]);
         return;
     }
+    Totals totals = {.is_listing = action == LIST_ENTRIES};
     require(job, tilec_cache_list(context, visit, &totals));
     if (action == CLEAR)
         require(job, tilec_cache_clear(context, TILEC_CACHE_DISK));

@@ -42,11 +42,14 @@ static void compare(Session *session) {
     const Options *options = session->options;
     int format = option_choice(options, OPTION_FORMAT, formats, TABLE), count = options->operands.count;
     double threshold = option_number(options, OPTION_THRESHOLD, -1);
+    const char *picture = option_text(options, OPTION_SVG), *path = option_text(options, OPTION_OUTPUT);
+    if (picture)
+        output_claim(job, (Claim){.option = "--svg", .path = picture});
+    output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path, .kind = format == JSON ? FILE_JSON : FILE_OTHER});
     Record **records = read_records(options);
     Strings metrics = options->given[OPTION_METRIC];
     Comparison comparison = compare_records(job, records[count - 2], records[count - 1], metrics, threshold);
 
-    const char *picture = option_text(options, OPTION_SVG), *path = option_text(options, OPTION_OUTPUT);
     if (picture)
         file_write_text(job, picture,
                         report_series(job, records, count, metrics.count ? metrics.items[0] : TIME_METRIC));

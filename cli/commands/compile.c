@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/metrics.h"
+#include "support/output.h"
 
 static const char *const STAGE_NAMES[] = {"ptx", "ir", "layouts", "llvm", "cubin", "c", NULL};
 static const tilec_stage STAGES[] = {TILEC_STAGE_PTX,  TILEC_STAGE_IR,    TILEC_STAGE_LAYOUTS,
@@ -15,10 +16,33 @@ static void write_stage(const Launch *launch, tilec_stage stage, const char *pat
     file_write(launch->job, path, bytes);
 }
 
-static void write_c_files(const Launch *launch, const char *path) {
+// Where a stage goes. `header` is null but for C in files.
+typedef struct Paths {
+    const char *main, *header;
+} Paths;
+
+static const char *claim_c_file(Job *job, const char *path, const char *suffix) {
+    static const char mark[] = "// Made by tilec ";
     int stem = (int)strlen(path) - (has_suffix(path, ".c") || has_suffix(path, ".h") ? 2 : 0);
-    write_stage(launch, TILEC_STAGE_C_SOURCE, job_format(launch->job, "%.*s.c", stem, path));
-    write_stage(launch, TILEC_STAGE_C_HEADER, job_format(launch->job, "%.*s.h", stem, path));
+    const char *own = job_format(job, "%.*s%s", stem, path, suffix);
+    output_claim(job, (Claim){.option = "--emit c", .path = own, .mark = strcmp(own, path) == 0 ? NULL : mark});
+    return own;
+}
+
+static bool is_stream(Job *job, const char *path) {
+    struct stat status;
+    if (path_is_stdout(path) || !output_target(job, path))
+        return true;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+static Paths claim_paths(Job *job, tilec_stage stage, const char *path) {
+    if (stage == TILEC_STAGE_C_SOURCE && !is_stream(job, path)) {
+        const char *source = claim_c_file(job, path, ".c");
+        return (Paths){source, claim_c_file(job, path, ".h")};
+    }
+    output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path});
+    return (Paths){path, NULL};
 }
 
 static void compile(Session *session) {
@@ -27,6 +51,7 @@ static void compile(Session *session) {
     bool is_stdout = path_is_stdout(path);
     if (stage == TILEC_STAGE_CUBIN && is_stdout && isatty(STDOUT_FILENO))
         job_fail(session->job, STATUS_USAGE, "a cubin is not text; give -o PATH, or redirect the output");
+    Paths paths = claim_paths(session->job, stage, path);
     Launch *launch = launch_from_operands(session, NULL);
     launch->request.until = stage;
     launch_compile(launch);
@@ -34,10 +59,10 @@ static void compile(Session *session) {
     bool explains = option_text(session->options, OPTION_EXPLAIN);
     if (explains)
         write_stage(launch, TILEC_STAGE_EXPLANATION, NULL);
-    if (stage == TILEC_STAGE_C_SOURCE && !is_stdout)
-        write_c_files(launch, path);
-    else if (!explains || path || option_text(session->options, OPTION_EMIT))
-        write_stage(launch, stage, path);
+    if (!explains || path || option_text(session->options, OPTION_EMIT))
+        write_stage(launch, stage, paths.main);
+    if (paths.header)
+        write_stage(launch, TILEC_STAGE_C_HEADER, paths.header);
     metrics_write(session, metrics_describe(launch));
 }
 

@@ -32,7 +32,7 @@ static void info(Session *session) {
     print_device(session, TILEC_DEVICE_SIM, 0);
     print_device(session, TILEC_DEVICE_REF, 0);
     const char *folder = tilec_cache_folder(session_context(session));
-    printf("cache    %s\n", folder ? folder : "off");
+    printf("cache    %s\n", folder ? folder : job_format(session->job, "off: %s", session_why_no_cache(session)));
 }
 
 const Command INFO_COMMAND = {

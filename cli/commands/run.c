@@ -4,6 +4,7 @@
 
 #include "cli/check.h"
 #include "cli/command.h"
+#include "cli/files.h"
 #include "cli/metrics.h"
 #include "cli/npy.h"
 
@@ -26,6 +27,8 @@ static Save resolve_save(Launch *launch, const char *text) {
                  name, bindings_suggest(&launch->bindings, name));
     if (!bindings_value(&launch->bindings, name, &value) || value.kind != VALUE_BUFFER)
         job_fail(job, STATUS_USAGE, "in --save %s: %s is not a buffer", text, name);
+    const char *option = job_format(job, "--save %s", name);
+    output_claim(job, (Claim){.option = option, .path = equals + 1, .kind = FILE_ARRAY, .updates = value.buffer->path});
     return (Save){value.buffer, equals + 1};
 }
 

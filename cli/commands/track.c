@@ -174,6 +174,8 @@ static void track(Session *session) {
     const Options *options = session->options;
     int runs = (int)option_integer(options, OPTION_RUNS, 1, MAX_RUNS, DEFAULT_RUNS);
     int threads = (int)option_integer(options, OPTION_THREADS, 1, MAX_THREADS, 0);
+    const char *path = option_text(options, OPTION_OUTPUT);
+    output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path, .kind = FILE_JSON});
     // What can fail the session's own job happens here, before any kernel's job runs.
     session_request(session);
     const tilec_device_info *device = tilec_device_describe(session_device(session));
@@ -188,6 +190,7 @@ static void track(Session *session) {
         PUSH(job, subjects, subject);
     }
 
+    outputs_check(job);
     json_t *record = start_record(session, runs);
     Samples yardstick = time_in_rounds(job, subjects, runs);
     struct rusage usage = {0};
@@ -196,7 +199,6 @@ static void track(Session *session) {
     json_object_set_new(record, "yardstick_ms", describe_samples(&yardstick));
     json_object_set(record, "kernels", describe_kernels(job, subjects));
     int compiled = add_throughput(session, record, subjects, threads, runs);
-    const char *path = option_text(options, OPTION_OUTPUT);
     json_write(job, path, record);
     if (!path_is_stdout(path))
         print_summary(record, subjects);

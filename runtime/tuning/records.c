@@ -1,13 +1,10 @@
 // Each record is an entry of the disk cache. So jobs that share a folder need no locks, and exporting and importing
 // caches merges their records.
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "runtime/tuning/tuning.h"
 #include "runtime/values.h"
 
-// The text is an outcome's number, milliseconds, and the reason if it was rejected, with a space after each number.
 static const char FORMAT[] = "tilec timing 1";
 
 static void spell_for_key(Text *out, const tilec_arg *arg) {
@@ -47,15 +44,13 @@ static const DiskCache *cache_of(const Tuning *tuning) {
     return disk->folder && has_code && !(tuning->request.flags & TILEC_SKIP_DISK_CACHE) ? disk : NULL;
 }
 
-static void read_record(tilec_trial *result, const char *text) {
-    char *end = NULL;
-    long outcome = strtol(text, &end, 10);
-    double ms = strtod(end, &end);
-    if (outcome < TILEC_TRIAL_SLOWER || outcome > TILEC_TRIAL_REJECTED || !isfinite(ms) || ms < 0 || *end != ' ')
+static void read_record(tilec_trial *result, const TuningRecord *record) {
+    bool is_outcome = record->outcome >= TILEC_TRIAL_SLOWER && record->outcome <= TILEC_TRIAL_REJECTED;
+    if (!is_outcome || !isfinite(record->ms) || record->ms < 0)
         return;
-    result->outcome = (tilec_outcome)outcome;
-    result->ms = ms;
-    result->reason = outcome == TILEC_TRIAL_REJECTED ? end + 1 : NULL;
+    result->outcome = (tilec_outcome)record->outcome;
+    result->ms = record->ms;
+    result->reason = record->outcome == TILEC_TRIAL_REJECTED ? record->reason : NULL;
     result->is_recalled = true;
 }
 
@@ -65,9 +60,9 @@ void recall_records(Tuning *tuning) {
         if (!trial->variant)
             continue;
         trial->key = record_key(tuning, trial);
-        Binary record;
-        if (!tuning->options.afresh && disk_cache_get(tuning->job, disk, &trial->key, &record) && record.is_timing)
-            read_record(&trial->result, record.ptx.data);
+        TuningRecord record;
+        if (!tuning->options.afresh && disk_cache_get_tuning(tuning->job, disk, &trial->key, &record))
+            read_record(&trial->result, &record);
     }
 }
 
@@ -78,15 +73,12 @@ void store_records(const Tuning *tuning) {
         const tilec_trial *result = &trial->result;
         if (result->is_recalled || result->outcome == TILEC_TRIAL_SKIPPED)
             continue;
-        const char *text =
-            job_format(tuning->job, "%d %a %s", (int)result->outcome, result->ms, result->reason ? result->reason : "");
-        Binary record = {.kernel = tuning->kernel->name,
-                         .symbol = "",
-                         .sm = trial->variant->info.sm,
-                         .is_timing = true,
-                         .ptx = {text, strlen(text)},
-                         .cubin = {"", 0}};
-        const char *problem = disk_cache_put(tuning->job, disk, &trial->key, &record);
+        TuningRecord record = {.kernel = tuning->kernel->name,
+                               .sm = trial->variant->info.sm,
+                               .outcome = (int)result->outcome,
+                               .ms = result->ms,
+                               .reason = result->reason};
+        const char *problem = disk_cache_put_tuning(tuning->job, disk, &trial->key, &record);
         if (problem)
             context_log(tuning->kernel->module->context, TILEC_LOG_DETAIL, problem);
     }

@@ -4,7 +4,7 @@
 #include "test/fuzz/fuzzer.h"
 #include "test/fuzz/mutator.h"
 
-enum { KEY_OFFSET = 16, HEADER_BYTES = 256, SIDE = 64, DEPTH = 16, STEP_LIMIT = 5000 };
+enum { KEY_OFFSET = 16, HEADER_BYTES = 1024, SIDE = 64, DEPTH = 16, STEP_LIMIT = 5000 };
 
 // On sm_90 its launch plan has tensor maps and producer warps.
 static const char SOURCE[] = "import triton, triton.language as tl\n@triton.jit\ndef product(a, c, K):\n"
@@ -78,7 +78,7 @@ static Bytes seal_first_record(char *archive, size_t size) {
 static void try_input(Job *job, Input input) {
     char *archive = job_copy(job, input.bytes, input.size);
     Bytes record = seal_first_record(archive, input.size);
-    bool is_sound = record_decode(record, &(Digest){0}, &(Binary){0});
+    bool is_sound = record_decode(job, record, &(CacheEntry){0});
     succeeds(tilec_cache_clear(context, TILEC_CACHE_DISK));
     int count = 0;
     succeeds(tilec_cache_import(context, input_as_file(job, (Input){archive, input.size}), &count));

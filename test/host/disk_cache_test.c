@@ -144,13 +144,12 @@ static void forge_plans(Job *job, void *unused) {
     DiskCache cache = {.folder = scratch_path("forged"), .limit = 1 << 30};
     assert_false(hits(cache.folder, STEP));
     Bytes record = {0};
-    Digest key;
-    Binary binary;
+    CacheEntry entry;
     assert_int_equal(file_load(job, list(cache.folder, "*").first, MAX_RECORD_BYTES, &record), 0);
-    assert_true(record_decode(record, &key, &binary));
+    assert_true(record_decode(job, record, &entry));
     for (int i = 0; i < COUNT_OF(plans); i++) {
-        binary.plan = plans[i];
-        assert_null(disk_cache_put(job, &cache, &key, &binary));
+        entry.binary.plan = plans[i];
+        assert_null(disk_cache_put(job, &cache, &entry.key, &entry.binary));
         assert_false(hits(cache.folder, STEP));
     }
 }
