@@ -194,7 +194,8 @@ bool path_is_stdout(const char *path) {
 
 void file_write(Job *job, const char *path, Bytes bytes) {
     if (!is_claimed(path ? path : "-"))
-        output_claim(job, (Claim){.option = "the output", .path = path, .kind = kind_of_file(path ? path : "", bytes.data)});
+        output_claim(job,
+                     (Claim){.option = "the output", .path = path, .kind = kind_of_file(path ? path : "", bytes.data)});
     outputs_check(job);
     fflush(stdout);
     if (path_is_stdout(path)) {

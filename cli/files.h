@@ -1,8 +1,8 @@
 // The user's files. What cannot be read or written fails the job.
 //
 // The process keeps a list of its inputs and outputs, by the files themselves and not by their names. No output may
-// replace an input, another output, a file that looks like another kind of input, or a stranger's file under a name that
-// tilec chose. All outputs that are claimed are checked before any is written.
+// replace an input, another output, a file that looks like another kind of input, or a stranger's file under a name
+// that tilec chose. All outputs that are claimed are checked before any is written.
 #ifndef TILEC_CLI_FILES_H
 #define TILEC_CLI_FILES_H
 

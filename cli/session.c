@@ -79,7 +79,8 @@ static void release_variant(void *variant) {
 tilec_context *session_context(Session *session) {
     if (session->context)
         return session->context;
-    tilec_context_options options = {.size = sizeof options, .host = session, .log = log_note, .observe_file = note_source};
+    tilec_context_options options = {
+        .size = sizeof options, .host = session, .log = log_note, .observe_file = note_source};
     options.observe_phase = session->trace ? trace_phase : NULL;
     if (option_text(session->options, OPTION_NO_CACHE))
         options.disabled_caches |= TILEC_CACHE_DISK;

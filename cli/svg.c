@@ -8,7 +8,8 @@ const char *const SVG_COLOURS[SVG_COLOUR_COUNT] = {"#d55e00", "#0072b2", "#009e7
                                                    "#56b4e9", "#7b3294", "#8c564b", "#808000", "#17becf"};
 
 void svg_start(Text *out, int width, int height) {
-    text_printf(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" %s", width, height, SVG_MARK);
+    text_printf(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" %s", width, height,
+                SVG_MARK);
 }
 
 void svg_text(Text *out, double x, double y, const char *attributes, const char *text, size_t most_bytes) {

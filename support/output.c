@@ -133,36 +133,51 @@ static bool make_like_old(const Output *output, const struct stat *old) {
            fchmod(output->descriptor, old->st_mode & ALLPERMS) == 0;
 }
 
+// Some file systems report a full disk only here. And a crash must not leave an empty file under the name.
+static int sync_and_close(int *descriptor) {
+    int problem = fsync(*descriptor) == 0 || errno == EINVAL ? 0 : errno;
+    if (close(*descriptor) != 0 && !problem)
+        problem = errno;
+    *descriptor = -1;
+    return problem;
+}
+
 static int rename_draft(Output *output) {
+    int problem = sync_and_close(&output->descriptor);
+    if (problem)
+        return problem;
     if (rename(output->draft, output->target) != 0)
         return errno;
     output->draft = NULL;
     return 0;
 }
 
-static int copy_draft(const Output *output, const struct stat *old) {
+static int copy_draft(Output *output, const struct stat *old) {
     off_t size = (off_t)output->size;
     int problem = size ? posix_fallocate(output->old, 0, size) : 0;
     if (problem) // it may have grown part of the way
         return ftruncate(output->old, old->st_size) == 0 ? problem : errno;
-    for (off_t done = 0; done < size;)
-        if (sendfile(output->old, output->descriptor, &done, (size_t)(size - done)) < 0 && errno != EINTR)
-            return errno;
-    return ftruncate(output->old, size) == 0 && fsync(output->old) == 0 ? 0 : errno;
+    for (off_t done = 0; done < size;) {
+        ssize_t count = sendfile(output->old, output->descriptor, &done, (size_t)(size - done));
+        if (count == 0 || (count < 0 && errno != EINTR))
+            return count ? errno : EIO;
+    }
+    return ftruncate(output->old, size) == 0 ? sync_and_close(&output->old) : errno;
 }
 
 static int put_in_place(Output *output) {
-    // Some file systems report a full disk only here, and a crash must not leave an empty file under the name.
-    if (fsync(output->descriptor) != 0 && errno != EINVAL)
-        return errno;
     if (output->old < 0)
         return rename_draft(output);
     struct stat old;
     if (fstat(output->old, &old) != 0)
         return errno;
-    if (make_like_old(output, &old) && rename_draft(output) == 0)
-        return 0;
-    return copy_draft(output, &old);
+    if (!make_like_old(output, &old))
+        return copy_draft(output, &old);
+    int problem = rename_draft(output);
+    if (problem != EBUSY) // which says that the file is a mount point, as in a container
+        return problem;
+    output->descriptor = open(output->draft, O_RDONLY | O_CLOEXEC);
+    return output->descriptor < 0 ? errno : copy_draft(output, &old);
 }
 
 void output_commit(Job *job, Output *output) {

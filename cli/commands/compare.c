@@ -45,7 +45,8 @@ static void compare(Session *session) {
     const char *picture = option_text(options, OPTION_SVG), *path = option_text(options, OPTION_OUTPUT);
     if (picture)
         output_claim(job, (Claim){.option = "--svg", .path = picture});
-    output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path, .kind = format == JSON ? FILE_JSON : FILE_OTHER});
+    output_claim(
+        job, (Claim){.option = path ? "-o" : "stdout", .path = path, .kind = format == JSON ? FILE_JSON : FILE_OTHER});
     Record **records = read_records(options);
     Strings metrics = options->given[OPTION_METRIC];
     Comparison comparison = compare_records(job, records[count - 2], records[count - 1], metrics, threshold);

@@ -206,7 +206,7 @@ static void the_default_folder_is_private(void **state) {
 
 static void the_folder_is_bounded_and_keeps_strangers(void **state) {
     (void)state;
-    enum { LIMIT = 20000 };
+    enum { LIMIT = 15000 };
     const char *folder = scratch_path("bounded");
     mkdir(folder, 0700);
     write_text(scratch_path("bounded/notes.kernel"), "");
