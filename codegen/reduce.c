@@ -1,7 +1,11 @@
 // Reductions: over a thread's registers, then over a warp's lanes, and both again once the warps' partial results
 // have crossed. All copies of a result are equal to the bit, since later code may branch on any of them.
+//
+// A function that is not known to commute may only join neighbours. Its axis is then taken from the lowest bit up,
+// wherever each bit lies, which costs more shuffles where a thread holds several stretches of the axis.
 #include "codegen/state.h"
 #include "codegen/tiles.h"
+#include "compiler/ir/commuting.h"
 #include "layouts/collective.h"
 
 // Registers are combined as a tree. Products first make short chains, in which every addition is part of an FMA.
@@ -77,45 +81,71 @@ static void butterfly_step(Emitter *e, const Tiles *tiles, int lane_bit) {
         slot_combine(e, (Slot){tiles, r}, (Slot){tiles, r}, (Slot){&other, r});
 }
 
-// Unless `fills_copies`, only the first of the lanes is sure to get the result.
-static void reduce_lanes(Emitter *e, Tiles *tiles, uint32_t lanes, bool fills_copies) {
+// Gives the lanes that may be left without the result; the first of the lanes always has it.
+static uint32_t reduce_lanes(Emitter *e, const Tiles *tiles, uint32_t lanes) {
     const char *intrinsic = redux_intrinsic(tiles, lanes);
     if (intrinsic) {
         reduce_by_redux(e, tiles, intrinsic);
-        return;
+        return 0;
     }
     for (uint32_t rest = lanes; rest; rest &= rest - 1)
         butterfly_step(e, tiles, 1 << lowest_bit(rest));
-    if (!fills_copies || is_symmetric(tiles))
-        return;
+    return is_symmetric(tiles) ? 0 : lanes;
+}
+
+static Tiles copy_from_first_lane(Emitter *e, const Tiles *tiles, uint32_t lanes) {
     uint32_t first_lane[MAX_THREAD_BITS] = {0};
     for (int bit = 0; bit < LANE_BITS; bit++)
         first_lane[bit] = 1U << bit & ~lanes;
-    *tiles = tiles_shuffle_from(e, tiles, emit_thread_function(e, first_lane, 0));
+    return tiles_shuffle_from(e, tiles, emit_thread_function(e, first_lane, 0));
 }
 
-// Over the axis's register and lane bits. Overwrites `tiles`.
-static Tiles reduce_within_warps(Emitter *e, const Tiles *tiles, uint32_t axis, bool fills_copies) {
-    Tiles result = reduce_registers(e, tiles, axis);
-    uint32_t lanes = layout_threads_along(&tiles->layout, axis) & (WARP_SIZE - 1);
-    if (lanes)
-        reduce_lanes(e, &result, lanes, fills_copies);
-    result.layout = layout_drop_bits(&tiles->layout, axis & ~layout_warp_mask(&tiles->layout));
-    return result;
+typedef struct Reducer {
+    Emitter *e;
+    bool keeps_order;
+    int scratch_used;
+} Reducer;
+
+// Which of these register and lane bits go next. They are of one kind.
+static uint32_t next_step(const Reducer *reducer, const Layout *layout, uint32_t bits) {
+    uint32_t lanes = bits & layout_lane_mask(layout), registers = bits & ~lanes;
+    if (reducer->keeps_order && lanes) {
+        lanes &= -lanes;
+        registers &= lanes - 1;
+    }
+    return registers ? registers : lanes;
+}
+
+// Over register and lane bits. Overwrites `tiles`. Unless `fills_copies`, only the first copy is sure to be right.
+static Tiles reduce_within_warps(const Reducer *reducer, Tiles tiles, uint32_t bits, bool fills_copies) {
+    uint32_t unfilled = 0;
+    while (bits) {
+        uint32_t step = next_step(reducer, &tiles.layout, bits), lanes = layout_threads_along(&tiles.layout, step);
+        if (lanes) {
+            unfilled |= reduce_lanes(reducer->e, &tiles, lanes);
+            tiles.layout = layout_drop_bits(&tiles.layout, step);
+        } else {
+            tiles = reduce_registers(reducer->e, &tiles, step);
+        }
+        bits = gather_bits(bits, ~step);
+    }
+    return fills_copies && unfilled ? copy_from_first_lane(reducer->e, &tiles, unfilled) : tiles;
+}
+
+static Tiles reduce_axis(Reducer *reducer, Tiles tiles, uint32_t axis) {
+    uint32_t own = bits_before_crossing(&tiles.layout, axis, reducer->keeps_order);
+    if (own == axis)
+        return reduce_within_warps(reducer, tiles, axis, true);
+    Crossing crossing = reduction_crossing(&tiles.layout, axis, reducer->keeps_order);
+    tiles = reduce_within_warps(reducer, tiles, own, false);
+    tiles = tiles_convert(reducer->e, &tiles, &crossing.gathered, &reducer->scratch_used);
+    tiles = reduce_axis(reducer, tiles, crossing.axis);
+    return tiles_convert(reducer->e, &tiles, &crossing.final, &reducer->scratch_used);
 }
 
 void emit_reduce(Emitter *e, const Op *op) {
-    const Type *type = op->operands[0]->type;
-    uint32_t axis = shape_axis_mask(&type->shape, op->attributes.axis);
-    bool crosses_warps = axis & layout_warp_mask(&type->layout);
-    Tiles tiles = tiles_of_operands(e, op);
-    tiles = reduce_within_warps(e, &tiles, axis, !crosses_warps);
-    if (crosses_warps) {
-        int scratch_used = 0;
-        Crossing crossing = reduction_crossing(&type->layout, axis);
-        tiles = tiles_convert(e, &tiles, &crossing.gathered, &scratch_used);
-        tiles = reduce_within_warps(e, &tiles, crossing.axis, true);
-        tiles = tiles_convert(e, &tiles, &crossing.final, &scratch_used);
-    }
+    Reducer reducer = {.e = e, .keeps_order = !combiner_commutes(op)};
+    uint32_t axis = shape_axis_mask(&op->operands[0]->type->shape, op->attributes.axis);
+    Tiles tiles = reduce_axis(&reducer, tiles_of_operands(e, op), axis);
     tiles_define_results(e, &tiles);
 }

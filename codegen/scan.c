@@ -2,6 +2,7 @@
 // is scanned, the groups' totals are scanned in turn as a smaller tile, and what comes before a group is then
 // combined into it. Totals cross warps when the lowest bit left is a warp's.
 #include "codegen/tiles.h"
+#include "compiler/ir/commuting.h"
 #include "layouts/collective.h"
 
 typedef struct Scanner {

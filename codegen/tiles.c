@@ -66,16 +66,6 @@ void slot_combine(Emitter *e, Slot result, Slot earlier, Slot later) {
         *slot_value(result, i) = results[i];
 }
 
-const Op *sole_combining_op(const Op *op) {
-    const Block *block = op->blocks[0];
-    const Op *sole = block->first;
-    if (op->operand_count != 1 || sole->next != block->last || !(OP_INFO[sole->code].traits & COMMUTES))
-        return NULL;
-    bool takes_both = sole->operands[0]->block == block && sole->operands[1]->block == block &&
-                      sole->operands[0] != sole->operands[1];
-    return takes_both && block->last->operands[0] == sole->results[0] ? sole : NULL;
-}
-
 LLVMValueRef emit_thread_bits(Emitter *e, uint32_t mask, uint32_t constant) {
     uint32_t columns[MAX_THREAD_BITS];
     for (int bit = 0; bit < MAX_THREAD_BITS; bit++)

@@ -49,9 +49,6 @@ void slot_copy(Slot result, Slot source);
 void slot_select(Emitter *e, Slot result, LLVMValueRef condition, Slot if_true, Slot if_false);
 void slot_combine(Emitter *e, Slot result, Slot earlier, Slot later);
 
-// The one commutative operation that makes up a reduction's or scan's block, or null if it is anything else.
-const Op *sole_combining_op(const Op *op);
-
 // The bits of `mask` in the thread's number, packed together, XOR `constant`. An i32.
 LLVMValueRef emit_thread_bits(Emitter *e, uint32_t mask, uint32_t constant);
 // Whether the thread's number agrees with `value` in the bits of `mask`. An i1.

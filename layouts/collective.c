@@ -35,7 +35,8 @@ static Layout gather_axis(const Layout *partial, uint32_t axis) {
         hand_out(&gathering, lanes, axis, VECTOR_OF_PARTIALS);
     if (count_bits(gathering.registers) > MANY_PARTIALS)
         hand_out(&gathering, freed_warps, ~axis, 0);
-    // Only a scan can have this many along its axis. Each warp takes one stretch, and their totals cross again.
+    // Only what keeps its order can have this many along its axis. Each warp takes one stretch, and their totals cross
+    // again.
     if (count_bits(gathering.registers & axis) > MANY_PARTIALS + 1)
         hand_out(&gathering, freed_warps, axis, VECTOR_OF_PARTIALS);
     return layout_distribute(layout_index_bits(partial), gathering.threads, partial->warp_bits);
@@ -47,16 +48,20 @@ static Crossing cross_after(const Layout *layout, uint32_t axis, uint32_t done) 
     return crossing;
 }
 
-Crossing reduction_crossing(const Layout *layout, uint32_t axis) {
-    Crossing crossing = cross_after(layout, axis, axis & ~layout_warp_mask(layout));
+uint32_t bits_before_crossing(const Layout *layout, uint32_t axis, bool keeps_order) {
+    uint32_t warps = axis & layout_warp_mask(layout);
+    return keeps_order && warps ? axis & (uint32_t)low_mask(lowest_bit(warps)) : axis & ~warps;
+}
+
+Crossing reduction_crossing(const Layout *layout, uint32_t axis, bool keeps_order) {
+    Crossing crossing = cross_after(layout, axis, bits_before_crossing(layout, axis, keeps_order));
     crossing.combined = layout_drop_bits(&crossing.gathered, crossing.axis);
     crossing.final = layout_drop_bits(layout, axis);
     return crossing;
 }
 
 Crossing scan_crossing(const Layout *layout, uint32_t axis) {
-    uint32_t below_warps = (uint32_t)low_mask(lowest_bit(axis & layout_warp_mask(layout)));
-    Crossing crossing = cross_after(layout, axis, axis & below_warps);
+    Crossing crossing = cross_after(layout, axis, bits_before_crossing(layout, axis, true));
     crossing.combined = crossing.gathered;
     crossing.final = crossing.partial;
     return crossing;

@@ -6,15 +6,18 @@
 
 // How partial results cross warps: by a conversion to a layout in which each warp holds the whole axis, and, once
 // they are combined there, by another back. The second is mostly free for a reduction, and a few selects for a scan.
-// A long scan may instead leave its top bits to warps, for another crossing.
+// A long axis that keeps its order may instead leave its top bits to warps, for another crossing.
 typedef struct Crossing {
     Layout partial, gathered;
     uint32_t axis;          // what is left of it, in the index of those two
     Layout combined, final; // the second conversion's layouts
 } Crossing;
 
-// For an axis that has warp bits. A reduction first combines all the axis's other bits, and a scan those below them.
-Crossing reduction_crossing(const Layout *layout, uint32_t axis);
+// The bits of the axis that a warp combines alone: all but the warps' own, or, to keep the order, those below them.
+uint32_t bits_before_crossing(const Layout *layout, uint32_t axis, bool keeps_order);
+
+// For an axis that has warp bits. A scan always keeps the order.
+Crossing reduction_crossing(const Layout *layout, uint32_t axis, bool keeps_order);
 Crossing scan_crossing(const Layout *layout, uint32_t axis);
 
 // The flat index of the source's element 0 along the axis, for a flat index of a gather's result.

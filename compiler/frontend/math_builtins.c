@@ -48,7 +48,7 @@ static Object comparable(Reader *r, Object object, const char *what) {
 
 static Object extreme_of(Reader *r, Opcode code, Object x, Object y, Object propagate_nan) {
     Value *values[2];
-    unify(r, comparable(r, x, "x"), comparable(r, y, "y"), false, values);
+    unify(r, comparable(r, widened_for(r, x, y), "x"), comparable(r, widened_for(r, y, x), "y"), false, values);
     Attributes attributes = NO_ATTRIBUTES;
     attributes.keeps_nan = need_flag(r, propagate_nan, "propagate_nan") && dtype_is_float(element_of(values[0]));
     Object result = make_tensor(elementwise(r, code, values, 2, attributes));
@@ -93,18 +93,20 @@ static Object math(Reader *r, const Object *a) {
 }
 
 static void unify_as_tensors(Reader *r, Object x, Object y, Value *values[2]) {
-    unify(r, make_tensor(need_tensor(r, x, "x")), make_tensor(need_tensor(r, y, "y")), false, values);
+    Value *left = need_tensor(r, widened_for(r, x, y), "x"), *right = need_tensor(r, widened_for(r, y, x), "y");
+    unify(r, make_tensor(left), make_tensor(right), false, values);
 }
 
-// Triton's fdiv ignores `ieee_rounding`, and keeps the operands' type.
+// `div_rn`, or `fdiv`, which keeps the operands' type.
 static Object divide(Reader *r, const Object *a) {
     Value *values[2];
     unify_as_tensors(r, a[0], a[1], values);
     DType type = element_of(values[0]);
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.exact = r->now.builtin->variant;
-    if (attributes.exact || !dtype_is_float(type))
-        need_wide_float(r, values[0], !attributes.exact);
+    bool is_div_rn = r->now.builtin->variant;
+    attributes.exact = is_div_rn || (need_flag(r, a[2], "ieee_rounding") && type != DTYPE_FP64);
+    if (is_div_rn || !dtype_is_float(type))
+        need_wide_float(r, values[0], !is_div_rn);
     for (int i = 0; type != DTYPE_FP64 && i < 2; i++)
         values[i] = cast_to(r, values[i], DTYPE_FP32);
     return make_tensor(cast_to(r, elementwise(r, OP_DIV, values, 2, attributes), type));
@@ -120,7 +122,7 @@ static Object high_product(Reader *r, const Object *a) {
 
 static Object fused_multiply_add(Reader *r, const Object *a) {
     Value *values[3];
-    unify_as_tensors(r, a[0], a[1], values);
+    unify_as_tensors(r, widened_for(r, a[0], a[2]), widened_for(r, a[1], a[2]), values);
     unify_as_tensors(r, make_tensor(values[1]), a[2], values + 1);
     unify_as_tensors(r, make_tensor(values[0]), make_tensor(values[1]), values);
     if (!dtype_is_float(element_of(values[0])))

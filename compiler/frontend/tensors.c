@@ -256,10 +256,15 @@ static Value *offset_pointer(Reader *r, Operator op, Object pointer, Object offs
     return build_binary(&r->builder, OP_ADDPTR, values[0], values[1]);
 }
 
+Object widened_for(Reader *r, Object number, Object other) {
+    bool is_double = is_tensor(other) && element_of(other.tensor) == DTYPE_FP64;
+    return is_double && is_number(number) ? make_tensor(literal(r, number, DTYPE_FP64)) : number;
+}
+
 // A number in a comparison keeps its own type.
 static Value *compare(Reader *r, Operator op, Object left, Object right) {
-    Value *values[2];
-    unify_or_match_pointers(r, make_tensor(to_tensor(r, left)), make_tensor(to_tensor(r, right)), values);
+    Value *values[] = {to_tensor(r, widened_for(r, left, right)), to_tensor(r, widened_for(r, right, left))};
+    unify_or_match_pointers(r, make_tensor(values[0]), make_tensor(values[1]), values);
     Attributes attributes = NO_ATTRIBUTES;
     attributes.predicate = (Predicate)(op - OPERATOR_EQ);
     return elementwise(r, OP_COMPARE, values, 2, attributes);
@@ -329,7 +334,7 @@ Object tensor_binary(Reader *r, Operator op, Object left, Object right) {
     return result;
 }
 
-// As in Triton, `-x` is `0 - x`, so the negation of zero is +0.
+// `-x` is `0 - x`. For a float the zero is negative, so that zeros change their sign too.
 Object tensor_unary(Reader *r, Operator op, Object operand) {
     DType type = element_of(operand.tensor);
     if (op == OPERATOR_ADD)
@@ -341,7 +346,8 @@ Object tensor_unary(Reader *r, Operator op, Object operand) {
     if (dtype_is_pointer(type) || (op == OPERATOR_INVERT && dtype_is_float(type)))
         fail(r, "`%s` does not apply to %s", operator_spelling(op), describe(r, operand));
     Object other = {.kind = OBJECT_TENSOR, .is_fixed = true};
-    other.tensor = literal(r, make_integer(op == OPERATOR_SUB ? 0 : -1), type);
+    Object zero = dtype_is_float(type) ? make_float(-0.0) : make_integer(0);
+    other.tensor = literal(r, op == OPERATOR_SUB ? zero : make_integer(-1), type);
     return op == OPERATOR_SUB ? tensor_binary(r, op, other, operand)
                               : tensor_binary(r, OPERATOR_BIT_XOR, operand, other);
 }

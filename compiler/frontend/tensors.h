@@ -47,6 +47,9 @@ DType promote_integers(DType a, DType b);
 // Brings two operands to one type and shape. A Python number takes the tensor's type where it can.
 void unify(Reader *r, Object left, Object right, bool divides, Value *unified[2]);
 
+// A number beside an fp64 tensor as an fp64 too, so that it loses no digits as an fp32. Anything else stays as it is.
+Object widened_for(Reader *r, Object number, Object other);
+
 // An elementwise operation on unified operands. fp8 is computed in fp16.
 Value *elementwise(Reader *r, Opcode code, Value *const *operands, int count, Attributes attributes);
 Value *select_between(Reader *r, Object condition, Object if_true, Object if_false);

@@ -1,6 +1,7 @@
 // Sizes each operation's scratch from the same plans that codegen follows.
 #include "compiler/passes/scratch.h"
 
+#include "compiler/ir/commuting.h"
 #include "layouts/collective.h"
 
 Conversion plan_conversion(Function *function, const Layout *from, const Layout *to, DType element) {
@@ -28,7 +29,8 @@ static int crossing_bytes(Function *function, const Op *op) {
     uint32_t axis = shape_axis_mask(&type->shape, op->attributes.axis);
     int bytes = 0;
     for (Layout layout = type->layout; axis & layout_warp_mask(&layout);) {
-        Crossing crossing = op->code == OP_REDUCE ? reduction_crossing(&layout, axis) : scan_crossing(&layout, axis);
+        Crossing crossing = op->code == OP_REDUCE ? reduction_crossing(&layout, axis, !combiner_commutes(op))
+                                                  : scan_crossing(&layout, axis);
         bytes += operands_bytes(function, op, &crossing.partial, &crossing.gathered) +
                  operands_bytes(function, op, &crossing.combined, &crossing.final);
         layout = crossing.gathered;

@@ -301,7 +301,7 @@ static void check_combination(Trial *trial, Opcode kind) {
         if (kind == OP_REDUCE)
             expect(trial, totals, row, total);
         if (kind == OP_REDUCE && firsts)
-            expect(trial, firsts, row, element_at(firsts, row));
+            expect(trial, firsts, row, element_at(&trial->arrays[1], first));
     }
 }
 
