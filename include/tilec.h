@@ -570,8 +570,29 @@ typedef struct tilec_trial {
     tilec_outcome outcome;
     const char *reason; // why it was rejected or skipped, else null
     double ms;          // the median; for one that was dropped, at least its ratio to the leader times the best
-    bool is_recalled;   // from a record in the disk cache
+    bool is_recalled;   // its time is from a record in the disk cache
+    double p20_ms, p80_ms;
+    tilec_status failure; // of one that was skipped
+    const char *doubt;    // of the best, under TILEC_TUNE_LENIENTLY: what could not be confirmed, or null
 } tilec_trial;
+
+// A candidate that the host has put together whole. Its request must name the device that is tuned on.
+typedef struct tilec_prepared_candidate {
+    tilec_kernel *kernel;
+    const tilec_request *request;
+    const char *description;
+} tilec_prepared_candidate;
+
+enum {
+    TILEC_TUNE_WITHOUT_RECORDS = 1,
+    // Keeps one record of the whole choice, by `key` and the candidates' descriptions. Recalling it compiles only the
+    // best candidate, and runs none.
+    TILEC_TUNE_RECORD_CHOICE = 2,
+    // For launches that were written for a tuner that checks nothing, by a host that launches the best one next. A
+    // buffer on which no majority agrees counts as scratch, large buffers are compared in samples, and one that is only
+    // written may be left as a candidate wrote it where a copy would not fit.
+    TILEC_TUNE_LENIENTLY = 4
+};
 
 typedef struct tilec_tuning_options {
     size_t size;
@@ -584,12 +605,20 @@ typedef struct tilec_tuning_options {
     double tolerance; // for floats, relative to each value plus their typical size; default: by type
     bool afresh;      // take no notice of records
     void *host;
-    tilec_error *(*grid)(void *host, const tilec_variant_info *candidate, tilec_grid *grid); // required
+    tilec_error *(*grid)(void *host, const tilec_variant_info *candidate,
+                         tilec_grid *grid);               // required without `launch`
     void (*report)(void *host, const tilec_trial *trial); // told of each candidate in order, at the end
+    unsigned flags;                                       // TILEC_TUNE_ bits
+    const tilec_prepared_candidate *prepared;             // `candidate_count` of them, in place of `candidates`
+    // Queues the candidate of that index on the stream, with any work of the host's that goes with it.
+    tilec_error *(*launch)(void *host, int index, void *stream);
+    // Times the candidate in the host's own way, in place of the race. Infinity rules it out.
+    tilec_error *(*benchmark)(void *host, int index, double *ms);
 } tilec_tuning_options;
 
 // Compiles the candidates in parallel, checks them against one another, times those that have no record, and gives the
-// fastest. Buffers need their sizes, and end as they were. docs/benchmarking.md has the rules.
+// fastest. Buffers need their sizes. All memory that a candidate may write ends as it was, or the call is refused
+// before any runs. docs/benchmarking.md has the rules.
 TILEC_API tilec_error *tilec_tune(tilec_kernel *kernel, const tilec_request *request,
                                   const tilec_tuning_options *options, tilec_variant **best);
 

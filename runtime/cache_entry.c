@@ -61,7 +61,11 @@ static void tuning_fields(Fields *fields, TuningRecord *tuning) {
     INTEGER(fields, "sm", tuning->sm);
     INTEGER(fields, "outcome", tuning->outcome);
     REAL(fields, "ms", tuning->ms);
+    REAL(fields, "p20_ms", tuning->p20_ms);
+    REAL(fields, "p80_ms", tuning->p80_ms);
     STRING(fields, "reason", tuning->reason);
+    STRING(fields, "basis", tuning->basis);
+    BYTES(fields, "timings", tuning->timings);
 }
 
 static void entry_fields(Fields *fields, CacheEntry *entry) {

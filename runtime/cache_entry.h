@@ -18,13 +18,15 @@ typedef struct Binary {
     LaunchPlan plan;
 } Binary;
 
-// What the tuner found out about one candidate.
+// What the tuner found out about one candidate, or which of several it chose.
 typedef struct TuningRecord {
     const char *kernel;
     int sm;
     int outcome; // a tilec_outcome
-    double ms;
+    double ms, p20_ms, p80_ms;
     const char *reason; // why it was rejected; null is stored as empty
+    const char *basis;  // what the record rests on besides its key; empty where that is not known
+    Bytes timings;      // of a choice: for each candidate, its outcome and its three times as doubles
 } TuningRecord;
 
 // These numbers are stored.

@@ -438,7 +438,31 @@ static CUdeviceptr allocate(size_t size) {
     return (uintptr_t)buffer->bytes;
 }
 
+CUresult cuMemGetInfo(size_t *free_bytes, size_t *total) {
+    CALL(USUAL, *total = (size_t)1 << 36, *free_bytes = stand_in.free_bytes ? stand_in.free_bytes : *total);
+}
+
+static CUresult describe_pointer(void *answer, CUpointer_attribute attribute, CUdeviceptr address) {
+    const Region *buffer = buffers;
+    while (buffer < buffers + MAX_BUFFERS && address - (uintptr_t)buffer->bytes >= buffer->size)
+        buffer++;
+    if (buffer == buffers + MAX_BUFFERS)
+        return CUDA_ERROR_INVALID_VALUE;
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)answer = (uintptr_t)buffer->bytes; break;
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)answer = buffer->size; break;
+    default: return misuse("the stand-in lacks this attribute of a pointer");
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuPointerGetAttribute(void *answer, CUpointer_attribute attribute, CUdeviceptr address) {
+    CALL(MAY_FAIL, result = describe_pointer(answer, attribute, address));
+}
+
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
+    if (stand_in.free_bytes && size > stand_in.free_bytes)
+        return CUDA_ERROR_OUT_OF_MEMORY;
     CALL(USUAL | IS_UNSAFE_IN_CAPTURE, if (size) *address = allocate(size); else result = misuse("no bytes"));
 }
 

@@ -17,6 +17,7 @@ typedef struct StandIn {
     CUresult failure;
     int capability; // of both GPUs
     int most_threads;
+    size_t free_bytes;     // the most that one allocation may take; zero for plenty
     int refuses_null_maps; // as a stricter driver might
 } StandIn;
 
