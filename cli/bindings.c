@@ -2,17 +2,11 @@
 
 #include <string.h>
 
+#include "cli/files.h"
 #include "support/suggestion.h"
 
 // Most real values are multiples of 16, so that the stand-in usually compiles the right variant at once.
-enum { STAND_IN = 16, MAX_CHAIN = 200 };
-
-// One evaluation, and how it was reached.
-typedef struct Evaluation {
-    Bindings *bindings;
-    const Binding *subject; // null for an expression that is no argument
-    int depth;
-} Evaluation;
+enum { STAND_IN = 16 };
 
 Binding *bindings_find(const Bindings *bindings, const char *name) {
     return table_get(&bindings->by_name, name, strlen(name));
@@ -75,7 +69,8 @@ void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant) {
 }
 
 // The names that nobody gives a value: the device's, and parameters that are left to decorators and defaults.
-static bool look_up_implicit(Bindings *bindings, const char *name, Value *value) {
+static bool look_up_implicit(void *names, const char *name, Value *value) {
+    Bindings *bindings = names;
     const tilec_variant_info *compiled = bindings->compiled;
     int parameter = tilec_kernel_parameter_index(bindings->kernel, name);
     if (parameter < 0 && strcmp(name, "SMS") == 0) {
@@ -95,52 +90,32 @@ static bool look_up_implicit(Bindings *bindings, const char *name, Value *value)
     return true;
 }
 
-static const char *suggest(void *names, const char *unknown) {
-    const Evaluation *evaluation = names;
-    return bindings_suggest(evaluation->bindings, unknown);
+static const char *suggest(void *bindings, const char *unknown) {
+    return bindings_suggest(bindings, unknown);
 }
 
-static bool look_up(void *names, const char *name, Value *value);
-
-static Scope make_scope(Evaluation *evaluation, const char *label) {
-    const Bindings *bindings = evaluation->bindings;
-    uint64_t seed = option_integer(bindings->session->options, OPTION_SEED, 0, UINT64_MAX, 0);
-    // Mixing in the name gives each buffer its own numbers, whatever the order of the arguments.
-    for (const char *at = label; *at; at++)
-        seed = (seed + 1) * 0x100000001B3U ^ (unsigned char)*at;
-    return (Scope){bindings->job, label, seed, !bindings->will_launch, look_up, suggest, evaluation};
-}
-
-static bool look_up(void *names, const char *name, Value *value) {
-    const Evaluation *outer = names;
-    Job *job = outer->bindings->job;
-    Binding *binding = bindings_find(outer->bindings, name);
-    if (!binding)
-        return look_up_implicit(outer->bindings, name, value);
-    if (binding == outer->subject && strcmp(binding->text, name) == 0)
-        return false; // `mode=mode` passes a string
-    if (binding->is_evaluating)
-        job_fail(job, STATUS_USAGE, "%s=%s depends on itself", name, binding->text);
-    if (outer->depth == MAX_CHAIN)
-        job_fail(job, STATUS_USAGE, "%s is reached through more than %d other arguments", name, MAX_CHAIN);
-    if (!binding->is_evaluated) {
-        Evaluation inner = {outer->bindings, binding, outer->depth + 1};
-        Scope scope = make_scope(&inner, job_format(job, "%s=", name));
-        binding->is_evaluating = true;
-        binding->value = value_of_argument(&scope, binding->text);
-        binding->is_evaluating = false;
-        binding->is_evaluated = true;
-    }
-    *value = binding->value;
-    return true;
+static Scope make_scope(Bindings *bindings, const char *label) {
+    return (Scope){.job = bindings->job,
+                   .bindings = &bindings->by_name,
+                   .label = label,
+                   .seed = option_integer(bindings->session->options, OPTION_SEED, 0, UINT64_MAX, 0),
+                   .allows_open_sizes = !bindings->will_launch,
+                   .look_up = look_up_implicit,
+                   .suggest = suggest,
+                   .names = bindings,
+                   .read_file = file_read};
 }
 
 bool bindings_value(Bindings *bindings, const char *name, Value *value) {
-    return bindings_find(bindings, name) && look_up(&(Evaluation){.bindings = bindings}, name, value);
+    Binding *binding = bindings_find(bindings, name);
+    if (!binding)
+        return false;
+    Scope scope = make_scope(bindings, "");
+    *value = value_of_binding(&scope, binding);
+    return true;
 }
 
 Value bindings_evaluate(Bindings *bindings, const char *label, const char *text) {
-    Evaluation evaluation = {.bindings = bindings};
-    Scope scope = make_scope(&evaluation, label);
+    Scope scope = make_scope(bindings, label);
     return value_of_expression(&scope, text);
 }

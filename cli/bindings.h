@@ -4,15 +4,7 @@
 #define TILEC_CLI_BINDINGS_H
 
 #include "cli/session.h"
-#include "cli/values.h"
-#include "support/table.h"
-
-typedef struct Binding {
-    const char *name, *text;
-    Value value;
-    bool is_evaluating, is_evaluated;
-    bool is_fixed; // its value stays, whatever its text says
-} Binding;
+#include "support/values/values.h"
 
 typedef struct Bindings {
     Job *job;

@@ -16,19 +16,6 @@ json_t *json_keep(Job *job, json_t *value) {
     return value;
 }
 
-json_t *json_text(const char *text) {
-    json_t *string = json_string(text);
-    char *ascii = string ? NULL : strdup(text);
-    if (!ascii)
-        return string;
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = json_string(ascii);
-    free(ascii);
-    return string;
-}
-
 const char *json_text_at(const json_t *object, const char *key, const char *fallback) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : fallback;
@@ -40,14 +27,7 @@ double json_number_at(const json_t *object, const char *key, double fallback) {
 }
 
 json_t *json_read(Job *job, const char *path) {
-    Bytes file = file_read(job, path);
-    size_t mark = strncmp(file.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    json_error_t error;
-    json_t *value = json_loadb(file.data + mark, file.size - mark, 0, &error);
-    if (!value)
-        job_fail(job, STATUS_INVALID, "%s:%d:%d: error: this is not JSON: %s", path, error.line, error.column,
-                 error.text);
-    return json_keep(job, value);
+    return json_keep(job, json_parse(job, path, file_read(job, path)));
 }
 
 void json_write(Job *job, const char *path, const json_t *value) {

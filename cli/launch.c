@@ -1,11 +1,10 @@
 #include "cli/launch.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "cli/files.h"
 
-enum { MAX_SETTLING_COMPILES = 4, BUFFER_ALIGNMENT = 256 };
+enum { MAX_SETTLING_COMPILES = 4 };
 
 static int default_count(Launch *launch, const tilec_launch_default *given) {
     Value value = bindings_evaluate(&launch->bindings, job_format(launch->job, "%s=", given->keyword), given->value);
@@ -76,27 +75,16 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
     return launch;
 }
 
-static bool is_in_word(char letter) {
-    return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
-}
-
-static bool mentions(const char *text, const char *name) {
-    for (const char *at = text; at && (at = strstr(at, name)); at++)
-        if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
-            return true;
-    return false;
-}
-
 bool launch_is_scratch(const Launch *launch, const char *name) {
-    return mentions(launch->scratch, name);
+    return text_mentions(launch->scratch, name);
 }
 
 static bool is_used(const Launch *launch, const char *name) {
     const Bindings *bindings = &launch->bindings;
-    bool found = tilec_kernel_parameter_index(launch->kernel, name) >= 0 || mentions(launch->grid, name) ||
-                 mentions(launch->flops, name) || mentions(launch->bytes, name);
+    bool found = tilec_kernel_parameter_index(launch->kernel, name) >= 0 || text_mentions(launch->grid, name) ||
+                 text_mentions(launch->flops, name) || text_mentions(launch->bytes, name);
     for (int i = 0; i < bindings->all.count && !found; i++)
-        found = strcmp(bindings->all.items[i]->name, name) != 0 && mentions(bindings->all.items[i]->text, name);
+        found = strcmp(bindings->all.items[i]->name, name) != 0 && text_mentions(bindings->all.items[i]->text, name);
     const tilec_launch_default *given = NULL;
     for (int i = 0; !found && (given = tilec_kernel_launch_default(launch->kernel, i)); i++)
         found = given->name && strcmp(given->name, name) == 0;
@@ -136,76 +124,17 @@ Launch *launch_from_operands(Session *session, tilec_device *device) {
     return launch;
 }
 
-// What turning values into the library's arguments needs.
-typedef struct Conversion {
-    Launch *launch;
-    const tilec_parameter *parameter;
-    Placer *place;
-    void *data;
-} Conversion;
-
-static tilec_arg integer_argument(const Conversion *conversion, const char *name, __int128 integer) {
-    if (integer < INT64_MIN)
-        job_fail(conversion->launch->job, STATUS_USAGE, "%s does not fit in 64 bits", name);
-    tilec_arg arg = tilec_arg_of(integer > INT64_MAX ? TILEC_ARG_UINT : TILEC_ARG_INT, 0, 0);
-    arg.as.unsigned_integer = (uint64_t)integer;
-    return arg;
-}
-
-static tilec_arg type_argument(const Conversion *conversion, const char *name, Value value) {
-    Job *job = conversion->launch->job;
-    if (conversion->launch->bindings.will_launch && !conversion->parameter->is_constexpr)
-        job_fail(job, STATUS_USAGE, "%s=%s gives only a type, and a launch needs %s", name, value.string,
-                 value.string[0] == '*' ? job_format(job, "a buffer: x.npy or zeros(%s,SIZE)", value.type->name)
-                                        : "a value");
-    tilec_type type = tilec_type_from_name(value.string);
-    if (type == TILEC_NO_TYPE)
-        job_fail(job, STATUS_USAGE, "%s=%s is no type that a parameter can have", name, value.string);
-    return tilec_typed(type, (size_t)value.divisor);
-}
-
-static tilec_arg buffer_argument(const Conversion *conversion, const char *name, Buffer *buffer) {
-    void *address = conversion->place(conversion->data, name, buffer);
-    tilec_arg arg = tilec_buffer(tilec_type_from_name(buffer->type->name), address, buffer_bytes(buffer));
-    arg.shape = buffer->shape;
-    arg.rank = buffer->rank;
-    return arg;
-}
-
-static tilec_arg convert(const Conversion *conversion, const char *name, Value value) {
-    Job *job = conversion->launch->job;
-    switch (value.kind) {
-    case VALUE_NONE: return tilec_arg_of(TILEC_ARG_NONE, 0, 0);
-    case VALUE_BOOL: return tilec_bool(value.integer);
-    case VALUE_INTEGER: return integer_argument(conversion, name, value.integer);
-    case VALUE_FLOAT: return tilec_float(value.real);
-    case VALUE_STRING: return tilec_string(value.string);
-    case VALUE_TYPE: return type_argument(conversion, name, value);
-    case VALUE_BUFFER: return buffer_argument(conversion, name, value.buffer);
-    case VALUE_TUPLE: break;
-    }
-    tilec_arg *members = NEW_ARRAY(job, tilec_arg, value.member_count);
-    for (int i = 0; i < value.member_count; i++)
-        members[i] = convert(conversion, job_format(job, "%s[%d]", name, i), value.members[i]);
-    return tilec_tuple(members, (size_t)value.member_count);
-}
-
 tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data) {
     int count = tilec_kernel_parameter_count(launch->kernel);
     tilec_arg *args = NEW_ARRAY(launch->job, tilec_arg, count);
     for (int i = 0; i < count; i++) {
-        Conversion conversion = {launch, tilec_kernel_parameter(launch->kernel, i), place, data};
+        const tilec_parameter *parameter = tilec_kernel_parameter(launch->kernel, i);
+        bool needs_value = launch->bindings.will_launch && !parameter->is_constexpr;
         Value value;
-        if (bindings_value(&launch->bindings, conversion.parameter->name, &value))
-            args[i] = convert(&conversion, conversion.parameter->name, value);
+        if (bindings_value(&launch->bindings, parameter->name, &value))
+            args[i] = value_to_argument(&(Passing){launch->job, place, data, needs_value}, parameter->name, value);
     }
     return args;
-}
-
-// Compiling needs only an address's alignment, so nothing is allocated or generated before the kernel is known good.
-void *place_nowhere(void *data, const char *name, Buffer *buffer) {
-    (void)data, (void)name, (void)buffer;
-    return (void *)(uintptr_t)BUFFER_ALIGNMENT;
 }
 
 static const tilec_variant_info *compile_once(Launch *launch) {

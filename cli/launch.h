@@ -3,6 +3,7 @@
 #define TILEC_CLI_LAUNCH_H
 
 #include "cli/bindings.h"
+#include "support/values/passing.h"
 
 #define VALUE_HELP                                                                                                     \
     "A VALUE is one of these; what @tilec.launch gives may be left out.\n"                                             \
@@ -42,12 +43,6 @@ void launch_require_name(const Launch *launch, const char *name);
 
 // Compiles as `request` says, and evaluates the arguments that had to wait for it.
 void launch_compile(Launch *launch);
-
-// Gives a buffer its address on a device.
-typedef void *Placer(void *data, const char *name, Buffer *buffer);
-
-// Gives a stand-in address.
-Placer place_nowhere;
 
 // One argument for each parameter.
 tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data);

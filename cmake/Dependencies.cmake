@@ -37,15 +37,16 @@ find_path(TILEC_CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_roots} PATH_SUFFIXES includ
 find_file(TILEC_LIBDEVICE libdevice.10.bc HINTS ${cuda_roots} PATH_SUFFIXES nvvm/libdevice REQUIRED)
 find_path(TILEC_UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 find_program(TILEC_PTXAS ptxas HINTS ${cuda_roots} PATH_SUFFIXES bin)
-# The static library, so that the command runs on machines without Jansson.
-find_library(TILEC_JANSSON NAMES libjansson.a jansson REQUIRED)
+find_library(TILEC_JANSSON NAMES libjansson.a REQUIRED)
 find_path(TILEC_JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 # For tests, which need NumPy and ml_dtypes in it.
 find_program(TILEC_PYTHON python3 HINTS ${deps_folder}/python/bin)
+find_program(TILEC_GNU_LINKER NAMES ld.bfd ld REQUIRED)
+find_program(TILEC_GNU_OBJCOPY objcopy REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(tilec_dependencies INTERFACE)
 target_include_directories(tilec_dependencies SYSTEM INTERFACE ${llvm_include_dir} ${TILEC_CUDA_INCLUDE_DIR}
-                           ${TILEC_UTHASH_INCLUDE_DIR})
+                           ${TILEC_UTHASH_INCLUDE_DIR} ${TILEC_JANSSON_INCLUDE_DIR})
 target_link_libraries(tilec_dependencies INTERFACE ${TILEC_LLVM_LIBRARIES} stdc++ m z zstd Threads::Threads
                       ${CMAKE_DL_LIBS})

@@ -26,8 +26,6 @@ set_target_properties(tilec_shared PROPERTIES OUTPUT_NAME tilec EXPORT_NAME tile
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # An archive cannot hide symbols, so it holds one object: everything linked together, and then made local.
-find_program(TILEC_GNU_LINKER NAMES ld.bfd ld REQUIRED)
-find_program(TILEC_GNU_OBJCOPY objcopy REQUIRED)
 if(TILEC_SHARED_LLVM)
     list(PREPEND system_libraries ${TILEC_LLVM_LIBRARIES})
 else()

@@ -30,12 +30,12 @@ if(NOT SKBUILD)
 endif()
 
 # A wheel holds no links, and has no room for the library twice: so one plain libtilec.so, which the command uses too.
-# Of the core's archive, which comes second, the command then takes only support/.
+# Of the core's archive, which comes second, the command then takes only support/ and Jansson.
 set_property(TARGET tilec_shared PROPERTY VERSION)
 set_property(TARGET tilec_shared PROPERTY SOVERSION)
-set_property(TARGET tilec_command PROPERTY LINK_LIBRARIES tilec_shared $<TARGET_FILE:tilec_core> ${TILEC_JANSSON} m)
+set_property(TARGET tilec_command PROPERTY LINK_LIBRARIES tilec_shared $<TARGET_FILE:tilec_core> m)
 target_include_directories(tilec_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_UTHASH_INCLUDE_DIR})
+target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_UTHASH_INCLUDE_DIR} ${TILEC_JANSSON_INCLUDE_DIR})
 set_target_properties(tilec_python tilec_command PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS tilec_python tilec_shared tilec_command LIBRARY DESTINATION tilec COMPONENT python
         RUNTIME DESTINATION tilec COMPONENT python)

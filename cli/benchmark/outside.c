@@ -153,6 +153,9 @@ static json_t *describe_value(Description *description, Value value) {
         if (isfinite(value.real))
             return json_real(value.real);
         return json_pack("{ss}", "float", job_format(description->job, "%g", value.real));
+    case VALUE_FUNCTION:
+        return json_pack("{so}", "function", json_text(value.function->name ? value.function->name : ""));
+    case VALUE_MODULE: return json_pack("{so}", "module", json_text(value.string));
     case VALUE_TUPLE: break;
     }
     json_t *members = json_array();

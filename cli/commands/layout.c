@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/elements.h"
+#include "support/values/elements.h"
 
 static void layout(Session *session) {
     Job *job = session->job;

@@ -6,7 +6,7 @@
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/metrics.h"
-#include "cli/npy.h"
+#include "support/values/npy.h"
 
 enum { PREVIEW_ELEMENTS = 6 };
 
@@ -79,7 +79,8 @@ static void run(Session *session) {
     execution_run(execution);
 
     for (int i = 0; i < save_texts->count; i++)
-        npy_write(session->job, saves[i].path, saves[i].buffer, execution_result(execution, saves[i].buffer));
+        file_write(session->job, saves[i].path,
+                   npy_encode(session->job, saves[i].buffer, execution_result(execution, saves[i].buffer)));
     json_t *metrics = metrics_describe(launch);
     if (tilec_device_describe(execution->device)->kind == TILEC_DEVICE_SIM)
         metrics_add_counts(metrics, &execution->counts);

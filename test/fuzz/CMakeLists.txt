@@ -1,8 +1,7 @@
 # libFuzzer programs, one for each NAME_fuzzer.c. They link only with clang, and run.py builds them on request.
 list(FILTER command_sources EXCLUDE REGEX "cli/main.c$")
 add_library(command_parts STATIC EXCLUDE_FROM_ALL ${command_sources})
-target_include_directories(command_parts SYSTEM PUBLIC ${TILEC_JANSSON_INCLUDE_DIR})
-target_link_libraries(command_parts PUBLIC tilec_core ${TILEC_JANSSON})
+target_link_libraries(command_parts PUBLIC tilec_core)
 
 file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.c)
 foreach(source IN LISTS fuzzers)

@@ -30,8 +30,13 @@ VOCABULARIES = {
     "source": ["compiler/syntax/*.c", "compiler/frontend/*", "compiler/prelude/*", "codegen/inline_asm.c"],
     "ir": ["compiler/ir/ops.def", "compiler/ir/parse.c", "layouts/encoding_text.c", "codegen/inline_asm.c"],
     "ptx": ["runtime/sim/*.c"],
-    "npy": ["cli/npy.c"],
-    "value": ["cli/values.c", "cli/functions.c", "cli/elements.c", "runtime/document.c"],
+    "npy": ["support/values/npy.c"],
+    "value": [
+        "support/values/values.c",
+        "support/values/functions.c",
+        "support/values/elements.c",
+        "runtime/document.c",
+    ],
 }
 
 

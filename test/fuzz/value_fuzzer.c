@@ -1,7 +1,7 @@
 // Evaluates a value of the command line, in which every name that starts with a capital is 64. Also reads it as a
 // suite's JSON.
-#include "cli/values.h"
 #include "runtime/document.h"
+#include "support/values/values.h"
 #include "test/fuzz/fuzzer.h"
 
 static bool look_up(void *names, const char *name, Value *value) {
@@ -16,7 +16,8 @@ static const char *suggest(void *names, const char *unknown) {
 }
 
 static void read_argument(Job *job, void *text) {
-    value_of_argument(&(Scope){.job = job, .label = "x=", .look_up = look_up, .suggest = suggest}, text);
+    Scope scope = {.job = job, .bindings = &(Table){0}, .look_up = look_up, .suggest = suggest};
+    value_of_binding(&scope, &(Binding){.name = "x", .text = text});
 }
 
 static void try_input(Job *job, Input input) {

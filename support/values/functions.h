@@ -1,8 +1,8 @@
 // The operators and functions of expressions, with Python's meanings.
-#ifndef TILEC_CLI_FUNCTIONS_H
-#define TILEC_CLI_FUNCTIONS_H
+#ifndef TILEC_SUPPORT_VALUES_FUNCTIONS_H
+#define TILEC_SUPPORT_VALUES_FUNCTIONS_H
 
-#include "cli/values.h"
+#include "support/values/values.h"
 
 // An operator or a function, with its operands.
 typedef struct Call {

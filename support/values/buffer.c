@@ -1,4 +1,4 @@
-#include "cli/buffer.h"
+#include "support/values/buffer.h"
 
 #include <math.h>
 #include <unistd.h>

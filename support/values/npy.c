@@ -1,4 +1,4 @@
-#include "cli/npy.h"
+#include "support/values/npy.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/files.h"
+#include "support/files.h"
 #include "support/text.h"
 
 static const char MAGIC[] = "\x93NUMPY";
@@ -151,8 +151,7 @@ static void swap_bytes(Buffer *buffer) {
     }
 }
 
-Buffer *npy_read(Job *job, const char *path, const ElementType *read_as) {
-    Bytes file = file_read(job, path);
+Buffer *npy_read(Job *job, const char *path, Bytes file, const ElementType *read_as) {
     Buffer *buffer = NEW(job, Buffer);
     buffer->path = path;
     Header header = {.job = job, .path = path, .buffer = buffer};
@@ -171,7 +170,7 @@ Buffer *npy_read(Job *job, const char *path, const ElementType *read_as) {
     return buffer;
 }
 
-void npy_write(Job *job, const char *path, const Buffer *buffer, const unsigned char *content) {
+Bytes npy_encode(Job *job, const Buffer *buffer, const unsigned char *content) {
     const ElementType *type = buffer->type;
     Text dict = {.job = job};
     text_printf(&dict, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", type->bytes == 1 ? '|' : '<',
@@ -186,5 +185,5 @@ void npy_write(Job *job, const char *path, const Buffer *buffer, const unsigned 
     Text file = {.job = job};
     text_printf(&file, "%s%c%c%c%c%s", MAGIC, 1, 0, (int)dict.length & 0xFF, (int)dict.length >> 8, dict.bytes);
     text_add_bytes(&file, content, buffer_bytes(buffer));
-    file_write(job, path, (Bytes){file.bytes, file.length});
+    return (Bytes){file.bytes, file.length};
 }

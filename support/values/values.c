@@ -1,4 +1,4 @@
-#include "cli/values.h"
+#include "support/values/values.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/files.h"
-#include "cli/functions.h"
-#include "cli/npy.h"
 #include "support/bits.h"
+#include "support/files.h"
 #include "support/text.h"
+#include "support/values/functions.h"
+#include "support/values/npy.h"
 
-enum { MAX_DEPTH = 200, SHOWN_TEXT = 100 };
+enum { MAX_DEPTH = 200, MAX_CHAIN = 200, SHOWN_TEXT = 100 };
 
 typedef struct Parser {
     const Scope *scope;
@@ -36,9 +36,10 @@ void fail_in_value(const Scope *scope, const char *text, const char *format, ...
 
 const char *value_kind_name(Value value) {
     static const char *const names[] = {
-        [VALUE_NONE] = "None",     [VALUE_BOOL] = "a bool",     [VALUE_INTEGER] = "an integer",
-        [VALUE_FLOAT] = "a float", [VALUE_STRING] = "a string", [VALUE_TYPE] = "a type",
-        [VALUE_TUPLE] = "a tuple", [VALUE_BUFFER] = "a buffer",
+        [VALUE_NONE] = "None",       [VALUE_BOOL] = "a bool",     [VALUE_INTEGER] = "an integer",
+        [VALUE_FLOAT] = "a float",   [VALUE_STRING] = "a string", [VALUE_TYPE] = "a type",
+        [VALUE_TUPLE] = "a tuple",   [VALUE_BUFFER] = "a buffer", [VALUE_FUNCTION] = "a function",
+        [VALUE_MODULE] = "a module",
     };
     return names[value.kind];
 }
@@ -57,9 +58,20 @@ static _Noreturn void fail_expecting(const Parser *parser, const char *wanted) {
     FAIL(parser, "expected %s at '%.20s'", wanted, parser->at);
 }
 
+static bool is_in_word(char letter) {
+    return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
+}
+
+bool text_mentions(const char *text, const char *name) {
+    for (const char *at = text; *name && at && (at = strstr(at, name)); at++)
+        if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
+            return true;
+    return false;
+}
+
 static size_t word_length(const char *text) {
     size_t length = 0;
-    while (isalnum((unsigned char)text[length]) || text[length] == '_' || text[length] & 0x80)
+    while (is_in_word(text[length]))
         length++;
     return isdigit((unsigned char)text[0]) ? 0 : length;
 }
@@ -147,7 +159,18 @@ static bool read_buffer_file(const Parser *parser, const char *spelling, Value *
     const ElementType *type = has_type ? element_type_named(colon + 1) : NULL;
     if (has_type && !type)
         FAIL(parser, "the types are %s", ELEMENT_TYPE_NAMES);
-    *value = (Value){.kind = VALUE_BUFFER, .buffer = npy_read(parser->job, path, type)};
+    Bytes file = parser->scope->read_file(parser->job, path);
+    *value = (Value){.kind = VALUE_BUFFER, .buffer = npy_read(parser->job, path, file, type)};
+    return true;
+}
+
+static bool look_up_given(const Scope *scope, const char *name, Value *value) {
+    Binding *binding = table_get(scope->bindings, name, strlen(name));
+    if (!binding)
+        return scope->look_up(scope->names, name, value);
+    if (binding == scope->subject && strcmp(binding->text, name) == 0)
+        return false; // `mode=mode` passes a string
+    *value = value_of_binding(scope, binding);
     return true;
 }
 
@@ -159,8 +182,16 @@ static bool look_up(const Parser *parser, const char *name, Value *value) {
     else if (strcmp(name, "inf") == 0 || strcmp(name, "nan") == 0)
         *value = (Value){.kind = VALUE_FLOAT, .real = name[0] == 'i' ? INFINITY : NAN};
     else
-        return parser->scope->look_up(parser->scope->names, name, value);
+        return look_up_given(parser->scope, name, value);
     return true;
+}
+
+// Mixing in the label gives each buffer its own numbers, whatever the order of the arguments.
+static uint64_t next_seed(Parser *parser) {
+    uint64_t seed = parser->scope->seed;
+    for (const char *at = parser->scope->label; *at; at++)
+        seed = (seed + 1) * 0x100000001B3U ^ (unsigned char)*at;
+    return seed + parser->calls++;
 }
 
 static Value parse_binary(Parser *parser, int level);
@@ -192,7 +223,7 @@ static Value parse_named(Parser *parser) {
     if (accept(parser, "(")) {
         value = parse_list(parser, ")", true);
         Scope scope = *parser->scope;
-        scope.seed += parser->calls++;
+        scope.seed = next_seed(parser);
         return apply_function(&(Call){&scope, parser->text, name, value.members, value.member_count});
     }
     if (*parser->at != '.' && look_up(parser, name, &value))
@@ -268,7 +299,7 @@ Value value_of_expression(const Scope *scope, const char *text) {
     return parse_list(&parser, "", false);
 }
 
-Value value_of_argument(const Scope *scope, const char *text) {
+static Value value_of_argument(const Scope *scope, const char *text) {
     Parser parser = {.scope = scope, .job = scope->job, .text = text, .at = text};
     Value value;
     if (read_buffer_file(&parser, text, &value)) // a whole value may be a path with any characters
@@ -276,4 +307,23 @@ Value value_of_argument(const Scope *scope, const char *text) {
     if (!*text || text[word_length(text)] || element_type_named(text))
         return value_of_expression(scope, text);
     return look_up(&parser, text, &value) ? value : (Value){.kind = VALUE_STRING, .string = text};
+}
+
+Value value_of_binding(const Scope *scope, Binding *binding) {
+    Job *job = scope->job;
+    if (binding->is_evaluating)
+        job_fail(job, STATUS_USAGE, "%s=%s depends on itself", binding->name, binding->text);
+    if (scope->depth == MAX_CHAIN)
+        job_fail(job, STATUS_USAGE, "%s is reached through more than %d other arguments", binding->name, MAX_CHAIN);
+    if (!binding->is_evaluated) {
+        Scope inner = *scope;
+        inner.label = job_format(job, "%s=", binding->name);
+        inner.subject = binding;
+        inner.depth++;
+        binding->is_evaluating = true;
+        binding->value = value_of_argument(&inner, binding->text);
+        binding->is_evaluating = false;
+        binding->is_evaluated = true;
+    }
+    return binding->value;
 }

@@ -1,8 +1,10 @@
 // The VALUE of NAME=VALUE: a literal, a type, a buffer, or an expression over other arguments.
-#ifndef TILEC_CLI_VALUES_H
-#define TILEC_CLI_VALUES_H
+#ifndef TILEC_SUPPORT_VALUES_VALUES_H
+#define TILEC_SUPPORT_VALUES_VALUES_H
 
-#include "cli/buffer.h"
+#include "support/files.h"
+#include "support/table.h"
+#include "support/values/buffer.h"
 
 typedef enum ValueKind {
     VALUE_NONE,
@@ -13,35 +15,54 @@ typedef enum ValueKind {
     VALUE_TYPE,
     VALUE_TUPLE,
     VALUE_BUFFER,
+    VALUE_FUNCTION,
+    VALUE_MODULE,
 } ValueKind;
 
 typedef struct Value {
     ValueKind kind;
     __int128 integer; // and bool
     double real;
-    const char *string;      // a type's name too, as `*fp32`
+    const char *string;      // a module's name too, and a type's, as `*fp32`
     const ElementType *type; // what a type is, or points to
     int divisor;             // what a type's `:16` promises; 0 for nothing
     const struct Value *members;
     int member_count;
     Buffer *buffer; // two names for one buffer share it
+    const tilec_function *function;
 } Value;
+
+// A name that was given a text. It is evaluated when it is first needed, so names may refer to one another in any
+// order.
+typedef struct Binding {
+    const char *name, *text;
+    Value value;
+    bool is_evaluating, is_evaluated;
+    bool is_fixed; // its value stays, whatever its text says
+} Binding;
 
 // What an expression stands in, and what its names mean.
 typedef struct Scope {
     Job *job;
+    const Table *bindings;  // from each name that was given to its Binding
     const char *label;      // comes before the text in messages: `n=`, `--grid `
     uint64_t seed;          // for generated buffers
     bool allows_open_sizes; // a buffer's size may be known only by type, as nothing will be launched
-    bool (*look_up)(void *names, const char *name, Value *value);
-    const char *(*suggest)(void *names, const char *unknown); // `; did you mean ...?`, or nothing
+    bool (*look_up)(void *names, const char *name, Value *value); // for a name with no binding
+    const char *(*suggest)(void *names, const char *unknown);     // `; did you mean ...?`, or nothing
     void *names;
+    Bytes (*read_file)(Job *job, const char *path);
+    const Binding *subject; // whose text this is; null for an expression that is no argument
+    int depth;              // how many other bindings led here
 } Scope;
 
 // A bare word that names nothing is a string.
-Value value_of_argument(const Scope *scope, const char *text);
+Value value_of_binding(const Scope *scope, Binding *binding);
 // Every name must be known.
 Value value_of_expression(const Scope *scope, const char *text);
+
+// Whether the text, which may be null, has the name as a whole word.
+bool text_mentions(const char *text, const char *name);
 
 _Noreturn void fail_in_value(const Scope *scope, const char *text, const char *format, ...) PRINTF_LIKE(3, 4);
 

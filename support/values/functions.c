@@ -1,4 +1,4 @@
-#include "cli/functions.h"
+#include "support/values/functions.h"
 
 #include <math.h>
 #include <string.h>
@@ -85,7 +85,7 @@ Value apply_operator(const Call *call) {
     Value a = number_at(call, 0);
     if (call->count == 1) {
         int sign = is_named(call, "-") ? -1 : 1;
-        return a.kind == VALUE_FLOAT ? (Value){.kind = VALUE_FLOAT, .real = sign * a.real}
+        return a.kind == VALUE_FLOAT ? (Value){.kind = VALUE_FLOAT, .real = sign < 0 ? -a.real : a.real}
                                      : integer_value(sign * a.integer);
     }
     Value b = number_at(call, 1);
@@ -212,6 +212,26 @@ static Value full(const Call *call) {
     return value;
 }
 
+// Null for None, and past the last argument.
+static const char *string_at(const Call *call, int index) {
+    if (index >= call->count || call->arguments[index].kind == VALUE_NONE)
+        return NULL;
+    if (call->arguments[index].kind != VALUE_STRING)
+        FAIL(call, "%s needs a quoted string, not %s", call->name, value_kind_name(call->arguments[index]));
+    return call->arguments[index].string;
+}
+
+static Value function_named(const Call *call) {
+    tilec_function *function = NEW(call->scope->job, tilec_function);
+    *function =
+        (tilec_function){.module = string_at(call, 0), .name = string_at(call, 1), .source = string_at(call, 2)};
+    return (Value){.kind = VALUE_FUNCTION, .function = function};
+}
+
+static Value module_named(const Call *call) {
+    return (Value){.kind = VALUE_MODULE, .string = string_at(call, 0)};
+}
+
 static const struct {
     const char *name, *parameters;
     int least, most;
@@ -230,6 +250,8 @@ static const struct {
     {"randn", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, random_reals},
     {"randint", "TYPE,LOW,HIGH,SIZE...", 4, MAX_BUFFER_RANK, random_integers},
     {"full", "TYPE,VALUE,SIZE...", 3, MAX_BUFFER_RANK, full},
+    {"function", "'MODULE','NAME'[,'SOURCE']", 2, 3, function_named},
+    {"module", "'NAME'", 1, 1, module_named},
 };
 
 Value apply_function(const Call *call) {

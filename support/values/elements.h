@@ -1,9 +1,10 @@
 // The types of a buffer's elements.
-#ifndef TILEC_CLI_ELEMENTS_H
-#define TILEC_CLI_ELEMENTS_H
+#ifndef TILEC_SUPPORT_VALUES_ELEMENTS_H
+#define TILEC_SUPPORT_VALUES_ELEMENTS_H
 
 #include "support/float_formats.h"
 #include "support/job.h"
+#include "tilec.h"
 
 // The letters are NumPy's.
 typedef enum ElementKind {
@@ -15,6 +16,7 @@ typedef enum ElementKind {
 
 typedef struct ElementType {
     const char *name;
+    tilec_type code;
     ElementKind kind;
     int bytes;
     FloatFormat format;

@@ -1,10 +1,10 @@
 // A buffer argument on the host. A generated one is filled only when its content is asked for, so that compiling with
 // a default launch of gigabytes costs nothing.
-#ifndef TILEC_CLI_BUFFER_H
-#define TILEC_CLI_BUFFER_H
+#ifndef TILEC_SUPPORT_VALUES_BUFFER_H
+#define TILEC_SUPPORT_VALUES_BUFFER_H
 
-#include "cli/elements.h"
 #include "support/job.h"
+#include "support/values/elements.h"
 
 enum { MAX_BUFFER_RANK = 64 };
 

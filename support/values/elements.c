@@ -1,4 +1,4 @@
-#include "cli/elements.h"
+#include "support/values/elements.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,14 +6,21 @@
 #include "support/bits.h"
 
 static const ElementType TYPES[] = {
-    {.name = "i1", .kind = ELEMENT_BOOL, .bytes = 1},      {.name = "i8", .kind = ELEMENT_SIGNED, .bytes = 1},
-    {.name = "i16", .kind = ELEMENT_SIGNED, .bytes = 2},   {.name = "i32", .kind = ELEMENT_SIGNED, .bytes = 4},
-    {.name = "i64", .kind = ELEMENT_SIGNED, .bytes = 8},   {.name = "u8", .kind = ELEMENT_UNSIGNED, .bytes = 1},
-    {.name = "u16", .kind = ELEMENT_UNSIGNED, .bytes = 2}, {.name = "u32", .kind = ELEMENT_UNSIGNED, .bytes = 4},
-    {.name = "u64", .kind = ELEMENT_UNSIGNED, .bytes = 8}, {"fp16", ELEMENT_FLOAT, 2, FLOAT_FP16, false},
-    {"bf16", ELEMENT_FLOAT, 2, FLOAT_BF16, true},          {"fp32", ELEMENT_FLOAT, 4, FLOAT_FP32, false},
-    {"fp64", ELEMENT_FLOAT, 8, FLOAT_FP64, false},         {"fp8e4nv", ELEMENT_FLOAT, 1, FLOAT_E4M3, true},
-    {"fp8e5", ELEMENT_FLOAT, 1, FLOAT_E5M2, true},
+    {"i1", TILEC_I1, ELEMENT_BOOL, .bytes = 1},
+    {"i8", TILEC_I8, ELEMENT_SIGNED, .bytes = 1},
+    {"i16", TILEC_I16, ELEMENT_SIGNED, .bytes = 2},
+    {"i32", TILEC_I32, ELEMENT_SIGNED, .bytes = 4},
+    {"i64", TILEC_I64, ELEMENT_SIGNED, .bytes = 8},
+    {"u8", TILEC_U8, ELEMENT_UNSIGNED, .bytes = 1},
+    {"u16", TILEC_U16, ELEMENT_UNSIGNED, .bytes = 2},
+    {"u32", TILEC_U32, ELEMENT_UNSIGNED, .bytes = 4},
+    {"u64", TILEC_U64, ELEMENT_UNSIGNED, .bytes = 8},
+    {"fp16", TILEC_FP16, ELEMENT_FLOAT, .bytes = 2, .format = FLOAT_FP16},
+    {"bf16", TILEC_BF16, ELEMENT_FLOAT, .bytes = 2, .format = FLOAT_BF16, .numpy_lacks = true},
+    {"fp32", TILEC_FP32, ELEMENT_FLOAT, .bytes = 4, .format = FLOAT_FP32},
+    {"fp64", TILEC_FP64, ELEMENT_FLOAT, .bytes = 8, .format = FLOAT_FP64},
+    {"fp8e4nv", TILEC_FP8E4NV, ELEMENT_FLOAT, .bytes = 1, .format = FLOAT_E4M3, .numpy_lacks = true},
+    {"fp8e5", TILEC_FP8E5, ELEMENT_FLOAT, .bytes = 1, .format = FLOAT_E5M2, .numpy_lacks = true},
 };
 
 const char ELEMENT_TYPE_NAMES[] = "i1 i8 i16 i32 i64 u8 u16 u32 u64 fp16 bf16 fp32 fp64 fp8e4nv fp8e5";

@@ -1,0 +1,56 @@
+#include "support/values/passing.h"
+
+#include <string.h>
+
+enum { BUFFER_ALIGNMENT = 256 };
+
+// Compiling needs only an address's alignment, so nothing is allocated or generated before the kernel is known good.
+void *place_nowhere(void *data, const char *name, Buffer *buffer) {
+    (void)data, (void)name, (void)buffer;
+    return (void *)(uintptr_t)BUFFER_ALIGNMENT;
+}
+
+static tilec_arg integer_argument(const Passing *passing, const char *name, __int128 integer) {
+    if (integer < INT64_MIN)
+        job_fail(passing->job, STATUS_USAGE, "%s does not fit in 64 bits", name);
+    tilec_arg arg = tilec_arg_of(integer > INT64_MAX ? TILEC_ARG_UINT : TILEC_ARG_INT, 0, 0);
+    arg.as.unsigned_integer = (uint64_t)integer;
+    return arg;
+}
+
+static tilec_arg type_argument(const Passing *passing, const char *name, Value value) {
+    Job *job = passing->job;
+    int stars = (int)strspn(value.string, "*");
+    if (passing->needs_value)
+        job_fail(job, STATUS_USAGE, "%s=%s gives only a type, and a launch needs %s", name, value.string,
+                 stars ? job_format(job, "a buffer: x.npy or zeros(%s,SIZE)", value.type->name) : "a value");
+    return tilec_typed(value.type->code + stars * TILEC_POINTER, (size_t)value.divisor);
+}
+
+static tilec_arg buffer_argument(const Passing *passing, const char *name, Buffer *buffer) {
+    void *address = passing->place(passing->data, name, buffer);
+    tilec_arg arg = tilec_buffer(buffer->type->code, address, buffer_bytes(buffer));
+    arg.shape = buffer->shape;
+    arg.rank = buffer->rank;
+    return arg;
+}
+
+tilec_arg value_to_argument(const Passing *passing, const char *name, Value value) {
+    Job *job = passing->job;
+    switch (value.kind) {
+    case VALUE_NONE: return tilec_arg_of(TILEC_ARG_NONE, 0, 0);
+    case VALUE_BOOL: return tilec_bool(value.integer);
+    case VALUE_INTEGER: return integer_argument(passing, name, value.integer);
+    case VALUE_FLOAT: return tilec_float(value.real);
+    case VALUE_STRING: return tilec_string(value.string);
+    case VALUE_TYPE: return type_argument(passing, name, value);
+    case VALUE_BUFFER: return buffer_argument(passing, name, value.buffer);
+    case VALUE_FUNCTION: return (tilec_arg){.kind = TILEC_ARG_FUNCTION, .as.function = value.function};
+    case VALUE_MODULE: return (tilec_arg){.kind = TILEC_ARG_MODULE, .as.string = value.string};
+    case VALUE_TUPLE: break;
+    }
+    tilec_arg *members = NEW_ARRAY(job, tilec_arg, value.member_count);
+    for (int i = 0; i < value.member_count; i++)
+        members[i] = value_to_argument(passing, job_format(job, "%s[%d]", name, i), value.members[i]);
+    return tilec_tuple(members, (size_t)value.member_count);
+}
