@@ -76,7 +76,7 @@ def argmax_and_argmin_skip_nan_as_max_and_min_do(rng, dtype, num_warps):
     x[3] = np.nan
     numbers = x[:3].astype(np.float64)
     want = dict(values=np.append(np.nanmax(numbers, 1), np.nan),
-                places=np.array([[*np.nanargmax(numbers, 1), 0], [*np.nanargmin(numbers, 1), 0]]))
+                places=np.array([[*np.nanargmax(numbers, 1), 63], [*np.nanargmin(numbers, 1), 63]]))
     return Launch(arg_extremes, (1,), dict(x=x, values=np.zeros(4), places=np.ones((2, 4), np.int32)), want,
                   num_warps=num_warps, triton_differs="a NaN hides the elements before it")
 
