@@ -110,6 +110,11 @@ typedef enum tilec_arg_kind {
 // passes what no kind of argument holds: a named tuple, a dict, or a descriptor by way of tl.make_tensor_descriptor.
 #define TILEC_CALL "\1call"
 
+// In a host's answers, a tuple that starts with this string stands for one of its own objects, about which tilec asks:
+// see `ask` in tilec_module_options. The members after it are the host's number for the object, which is positive; what
+// messages call it; and, if it has one, its value in the language, such as the integer that an enumeration's member is.
+#define TILEC_OBJECT "\1object"
+
 // What `name` means in `module`; or, from a resolver, the text of a `def` whose global names resolve in `module`.
 typedef struct tilec_function {
     const char *module, *name;
@@ -281,6 +286,9 @@ typedef struct tilec_module_options {
     // module lives, and what it points to must last until this thread's next question.
     bool (*resolve)(void *host, const char *module, const char *name, tilec_arg *answer);
     void *host;
+    // Asked what a kernel does with a TILEC_OBJECT; docs/embedding.md lists the questions. `operands` is a tuple. The
+    // rules for a resolver's answer hold. An error stops the compile, and its message is shown at the kernel's line.
+    tilec_error *(*ask)(void *host, const char *question, const tilec_arg *operands, tilec_arg *answer);
 } tilec_module_options;
 
 // The source is kernel text, or printed IR: that has one kernel, whose parameters are the function's and need no

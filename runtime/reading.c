@@ -93,16 +93,43 @@ static bool read_import(Job *job, void *host, const char *path, const char **byt
     return true;
 }
 
-static bool ask_host(Job *job, void *host, const char *module, const char *name, Argument *answer) {
+static Argument read_answer(Reading *reading, const char *name, const tilec_arg *arg) {
+    Job *job = reading->job;
+    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
+    const tilec_arg *checked = signature_of((Keeper){job, &job->arena}, &(Arguments){arg, 1, &rule, 1});
+    Argument answer = value_for_kernel(job, checked, true);
+    if (answer.kind == ARGUMENT_SOURCE)
+        hasher_add_string(&reading->sources, answer.string);
+    return answer;
+}
+
+static void free_error(void *error) {
+    tilec_error_free(error);
+}
+
+static const char *ask_host(Job *job, void *host, const char *question, const Argument *operands, Argument *answer) {
+    Reading *reading = host;
+    const tilec_module_options *options = &reading->module->options;
+    tilec_arg given = value_from_frontend(job, operands, question), arg = {.kind = TILEC_ARG_ABSENT};
+    tilec_error *error = options->ask(options->host, question, &given, &arg);
+    if (!error) {
+        *answer = read_answer(reading, question, &arg);
+        return NULL;
+    }
+    job_defer(job, free_error, error);
+    if (tilec_error_status(error) == TILEC_NO_MEMORY)
+        job_fail(job, STATUS_NO_MEMORY, "%s", tilec_error_message(error));
+    return tilec_error_message(error);
+}
+
+static bool resolve_name(Job *job, void *host, const char *module, const char *name, Argument *answer) {
+    (void)job;
     Reading *reading = host;
     const tilec_module_options *options = &reading->module->options;
     tilec_arg arg = {.kind = TILEC_ARG_ABSENT};
     if (!options->resolve(options->host, module, name, &arg) || arg.kind == TILEC_ARG_ABSENT)
         return false;
-    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
-    *answer = value_for_kernel(job, signature_of((Keeper){job, &job->arena}, &(Arguments){&arg, 1, &rule, 1}), true);
-    if (answer->kind == ARGUMENT_SOURCE)
-        hasher_add_string(&reading->sources, answer->string);
+    *answer = read_answer(reading, name, &arg);
     return true;
 }
 
@@ -129,7 +156,8 @@ static void open_reader(Reading *reading, tilec_module *module) {
                                .define_count = module->options.define_count,
                                .host = reading,
                                .read_file = read_import,
-                               .resolve = module->options.resolve ? ask_host : NULL,
+                               .resolve = module->options.resolve ? resolve_name : NULL,
+                               .ask = module->options.ask ? ask_host : NULL,
                                .note = reading->tells_notes ? pass_on_note : NULL,
                                .timer = reading->timer};
     reading->reader = frontend_open(reading->job, options);

@@ -99,7 +99,8 @@ static Object run_time_object(Reader *r, const Argument *argument) {
 }
 
 Object tuple_or_call(Reader *r, Object tuple) {
-    const Sequence *members = tuple.sequence;
+    Sequence *members = tuple.sequence;
+    members->is_hosts_tuple = true;
     if (members->count < 2 || members->items[0].kind != OBJECT_STRING ||
         strcmp(members->items[0].string, CALL_MARK) != 0)
         return tuple;
@@ -121,6 +122,9 @@ Object object_from_argument(Reader *r, const Argument *argument) {
     case ARGUMENT_RUN_TIME: return run_time_object(r, argument);
     case ARGUMENT_TUPLE: break;
     }
+    const Argument *first = argument->member_count ? argument->members : &(Argument){0};
+    if (first->kind == ARGUMENT_STRING && strcmp(first->string, OBJECT_MARK) == 0)
+        return host_object(r, argument);
     Object tuple = make_sequence(r, OBJECT_TUPLE, NULL, argument->member_count);
     descend(r);
     for (int i = 0; i < argument->member_count; i++)

@@ -85,7 +85,9 @@ static Object own_attribute(Reader *r, Object object, const char *name) {
 
 Object find_attribute(Reader *r, Object object, const char *name) {
     const Place *place = r->now.place;
-    Object found = own_attribute(r, object, name);
+    Object found = host_attribute(r, object, name);
+    if (!found.kind)
+        found = own_attribute(r, object, name);
     set_place(r, place);
     // tl.constexpr(x) is x itself here.
     if (!found.kind && strcmp(name, "value") == 0 && !is_tensor(object) && object.kind != OBJECT_MODULE)
@@ -210,6 +212,9 @@ Object get_item(Reader *r, Object object, Object index) {
         return join_unknowns(r, object, unknown);
     if (is_tensor(object))
         return index_tensor(r, object.tensor, index);
+    Object answer = host_operation(r, "getitem", (Object[]){object, index}, 2);
+    if (answer.kind)
+        return answer;
     if (object.kind == OBJECT_DICT) {
         Object found = dict_find(r, object, constant_of(index));
         if (!found.kind)

@@ -204,7 +204,9 @@ Object call_object(Reader *r, Object callee, Arguments arguments) {
         return callee;
     }
     descend(r);
-    Object result = call_by_kind(r, callee, arguments);
+    Object result = host_call(r, callee, arguments);
+    if (!result.kind)
+        result = call_by_kind(r, callee, arguments);
     ascend(r);
     return result;
 }

@@ -10,6 +10,8 @@ enum { MAX_PARAMETERS = 1024 };
 
 // A tuple of arguments that starts with this string stands for a call of its second member. It is TILEC_CALL.
 #define CALL_MARK "\1call"
+// One that starts with this stands for an object of the host's. It is TILEC_OBJECT.
+#define OBJECT_MARK "\1object"
 
 typedef enum ArgumentKind {
     ARGUMENT_ABSENT, // left for a default or a decorator to supply
@@ -55,6 +57,8 @@ typedef struct ReaderOptions {
     bool (*read_file)(Job *job, void *host, const char *path, const char **bytes, size_t *length);
     // Asked first what a global name means; false leaves it to the files. May be null.
     bool (*resolve)(Job *job, void *host, const char *module, const char *name, Argument *answer);
+    // Asked about the host's own objects. Gives null, or why the host cannot answer. May be null.
+    const char *(*ask)(Job *job, void *host, const char *question, const Argument *operands, Argument *answer);
     // Notes, and static_print's lines. May be null.
     void (*note)(void *host, const char *message);
     PhaseTimer *timer;

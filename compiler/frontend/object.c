@@ -69,6 +69,9 @@ Object record_field(Object record, const char *name) {
 static const char *spell_key(Reader *r, Object key) {
     if (find_within(r, key, OBJECT_TENSOR).kind)
         fail(r, "a run-time value cannot be the key of a dict");
+    if (key.kind == OBJECT_HOST)
+        return host_key(r, key);
+    key.host = 0;
     bool is_whole =
         key.kind == OBJECT_FLOAT && key.real > -1e18 && key.real < 1e18 && key.real == (double)(int64_t)key.real;
     if (is_integer(key) || is_whole)
@@ -121,6 +124,8 @@ static Object range_items(Reader *r, const Object *range) {
 const Sequence *items_of(Reader *r, Object object) {
     if (is_list(object))
         return object.sequence;
+    if (object.host)
+        return host_items(r, object);
     if (object.kind == OBJECT_RANGE)
         return range_items(r, object.sequence->items).sequence;
     if (is_unknown(object))
@@ -142,6 +147,8 @@ const Sequence *items_of(Reader *r, Object object) {
 }
 
 bool truth_of(Reader *r, Object object) {
+    if (object.host)
+        return host_truth(r, object);
     object = constant_of(object);
     switch (object.kind) {
     case OBJECT_NONE: return false;
@@ -190,6 +197,7 @@ bool objects_equal(Reader *r, Object a, Object b) {
     case OBJECT_BUILTIN: return a.builtin == b.builtin;
     case OBJECT_MODULE: return a.module == b.module;
     case OBJECT_CLASS: return a.class == b.class;
+    case OBJECT_HOST: return host_is_same(r, a, b);
     case OBJECT_TENSOR: return a.tensor == b.tensor;
     case OBJECT_UNKNOWN: return a.unknown == b.unknown;
     default: return true;

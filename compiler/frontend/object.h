@@ -23,6 +23,7 @@ typedef enum ObjectKind {
     OBJECT_BUILTIN,
     OBJECT_MODULE,
     OBJECT_CLASS,
+    OBJECT_HOST,    // the host's, with no value in the language; `string` describes it
     OBJECT_TENSOR,  // a run-time scalar or tile
     OBJECT_UNKNOWN, // only running the host program would tell
     OBJECT_EXPIRED, // in a variable that may not be read; `string` says why
@@ -57,6 +58,7 @@ typedef struct Object {
     ObjectKind kind;
     bool is_fixed;   // a tensor that may stand for a constant, such as an argument known to be 1
     bool is_defined; // given by -D: calling it gives itself
+    int host;        // if positive, the host's number for the object whose value this is; see host.c
     union {
         __int128 integer; // and bool
         double real;
@@ -78,6 +80,7 @@ struct Sequence {
     Object *items;
     int count, capacity;
     bool is_set;               // a list that compares as a set
+    bool is_hosts_tuple;       // so it is no list, as a tuple that a kernel makes may have been written
     const char *const *fields; // of a record or named tuple
     const char *record;        // the name of its kind, which prefixes its methods in the prelude
     const Class *class;

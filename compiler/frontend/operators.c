@@ -111,8 +111,8 @@ static Object contains(Reader *r, Object container, Object item) {
         Object equal = apply_binary(r, OPERATOR_EQ, item, items->items[i]);
         if (is_tensor(equal))
             found = tensor_binary(r, OPERATOR_BIT_OR, found, equal);
-        else if (equal.integer)
-            return equal;
+        else if (truth_of(r, equal))
+            return make_bool(true);
     }
     return found;
 }
@@ -211,6 +211,9 @@ static Object sequence_arithmetic(Reader *r, Operator op, Object left, Object ri
 }
 
 Object apply_binary(Reader *r, Operator op, Object left, Object right) {
+    Object answer = host_operation(r, operator_spelling(op), (Object[]){left, right}, 2);
+    if (answer.kind)
+        return answer;
     if (op == OPERATOR_IS || op == OPERATOR_IS_NOT)
         return compare_identity(r, op, left, right);
     bool looks_within = op >= OPERATOR_EQ;
@@ -237,6 +240,8 @@ Object apply_unary(Reader *r, Operator op, Object operand) {
         return tensor_unary(r, op, operand);
     if (op == OPERATOR_NOT)
         return make_bool(!truth_of(r, operand));
+    if (operand.host)
+        return host_operation(r, operator_spelling(op), &operand, 1);
     if (is_integer(operand))
         return op == OPERATOR_INVERT ? make_integer(~operand.integer)
                                      : integer_arithmetic(r, op, make_integer(0), operand);

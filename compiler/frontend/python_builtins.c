@@ -124,6 +124,8 @@ static const char *class_name(Object object) {
 }
 
 static bool is_instance(Reader *r, Object object, Object class) {
+    if (class.kind == OBJECT_HOST) // the host was not asked, so the object is one that only kernels have
+        return false;
     if (class.kind == OBJECT_CLASS)
         return has_sequence(object) && object.sequence->record &&
                strcmp(object.sequence->record, class.class->name) == 0;

@@ -99,6 +99,8 @@ static const char *spell_sequence(Reader *r, Object object) {
 }
 
 const char *spell_str(Reader *r, Object object) {
+    if (object.host)
+        return host_text(r, "str", object, NULL);
     if (has_sequence(object))
         return spell_sequence(r, object);
     switch (object.kind) {
@@ -118,6 +120,8 @@ const char *spell_str(Reader *r, Object object) {
 }
 
 const char *spell_repr(Reader *r, Object object) {
+    if (object.host)
+        return host_text(r, "repr", object, NULL);
     return object.kind == OBJECT_STRING ? spell_quoted(r, object.string) : spell_str(r, object);
 }
 
@@ -173,6 +177,8 @@ static const char *format_value(Reader *r, Object object, const Format *format) 
 }
 
 const char *spell_formatted(Reader *r, Object object, const char *text) {
+    if (object.host)
+        return host_text(r, "format", object, text);
     if (!*text)
         return spell_str(r, object);
     Format format = read_format(r, text);
@@ -194,7 +200,9 @@ const char *spell_formatted(Reader *r, Object object, const char *text) {
 }
 
 const char *describe(Reader *r, Object object) {
+    object.host = 0;
     switch (object.kind) {
+    case OBJECT_HOST: return object.string;
     case OBJECT_NONE: return "None";
     case OBJECT_STRING: return job_format(r->job, "the string %.80s", spell_repr(r, object));
     case OBJECT_TYPE: return job_format(r->job, "the type %s", spell_str(r, object));
