@@ -1,74 +1,115 @@
-// Which buffers a variant may read or write, from its IR.
-#include <string.h>
+// Reads and writes are put down to the pointer parameters that their addresses come from. An address that is written to
+// is also traced backwards, to the integers that it may have been made from.
+#include "runtime/accesses.h"
 
+#include "compiler/ir/carried.h"
 #include "compiler/passes/origins.h"
-#include "runtime/variant.h"
 
-typedef struct Touched {
+// What a traced value is: part of a written address, or of the address of a table that such a one is loaded from.
+typedef enum Role { ROLE_WRITTEN = 1, ROLE_TABLE = 2 } Role;
+
+typedef struct Lead {
+    const Value *value;
+    Role role;
+} Lead;
+
+typedef struct Survey {
+    Job *job;
+    Footprint *footprint;
     Origins read, written;
-} Touched;
+    unsigned char *roles; // by value
+    LIST(Lead) leads;
+} Survey;
+
+static bool is_pointer(const Value *value) {
+    return dtype_is_pointer(value->type->element);
+}
+
+static void add_lead(Survey *survey, const Value *value, Role role) {
+    DType element = value->type->element;
+    if (dtype_bits(element) != 64 || element == DTYPE_FP64 || survey->roles[value->id] & role)
+        return;
+    survey->roles[value->id] |= role;
+    PUSH(survey->job, survey->leads, ((Lead){value, role}));
+}
+
+static void follow(Survey *survey, Lead lead) {
+    int slot = 0;
+    const Op *owner = slot_of_value(lead.value, &slot), *op = lead.value->op;
+    if (owner) {
+        Slot carried = slot_values(owner, slot);
+        for (int i = 0; i < carried.count; i++)
+            add_lead(survey, carried.values[i], lead.role);
+    } else if (op && (op->code == OP_LOAD || op->code == OP_ATOMIC)) {
+        survey->footprint->follows_addresses |= lead.role == ROLE_TABLE;
+        add_lead(survey, op->operands[0], ROLE_TABLE);
+    } else if (op) {
+        int count = op->code == OP_ADDPTR ? 1 : op->operand_count; // an offset is no address
+        for (int i = 0; i < count; i++)
+            add_lead(survey, op->operands[i], lead.role);
+    }
+}
 
 // A pointer that was loaded from memory may point into any buffer.
-static Origins origins_of_operands(const Op *op, const Origins *origins, bool pointers_only) {
-    Origins all = 0;
+static void note_access(Survey *survey, const Op *op, const Origins *origins) {
+    bool is_assembly = op->code == OP_ASM, stores = op->code == OP_STORE || op->code == OP_BOX_STORE;
+    bool writes = stores || op->code == OP_ATOMIC || (is_assembly && !op->attributes.assembly.pure);
     for (int i = 0; i < op->operand_count; i++) {
         const Value *operand = op->operands[i];
-        if (dtype_is_pointer(operand->type->element))
-            all |= origins[operand->id] ? origins[operand->id] : UINT64_MAX;
-        else if (!pointers_only)
-            all |= origins[operand->id];
-    }
-    return all;
-}
-
-static Touched find_touched(Function *function) {
-    const Origins *origins = find_origins(function, ir_find_uses(function));
-    Touched touched = {0};
-    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        bool is_assembly = op->code == OP_ASM, stores = op->code == OP_STORE || op->code == OP_BOX_STORE;
-        if (!is_assembly && !ir_own_effects(op))
+        if (!is_pointer(operand) && !is_assembly)
             continue;
-        Origins reached = origins_of_operands(op, origins, !is_assembly);
-        if (!stores)
-            touched.read |= reached;
-        if (stores || op->code == OP_ATOMIC || (is_assembly && !op->attributes.assembly.pure))
-            touched.written |= reached;
+        bool is_loaded = is_pointer(operand) && !origins[operand->id];
+        Origins reached = is_loaded ? UINT64_MAX : origins[operand->id];
+        survey->read |= stores ? 0 : reached;
+        if (!writes)
+            continue;
+        survey->written |= reached;
+        survey->footprint->writes_elsewhere |= is_loaded;
+        add_lead(survey, operand, ROLE_WRITTEN);
     }
-    return touched;
 }
 
-// A tuple's members are called `name.0`.
-static int parameter_behind(Job *job, const tilec_kernel *kernel, const char *name) {
-    int index = tilec_kernel_parameter_index(kernel, name);
-    return index >= 0 ? index : tilec_kernel_parameter_index(kernel, job_copy(job, name, strcspn(name, ".")));
+static void survey_function(Survey *survey, Function *function) {
+    const Origins *origins = find_origins(function, ir_find_uses(function));
+    survey->roles = NEW_ARRAY(survey->job, unsigned char, function->value_count);
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (op->code == OP_ASM || ir_own_effects(op))
+            note_access(survey, op, origins);
+    while (survey->leads.count)
+        follow(survey, survey->leads.items[--survey->leads.count]);
 }
 
 typedef struct Inquiry {
     const Code *code;
-    unsigned *accesses;
+    Footprint *footprint;
 } Inquiry;
 
-static void find_accesses(Job *job, void *data) {
+static void find_footprint(Job *job, void *data) {
     const Inquiry *inquiry = data;
-    const Code *code = inquiry->code;
-    Reading *reading = NEW(job, Reading);
-    *reading = (Reading){.job = job, .kernel = code->kernel};
-    Function *function =
-        reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
-    Touched touched = find_touched(function);
+    Footprint *footprint = inquiry->footprint;
+    Function *function = code_specialise(job, inquiry->code);
+    Survey survey = {.job = job, .footprint = footprint};
+    survey_function(&survey, function);
     for (int i = 0, pointers = 0; i < function->parameters.count; i++) {
-        if (!dtype_is_pointer(function->body.arguments.items[i]->type->element))
+        const Value *parameter = function->body.arguments.items[i];
+        Role holding = is_pointer(parameter) ? ROLE_TABLE : ROLE_WRITTEN;
+        int index = code_parameter_behind(job, inquiry->code, function->parameters.items[i].name);
+        if (footprint->holds_addresses && survey.roles[parameter->id] & holding)
+            footprint->holds_addresses[index] = true;
+        if (!is_pointer(parameter))
             continue;
         Origins own = UINT64_C(1) << pointers++ % 64;
-        int index = parameter_behind(job, code->kernel, function->parameters.items[i].name);
-        JOB_REQUIRE(job, index >= 0);
-        inquiry->accesses[index] |=
-            (touched.read & own ? TILEC_MAY_READ : 0) | (touched.written & own ? TILEC_MAY_WRITE : 0);
+        footprint->accesses[index] |=
+            (survey.read & own ? TILEC_MAY_READ : 0) | (survey.written & own ? TILEC_MAY_WRITE : 0);
     }
+}
+
+tilec_error *variant_footprint(const tilec_variant *variant, Footprint *footprint) {
+    return call_deep(find_footprint, &(Inquiry){variant->code, footprint});
 }
 
 tilec_error *tilec_variant_accesses(tilec_variant *variant, unsigned *accesses) {
     for (int i = 0; i < variant->code->kernel->parameter_count; i++)
         accesses[i] = 0;
-    return call_deep(find_accesses, &(Inquiry){variant->code, accesses});
+    return variant_footprint(variant, &(Footprint){.accesses = accesses});
 }

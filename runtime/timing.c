@@ -2,6 +2,7 @@
 #include "runtime/timing.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/agreement.h"
@@ -21,7 +22,7 @@ static const struct {
               [TILEC_TIMER_GRAPH] = {time_by_graph, time_by_events},
               [TILEC_TIMER_CUPTI] = {time_by_cupti, time_by_wall_clock}};
 
-tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_options *options) {
+tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_options *options, bool takes_times) {
     *bench = (Bench){.device = device};
     tilec_timing_options *own = &bench->options;
     tilec_error *error = read_options(own, sizeof *own, options, "tilec_timing_options");
@@ -33,11 +34,14 @@ tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_
         return error_format(TILEC_USAGE, "TILEC_TIMER_HOST and `measure` go together");
     if (!device)
         return error_format(TILEC_USAGE, "timing needs a device");
-    if (!device->gpu && !own->measure)
+    if (takes_times && !device->gpu && !own->measure)
         return error_format(TILEC_UNAVAILABLE, "cannot time without a GPU: the device is the %s", device->info.name);
+    for (int i = 0; i < own->restored_count; i++)
+        if (!own->restored || own->restored[i].kind != TILEC_ARG_BUFFER || !own->restored[i].size)
+            return error_format(TILEC_USAGE, "member %d of `restored` is no buffer with a size", i);
     own->warmup_ms = own->warmup_ms > 0 ? own->warmup_ms : DEFAULT_WARMUP_MS;
     own->repeat_ms = own->repeat_ms > 0 ? own->repeat_ms : DEFAULT_REPEAT_MS;
-    own->keep_l2 |= own->timer == TILEC_TIMER_GRAPH || !device->gpu;
+    own->keep_l2 |= own->timer == TILEC_TIMER_GRAPH || !device->gpu || !takes_times;
     return NULL;
 }
 
@@ -63,7 +67,7 @@ static void copy(Job *job, const Bench *bench, void *to, const void *from, size_
     if (gpu)
         driver_check(
             job, DRIVER(gpu->driver, MemcpyDtoDAsync, (uintptr_t)to, (uintptr_t)from, bytes, bench->options.stream));
-    else
+    else if (memcmp(to, from, bytes) != 0) // what was never changed may be mapped read-only
         memcpy(to, from, bytes);
 }
 
@@ -81,18 +85,42 @@ static void wait_for_stream(Job *job, const Bench *bench) {
         driver_check(job, DRIVER(bench->device->gpu->driver, StreamSynchronize, bench->options.stream));
 }
 
-void bench_save(Job *job, Bench *bench, const tilec_arg *buffer, bool is_read) {
-    PUSH(job, bench->saved, ((SavedBuffer){.address = (void *)buffer->as.address, .is_read = is_read}));
+bool bench_is_capturing(Job *job, const Bench *bench) {
+    const Gpu *gpu = bench->device->gpu;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (gpu && bench->options.stream)
+        driver_check(job, DRIVER(gpu->driver, StreamIsCapturing, bench->options.stream, &status));
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// A host's hooks may copy the same buffer, and need room besides.
+bool bench_has_room(Job *job, const Bench *bench, size_t bytes) {
+    const Gpu *gpu = bench->device->gpu;
+    size_t free_bytes = SIZE_MAX, total_bytes = 0;
+    if (gpu)
+        driver_check(job, DRIVER(gpu->driver, MemGetInfo, &free_bytes, &total_bytes));
+    return bytes <= free_bytes / 3;
+}
+
+void bench_save(Job *job, Bench *bench, SavedBuffer buffer) {
+    PUSH(job, bench->saved, ((SavedBuffer){.is_on_host = buffer.is_on_host}));
     SavedBuffer *saved = &bench->saved.items[bench->saved.count - 1];
-    bench_require(job, bench, tilec_buffer_allocate(bench->device, buffer->size, &saved->copy));
-    copy(job, bench, saved->copy, saved->address, buffer->size);
-    saved->bytes = buffer->size; // only now is there something to put back
+    if (buffer.is_on_host) {
+        saved->copy = heap_allocate(job, buffer.bytes);
+        wait_for_stream(job, bench);
+        bench_require(job, bench, tilec_buffer_read(bench->device, buffer.address, saved->copy, buffer.bytes));
+    } else {
+        bench_require(job, bench, tilec_buffer_allocate(bench->device, buffer.bytes, &saved->copy));
+        copy(job, bench, saved->copy, buffer.address, buffer.bytes);
+    }
+    buffer.copy = saved->copy;
+    *saved = buffer; // only now is there something to put back
 }
 
 static void restore(Job *job, const Bench *bench, bool only_read) {
     for (int i = 0; i < bench->saved.count; i++) {
         const SavedBuffer *saved = &bench->saved.items[i];
-        if (saved->bytes && (saved->is_read || !only_read))
+        if (saved->bytes && !saved->is_on_host && (saved->is_read || !only_read))
             copy(job, bench, saved->address, saved->copy, saved->bytes);
     }
 }
@@ -105,10 +133,26 @@ static bool repeats_freely(const Bench *bench) {
 }
 
 static void restore_all(Job *job, void *data) {
-    const Bench *bench = data;
+    Bench *bench = data;
     restore(job, bench, false);
     if (bench->saved.count)
         wait_for_stream(job, bench);
+    for (int i = 0; i < bench->saved.count; i++) {
+        const SavedBuffer *saved = &bench->saved.items[i];
+        if (saved->bytes && saved->is_on_host)
+            bench_require(job, bench, tilec_buffer_write(bench->device, saved->address, saved->copy, saved->bytes));
+    }
+}
+
+static void free_copies(const Bench *bench) {
+    tilec_buffer_free(bench->device, bench->flush_buffer);
+    for (int i = 0; i < bench->saved.count; i++) {
+        const SavedBuffer *saved = &bench->saved.items[i];
+        if (saved->is_on_host)
+            free(saved->copy);
+        else
+            tilec_buffer_free(bench->device, saved->copy);
+    }
 }
 
 typedef struct Holding {
@@ -120,26 +164,23 @@ typedef struct Holding {
 static void set_up_and_run(Job *job, void *data) {
     const Holding *holding = data;
     Bench *bench = holding->bench;
-    if (!bench->options.keep_l2)
+    bool flushes = !bench->options.keep_l2 && !bench_is_capturing(job, bench);
+    if (flushes && (!bench->is_thrifty || bench_has_room(job, bench, FLUSH_BYTES)))
         driver_check(job, gpu_allocate(bench->device->gpu, FLUSH_BYTES, &bench->flush_buffer));
-    for (int i = 0; i < bench->options.restored_count; i++) {
-        const tilec_arg *buffer = &bench->options.restored[i];
-        if (buffer->kind != TILEC_ARG_BUFFER || !buffer->size)
-            job_fail(job, STATUS_USAGE, "member %d of `restored` is no buffer with a size", i);
-        bench_save(job, bench, buffer, true);
-    }
     holding->body(job, holding->data);
 }
 
+// Under gpu_run, since outside its relaxed mode a free spoils any graph that another thread is capturing.
 static void run_and_restore(Job *job, void *data) {
     Bench *bench = ((Holding *)data)->bench;
     Status status = job_run(job, set_up_and_run, data);
-    if (status == STATUS_OK) {
-        restore_all(job, bench);
-        return;
-    }
-    tilec_error_free(call(restore_all, bench)); // the first failure is the one to tell
-    job_fail_again(job);
+    if (status == STATUS_OK)
+        status = job_run(job, restore_all, bench);
+    else
+        tilec_error_free(call(restore_all, bench)); // the first failure is the one to tell
+    free_copies(bench);
+    if (status != STATUS_OK)
+        job_fail_again(job);
 }
 
 static void run_in_context(Job *job, void *data) {
@@ -153,19 +194,19 @@ static void run_in_context(Job *job, void *data) {
 void bench_hold(Job *job, Bench *bench, void (*body)(Job *job, void *data), void *data) {
     pthread_mutex_lock(&bench->device->timing_lock);
     Status status = job_run(job, run_in_context, &(Holding){bench, body, data});
-    tilec_buffer_free(bench->device, bench->flush_buffer);
-    for (int i = 0; i < bench->saved.count; i++)
-        tilec_buffer_free(bench->device, bench->saved.items[i].copy);
     pthread_mutex_unlock(&bench->device->timing_lock);
     if (status != STATUS_OK)
         job_fail_again(job);
 }
 
-tilec_error *bench_run_poisoned(Job *job, Bench *bench, Subject subject) {
-    for (int i = 0; i < bench->saved.count; i++)
+void bench_reset(Job *job, const Bench *bench, bool poisons) {
+    for (int i = 0; poisons && i < bench->saved.count; i++)
         if (!bench->saved.items[i].is_read)
             poison(job, bench, &bench->saved.items[i]);
-    restore(job, bench, true);
+    restore(job, bench, poisons);
+}
+
+tilec_error *bench_run_once(Job *job, const Bench *bench, Subject subject) {
     tilec_error *error = subject.work(subject.data, bench->options.stream);
     if (!error)
         wait_for_stream(job, bench);
@@ -267,9 +308,19 @@ typedef struct Timing {
     double **result;
 } Timing;
 
+static void save_restored(Job *job, Bench *bench) {
+    for (int i = 0; i < bench->options.restored_count; i++) {
+        const tilec_arg *buffer = &bench->options.restored[i];
+        bench_save(job, bench, (SavedBuffer){(void *)buffer->as.address, .bytes = buffer->size, .is_read = true});
+    }
+}
+
 static void take_samples(Job *job, void *data) {
     Timing *timing = data;
     Bench *bench = &timing->bench;
+    if (bench_is_capturing(job, bench))
+        job_fail(job, STATUS_USAGE, "nothing can be timed on a stream that is capturing a graph");
+    save_restored(job, bench);
     run_unmeasured(job, bench, timing->subject, 1); // which may compile
     double estimate = bench_estimate(job, bench, timing->subject);
     bench_warm_up(job, bench, timing->subject, estimate);
@@ -287,7 +338,7 @@ tilec_error *tilec_time(tilec_device *device, tilec_work *work, void *data, cons
                         double **samples_ms, int *sample_count) {
     *samples_ms = NULL;
     Timing timing = {.subject = {work, data, NULL}, .result = samples_ms};
-    tilec_error *error = bench_start(&timing.bench, device, options);
+    tilec_error *error = bench_start(&timing.bench, device, options, true);
     error = error ? error : bench_finish(&timing.bench, call(time_work, &timing));
     *sample_count = error ? 0 : timing.count;
     return error;

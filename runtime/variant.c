@@ -22,7 +22,7 @@ typedef struct Query {
 
 static bool needs_completing(const Query *query) {
     const Target *target = &query->settings.target;
-    return !query->kernel->ir_signature &&
+    return !query->kernel->ir_signature && !(query->flags & REQUEST_IS_COMPLETED) &&
            (!target->num_warps || !target->num_stages || !arguments_are_complete(&query->given));
 }
 

@@ -1,6 +1,7 @@
 // Kernel, the base of JITFunction: the path from `kernel[grid](...)` to the launch. Once a variant is compiled, a
 // launch on GPU tensors, numbers and strings runs no Python but the grid's function.
 #include "core.h"
+#include "tuning.h"
 
 enum { PARAMETERS_ON_STACK = 48, DEFAULT_WARPS = 4, DEFAULT_STAGES = 3 };
 
@@ -23,6 +24,7 @@ typedef struct Call {
     PyObject *keywords; // the names of the values that follow the positional ones, or null
     PyObject *grid;
     bool is_warmup;
+    PyObject *rehearsal; // the tuner's, or null
     unsigned flags;
     PyObject **values; // one for each of `count` parameters
     tilec_arg *args;
@@ -61,7 +63,10 @@ static bool bind_keyword(Call *call, PyObject *name, PyObject *value) {
     case KEYWORD_WARPS: return read_count(value, -1, &call->request.num_warps);
     case KEYWORD_STAGES: return read_count(value, 1, &call->request.num_stages);
     case KEYWORD_GRID: call->grid = value; return true;
-    case KEYWORD_WARMUP: call->is_warmup = PyObject_IsTrue(value) > 0; return !PyErr_Occurred();
+    case KEYWORD_WARMUP:
+        call->rehearsal = is_rehearsal(value) ? value : NULL;
+        call->is_warmup = PyObject_IsTrue(value) > 0;
+        return !PyErr_Occurred();
     default: return true;
     }
 }
@@ -252,7 +257,17 @@ static bool spares_read_only_arrays(const Call *call, const Program *program) {
     return !PyErr_Occurred();
 }
 
-static PyObject *compile_and_launch(Call *call, Program *program, tilec_grid grid) {
+static PyObject *rehearse(const Call *call, Program *program, PyObject *settings) {
+    PyObject *converted = call->conversion.kept;
+    PyObject *kept = Py_BuildValue("ONOO", program, dict_of(call->kernel->names, call->values),
+                                   converted ? converted : Py_None, settings ? settings : Py_None);
+    PyObject *result =
+        kept ? rehearsal_take(call->rehearsal, program->kernel, &call->request, &call->options, kept) : NULL;
+    Py_XDECREF(kept);
+    return result;
+}
+
+static PyObject *compile_and_launch(Call *call, Program *program, tilec_grid grid, PyObject *settings) {
     call->request.device = device_at(call->conversion.place);
     if (!call->request.device)
         return NULL;
@@ -260,6 +275,8 @@ static PyObject *compile_and_launch(Call *call, Program *program, tilec_grid gri
     call->request.arg_count = (int)call->count;
     call->request.flags = call->flags & (FLAG_DEBUG - 1);
     call->options.stream = call->conversion.stream;
+    if (call->rehearsal)
+        return rehearse(call, program, settings);
     if (call->conversion.read_only && !call->is_warmup && !spares_read_only_arrays(call, program))
         return NULL;
     tilec_variant *variant = NULL;
@@ -285,7 +302,7 @@ static PyObject *run_bound(Call *call) {
     PyObject *settings = NULL, *compiled = NULL;
     if (convert_values(call, program) && choose_place(&call->conversion) &&
         (call->conversion.place != ON_CPU || prepare_simulator(call, &settings)))
-        compiled = compile_and_launch(call, program, grid);
+        compiled = compile_and_launch(call, program, grid, settings);
     Py_XDECREF(settings);
     Py_XDECREF(call->conversion.kept);
     Py_DECREF(program);

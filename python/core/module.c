@@ -1,5 +1,6 @@
 // The module itself: its one context, the devices, errors and timing. All of its state is guarded by the GIL.
 #include "core.h"
+#include "tuning.h"
 
 enum { MAX_GPUS = 256 };
 
@@ -207,7 +208,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
     CORE_STRINGS(INTERN)
 #undef INTERN
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(add_constants(module) && add_types(module)))
+    if (module && !(add_constants(module) && add_types(module) && add_tuning(module)))
         Py_CLEAR(module);
     return module;
 }

@@ -21,6 +21,9 @@ STAGE_EXPLANATION: int
 STAGE_LLVM: int
 STAGE_PTX: int
 STAGE_CUBIN: int
+TRIAL_BEST: int
+TRIAL_REJECTED: int
+TRIAL_SKIPPED: int
 
 class _Host(Protocol):
     def resolve(self, question: tuple[str, str], /) -> object: ...
@@ -40,6 +43,17 @@ class Kernel:
     def run(self, *args: Any, **kwargs: Any) -> Any: ...
     def __getitem__(self, grid: Any, /) -> Callable[..., Any]: ...
 
+class Rehearsal:
+    @property
+    def device(self) -> str | None: ...
+
+def tune(
+    candidates: tuple[tuple[Rehearsal, str], ...],
+    key: str | None,
+    launch: Callable[[int], str | None],
+    benchmark: Callable[[int], float] | None,
+    /,
+) -> list[tuple[int, list[float], int, bytes, bool]]: ...
 def configure(hooks: Mapping[str, object], /) -> None: ...
 def gpu_count() -> int: ...
 def describe_device(place: int, /) -> dict[str, Any]: ...

@@ -13,7 +13,7 @@ from typing import Any
 
 from tilec import errors, testing
 from tilec._devices import gpu_count
-from tilec.runtime import autotuner
+from tilec.runtime import _tuning, autotuner
 from tilec.runtime.jit import Launcher
 
 # The version whose language and host interface tilec has.
@@ -79,7 +79,14 @@ class _Switch:
                 tuner._tilec_run = autotuner.Autotuner.run if is_ours else their_run
             return tuner._tilec_run(tuner, *args, **kwargs)
 
-        theirs.run = run
+        their_pruning: Callable[..., Any] = theirs.prune_configs
+
+        # Triton 3.6 takes a fractional `top_k` to be a share of all configurations, and later ones of those left.
+        def prune_configs(tuner: Any, kwargs: dict[str, Any]) -> Any:
+            is_ours = tuner.perf_model and vars(tuner).get("_tilec_run") is autotuner.Autotuner.run
+            return (autotuner.Autotuner.prune_configs if is_ours else their_pruning)(tuner, kwargs)
+
+        theirs.run, theirs.prune_configs = run, prune_configs
 
     def _share_exceptions(self) -> None:
         theirs = self.triton.compiler.errors
@@ -89,7 +96,7 @@ class _Switch:
             (errors.CompileTimeAssertionFailure, theirs.CompileTimeAssertionFailure),
         ):
             errors.RAISED_AS[ours] = type(ours.__name__, (ours, also), {"__module__": "tilec"})
-        autotuner.UNUSABLE += [self.triton.OutOfResources, theirs.CompileTimeAssertionFailure]
+        _tuning.UNUSABLE += [self.triton.OutOfResources, theirs.CompileTimeAssertionFailure]
 
     def _replace_timer(self) -> None:
         their_timer = self.triton.testing.do_bench

@@ -13,7 +13,7 @@ from tilec._devices import default_place
 _LEAST_MS = 1e-6  # zero would ask the library for its default
 
 
-def sample(function: Callable[[], object], warmup_ms: float, repeat_ms: float, place: int, stream: int) -> list[float]:
+def _sample(function: Callable[[], object], warmup_ms: float, repeat_ms: float, place: int, stream: int) -> list[float]:
     """Milliseconds for each repetition: on a GPU between events, with a cold L2 cache; else by the host's clock."""
     if place != _core.ON_CPU:
         arguments = (function, place, stream, max(warmup_ms, _LEAST_MS), max(repeat_ms, _LEAST_MS))
@@ -63,7 +63,7 @@ def do_bench(
             tensor.grad = None
         fn()
 
-    return summarise(sample(run if tensors else fn, warmup, rep, *default_place()), quantiles, return_mode)
+    return summarise(_sample(run if tensors else fn, warmup, rep, *default_place()), quantiles, return_mode)
 
 
 class Benchmark:

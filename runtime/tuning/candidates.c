@@ -1,10 +1,12 @@
-// Turns a host's list, or the configurations of @triton.autotune, into requests, and compiles them.
+// Turns a host's list, or the configurations of @triton.autotune, into requests.
 #include "runtime/tuning/tuning.h"
 #include "runtime/values.h"
 
-static void add_trial(Tuning *tuning, tilec_request request, const char *description) {
-    Trial trial = {.result = {tuning->trials.count, description, .outcome = TILEC_TRIAL_SLOWER}, .request = request};
-    PUSH(tuning->job, tuning->trials, trial);
+static Trial *add_trial(Tuning *tuning, tilec_request request, const char *description) {
+    description = description && *description ? description : "as given";
+    tilec_trial result = {tuning->trials.count, description, .outcome = TILEC_TRIAL_SLOWER};
+    PUSH(tuning->job, tuning->trials, ((Trial){result, tuning, tuning->kernel, .request = request}));
+    return &tuning->trials.items[result.index];
 }
 
 static Arguments checked_arguments(Tuning *tuning, const tilec_arg *args, int count) {
@@ -44,17 +46,37 @@ static void add_given(Tuning *tuning, const Arguments *common, const tilec_candi
     add_trial(tuning, request, text_string(&description));
 }
 
+static void add_prepared(Tuning *tuning, const tilec_prepared_candidate *candidate) {
+    tilec_request request;
+    bench_require(tuning->job, &tuning->bench,
+                  read_options(&request, sizeof request, candidate->request, "tilec_request"));
+    if (!candidate->kernel || request.device != tuning->request.device)
+        job_fail(tuning->job, STATUS_USAGE, "a prepared candidate needs a kernel, and the device that is tuned on");
+    request.size = sizeof request;
+    request.flags &= ~(unsigned)TILEC_NO_COMPILE;
+    add_trial(tuning, request, candidate->description)->kernel = candidate->kernel;
+}
+
 typedef struct Listing {
     Tuning *tuning;
     const Arguments *given;
+    // Of the latest configuration.
+    tilec_arg *completed;
+    Target target;
     const char *description;
 } Listing;
 
+// Its request is complete, since having each compile evaluate the decorator again would take quadratic time.
 static void add_configuration(Job *job, void *data) {
     const Listing *listing = data;
+    tilec_arg completed = tilec_tuple(listing->completed, (size_t)listing->given->rule_count);
     tilec_request request = listing->tuning->request;
-    request.configuration = listing->tuning->trials.count + 1;
-    add_trial(listing->tuning, request, job_format(job, "%s", listing->description ? listing->description : ""));
+    request.args = argument_keep((Keeper){job, &job->arena}, &completed).as.members;
+    request.arg_count = listing->given->rule_count;
+    request.num_warps = listing->target.num_warps;
+    request.num_stages = listing->target.num_stages;
+    const char *description = job_format(job, "%s", listing->description ? listing->description : "");
+    add_trial(listing->tuning, request, description)->is_completed = true;
 }
 
 static void read_configurations(Job *job, void *data) {
@@ -63,12 +85,13 @@ static void read_configurations(Job *job, void *data) {
     const tilec_request *request = &tuning->request;
     Reading *reading = NEW(job, Reading);
     *reading = (Reading){.job = job, .kernel = tuning->kernel};
-    tilec_arg *completed = NEW_ARRAY(job, tilec_arg, listing->given->rule_count);
+    listing->completed = NEW_ARRAY(job, tilec_arg, listing->given->rule_count);
     for (int choice = 0;; choice++) {
-        Target target = {.sm = request->sm ? request->sm : request->device->info.sm,
-                         .num_warps = request->num_warps,
-                         .num_stages = request->num_stages};
-        if (!reading_complete(reading, listing->given, choice, completed, &target, &listing->description))
+        listing->target = (Target){.sm = request->sm ? request->sm : request->device->info.sm,
+                                   .num_warps = request->num_warps,
+                                   .num_stages = request->num_stages};
+        if (!reading_complete(reading, listing->given, choice, listing->completed, &listing->target,
+                              &listing->description))
             break;
         job_run_in(job, tuning->job, add_configuration, listing);
     }
@@ -81,48 +104,17 @@ void list_candidates(Tuning *tuning) {
     const tilec_request *request = &tuning->request;
     Arguments given = checked_arguments(tuning, request->args, request->arg_count);
     for (int i = 0; i < tuning->options.candidate_count; i++)
-        add_given(tuning, &given, &tuning->options.candidates[i]);
+        if (tuning->options.prepared)
+            add_prepared(tuning, &tuning->options.prepared[i]);
+        else
+            add_given(tuning, &given, &tuning->options.candidates[i]);
     bool is_decided =
         request->configuration || (request->num_warps && request->num_stages && arguments_are_complete(&given));
     if (!tuning->trials.count && tuning->kernel->has_configurations && !is_decided) {
         tuning->is_key = NEW_ARRAY(tuning->job, bool, given.rule_count);
-        bench_require(tuning->job, &tuning->bench, call_deep(read_configurations, &(Listing){tuning, &given, NULL}));
+        bench_require(tuning->job, &tuning->bench,
+                      call_deep(read_configurations, &(Listing){.tuning = tuning, .given = &given}));
     }
     if (!tuning->trials.count)
         add_trial(tuning, *request, "");
-    for (Trial *trial = tuning->trials.items; trial < tuning->trials.items + tuning->trials.count; trial++)
-        if (!*trial->result.description)
-            trial->result.description = "as given";
-}
-
-static void release_variant(void *variant) {
-    tilec_variant_release(variant);
-}
-
-// The memory cache keeps what the warm-up makes, and compiling each again tells its own failure.
-static void compile_in_parallel(Tuning *tuning) {
-    tilec_context *context = tuning->kernel->module->context;
-    if (context->options.disabled_caches & TILEC_CACHE_MEMORY || tuning->request.flags & TILEC_SKIP_MEMORY_CACHE)
-        return;
-    tilec_warmup_item *items = NEW_ARRAY(tuning->job, tilec_warmup_item, tuning->trials.count);
-    for (int i = 0; i < tuning->trials.count; i++)
-        items[i] = (tilec_warmup_item){tuning->kernel, &tuning->trials.items[i].request};
-    tilec_warmup *warmup = NULL;
-    bench_require(tuning->job, &tuning->bench, tilec_warmup_start(context, items, tuning->trials.count, &warmup));
-    tilec_error_free(tilec_warmup_finish(warmup));
-}
-
-void compile_candidates(Tuning *tuning) {
-    compile_in_parallel(tuning);
-    for (Trial *trial = tuning->trials.items; trial < tuning->trials.items + tuning->trials.count; trial++) {
-        tilec_error *error = tilec_compile(tuning->kernel, &trial->request, &trial->variant);
-        if (error) {
-            trial_fail(tuning, trial, error);
-            continue;
-        }
-        job_defer(tuning->job, release_variant, trial->variant);
-        trial->grid = (tilec_grid){1, 1, 1};
-        bench_require(tuning->job, &tuning->bench,
-                      tuning->options.grid(tuning->options.host, &trial->variant->info, &trial->grid));
-    }
 }

@@ -28,7 +28,11 @@ static void run_heat(Tuning *tuning, Runner *runner, double milliseconds) {
     const double *samples = bench_sample(tuning->job, &tuning->bench, trial_subject(runner->trial), count);
     for (int i = 0; i < count; i++)
         PUSH(tuning->job, runner->samples, samples[i]);
-    runner->trial->result.ms = quantile_in_place(runner->samples.items, (size_t)runner->samples.count, 0.5);
+    tilec_trial *result = &runner->trial->result;
+    size_t taken = (size_t)runner->samples.count;
+    result->ms = quantile_in_place(runner->samples.items, taken, 0.5);
+    result->p20_ms = quantile_in_place(runner->samples.items, taken, 0.2);
+    result->p80_ms = quantile_in_place(runner->samples.items, taken, 0.8);
 }
 
 static double leading_time(Runners runners, double recalled) {
@@ -76,6 +80,23 @@ void race(Tuning *tuning) {
     }
     // One that left while the card was cool must not look better than those that stayed.
     double best = leading_time(runners, recalled);
-    for (int i = 0; i < runners.count; i++)
-        runners.items[i].trial->result.ms = fmax(runners.items[i].trial->result.ms, runners.items[i].behind * best);
+    for (int i = 0; i < runners.count; i++) {
+        tilec_trial *result = &runners.items[i].trial->result;
+        result->ms = fmax(result->ms, runners.items[i].behind * best);
+        result->p80_ms = fmax(result->p80_ms, result->ms);
+    }
+}
+
+void benchmark_by_host(Tuning *tuning) {
+    for (Trial *trial = tuning->trials.items; trial < tuning->trials.items + tuning->trials.count; trial++) {
+        tilec_trial *result = &trial->result;
+        if (!trial_is_sound(trial) || result->is_recalled)
+            continue;
+        bench_reset(tuning->job, &tuning->bench, false);
+        bench_require(tuning->job, &tuning->bench,
+                      tuning->options.benchmark(tuning->options.host, result->index, &result->ms));
+        if (isnan(result->ms))
+            job_fail(tuning->job, STATUS_USAGE, "the host's timer gave NaN for %s", result->description);
+        result->p20_ms = result->p80_ms = result->ms;
+    }
 }

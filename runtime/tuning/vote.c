@@ -1,188 +1,197 @@
-// Runs each candidate once, on poisoned outputs, and keeps the largest camp of those whose results agree.
-#include <string.h>
-
+// Runs each candidate once from the same start. For each output, the candidates whose results agree form a camp, and
+// those outside the largest are rejected.
 #include "runtime/tuning/tuning.h"
 #include "support/agreement.h"
 
-// Each camp holds a copy of the results, so a candidate that agrees with none of this many stands alone.
-enum { MAX_CAMPS = 8 };
+// Each camp holds a copy of its result, so a candidate that agrees with none of this many stands alone.
+enum { MAX_CAMPS = 8, NO_CAMP = -1 };
 
-typedef struct Given {
-    const char *name;
-    const tilec_arg *buffer;
-    unsigned accesses;
-    bool is_scratch;
-} Given;
-
-typedef LIST(Given) GivenList;
+// A lenient tuning compares this much of a larger buffer, in stretches from its first byte to its last.
+enum { STRETCHES = 16, STRETCH_BYTES = 32 << 10, SAMPLE_BYTES = STRETCHES * STRETCH_BYTES };
 
 typedef struct Camp {
     const Trial *founder;
-    void **results; // for each output
+    const void *result;
     int size;
 } Camp;
 
-typedef struct Vote {
-    Tuning *tuning;
-    GivenList outputs;
-    Camp *camps; // room for MAX_CAMPS
-    int camp_count;
-    bool uses_tensor_cores;
-    void **results;                     // of the latest run
-    const char *(*dissents)[MAX_CAMPS]; // for each trial, how it differs from each camp that it was compared with
-    int *camp_of;                       // for each trial, or -1
-} Vote;
+typedef struct Ballot {
+    int camp;
+    const char *dissents[MAX_CAMPS]; // how it differs from each camp that it was compared with
+} Ballot;
 
-static void add_buffers(Job *job, GivenList *list, Given given, const tilec_arg *arg) {
-    given.buffer = arg;
-    if (arg->kind == TILEC_ARG_BUFFER)
-        PUSH(job, *list, given);
-    for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
-        add_buffers(job, list, given, &arg->as.members[i]);
+// On one output.
+typedef struct Poll {
+    const Output *output;
+    Elements elements; // that are compared
+    bool is_sampled;
+    void *latest; // the result of the latest run
+    Camp camps[MAX_CAMPS];
+    int camp_count, voters;
+    Ballot *ballots; // for each trial
+} Poll;
+
+static Poll open_poll(const Tuning *tuning, const Output *output) {
+    static const FloatFormat formats[] = {FLOAT_E4M3, FLOAT_E5M2, FLOAT_FP16, FLOAT_BF16, FLOAT_FP32, FLOAT_FP64};
+    tilec_type type = output->buffer->type;
+    bool is_float = type >= TILEC_FP8E4NV && type <= TILEC_FP64;
+    bool is_sampled = is_lenient(tuning) && output->buffer->size > SAMPLE_BYTES;
+    Elements elements = {.is_float = is_float,
+                         .format = formats[is_float ? type - TILEC_FP8E4NV : 0],
+                         .bytes = tilec_type_bytes(type),
+                         .is_signed = type >= TILEC_I8 && type <= TILEC_I64,
+                         .leeway = output->leeway};
+    elements.count = (is_sampled ? SAMPLE_BYTES : output->buffer->size) / (size_t)elements.bytes;
+    return (Poll){output, elements, is_sampled, .ballots = NEW_ARRAY(tuning->job, Ballot, tuning->trials.count)};
 }
 
-// One candidate may add to a buffer that the others only store to, so their accesses are taken together.
-static GivenList list_buffers(Tuning *tuning) {
-    Job *job = tuning->job;
-    const tilec_kernel *kernel = tuning->kernel;
-    unsigned *all = NEW_ARRAY(job, unsigned, kernel->parameter_count);
-    unsigned *own = NEW_ARRAY(job, unsigned, kernel->parameter_count);
-    for (int t = 0; t < tuning->trials.count; t++) {
-        if (!trial_is_sound(&tuning->trials.items[t]))
-            continue;
-        bench_require(job, &tuning->bench, tilec_variant_accesses(tuning->trials.items[t].variant, own));
-        for (int i = 0; i < kernel->parameter_count; i++)
-            all[i] |= own[i];
-    }
-    GivenList buffers = {0};
-    for (int i = 0; i < tuning->request.arg_count; i++) {
-        Given given = {.name = kernel->parameters[i].name, .accesses = all[i]};
-        for (int k = 0; k < tuning->options.scratch_count; k++)
-            given.is_scratch |= strcmp(tuning->options.scratch[k], given.name) == 0;
-        add_buffers(job, &buffers, given, &tuning->request.args[i]);
-    }
-    return buffers;
-}
-
-// A buffer with no size may reach any address after its own.
-static bool overlap(const tilec_arg *a, const tilec_arg *b) {
-    const tilec_arg *low = (uintptr_t)a->as.address <= (uintptr_t)b->as.address ? a : b, *high = low == a ? b : a;
-    return !low->size || (uintptr_t)high->as.address - (uintptr_t)low->as.address < low->size;
-}
-
-static GivenList save_outputs(Tuning *tuning) {
-    GivenList buffers = list_buffers(tuning), outputs = {0};
-    for (const Given *given = buffers.items; given < buffers.items + buffers.count; given++) {
-        if (!(given->accesses & TILEC_MAY_WRITE) || !given->buffer->as.address)
-            continue;
-        if (!given->buffer->size)
-            job_fail(tuning->job, STATUS_USAGE, "tuning needs the size of `%s`, to put its content back", given->name);
-        bool is_read = false;
-        for (const Given *other = buffers.items; other < buffers.items + buffers.count; other++)
-            is_read |= other->accesses & TILEC_MAY_READ && overlap(given->buffer, other->buffer);
-        bench_save(tuning->job, &tuning->bench, given->buffer, is_read);
-        if (!given->is_scratch)
-            PUSH(tuning->job, outputs, *given);
-    }
-    return outputs;
-}
-
-static bool has_matrix_instructions(const char *ptx) {
-    return strstr(ptx, "mma.sync") || strstr(ptx, "wgmma.mma_async");
-}
-
-static Elements elements_of(const Vote *vote, const tilec_arg *buffer) {
-    const FloatFormat formats[] = {
-        FLOAT_E4M3, FLOAT_E5M2, FLOAT_FP16, FLOAT_BF16, vote->uses_tensor_cores ? FLOAT_TF32 : FLOAT_FP32, FLOAT_FP64};
-    int bytes = tilec_type_bytes(buffer->type);
-    bool is_float = buffer->type >= TILEC_FP8E4NV && buffer->type <= TILEC_FP64;
-    return (Elements){is_float, formats[is_float ? buffer->type - TILEC_FP8E4NV : 0], bytes,
-                      buffer->size / (size_t)bytes,
-                      .leeway = vote->uses_tensor_cores ? leeway_of_format(FLOAT_TF32) : 0};
-}
-
-static void read_results(Vote *vote) {
-    Job *job = vote->tuning->job;
-    Bench *bench = &vote->tuning->bench;
-    if (!vote->results)
-        vote->results = NEW_ARRAY(job, void *, vote->outputs.count);
-    for (int i = 0; i < vote->outputs.count; i++) {
-        const tilec_arg *buffer = vote->outputs.items[i].buffer;
-        if (!vote->results[i])
-            vote->results[i] = job_allocate(job, buffer->size, 1);
-        bench_require(job, bench, tilec_buffer_read(bench->device, buffer->as.address, vote->results[i], buffer->size));
+static void read_result(Tuning *tuning, Poll *poll) {
+    const tilec_arg *buffer = poll->output->buffer;
+    size_t stretches = poll->is_sampled ? STRETCHES : 1, bytes = poll->is_sampled ? STRETCH_BYTES : buffer->size;
+    size_t element_bytes = (size_t)poll->elements.bytes, last_start = (buffer->size - bytes) / element_bytes;
+    if (!poll->latest)
+        poll->latest = job_allocate(tuning->job, stretches, bytes);
+    for (size_t i = 0; i < stretches; i++) {
+        const char *from = (const char *)buffer->as.address + last_start * i / (STRETCHES - 1) * element_bytes;
+        tilec_error *error = tilec_buffer_read(tuning->bench.device, from, (char *)poll->latest + i * bytes, bytes);
+        bench_require(tuning->job, &tuning->bench, error);
     }
 }
 
-static const char *dissent_from(const Vote *vote, const Camp *camp) {
-    Job *job = vote->tuning->job;
-    for (int i = 0; i < vote->outputs.count; i++) {
-        const Given *output = &vote->outputs.items[i];
-        const char *how = find_disagreement(job, elements_of(vote, output->buffer), vote->results[i], camp->results[i],
-                                            vote->tuning->options.tolerance);
-        if (how)
-            return job_format(job, "in `%s`, %s", output->name, how);
+typedef struct Voter {
+    const Poll *poll;
+    double tolerance;
+    const char *dissents[MAX_CAMPS];
+    int camp;
+} Voter;
+
+static void compare_with_camps(Job *job, void *data) {
+    Voter *voter = data;
+    const Poll *poll = voter->poll;
+    for (voter->camp = 0; voter->camp < poll->camp_count; voter->camp++) {
+        const void *theirs = poll->camps[voter->camp].result;
+        const char *how = find_disagreement(job, poll->elements, poll->latest, theirs, voter->tolerance);
+        if (!how)
+            return;
+        voter->dissents[voter->camp] = how;
     }
-    return NULL;
 }
 
-static int find_camp(Vote *vote, const Trial *trial) {
-    read_results(vote);
-    for (int i = 0; i < vote->camp_count; i++)
-        if (!(vote->dissents[trial->result.index][i] = dissent_from(vote, &vote->camps[i])))
-            return i;
-    if (vote->camp_count == MAX_CAMPS)
-        return -1;
-    vote->camps[vote->camp_count] = (Camp){trial, vote->results, 0};
-    vote->results = NULL;
-    return vote->camp_count++;
+// Comparisons take their memory from `passing`, which keeps none of it.
+static void cast_ballot(Tuning *tuning, Job *passing, Poll *poll, const Trial *trial) {
+    Ballot *ballot = &poll->ballots[trial->result.index];
+    Voter voter = {.poll = poll, .tolerance = tuning->options.tolerance};
+    read_result(tuning, poll);
+    job_run_in(tuning->job, passing, compare_with_camps, &voter);
+    for (int i = 0; i < voter.camp; i++)
+        ballot->dissents[i] = job_format(tuning->job, "in %s`%s`, %s", poll->is_sampled ? "a sample of " : "",
+                                         poll->output->name, voter.dissents[i]);
+    job_release(passing);
+    poll->voters++;
+    ballot->camp = voter.camp < MAX_CAMPS ? voter.camp : NO_CAMP;
+    if (ballot->camp == poll->camp_count) {
+        poll->camps[poll->camp_count++] = (Camp){trial, poll->latest, 0};
+        poll->latest = NULL;
+    }
+    if (ballot->camp != NO_CAMP)
+        poll->camps[ballot->camp].size++;
 }
 
-static int largest_camp(const Vote *vote) {
-    int largest = 0;
-    for (int i = 1; i < vote->camp_count; i++)
-        largest = vote->camps[i].size > vote->camps[largest].size ? i : largest;
-    for (int i = largest + 1; i < vote->camp_count; i++) {
-        const tilec_trial *rival = &vote->camps[i].founder->result;
-        if (vote->camps[i].size == vote->camps[largest].size)
-            job_fail(vote->tuning->job, STATUS_INVALID,
-                     "the candidates of `%s` disagree, and no result has a majority: %s\nnote: that is under %s, "
-                     "against %s\nnote: a buffer that may differ must be named as scratch",
-                     vote->tuning->kernel->name, vote->dissents[rival->index][largest], rival->description,
-                     vote->camps[largest].founder->result.description);
-    }
+// A lenient tuning has no list of scratch buffers, and takes one with this many different results to be one.
+static bool is_abandoned(const Tuning *tuning, const Poll *poll) {
+    return is_lenient(tuning) && poll->camp_count == MAX_CAMPS;
+}
+
+// The largest camp's index, but for the one that is `excluded`.
+static int largest_camp(const Poll *poll, int excluded) {
+    int largest = NO_CAMP;
+    for (int i = 0; i < poll->camp_count; i++)
+        if (i != excluded && (largest == NO_CAMP || poll->camps[i].size > poll->camps[largest].size))
+            largest = i;
     return largest;
 }
 
+// Of two camps' founders, only the later was compared with the other.
+static const char *describe_split(const Tuning *tuning, const Poll *poll, int first, int second) {
+    const Camp *earlier = &poll->camps[first < second ? first : second];
+    const Camp *later = &poll->camps[first < second ? second : first];
+    return job_format(tuning->job,
+                      "the candidates of `%s` disagree, and no result has a majority: %s\nnote: that is under %s, "
+                      "against %s",
+                      tuning->kernel->name, poll->ballots[later->founder->result.index].dissents[earlier - poll->camps],
+                      later->founder->result.description, earlier->founder->result.description);
+}
+
+// NO_CAMP where the poll rejects no one.
+static int find_winner(Tuning *tuning, const Poll *poll) {
+    int winner = largest_camp(poll, NO_CAMP), rival = largest_camp(poll, winner);
+    if (rival == NO_CAMP)
+        return NO_CAMP;
+    int size = poll->camps[winner].size;
+    if (is_lenient(tuning) ? 2 * size > poll->voters && !is_abandoned(tuning, poll) : size > poll->camps[rival].size)
+        return winner;
+    const char *split = describe_split(tuning, poll, winner, rival);
+    if (!is_lenient(tuning))
+        job_fail(tuning->job, STATUS_INVALID, "%s\nnote: a buffer that may differ must be named as scratch", split);
+    tuning->doubt = tuning->doubt ? tuning->doubt : split;
+    return NO_CAMP;
+}
+
+static void note_dissenters(Tuning *tuning, const Poll *poll, const char **reasons) {
+    int winner = find_winner(tuning, poll);
+    for (int i = 0; winner != NO_CAMP && i < tuning->trials.count; i++) {
+        const Ballot *own = &poll->ballots[i], *winning = &poll->ballots[poll->camps[winner].founder->result.index];
+        if (!trial_is_sound(&tuning->trials.items[i]) || own->camp == winner || reasons[i])
+            continue;
+        reasons[i] = own->dissents[winner]
+                         ? job_format(tuning->job, "it disagrees with the rest: %s", own->dissents[winner])
+                         : job_format(tuning->job, "the rest disagree with it: %s", winning->dissents[own->camp]);
+    }
+}
+
+static void count_ballots(Tuning *tuning, const Poll *polls) {
+    const char **reasons = NEW_ARRAY(tuning->job, const char *, tuning->trials.count), *some_reason = NULL;
+    for (int i = 0; i < tuning->outputs.count; i++)
+        note_dissenters(tuning, &polls[i], reasons);
+    bool is_any_left = false;
+    for (int i = 0; i < tuning->trials.count; i++) {
+        is_any_left |= trial_is_sound(&tuning->trials.items[i]) && !reasons[i];
+        some_reason = reasons[i] ? reasons[i] : some_reason;
+    }
+    if (!is_any_left && some_reason && is_lenient(tuning)) {
+        tuning->doubt =
+            job_format(tuning->job, "each candidate of `%s` differs from the rest in some buffer; for one, %s",
+                       tuning->kernel->name, some_reason);
+        return;
+    }
+    for (int i = 0; i < tuning->trials.count; i++) {
+        tilec_trial *result = &tuning->trials.items[i].result;
+        if (reasons[i])
+            *result = (tilec_trial){i, result->description, TILEC_TRIAL_REJECTED, .reason = reasons[i]};
+    }
+}
+
+static void release_job(void *job) {
+    job_release(job);
+}
+
+// Poison shows an output that is left unwritten. But a lenient host's hooks may read it, and its views have gaps.
 void reject_dissenters(Tuning *tuning) {
-    Job *job = tuning->job;
-    int count = tuning->trials.count;
-    Vote vote = {.tuning = tuning, .outputs = save_outputs(tuning), .camp_of = NEW_ARRAY(job, int, count)};
-    vote.camps = NEW_ARRAY(job, Camp, MAX_CAMPS);
-    vote.dissents = job_allocate(job, (size_t)count, sizeof *vote.dissents);
-    for (const Trial *trial = tuning->trials.items; trial < tuning->trials.items + count; trial++)
-        vote.uses_tensor_cores |= trial->variant && has_matrix_instructions(trial->variant->code->binary.ptx.data);
-    for (int i = 0; i < count; i++) {
-        Trial *trial = &tuning->trials.items[i];
-        tilec_error *error =
-            trial_is_sound(trial) ? bench_run_poisoned(job, &tuning->bench, trial_subject(trial)) : NULL;
+    Job *job = tuning->job, *passing = NEW(job, Job);
+    job_defer(job, release_job, passing);
+    Poll *polls = NEW_ARRAY(job, Poll, tuning->outputs.count);
+    for (int i = 0; i < tuning->outputs.count; i++)
+        polls[i] = open_poll(tuning, &tuning->outputs.items[i]);
+    for (Trial *trial = tuning->trials.items; trial < tuning->trials.items + tuning->trials.count; trial++) {
+        if (!trial_is_sound(trial))
+            continue;
+        bench_reset(job, &tuning->bench, !is_lenient(tuning));
+        tilec_error *error = bench_run_once(job, &tuning->bench, trial_subject(trial));
         if (error)
             trial_fail(tuning, trial, error);
-        vote.camp_of[i] = trial_is_sound(trial) ? find_camp(&vote, trial) : -1;
-        if (vote.camp_of[i] >= 0)
-            vote.camps[vote.camp_of[i]].size++;
+        for (int i = 0; !error && i < tuning->outputs.count; i++)
+            if (!is_abandoned(tuning, &polls[i]))
+                cast_ballot(tuning, passing, &polls[i], trial);
     }
-    int winner = largest_camp(&vote);
-    for (int i = 0; i < count; i++) {
-        tilec_trial *result = &tuning->trials.items[i].result;
-        if (!trial_is_sound(&tuning->trials.items[i]) || vote.camp_of[i] == winner)
-            continue;
-        // A camp that was founded earlier was never compared with the winner, but the winner was with it.
-        const char *own = vote.dissents[i][winner];
-        int founder = vote.camps[winner].founder->result.index;
-        *result = (tilec_trial){i, result->description, .outcome = TILEC_TRIAL_REJECTED};
-        result->reason =
-            own ? job_format(job, "it disagrees with the rest: %s", own)
-                : job_format(job, "the rest disagree with it: %s", vote.dissents[founder][vote.camp_of[i]]);
-    }
+    count_ballots(tuning, polls);
 }

@@ -229,7 +229,7 @@ static void records_last_and_only_a_new_candidate_is_timed(void **state) {
         assert_int_equal(tuner.best_block, winners[run]);
         assert_int_equal(tuner.samples[0] + tuner.samples[1] > 0, run == 0);
         assert_int_equal(tuner.samples[3] > 0, run == 2);
-        assert_int_equal(stand_in.launches == launches, run == 1);
+        assert_int_equal(stand_in.launches - launches == counts[run], run == 1); // results are checked each time
         assert_int_equal(tuner.trials[1].result.is_recalled, run > 0);
         assert_contains(tuner.trials[2].reason, "disagrees");
         stop(&tuner);

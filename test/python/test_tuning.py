@@ -19,6 +19,7 @@ def configs(*blocks, **options):
 class Tuning(unittest.TestCase):
     def setUp(self):
         self.total, self.timed = np.full(1, 1000, np.int32), []
+        warnings.filterwarnings("ignore", "tilec: the candidates of `count_up` disagree")  # which tells them apart
 
     def prefer_eight(self, call, quantiles):
         """A timer for which the configuration nearest to BLOCK=8 is the fastest."""
@@ -68,7 +69,7 @@ class Tuning(unittest.TestCase):
         for _ in range(2):
             self.tuned(cache_results=True, restore_value=["total"])[(1,)](self.total, 5)
         self.assertEqual((self.total[0], self.timed), (1016, [2, 8, 32]))
-        for record in (fixtures.FOLDER / "cache" / "autotune").iterdir():
+        for record in (fixtures.FOLDER / "cache").iterdir():
             record.write_text("damaged")
         self.tuned(cache_results=True)[(1,)](self.total, 5)
         self.assertEqual(len(self.timed), 6)

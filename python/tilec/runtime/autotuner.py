@@ -1,27 +1,19 @@
 """@autotune and @heuristics.
 
-The tuner's work is in functions that use only the attributes that Triton's Autotuner has too, so that replace_triton()
-can give it to that class and its subclasses.
+Autotuner's `run` and `prune_configs` use only the attributes that Triton's class has too, so that replace_triton() can
+give them to that class and its subclasses.
 """
 
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from tilec import _core, testing
-from tilec._arrays import as_buffer
-from tilec._devices import default_place
-from tilec.errors import CompileTimeAssertionFailure, OutOfResources
+from tilec import testing
+from tilec.runtime._tuning import Tuning, pruned
 from tilec.runtime.jit import KernelInterface
-
-# A configuration that raises one of these is passed over.
-UNUSABLE: list[type[Exception]] = [OutOfResources, CompileTimeAssertionFailure]
-
-# Every configuration gets a glance, and the few fastest a proper look. In ms: warming up, then measuring.
-_GLANCE, _LOOK, _FINALISTS = (0.2, 1.5), (2, 10), 4
-_RECORD_VERSION = 1
 
 _DTYPE_NAMES: dict[object, str] = {}
 _SCALARS = frozenset((int, float, bool, str, type(None)))
@@ -110,6 +102,8 @@ class Autotuner(KernelInterface):
         pruning = prune_configs_by or {}
         self.early_config_prune, self.perf_model = pruning.get("early_config_prune"), pruning.get("perf_model")
         self.configs_top_k = pruning.get("top_k", 1.0)
+        if use_cuda_graph:
+            warnings.warn("tilec times configurations by events, so `use_cuda_graph` has no effect", stacklevel=3)
         if warmup is not None or rep is not None:
             do_bench = lambda call, quantiles: testing.do_bench(call, warmup or 25, rep or 100, quantiles=quantiles)
         self._do_bench = do_bench
@@ -140,18 +134,23 @@ class Autotuner(KernelInterface):
             configs = list(self.early_config_prune(configs, self.nargs, **kwargs))
         if not configs:
             raise ValueError(f"`early_config_prune` left no configuration of {self.base_fn.__name__}")
+        if not (model := self.perf_model):
+            return configs
         count = self.configs_top_k
-        count = max(int(len(self.configs) * count), 1) if isinstance(count, float) else count
-        if (model := self.perf_model) and len(configs) > count:
-            configs = sorted(configs, key=lambda config: model(**self.nargs, **kwargs, **config.all_kwargs()))[:count]
-        return configs
+        if isinstance(count, float) and 0 <= count <= 1:
+            count = max(int(len(configs) * count), 1)
+        if not isinstance(count, int) or count < 1:
+            raise TypeError(f"`top_k` is a positive integer, or a share from 0.0 to 1.0, not {count!r}")
+        if len(configs) <= count:
+            return configs
+        return sorted(configs, key=lambda config: model(**self.nargs, **kwargs, **config.all_kwargs()))[:count]
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         named = dict(zip(self.arg_names, args), **kwargs)
         config = self.configs[0]
         if len(self.configs) > 1:
             key = _key_of(self, named)
-            config = self.cache.get(key) or _Tuning(self, args, kwargs, named, key).choose()
+            config = self.cache.get(key) or Tuning(self, args, kwargs, named, key).choose()
         self.best_config = config
         values = config.all_kwargs()
         if config.pre_hook:
@@ -160,7 +159,7 @@ class Autotuner(KernelInterface):
 
     def warmup(self, *args: Any, **kwargs: Any) -> list[Any]:
         """Compiles every configuration that survives pruning, in parallel."""
-        configs = _pruned(self, args, kwargs)
+        configs = pruned(self, args, kwargs)
         return _in_parallel(lambda config: self.fn.warmup(*args, **kwargs, **config.all_kwargs()), configs)
 
 
@@ -171,20 +170,12 @@ def autotune(configs: Sequence[Config], key: Sequence[str], *options: Any, **nam
 
 
 def _key_of(tuner: Any, named: dict[str, Any]) -> tuple[Any, ...]:
-    """Spelt as Triton spells it, since libraries fill `cache` themselves."""
+    """Spelt as Triton spells it for arguments in the parameters' order, since libraries fill `cache` themselves."""
     key = [named[name] for name in tuner.keys if name in named]
-    for value in named.values():
+    for value in map(named.get, tuner.arg_names):
         if type(value) not in _SCALARS and (kind := getattr(value, "dtype", None)) is not None:
             key.append(_DTYPE_NAMES.get(kind) or _DTYPE_NAMES.setdefault(kind, str(kind)))
     return tuple(key)
-
-
-def _pruned(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
-    tuner.nargs = dict(zip(tuner.arg_names, args))
-    try:
-        return list(tuner.prune_configs(kwargs))
-    finally:
-        tuner.nargs = {}
 
 
 def _in_parallel(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
@@ -195,138 +186,3 @@ def _in_parallel(function: Callable[[Any], Any], items: Sequence[Any]) -> list[A
         return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _place_of(values: Iterable[Any]) -> int:
-    """Of the first array; NOWHERE with none."""
-    for value in values:
-        if isinstance(value, tuple):
-            place = _place_of(value)
-        else:
-            is_descriptor = hasattr(value, "block_shape")
-            buffer = as_buffer(value.base if is_descriptor else value) if getattr(value, "shape", None) != () else None
-            place = buffer.place if buffer else _core.NOWHERE
-        if place != _core.NOWHERE:
-            return place
-    return _core.NOWHERE
-
-
-class _Tuning:
-    """The choice of a configuration for one key."""
-
-    def __init__(
-        self, tuner: Any, args: Sequence[Any], kwargs: dict[str, Any], named: dict[str, Any], key: tuple[Any, ...]
-    ) -> None:
-        self.tuner, self.args, self.kwargs, self.named, self.key = tuner, args, kwargs, named, key
-        self.place, self.stream = default_place(_place_of(named.values()))
-        self.configs = _pruned(tuner, args, kwargs)
-        self.failure: Exception | None = None
-        for config in self.configs:
-            if conflicts := sorted(config.kwargs.keys() & named.keys()):
-                raise ValueError(f"{', '.join(conflicts)} cannot be both passed and tuned")
-
-    def choose(self) -> Any:
-        import time
-
-        tuner, start = self.tuner, time.perf_counter()
-        # The simulator's speed says nothing of a GPU's, and a warm-up may have no real arrays.
-        if self.kwargs.get("warmup") or (self.place == _core.ON_CPU and not tuner._do_bench):
-            best = self._first_usable()
-        elif (best := self._recall()) is None:
-            best = self._fastest()
-            self._record(best)
-        if not self.kwargs.get("warmup"):
-            tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
-            tuner.cache[self.key] = best
-        tuner.bench_time = time.perf_counter() - start
-        if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1":
-            print(f"tilec tuned {tuner.base_fn.__name__} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
-        return best
-
-    def _is_usable(self, config: Any) -> bool:
-        """Compiles it."""
-        values = config.all_kwargs()
-        try:
-            if config.pre_hook:
-                config.pre_hook({**self.named, **values})
-            self.tuner.fn.run(*self.args, **{**self.kwargs, "warmup": True}, **values)
-        except tuple(UNUSABLE) as error:
-            self.failure = error
-            return False
-        return True
-
-    def _first_usable(self) -> Any:
-        for config in self.configs:
-            if self._is_usable(config):
-                return config
-        raise self.failure or ValueError("there is no configuration")
-
-    def _fastest(self) -> Any:
-        # A configuration's own hook may change the arguments, such as a descriptor's block.
-        has_hooks = any(config.pre_hook for config in self.configs)
-        usable = map(self._is_usable, self.configs) if has_hooks else _in_parallel(self._is_usable, self.configs)
-        configs = [config for config, is_usable in zip(self.configs, usable) if is_usable]
-        if len(configs) <= 1:
-            return configs[0] if configs else self._first_usable()
-        timings = {config: self._time(config, _GLANCE) for config in configs}
-        finalists = sorted(timings, key=timings.__getitem__)[:_FINALISTS]
-        if not self.tuner._do_bench:
-            timings.update({config: self._time(config, _LOOK) for config in finalists})
-        self.tuner.configs_timings = {config: timings.get(config, [float("inf")] * 3) for config in self.configs}
-        return min(finalists, key=timings.__getitem__)
-
-    def _time(self, config: Any, budget: tuple[float, float]) -> Any:
-        tuner, values = self.tuner, config.all_kwargs()
-        named = {**self.named, **values}
-
-        def launch() -> None:
-            if config.pre_hook:
-                config.pre_hook(named)
-            tuner.pre_hook(named)
-            try:
-                tuner.fn.run(*self.args, **self.kwargs, **values)
-            except Exception as error:
-                tuner.post_hook(named, exception=error)
-                raise
-            tuner.post_hook(named, exception=None)
-
-        quantiles = (0.5, 0.2, 0.8)
-        try:
-            if tuner._do_bench:
-                timing = tuner._do_bench(launch, quantiles=quantiles)
-                return list(timing) if isinstance(timing, Iterable) else [timing] * 3
-            return testing.summarise(testing.sample(launch, *budget, self.place, self.stream), quantiles)
-        except tuple(UNUSABLE):
-            return [float("inf")] * 3
-
-    def _record_path(self) -> str | None:
-        import hashlib
-
-        folder, kernel = _core.cache_folder(), self.tuner
-        if not self.tuner.cache_results or not folder:
-            return None
-        while not hasattr(kernel, "src"):
-            kernel = kernel.fn
-        device = _core.describe_device(self.place)["name"]
-        facts = (_RECORD_VERSION, _core.BUILD_ID, device, kernel.src, self.key, [str(each) for each in self.configs])
-        return os.path.join(folder, "autotune", hashlib.sha256(repr(facts).encode()).hexdigest())
-
-    def _recall(self) -> Any:
-        path = self._record_path()
-        try:
-            with open(path or "", encoding="ascii") as record:
-                config = self.configs[int(record.read())]
-        except (OSError, ValueError, IndexError):
-            return None
-        return config if self._is_usable(config) else None
-
-    def _record(self, best: Any) -> None:
-        import contextlib
-        import tempfile
-
-        if path := self._record_path():
-            with contextlib.suppress(OSError):  # a cache that cannot be written only costs time
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                with tempfile.NamedTemporaryFile("w", dir=os.path.dirname(path), delete=False) as draft:
-                    draft.write(str(self.configs.index(best)))
-                os.replace(draft.name, path)

@@ -1,0 +1,190 @@
+"""The choice of a configuration for one key. The library's tuner makes it, and calls back here for each launch."""
+
+from __future__ import annotations
+
+import os
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+from tilec import _core, errors
+
+# A configuration that raises one of these is passed over.
+UNUSABLE: list[type[Exception]] = [errors.OutOfResources, errors.CompileTimeAssertionFailure]
+
+_QUANTILES = (0.5, 0.2, 0.8)
+
+
+class _Trial(NamedTuple):
+    outcome: int
+    timing: list[float]
+    failure: int
+    remark: bytes  # why it was rejected or skipped; of the best, what could not be confirmed
+    is_recalled: bool
+
+    def is_faulty(self) -> bool:
+        """Whether it was skipped for an error that a tuner does not pass over."""
+        return bool(self.failure) and not isinstance(
+            errors.from_status(self.failure, self.remark, True), tuple(UNUSABLE)
+        )
+
+
+def pruned(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    tuner.nargs = dict(zip(tuner.arg_names, args))
+    try:
+        return list(tuner.prune_configs(kwargs))
+    finally:
+        tuner.nargs = {}
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"tilec: {message}", RuntimeWarning, stacklevel=2)
+
+
+class Tuning:
+    """`tuner` is an Autotuner, ours or Triton's."""
+
+    def __init__(
+        self, tuner: Any, args: Sequence[Any], kwargs: dict[str, Any], named: dict[str, Any], key: tuple[Any, ...]
+    ) -> None:
+        self.tuner, self.args, self.kwargs, self.named, self.key = tuner, args, kwargs, named, key
+        self.name: str = tuner.base_fn.__name__
+        self.configs = pruned(tuner, args, kwargs)
+        self.has_launched = self.is_recalled = False
+        self.host_timings: dict[int, Any] = {}  # by index, as `do_bench` gave them
+        for config in self.configs:
+            if conflicts := sorted(config.kwargs.keys() & named.keys()):
+                raise ValueError(f"{', '.join(conflicts)} cannot be both passed and tuned")
+
+    def choose(self) -> Any:
+        if self.kwargs.get("warmup"):  # which may have no real arrays
+            return self._first_usable()
+        tuner, start = self.tuner, time.perf_counter()
+        best = self._fastest() if len(self.configs) > 1 else self._first_usable()
+        tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
+        tuner.cache[self.key] = best
+        tuner.bench_time = time.perf_counter() - start
+        if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1" and not self.is_recalled:
+            print(f"tilec tuned {self.name} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
+        return best
+
+    def _warm_up(self, config: Any, warmup: object = True) -> None:
+        values = config.all_kwargs()
+        if config.pre_hook:  # which may change the arguments, such as a descriptor's block
+            config.pre_hook({**self.named, **values})
+        self.tuner.fn.run(*self.args, **{**self.kwargs, "warmup": warmup}, **values)
+
+    def _is_usable(self, config: Any, warmup: object = True) -> bool:
+        try:
+            self._warm_up(config, warmup)
+        except tuple(UNUSABLE):
+            return False
+        return True
+
+    def _first_usable(self) -> Any:
+        """If there is none, the first one raises."""
+        for config in self.configs:
+            if self._is_usable(config):
+                return config
+        self._warm_up(self.configs[0])
+        return self.configs[0]
+
+    def _fastest(self) -> Any:
+        offered, usable, rehearsals = self.configs, [], []
+        for config in offered:
+            rehearsal = _core.Rehearsal()
+            if self._is_usable(config, rehearsal):
+                usable.append(config)
+                rehearsals.append(rehearsal)
+            if rehearsal.device == "sim" and not self.tuner._do_bench:
+                return self._first_usable()  # the simulator's speed says nothing of a GPU's
+        if not usable:
+            return self._first_usable()
+        self.configs, self.tuner.configs_timings = usable, {config: [inf] * 3 for config in offered}
+        trials = self._tune(rehearsals) if all(rehearsal.device for rehearsal in rehearsals) else None
+        return self._take(trials) if trials else self._fastest_under_triton()
+
+    def _tune(self, rehearsals: list[_core.Rehearsal]) -> list[_Trial] | None:
+        """None if some configuration is one that tilec cannot compile, and that yet raises nothing."""
+        candidates = tuple(zip(rehearsals, map(str, self.configs)))
+        benchmark = self._benchmark if self.tuner._do_bench else None
+        try:
+            trials = list(map(_Trial._make, _core.tune(candidates, self._record_key(), self._launch, benchmark)))
+        except errors.TilecError:
+            if self.has_launched or not hasattr(self.tuner, "_bench") or not any(map(self._is_usable, self.configs)):
+                raise
+            return None
+        faulty = [config for config, trial in zip(self.configs, trials) if trial.is_faulty()]
+        return None if any(map(self._is_usable, faulty)) else trials
+
+    def _record_key(self) -> str | None:
+        if not self.tuner.cache_results:
+            return None
+        kernel = self.tuner
+        while not hasattr(kernel, "src"):
+            kernel = kernel.fn
+        return repr((kernel.src, self.key))
+
+    def _take(self, trials: list[_Trial]) -> Any:
+        pairs = list(zip(self.configs, trials))
+        for index, (config, trial) in enumerate(pairs):
+            if trial.outcome not in (_core.TRIAL_REJECTED, _core.TRIAL_SKIPPED):
+                self.tuner.configs_timings[config] = self.host_timings.get(index, trial.timing)
+        if rejected := [pair for pair in pairs if pair[1].outcome == _core.TRIAL_REJECTED]:
+            config, trial = rejected[0]
+            _warn(
+                f"{len(rejected)} of the {len(trials)} configurations of `{self.name}` give another result than the "
+                f"rest, and were passed over. The first is {config}, and {trial.remark.decode(errors='replace')}"
+            )
+        best, trial = next(pair for pair in pairs if pair[1].outcome == _core.TRIAL_BEST)
+        if trial.remark:
+            _warn(trial.remark.decode(errors="replace"))
+        self.is_recalled = trial.is_recalled
+        return best
+
+    def _fastest_under_triton(self) -> Any:
+        """For launches that fall back to Triton, or that a wrapper keeps from the library."""
+        tuner = self.tuner
+        if not hasattr(tuner, "_bench"):
+            _warn(f"`{self.name}` was not tuned, since a decorator below @autotune does not pass `warmup` on")
+            return self._first_usable()
+        tuner.nargs = dict(zip(tuner.arg_names, self.args))
+        try:
+            timings = {config: tuner._bench(*self.args, config=config, **self.kwargs) for config in self.configs}
+        finally:
+            tuner.nargs = {}
+        tuner.configs_timings.update(timings)
+        return min(timings, key=timings.__getitem__)
+
+    def _run_with_hooks(self, index: int) -> None:
+        tuner, config = self.tuner, self.configs[index]
+        values = config.all_kwargs()
+        named = {**self.named, **values}
+        self.has_launched = True
+        if config.pre_hook:
+            config.pre_hook(named)
+        tuner.pre_hook(named)
+        try:
+            tuner.fn.run(*self.args, **self.kwargs, **values)
+        except BaseException as error:
+            tuner.post_hook(named, exception=error)
+            raise
+        tuner.post_hook(named, exception=None)
+
+    def _launch(self, index: int) -> str | None:
+        """Gives why the configuration cannot be launched, if that is so."""
+        try:
+            self._run_with_hooks(index)
+        except tuple(UNUSABLE) as error:
+            return str(error)
+        return None
+
+    def _benchmark(self, index: int) -> float:
+        try:
+            timing = self.tuner._do_bench(lambda: self._run_with_hooks(index), quantiles=_QUANTILES)
+        except tuple(UNUSABLE):
+            timing = [inf] * 3
+        self.host_timings[index] = list(timing) if isinstance(timing, Iterable) else timing
+        return float(self.host_timings[index][0] if isinstance(timing, Iterable) else timing)
