@@ -1,5 +1,6 @@
 #include "cli/bindings.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/files.h"
@@ -29,6 +30,43 @@ void bindings_fix(Bindings *bindings, const char *name, Value value) {
 void bindings_forget_values(Bindings *bindings) {
     for (int i = 0; i < bindings->all.count; i++)
         bindings->all.items[i]->is_evaluated = bindings->all.items[i]->is_fixed;
+}
+
+Bindings bindings_copy(const Bindings *bindings) {
+    Bindings copy = {bindings->job, bindings->session, bindings->kernel, .will_launch = bindings->will_launch};
+    for (int i = 0; i < bindings->all.count; i++) {
+        const Binding *binding = bindings->all.items[i];
+        bindings_set(&copy, binding->name, binding->text);
+        *bindings_find(&copy, binding->name) = *binding;
+    }
+    bindings_forget_values(&copy);
+    return copy;
+}
+
+static bool is_in_word(char letter) {
+    return isalnum((unsigned char)letter) || letter == '_' || letter & 0x80;
+}
+
+static void reach_words(const Bindings *bindings, const char *text, Table *seen, Strings *reached) {
+    for (size_t length = 0; text && *text; text += length ? length : 1) {
+        for (length = 0; is_in_word(text[length]);)
+            length++;
+        Binding *binding = length ? table_get(&bindings->by_name, text, length) : NULL;
+        if (!binding || table_get(seen, text, length))
+            continue;
+        *table_slot(bindings->job, seen, text, length) = binding;
+        PUSH(bindings->job, *reached, binding->name);
+    }
+}
+
+Strings bindings_reached(const Bindings *bindings, Strings texts) {
+    Table seen = {0};
+    Strings reached = {0};
+    for (int i = 0; i < texts.count; i++)
+        reach_words(bindings, texts.items[i], &seen, &reached);
+    for (int i = 0; i < reached.count; i++)
+        reach_words(bindings, bindings_find(bindings, reached.items[i])->text, &seen, &reached);
+    return reached;
 }
 
 const char *bindings_suggest(const Bindings *bindings, const char *unknown) {

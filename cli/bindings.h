@@ -36,6 +36,12 @@ void bindings_forget_values(Bindings *bindings);
 // The same, for another variant's constants and RESIDENT. The buffers stay.
 void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant);
 
+// The same texts and fixed values, to be evaluated apart.
+Bindings bindings_copy(const Bindings *bindings);
+
+// The names that the texts use, directly or through the texts of others. A text may be null.
+Strings bindings_reached(const Bindings *bindings, Strings texts);
+
 // `; did you mean 'NAME'?` among parameters and other names, or nothing.
 const char *bindings_suggest(const Bindings *bindings, const char *unknown);
 

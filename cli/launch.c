@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "cli/files.h"
+#include "cli/sizes.h"
 
-enum { MAX_SETTLING_COMPILES = 4 };
+enum { MAX_SETTLING_COMPILES = 4, DEPENDENT_LAUNCH_SM = 90 };
 
 static int default_count(Launch *launch, const tilec_launch_default *given) {
     Value value = bindings_evaluate(&launch->bindings, job_format(launch->job, "%s=", given->keyword), given->value);
@@ -51,7 +52,7 @@ bool launch_make_small(Launch *launch) {
     return has_sizes;
 }
 
-Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device) {
+static Launch *create_at_full_size(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device) {
     const Options *options = session->options;
     Launch *launch = NEW(job, Launch);
     *launch = (Launch){
@@ -67,10 +68,24 @@ Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_de
     launch->request.device = device;
     if (!option_text(options, OPTION_ARCH) && tilec_kernel_sm(kernel))
         launch->request.sm = tilec_kernel_sm(kernel);
+    if (launch->request.sm != DEPENDENT_LAUNCH_SM)
+        options_have_no_effect(options, TAKES(DEPENDENT_LAUNCH),
+                               job_format(job, "on %s", arch_name(launch->request.sm)));
     const tilec_launch_default *given = NULL;
     for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
         apply_default(launch, given);
-    if (device && (tilec_device_describe(device)->kind != TILEC_DEVICE_CUDA || option_text(options, OPTION_CHECK)))
+    return launch;
+}
+
+static bool runs_on_cpu(const Launch *launch) {
+    const tilec_device *device = launch->request.device;
+    bool is_checked = option_text(launch->bindings.session->options, OPTION_CHECK);
+    return device && (tilec_device_describe(device)->kind != TILEC_DEVICE_CUDA || is_checked);
+}
+
+Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device) {
+    Launch *launch = create_at_full_size(session, job, kernel, device);
+    if (runs_on_cpu(launch))
         launch_make_small(launch);
     return launch;
 }
@@ -102,24 +117,88 @@ void launch_require_name(const Launch *launch, const char *name) {
     job_fail(launch->job, STATUS_USAGE, "%s has no parameter '%s'%s", tilec_kernel_name(launch->kernel), name, hint);
 }
 
-Launch *launch_from_operands(Session *session, tilec_device *device) {
-    Job *job = session->job;
-    const Strings *operands = &session->options->operands;
-    Strings names = {0};
-    for (int i = 1; i < operands->count; i++) {
-        const char *operand = operands->items[i], *equals = strchr(operand, '=');
+Strings launch_names_in_use(const Launch *launch) {
+    static const Option with_expressions[] = {OPTION_AGAINST, OPTION_THEN, OPTION_CONFIG, OPTION_SWEEP};
+    Job *job = launch->job;
+    Strings texts = {0};
+    for (int i = 0; i < tilec_kernel_parameter_count(launch->kernel); i++)
+        PUSH(job, texts, tilec_kernel_parameter(launch->kernel, i)->name);
+    const char *const own[] = {launch->grid, launch->flops, launch->bytes};
+    for (int i = 0; i < COUNT_OF(own) && launch->bindings.will_launch; i++)
+        PUSH(job, texts, own[i]);
+    for (int i = 0; i < COUNT_OF(with_expressions); i++) {
+        const Strings *given = &launch->bindings.session->options->given[with_expressions[i]];
+        for (int j = 0; j < given->count; j++)
+            PUSH(job, texts, given->items[j]);
+    }
+    return bindings_reached(&launch->bindings, texts);
+}
+
+// The names of the NAME=VALUE operands, each once, and their texts.
+typedef struct Assignments {
+    Strings names, texts;
+} Assignments;
+
+static Assignments read_assignments(const Options *options) {
+    Job *job = options->job;
+    Assignments all = {0};
+    Table earlier = {0};
+    for (int i = 1; i < options->operands.count; i++) {
+        const char *operand = options->operands.items[i], *equals = strchr(operand, '=');
         if (!equals || equals == operand)
             job_fail(job, STATUS_USAGE, "expected NAME=VALUE, not '%s'", operand);
-        PUSH(job, names, job_copy(job, operand, (size_t)(equals - operand)));
+        const char *name = job_copy(job, operand, (size_t)(equals - operand));
+        void **first = table_slot(job, &earlier, name, strlen(name));
+        if (*first && strcmp(*first, operand) != 0)
+            job_fail(job, STATUS_USAGE, "%s is given twice, as %s and as %s; keep one", name, (char *)*first, operand);
+        if (*first)
+            continue;
+        *first = (void *)operand;
+        PUSH(job, all.names, name);
+        PUSH(job, all.texts, equals + 1);
     }
-    tilec_module *module = session_load(session, job, operands->items[0], NULL);
+    return all;
+}
+
+static void name_idle_values(const Launch *launch, Strings names) {
+    bool is_fixed_by_ir = tilec_kernel_sm(launch->kernel) && !launch->bindings.will_launch;
+    Strings used = launch_names_in_use(launch);
+    for (int i = 0; i < names.count; i++) {
+        const char *why =
+            is_fixed_by_ir ? "printed IR has its own parameters" : "it is no parameter, and no argument uses it";
+        if (is_fixed_by_ir || !strings_have(used, names.items[i]))
+            say_once(launch->bindings.session,
+                     job_format(launch->job, "note: %s= has no effect, since %s", names.items[i], why));
+    }
+}
+
+static void require_scratch_names(const Launch *launch) {
+    const Options *options = launch->bindings.session->options;
+    const char *list = option_text(options, OPTION_SCRATCH);
+    if (!list || option_text(options, OPTION_THEN) || option_text(options, OPTION_AGAINST))
+        return; // other kernels' buffers may be meant
+    char *rest = job_format(launch->job, "%s", list);
+    for (const char *name; (name = strtok_r(rest, ", ", &rest));)
+        if (!bindings_find(&launch->bindings, name))
+            job_fail(launch->job, STATUS_USAGE, "in --scratch %s: there is no buffer '%s'%s", list, name,
+                     bindings_suggest(&launch->bindings, name));
+}
+
+Launch *launch_from_operands(Session *session, tilec_device *device) {
+    Job *job = session->job;
+    Assignments given = read_assignments(session->options);
+    tilec_module *module = session_load(session, job, session->options->operands.items[0], NULL);
     tilec_kernel *kernel = NULL;
     require(job, tilec_module_kernel(module, option_text(session->options, OPTION_KERNEL), &kernel));
-    Launch *launch = launch_create(session, job, kernel, device);
-    for (int i = 0; i < names.count; i++)
-        bindings_set(&launch->bindings, names.items[i], strchr(operands->items[i + 1], '=') + 1);
-    for (int i = 0; i < names.count; i++)
-        launch_require_name(launch, names.items[i]);
+    Launch *launch = create_at_full_size(session, job, kernel, device);
+    for (int i = 0; i < given.names.count; i++)
+        bindings_set(&launch->bindings, given.names.items[i], given.texts.items[i]);
+    for (int i = 0; i < given.names.count; i++)
+        launch_require_name(launch, given.names.items[i]);
+    if (device)
+        launch_choose_sizes(launch, given.names, runs_on_cpu(launch));
+    name_idle_values(launch, given.names);
+    require_scratch_names(launch);
     outputs_check(job);
     return launch;
 }

@@ -30,13 +30,16 @@ typedef struct Launch {
 // run it, as the reference interpreter does under --check.
 Launch *launch_create(Session *session, Job *job, tilec_kernel *kernel, tilec_device *device);
 
-// The same for the command line's FILE, -k and NAME=VALUE operands.
+// The same for the command line's FILE, -k and NAME=VALUE operands, with sizes as cli/sizes.h chooses them.
 Launch *launch_from_operands(Session *session, tilec_device *device);
 
 // Lays the default launch's `small` sizes over the arguments. False if it has none.
 bool launch_make_small(Launch *launch);
 
 bool launch_is_scratch(const Launch *launch, const char *name);
+
+// The names whose values the kernel, the grid or an option's expression needs.
+Strings launch_names_in_use(const Launch *launch);
 
 // Fails unless the name is a parameter, or some expression of the launch uses it.
 void launch_require_name(const Launch *launch, const char *name);

@@ -11,6 +11,9 @@ static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &B
                                           &TRACK_COMMAND,   &COMPARE_COMMAND, &LIST_COMMAND,  &LAYOUT_COMMAND,
                                           &CACHE_COMMAND,   &INFO_COMMAND};
 
+// A script may give these to every command.
+#define SHARED_OPTIONS (TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS)
+
 enum { EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_MACHINE_LACKS };
 
 typedef struct Invocation {
@@ -56,11 +59,31 @@ static void claim_shared_outputs(const Options *options) {
         output_claim(options->job, (Claim){.option = "--trace", .path = trace, .kind = FILE_JSON});
 }
 
+static void run_body(Job *job, void *data) {
+    (void)job;
+    Invocation *invocation = data;
+    invocation->command->run(&invocation->session);
+}
+
+// A command that ends in a failed check, kernel or comparison has still done its work.
+static void run_and_finish(Job *job, Invocation *invocation) {
+    const Session *session = &invocation->session;
+    const Command *command = invocation->command;
+    Status status = job_run(job, run_body, invocation);
+    if (status != STATUS_OK && status != STATUS_INVALID)
+        job_fail_again(job);
+    options_have_no_effect(session->options, SHARED_OPTIONS & ~command->options,
+                           job_format(job, "on `tilec %s`", command->name));
+    if (session->trace)
+        trace_write(job, session->trace, option_text(session->options, OPTION_TRACE));
+    if (status != STATUS_OK)
+        job_fail_again(job);
+}
+
 static void run_command(Job *job, Invocation *invocation) {
     const Command *command = invocation->command;
-    // A script may give every command the same target, cache and source options.
-    OptionSet accepted = command->options | TAKES(HELP) | TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS;
-    const Options *options = options_parse(job, accepted, invocation->count - 1, invocation->words + 1);
+    OptionSet accepted = command->options | TAKES(HELP) | SHARED_OPTIONS;
+    const Options *options = options_parse(job, accepted, invocation->count, invocation->words);
     if (option_text(options, OPTION_HELP)) {
         print_help(job, command);
         return;
@@ -71,22 +94,25 @@ static void run_command(Job *job, Invocation *invocation) {
         job_fail(job, STATUS_USAGE, "'%s' is one argument too many", options->operands.items[command->most_operands]);
     Session *session = &invocation->session;
     *session = (Session){.job = job, .options = options};
-    const char *trace_path = option_text(options, OPTION_TRACE);
-    session->trace = trace_path ? trace_create(job) : NULL;
+    session->trace = option_text(options, OPTION_TRACE) ? trace_create(job) : NULL;
+    session_check_options(session);
     claim_shared_outputs(options);
-    command->run(session);
-    if (trace_path)
-        trace_write(job, session->trace, trace_path);
+    run_and_finish(job, invocation);
 }
 
 static void dispatch(Job *job, void *data) {
     Invocation *invocation = data;
     const char *first = invocation->words[0];
-    if (strcmp(first, "--version") == 0) {
+    bool is_help = strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0;
+    bool is_version = strcmp(first, "--version") == 0;
+    int most_words = is_version ? 1 : is_help ? 2 : ANY_NUMBER;
+    if (invocation->count > most_words)
+        job_fail(job, STATUS_USAGE, "'%s' is one argument too many", invocation->words[most_words]);
+    if (is_version) {
         printf("tilec %s\n", tilec_version());
-    } else if (strcmp(first, "help") == 0 && invocation->count > 1) {
+    } else if (is_help && invocation->count > 1) {
         print_help(job, find_command(job, invocation->words[1]));
-    } else if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0) {
+    } else if (is_help) {
         print_overview(stdout);
     } else {
         invocation->command = find_command(job, first);

@@ -22,8 +22,12 @@ _Static_assert(OPTION_COUNT <= 64, "an OptionSet has a bit for each option");
 #define LAUNCH_OPTIONS                                                                                                 \
     (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
+// Any other may be given again only with the same value.
+#define REPEATABLE_OPTIONS                                                                                             \
+    (TAKES(SAVE) | TAKES(SWEEP) | TAKES(AGAINST) | TAKES(CONFIG) | TAKES(FILTER) | TAKES(METRIC) | SOURCE_OPTIONS)
 
 typedef LIST(const char *) Strings;
+bool strings_have(Strings strings, const char *string);
 
 typedef struct Options {
     Job *job;
@@ -31,8 +35,12 @@ typedef struct Options {
     Strings given[OPTION_COUNT]; // each time that an option was given
 } Options;
 
-// Options and operands come in any order, and `--` ends the options. All of these fail with STATUS_USAGE.
+// The first word is the subcommand. Options and operands come in any order, and `--` ends the options. All of these
+// fail with STATUS_USAGE.
 const Options *options_parse(Job *job, OptionSet accepted, int count, char *const *words);
+
+// Says of each of these that was given, once in the process, that it has no effect `when`: "without --check".
+void options_have_no_effect(const Options *options, OptionSet set, const char *when);
 
 // The last one given, else null or the fallback.
 const char *option_text(const Options *options, Option option);

@@ -1,8 +1,11 @@
 #include "cli/session.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/files.h"
+
+enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 
 static const char *const ARCH_NAMES[] = {"sm_80", "sm_86", "sm_89", "sm_90a", NULL};
 static const int ARCH_NUMBERS[] = {80, 86, 89, 90};
@@ -46,6 +49,13 @@ void say(const char *format, ...) {
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);
+}
+
+void say_once(Session *session, const char *message) {
+    void **slot = table_slot(session->job, &session->said, message, strlen(message));
+    if (!*slot)
+        say("%s", message);
+    *slot = session;
 }
 
 static void log_note(void *host, tilec_log_level level, const char *message) {
@@ -127,18 +137,31 @@ void session_announce_device(Session *session) {
         say("there is no GPU; running on the simulator (--device sim)");
 }
 
+void session_check_options(const Session *session) {
+    const Options *options = session->options;
+    option_integer(options, OPTION_NUM_WARPS, 1, MAX_WARPS, 0);
+    option_integer(options, OPTION_NUM_STAGES, 1, MAX_STAGES, 0);
+    option_integer(options, OPTION_SEED, 0, UINT64_MAX, 0);
+    option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
+    device_kind(session);
+    const Strings *folders = &options->given[OPTION_INCLUDE];
+    struct stat status;
+    for (int i = 0; i < folders->count; i++)
+        if (stat(folders->items[i], &status) != 0 || !S_ISDIR(status.st_mode))
+            say("note: -I %s has no effect, since it is no folder", folders->items[i]);
+}
+
 tilec_request session_request(Session *session) {
     const Options *options = session->options;
     tilec_request request = {
         .size = sizeof request,
-        .num_warps = (int)option_integer(options, OPTION_NUM_WARPS, 1, 32, 0),
-        .num_stages = (int)option_integer(options, OPTION_NUM_STAGES, 1, 64, 0),
+        .num_warps = (int)option_integer(options, OPTION_NUM_WARPS, 1, MAX_WARPS, 0),
+        .num_stages = (int)option_integer(options, OPTION_NUM_STAGES, 1, MAX_STAGES, 0),
         .flags = (option_text(options, OPTION_LINE_INFO) ? TILEC_LINE_INFO : 0) |
                  (option_text(options, OPTION_NO_TENSOR_MAPS) ? TILEC_NO_TENSOR_MAPS : 0) |
                  (option_text(options, OPTION_DEPENDENT_LAUNCH) ? TILEC_DEPENDENT_LAUNCH : 0),
     };
     int arch = option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
-    device_kind(session); // a misspelt device is an error even where --arch makes it needless
     request.sm = arch >= 0 ? ARCH_NUMBERS[arch] : tilec_device_describe(session_device(session))->sm;
     return request;
 }

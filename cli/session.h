@@ -6,6 +6,7 @@
 
 #include "cli/options.h"
 #include "cli/trace.h"
+#include "support/table.h"
 
 typedef struct Session {
     Job *job;
@@ -14,6 +15,7 @@ typedef struct Session {
     bool is_quiet; // drops the compiler's notes, while a compile is repeated
     tilec_context *context;
     tilec_device *device;
+    Table said;
 } Session;
 
 // Turns the library's error, if there is one, into the job's failure.
@@ -25,6 +27,9 @@ Job *job_create_child(Job *parent);
 // A line on stderr.
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
+// The same, unless this session has said it before.
+void say_once(Session *session, const char *message);
+
 tilec_context *session_context(Session *session);
 
 // For when tilec_cache_folder gives null.
@@ -35,6 +40,9 @@ tilec_device *session_device(Session *session);
 
 // Says which device `auto` took.
 void session_announce_device(Session *session);
+
+// Refuses a shared option's bad value, whether or not the command has a use for it.
+void session_check_options(const Session *session);
 
 // A request with no arguments and no device, for the options' target. With no --arch, that is the device's.
 tilec_request session_request(Session *session);

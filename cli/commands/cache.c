@@ -53,6 +53,8 @@ static void cache(Session *session) {
     int action = operands->count ? word_choice(job, "the action", operands->items[0], actions) : LIST_ENTRIES;
     if ((action >= EXPORT) != (operands->count == 2))
         job_fail(job, STATUS_USAGE, "write tilec cache %s%s", actions[action], action >= EXPORT ? " FILE" : "");
+    if (option_text(session->options, OPTION_NO_CACHE))
+        job_fail(job, STATUS_USAGE, "--no-cache leaves this command nothing to work on");
     tilec_context *context = session_context(session);
     const char *folder = tilec_cache_folder(context);
     if (!folder)

@@ -51,18 +51,24 @@ static void compile(Session *session) {
     bool is_stdout = path_is_stdout(path);
     if (stage == TILEC_STAGE_CUBIN && is_stdout && isatty(STDOUT_FILENO))
         job_fail(session->job, STATUS_USAGE, "a cubin is not text; give -o PATH, or redirect the output");
+    bool explains = option_text(session->options, OPTION_EXPLAIN);
+    if (stage == TILEC_STAGE_CUBIN && is_stdout && explains)
+        job_fail(session->job, STATUS_USAGE, "a cubin and --explain cannot share stdout; give -o PATH");
+    if (stage == TILEC_STAGE_IR || stage == TILEC_STAGE_LAYOUTS)
+        options_have_no_effect(session->options, TAKES(LINE_INFO), "on printed IR");
     Paths paths = claim_paths(session->job, stage, path);
     Launch *launch = launch_from_operands(session, NULL);
     launch->request.until = stage;
     launch_compile(launch);
     // The explanation takes the place of the default output, but of nothing that was asked for.
-    bool explains = option_text(session->options, OPTION_EXPLAIN);
     if (explains)
         write_stage(launch, TILEC_STAGE_EXPLANATION, NULL);
     if (!explains || path || option_text(session->options, OPTION_EMIT))
         write_stage(launch, stage, paths.main);
     if (paths.header)
         write_stage(launch, TILEC_STAGE_C_HEADER, paths.header);
+    if (!session->device)
+        options_have_no_effect(session->options, TAKES(DEVICE), "on `tilec compile` beside --arch");
     metrics_write(session, metrics_describe(launch));
 }
 

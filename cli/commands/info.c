@@ -40,5 +40,6 @@ const Command INFO_COMMAND = {
     .operands = "",
     .summary = "show versions, devices and the cache folder",
     .details = "Shows the versions of tilec and LLVM, the devices, and the folder of the disk cache.\n",
+    .options = TAKES(NO_CACHE),
     .run = info,
 };
