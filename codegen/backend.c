@@ -7,7 +7,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
+
+#include "support/room.h"
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
 
@@ -90,19 +91,67 @@ void backend_close(Backend *backend) {
     LLVMDisposeBuilder(backend->builder);
     LLVMContextDispose(backend->context);
     backend->context = NULL;
+    room_promise(0);
 }
 
 static void close_with_job(void *backend) {
     backend_close(backend);
 }
 
-void backend_require_room(Job *job, int instructions) {
-    enum { SPARE_BYTES = 16 << 20, BYTES_AN_INSTRUCTION = 2048 };
-    size_t bytes = SPARE_BYTES + (size_t)instructions * BYTES_AN_INSTRUCTION;
-    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+void backend_require_room(Job *job, size_t bytes) {
+    enum { SPARE_BYTES = 16 << 20 };
+    bytes += SPARE_BYTES;
+    if (!room_promise(bytes))
         job_fail(job, STATUS_NO_MEMORY, "out of memory: LLVM may need %zu MiB more", bytes >> 20);
-    munmap(room, bytes);
+}
+
+void backend_require_room_for_text(Job *job, size_t length) {
+    enum { LENGTH_IN_SPARE_ROOM = 2048, COPIES = 3 };
+    if (length > LENGTH_IN_SPARE_ROOM)
+        backend_require_room(job, COPIES * length);
+}
+
+// What LLVM takes to emit a module. The sum is at least half as much again as was measured, also on kernels that are
+// made mostly of one of these things; test/host/memory_test.c has them.
+enum {
+    BYTES_AN_INSTRUCTION = 1024,
+    BYTES_AN_OPERAND = 1024,
+    BYTES_AN_ASSEMBLY_OPERAND = 4096, // with the result that it may be tied to
+    BYTES_A_LETTER_OF_ASSEMBLY = 6,   // the PTX grows by doubling, and is then copied
+    BYTES_A_BYTE_OF_DATA = 32,        // which PTX spells in decimal
+    LIVE_BLOCKS_A_BYTE = 8,           // a value has a bit for each block that it lives through
+};
+
+static size_t room_for_instruction(LLVMValueRef instruction) {
+    size_t operands = (size_t)LLVMGetNumOperands(instruction), letters = 0;
+    LLVMValueRef assembly = LLVMIsACallInst(instruction) ? LLVMIsAInlineAsm(LLVMGetCalledValue(instruction)) : NULL;
+    if (!assembly)
+        return BYTES_AN_INSTRUCTION + operands * BYTES_AN_OPERAND;
+    LLVMGetInlineAsmAsmString(assembly, &letters);
+    return BYTES_AN_INSTRUCTION + operands * BYTES_AN_ASSEMBLY_OPERAND + letters * BYTES_A_LETTER_OF_ASSEMBLY;
+}
+
+static size_t room_for_function(LLVMValueRef function) {
+    size_t bytes = 0, instructions = 0, blocks = 0;
+    for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block; block = LLVMGetNextBasicBlock(block)) {
+        blocks++;
+        for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
+            instructions++;
+            bytes += room_for_instruction(at);
+        }
+    }
+    return bytes + instructions * blocks / LIVE_BLOCKS_A_BYTE;
+}
+
+static void require_room_to_emit(const Backend *backend) {
+    LLVMModuleRef module = backend->module;
+    size_t bytes = 0;
+    for (LLVMValueRef function = LLVMGetFirstFunction(module); function; function = LLVMGetNextFunction(function))
+        bytes += room_for_function(function);
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global; global = LLVMGetNextGlobal(global))
+        bytes +=
+            BYTES_A_BYTE_OF_DATA * LLVMABISizeOfType(LLVMGetModuleDataLayout(module), LLVMGlobalGetValueType(global));
+    backend_require_room(backend->job, bytes);
 }
 
 Backend *backend_open(Job *job) {
@@ -130,7 +179,9 @@ static void dispose_of_buffer(void *buffer) {
 }
 
 const char *backend_llvm_text(Backend *backend, size_t *length) {
+    require_room_to_emit(backend);
     char *text = LLVMPrintModuleToString(backend->module);
+    room_promise(0);
     job_defer(backend->job, dispose_of_message, text);
     *length = strlen(text);
     return text;
@@ -138,6 +189,7 @@ const char *backend_llvm_text(Backend *backend, size_t *length) {
 
 const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length) {
     char *message = NULL;
+    require_room_to_emit(backend);
 #ifndef NDEBUG
     LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
     keep_error(backend, message);
@@ -148,6 +200,7 @@ const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *lengt
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, backend->module, LLVMAssemblyFile, &message, &buffer))
         keep_error(backend, message);
     LLVMDisposeTargetMachine(machine);
+    room_promise(0);
     job_defer(backend->job, dispose_of_buffer, buffer);
     check(backend);
     *length = LLVMGetBufferSize(buffer);

@@ -18,10 +18,12 @@ typedef struct Backend {
 Backend *backend_open(Job *job);
 void backend_close(Backend *backend);
 
-// LLVM ends the process when an allocation fails. This fails the job first if the process may not map what LLVM takes
-// to emit so many instructions, and some spare room, in which it can build this many more.
+// LLVM ends the process when an allocation fails. This has the bytes promised to it (support/room.h), with spare room
+// in which it can build this many more instructions, or else fails the job.
 enum { INSTRUCTIONS_IN_SPARE_ROOM = 2048 };
-void backend_require_room(Job *job, int instructions);
+void backend_require_room(Job *job, size_t bytes);
+// The same, before LLVM is given a text to copy.
+void backend_require_room_for_text(Job *job, size_t length);
 
 // Both texts live in the job. A `ptx_version` of 80 is 8.0.
 const char *backend_llvm_text(Backend *backend, size_t *length);

@@ -243,7 +243,8 @@ LLVMValueRef emit_special_register(Emitter *e, const char *name) {
     return emit_intrinsic(e, job_format(e->job, "llvm.nvvm.read.ptx.sreg.%s", name), e->i32, NULL, 0);
 }
 
-static LLVMValueRef assembly(LLVMTypeRef type, const char *code, const char *constraints, bool has_effects) {
+static LLVMValueRef assembly(Job *job, LLVMTypeRef type, const char *code, const char *constraints, bool has_effects) {
+    backend_require_room_for_text(job, strlen(code));
     return LLVMGetInlineAsm(type, code, strlen(code), constraints, strlen(constraints), has_effects, false,
                             LLVMInlineAsmDialectATT, false);
 }
@@ -255,8 +256,8 @@ LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLV
                      "one instruction would read %d registers, past the limit of %d. Use smaller blocks or more warps",
                      count, MAX_ASSEMBLY_INPUTS);
     LLVMTypeRef type = emit_signature(e, result, arguments, count);
-    LLVMValueRef call =
-        LLVMBuildCall2(e->builder, type, assembly(type, code, constraints, true), arguments, (unsigned)count, "");
+    LLVMValueRef call = LLVMBuildCall2(e->builder, type, assembly(e->job, type, code, constraints, true), arguments,
+                                       (unsigned)count, "");
     LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, e->state->convergent);
     return emit_within_limit(e, call);
 }
@@ -264,7 +265,7 @@ LLVMValueRef emit_asm(Emitter *e, const char *code, const char *constraints, LLV
 LLVMValueRef emit_pure_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                            LLVMValueRef *arguments, int count) {
     LLVMTypeRef type = emit_signature(e, result, arguments, count);
-    return pure_call(e, type, assembly(type, code, constraints, false), arguments, count);
+    return pure_call(e, type, assembly(e->job, type, code, constraints, false), arguments, count);
 }
 
 void emit_require_ptx(Emitter *e, int version) {

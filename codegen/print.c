@@ -1,4 +1,5 @@
 // Printing and assertions, through the driver's vprintf and __assertfail. The user's text is only ever an argument.
+#include "codegen/backend.h"
 #include "codegen/state.h"
 
 // The program's place in the grid, an element's coordinates, the user's text and the element.
@@ -14,6 +15,7 @@ static LLVMValueRef string_constant(Emitter *e, const char *string) {
     size_t length = strlen(string);
     void **slot = table_slot(e->job, &e->state->strings, string, length + 1);
     if (!*slot) {
+        backend_require_room_for_text(e->job, length);
         LLVMValueRef bytes = LLVMConstStringInContext2(e->context, string, length, false);
         LLVMValueRef global = LLVMAddGlobalInAddressSpace(e->module, LLVMTypeOf(bytes), "__text", GLOBAL_SPACE);
         LLVMSetInitializer(global, bytes);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/threads.h"
+#include "support/room.h"
 
 _Static_assert(+STATUS_DOES_NOT_FIT == TILEC_DOES_NOT_FIT && +STATUS_CANCELLED == TILEC_CANCELLED,
                "a Status is a tilec_status");
@@ -64,7 +65,7 @@ void tilec_free(void *memory) {
     free(memory);
 }
 
-tilec_error *call(void (*body)(Job *job, void *data), void *data) {
+static tilec_error *run_job(void (*body)(Job *job, void *data), void *data) {
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!c_locale)
         return error_no_memory();
@@ -84,6 +85,14 @@ tilec_error *call(void (*body)(Job *job, void *data), void *data) {
     return error;
 }
 
+tilec_error *call(void (*body)(Job *job, void *data), void *data) {
+    if (!room_enter())
+        return error_no_memory();
+    tilec_error *error = run_job(body, data);
+    room_leave();
+    return error;
+}
+
 typedef struct DeepCall {
     void (*body)(Job *job, void *data);
     void *data;
@@ -99,8 +108,11 @@ static void *run_deep_call(void *data) {
 tilec_error *call_deep(void (*body)(Job *job, void *data), void *data) {
     DeepCall deep = {body, data, NULL};
     pthread_t thread;
-    if (thread_has_deep_stack() || !thread_start(&thread, run_deep_call, &deep))
+    if (thread_has_deep_stack())
         return call(body, data);
+    if (!thread_start(&thread, run_deep_call, &deep))
+        return error_format(TILEC_NO_MEMORY, "out of memory or of threads: the caller's stack is too short to compile "
+                                             "on, and no thread with a longer one can be started");
     pthread_join(thread, NULL);
     return deep.error;
 }
@@ -146,7 +158,7 @@ const char *keep_string(Keeper keeper, const char *string) {
 }
 
 void *heap_allocate(Job *job, size_t size) {
-    return require_memory(job, calloc(1, size));
+    return require_memory(job, room_calloc(size));
 }
 
 char *heap_copy(Job *job, const void *bytes, size_t size) {

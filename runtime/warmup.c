@@ -5,11 +5,13 @@
 #include "runtime/module.h"
 #include "runtime/threads.h"
 #include "support/bits.h"
+#include "support/room.h"
 
 typedef struct Task {
     tilec_kernel *kernel;
     tilec_request request;
     tilec_error *error;
+    bool is_put_off; // until the other threads have ended
 } Task;
 
 struct tilec_warmup {
@@ -17,22 +19,51 @@ struct tilec_warmup {
     Task *tasks;
     int task_count;
     pthread_t *threads;
-    int thread_count;
-    atomic_int next, finished, failed;
-    atomic_bool is_cancelled;
+    int thread_count, wanted_threads;
+    atomic_int next, finished, failed, working;
+    atomic_bool is_cancelled, has_retried;
 };
+
+static void compile_task(Task *task) {
+    tilec_variant *variant = NULL;
+    task->error = tilec_compile(task->kernel, &task->request, &variant);
+    tilec_variant_release(variant); // the memory cache keeps it
+}
+
+static void count_finished(tilec_warmup *warmup, const Task *task) {
+    warmup->finished++;
+    warmup->failed += task->error != NULL;
+}
+
+// What found no memory beside other compiles may find it alone.
+static void retry_alone(tilec_warmup *warmup) {
+    for (int i = 0; i < warmup->task_count && !warmup->is_cancelled; i++) {
+        Task *task = &warmup->tasks[i];
+        if (!task->is_put_off)
+            continue;
+        compile_task(task);
+        count_finished(warmup, task);
+    }
+}
 
 static void *work(void *data) {
     tilec_warmup *warmup = data;
+    warmup->working++;
     for (int i = warmup->next++; i < warmup->task_count && !warmup->is_cancelled; i = warmup->next++) {
         Task *task = &warmup->tasks[i];
-        tilec_variant *variant = NULL;
-        if (!task->error)
-            task->error = tilec_compile(task->kernel, &task->request, &variant);
-        tilec_variant_release(variant); // the memory cache keeps it
-        warmup->finished++;
-        warmup->failed += task->error != NULL;
+        if (!task->error) {
+            compile_task(task);
+            task->is_put_off = tilec_error_status(task->error) == TILEC_NO_MEMORY && warmup->wanted_threads > 1;
+        }
+        if (task->is_put_off) {
+            tilec_error_free(task->error);
+            task->error = NULL;
+        } else {
+            count_finished(warmup, task);
+        }
     }
+    if (--warmup->working == 0 && !atomic_exchange(&warmup->has_retried, true))
+        retry_alone(warmup);
     return NULL;
 }
 
@@ -51,7 +82,7 @@ static void check_arguments(Job *job, void *data) {
 typedef struct Starting {
     tilec_warmup *warmup;
     const tilec_warmup_item *items;
-    int count, threads;
+    int count;
 } Starting;
 
 static void copy_task(Keeper keeper, Task *task, const tilec_warmup_item *item) {
@@ -67,19 +98,27 @@ static void copy_task(Keeper keeper, Task *task, const tilec_warmup_item *item) 
     task->request.args = argument_keep(keeper, &all).as.members;
 }
 
+// Threads that have no room to compile in would only take it from the others.
+static void start_threads(tilec_warmup *warmup) {
+    enum { ROOM_FOR_A_THREAD = 128 << 20 };
+    int count = warmup->wanted_threads;
+    while (count > 1 && !room_is_there((size_t)count * ROOM_FOR_A_THREAD))
+        count /= 2;
+    while (warmup->thread_count < count && thread_start(&warmup->threads[warmup->thread_count], work, warmup))
+        warmup->thread_count++;
+}
+
 static void start(Job *job, void *data) {
     const Starting *starting = data;
     tilec_warmup *warmup = starting->warmup;
     Keeper keeper = {job, &warmup->arena};
     warmup->tasks = keep_array(keeper, (size_t)starting->count, sizeof *warmup->tasks);
-    warmup->threads = keep_array(keeper, (size_t)starting->threads, sizeof *warmup->threads);
+    warmup->threads = keep_array(keeper, (size_t)warmup->wanted_threads, sizeof *warmup->threads);
     for (int i = 0; i < starting->count; i++)
         copy_task(keeper, &warmup->tasks[warmup->task_count++], &starting->items[i]);
-    while (warmup->thread_count < starting->threads &&
-           thread_start(&warmup->threads[warmup->thread_count], work, warmup))
-        warmup->thread_count++;
+    start_threads(warmup);
     if (starting->count && !warmup->thread_count)
-        job_fail(job, STATUS_NO_MEMORY, "cannot start a thread for the warm-up");
+        job_fail(job, STATUS_NO_MEMORY, "out of memory or of threads: none can be started for the warm-up");
 }
 
 tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
@@ -87,9 +126,10 @@ tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item 
     *warmup = NULL;
     if (count < 0 || (count && !items))
         return error_format(TILEC_USAGE, "the list of items to warm up is null or has a negative count");
-    Starting starting = {calloc(1, sizeof(tilec_warmup)), items, count, min_int(count, context->options.threads)};
+    Starting starting = {calloc(1, sizeof(tilec_warmup)), items, count};
     if (!starting.warmup)
         return error_no_memory();
+    starting.warmup->wanted_threads = min_int(count, context->options.threads);
     tilec_error *error = call(start, &starting);
     if (error)
         tilec_error_free(tilec_warmup_finish(starting.warmup));

@@ -20,6 +20,7 @@ endfunction()
 
 host_test(library_test tilec_shared)
 host_test(disk_cache_test tilec_core)
+host_test(memory_test tilec_shared)
 host_test(driver_test tilec_shared stand_in)
 
 # A copy of the library whose calls for memory and files go to guest_calls.c, while LLVM's are left alone.
