@@ -4,6 +4,7 @@
 
 #include "cli/session.h"
 
+enum { EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_MACHINE_LACKS };
 enum { ANY_NUMBER = INT32_MAX };
 
 typedef struct Command {

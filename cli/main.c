@@ -14,8 +14,6 @@ static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &B
 // A script may give these to every command.
 #define SHARED_OPTIONS (TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS)
 
-enum { EXIT_DONE, EXIT_FAULT, EXIT_USAGE, EXIT_MACHINE_LACKS };
-
 typedef struct Invocation {
     int count;
     char **words; // after the program's name

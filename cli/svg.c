@@ -22,7 +22,9 @@ void svg_text(Text *out, double x, double y, const char *attributes, const char 
             text++;
     }
     for (; *text; text++) {
-        if (strchr("<>&", *text))
+        if (strncmp(text, "\xEF\xBF\xBE", 3) == 0 || strncmp(text, "\xEF\xBF\xBF", 3) == 0) // XML forbids these two
+            text += 2;
+        else if (strchr("<>&", *text))
             text_printf(out, "&#%d;", *text);
         else
             text_add_bytes(out, (unsigned char)*text < ' ' ? " " : text, 1);

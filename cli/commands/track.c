@@ -32,8 +32,9 @@ static bool is_sound(const Subject *subject) {
 static void attempt(Subject *subject, void (*step)(Job *job, void *subject)) {
     if (!is_sound(subject) || job_run(subject->job, step, subject) == STATUS_OK)
         return;
-    if (subject->job->status == STATUS_UNAVAILABLE) // no fault of the kernel's, and the rest would meet it too
-        job_fail(subject->session->job, STATUS_UNAVAILABLE, "%s", subject->job->message);
+    Status status = subject->job->status;
+    if (status == STATUS_UNAVAILABLE || status == STATUS_NO_MEMORY) // no fault of the kernel's
+        job_fail(subject->session->job, status, "%s", subject->job->message);
     say("%s fails:\n%s", subject->entry->name, subject->job->message);
 }
 
@@ -47,7 +48,7 @@ static void repeat(Job *job, void *data) {
     Measurement *measurement = ((Subject *)data)->measurement;
     const Launch *launch = &measurement->launch;
     // A quick compile would mostly measure how much of the processor's caches the kernel before it took.
-    if (!measurement->to_ptx.count || samples_quantile(job, &measurement->to_ptx, 0) < QUICK_MS) {
+    if (!measurement->to_ptx.count || measurement->to_ptx.items[0] < QUICK_MS) {
         tilec_variant *variant = NULL;
         require(job, tilec_compile(launch->kernel, &launch->request, &variant));
         tilec_variant_release(variant);
@@ -135,8 +136,7 @@ static json_t *start_record(Session *session, int runs) {
                                              tilec, "machine", machine, "settings", settings, "runs", runs));
 }
 
-// Returns how many kernels compiled.
-static int add_throughput(const Session *session, json_t *record, Subjects subjects, int threads, int runs) {
+static void add_throughput(const Session *session, json_t *record, Subjects subjects, int threads, int runs) {
     LIST(const Launch *) launches = {0};
     for (int i = 0; i < subjects.count; i++)
         if (is_sound(&subjects.items[i]))
@@ -145,7 +145,6 @@ static int add_throughput(const Session *session, json_t *record, Subjects subje
         double rate = measure_throughput(session->job, launches.items, launches.count, threads, runs);
         json_object_set_new(record, "throughput", json_pack("{si sf}", "threads", threads, "kernels_per_second", rate));
     }
-    return launches.count;
 }
 
 static void print_summary(const json_t *record, Subjects subjects) {
@@ -167,6 +166,15 @@ static void print_summary(const json_t *record, Subjects subjects) {
     if (throughput)
         printf("%.1f kernels a second on %.0f threads\n", json_number_at(throughput, "kernels_per_second", 0),
                json_number_at(throughput, "threads", 0));
+}
+
+static void fail_unless_all_compile(Job *job, Subjects subjects) {
+    int failed = 0;
+    for (int i = 0; i < subjects.count; i++)
+        failed += !is_sound(&subjects.items[i]);
+    if (failed)
+        job_fail(job, STATUS_INVALID, "%d of %d kernels failed; the record has each one's error", failed,
+                 subjects.count);
 }
 
 static void track(Session *session) {
@@ -198,12 +206,11 @@ static void track(Session *session) {
     json_object_set_new(record, "peak_memory_bytes", json_integer((json_int_t)usage.ru_maxrss * 1024));
     json_object_set_new(record, "yardstick_ms", describe_samples(&yardstick));
     json_object_set(record, "kernels", describe_kernels(job, subjects));
-    int compiled = add_throughput(session, record, subjects, threads, runs);
+    add_throughput(session, record, subjects, threads, runs);
     json_write(job, path, record);
     if (!path_is_stdout(path))
         print_summary(record, subjects);
-    if (!compiled)
-        job_fail(job, STATUS_INVALID, "no kernel of the suite compiles");
+    fail_unless_all_compile(job, subjects);
 }
 
 const Command TRACK_COMMAND = {
@@ -212,8 +219,8 @@ const Command TRACK_COMMAND = {
     .summary = "time the compiles of a suite, and write a record",
     .details =
         "Times each kernel from source text to PTX text, in a warm process with every cache empty, and writes a\n"
-        "record for `tilec compare`. A kernel that fails is recorded, and the rest go on. In place of a suite it\n"
-        "takes a file or a folder, whose kernels with a default launch are tracked.\n\n"
+        "record for `tilec compare`. A kernel that fails is recorded, the rest go on, and the exit status is 1.\n"
+        "In place of a suite it takes a file or a folder, whose kernels with a default launch are tracked.\n\n"
         "  tilec track examples/compile_set.json -o old.json\n",
     .least_operands = 1,
     .most_operands = 1,

@@ -7,6 +7,10 @@
 #include "support/suggestion.h"
 
 static const double DEFAULT_TIME_PERCENT = 5, SIGNIFICANCE = 0.01;
+// The most chance there may be that a time which is called the same has grown past the threshold.
+static const double SAME_SIGNIFICANCE = 0.05;
+// A single sample has no spread to judge by, so it counts only beyond this factor, on top of the threshold.
+static const double LONE_SAMPLE_NOISE = 1.5;
 
 typedef struct Comparer {
     Job *job;
@@ -22,12 +26,16 @@ static bool differ(const json_t *old, const json_t *new, const char *key) {
     return before && after && !json_equal(before, after);
 }
 
-static const char *find_cause(const Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new) {
+static bool settings_differ(const TrackedKernel *old, const TrackedKernel *new) {
     static const char *const settings[] = {"arguments", "arch", "num_warps", "num_stages", "configuration"};
-    const char *kernel = NULL;
-    for (int i = 0; old && new && i < COUNT_OF(settings); i++)
+    for (int i = 0; i < COUNT_OF(settings); i++)
         if (differ(old->object, new->object, settings[i]))
-            kernel = "the kernel's arguments or target";
+            return true;
+    return false;
+}
+
+static const char *find_cause(const Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new) {
+    const char *kernel = old && new && settings_differ(old, new) ? "the kernel's arguments or target" : NULL;
     if (old && new && differ(old->object, new->object, "source_hash"))
         kernel = "the kernel's source";
     if (differ(comparer->old->root, comparer->new->root, "tilec"))
@@ -76,16 +84,27 @@ static Samples paced_logarithms(Job *job, const Samples *ms, const Samples *pace
     return logarithms;
 }
 
-static Change test_times(const Comparer *comparer, const char *name, const Samples *old, const Samples *new) {
+// `are_samples` is false where a record gives only a median, which is then taken at its word.
+static Change test_times(const Comparer *comparer, const char *name, const Samples *old, const Samples *new,
+                         bool are_samples) {
     Job *job = comparer->job;
+    double before = samples_trimmed_mean(job, old), after = samples_trimmed_mean(job, new);
     double margin = log1p(comparer->percent / 100);
-    return (Change){.name = name,
-                    .metric = TIME_METRIC,
-                    .has_figures = true,
-                    .old_value = exp(samples_trimmed_mean(job, old)),
-                    .new_value = exp(samples_trimmed_mean(job, new)),
-                    .p_grown = samples_test_excess(job, new, old, margin),
-                    .p_shrunk = samples_test_excess(job, old, new, margin)};
+    Change change = {
+        .name = name, .metric = TIME_METRIC, .has_figures = true, .old_value = exp(before), .new_value = exp(after)};
+    change.lacks_spread = are_samples && (old->count == 1 || new->count == 1);
+    if (change.lacks_spread) {
+        double clear_margin = margin + log(LONE_SAMPLE_NOISE);
+        change.p_grown = after - before > clear_margin ? 0 : 1;
+        change.p_shrunk = before - after > clear_margin ? 0 : 1;
+    } else {
+        change.p_grown = samples_test_excess(job, new, old, margin);
+        change.p_shrunk = samples_test_excess(job, old, new, margin);
+    }
+    // The test is one-sided, so the other tail is the chance of so little growth if the threshold had been reached.
+    bool is_within = !change.lacks_spread && 1 - change.p_grown <= SAME_SIGNIFICANCE;
+    change.verdict = is_within ? VERDICT_SAME : VERDICT_INCONCLUSIVE;
+    return change;
 }
 
 // Makes `mean` the mean of `count` kernels, round by round, over the rounds that all of them have.
@@ -139,47 +158,63 @@ static const TrackedKernel *sound_counterpart(const Comparer *comparer, const Tr
     return old && !old->error && !new->error ? old : NULL;
 }
 
+// The whole suite as one more kernel: each round's mean logarithm.
+typedef struct Totals {
+    Samples old, new;
+    json_t *growth; // of each phase
+    int kernels;
+    bool are_samples;
+} Totals;
+
+static void compare_time(Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new, Totals *totals) {
+    Job *job = comparer->job;
+    if (!old->ms.count || !new->ms.count)
+        job_fail(job, STATUS_INVALID, "%s has no %s for %s", (old->ms.count ? comparer->new : comparer->old)->label,
+                 TIME_METRIC, new->name);
+    Samples before = paced_logarithms(job, &old->ms, &comparer->old_pace);
+    Samples after = paced_logarithms(job, &new->ms, &comparer->new_pace);
+    bool are_samples = old->has_samples || new->has_samples;
+    Change change = test_times(comparer, new->name, &before, &after, are_samples);
+    json_t *growth = json_keep(job, json_object());
+    add_phase_growth(growth, new, change.new_value);
+    add_phase_growth(growth, old, -change.old_value);
+    change.phase = most_grown(growth);
+    change.cause = find_cause(comparer, old, new);
+    PUSH(job, comparer->result.changes, change);
+
+    totals->kernels++;
+    totals->are_samples |= are_samples;
+    add_phase_growth(totals->growth, new, change.new_value / change.old_value);
+    add_phase_growth(totals->growth, old, -1);
+    add_to_mean(job, &totals->old, &before, totals->kernels);
+    add_to_mean(job, &totals->new, &after, totals->kernels);
+}
+
 static void compare_times(Comparer *comparer) {
     Job *job = comparer->job;
     Comparison *result = &comparer->result;
-    int first = result->changes.count, count = 0;
-    Samples old_mean = {0}, new_mean = {0};
-    json_t *suite_growth = json_keep(job, json_object());
+    int first = result->changes.count;
+    Totals totals = {.growth = json_keep(job, json_object())};
     find_paces(comparer);
     for (int i = 0; i < comparer->new->kernels.count; i++) {
         const TrackedKernel *new = comparer->new->kernels.items[i], *old = sound_counterpart(comparer, new);
-        if (!old)
-            continue;
-        if (!old->ms.count || !new->ms.count)
-            job_fail(job, STATUS_INVALID, "%s has no %s for %s", (old->ms.count ? comparer->new : comparer->old)->label,
-                     TIME_METRIC, new->name);
-        Samples before = paced_logarithms(job, &old->ms, &comparer->old_pace);
-        Samples after = paced_logarithms(job, &new->ms, &comparer->new_pace);
-        Change change = test_times(comparer, new->name, &before, &after);
-        json_t *growth = json_keep(job, json_object());
-        add_phase_growth(growth, new, change.new_value);
-        add_phase_growth(growth, old, -change.old_value);
-        add_phase_growth(suite_growth, new, change.new_value / change.old_value);
-        add_phase_growth(suite_growth, old, -1);
-        change.phase = most_grown(growth);
-        change.cause = find_cause(comparer, old, new);
-        PUSH(job, result->changes, change);
-        count++;
-        add_to_mean(job, &old_mean, &before, count);
-        add_to_mean(job, &new_mean, &after, count);
+        if (old)
+            compare_time(comparer, old, new, &totals);
     }
-    if (count > 1) {
-        Change suite = test_times(comparer, "whole suite", &old_mean, &new_mean);
+    if (!totals.kernels)
+        return;
+    if (totals.kernels > 1) {
+        Change suite = test_times(comparer, "whole suite", &totals.old, &totals.new, totals.are_samples);
         suite.is_suite = true;
-        suite.phase = most_grown(suite_growth);
+        suite.phase = most_grown(totals.growth);
         suite.cause = find_cause(comparer, NULL, NULL);
         PUSH(job, result->changes, suite);
     }
-    if (count)
-        decide_by_holm(job, result->changes.items + first, result->changes.count - first);
-    if (count && (old_mean.count < 2 || new_mean.count < 2))
-        PUSH(job, result->warnings,
-             "with one sample there is no telling noise from change; only the threshold applies");
+    decide_by_holm(job, result->changes.items + first, result->changes.count - first);
+    if (!totals.are_samples)
+        PUSH(job, result->warnings, "the records have no samples, so only the threshold applies");
+    else if (totals.old.count == 1 || totals.new.count == 1)
+        PUSH(job, result->warnings, "one sample cannot tell noise from any but a large change; track with more --runs");
 }
 
 static _Noreturn void fail_for_metric(Job *job, const Record *record, const TrackedKernel *kernel, const char *metric) {
@@ -223,15 +258,16 @@ static void compare_counts(Comparer *comparer, const char *metric) {
 static void compare_presence(Comparer *comparer) {
     Job *job = comparer->job;
     int shared = 0;
+    bool fails = false;
     for (int i = 0; i < comparer->new->kernels.count; i++) {
         const TrackedKernel *new = comparer->new->kernels.items[i], *old = record_find(comparer->old, new->name);
         shared += old != NULL;
         if (sound_counterpart(comparer, new))
             continue;
-        Verdict verdict = !old          ? VERDICT_ADDED
-                          : !new->error ? VERDICT_FIXED
-                          : old->error  ? VERDICT_STILL_FAILS
-                                        : VERDICT_NEWLY_FAILS;
+        Verdict verdict = old ? VERDICT_FIXED : VERDICT_ADDED;
+        if (new->error)
+            verdict = old && old->error ? VERDICT_STILL_FAILS : VERDICT_NEWLY_FAILS;
+        fails |= new->error != NULL;
         PUSH(job, comparer->result.changes, ((Change){.name = new->name, .verdict = verdict, .error = new->error}));
     }
     for (int i = 0; i < comparer->old->kernels.count; i++) {
@@ -239,7 +275,7 @@ static void compare_presence(Comparer *comparer) {
         if (!record_find(comparer->new, name))
             PUSH(job, comparer->result.changes, ((Change){.name = name, .verdict = VERDICT_MISSING}));
     }
-    if (!shared)
+    if (!shared && !fails) // a failure is the better explanation
         job_fail(job, STATUS_INVALID, "%s and %s have no kernel in common", comparer->old->label, comparer->new->label);
 }
 
@@ -256,15 +292,49 @@ static void warn_of_differences(Comparer *comparer, const char *section, const c
         PUSH(comparer->job, comparer->result.warnings, job_format(comparer->job, "%s in %s", warning, keys.bytes));
 }
 
+static void warn_of_other_variants(Comparer *comparer) {
+    int count = 0;
+    const char *first = NULL;
+    for (int i = 0; i < comparer->new->kernels.count; i++) {
+        const TrackedKernel *new = comparer->new->kernels.items[i], *old = sound_counterpart(comparer, new);
+        if (old && settings_differ(old, new) && count++ == 0)
+            first = new->name;
+    }
+    const char *others = count > 1 ? job_format(comparer->job, " and %d more", count - 1) : "";
+    if (count)
+        PUSH(comparer->job, comparer->result.warnings,
+             job_format(comparer->job, "the arguments or the target differ for %s%s", first, others));
+}
+
+const char *comparison_names(Job *job, const Comparison *comparison, Verdict verdict) {
+    enum { MOST_NAMED = 20 };
+    Text names = {.job = job};
+    int count = 0;
+    for (int i = 0; i < comparison->changes.count; i++) {
+        const Change *change = &comparison->changes.items[i];
+        if (change->verdict != verdict || count++ >= MOST_NAMED)
+            continue;
+        text_printf(&names, "%s%s", names.length ? ", " : "", change->name);
+        if (verdict == VERDICT_REGRESSED)
+            text_printf(&names, " (%s)", change->phase ? change->phase : change->metric);
+    }
+    if (count > MOST_NAMED)
+        text_printf(&names, " and %d more", count - MOST_NAMED);
+    return text_string(&names);
+}
+
 Comparison compare_records(Job *job, const Record *old, const Record *new, Strings metrics, double threshold_percent) {
     Comparer comparer = {.job = job, .old = old, .new = new};
     Comparison *result = &comparer.result;
     warn_of_differences(&comparer, "machine", "the machines differ");
     warn_of_differences(&comparer, "settings", "the settings differ");
+    warn_of_other_variants(&comparer);
     Text method = {.job = job};
     if (!metrics.count)
         PUSH(job, metrics, TIME_METRIC);
     for (int i = 0; i < metrics.count; i++) {
+        if (strings_have((Strings){metrics.items, i, i}, metrics.items[i]))
+            continue;
         bool is_time = strcmp(metrics.items[i], TIME_METRIC) == 0;
         comparer.percent = threshold_percent >= 0 ? threshold_percent : is_time ? DEFAULT_TIME_PERCENT : 0;
         text_printf(&method, "%s%s may grow by %g%%", i ? "; " : "", metrics.items[i], comparer.percent);
@@ -278,6 +348,6 @@ Comparison compare_records(Job *job, const Record *old, const Record *new, Strin
     compare_presence(&comparer);
     result->method = text_string(&method);
     for (int i = 0; i < result->changes.count; i++)
-        result->regressions += verdict_is_regression(result->changes.items[i].verdict);
+        result->counts[result->changes.items[i].verdict]++;
     return *result;
 }

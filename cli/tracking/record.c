@@ -42,12 +42,14 @@ static Samples read_samples(Job *job, const char *path, const TrackedKernel *ker
 
 static void add_kernel(Job *job, Record *record, json_t *object) {
     TrackedKernel *kernel = NEW(job, TrackedKernel);
-    *kernel = (TrackedKernel){json_text_at(object, "name", NULL), json_text_at(object, "error", NULL), object, {0}};
+    *kernel = (TrackedKernel){
+        .name = json_text_at(object, "name", NULL), .error = json_text_at(object, "error", NULL), .object = object};
     if (!kernel->name)
         job_fail(job, STATUS_INVALID, "%s has a kernel with no name", record->label);
     if (record_find(record, kernel->name))
         job_fail(job, STATUS_INVALID, "%s has two kernels named %s", record->label, kernel->name);
     kernel->ms = read_samples(job, record->label, kernel);
+    kernel->has_samples = json_array_size(record_member(job, object, "samples.to_ptx_ms")) > 0;
     *table_slot(job, &record->by_name, kernel->name, strlen(kernel->name)) = kernel;
     PUSH(job, record->kernels, kernel);
 }
@@ -68,39 +70,38 @@ Record *record_read(Job *job, const char *path) {
     return record;
 }
 
-static void merge_phases(Job *job, const TrackedKernel *merged, Record *const *records, int count) {
+Record *record_without_rounds(Job *job, const char *path) {
+    Record *record = record_read(job, path);
+    record->yardstick_ms.count = 0;
+    for (int k = 0; k < record->kernels.count; k++) {
+        TrackedKernel *kernel = record->kernels.items[k];
+        kernel->ms.count = 0;
+        kernel->has_samples = true;
+        json_object_set_new(kernel->object, "phases", json_object());
+    }
+    return record;
+}
+
+// Only the phases' shares of the whole are compared, so their sums serve.
+static void add_phases(const TrackedKernel *merged, const TrackedKernel *round) {
+    json_t *sums = json_object_get(merged->object, "phases"), *time = NULL;
     const char *phase = NULL;
-    json_t *time = NULL;
-    json_object_foreach(json_object_get(merged->object, "phases"), phase, time) {
-        Samples times = {0};
-        for (int i = 0; i < count; i++) {
-            const TrackedKernel *kernel = record_find(records[i], merged->name);
-            if (kernel)
-                PUSH(job, times, json_number_at(json_object_get(kernel->object, "phases"), phase, 0));
-        }
-        json_real_set(time, samples_median(job, &times));
+    json_object_foreach(json_object_get(round->object, "phases"), phase, time) {
+        json_object_set_new(sums, phase, json_real(json_number_at(sums, phase, 0) + json_number_value(time)));
     }
 }
 
-Record *record_merge(Job *job, Record *const *records, int count) {
-    Record *merged = records[0];
+void record_add_round(Job *job, Record *merged, const Record *round) {
     for (int k = 0; k < merged->kernels.count; k++) {
         TrackedKernel *kernel = merged->kernels.items[k];
-        Samples medians = {0};
-        for (int i = 0; i < count; i++) {
-            const TrackedKernel *part = record_find(records[i], kernel->name);
-            if (part && part->error)
-                kernel->error = part->error;
-            else if (part && part->ms.count)
-                PUSH(job, medians, samples_median(job, &part->ms));
-        }
-        kernel->ms = medians;
-        merge_phases(job, kernel, records, count);
+        const TrackedKernel *part = record_find(round, kernel->name);
+        if (part && part->error && !kernel->error)
+            kernel->error = job_format(job, "%s", part->error);
+        if (!part || !part->ms.count)
+            continue;
+        PUSH(job, kernel->ms, samples_median(job, &part->ms));
+        add_phases(kernel, part);
     }
-    Samples yardstick = {0};
-    for (int i = 0; i < count; i++)
-        if (records[i]->yardstick_ms.count)
-            PUSH(job, yardstick, samples_median(job, &records[i]->yardstick_ms));
-    merged->yardstick_ms = yardstick;
-    return merged;
+    if (round->yardstick_ms.count)
+        PUSH(job, merged->yardstick_ms, samples_median(job, &round->yardstick_ms));
 }

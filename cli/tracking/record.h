@@ -13,7 +13,8 @@ typedef struct TrackedKernel {
     const char *name;
     const char *error; // null if it compiled
     json_t *object;
-    Samples ms; // one for each round, less the time that it was preempted
+    bool has_samples; // else `ms` holds only the median
+    Samples ms;       // one for each round, less the time that it was preempted
 } TrackedKernel;
 
 typedef struct Record {
@@ -27,8 +28,10 @@ typedef struct Record {
 Record *record_read(Job *job, const char *path);
 const TrackedKernel *record_find(const Record *record, const char *name);
 
-// One record from those of several processes, each of which counts as a single round.
-Record *record_merge(Job *job, Record *const *records, int count);
+// One record from those of several processes, each of which counts as a single round. The first of them gives the
+// kernels and their counts. `job` is the merged record's.
+Record *record_without_rounds(Job *job, const char *path);
+void record_add_round(Job *job, Record *merged, const Record *round);
 
 // A member by its dotted path, such as `layout_cache.misses`, or null.
 const json_t *record_member(Job *job, const json_t *object, const char *path);

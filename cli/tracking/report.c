@@ -7,6 +7,7 @@
 
 static const char *const VERDICT_NAMES[] = {
     [VERDICT_SAME] = "same",
+    [VERDICT_INCONCLUSIVE] = "inconclusive",
     [VERDICT_IMPROVED] = "improved",
     [VERDICT_REGRESSED] = "regressed",
     [VERDICT_NEWLY_FAILS] = "newly fails",
@@ -33,12 +34,20 @@ static const char *figure(Job *job, double value) {
 }
 
 // Names and messages come from files, and must not break a row.
-static const char *first_line(Job *job, const char *text) {
-    char *line = job_copy(job, text, strcspn(text, "\n"));
+static const char *on_one_line(Job *job, const char *text) {
+    char *line = job_format(job, "%s", text);
     for (char *at = line; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = ' ';
     return line;
+}
+
+static const char *first_line(Job *job, const char *text) {
+    return on_one_line(job, job_copy(job, text, strcspn(text, "\n")));
+}
+
+static bool has_changed(const Change *change) {
+    return change->verdict == VERDICT_REGRESSED || change->verdict == VERDICT_IMPROVED;
 }
 
 static const char *describe_verdict(Job *job, const Change *change) {
@@ -46,7 +55,7 @@ static const char *describe_verdict(Job *job, const Change *change) {
     text_add(&text, VERDICT_NAMES[change->verdict]);
     if (change->verdict == VERDICT_REGRESSED && change->phase)
         text_printf(&text, ", most in %s", change->phase);
-    if (change->verdict != VERDICT_SAME && change->cause)
+    if (has_changed(change))
         text_printf(&text, "; %s", change->cause);
     if (change->error)
         text_printf(&text, ": %s", change->error);
@@ -75,8 +84,30 @@ static const Row *make_rows(Job *job, const Comparison *comparison) {
 }
 
 static const char *summary(Job *job, const Comparison *comparison) {
-    int count = comparison->regressions;
-    return count ? job_format(job, "%d regression%s", count, count == 1 ? "" : "s") : "No regression";
+    int regressions = comparison_regressions(comparison), failing = comparison->counts[VERDICT_STILL_FAILS];
+    if (regressions)
+        return job_format(job, "%d regression%s", regressions, regressions == 1 ? "" : "s");
+    if (failing)
+        return job_format(job, failing == 1 ? "%d kernel still fails" : "%d kernels still fail", failing);
+    return comparison->counts[VERDICT_INCONCLUSIVE] ? "Inconclusive" : "No regression";
+}
+
+// A sentence for each kind of kernel about which the comparison says nothing.
+static Strings reservations(Job *job, const Comparison *comparison) {
+    static const char *const openings[VERDICT_COUNT] = {
+        [VERDICT_INCONCLUSIVE] = "Too noisy to tell, so inconclusive without more --runs",
+        [VERDICT_FIXED] = "Not compared, since it failed in the old record",
+        [VERDICT_ADDED] = "Not compared, since only the new record has it",
+        [VERDICT_MISSING] = "Not compared, since only the old record has it",
+    };
+    Strings sentences = {0};
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        if (!openings[verdict] || !comparison->counts[verdict])
+            continue;
+        const char *names = comparison_names(job, comparison, verdict);
+        PUSH(job, sentences, on_one_line(job, job_format(job, "%s: %s.", openings[verdict], names)));
+    }
+    return sentences;
 }
 
 const char *report_table(Job *job, const Comparison *comparison) {
@@ -91,6 +122,9 @@ const char *report_table(Job *job, const Comparison *comparison) {
             text_printf(&out, "%*s%s", is_figure(column) ? widths[column] : -widths[column], rows[i].cells[column],
                         column == VERDICT ? "\n" : "  ");
     text_printf(&out, "\n%s: %s.\n", summary(job, comparison), comparison->method);
+    Strings sentences = reservations(job, comparison);
+    for (int i = 0; i < sentences.count; i++)
+        text_printf(&out, "%s\n", sentences.items[i]);
     return text_string(&out);
 }
 
@@ -107,7 +141,7 @@ const char *report_markdown(Job *job, const Comparison *comparison) {
     Text out = {.job = job};
     text_printf(&out, "### Compile time: %s\n\n", summary(job, comparison));
     for (int i = 0; i <= comparison->changes.count; i++) {
-        const char *stress = i && verdict_is_regression(comparison->changes.items[i - 1].verdict) ? "**" : "";
+        const char *stress = i && verdict_fails(comparison->changes.items[i - 1].verdict) ? "**" : "";
         for (int column = 0; column < COLUMNS; column++) {
             text_printf(&out, "| %s", column == VERDICT ? stress : "");
             add_markdown(&out, rows[i].cells[column]);
@@ -118,6 +152,12 @@ const char *report_markdown(Job *job, const Comparison *comparison) {
     text_add(&out, "\n");
     add_markdown(&out, comparison->method);
     text_add(&out, ".\n");
+    Strings sentences = reservations(job, comparison);
+    for (int i = 0; i < sentences.count; i++) {
+        text_add(&out, "\n");
+        add_markdown(&out, sentences.items[i]);
+        text_add(&out, "\n");
+    }
     for (int i = 0; i < comparison->warnings.count; i++) {
         text_add(&out, "\nWarning: ");
         add_markdown(&out, first_line(job, comparison->warnings.items[i]));
@@ -130,12 +170,12 @@ static json_t *describe_change(const Change *change) {
     json_t *object =
         json_pack("{ss ss ss* ss* ss* ss*}", "name", change->name, "verdict", VERDICT_NAMES[change->verdict], "metric",
                   change->metric, "phase", change->verdict == VERDICT_REGRESSED ? change->phase : NULL, "cause",
-                  change->verdict != VERDICT_SAME ? change->cause : NULL, "error", change->error);
+                  has_changed(change) ? change->cause : NULL, "error", change->error);
     if (change->has_figures) {
         json_object_set_new(object, "old", json_real(change->old_value));
         json_object_set_new(object, "new", json_real(change->new_value));
     }
-    if (change->p_grown + change->p_shrunk > 0)
+    if (change->p_grown + change->p_shrunk > 0 && !change->lacks_spread)
         json_object_set_new(object, "p", json_real(change->p_grown));
     return object;
 }
@@ -151,7 +191,9 @@ json_t *report_json(Job *job, const Comparison *comparison) {
     }
     for (int i = 0; i < comparison->warnings.count; i++)
         json_array_append_new(warnings, json_text(comparison->warnings.items[i]));
-    return json_keep(job, json_pack("{si si so so so? so}", "version", 1, "regressions", comparison->regressions,
-                                    "method", json_text(comparison->method), "warnings", warnings, "suite", suite,
-                                    "kernels", kernels));
+    return json_keep(job, json_pack("{si si si si so so so? so}", "version", 1, "regressions",
+                                    comparison_regressions(comparison), "still_failing",
+                                    comparison->counts[VERDICT_STILL_FAILS], "inconclusive",
+                                    comparison->counts[VERDICT_INCONCLUSIVE], "method", json_text(comparison->method),
+                                    "warnings", warnings, "suite", suite, "kernels", kernels));
 }

@@ -19,21 +19,23 @@ static const char *ptx_of(Job *job, tilec_variant *variant) {
     return ptx;
 }
 
-static void compile_all(Job *job, void *data) {
-    const Worker *worker = data;
-    for (int i = 0; i < worker->count * worker->runs; i++) {
-        const Launch *launch = worker->launches[(worker->first + i) % worker->count];
-        tilec_request request = launch->request;
-        request.flags &= ~(unsigned)TILEC_EMPTY_LAYOUT_CACHE;
-        if (strcmp(ptx_of(job, variant_compile(job, launch->kernel, &request)), ptx_of(job, launch->variant)) != 0)
-            job_fail(job, STATUS_INTERNAL, "internal error: the PTX of %s differs between threads",
-                     tilec_kernel_name(launch->kernel));
-    }
+static void compile_one(Job *job, void *data) {
+    const Launch *launch = data;
+    tilec_request request = launch->request;
+    request.flags &= ~(unsigned)TILEC_EMPTY_LAYOUT_CACHE;
+    if (strcmp(ptx_of(job, variant_compile(job, launch->kernel, &request)), ptx_of(job, launch->variant)) != 0)
+        job_fail(job, STATUS_INTERNAL, "internal error: the PTX of %s differs between threads",
+                 tilec_kernel_name(launch->kernel));
 }
 
 static void *work(void *data) {
     Worker *worker = data;
-    job_run(worker->job, compile_all, worker);
+    for (int i = 0; i < worker->count * worker->runs; i++) {
+        const Launch *launch = worker->launches[(worker->first + i) % worker->count];
+        if (job_run(worker->job, compile_one, (void *)launch) != STATUS_OK)
+            break;
+        job_release(worker->job);
+    }
     return NULL;
 }
 

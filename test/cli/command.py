@@ -28,6 +28,15 @@ class CommandTest(unittest.TestCase):
         self.assertEqual(done.returncode, status, f"tilec {' '.join(map(str, words))[:300]}\n{done.stderr}")
         return done
 
+    def peak_bytes(self, *words):
+        # A sanitizer's quarantine would count as memory in use.
+        environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        child = subprocess.Popen([TILEC, *words], cwd=self.folder, env=environment, **quiet)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        self.assertEqual(child.returncode, 0)
+        return usage.ru_maxrss << 10
+
     def refuses(self, *words, status=2, saying):
         done = self.tilec(*words, status=status)
         self.assertIn(saying, done.stderr)

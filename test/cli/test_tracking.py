@@ -32,6 +32,23 @@ class Compare(CommandTest):
         scattered = [2.0, 4.1, 2.7, 3.9, 3.1]
         self.compare([kernel("a", scattered)], [kernel("a", scattered, 1.2)], status=0)
 
+    def test_samples_that_cannot_tell_are_inconclusive(self):
+        scattered = [2.0, 4.1, 2.7, 3.9, 3.1]
+        for old, new, scale in [
+            (scattered, scattered, 1.4),
+            (scattered, scattered, 1),
+            ([3], [3], 1.3),
+            (QUIET, [3], 1),
+        ]:
+            records = [kernel("noisy", old), kernel("calm")], [kernel("noisy", new, scale), kernel("calm")]
+            for form in ("table", "markdown"):
+                text = self.compare(*records, f"--format={form}", status=0).stdout
+                self.assertRegex(text, r"inconclusive without more --runs: noisy\b")
+                self.assertNotIn("No regression", text)
+            verdicts = [each["verdict"] for each in self.report(*records, status=0)["kernels"]]
+            self.assertEqual(verdicts, ["inconclusive", "same"])
+        self.compare([kernel("a", [3])], [kernel("a", [6])], status=1)
+
     def test_a_regression_names_its_kernel_and_phase(self):
         done = self.compare([kernel("a"), kernel("b")], [kernel("a", AGAIN), kernel("b", AGAIN, 1.2)], status=1)
         self.assertRegex(done.stdout, r"\nb .*regressed, most in assign_layouts")
@@ -58,7 +75,7 @@ class Compare(CommandTest):
         samples = [2.0, 2.5, 3.0, 3.5, 4.0]
         old, new = ([kernel(f"k{i}", samples[i:] + samples[:i], scale) for i in range(5)] for scale in (1, 1.15))
         report = self.report(old, new, status=1)
-        self.assertEqual({each["verdict"] for each in report["kernels"]}, {"same"})
+        self.assertEqual({each["verdict"] for each in report["kernels"]}, {"inconclusive"})
         self.assertEqual(report["suite"]["verdict"], "regressed")
 
     def test_a_slower_or_busier_machine_is_no_regression(self):
@@ -90,6 +107,26 @@ class Compare(CommandTest):
         self.assertEqual(report["regressions"], 1)
         self.assertIn("no kernel in common", self.compare([kernel("a")], [kernel("b")], status=1).stderr)
 
+    def test_any_kernel_that_fails_fails_the_comparison(self):
+        broken = {"name": "b", "error": "k.py:1:1: error: no"}
+        for old, saying in [([kernel("a")], "newly fails"), ([kernel("a"), broken], "still fails")]:
+            done = self.compare(old, [kernel("a"), broken], "--metric=ptx_bytes", status=1)
+            self.assertIn(f"{saying} to compile: b", done.stderr)
+            self.assertNotIn("No regression", done.stdout)
+
+    def test_what_was_not_compared_is_named(self):
+        done = self.compare(
+            [kernel("a", arch="sm_80"), kernel("b")], [kernel("a", arch="sm_89"), kernel("c")], status=0
+        )
+        self.assertIn("only the old record has it: b.", done.stdout)
+        self.assertIn("only the new record has it: c.", done.stdout)
+        self.assertIn("the target differ for a", done.stderr)
+
+    def test_a_long_history_takes_the_memory_of_a_short_one(self):
+        self.write("r.json", {"kernels": [kernel(f"k{i}") for i in range(300)]})
+        short, long = (self.peak_bytes("compare", *["r.json"] * count, "--svg=history.svg") for count in (3, 100))
+        self.assertLess(long - short, 10 << 20)  # the records' trees would take 60 MiB
+
     def test_it_says_what_changed(self):
         old, slower = [kernel("a", source_hash="1")], kernel("a", AGAIN, 2, source_hash="1")
         self.assertIn("source changed", self.compare(old, [slower | {"source_hash": "2"}], status=1).stdout)
@@ -120,8 +157,10 @@ class Compare(CommandTest):
 
 
 class Track(CommandTest):
-    def track(self, suite, *options):
-        self.tilec("track", self.write("suite/suite.json", suite), "-o", "record.json", "--runs=2", *options)
+    def track(self, suite, *options, status=0):
+        self.tilec(
+            "track", self.write("suite/suite.json", suite), "-o", "record.json", "--runs=2", *options, status=status
+        )
         return self.read_json("record.json")
 
     def test_a_record_has_samples_phases_and_counts(self):
@@ -134,7 +173,7 @@ class Track(CommandTest):
 
     def test_a_failing_kernel_is_recorded_and_the_rest_go_on(self):
         suite = [{"name": "bad", "file": str(ADD), "args": {"BLOCK": 1000}}, {"file": "gone.py"}, str(ADD), str(ADD)]
-        bad, gone, good, again = self.track(suite)["kernels"]
+        bad, gone, good, again = self.track(suite, status=1)["kernels"]
         self.assertIn("add.tile:", bad["error"])
         self.assertIn("gone.py", gone["error"])
         self.assertEqual((again["name"], again["ptx_bytes"]), (good["name"] + "#2", good["ptx_bytes"]))
@@ -163,6 +202,13 @@ class Track(CommandTest):
         (self.folder / "other").chmod(0o755)
         self.assertIn("regressed", self.tilec("compare", TILEC, "./other", *options, status=1).stdout)
         self.refuses("compare", TILEC, "./nothing", *options, status=1, saying="cannot run ./nothing")
+
+    def test_two_builds_name_a_kernel_that_fails_once(self):
+        suite = self.write("s.json", [str(ADD), {"name": "bad", "file": str(ADD), "args": {"BLOCK": 1000}}])
+        done = self.tilec("compare", TILEC, TILEC, "--suite", suite, "--runs=2", status=1)
+        self.assertRegex(done.stdout, r"\nbad +still fails")
+        self.assertEqual(done.stderr.count("bad fails:"), 1)
+        self.refuses("compare", TILEC, TILEC, "--suite", suite, "--device=cuda", status=3, saying="made no record")
 
     def test_what_is_no_suite_is_refused(self):
         for content, saying in [({}, "is no suite"), ([], "no kernel"), ([{}], 'no "file"'), ("[1,", "not JSON")]:
