@@ -9,19 +9,29 @@ from launches import Launch
 PASSED, FAILED, TOO_LARGE, REFUSED = "passed", "failed", "too large", "refused"
 CONTEXT_LOST = 7
 
-# What a kernel's PTX shows of the paths that it took through the compiler.
+# What a kernel's explanation, layout IR or PTX shows of the paths that it took through the compiler.
 PATHS = {
-    "mma.sync": "mma.sync",
-    "wgmma": "wgmma.mma_async",
-    "cp.async": "cp.async.commit_group",
-    "TMA loads": "mbarrier::complete_tx",
-    "margins": "cp.async.wait_all;\n\tfence.proxy.async",
-    "TMA stores": "cp.async.bulk.commit_group",
-    "a producer warpgroup": "setmaxnreg",
-    "turns": "bar.arrive",
-    "stmatrix": "stmatrix",
-    "shuffles": "shfl.sync",
-    "atomics": "atom.",
+    "dots by multiply-adds": r": multiply-adds",
+    "mma.sync": r"mma\.sync\.aligned",
+    "wgmma from shared memory": r"wgmma, the left operand from shared memory(?! through)",
+    "wgmma from registers": r"wgmma, the left operand from registers",
+    "wgmma through registers": r"wgmma, the left operand from shared memory through registers",
+    "dots in flight": r"in flight while other work",
+    "cp.async rings": r"prefetched by cp\.async",
+    "a producer warp": r"warps and a producer",
+    "a producer warpgroup": r"setmaxnreg",
+    "persistence": r"a producer, persistent",
+    "TMA loads": r"mbarrier::complete_tx",
+    "margins": r"cp\.async\.wait_all;\s+fence\.proxy\.async",
+    "TMA stores": r"cp\.async\.bulk\.commit_group",
+    "turns": r"bar\.arrive",
+    "ldmatrix": r"ldmatrix\.",
+    "stmatrix": r"stmatrix\.",
+    "shuffles": r"shfl\.sync",
+    "redux": r"redux\.sync",
+    "128-bit accesses": r": 128-bit accesses",
+    "guarded divisions": r"constant 2147483647 : i32\[(?s:.*)= (rem|div) ",
+    "atomics": r"\batom\.",
 }
 
 
@@ -61,9 +71,9 @@ class Checker:
         """Yields a verdict on tilec, and then, if there is a peer and tilec passed, one on that."""
         launch = Launch(case.text, self.tilec)
         try:
-            result, ptx = self.device.run(case.text, launch, int(case.architecture[3:5]))
+            result, code = self.device.run(case.text, launch, int(case.architecture[3:5]))
             expected, _ = self.reference.run(case.text, launch)
-            paths = tuple(path for path, mark in PATHS.items() if mark in ptx)
+            paths = tuple(path for path, mark in PATHS.items() if re.search(mark, code))
             verdict = verdict_on_result(launch.difference(result, expected), paths)
         except abi.TilecError as error:
             verdict = verdict_on_error(error)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from generator import DISAGREEMENTS
 
 GAP = 256  # between buffers: it aligns them, and shows a stray store
 
@@ -39,7 +40,7 @@ def content_of(tilec, name, value):
 
 
 class Launch:
-    """`arguments` holds an integer or a Buffer for each parameter, in order."""
+    """`arguments` holds an integer or a Buffer for each parameter, in order. Two parameters may share a Buffer."""
 
     def __init__(self, text, tilec):
         decorator = next(line for line in text.splitlines() if line.startswith("@tilec.launch"))
@@ -47,17 +48,20 @@ class Launch:
         self.source = text.replace(decorator, "").replace("import tilec", "")
         self.grid = [int(extent) for extent in f"{ast.literal_eval(keywords['grid'])},1,1".split(",")[:3]]
         self.warps, self.stages = (ast.literal_eval(keywords[name]) for name in ("num_warps", "num_stages"))
-        self.arguments, end = [], GAP
+        self.arguments, self.buffers, end = [], {}, GAP
         for keyword in keywords["args"].keywords:
             value = ast.literal_eval(keyword.value)
-            if isinstance(value, str):
+            if value in self.buffers:
+                value = self.buffers[value]
+            elif isinstance(value, str):
                 type = value.split("(")[1].split(",")[0]
-                value = Buffer(keyword.arg, type, content_of(tilec, keyword.arg, value), end)
+                value = self.buffers[keyword.arg] = Buffer(
+                    keyword.arg, type, content_of(tilec, keyword.arg, value), end
+                )
                 end += value.content.nbytes + 2 * GAP - 1 & -GAP
             self.arguments.append(value)
-        self.buffers = [argument for argument in self.arguments if isinstance(argument, Buffer)]
         self.block = np.zeros(end, np.uint8)
-        for buffer in self.buffers:
+        for buffer in self.buffers.values():
             self.elements(self.block, buffer)[:] = buffer.content
 
     @staticmethod
@@ -66,10 +70,12 @@ class Launch:
 
     def difference(self, result, reference):
         """None if two blocks agree. Only the sign of a zero may differ, since it follows the order of a sum."""
+        if DISAGREEMENTS in self.buffers and self.elements(reference, self.buffers[DISAGREEMENTS]).any():
+            return "two ways to compute one value disagree, even in the reference"
         if np.array_equal(result, reference):
             return None
         outside = result != reference
-        for buffer in self.buffers:
+        for buffer in self.buffers.values():
             outside[buffer.offset : buffer.offset + buffer.content.nbytes] = False
             ours, theirs = self.elements(result, buffer), self.elements(reference, buffer)
             our_bits, their_bits = ours.view(f"u{ours.itemsize}"), theirs.view(f"u{ours.itemsize}")

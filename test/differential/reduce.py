@@ -57,10 +57,10 @@ def tidied(tree):
         length, read = len(ast.dump(kernel)), names_read(kernel)
         for block in blocks(kernel):
             block[:] = [line for line in block if is_needed(line, read)] or [ast.Pass()]
+    [launch] = [keyword.value for keyword in kernel.decorator_list[0].keywords if keyword.arg == "args"]
+    read |= {ast.literal_eval(argument.value) for argument in launch.keywords if argument.arg in read}  # aliases
     kernel.args.args = [parameter for parameter in kernel.args.args if parameter.arg in read]
-    for keyword in kernel.decorator_list[0].keywords:
-        if keyword.arg == "args":
-            keyword.value.keywords = [argument for argument in keyword.value.keywords if argument.arg in read]
+    launch.keywords = [argument for argument in launch.keywords if argument.arg in read]
     tree.body[:-1] = [item for item in tree.body[:-1] if not isinstance(item, ast.FunctionDef) or item.name in read]
     return ast.unparse(tree) + "\n"
 

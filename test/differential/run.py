@@ -14,14 +14,16 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from checks import FAILED, PASSED, TOO_LARGE, Case, Checker
-from generator import Settings, generate
+from checks import FAILED, PASSED, PATHS, TOO_LARGE, Case, Checker
+from generator import HAZARDS, Settings, generate
 from reduce import reduce
 from workers import Pool
 
 ARCHITECTURES = ["sm_90a", "sm_80", "sm_90a", "sm_89", "sm_90a", "sm_86"]
 COMPILERS = ["tilec", "Triton"]
 PROGRESS_SECONDS = 15
+# The shares of kernels that may go unchecked. One in a thousand is too large, and Triton refuses two in a hundred.
+MOST_TOO_LARGE, MOST_LOST_BY_TRITON = 0.02, 0.1
 
 
 def kind_of(verdict):
@@ -33,7 +35,9 @@ class Tally:
         self.outcomes = {compiler: Counter() for compiler in COMPILERS}
         self.causes, self.paths = Counter(), Counter()
 
-    def add(self, verdicts):
+    def add(self, case, verdicts):
+        if verdicts[0].outcome == PASSED and (noted := re.match(r"# Hazards: (.*)", case.text)):
+            self.paths.update(name for name in noted[1].split() if name in HAZARDS)
         for compiler, verdict in zip(COMPILERS, verdicts):
             self.outcomes[compiler][verdict.outcome] += 1
             self.paths.update(verdict.paths)
@@ -48,12 +52,20 @@ class Tally:
             print(f"{count:6} {compiler} {outcome}: {cause}")
         print(f"kernels with: {listed(self.paths)}\n{self.totals()}")
 
-    def is_success(self):
-        """Where Triton gives another result, one of the two is wrong. Its refusals and crashes are only counted."""
+    def complaints(self, wanted_paths):
+        """Why the run fails. Where Triton gives another result, one of the two is wrong."""
         ours, theirs = self.outcomes.values()
-        if theirs and (theirs[FAILED] or not theirs[PASSED]):
-            return False
-        return ours[PASSED] and ours[PASSED] + ours[TOO_LARGE] == ours.total()
+        if ours[PASSED] + ours[TOO_LARGE] < ours.total() or theirs[FAILED]:
+            yield "some kernels failed"
+        if not ours[PASSED]:
+            yield "no kernel passed"
+        if ours[TOO_LARGE] > max(1, MOST_TOO_LARGE * ours.total()):
+            yield f"{ours[TOO_LARGE]} of {ours.total()} kernels were too large to check"
+        lost = theirs.total() - theirs[PASSED]
+        if theirs and (not theirs[PASSED] or lost > max(1, MOST_LOST_BY_TRITON * theirs.total())):
+            yield f"Triton gave no result for {lost} of {theirs.total()} kernels"
+        if missed := [path for path in wanted_paths if not self.paths[path]]:
+            yield f"no kernel passed with: {', '.join(missed)}"
 
 
 def listed(counts):
@@ -67,7 +79,8 @@ def cases_of(options):
         yield Case(path.stem, text[noted.end() if noted else 0 :], options.arch or (noted[1] if noted else "sm_90a"))
     for seed in range(options.first, options.first + options.count * (not options.files)):
         architecture = options.arch or ARCHITECTURES[seed % len(ARCHITECTURES)]
-        settings = Settings(architecture, options.device == "cuda", options.triton, options.products)
+        has_gpu = options.device == "cuda"
+        settings = Settings(architecture, has_gpu, options.triton, options.products, tuple(options.hazards))
         yield Case(f"seed_{seed}", generate(seed, settings), architecture)
 
 
@@ -96,14 +109,18 @@ def parse_options():
     parser.add_argument("--triton", action="store_true", help="also run Triton's code for each kernel, on the GPU")
     parser.add_argument("--arch", choices=sorted(set(ARCHITECTURES)), help="default: each in turn")
     parser.add_argument("--products", action="store_true", help="only aligned matrix products, as TMA takes")
+    parser.add_argument("--hazards", nargs="*", choices=HAZARDS, default=HAZARDS, help="only these, and more often")
+    parser.add_argument("--every-path", action="store_true", help="fail if a code path or a hazard is never reached")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--count", type=int, help="default: 100, or no end under --seconds")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop after this long")
     parser.add_argument("--reduce", action="store_true", help="shrink each failing kernel, at the end")
     parser.add_argument("--keep", type=Path, default=Path("build/differential"), help="where failing kernels go")
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one kernel and one compiler")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
+    if options.count is None:
+        options.count = 100 if options.seconds == float("inf") else sys.maxsize // 2
     if options.triton and options.device != "cuda":
         parser.error("--triton needs --device cuda")
     return options
@@ -116,7 +133,7 @@ def main():
     new_pool = lambda jobs: Pool(jobs, lambda: Checker(options.tilec.resolve(), options.device, peer), options.timeout)
     with new_pool(options.jobs) as pool:
         for case, verdicts in pool.check(cases_of(options), start + options.seconds):
-            tally.add(verdicts)
+            tally.add(case, verdicts)
             if verdicts[-1].outcome not in (PASSED, TOO_LARGE):
                 keep(case, verdicts, options.keep)
                 failures.append((case, verdicts))
@@ -129,7 +146,10 @@ def main():
     with new_pool(1) as pool:
         for case, verdicts in failures if options.reduce else []:
             keep(reduced(case, verdicts, pool), verdicts, options.keep)
-    return 0 if tally.is_success() else 1
+    complaints = list(tally.complaints([*PATHS, *options.hazards] if options.every_path else []))
+    for complaint in complaints:
+        print(f"error: {complaint}", file=sys.stderr)
+    return 1 if complaints else 0
 
 
 if __name__ == "__main__":

@@ -9,10 +9,11 @@ import time
 import unittest
 from pathlib import Path
 
-from checks import PASSED, Case, Verdict
+from checks import PASSED, REFUSED, TOO_LARGE, Case, Verdict
+from run import Tally
 from workers import CRASHED, TIMED_OUT, Pool
 
-TILEC = sys.argv.pop(1)
+RUN = [sys.executable, "-B", Path(__file__).with_name("run.py"), "--tilec", sys.argv.pop(1)]
 
 # The devices add in different orders, so `total` differs in its last bits.
 INEXACT = """import tilec
@@ -44,13 +45,33 @@ class RunnerTest(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "inexact.tile")
             path.write_text(INEXACT)
-            command = [sys.executable, "-B", Path(__file__).with_name("run.py"), "--tilec", TILEC, "--keep", folder]
-            done = subprocess.run([*command, "--reduce", path], capture_output=True, text=True)
+            done = subprocess.run([*RUN, "--keep", folder, "--reduce", path], capture_output=True, text=True)
             self.assertEqual(done.returncode, 1, done.stderr)
             kept = path.read_text()
             self.assertRegex(kept, r"^# sm_90a: tilec failed: the result differs .* total\[")
             self.assertIn("cumsum", kept)
             self.assertNotIn("copy", kept)
+
+    def test_a_disagreement_fails_though_the_devices_agree(self):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "disagrees.tile")
+            path.write_text(INEXACT.replace("copy", "disagreements").replace("tl.cumsum", "tl.maximum"))
+            done = subprocess.run([*RUN, "--keep", folder, path], capture_output=True, text=True)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn("two ways to compute one value disagree", done.stdout)
+
+    def test_unchecked_kernels_and_missed_paths_fail(self):
+        def complaints(others, wanted=("redux",)):
+            tally = Tally()
+            for verdicts in [[Verdict(PASSED, paths=("redux",))]] * 100 + others:
+                tally.add(Case("", "", ""), verdicts)
+            return " ".join(tally.complaints(wanted))
+
+        self.assertEqual(complaints([[Verdict(TOO_LARGE)]]), "")
+        self.assertIn("5 of 105 kernels were too large", complaints([[Verdict(TOO_LARGE)]] * 5))
+        self.assertIn("no kernel passed with: turns", complaints([], ("redux", "turns")))
+        refusals = [[Verdict(PASSED), Verdict(outcome)] for outcome in (PASSED, REFUSED, REFUSED)]
+        self.assertIn("Triton gave no result for 2 of 3", complaints(refusals))
 
     def test_a_lost_worker_costs_one_kernel(self):
         with Pool(1, Unreliable, timeout=2) as pool:

@@ -21,6 +21,8 @@ from triton.runtime.cache import triton_key
 triton_key()
 triton.knobs.compilation.disable_line_info = True
 
+INTEGERS = {"i32": c.c_int32, "i64": c.c_int64}
+
 
 @dataclass
 class Tensor:
@@ -54,7 +56,7 @@ def run(device, launch, compiled):
     metadata = compiled.metadata
     base = device.place(launch.block, metadata.global_scratch_size * math.prod(launch.grid))
     parameters = [
-        c.c_uint64(base + argument.offset) if isinstance(argument, Buffer) else c.c_int32(argument)
+        c.c_uint64(base + argument.offset) if isinstance(argument, Buffer) else INTEGERS[type](argument)
         for argument, type in zip(launch.arguments, compiled.src.signature.values())
         if type != "constexpr"
     ]

@@ -1,6 +1,6 @@
 """Loads, stores and atomics. No two programs touch the same cell, but through atomics that commute."""
 
-from .addresses import WIDEST_PITCH, Addresses
+from .addresses import TOP, WIDEST_PITCH, Addresses
 from .tiles import (
     BF16,
     FP8,
@@ -14,6 +14,7 @@ from .tiles import (
     SMALL,
     U32,
     U64,
+    along,
     flat_indices,
     positions,
     size,
@@ -22,6 +23,7 @@ from .tiles import (
 INTEGER_UPDATES = ["add", "add", "max", "min", "xor", "or", "and"]
 UPDATES = dict.fromkeys((I32, U32, I64, U64), INTEGER_UPDATES)
 UPDATES |= {FP32: ["add", "add", "max", "min"], FP64: ["add"], FP16: ["add"], BF16: ["add"]}
+DISAGREEMENTS = "disagreements"  # a parameter that must stay zero, on every device
 UNWRITTEN = 3  # every type holds it, and it decides no maximum or minimum alone
 
 
@@ -30,9 +32,35 @@ class Accesses(Addresses):
         super().__init__(*arguments)
         self.written: dict[str, int] = {}
 
+    def load_unless_spare(self, shape, type):
+        axis = self.random.randrange(len(shape))
+        pointers = self.moving_pointers(shape, type, {axis: self.spare_coordinates(shape[axis])})
+        mask = "is_live" + (f" & ({self.mask(shape)})" if self.chance(0.3) else "")
+        return self.define(f"tl.load({pointers}, mask={mask}, other={0.0 if type.is_float else 0})", shape, type)
+
+    def load_through_table(self, shape, type):
+        """The table starts at an odd element, so its load is narrow whatever the hint says."""
+        rows = f"tl.load({self.input(I32)} + {self.pick([1, 3])} + ({self.falsely_hinted(shape[0])})) + {SMALL}"
+        return self.define(f"tl.load({self.moving_pointers(shape, type, {0: rows})})", shape, type)
+
+    def load_up_to_wrap(self, shape, type):
+        """Offsets near the top of 32 bits, from a base that lies as far below; those that wrap are masked."""
+        near = self.number([TOP - self.pick([16, 32, 48])])
+        offsets = along(f"{near} + tl.arange(0, {shape[-1]})", len(shape) - 1, len(shape))
+        rows = "".join(f" + {positions(shape, axis)} * {WIDEST_PITCH}" for axis in range(len(shape) - 1))
+        pointers = f"{self.input(type)} - tl.cast({near}, tl.int64){rows} + {offsets}"
+        other = 0.0 if type.is_float else 0
+        return self.define(f"tl.load({pointers}, mask={offsets} >= 0, other={other})", shape, type)
+
     def load(self, shape, type, depth=0):
+        if shape and self.risks("spare-programs", 0.5):
+            return self.load_unless_spare(shape, type)
+        if shape and self.risks("false-hints", 0.3):
+            return self.load_through_table(shape, type)
+        if shape and self.risks("wrapping", 0.04):
+            return self.load_up_to_wrap(shape, type)
         options = ""
-        if self.chance(0.5):
+        if self.chance(0.8 if "wrapping" in self.allowed_hazards else 0.5):
             other = self.pick_tidy([0] * 6, [2]) + (0.0 if type.is_float else 0)
             options = f", mask={self.mask(shape)}, other={other}"
         options += self.pick_tidy(
@@ -43,9 +71,39 @@ class Accesses(Addresses):
     def corner(self, rows, columns):
         return [self.pick([self.number(choices), f"pid * 16 + {self.number(choices)}"]) for choices in (rows, columns)]
 
+    def expect_equal(self, first, second):
+        """For what the front end expands, since the reference would share its mistakes."""
+        self.arguments[DISAGREEMENTS] = "full(i32,0,1)"
+        left, right = (f"{value.name}{'.to(tl.float32)' * (value.type in FP8)}" for value in (first, second))
+        self.emit(f"tl.atomic_or({DISAGREEMENTS}, tl.max(({left} != {right}).to(tl.int32)), sem='relaxed')")
+
+    def load_wide(self, shape, type, is_descriptor):
+        """One axis has more elements or a larger offset than 32 bits hold. What lies in bounds is in the input."""
+        axis, far = self.pick([0, 1]), self.pick([TOP, 2 * TOP, 3 * TOP])
+        # The input starts at the element `first` of that axis.
+        first, offset, extent = self.pick(
+            [(0, 16, far + 48), (0, far + 16, 48), (0, 16 - far, 48), (far, far, far + 48), (far - 16, far - 16, far)]
+        )
+        strides, offsets, extents = [WIDEST_PITCH, 1], ["0", "0"], ["144", "144"]
+        offsets[axis], extents[axis] = (f"tl.cast({self.number([value])}, tl.int64)" for value in (offset, extent))
+        base = f"{self.input(type)} + {-first * strides[axis]}"
+        tensor, corner = f"{base}, [{', '.join(extents)}], {strides}", f"[{', '.join(offsets)}]"
+        if is_descriptor:
+            call = f"tl.make_tensor_descriptor({tensor}, {list(shape)}).load({corner})"
+        else:
+            call = f"tl.load(tl.make_block_ptr({tensor}, {corner}, {shape}, (1, 0)), boundary_check=(0, 1))"
+        loaded = self.define(call, shape, type)
+        row, column = (f"({offsets[i]} + {positions(shape, i)})" for i in range(2))
+        inside = f"({row} >= 0) & ({row} < {extents[0]}) & ({column} >= 0) & ({column} < {extents[1]})"
+        plain = f"tl.load({base} + {row} * {WIDEST_PITCH} + {column}, mask={inside})"
+        self.expect_equal(loaded, self.define(plain, shape, type))
+        return loaded
+
     def load_descriptor(self, shape, type, depth=0):
         if len(shape) != 2 or shape[0] > 128 or shape[1] < 16:
             return None
+        if not self.is_for_triton and self.risks("wide-blocks", 0.6):
+            return self.load_wide(shape, type, is_descriptor=True)
         bounds = f"{self.number([shape[0], 27, 200])}, {self.number([min(shape[1], 144), 48, 144], [40])}"
         descriptor = (
             f"tl.make_tensor_descriptor({self.input(type)}, [{bounds}], [{self.number([144, 160])}, 1], {list(shape)})"
@@ -62,6 +120,8 @@ class Accesses(Addresses):
     def load_block(self, shape, type, depth=0):
         if len(shape) != 2 or max(shape) > 128:
             return None
+        if not self.is_for_triton and self.risks("wide-blocks", 0.6):
+            return self.load_wide(shape, type, is_descriptor=False)
         checked = self.pick([(), (0,), (1,), (0, 1), (0, 1)])
         offsets = [[0, 0, 16] + [-16, -32] * (axis in checked) for axis in range(2)]
         # A tidy tile may start in any row.

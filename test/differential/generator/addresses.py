@@ -4,11 +4,33 @@ from .indices import Indices
 from .tiles import I32, SMALL, along, positions
 
 WIDEST_PITCH = 144
+TOP = 2**31  # where 32 bits wrap
 
 
 class Addresses(Indices):
-    def coordinates(self, extent):
+    def falsely_hinted(self, extent):
+        """Only for an axis along which no access can be wide, since that is all that Triton does with a hint."""
         line = f"tl.arange(0, {extent})"
+        wrapped = f"({self.pick(['', 'pid * 16 + '])}{line}) % {self.number([5, 12, 24, 40])}"
+        return self.pick(
+            [f"tl.max_contiguous(tl.multiple_of({wrapped}, {extent}), {extent})"] * 3
+            + [f"tl.max_contiguous({wrapped}, {extent})", f"tl.multiple_of(pid + 3, 16) + {line}"]
+        )
+
+    def spare_coordinates(self, extent):
+        """As in a grouped matmul, or one that starts from the last tile. The caller masks them by `is_live`."""
+        live = self.number([1, 1, 2])
+        self.emit(f"is_live = pid < {live}")
+        tile = self.pick([f"({live} - 1 - pid)", f"(pid // tl.minimum(2 * ({live} - pid) - 1, 1))"])
+        return f"({tile} * {extent} + tl.arange(0, {extent})) % {self.number([16, 48, 64, 96])}"
+
+    def coordinates(self, extent, is_strided=False):
+        line = f"tl.arange(0, {extent})"
+        if is_strided and self.risks("false-hints", 0.3):
+            return self.falsely_hinted(extent)
+        if self.risks("wrapping", 0.08):
+            near = TOP - self.pick([16, 16, 32, 5])
+            return f"({self.number([near])} + {line}) - {self.number([near])}"
         if self.chance(0.97 if self.is_tidy else 0.6):
             return self.pick([line, line, f"pid * 16 + {line}"])
         run = min(extent, 16)
@@ -40,7 +62,8 @@ class Addresses(Indices):
             ]
         )()
 
-    def pointers(self, shape, type):
+    def pointers(self, shape, type, coordinates=None):
+        coordinates = coordinates or {}
         axes = self.random_order(shape) if self.chance(0.4) else reversed(range(len(shape)))
         terms, stride = [], 1
         for axis in axes:
@@ -50,7 +73,8 @@ class Addresses(Indices):
                 terms.append(f"{(shape[axis] - 1) * stride} + {backwards}")
             else:
                 step = self.stride(stride) if stride > 1 or self.chance(0.2) else self.pick_tidy(["1"] * 19, ["2"])
-                terms.append(f"{along(self.coordinates(shape[axis]), axis, len(shape))} * {step}")
+                line = coordinates.get(axis) or self.coordinates(shape[axis], is_strided=stride > 1)
+                terms.append(f"{along(line, axis, len(shape))} * {step}")
             stride = min(stride * shape[axis] + self.pick_tidy([0, 0, 0, 0, 16, 16], [4, 1]), WIDEST_PITCH)
         offsets = [self.start(), *(f"({term})" for term in reversed(terms))]
         if self.chance(0.3):
@@ -66,8 +90,8 @@ class Addresses(Indices):
         self.emit(f"    {name} = {self.pick([second, f'{name} + {self.number([16, 64], [1, 2])}'])}")
         return name
 
-    def moving_pointers(self, shape, type):
-        pointers = self.pointers(shape, type)
+    def moving_pointers(self, shape, type, coordinates=None):
+        pointers = self.pointers(shape, type, coordinates)
         if self.chance(0.05):
             return self.chosen_pointers(pointers, self.pick([f"{pointers} + 32", self.pointers(shape, type)]))
         if not self.loops or self.chance(0.1):
@@ -80,8 +104,19 @@ class Addresses(Indices):
             + [lambda: self.carry(pointers, f"{{0}} + {step} if {trip} != 1 else {{0}} + {self.number([16], [2])}")]
         )()
 
+    def wrapping_bound(self, line, extent):
+        """As where the largest integer stands for "no limit". Its sum or difference wraps within the tile."""
+        gap = self.pick_tidy([max(extent // 2, 16)], [1, 3, 8])
+        high, low, limit = self.parameter(TOP - gap), self.number([gap - TOP]), self.number([0, 32], [TOP - 16])
+        moved = self.pick_tidy([f"{high} + {line}", f"{line} - {low}"], [f"{low} - {line}", f"{line} + {high} + pid"])
+        if not self.is_tidy and self.chance(0.15):
+            return f"({line} - {self.number([gap])}).to(tl.uint32) < {self.pick([16, 32, TOP + 16])}"
+        return self.pick_tidy(["{0} < {1}", "{1} > {0}", "{0} >= {1}"], ["{0} <= {1}"]).format(moved, limit)
+
     def bound(self, shape, axis):
         extent = shape[axis]
+        if self.risks("wrapping", 0.3):
+            return self.wrapping_bound(positions(shape, axis), extent)
         line, limit = positions(shape, axis), self.number([16, 16, 32, 48, extent], [extent - 1, 5, 1])
         if self.loops and self.chance(0.5):
             limit, passed = self.number([48, 96, 160], [100]), f"{self.loops[-1].trip} * {extent}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .accesses import Accesses
-from .tiles import BF16, E4M3, E5M2, FP8, FP16, FP32, FP64, I8, I32, SMALL, Type, Variable, size
+from .tiles import BF16, E4M3, E5M2, FP8, FP16, FP32, FP64, I8, I32, SMALL, Type, Variable, flat_indices, size
 
 DOT_TYPES = [FP16] * 6 + [BF16, BF16, FP32, FP32, FP32, I8, I8, E4M3, E5M2, FP64]
 SUM_TYPES = {I8: I32, FP64: FP64}
@@ -66,9 +66,38 @@ class Dots(Accesses):
     def left_operand(self, shape, type, depth):
         return self.dot_operand((*shape[:-1], self.dot_depth(shape, type)), type, depth)
 
+    def dot_of_equals(self, shape):
+        """Equal values may get one register, which a dot of several instructions must not overwrite early."""
+        type, sum_type = self.pick([(FP32, FP32)] * 5 + [(FP16, FP16), (FP16, FP32), (I8, I32)])
+        if shape[-1] >= 32 and size(shape[:-2]) * shape[-1] ** 2 <= self.most_elements and self.chance(0.3):
+            left = self.dot_operand(shape, type, 1)
+            start = f"{left.name}.to({sum_type.spelling})"
+        else:
+            fill = self.pick(["1", "2", "pid % 3"])
+            left_shape = (*shape[:-1], max(self.dot_depth(shape, type), 32))
+            left = self.define(f"tl.full({left_shape}, {fill}, {type.spelling})", left_shape, type)
+            start = f"tl.full({shape}, {fill}, {sum_type.spelling})"
+        right_shape = (*shape[:-2], left.shape[-1], shape[-1])
+        if right_shape == left.shape and self.chance(0.3):
+            right = left
+        elif len(shape) == 2 and self.chance(0.6):  # K runs along memory, so the operands keep their sides
+            rows = f"tl.load({self.input(type)} + {flat_indices(right_shape, (0, 1))})"
+            right = self.define(rows, right_shape, type)
+        else:
+            right = self.dot_operand(right_shape, type, 0)
+        bound = SMALL * SMALL * left.shape[-1] + SMALL
+        if bound > sum_type.exact_up_to:
+            return None
+        call = f"tl.dot({left.name}, {right.name}{{}}, out_dtype={sum_type.spelling})"
+        return self.define(
+            self.pick([call.format(f", {start}"), f"{call.format('')} + {start}"]), shape, sum_type, bound
+        )
+
     def dot(self, shape, type, depth):
         if not self.can_dot(shape):
             return None
+        if self.risks("equal-operands", 0.6):
+            return self.dot_of_equals(shape)
         type = self.pick(DOT_TYPES)
         call, bound = self.dot_call(self.left_operand(shape, type, depth), shape[-1], depth)
         sum_type = SUM_TYPES.get(type, FP32)
@@ -82,19 +111,21 @@ class Dots(Accesses):
     def sum_shape(self):
         if not self.is_tidy:
             return self.random_shape()
-        # Only sums this large get a whole warpgroup as their producer.
-        if self.warps == 8 and self.programs < 10 and self.chance(0.04):
-            return self.pick([(128, 256), (256, 128)])
+        if self.is_large and self.programs < 10:
+            return self.pick([(128, 256), (256, 128), (128, 64), (128, 64), (128, 32)])
         rows = self.pick([16 * self.warps] * 4 + [64, 128])
         return rows, min(max(self.most_elements // rows, 16), self.pick([*self.extents, 256]))
 
     def new_sum(self):
         shape = self.sum_shape()
         operands = self.pick(DOT_TYPES) if self.can_dot(shape) and self.chance(0.95 if self.is_tidy else 0.8) else None
+        operands = FP16 if self.is_large and self.chance(0.7) else operands
         type = SUM_TYPES.get(operands, FP32)
         if operands and self.chance(0.06):  # no prefetch may overtake this store
             self.store_private(self.load(self.random_shape(), operands))
-        resident = self.left_operand(shape, operands, 1) if operands and self.chance(0.3) else None
+        resident = (
+            self.left_operand(shape, operands, 1) if operands and self.chance(0.6 if self.is_large else 0.3) else None
+        )
         return Sum(self.define(f"tl.zeros({shape}, {type.spelling})", shape, type, 2**22), operands, resident)
 
     def attention_weights(self, query, shape):

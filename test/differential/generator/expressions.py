@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from .dots import Dots
-from .tiles import FP8, FP32, I1, I32, I64, SMALL, TYPES, flat_indices, positions, size
+from .tiles import FP8, FP32, I1, I16, I32, I64, SMALL, TYPES, U8, flat_indices, positions, size
 
 HELPERS = """
 @triton.jit
@@ -16,6 +16,16 @@ def first_of_largest(a, i, b, j):
 @triton.jit
 def compose(a, b, c, d):
     return a * c, b * c + d
+
+
+@triton.jit
+def last_of_largest(a, i, b, j):
+    return tl.maximum(a, b), tl.where(a > b, i, j)
+
+
+@triton.jit
+def last_marked(a, b):
+    return tl.where(b > 2, b, tl.where(a > 2, a, b))
 
 
 @triton.jit
@@ -41,6 +51,16 @@ FORMS = [
 ]
 INTEGER_FORMS = ["{a} ^ {b}", "~{a} & {b}", "{a} // ({b} & 63 | 1)", "{a} % ({b} & 63 | 1)", "{a} // 4 + {b} % 8"]
 INTEGER_FORMS += ["{a} << ({b} & 7)", "{a} >> ({b} & 7)"]
+
+# On four bytes at a time: the code, its constraints, and the type of its results.
+MIXING_ASSEMBLY = [
+    ("prmt.b32 $0, $1, 0, 0x0123;", "=r,r", U8),
+    ("{ .reg .b32 t; mov.b32 t, $2; prmt.b32 $0, t, 0, 0x4243; prmt.b32 $1, t, 0, 0x4041; }", "=r,=r,r", I16),
+]
+SEPARATE_ASSEMBLY = [
+    ("not.b32 $0, $1;", "=r,r", U8),
+    ("{ .reg .b32 t; mov.b32 t, $2; prmt.b32 $0, t, 0, 0x4140; prmt.b32 $1, t, 0, 0x4342; }", "=r,=r,r", I16),
+]
 
 
 class Expressions(Dots):
@@ -90,14 +110,38 @@ class Expressions(Dots):
         a, b = (self.value((*shape[:-1], shape[-1] // 2), type, depth) for _ in range(2))
         return self.define(f"tl.interleave({a.name}, {b.name})", shape, type, max(a.bound, b.bound))
 
+    def packed_assembly(self, shape, depth):
+        """A pack is neighbours wherever a thread loads that many at once. Other values are treated each by itself."""
+        if shape[-1] >= 4 and size(shape) >= 128 * self.warps and self.chance(0.7):
+            source = self.define(f"tl.load({self.input(U8)} + pid * 16 + {flat_indices(shape)})", shape, U8)
+            code, constraints, type = self.pick(MIXING_ASSEMBLY)
+        else:
+            source, (code, constraints, type) = self.value(shape, U8, depth), self.pick(SEPARATE_ASSEMBLY)
+        call = f"tl.inline_asm_elementwise({code!r}, {constraints!r}, [{source.name}], {type.spelling}, True, 4)"
+        return self.define(call, shape, type)
+
+    def ordered_reduction(self, source, axis, shape):
+        options, name = f"{axis}, {{}}, {len(source.shape) == len(shape)}", self.convert(source, I32).name
+        places = f"tl.broadcast_to({positions(source.shape, axis)}, {source.shape})"
+        forms = [
+            f"tl.reduce(({name} | 1, {name} + {places}), {options.format('compose')})[1]",
+            f"tl.reduce(({name} & 3, {places}), {options.format('last_of_largest')})[1]",
+            f"tl.reduce(({name} + {places}) % 7, {options.format('last_marked')})",
+        ]
+        return self.define(self.pick(forms), shape, I32)
+
     def reduce(self, shape, type, depth):
         axis, extent = self.random.randint(0, len(shape)), self.pick(self.extents)
+        if "ordered-reductions" in self.allowed_hazards:  # long enough for a thread to hold several stretches
+            extent = max(self.most_elements // size(shape), 1)
         whole, options = (*shape[:axis], extent, *shape[axis:]), axis
         if 1 in shape and self.chance(0.5):
             axis = shape.index(1)
             whole, options = (*shape[:axis], extent, *shape[axis + 1 :]), f"{axis}, keep_dims=True"
         if size(whole) > self.most_elements or len(whole) > 4:
             return None
+        if not self.is_for_triton and self.risks("ordered-reductions", 0.8):
+            return self.ordered_reduction(self.value(whole, type, depth), axis, shape)
         kind = self.pick(
             ["sum", "sum", "sum", "max", "min", "argmax", "argmin", "pair"]
             + ["xor_sum", "reduce_or", "both"] * (not type.is_float)
@@ -161,11 +205,14 @@ class Expressions(Dots):
         existing = [variable for variable in self.scope if variable.shape == shape and variable.type not in FP8]
         if existing and self.chance(0.35 if depth > 0 else 0.8):
             return self.convert(self.pick(existing[-6:]), type)
+        if shape and self.risks("packed-assembly", 0.25):
+            return self.convert(self.packed_assembly(shape, depth - 1), type)
         ways = (
             [self.load] * 5 + [self.load_block, self.literal, self.literal] + [self.load_descriptor] * self.chance(0.4)
         )
         if depth > 0:
             ways += [self.arithmetic] * 7 + [self.relabel, self.reduce, self.dot] * 5
+            ways += [self.reduce] * 15 * ("ordered-reductions" in self.allowed_hazards)
             ways += [self.interleave, self.scan, self.scan] + [self.shuffle, self.through_memory] * 2
         while True:
             made = self.pick(ways)(shape, type if self.chance(0.7) else self.pick(TYPES), depth - 1)

@@ -33,8 +33,8 @@ class Indices(Writer):
         return monotone("({} * {})", int.__mul__, varying, self.constant([1, 2, 4, 8, 16, 16, 32]))
 
     def divided(self, index):
-        # Triton takes what is left of a run of negative numbers to be a run too. In a kernel with a dot, tilec traps.
-        if index.low < 0 and (self.is_for_triton or (self.has_dots and "pid" in index.text)):
+        # Triton takes what is left of a run of negative numbers to be a run too.
+        if index.low < 0 and (self.is_for_triton or ("pid" in index.text and not self.risks("spare-programs", 1))):
             return index
         divisor = self.constant([1, 2, 3, 4, 8, 16, 16, 24, 32, 48] + [-1, -16] * (not self.is_for_triton))
         if self.chance(0.5):

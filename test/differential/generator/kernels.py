@@ -1,12 +1,13 @@
 """Loops, branches, and the file around them."""
 
-from .expressions import HELPERS, Expressions
-from .tiles import I32, MAX_TRIPS, MOST_PIDS, TYPES, Loop
+from .expressions import HELPERS
+from .in_place import InPlace
+from .tiles import FP32, I32, MAX_TRIPS, MOST_PIDS, TYPES, Loop
 
 CARRIED_BOUND = 64
 
 
-class Kernels(Expressions):
+class Kernels(InPlace):
     def carried_variables(self):
         """Those of the first list may be assigned anything within their bound."""
         plain = []
@@ -74,6 +75,10 @@ class Kernels(Expressions):
         self.lines[start:start] = ["    " * self.indent + line for line in loop.before]
 
     def statement(self):
+        if len(self.loops) < 2 and self.risks("in-place", 0.6):
+            self.in_place()
+        if self.indent == 1 and self.is_tidy and self.risks("equal-operands", 0.7):
+            self.store(self.dot_of_equals(self.sum_shape()) or self.load(self.random_shape(), FP32))
         if self.indent > 2 or self.chance(0.1 if self.is_tidy and self.indent == 1 else 0.4):
             self.store(self.value(self.random_shape(), self.pick(TYPES), self.pick([2, 3]) - self.is_tidy))
             return
@@ -123,6 +128,7 @@ class Kernels(Expressions):
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
         return "\n".join(
             [
+                f"# Hazards: {' '.join(sorted(self.hazards)) or 'none'}",
                 "import tilec\nimport triton\nimport triton.language as tl\n",
                 HELPERS,
                 f"\n@tilec.launch({launch}, args=dict({arguments}))",

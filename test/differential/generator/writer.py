@@ -7,6 +7,18 @@ from .tiles import FP8, SMALL, Loop, Variable, size
 
 INPUT_SIZE = 80_000
 
+# What real kernels do, and random arithmetic would almost never hit upon.
+HAZARDS = [
+    "equal-operands",  # a dot's operands and accumulator hold one value
+    "spare-programs",  # programs past the end of the work, with negative indices under their masks
+    "false-hints",  # promises that do not hold, where Triton makes no use of them
+    "in-place",  # two parameters are one buffer, and a tile is regrouped between its load and its store
+    "wrapping",  # masks and offsets that pass the end of 32 bits within a tile
+    "packed-assembly",  # inline assembly that takes several elements at once
+    "wide-blocks",  # block pointers and descriptors with 64-bit offsets and extents
+    "ordered-reductions",  # by functions that do not commute
+]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -14,6 +26,7 @@ class Settings:
     has_gpu: bool = False  # a few kernels then get grids of several waves
     is_for_triton: bool = False  # leaves out what Triton 3.6 is known to get wrong
     only_tidy: bool = False
+    hazards: tuple[str, ...] = tuple(HAZARDS)
 
 
 class Writer:
@@ -30,6 +43,9 @@ class Writer:
         self.is_tidy = self.chance(0.4 if settings.architecture == "sm_90a" else 0.1) or settings.only_tidy
         self.has_dots = self.is_tidy or self.chance(0.3)
         self.warps = self.pick_tidy([4, 4, 4, 8], [1, 1, 2, 2, 16]) if self.chance(0.98) else 16
+        # Two warpgroups with large sums or attention, which alone take turns or get a whole warpgroup as producer.
+        self.is_large = self.is_tidy and self.chance(0.2)
+        self.warps = 8 if self.is_large else self.warps
         self.stages = self.pick_tidy([2, 3, 3, 4], [1]) if self.chance(0.97) else 7
         # The simulator deals a persistent kernel's programs to three.
         self.grid = self.pick(
@@ -39,6 +55,9 @@ class Writer:
             self.grid = self.pick([(300,), (23, 19), (700,)])
         self.programs = size(self.grid)
         self.choose_extents()
+        # A hazard is frequent in a few kernels, so that the others stay free to take the fast paths.
+        self.allowed_hazards = [name for name in settings.hazards if self.chance(1.5 / len(settings.hazards))]
+        self.hazards: set[str] = set()
 
     def choose_extents(self):
         """The elements that a thread holds decide what a kernel costs to compile, so most hold few."""
@@ -60,6 +79,14 @@ class Writer:
 
     def chance(self, probability):
         return self.random.random() < probability
+
+    def risks(self, hazard, probability):
+        """Whether to write this hazard here."""
+        assert hazard in HAZARDS
+        if hazard not in self.allowed_hazards or not self.chance(probability):
+            return False
+        self.hazards.add(hazard)
+        return True
 
     def pick_tidy(self, tidy, others):
         return self.pick(tidy if self.is_tidy and self.chance(0.98) else tidy + others)
@@ -96,8 +123,9 @@ class Writer:
     def number(self, tidy, others=()):
         """A literal, or a parameter with that value."""
         value = self.pick_tidy(tidy, list(others))
-        if self.chance(0.4):
-            return str(value)
+        return str(value) if self.chance(0.4) else self.parameter(value)
+
+    def parameter(self, value):
         name = f"n{value}".replace("-", "_")
         self.arguments[name] = value
         return name
