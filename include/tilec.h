@@ -357,6 +357,9 @@ enum {
     TILEC_EMPTY_LAYOUT_CACHE = 32, // use a new one, for this compile alone
     TILEC_NO_TENSOR_MAPS = 64, // never copy through tensor maps (TMA), as for sizes or strides that those cannot hold
     TILEC_DEPENDENT_LAUNCH = 128, // on sm_90a, overlap the kernel's start with the end of the stream's previous kernel
+    // The arguments, warps and stages are a variant's own, as an exported suite has them: no decorator is applied
+    // again.
+    TILEC_COMPLETED = 256,
     TILEC_AFRESH = TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE | TILEC_EMPTY_LAYOUT_CACHE
 };
 
@@ -660,10 +663,12 @@ typedef struct tilec_progress {
 // Compiles and loads the items on background threads, and returns at once.
 TILEC_API tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
                                           tilec_warmup **warmup);
-// The same for a suite's JSON text. Each entry takes its kernel from the module with its file's path, else from the
-// one with its file's name; entries for other files or kernels are left out. `device` may be null.
+// The same for a suite's JSON text. Each entry takes its kernel from the modules that have its defines and its file's
+// path, else its file's name. Entries that match nothing are left out, and named in the log. `device` may be null.
 TILEC_API tilec_error *tilec_warmup_start_suite(tilec_context *context, tilec_device *device, const char *suite,
                                                 tilec_module *const *modules, int module_count, tilec_warmup **warmup);
+// Names an entry of the suite that was left out, and says why; null past the last. It lives as long as the warm-up.
+TILEC_API const char *tilec_warmup_left_out(const tilec_warmup *warmup, int index);
 TILEC_API tilec_progress tilec_warmup_progress(tilec_warmup *warmup);
 // Compiles that have begun still finish.
 TILEC_API void tilec_warmup_cancel(tilec_warmup *warmup);

@@ -71,12 +71,32 @@ static Code *new_code(Job *job, tilec_kernel *kernel, const Arguments *completed
     return code;
 }
 
-static Bytes identity_of(Job *job, Code *code, const Arguments *completed) {
-    Key *key = NEW(job, Key);
-    key_add(key, &code->settings, sizeof code->settings);
-    if (!code->kernel->ir_signature && !key_add_arguments(key, completed, false))
+static void make_identity(Job *job, Key *key, const tilec_kernel *kernel, const Arguments *completed,
+                          Settings settings) {
+    key->length = 0;
+    key_add(key, &settings, sizeof settings);
+    if (!kernel->ir_signature && !key_add_arguments(key, completed, false))
         job_fail(job, STATUS_INVALID, "the constant arguments pass the limit of %d KiB", KEY_CAPACITY >> 10);
-    return (Bytes){keep_bytes((Keeper){job, &code->store.arena}, key->bytes, key->length), key->length};
+}
+
+static Bytes identity_of(Job *job, Code *code, const Arguments *completed) {
+    Key key;
+    make_identity(job, &key, code->kernel, completed, code->settings);
+    return (Bytes){keep_bytes((Keeper){job, &code->store.arena}, key.bytes, key.length), key.length};
+}
+
+Code *code_find(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
+    Key key;
+    make_identity(job, &key, kernel, completed, settings);
+    Code *found = NULL;
+    pthread_mutex_lock(&context_of(kernel)->lock);
+    HASH_FIND(hh, kernel->codes, key.bytes, key.length, found);
+    if (found && found->state == CODE_COMPILING)
+        found = NULL;
+    if (found)
+        found->references++;
+    pthread_mutex_unlock(&context_of(kernel)->lock);
+    return hold(job, found);
 }
 
 // Gives the code that is listed under this identity, once it is finished; else lists `code` and gives null.
@@ -177,6 +197,9 @@ Code *code_obtain(Reading *reading, const Arguments *completed, Settings setting
 }
 
 Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
+    Code *exact = code_find(job, kernel, completed, settings);
+    if (exact && !exact->failure)
+        return exact;
     const tilec_arg *signature = kernel->ir_signature;
     if (!signature)
         signature = signature_of((Keeper){job, &job->arena}, completed);

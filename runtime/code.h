@@ -29,6 +29,8 @@ struct Code {
     bool is_listed; // in its kernel's table
     CodeState state;
 
+    MemoryEntry *first_entry; // under the memory cache's lock; null while that does not keep the code
+
     tilec_kernel *kernel;
     Settings settings;
     Arguments signature;
@@ -52,6 +54,9 @@ struct Code {
 
 // Finds the code, waits for the thread that is compiling it, or compiles it.
 Code *code_obtain(Reading *reading, const Arguments *completed, Settings settings, unsigned flags);
+
+// The finished code for this very signature, or null. Never waits.
+Code *code_find(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);
 
 // The most specialised ready code that can run these arguments, or null. Never waits.
 Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);

@@ -166,7 +166,8 @@ static void open_reader(Reading *reading, tilec_module *module) {
 static void find_kernel(Reading *reading) {
     if (!reading->info) {
         phase_enter(reading->timer, PHASE_PARSE);
-        open_reader(reading, reading->kernel->module);
+        if (!reading->reader)
+            open_reader(reading, reading->kernel->module);
         reading->info = frontend_find_kernel(reading->reader, reading->kernel->name);
         JOB_REQUIRE(reading->job, reading->info->parameter_count == reading->kernel->parameter_count);
     }
@@ -180,7 +181,7 @@ bool reading_complete(Reading *reading, const Arguments *given, int choice, tile
     Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
     for (int i = 0; i < given->rule_count; i++)
         arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
-    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description))
+    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description, &reading->doubts))
         return false;
     for (int i = 0; i < given->rule_count; i++) {
         const tilec_arg *arg = argument_at(given, i);

@@ -20,8 +20,9 @@ typedef struct Reading {
     // Set once it is first used.
     tilec_module *module;
     Reader *reader;
-    const KernelInfo *info;
-    Hasher sources; // of all the text that was read
+    const KernelInfo *info; // clear it to turn to another kernel of the module
+    int doubts;             // as frontend_complete counts them
+    Hasher sources;         // of all the text that was read
 } Reading;
 
 // As frontend_complete. `completed` gets a value for each parameter.

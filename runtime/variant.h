@@ -15,8 +15,7 @@ struct tilec_variant {
     Arena arena;
 };
 
-// A request's flag within the library: its arguments, warps and stages are what the decorators have made of them.
-enum { REQUEST_IS_COMPLETED = 1 << 30 };
+enum { REQUEST_IS_COMPLETED = TILEC_COMPLETED };
 
 static inline tilec_variant *variant_retain(tilec_variant *variant) {
     atomic_fetch_add_explicit(&variant->references, 1, memory_order_relaxed);

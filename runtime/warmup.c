@@ -1,5 +1,7 @@
 // Compiling a list of variants in the background. Each warm-up has threads of its own, which end with its list, so an
 // idle library has none.
+#include "runtime/warmup.h"
+
 #include <stdlib.h>
 
 #include "runtime/module.h"
@@ -18,6 +20,8 @@ struct tilec_warmup {
     Arena arena;
     Task *tasks;
     int task_count;
+    const char **left_out;
+    int left_out_count;
     pthread_t *threads;
     int thread_count, wanted_threads;
     atomic_int next, finished, failed, working;
@@ -83,6 +87,8 @@ typedef struct Starting {
     tilec_warmup *warmup;
     const tilec_warmup_item *items;
     int count;
+    const char *const *left_out;
+    int left_out_count;
 } Starting;
 
 static void copy_task(Keeper keeper, Task *task, const tilec_warmup_item *item) {
@@ -114,6 +120,9 @@ static void start(Job *job, void *data) {
     Keeper keeper = {job, &warmup->arena};
     warmup->tasks = keep_array(keeper, (size_t)starting->count, sizeof *warmup->tasks);
     warmup->threads = keep_array(keeper, (size_t)warmup->wanted_threads, sizeof *warmup->threads);
+    warmup->left_out = (const char **)keep_array(keeper, (size_t)starting->left_out_count, sizeof *warmup->left_out);
+    for (int i = 0; i < starting->left_out_count; i++)
+        warmup->left_out[warmup->left_out_count++] = keep_string(keeper, starting->left_out[i]);
     for (int i = 0; i < starting->count; i++)
         copy_task(keeper, &warmup->tasks[warmup->task_count++], &starting->items[i]);
     start_threads(warmup);
@@ -121,12 +130,9 @@ static void start(Job *job, void *data) {
         job_fail(job, STATUS_NO_MEMORY, "out of memory or of threads: none can be started for the warm-up");
 }
 
-tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
-                                tilec_warmup **warmup) {
-    *warmup = NULL;
-    if (count < 0 || (count && !items))
-        return error_format(TILEC_USAGE, "the list of items to warm up is null or has a negative count");
-    Starting starting = {calloc(1, sizeof(tilec_warmup)), items, count};
+tilec_error *warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
+                          const char *const *left_out, int left_out_count, tilec_warmup **warmup) {
+    Starting starting = {calloc(1, sizeof(tilec_warmup)), items, count, left_out, left_out_count};
     if (!starting.warmup)
         return error_no_memory();
     starting.warmup->wanted_threads = min_int(count, context->options.threads);
@@ -136,6 +142,21 @@ tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item 
     else
         *warmup = starting.warmup;
     return error;
+}
+
+tilec_error *tilec_warmup_start(tilec_context *context, const tilec_warmup_item *items, int count,
+                                tilec_warmup **warmup) {
+    *warmup = NULL;
+    if (count < 0 || (count && !items))
+        return error_format(TILEC_USAGE, "the list of items to warm up is null or has a negative count");
+    for (int i = 0; i < count; i++)
+        if (!items[i].kernel)
+            return error_format(TILEC_USAGE, "item %d of the warm-up has no kernel", i);
+    return warmup_start(context, items, count, NULL, 0, warmup);
+}
+
+const char *tilec_warmup_left_out(const tilec_warmup *warmup, int index) {
+    return index >= 0 && index < warmup->left_out_count ? warmup->left_out[index] : NULL;
 }
 
 tilec_progress tilec_warmup_progress(tilec_warmup *warmup) {

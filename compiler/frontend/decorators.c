@@ -97,6 +97,7 @@ typedef struct Completion {
     int choice;
     bool distrusts_defaults; // heuristics that cannot be read might have replaced them
     const char *description;
+    int doubts;
 } Completion;
 
 static Object value_of(Reader *r, const Completion *completion, const char *name) {
@@ -143,7 +144,7 @@ static void apply_heuristics(Reader *r, Completion *completion, Object heuristic
 
 // Triton passes positional arguments in a dict and keywords as keywords; here every argument goes both ways. A rule
 // that cannot be evaluated prunes nothing.
-static Object prune(Reader *r, const Completion *completion, const Decoration *decoration, Object configurations) {
+static Object prune(Reader *r, Completion *completion, const Decoration *decoration, Object configurations) {
     Object rules = argument_of(r, decoration, "prune_configs_by", false);
     Object rule = rules.kind == OBJECT_DICT ? dict_find(r, rules, make_string("early_config_prune")) : UNBOUND;
     if (!rule.kind || is_none(rule))
@@ -160,6 +161,7 @@ static Object prune(Reader *r, const Completion *completion, const Decoration *d
     Object kept = call_gently(r, rule, (Arguments){items.sequence->items, names, items.sequence->count});
     if (is_list(kept))
         return kept;
+    completion->doubts++;
     if (!completion->choice)
         give_note(r, completion->kernel->place,
                   "`early_config_prune` cannot be evaluated without the host, so no configuration is pruned");
@@ -181,11 +183,12 @@ static Object settings_of(Reader *r, Object configuration) {
     return settings;
 }
 
-static bool agrees(Reader *r, const Completion *completion, const Sequence *settings, bool in_options) {
+static bool agrees(Reader *r, Completion *completion, const Sequence *settings, bool in_options) {
     for (int i = 0; i < settings->count; i += 2) {
         const char *name = spell_str(r, settings->items[i]);
         bool is_option = strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0;
         Object given = value_of(r, completion, name), offered = settings->items[i + 1];
+        completion->doubts += given.kind && (is_unknown(given) || is_unknown(offered));
         if (given.kind && (in_options || !is_option) && !is_unknown(given) && !is_unknown(offered) &&
             !objects_equal(r, given, offered))
             return false;
@@ -219,6 +222,7 @@ static bool apply_autotune(Reader *r, Completion *completion, const Decoration *
             Object settings = settings_of(r, kept->items[i]);
             if (is_unknown(settings)) {
                 *doubt = settings;
+                completion->doubts++;
             } else if (agrees(r, completion, settings.sequence, !pass) && count++ == completion->choice) {
                 completion->description = take_settings(r, completion, settings.sequence);
                 if (!is_none(record_field(kept->items[i], "pre_hook")))
@@ -282,7 +286,7 @@ static void fill_arguments(Reader *r, const Completion *completion, Argument *ar
 }
 
 bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
-                       const char **description) {
+                       const char **description, int *doubts) {
     const Routine *routine = ((const Kernel *)kernel->definition)->routine;
     start_afresh(r);
     enter_definition(r, routine);
@@ -312,6 +316,7 @@ bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument
         target->num_warps = option_value(r, &completion, "num_warps", DEFAULT_WARPS);
         target->num_stages = max_int(option_value(r, &completion, "num_stages", DEFAULT_STAGES), 1);
     }
+    *doubts += completion.doubts;
     if (description)
         *description = completion.description;
     leave_definition(routine);

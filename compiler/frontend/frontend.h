@@ -103,8 +103,9 @@ const KernelInfo *frontend_find_kernel(Reader *reader, const char *name);
 // with their values where those are known, buffers as run-time pointers. `choice` counts the autotune configurations
 // that agree with what was given and survive pruning; past the last (past 0, with none) the answer is false. Fails if
 // an argument stays absent. `description`, unless null, gets the configuration in words, or null if none was used.
+// `doubts` grows by one for each thing that might have changed the answer, but was passed over as unknown.
 bool frontend_complete(Reader *reader, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
-                       const char **description);
+                       const char **description, int *doubts);
 
 // For each parameter, whether @triton.autotune's `key` names it. Null if there is no key that can be read.
 const bool *frontend_tuning_key(Reader *reader, const KernelInfo *kernel);
