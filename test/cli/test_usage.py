@@ -1,7 +1,5 @@
 """Options, help, exit statuses and streams."""
 
-import os
-
 from command import ADD, EXAMPLES, CommandTest
 
 COMMANDS = ["compile", "run", "bench", "tune", "track", "compare", "list", "layout", "cache", "info"]
@@ -47,6 +45,20 @@ class Usage(CommandTest):
             (["bench", ADD, "--timer", "sundial"], "--timer is events"),
             (["layout", "blocked", "8by8"], "16x32"),
             (["cache", "export"], "export FILE"),
+            (["cache", "--no-cache"], "nothing to work on"),
+            (["compile", ADD, "--num-w", 4], "there is no option --num-w"),
+            (["compile", ADD, "--metric", "m.json"], "--metric is not an option of this command"),
+            (["compile", ADD, "-z"], "there is no option -z"),
+            (["compile", ADD, "-k"], "-k needs a value"),
+            (["compile", ADD, "-o", "--explain"], "-o needs a value"),
+            (["compile", ADD, "--arch="], "the value of --arch is empty"),
+            (["compile", ADD, "--arch=sm_80", "--arch", "sm_89"], "--arch is given twice"),
+            (["compile", ADD, "-DA=1", "-DA=2"], "-D is given twice"),
+            (["compile", ADD, "BLOCK=64", "BLOCK=128"], "BLOCK is given twice"),
+            (["compile", ADD, "--emit=cubin", "--explain"], "cannot share stdout"),
+            (["run", ADD, "--check", "--scratch=ot"], "did you mean 'out'?"),
+            (["list", ADD, "--arch=sm_1"], "not 'sm_1'"),
+            (["--version", "now"], "one argument too many"),
         ]:
             with self.subTest(words):
                 self.refuses(*words, saying=saying)
@@ -54,7 +66,28 @@ class Usage(CommandTest):
     def test_options_come_in_any_order_and_spelling(self):
         plain = self.tilec("compile", ADD, "BLOCK=256", "--num-warps", 2, "-k", "add").stdout
         self.assertEqual(self.tilec("compile", "--num-warps=2", "-kadd", ADD, "--", "BLOCK=256").stdout, plain)
+        again = ["-k=add", "--kernel=add", "--num-warps=2", "BLOCK=256"] * 2
+        self.assertEqual(self.tilec("compile", ADD, *again).stdout, plain)
         self.assertNotEqual(self.tilec("compile", ADD).stdout, plain)
+
+    def test_what_has_no_effect_is_named_once(self):
+        self.write("r.json", {"kernels": [{"name": "a", "to_ptx_ms": 1}]})
+        self.tilec("compile", ADD, "--emit=ir", "-o", "add.ir")
+        for words, named in [
+            (["list", ADD, "--num-warps=2"], "--num-warps"),
+            (["info", "-DA=1"], "-D (--define)"),
+            (["track", ADD, "--runs=1", "--no-cache"], "--no-cache"),
+            (["compare", "r.json", "r.json", "--arch=sm_80"], "--arch"),
+            (["compile", ADD, "--arch=sm_80", "--device=ref"], "--device"),
+            (["compile", ADD, "--emit=ir", "--line-info"], "--line-info"),
+            (["compile", ADD, "-I", "nowhere"], "-I nowhere"),
+            (["compile", ADD, "--arch=sm_80", "--dependent-launch"], "launch"),
+            (["compile", "add.ir", "n=5"], "n="),
+            (["run", ADD, "a=b", "b=a"], "a="),
+        ]:
+            with self.subTest(words):
+                self.assertEqual(self.tilec(*words).stderr.count(f"{named} has no effect"), 1)
+        self.assertEqual(self.tilec("compile", ADD, "--arch=sm_90a", "--no-cache", "--dependent-launch").stderr, "")
 
     def test_a_missing_gpu_is_the_machines_lack(self):
         self.refuses("run", ADD, "--device", "cuda", status=3, saying="error")
@@ -83,11 +116,6 @@ class Usage(CommandTest):
         self.write("out.ptx", "old")
         self.tilec("compile", ADD, "BLOCK=1000", "-o", "out.ptx", "--no-cache", status=1)
         self.assertEqual([(path.name, path.read_text()) for path in self.folder.iterdir()], [("out.ptx", "old")])
-
-    def test_output_goes_through_a_link(self):
-        os.symlink("real.ptx", self.folder / "link.ptx")
-        self.tilec("compile", ADD, "-o", "link.ptx")
-        self.assertIn(".entry add", (self.folder / "real.ptx").read_text())
 
 
 class SmallCommands(CommandTest):

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runtime/cache_fields.h"
 #include "runtime/disk_cache.h"
 
 static const Step STEP = {.n = 100, .step = 3};
@@ -129,6 +130,12 @@ static void damage_costs_one_compile(void **state) {
     assert_false(hits(folder, STEP));
 }
 
+static void run_in_job(void (*body)(Job *job, void *data), void *data) {
+    Job job = {0};
+    assert_int_equal(job_run(&job, body, data), STATUS_OK);
+    job_release(&job);
+}
+
 static void forge_plans(Job *job, void *unused) {
     (void)unused;
     const TensorMap map = {2, 32, 16, 8, 16, 8, {.constant = 16}};
@@ -155,9 +162,42 @@ static void forge_plans(Job *job, void *unused) {
 }
 
 static void a_faulty_plan_under_a_right_checksum_costs_one_compile(void **state) {
-    Job job = {0};
-    assert_int_equal(job_run(&job, forge_plans, state), STATUS_OK);
-    job_release(&job);
+    run_in_job(forge_plans, state);
+}
+
+static void read_other_releases(Job *job, void *unused) {
+    (void)unused;
+    Fields fields = fields_start(job, &(Digest){{7}});
+    field_string(&fields, "yet_to_come", "anything");
+    field_integer(&fields, "kind", CACHE_ENTRY_TUNING);
+    field_real(&fields, "ms", 0.25);
+    CacheEntry entry;
+    assert_true(record_decode(job, fields_finish(&fields), &entry));
+    assert_true(entry.key.bytes[0] == 7 && entry.kind == CACHE_ENTRY_TUNING && entry.tuning.ms == 0.25);
+    assert_true(entry.tuning.outcome == 0 && strcmp(entry.tuning.reason, "") == 0);
+}
+
+static void read_version_1(Job *job, void *unused) {
+    (void)unused;
+    enum { FIRST = sizeof "tilec cache archive 1\n" - 1 + 8, TUNING_BYTES = 732, BINARY_BYTES = 5382 };
+    Bytes archive;
+    assert_int_equal(file_load(job, "../released/a423af4/cache.archive", MAX_RECORD_BYTES, &archive), 0);
+    CacheEntry entry;
+    assert_true(record_decode(job, (Bytes){archive.data + FIRST, TUNING_BYTES}, &entry));
+    assert_true(entry.kind == CACHE_ENTRY_TUNING && entry.tuning.sm == 90);
+    assert_true(entry.tuning.outcome == TILEC_TRIAL_SLOWER && entry.tuning.ms == 0.5);
+    assert_true(record_decode(job, (Bytes){archive.data + FIRST + 2L * (TUNING_BYTES + 8), BINARY_BYTES}, &entry));
+    assert_true(entry.kind == CACHE_ENTRY_BINARY && entry.binary.shared_bytes == 256 && entry.binary.registers == -1);
+    assert_true(entry.binary.ptx.size == 2321 && entry.binary.cubin.size == 2331);
+    assert_string_equal(entry.binary.symbol, "softmax");
+}
+
+static void version_1_keeps_its_values(void **state) {
+    run_in_job(read_version_1, state);
+}
+
+static void fields_may_be_added_and_dropped(void **state) {
+    run_in_job(read_other_releases, state);
 }
 
 static void an_unwritable_folder_costs_compiles(void **state) {
@@ -290,6 +330,8 @@ int main(void) {
         cmocka_unit_test(the_key_covers_what_decides_the_code),
         cmocka_unit_test(damage_costs_one_compile),
         cmocka_unit_test(a_faulty_plan_under_a_right_checksum_costs_one_compile),
+        cmocka_unit_test(fields_may_be_added_and_dropped),
+        cmocka_unit_test(version_1_keeps_its_values),
         cmocka_unit_test(an_unwritable_folder_costs_compiles),
         cmocka_unit_test(the_default_folder_is_private),
         cmocka_unit_test(the_folder_is_bounded_and_keeps_strangers),
