@@ -43,7 +43,7 @@ json_t *json_parse(Job *job, const char *name, Bytes text) {
     static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
     size_t mark = strncmp(text.data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
     json_error_t error;
-    json_t *value = json_loadb(text.data + mark, text.size - mark, 0, &error);
+    json_t *value = json_loadb(text.data + mark, text.size - mark, JSON_REJECT_DUPLICATES, &error);
     if (!value)
         job_fail(job, STATUS_INVALID, "%s:%d:%d: error: this is not JSON: %s", name, error.line, error.column,
                  error.text);

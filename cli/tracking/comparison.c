@@ -23,15 +23,28 @@ typedef struct Comparer {
 
 static bool differ(const json_t *old, const json_t *new, const char *key) {
     const json_t *before = json_object_get(old, key), *after = json_object_get(new, key);
+    if (json_is_number(before) && json_is_number(after))
+        return json_number_value(before) != json_number_value(after);
     return before && after && !json_equal(before, after);
 }
 
+// The same for any order of the words, since a suite's keys have none.
+static uint64_t hash_arguments(const TrackedKernel *kernel) {
+    uint64_t sum = 0;
+    for (const char *word = json_text_at(kernel->object, "arguments", ""); *word;) {
+        size_t length = strcspn(word, " ");
+        sum += hash_bytes(word, length);
+        word += length + (word[length] == ' ');
+    }
+    return sum;
+}
+
 static bool settings_differ(const TrackedKernel *old, const TrackedKernel *new) {
-    static const char *const settings[] = {"arguments", "arch", "num_warps", "num_stages", "configuration"};
+    static const char *const settings[] = {"arch", "num_warps", "num_stages", "configuration"};
     for (int i = 0; i < COUNT_OF(settings); i++)
         if (differ(old->object, new->object, settings[i]))
             return true;
-    return false;
+    return differ(old->object, new->object, "arguments") && hash_arguments(old) != hash_arguments(new);
 }
 
 static const char *find_cause(const Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new) {

@@ -122,6 +122,11 @@ class Compare(CommandTest):
         self.assertIn("only the new record has it: c.", done.stdout)
         self.assertIn("the target differ for a", done.stderr)
 
+    def test_the_order_of_arguments_is_no_difference(self):
+        old = [kernel("a", arguments="n=1 m=2", num_warps=4)]
+        self.assertEqual(self.compare(old, [kernel("a", arguments="m=2 n=1", num_warps=4.0)], status=0).stderr, "")
+        self.assertIn("differ for a", self.compare(old, [kernel("a", arguments="n=2 m=1")], status=0).stderr)
+
     def test_a_long_history_takes_the_memory_of_a_short_one(self):
         self.write("r.json", {"kernels": [kernel(f"k{i}") for i in range(300)]})
         short, long = (self.peak_bytes("compare", *["r.json"] * count, "--svg=history.svg") for count in (3, 100))
@@ -136,7 +141,7 @@ class Compare(CommandTest):
         self.assertIn("machines differ in cpu", done.stderr)
 
     def test_names_stay_text(self):
-        name = "<b>|&\n*é"
+        name = "<b>|&\n*é\uffff"
         old, new = [kernel(name)], [kernel(name, AGAIN)]
         markdown = self.compare(old, new, "--format=markdown", "--svg=series.svg", status=0).stdout
         self.assertIn("\n| \\<b\\>\\|\\& | ", markdown)
@@ -146,6 +151,7 @@ class Compare(CommandTest):
         good = self.write("good.json", {"kernels": [kernel("a")]})
         for content, saying in [
             ('{"kernels": [', "bad.json:1:"),
+            ('{"kernels": [], "kernels": []}', "duplicate object key"),
             ([], "not a record"),
             ({"version": 2, "kernels": []}, "version 2"),
             ({"kernels": [7]}, "no name"),
