@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/.deps/cuda/nvidia/cu13/bin:$(PATH)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
 
-.PHONY: all demo test planted coverage wheel lint counts baseline clean
+.PHONY: all demo test sanitize planted coverage wheel lint counts baseline clean
 .NOTPARALLEL:
 
 all:
@@ -26,6 +26,11 @@ test:
 	@$(configure) -DTILEC_PYTHON=$(CURDIR)/.deps/python/bin/python3
 	@cmake --build $(BUILD) -j $(JOBS)
 	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
+
+# A share of the tests under AddressSanitizer and UBSan.
+sanitize:
+	@scripts/setup test
+	@JOBS=$(JOBS) scripts/sanitize $(CMAKE_OPTIONS)
 
 # Plants miscompiles in a copy of the tree, one at a time, to show that the tests catch them.
 planted:

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compiler/ir/verify.h"
 #include "support/room.h"
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
@@ -190,10 +191,10 @@ const char *backend_llvm_text(Backend *backend, size_t *length) {
 const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length) {
     char *message = NULL;
     require_room_to_emit(backend);
-#ifndef NDEBUG
-    LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
-    keep_error(backend, message);
-#endif
+    if (ir_verifies_passes()) {
+        LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &message);
+        keep_error(backend, message);
+    }
     check(backend);
     LLVMTargetMachineRef machine = create_machine(sm, ptx_version);
     LLVMMemoryBufferRef buffer = NULL;

@@ -1,6 +1,8 @@
 // Checks structure, scopes and attributes, and calls the rules for types and layouts.
 #include "compiler/ir/verify.h"
 
+#include <stdlib.h>
+
 #include "compiler/ir/spelling.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -181,4 +183,13 @@ void ir_verify(Function *function, Status status) {
     }
     verify_plan(&verifier);
     verify_block(&verifier, &function->body);
+}
+
+bool ir_verifies_passes(void) {
+#ifdef NDEBUG
+    const char *setting = getenv("TILEC_VERIFY");
+    return setting && strcmp(setting, "1") == 0;
+#else
+    return true;
+#endif
 }

@@ -7,9 +7,8 @@ enum { MAX_ELEMENTS_A_THREAD = 8192 };
 
 static void run(Function *function, void (*pass)(Function *)) {
     pass(function);
-#ifndef NDEBUG
-    ir_verify(function, STATUS_INTERNAL);
-#endif
+    if (ir_verifies_passes())
+        ir_verify(function, STATUS_INTERNAL);
 }
 
 void passes_to_layouts(Function *function, PhaseTimer *timer) {

@@ -6,6 +6,7 @@ Needs numpy and ml_dtypes; --triton also needs torch and triton.
 
 import argparse
 import importlib
+import os
 import shlex
 import subprocess
 import sys
@@ -145,8 +146,10 @@ def main():
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one case")
     parser.add_argument("--triton", action="store_true")
     parser.add_argument("--cases", type=Path, default=Path(__file__).parent / "cases")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run only every Nth case")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
+    os.environ.setdefault("TILEC_VERIFY", "1")
     if not options.triton:
         stand_in_for_triton()
     stand_in_for_tilec()
@@ -167,7 +170,8 @@ def main():
         return "passed"
 
     with ThreadPoolExecutor(1 if options.triton else options.jobs) as pool:
-        results = list(pool.map(attempt, [c for c in CASES if any(pattern in c[0] for pattern in options.patterns)]))
+        chosen = [named for named in CASES if any(pattern in named[0] for pattern in options.patterns)]
+        results = list(pool.map(attempt, chosen[:: options.every]))
     print(", ".join(f"{results.count(word)} {word}" for word in ("passed", "failed", "skipped")))
     return 0 if "passed" in results and "failed" not in results else 1
 

@@ -9,18 +9,18 @@ from launches import Launch
 PASSED, FAILED, TOO_LARGE, REFUSED = "passed", "failed", "too large", "refused"
 CONTEXT_LOST = 7
 
-# What a kernel's explanation, layout IR or PTX shows of the paths that it took through the compiler.
+# What a kernel's layout IR or PTX shows of the paths that it took through the compiler.
 PATHS = {
-    "dots by multiply-adds": r": multiply-adds",
+    "dots by multiply-adds": r"precision=ieee",
     "mma.sync": r"mma\.sync\.aligned",
-    "wgmma from shared memory": r"wgmma, the left operand from shared memory(?! through)",
-    "wgmma from registers": r"wgmma, the left operand from registers",
-    "wgmma through registers": r"wgmma, the left operand from shared memory through registers",
-    "dots in flight": r"in flight while other work",
-    "cp.async rings": r"prefetched by cp\.async",
-    "a producer warp": r"warps and a producer",
+    "wgmma from shared memory": r"wgmma\.mma_async\S+ {[^}]*}, \w",
+    "wgmma from registers": r"wgmma\.mma_async\S+ {[^}]*}, {",
+    "wgmma from tf32 or 8-bit registers": r"wgmma\.mma_async\S+k(8|32)\.\S+ {[^}]*}, {",
+    "dots in flight": r"wgmma\.wait_group\S+\s+[1-9]",
+    "cp.async rings": r"cp\.async\.commit_group",
+    "a producer warp": r"producer_warps=1",
     "a producer warpgroup": r"setmaxnreg",
-    "persistence": r"a producer, persistent",
+    "persistence": r"persistent=1",
     "TMA loads": r"mbarrier::complete_tx",
     "margins": r"cp\.async\.wait_all;\s+fence\.proxy\.async",
     "TMA stores": r"cp\.async\.bulk\.commit_group",
@@ -29,7 +29,7 @@ PATHS = {
     "stmatrix": r"stmatrix\.",
     "shuffles": r"shfl\.sync",
     "redux": r"redux\.sync",
-    "128-bit accesses": r": 128-bit accesses",
+    "128-bit accesses": r"ld\.global\S*\.v4\.b32",
     "guarded divisions": r"constant 2147483647 : i32\[(?s:.*)= (rem|div) ",
     "atomics": r"\batom\.",
 }

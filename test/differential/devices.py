@@ -13,7 +13,7 @@ import tilec_ctypes as abi
 from launches import Buffer
 
 SKIP_MEMORY_CACHE, SKIP_DISK_CACHE = 4, 8
-LAYOUTS, EXPLANATION, PTX = 2, 3, 5
+LAYOUTS, PTX = 2, 5
 POINTER, SIZE = c.c_void_p, c.c_size_t
 
 
@@ -72,7 +72,7 @@ class Device(abi.Context):
         return abi.Arg(abi.BUFFER, type, abi.Payload(integer=base + argument.offset), argument.content.nbytes)
 
     def run(self, text, launch, sm=0):
-        """The launch's block afterwards, and the code that ran: its explanation, layout IR and PTX."""
+        """The launch's block afterwards, and the code that ran: its layout IR and PTX."""
         base, source = self.place(launch.block), text.encode()
         args = abi.to_args([self.to_arg(argument, base) for argument in launch.arguments], [])
         request = abi.Request(c.sizeof(abi.Request), self.device, args, len(args), launch.warps, launch.stages, sm)
@@ -84,7 +84,7 @@ class Device(abi.Context):
             variant = self.create("compile", self.create("module_kernel", module, b"kernel"), c.byref(request))
             stack.callback(self.library.tilec_variant_release, variant)
             self.call("variant_launch", variant, args, len(args), abi.Grid(*launch.grid), c.byref(options))
-            stages = [] if self.kind == "ref" else [EXPLANATION, LAYOUTS, PTX]
+            stages = [] if self.kind == "ref" else [LAYOUTS, PTX]
             return self.result(launch.block), "".join(self.text_of(variant, stage) for stage in stages)
 
     def text_of(self, variant, stage):

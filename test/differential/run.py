@@ -7,6 +7,7 @@ a FILE to repeat it, or use `tilec run FILE --check --rtol 0 --atol 0 --arch ARC
 
 import argparse
 import importlib
+import os
 import re
 import sys
 import time
@@ -127,6 +128,7 @@ def parse_options():
 
 
 def main():
+    os.environ.setdefault("TILEC_VERIFY", "1")
     options, start = parse_options(), time.monotonic()
     peer = importlib.import_module("triton_peer") if options.triton else None
     tally, failures, last_progress = Tally(), [], start

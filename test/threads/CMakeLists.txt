@@ -1,4 +1,4 @@
-# Programs that run under ThreadSanitizer. Each compiles the sources that it tests, so that they are instrumented.
+# Programs that run under ThreadSanitizer. They link an instrumented copy of the code in which threads can meet.
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
 set(CMAKE_REQUIRED_LINK_OPTIONS -fsanitize=thread)
@@ -14,29 +14,35 @@ if(setarch_status EQUAL 0)
     set(launcher setarch -R)
 endif()
 
+# That is all of the library, wherever a file moves, but for the parts that work within one job. Those come from the
+# ordinary build, unless they hold a lock or an atomic.
+set(shared_sources "")
+foreach(source IN LISTS core_sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+    file(STRINGS ${source} synchronises REGEX "pthread_|stdatomic" LIMIT_COUNT 1)
+    if(synchronises OR NOT relative MATCHES "^(compiler|codegen|runtime/sim|runtime/reference)/")
+        list(APPEND shared_sources ${source})
+    endif()
+endforeach()
+add_library(thread_checked OBJECT ${shared_sources})
+target_link_libraries(thread_checked PUBLIC tilec_core ${TILEC_CMOCKA})
+target_compile_definitions(thread_checked PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
+target_compile_options(thread_checked PRIVATE -O1)
+if(TILEC_HAS_THREAD_SANITIZER)
+    target_compile_options(thread_checked PUBLIC -fsanitize=thread -g)
+    target_link_options(thread_checked PUBLIC -fsanitize=thread)
+endif()
+
 function(tilec_thread_test name)
     add_executable(${name} ${name}.c ${ARGN})
-    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-    target_link_libraries(${name} PRIVATE tilec_core ${TILEC_CMOCKA})
-    if(TILEC_HAS_THREAD_SANITIZER)
-        target_compile_options(${name} PRIVATE -fsanitize=thread -g)
-        target_link_options(${name} PRIVATE -fsanitize=thread)
-    endif()
-    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
+    target_link_libraries(${name} PRIVATE thread_checked)
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${name}> WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/test/host)
 endfunction()
 
-file(GLOB layout_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/layouts/*.c ${PROJECT_SOURCE_DIR}/support/*.c)
-tilec_thread_test(layout_cache_test ${layout_sources})
+tilec_thread_test(layout_cache_test)
+tilec_thread_test(library_threads_test ../host/host.c)
+target_link_libraries(library_threads_test PRIVATE stand_in)
 
 add_executable(cache_scaling ${PROJECT_SOURCE_DIR}/bench/cache_scaling.c)
 target_link_libraries(cache_scaling PRIVATE tilec_core)
 set_target_properties(cache_scaling PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-# Threads meet in runtime/ and the layout cache. The rest works within one job, and comes from the ordinary build.
-file(GLOB runtime_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/*.c ${PROJECT_SOURCE_DIR}/runtime/cuda/*.c
-     ${PROJECT_SOURCE_DIR}/support/*.c)
-tilec_thread_test(library_threads_test ${runtime_sources} ${PROJECT_SOURCE_DIR}/layouts/cache.c ../host/host.c)
-target_compile_definitions(library_threads_test PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
-target_compile_options(library_threads_test PRIVATE -O1)
-target_link_libraries(library_threads_test PRIVATE stand_in)
-set_tests_properties(library_threads_test PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/test/host)

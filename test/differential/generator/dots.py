@@ -146,7 +146,9 @@ class Dots(Accesses):
         if self.chance(0.6 if sum.resident else 0.1):
             left = self.attention_weights(left, total.shape)
         call, _ = self.dot_call(left, total.shape[-1], 1)
-        if self.chance(0.2):
+        if self.is_large and self.chance(0.3):  # work for one warpgroup to do during the other's turn
+            self.emit(f"{total.name} = {total.name} * (pid % 2 * 2 - 1)")
+        elif self.chance(0.2):
             scale = self.value((*total.shape[:-1], 1), I32, 1)
             self.emit(f"{total.name} = {total.name} * ({scale.name} & 1).to({total.type.spelling})")
         accumulated = f"{total.name} = {call.format(', ' + total.name)}"
