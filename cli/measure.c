@@ -74,7 +74,7 @@ json_t *measurement_describe(const Measurement *measurement) {
 
 json_t *measure_assembly(const Launch *launch) {
     tilec_request request = launch->request;
-    request.device = NULL;
+    request.device = session_assembling_device(launch->bindings.session, request.sm);
     request.until = TILEC_STAGE_CUBIN;
     request.flags |= TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE;
     const tilec_metrics *metrics = tilec_variant_metrics(variant_compile(launch->job, launch->kernel, &request));

@@ -127,6 +127,11 @@ tilec_device *session_device(Session *session) {
     return session->device;
 }
 
+tilec_device *session_assembling_device(Session *session, int sm) {
+    const tilec_device_info *device = tilec_device_describe(session_device(session));
+    return device->kind == TILEC_DEVICE_CUDA && device->compute_capability == sm ? session->device : NULL;
+}
+
 void session_announce_device(Session *session) {
     const tilec_device_info *device = tilec_device_describe(session_device(session));
     if (device_kind(session) != TILEC_DEVICE_AUTO)

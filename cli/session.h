@@ -37,6 +37,8 @@ const char *session_why_no_cache(Session *session);
 
 // What --device names.
 tilec_device *session_device(Session *session);
+// The GPU, if `sm` is its own architecture: a cubin is then the one that a launch would load. Otherwise null.
+tilec_device *session_assembling_device(Session *session, int sm);
 
 // Says which device `auto` took.
 void session_announce_device(Session *session);

@@ -61,7 +61,7 @@ static const char *instruction_name(Emitter *e, const Op *op, Units units) {
         if (bits == 8 || (element == DTYPE_BF16 && e->function->target.sm < 90))
             return NULL;
         if (units.count > 1)
-            emit_require_ptx(e, 81);
+            emit_require_ptx(e, PTX_VECTOR_ATOMICS);
         const char *vector = units.count == 4 ? ".v4" : units.count == 2 ? ".v2" : "";
         if (bits > 16)
             return job_format(e->job, "add%s.f%d", vector, bits);

@@ -15,9 +15,11 @@ static bool is_narrow_float(DType type) {
 }
 
 static bool has_fp8_instructions(Emitter *e) {
-    if (e->function->target.sm == 89)
-        emit_require_ptx(e, 81);
-    return e->function->target.sm >= 89;
+    const Target *target = &e->function->target;
+    if (target->sm != 89 || target_ptx_version(target) < PTX_FP8_CASTS_ON_SM_89)
+        return target->sm >= 90;
+    emit_require_ptx(e, PTX_FP8_CASTS_ON_SM_89);
+    return true;
 }
 
 // As NVVM's intrinsics spell a type of 32 or 64 bits.

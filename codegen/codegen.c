@@ -15,10 +15,11 @@ const char *codegen_llvm_version(void) {
     return LLVM_VERSION_STRING;
 }
 
-// PTX takes ASCII letters, digits and `_`. Names that start with `__` are the library's and our own.
+// PTX takes ASCII letters, digits and `_`. Names that start with `__` are the library's and our own, and ptxas dies at
+// a kernel with one of the names that it predefines.
 static const char *symbol_for(Job *job, const char *name) {
-    static const char *const RESERVED[] = {"",           "_",       "WARP_SZ", "function_name",
-                                           "inlined_at", "vprintf", "malloc",  "free"};
+    static const char *const RESERVED[] = {"",           "_",       "A7",     "WARP_SZ", "function_name",
+                                           "inlined_at", "vprintf", "malloc", "free"};
     Text symbol = {.job = job};
     for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
         bool is_letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z', is_digit = *at >= '0' && *at <= '9';
@@ -149,12 +150,31 @@ static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
     libdevice_unlink(e);
 }
 
+static void check_ptx_version(const Emitter *e) {
+    int needed = e->state->ptx_version, newest = target_ptx_version(&e->function->target);
+    if (needed > newest)
+        fail_at_with(e->job, STATUS_UNAVAILABLE, e->function->place,
+                     "this kernel needs PTX %d.%d, but the driver or ptxas reads only up to %d.%d; install a newer one",
+                     needed / 10, needed % 10, newest / 10, newest % 10);
+}
+
+// `.version` caps the instructions that the assembler takes, and the user's may be of any that it knows. LLVM is not
+// told, since it would then choose other instructions too, and knows no version past its own time.
+static void declare_newest_version(const Emitter *e, Generated *generated) {
+    const char *line = strstr(generated->text, "\n.version "), *rest = strchr(line + 1, '\n');
+    int version = target_ptx_version(&e->function->target);
+    generated->text = job_format(e->job, "%.*s\n.version %d.%d%s", (int)(line - generated->text), generated->text,
+                                 version / 10, version % 10, rest);
+    generated->length = strlen(generated->text);
+}
+
 Generated codegen(Function *function, const CodegenOptions *options) {
     phase_enter(options->timer, PHASE_BUILD_LLVM);
     Backend *backend = backend_open(function->job);
     Emitter *e = create_emitter(function, backend);
     Generated generated = {.symbol = symbol_for(function->job, function->name)};
     build_kernel(e, generated.symbol, options->line_info);
+    check_ptx_version(e);
     generated.cooperative = e->state->cooperative;
     backend_require_room(function->job, e->state->instructions);
     if (options->wants_llvm) {
@@ -162,6 +182,8 @@ Generated codegen(Function *function, const CodegenOptions *options) {
     } else {
         phase_enter(options->timer, PHASE_EMIT_PTX);
         generated.text = backend_ptx(backend, function->target.sm, e->state->ptx_version, &generated.length);
+        if (e->state->has_users_code)
+            declare_newest_version(e, &generated);
     }
     backend_close(backend);
     return generated;

@@ -74,7 +74,7 @@ static int widest_atomic(const Emitter *e, const Op *op) {
     DType element = op->operands[ACCESS_VALUES]->type->element;
     if (op->attributes.atomic.update != UPDATE_ADD || element < DTYPE_FP16 || element > DTYPE_FP32)
         return 0;
-    if (e->function->target.sm < 90)
+    if (e->function->target.sm < 90 || target_ptx_version(&e->function->target) < PTX_VECTOR_ATOMICS)
         return element == DTYPE_FP16;
     return element == DTYPE_FP32 ? 2 : 3;
 }

@@ -1,8 +1,6 @@
 // Dots by mma.sync. Fragments are loaded from buffers as K reaches them, which keeps few in registers at a time.
 #include "codegen/dot.h"
 
-enum { FP8_MMA_PTX_VERSION = 84 };
-
 typedef struct Instruction {
     const char *name;
     LLVMTypeRef word_type, result_type;
@@ -16,7 +14,7 @@ static Instruction choose_instruction(Emitter *e, DType left, DType right, LLVMT
     else if (dtype_is_fp8(left))
         types = job_format(e->job, "f32.%s.%s.f32", types, dot_type_name(right));
     if (dtype_is_fp8(left))
-        emit_require_ptx(e, FP8_MMA_PTX_VERSION);
+        emit_require_ptx(e, PTX_FP8_MMA);
     return (Instruction){
         job_format(e->job, "llvm.nvvm.mma.m16n8k%d.row.col.%s", DOT_STEP_BYTES / dtype_bytes(left), types),
         left == DTYPE_FP16 ? LLVMVectorType(emit_element_type(e, left), 2) : e->i32,

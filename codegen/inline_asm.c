@@ -4,8 +4,7 @@
 
 #include "codegen/state.h"
 
-// The user's code may need instructions that tilec's own does not.
-enum { ASSEMBLY_PTX_VERSION = 84, MAX_ASSEMBLY_OPERANDS = 1024 };
+enum { MAX_ASSEMBLY_OPERANDS = 1024 };
 
 // One `$N`: some elements of a pack, in one register.
 typedef struct Slot {
@@ -198,7 +197,7 @@ void emit_inline_asm(Emitter *e, const Op *op) {
     const Slot *slots = assembly.slots.items;
     int outputs = assembly.output_count, inputs = assembly.slots.count - outputs;
     int registers = assembly.slots.count ? layout_registers(&slots[0].value->type->layout) : 1;
-    emit_require_ptx(e, ASSEMBLY_PTX_VERSION);
+    e->state->has_users_code = true;
     for (int i = 0; i < op->result_count; i++)
         emit_define(e, op->results[i]);
     LLVMTypeRef type = result_type(&assembly);

@@ -2,9 +2,6 @@
 #include "codegen/state.h"
 #include "compiler/passes/shared_memory.h"
 
-// Of the 168 registers that each of three warpgroups starts with.
-enum { WARPGROUP_WARPS = 4, PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232 };
-
 // Barrier 0 is the whole program's, and 1 the consumers'.
 enum { FIRST_TURN_BARRIER = 2 };
 
@@ -62,7 +59,7 @@ void emit_specialise(Emitter *e, const Op *op) {
     for (int role = 0; role < 2; role++) {
         emit_continue_in(e, roles[role]);
         emit_open_stretch(e);
-        if (e->function->plan.producer_warps == WARPGROUP_WARPS)
+        if (e->function->plan.producer_warps == REGISTER_TRADING_WARPS)
             emit_effect(e,
                         job_format(e->job, "setmaxnreg.%s.sync.aligned.u32 %d;", role == ROLE_PRODUCER ? "dec" : "inc",
                                    role == ROLE_PRODUCER ? PRODUCER_REGISTERS : CONSUMER_REGISTERS),

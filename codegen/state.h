@@ -34,8 +34,8 @@ struct EmitterState {
     LineInfo *lines;              // null unless asked for
     int instructions, statements; // so far
     int inlined_blocks;
-    int ptx_version;
-    bool cooperative;
+    int ptx_version; // that tilec's own instructions need
+    bool cooperative, has_users_code;
 };
 
 // instructions.c

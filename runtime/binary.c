@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cuda/assembler.h"
 #include "runtime/device.h"
 #include "runtime/variant.h"
 
 typedef struct Loading {
     tilec_binary *binary;
     Gpu *gpu;
-    Bytes image; // PTX, then its cubin
+    Bytes given; // PTX or a cubin
+    GpuImage image;
     const char *symbol;
     GpuShape shape;
 } Loading;
@@ -32,10 +34,13 @@ static bool is_whole_cubin(Bytes image) {
 
 static void load(Job *job, void *data) {
     Loading *loading = data;
-    loading->image.data = job_copy(job, loading->image.data, loading->image.size);
-    if (strncmp(loading->image.data, ELFMAG, SELFMAG) != 0)
-        loading->image = gpu_assemble(job, loading->gpu, loading->image).cubin;
-    else if (!is_whole_cubin(loading->image))
+    Bytes given = {job_copy(job, loading->given.data, loading->given.size), loading->given.size};
+    Assembler assembler = assembler_require(job, loading->gpu, loading->gpu->sm);
+    if (strncmp(given.data, ELFMAG, SELFMAG) != 0)
+        loading->image = (GpuImage){assembler_run(job, &assembler, given).cubin, given};
+    else if (is_whole_cubin(given))
+        loading->image.cubin = given;
+    else
         job_fail(job, STATUS_INVALID, "the cubin is cut short");
     job_run_in(job, &loading->binary->store, load_into_store, loading);
 }
@@ -49,12 +54,11 @@ tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t s
         return error;
     if (!device->gpu)
         return error_format(TILEC_UNAVAILABLE, "PTX and cubins from outside need a GPU");
-    Loading loading = {.gpu = device->gpu, .image = {image, size}};
+    Loading loading = {.gpu = device->gpu, .given = {image, size}};
     if (own.like) {
-        const tilec_variant_info *like = &own.like->info;
-        loading.symbol = like->symbol;
-        loading.shape = (GpuShape){like->threads, like->shared_bytes, like->is_cooperative,
-                                   own.like->code->settings.target.is_dependent};
+        loading.symbol = own.like->info.symbol;
+        loading.shape = code_gpu_shape(own.like->code, &own.like->code->binary);
+        loading.shape.least_registers = 0; // other code may share them out differently
     }
     loading.symbol = own.symbol ? own.symbol : loading.symbol;
     loading.shape.threads = own.threads ? own.threads : loading.shape.threads;

@@ -7,7 +7,7 @@
 #include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 #include "runtime/code.h"
-#include "runtime/cuda/offline.h"
+#include "runtime/cuda/assembler.h"
 #include "runtime/device.h"
 #include "runtime/emit_c.h"
 
@@ -20,13 +20,19 @@ typedef struct Compile {
     const Code *code;
     tilec_stage until; // never TILEC_STAGE_DEFAULT
     bool has_line_info;
-    Gpu *gpu; // that assembles; null for the toolkit's assembler
+    Gpu *gpu; // that the code is assembled for; may be null
     LayoutSource layouts;
     Function *function;
     Binary binary;
     tilec_metrics metrics;
     uint64_t uncounted_nanoseconds;
 } Compile;
+
+// The GPU that the code is assembled for, or null.
+static Gpu *gpu_of(const Code *code) {
+    Gpu *gpu = code->settings.device ? code->settings.device->gpu : NULL;
+    return gpu && gpu_can_run(gpu, code->settings.target.sm) ? gpu : NULL;
+}
 
 static void destroy_layout_cache(void *cache) {
     layout_cache_destroy(cache);
@@ -43,8 +49,22 @@ static LayoutCache *choose_layout_cache(const Compile *compile, unsigned flags) 
     return cache;
 }
 
+static bool has_inline_assembly(const Function *function) {
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (op->code == OP_ASM)
+            return true;
+    return false;
+}
+
+// Finding ptxas costs a process, so with no GPU it is asked only where it will assemble, or where the user's own
+// instructions may need all that it reads.
+static int newest_ptx_version(const Compile *compile) {
+    bool matters = compile->gpu || compile->until == TILEC_STAGE_CUBIN || has_inline_assembly(compile->function);
+    int version = matters ? assembler_find(compile->job, compile->gpu, compile->binary.sm).ptx_version : 0;
+    return version ? version : USUAL_PTX_VERSION;
+}
+
 static Compile *start(Reading *reading, const Code *code, Target target, tilec_stage until, unsigned flags) {
-    const tilec_device *device = code->settings.device;
     Compile *compile = NEW(reading->job, Compile);
     *compile = (Compile){.job = reading->job,
                          .reading = reading,
@@ -52,24 +72,19 @@ static Compile *start(Reading *reading, const Code *code, Target target, tilec_s
                          .code = code,
                          .until = until,
                          .has_line_info = code->settings.has_line_info,
-                         .gpu = device ? device->gpu : NULL};
+                         .gpu = gpu_of(code)};
     compile->layouts.cache = choose_layout_cache(compile, flags);
     compile->binary =
         (Binary){.kernel = code->kernel->name, .sm = code->settings.target.sm, .registers = -1, .spill_bytes = -1};
     compile->function = reading_specialise(reading, code->signature.items, target, &compile->layouts);
     phase_stop(reading->timer);
+    compile->function->target.ptx_version = (int16_t)newest_ptx_version(compile);
     return compile;
 }
 
 static Bytes print_ir(const Compile *compile) {
     Text text = {.job = compile->job};
     ir_print(&text, compile->function);
-    return (Bytes){text_string(&text), text.length};
-}
-
-static Bytes explanation(const Compile *compile) {
-    Text text = {.job = compile->job};
-    explain(&text, compile->function);
     return (Bytes){text_string(&text), text.length};
 }
 
@@ -94,7 +109,8 @@ static Bytes generate(Compile *compile) {
 }
 
 static Assembled assemble(Job *job, Gpu *gpu, Bytes ptx, int sm) {
-    return gpu ? gpu_assemble(job, gpu, ptx) : offline_assemble(job, ptx, sm);
+    Assembler assembler = assembler_require(job, gpu, sm);
+    return assembler_run(job, &assembler, ptx);
 }
 
 static void hash_place(Hasher *hasher, const Place *place) {
@@ -118,7 +134,7 @@ static Digest disk_key(const Compile *compile, Bytes ir) {
     hasher_add(&hasher, &function->target, sizeof function->target);
     hasher_add(&hasher, &compile->has_line_info, sizeof compile->has_line_info);
     if (compile->until == TILEC_STAGE_CUBIN)
-        hasher_add_string(&hasher, compile->gpu ? compile->gpu->assembler : offline_identity(compile->job));
+        hasher_add_string(&hasher, assembler_require(compile->job, compile->gpu, compile->binary.sm).identity);
     hasher_add(&hasher, ir.data, ir.size);
     if (compile->has_line_info)
         hash_place(&hasher, function->place);
@@ -266,6 +282,58 @@ static Binary plain_binary(Job *job, const Code *code, Target target) {
     return compile->binary;
 }
 
+typedef struct Inspection {
+    const Code *code;
+    Binary binary;
+    Assembled assembled;
+} Inspection;
+
+// A driver that assembles only as it loads tells of its work then.
+static void inspect(Job *job, void *data) {
+    Inspection *inspection = data;
+    const Binary *binary = &inspection->binary;
+    Gpu *gpu = gpu_of(inspection->code);
+    inspection->assembled = assemble(job, gpu, binary->ptx, binary->sm);
+    if (inspection->assembled.cubin.size)
+        return;
+    const GpuKernel *kernel =
+        gpu_load(job, gpu, (GpuImage){.ptx = binary->ptx}, binary->symbol, code_gpu_shape(inspection->code, binary));
+    inspection->assembled = ptx_library_report(job, kernel->library);
+    inspection->assembled.registers = kernel->registers;
+}
+
+// The assembler and the PTX are those of the code that is launched, so the cubin is the same.
+static void explain_assembly(Text *out, const Code *code) {
+    Inspection inspection = {code, .binary = plain_binary(out->job, code, code->settings.target)};
+    if (job_run(out->job, inspect, &inspection) != STATUS_OK) {
+        if (out->job->status == STATUS_NO_MEMORY)
+            job_fail_again(out->job);
+        text_printf(out, "not assembled: %s\n", out->job->message);
+        return;
+    }
+    const Assembled *assembled = &inspection.assembled;
+    text_printf(out, "assembled by %s: %d registers", assembled->assembler, assembled->registers);
+    if (assembled->spill_bytes >= 0)
+        text_printf(out, ", %d bytes of spills", assembled->spill_bytes);
+    text_add(out, "\n");
+    for (const char *note = assembled->notes; *note; note = strchr(note, '\n') + 1)
+        text_printf(out, "    %.*s\n", (int)strcspn(note, "\n"), note);
+}
+
+static Bytes explanation(const Compile *compile) {
+    Text text = {.job = compile->job};
+    explain(&text, compile->function);
+    explain_assembly(&text, compile->code);
+    return (Bytes){text_string(&text), text.length};
+}
+
+static Bytes cubin_of(Job *job, const Code *code, const Binary *binary) {
+    Bytes cubin = binary->cubin;
+    if (!cubin.size)
+        cubin = assemble(job, gpu_of(code), binary->ptx, binary->sm).cubin;
+    return cubin.size ? cubin : assemble(job, NULL, binary->ptx, binary->sm).cubin; // the driver keeps its own
+}
+
 Bytes code_stage(Job *job, const Code *code, tilec_stage stage) {
     Target target = code->settings.target;
     target.avoids_tensor_maps |= stage >= TILEC_STAGE_C_HEADER;
@@ -278,8 +346,7 @@ Bytes code_stage(Job *job, const Code *code, tilec_stage stage) {
         return stage == TILEC_STAGE_EXPLANATION ? explanation(compile) : print_ir(compile);
     }
     Binary binary = plain_binary(job, code, target);
-    Gpu *gpu = code->settings.device ? code->settings.device->gpu : NULL;
     if (stage == TILEC_STAGE_CUBIN)
-        return binary.cubin.size ? binary.cubin : assemble(job, gpu, binary.ptx, binary.sm).cubin;
+        return cubin_of(job, code, &binary);
     return stage == TILEC_STAGE_PTX ? binary.ptx : emit_c(job, code, &binary, stage == TILEC_STAGE_C_SOURCE);
 }

@@ -9,14 +9,24 @@ tilec_error *error_from_driver(DriverResult result) {
     return result.code == CUDA_SUCCESS ? NULL : call(report, &result);
 }
 
+GpuShape code_gpu_shape(const Code *code, const Binary *binary) {
+    const Target *target = &code->settings.target;
+    bool trades_registers = binary->plan.producer_warps == REGISTER_TRADING_WARPS;
+    return (GpuShape){.threads = WARP_SIZE * (target->num_warps + binary->plan.producer_warps),
+                      .shared_bytes = binary->shared_bytes,
+                      .is_cooperative = binary->is_cooperative,
+                      .is_dependent = target->is_dependent,
+                      .least_registers = trades_registers ? STARTING_REGISTERS : 0};
+}
+
 static void load(Job *store, void *data) {
     Code *code = data;
     Binary *binary = &code->binary;
-    GpuKernel *kernel = gpu_load(store, code->settings.device->gpu, binary->cubin, binary->symbol,
-                                 (GpuShape){code_threads(code), binary->shared_bytes, binary->is_cooperative,
-                                            code->settings.target.is_dependent});
+    GpuKernel *kernel = gpu_load(store, code->settings.device->gpu, (GpuImage){binary->cubin, binary->ptx},
+                                 binary->symbol, code_gpu_shape(code, binary));
     binary->registers = kernel->registers;
-    binary->spill_bytes = kernel->local_bytes;
+    if (kernel->library)
+        binary->spill_bytes = ptx_library_report(store, kernel->library).spill_bytes;
     code->resident_programs = code->persistent_programs = kernel->resident_programs;
     code->loaded = kernel;
 }

@@ -44,6 +44,8 @@ struct tilec_binary {
 
 void devices_close(tilec_context *context);
 
+GpuShape code_gpu_shape(const Code *code, const Binary *binary);
+
 // Sets `refuses_tensor_maps`.
 tilec_error *cuda_try_tensor_map(tilec_device *device);
 

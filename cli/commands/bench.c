@@ -42,7 +42,7 @@ static void print_compile(const json_t *first, const json_t *warm) {
         printf("%-26s %.0f a thread, with %.0f bytes of spills\n", "registers", json_number_at(warm, "registers", 0),
                json_number_at(warm, "spill_bytes", 0));
     else
-        printf("%-26s unknown, as are spills: that needs a GPU, nvJitLink or ptxas\n", "registers");
+        printf("%-26s unknown, as are spills: that needs a GPU or ptxas\n", "registers");
 }
 
 static void print_counts(const json_t *counts) {

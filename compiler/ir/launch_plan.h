@@ -30,6 +30,11 @@ typedef struct TensorMap {
 
 enum { ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
 
+// A producer of four warps hands registers to the eight consumers, who wait until the program's pool has them. So each
+// thread must start with its full share.
+enum { REGISTER_TRADING_WARPS = 4, PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232 };
+enum { STARTING_REGISTERS = (PRODUCER_REGISTERS + 2 * CONSUMER_REGISTERS) / 3 };
+
 // After its own parameters the kernel takes each tensor map, by value and aligned to 64 bytes; then, if it is
 // persistent, the grid's three extents as u32. A persistent kernel is launched on a grid of one dimension, with as many
 // programs as are resident but no more than the grid has, and works through the grid by itself.

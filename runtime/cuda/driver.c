@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "support/files.h"
-
 // Written once, under `once`.
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static Driver driver;
@@ -37,12 +35,10 @@ static bool find_calls(void *library) {
     return true;
 }
 
-// Releases of one CUDA version can differ in their assembler, and only the file's name tells them apart.
-static void find_release(void) {
+static void find_path(void) {
     Dl_info place;
-    char *path = dladdr((void *)driver.Init, &place) ? realpath(place.dli_fname, NULL) : NULL;
-    snprintf(driver.release, sizeof driver.release, "%s", path ? path_last_part(path) : "");
-    free(path);
+    if (!dladdr((void *)driver.Init, &place) || !realpath(place.dli_fname, driver.path))
+        *driver.path = '\0';
 }
 
 static const char *describe(PFN_cuGetErrorName_v6000 get, CUresult code) {
@@ -64,12 +60,16 @@ static void start(void) {
     if (code != CUDA_SUCCESS)
         snprintf(problem, sizeof problem, "the NVIDIA driver did not start: %s (%s)",
                  describe(driver.GetErrorString, code), describe(driver.GetErrorName, code));
-    find_release();
+    find_path();
+}
+
+const Driver *driver_find(void) {
+    pthread_once(&once, start);
+    return *problem ? NULL : &driver;
 }
 
 const Driver *driver_get(Job *job) {
-    pthread_once(&once, start);
-    if (*problem)
+    if (!driver_find())
         job_fail(job, STATUS_UNAVAILABLE, "%s", problem);
     return &driver;
 }

@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <limits.h>
 
 #include "support/job.h"
 
@@ -11,11 +12,13 @@ typedef struct Driver {
 #define DRIVER_CALL(name, version) PFN_cu##name##_v##version name;
 #include "runtime/cuda/driver.def"
 #undef DRIVER_CALL
-    int version;       // 13000 for CUDA 13.0
-    char release[128]; // the library's file name, such as libcuda.so.580.65.06
+    int version;         // 13000 for CUDA 13.0
+    char path[PATH_MAX]; // of the library's file, such as /usr/lib/libcuda.so.580.65.06
 } Driver;
 
-// Loads and starts the driver on first use. Fails with STATUS_UNAVAILABLE, and says what is missing.
+// Both load and start the driver on first use. Where that fails the first gives null, and the second fails with
+// STATUS_UNAVAILABLE and says what is missing.
+const Driver *driver_find(void);
 const Driver *driver_get(Job *job);
 
 typedef struct DriverResult {

@@ -1,9 +1,8 @@
 #include "runtime/cuda/gpu.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-enum { OLDEST_CAPABILITY = 80, ASSEMBLER_LOG_BYTES = 8192, MAX_RETIRED = 1024 };
+enum { OLDEST_CAPABILITY = 80, MAX_RETIRED = 1024 };
 
 // While `result` is a success, the context is current.
 typedef struct Visit {
@@ -80,8 +79,6 @@ static void describe(Job *job, Gpu *gpu) {
     gpu->multiprocessors = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->shared_limit = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     gpu->l2_bytes = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    snprintf(gpu->assembler, sizeof gpu->assembler, "driver %d %s for %d", gpu->driver->version, gpu->driver->release,
-             gpu->capability);
 }
 
 static Gpu *move_to_heap(Job *job, const Gpu *gpu) {
@@ -140,7 +137,10 @@ DriverResult gpu_synchronize(Gpu *gpu) {
             push_retired(kernel);
             continue;
         }
-        gpu->driver->ModuleUnload(kernel->module);
+        if (kernel->library)
+            ptx_library_unload(kernel->library);
+        else
+            gpu->driver->ModuleUnload(kernel->module);
         free(kernel);
     }
     return leave(visit);
@@ -159,50 +159,6 @@ void gpu_close(Gpu *gpu) {
     free(gpu);
 }
 
-typedef struct Linking {
-    const Driver *driver;
-    Bytes ptx, cubin;
-    CUlinkState state;
-    void *option_values[2]; // the driver writes to these until the state is destroyed
-    char log[ASSEMBLER_LOG_BYTES];
-} Linking;
-
-static void finish_link(Job *job, void *data) {
-    Linking *linking = data;
-    void *cubin = NULL;
-    DriverResult result = DRIVER(linking->driver, LinkAddData, linking->state, CU_JIT_INPUT_PTX,
-                                 (void *)linking->ptx.data, linking->ptx.size + 1, "kernel.ptx", 0, NULL, NULL);
-    if (result.code == CUDA_SUCCESS)
-        result = DRIVER(linking->driver, LinkComplete, linking->state, &cubin, &linking->cubin.size);
-    // The user's inline assembly can be at fault.
-    if (result.code == CUDA_ERROR_INVALID_PTX)
-        job_fail(job, STATUS_INVALID, "the driver's assembler refused the PTX:\n%s", linking->log);
-    driver_check(job, result);
-    linking->cubin.data = job_copy(job, cubin, linking->cubin.size);
-}
-
-// cuModuleLoadData on PTX would be shorter, but it takes one lock for the whole process and gives no cubin to cache.
-static void link_ptx(Job *job, void *data) {
-    static const CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    Linking *linking = data;
-    linking->option_values[0] = linking->log;
-    linking->option_values[1] = (void *)(sizeof linking->log - 1);
-    driver_check(job, DRIVER(linking->driver, LinkCreate, COUNT_OF(options), job_copy(job, options, sizeof options),
-                             linking->option_values, &linking->state));
-    Status status = job_run(job, finish_link, linking);
-    linking->driver->LinkDestroy(linking->state);
-    if (status != STATUS_OK)
-        job_fail_again(job);
-}
-
-Assembled gpu_assemble(Job *job, Gpu *gpu, Bytes ptx) {
-    Linking *linking = NEW(job, Linking);
-    linking->driver = gpu->driver;
-    linking->ptx = ptx;
-    gpu_run(job, gpu, link_ptx, linking);
-    return (Assembled){linking->cubin, -1, -1};
-}
-
 static void retire(void *data) {
     GpuKernel *kernel = data;
     if (kernel->module && !kernel->is_permanent)
@@ -213,7 +169,7 @@ static void retire(void *data) {
 
 typedef struct Loading {
     GpuKernel *kernel;
-    Bytes cubin;
+    GpuImage image;
     const char *symbol;
 } Loading;
 
@@ -223,12 +179,14 @@ static void load_module(Job *job, void *data) {
     const GpuShape *shape = &kernel->shape;
     Visit visit = {.driver = kernel->gpu->driver};
     int most_threads = 0, resident_on_each = 0;
-    THEN(visit, ModuleLoadData, &kernel->module, loading->cubin.data);
+    if (loading->image.cubin.size)
+        THEN(visit, ModuleLoadData, &kernel->module, loading->image.cubin.data);
+    else
+        kernel->library = ptx_library_load(job, visit.driver, loading->image.ptx, &kernel->module);
     THEN(visit, ModuleGetFunction, &kernel->function, kernel->module, loading->symbol);
     THEN(visit, FuncSetAttribute, kernel->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
          shape->shared_bytes);
     THEN(visit, FuncGetAttribute, &kernel->registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel->function);
-    THEN(visit, FuncGetAttribute, &kernel->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel->function);
     THEN(visit, FuncGetAttribute, &most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function);
     if (most_threads >= shape->threads)
         THEN(visit, OccupancyMaxActiveBlocksPerMultiprocessor, &resident_on_each, kernel->function, shape->threads,
@@ -237,10 +195,15 @@ static void load_module(Job *job, void *data) {
     if (resident_on_each == 0)
         job_fail(job, STATUS_DOES_NOT_FIT, "%s has no room for %d threads of %d registers; use fewer warps",
                  kernel->gpu->name, shape->threads, kernel->registers);
+    if (kernel->registers < shape->least_registers)
+        job_fail(job, STATUS_DOES_NOT_FIT,
+                 "the kernel's warps trade registers, and would wait for ever unless each thread starts with %d; but "
+                 "the assembler gave it %d. Without tensor maps it trades none",
+                 shape->least_registers, kernel->registers);
     kernel->resident_programs = resident_on_each * kernel->gpu->multiprocessors;
 }
 
-GpuKernel *gpu_load(Job *job, Gpu *gpu, Bytes cubin, const char *symbol, GpuShape shape) {
+GpuKernel *gpu_load(Job *job, Gpu *gpu, GpuImage image, const char *symbol, GpuShape shape) {
     if (shape.shared_bytes > gpu->shared_limit)
         job_fail(job, STATUS_DOES_NOT_FIT, "the kernel needs %d bytes of shared memory, but %s has %d",
                  shape.shared_bytes, gpu->name, gpu->shared_limit);
@@ -253,7 +216,7 @@ GpuKernel *gpu_load(Job *job, Gpu *gpu, Bytes cubin, const char *symbol, GpuShap
     kernel->gpu = gpu;
     kernel->shape = shape;
     job_defer(job, retire, kernel);
-    gpu_run(job, gpu, load_module, &(Loading){kernel, cubin, symbol});
+    gpu_run(job, gpu, load_module, &(Loading){kernel, image, symbol});
     return kernel;
 }
 

@@ -4,8 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "runtime/cuda/assembled.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/ptx_library.h"
 
 typedef struct GpuKernel GpuKernel;
 
@@ -15,9 +14,8 @@ typedef struct Gpu {
     CUdevice device;
     bool holds_primary_context;
     char name[256];
-    char assembler[192]; // tells apart any two that could make different cubins
-    int capability;      // 90 for 9.0
-    int sm;              // the best target that it can run
+    int capability; // 90 for 9.0
+    int sm;         // the best target that it can run
     int multiprocessors, shared_limit, l2_bytes;
     size_t memory_bytes;
     // Kernels that no one holds, though a queued launch still may. They are unloaded after a wait for all work.
@@ -36,26 +34,30 @@ bool gpu_can_run(const Gpu *gpu, int sm);
 // Runs `body` with the context current, and so that its calls do not disturb a graph that is being captured.
 void gpu_run(Job *job, Gpu *gpu, void (*body)(Job *job, void *data), void *data);
 
-// For the GPU itself, whatever the PTX's target. Threads assemble in parallel.
-Assembled gpu_assemble(Job *job, Gpu *gpu, Bytes ptx);
+// The PTX is used only if the cubin is empty.
+typedef struct GpuImage {
+    Bytes cubin, ptx;
+} GpuImage;
 
 typedef struct GpuShape {
     int threads, shared_bytes;
     bool is_cooperative, is_dependent;
+    int least_registers; // that a thread must start with
 } GpuShape;
 
 struct GpuKernel {
     Gpu *gpu;
     CUmodule module;
+    PtxLibrary *library; // null if it was loaded from a cubin
     CUfunction function;
     GpuShape shape;
-    int registers, local_bytes, resident_programs;
+    int registers, resident_programs;
     atomic_bool is_permanent; // a graph or the host has its function, and tilec cannot know for how long
     GpuKernel *next_retired;
 };
 
 // The kernel is retired when the job is released.
-GpuKernel *gpu_load(Job *job, Gpu *gpu, Bytes cubin, const char *symbol, GpuShape shape);
+GpuKernel *gpu_load(Job *job, Gpu *gpu, GpuImage image, const char *symbol, GpuShape shape);
 CUfunction gpu_give_out(GpuKernel *kernel);
 
 // Neither allocates nor waits.

@@ -7,6 +7,8 @@ target_link_options(stand_in PRIVATE LINKER:--as-needed INTERFACE LINKER:--no-as
 target_include_directories(stand_in SYSTEM INTERFACE ${TILEC_CUDA_INCLUDE_DIR})
 set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+file(CREATE_LINK libcuda.so.1 ${CMAKE_CURRENT_BINARY_DIR}/stand_in/libnvidia-ptxjitcompiler.so.1 SYMBOLIC)
 
 add_library(host_helpers OBJECT host.c)
 target_include_directories(host_helpers PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -26,7 +28,7 @@ host_test(driver_test tilec_shared stand_in)
 # A copy of the library whose calls for memory and files go to guest_calls.c, while LLVM's are left alone.
 set(counted_core ${CMAKE_CURRENT_BINARY_DIR}/libcounted_core.a)
 set(calls malloc calloc aligned_alloc posix_memalign free open read write close fopen opendir readdir stat lstat fstat
-          realpath mkdir mkdtemp rename unlink rmdir utimensat posix_spawn)
+          realpath mkdir mkdtemp rename unlink rmdir utimensat posix_spawnp)
 list(TRANSFORM calls REPLACE "(.+)" "--redefine-sym=\\1=guest_\\1")
 add_custom_command(OUTPUT ${counted_core} DEPENDS tilec_core VERBATIM
                    COMMAND ${TILEC_GNU_OBJCOPY} ${calls} $<TARGET_FILE:tilec_core> ${counted_core})

@@ -21,7 +21,7 @@ static int open_gpu(void **state) {
 static void expect_tidiness(void) {
     assert_string_equal(stand_in.misuse ? stand_in.misuse : "", "");
     assert_null(current_context());
-    assert_int_equal(stand_in.links + stand_in.events + stand_in.buffers + stand_in.retains, 0);
+    assert_int_equal(stand_in.assemblies + stand_in.events + stand_in.buffers + stand_in.retains, 0);
 }
 
 static int close_gpu(void **state) {
@@ -48,7 +48,7 @@ static void a_launch_neither_waits_nor_makes_events(void **state) {
     for (int i = 0; i < 3; i++)
         launch_step(host, step, buffer, NULL);
     assert_int_equal(stand_in.waits, waits);
-    assert_int_equal(stand_in.links_made, 1);
+    assert_int_equal(stand_in.assemblies_made, 1);
     assert_int_equal(stand_in.events_made, 0);
     OK(step_verify(host, step, 3, buffer));
     tilec_buffer_free(host->device, buffer);
@@ -120,7 +120,7 @@ static void evicted_code_does_not_pile_up(void **state) {
         assert_int_equal(tilec_variant_metrics(variant)->registers, STAND_IN_REGISTERS);
         tilec_variant_release(variant);
     }
-    assert_int_equal(stand_in.links_made, 1); // the rest came from the disk cache
+    assert_int_equal(stand_in.assemblies_made, 1); // the rest came from the disk cache
     assert_int_equal(stand_in.modules, 6);
     host_close(&host);
     assert_int_equal(stand_in.modules, 0);
@@ -128,7 +128,7 @@ static void evicted_code_does_not_pile_up(void **state) {
     stand_in.capability = 100;
     OK(host_open(&host, TILEC_DEVICE_CUDA, (tilec_context_options){.cache_folder = scratch_path("pile")}));
     OK(step_run(&host, (Step){.n = 1}));
-    assert_int_equal(stand_in.links_made, 2); // another GPU needs another cubin
+    assert_int_equal(stand_in.assemblies_made, 2); // another GPU needs another cubin
     host_close(&host);
 }
 
@@ -156,6 +156,21 @@ static void a_driver_that_refuses_our_maps_gets_copies(void **state) {
     OK(product_run(&host, 96, 112, 0));
     host_close(&host);
     stand_in_reset();
+}
+
+static void warps_that_trade_registers_must_start_with_them_all(void **state) {
+    Host *host = *state;
+    tilec_module *module = NULL;
+    tilec_kernel *kernel = NULL;
+    tilec_variant *variant = NULL;
+    OK(tilec_module_load(host->context, "../assembler/kernels.tile", NULL, &module));
+    OK(tilec_module_kernel(module, "product", &kernel));
+    const tilec_arg halves = tilec_typed(TILEC_POINTER + TILEC_FP16, 16), size = tilec_typed(TILEC_I32, 16);
+    const tilec_arg args[] = {halves, halves, halves, size, size, tilec_int(256), tilec_typed(TILEC_FP16, 0)};
+    tilec_request request = {sizeof request, host->device, args, 7, .num_warps = 8, .num_stages = 2};
+    stand_in.gives_few_registers = true;
+    FAILS(tilec_compile(kernel, &request, &variant), TILEC_DOES_NOT_FIT, "would wait for ever");
+    tilec_module_release(module);
 }
 
 static void the_gpu_decides_the_architecture(void **state) {
@@ -305,6 +320,7 @@ int main(void) {
         ON_GPU(eviction_spares_queued_launches_graphs_and_functions),
         cmocka_unit_test(evicted_code_does_not_pile_up),
         ON_GPU(launches_carry_their_attributes),
+        ON_GPU(warps_that_trade_registers_must_start_with_them_all),
         cmocka_unit_test(the_gpu_decides_the_architecture),
         cmocka_unit_test(a_driver_that_refuses_our_maps_gets_copies),
         ON_GPU(statuses_tell_failures_apart),

@@ -149,7 +149,7 @@ static bool names_the_cause(const tilec_error *error, Fault fault) {
 
 static void expect_nothing_left(bool could_not_free) {
     assert_null(stand_in.misuse);
-    assert_int_equal(stand_in.modules + stand_in.links + stand_in.retains, 0);
+    assert_int_equal(stand_in.modules + stand_in.assemblies + stand_in.retains, 0);
     assert_in_range(stand_in.buffers, 0, could_not_free);
     assert_int_equal(count_files(cache_folder, "*.draft"), 0);
     assert_in_range(count_files(temporary_folder, "*"), 0, guest.refused_a_removal);
@@ -223,7 +223,8 @@ static int make_files(void **state) {
     write_text(scratch_path("package/__init__.py"), "");
     write_text(scratch_path("package/values.py"), "VALUE = 7\n");
     write_text(scratch_path("package/importer.py"), IMPORTER);
-    write_text(scratch_path("bin/ptxas"), "#!/bin/sh\necho Used 9 registers\necho cubin >\"$5\"\n");
+    write_text(scratch_path("bin/ptxas"),
+               "#!/bin/sh\necho Used 9 registers, V12.8.0\n[ -z \"$5\" ] || echo cubin >\"$5\"\n");
     return symlink("../package", scratch_path("bin/link")) || chmod(scratch_path("bin/ptxas"), 0700) ||
            setenv("CUDA_HOME", scratch_path(""), 1) || setenv("TMPDIR", temporary_folder, 1);
 }

@@ -64,7 +64,7 @@ GUEST(int, unlink, (const char *path), (path), removal_works, -1)
 GUEST(int, rmdir, (const char *path), (path), removal_works, -1)
 GUEST(int, utimensat, (int folder, const char *path, const struct timespec *times, int flags),
       (folder, path, times, flags), disk_works, -1)
-GUEST(int, posix_spawn, (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
+GUEST(int, posix_spawnp, (pid_t *child, const char *path, const posix_spawn_file_actions_t *actions,
                          const posix_spawnattr_t *attributes, char *const *words, char *const *environment),
       (child, path, actions, attributes, words, environment), disk_works, EIO)
 // clang-format on

@@ -11,6 +11,7 @@
 #define CUBIN_MARK "cubin of "
 
 enum { GPUS = 2, MAX_DEPTH = 8, MAX_BUFFERS = 64, MAX_ARGUMENTS = 32, MAX_ARGUMENT_BYTES = 128 };
+enum { MAX_LOG_BYTES = 256 };
 enum { SHARED_LIMIT = 232448, DEFAULT_SHARED_LIMIT = 49152 };
 
 // The clock counts work: a fill takes 2 ms and a launch 0.5 ms.
@@ -35,9 +36,17 @@ struct CUmod_st {
     struct CUfunc_st function;
 };
 
-struct CUlinkState_st {
-    char *cubin, *log;
+struct CUlib_st {
+    CUmodule module;
+    char *ptx, *errors, *notes;
 };
+
+// A handle of nvPTXCompiler.h.
+typedef struct Compiler {
+    const char *ptx;
+    char *cubin;
+    char errors[MAX_LOG_BYTES], notes[MAX_LOG_BYTES];
+} Compiler;
 
 struct CUevent_st {
     float time;
@@ -147,7 +156,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int *version) {
-    CALL(0, *version = 12080);
+    CALL(0, *version = getenv("STAND_IN_IS_OLDEST") ? 12000 : 12080);
 }
 
 CUresult cuGetErrorName(CUresult code, const char **name) {
@@ -220,34 +229,65 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CALL(0, CUstreamCaptureMode old = capture_mode; capture_mode = *mode; *mode = old);
 }
 
-CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *state) {
-    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, *state = calloc(1, sizeof **state), stand_in.links++, stand_in.links_made++;
-         for (unsigned i = 0; i < count; i++) if (options[i] == CU_JIT_ERROR_LOG_BUFFER)(*state)->log = values[i]);
+static int registers_of(const char *ptx) {
+    enum { FOR_THREE_WARPGROUPS = 168 };
+    return strstr(ptx, "setmaxnreg") && !stand_in.gives_few_registers ? FOR_THREE_WARPGROUPS : STAND_IN_REGISTERS;
 }
 
-static CUresult assemble(CUlinkState state, const char *ptx, size_t size) {
-    if (size != strlen(ptx) + 1)
-        return misuse("PTX must end in a zero byte");
-    if (strstr(ptx, "no.such.instruction")) {
-        snprintf(state->log, 32, "unknown instruction");
-        return CUDA_ERROR_INVALID_PTX;
+// Writes one of the two logs, in ptxas's words.
+static bool assemble(const char *ptx, char *errors, char *notes) {
+    stand_in.assemblies_made++;
+    const char *version = strstr(ptx, ".version ");
+    const char *refusal =
+        strstr(ptx, "no.such.instruction")  ? "unknown instruction"
+        : strstr(ptx, "too.many.registers") ? "Insufficient registers (128) to compile instruction"
+        : version && 10 * strtod(version + strlen(".version "), NULL) > (getenv("STAND_IN_IS_OLDEST") ? 80.5 : 87.5)
+            ? "Unsupported .version"
+            : NULL;
+    if (refusal)
+        snprintf(errors, MAX_LOG_BYTES, "ptxas fatal   : %s\n", refusal);
+    else
+        snprintf(notes, MAX_LOG_BYTES,
+                 "%s    64 bytes stack frame, %d bytes spill stores, 24 bytes spill loads\n"
+                 "ptxas info    : Used %d registers\n",
+                 strstr(ptx, "serialise.wgmma") ? "ptxas info    : (C7510) Potential Performance Loss\n" : "",
+                 STAND_IN_SPILL_BYTES, registers_of(ptx));
+    return !refusal;
+}
+
+// The build links libnvidia-ptxjitcompiler.so.1 to this library. These calls give 0 for success, and need no context.
+#pragma GCC visibility push(default)
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+
+int nvPTXCompilerCreate(Compiler **compiler, size_t size, const char *ptx) {
+    CALL(0, *compiler = calloc(1, sizeof **compiler), (*compiler)->ptx = ptx, stand_in.assemblies++;
+         if (size != strlen(ptx)) result = misuse("the size of the PTX is wrong"));
+}
+
+int nvPTXCompilerCompile(Compiler *compiler, int count, const char *const *options) {
+    enum { REFUSED = 3, OUT_OF_MEMORY = 5 };
+    CALL(0, for (int i = 0; i < count; i++) if (!strcmp(options[i], "--compile-only")) misuse("relocatable code");
+         if (!assemble(compiler->ptx, compiler->errors, compiler->notes)) result = (CUresult)REFUSED;
+         else if (asprintf(&compiler->cubin, CUBIN_MARK "%s", compiler->ptx) < 0) result = (CUresult)OUT_OF_MEMORY);
+}
+
+#define OUTPUT(name, member, zero_bytes)                                                                               \
+    int nvPTXCompilerGet##name##Size(Compiler *compiler, size_t *size) {                                               \
+        CALL(0, *size = strlen(compiler->member) + (zero_bytes));                                                      \
+    }                                                                                                                  \
+    int nvPTXCompilerGet##name(Compiler *compiler, char *bytes) {                                                      \
+        CALL(0, memcpy(bytes, compiler->member, strlen(compiler->member) + 1));                                        \
     }
-    return asprintf(&state->cubin, CUBIN_MARK "%s", ptx) < 0 ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+OUTPUT(CompiledProgram, cubin, 1)
+OUTPUT(ErrorLog, errors, 0)
+OUTPUT(InfoLog, notes, 0)
+
+int nvPTXCompilerDestroy(Compiler **compiler) {
+    CALL(0, free((*compiler)->cubin), free(*compiler), stand_in.assemblies--);
 }
 
-CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void *data, size_t size, const char *name,
-                       unsigned count, CUjit_option *options, void **values) {
-    (void)name, (void)count, (void)options, (void)values;
-    CALL(USUAL, result = type == CU_JIT_INPUT_PTX ? assemble(state, data, size) : misuse("the input is not PTX"));
-}
-
-CUresult cuLinkComplete(CUlinkState state, void **cubin, size_t *size) {
-    CALL(USUAL, *cubin = state->cubin, *size = strlen(state->cubin) + 1);
-}
-
-CUresult cuLinkDestroy(CUlinkState state) {
-    CALL(0, free(state->cubin), free(state), stand_in.links--);
-}
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
+#pragma GCC visibility pop
 
 static void load(CUmodule *result, const char *image) {
     const char *ptx = image + (strncmp(image, CUBIN_MARK, strlen(CUBIN_MARK)) == 0 ? strlen(CUBIN_MARK) : 0);
@@ -263,6 +303,35 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleUnload(CUmodule module) {
     CALL(NEEDS_CONTEXT | IS_UNSAFE_IN_CAPTURE, job_release(&module->job), module->ptx = NULL, stand_in.modules--);
+}
+
+static CUlibrary make_library(const char *ptx, const CUjit_option *options, void **values, unsigned count) {
+    CUlibrary library = calloc(1, sizeof *library);
+    library->ptx = strdup(ptx);
+    for (unsigned i = 0; i < count; i++) {
+        library->errors = options[i] == CU_JIT_ERROR_LOG_BUFFER ? values[i] : library->errors;
+        library->notes = options[i] == CU_JIT_INFO_LOG_BUFFER ? values[i] : library->notes;
+    }
+    return library;
+}
+
+CUresult cuLibraryLoadData(CUlibrary *library, const void *ptx, CUjit_option *options, void **values, unsigned count,
+                           CUlibraryOption *own_options, void **own_values, unsigned own_count) {
+    (void)own_options, (void)own_values, (void)own_count;
+    CALL(MAY_FAIL, *library = make_library(ptx, options, values, count), stand_in.assemblies++);
+}
+
+// Loading is lazy, so the PTX is assembled only now.
+CUresult cuLibraryGetModule(CUmodule *module, CUlibrary library) {
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE,
+         if (assemble(library->ptx, library->errors, library->notes)) load(&library->module, library->ptx);
+         else result = CUDA_ERROR_INVALID_PTX; *module = library->module);
+}
+
+CUresult cuLibraryUnload(CUlibrary library) {
+    if (library->module)
+        cuModuleUnload(library->module);
+    CALL(0, free(library->ptx), free(library), stand_in.assemblies--);
 }
 
 // Each is declared as `.param .u64 name` or `.param .align 64 .b8 name[128]`, on a line of its own.
@@ -292,8 +361,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-    (void)function;
-    CALL(USUAL, *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS                ? STAND_IN_REGISTERS
+    CALL(USUAL, *value = attribute == CU_FUNC_ATTRIBUTE_NUM_REGS                ? registers_of(function->module->ptx)
                          : attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? stand_in.most_threads
                                                                                 : 0);
 }

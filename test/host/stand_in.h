@@ -6,19 +6,25 @@
 #pragma GCC visibility push(default)
 #include <cuda.h>
 
-enum { STAND_IN_MULTIPROCESSORS = 2, STAND_IN_RESIDENT_ON_EACH = 3, STAND_IN_REGISTERS = 40 };
+enum {
+    STAND_IN_MULTIPROCESSORS = 2,
+    STAND_IN_RESIDENT_ON_EACH = 3,
+    STAND_IN_REGISTERS = 40,
+    STAND_IN_SPILL_BYTES = 16
+};
 
 typedef struct StandIn {
-    const char *misuse;                            // the first, or null
-    int modules, links, events, buffers, retains;  // living
-    int events_made, links_made, waits, maps_made; // so far
+    const char *misuse;                                 // the first, or null
+    int modules, assemblies, events, buffers, retains;  // living
+    int events_made, assemblies_made, waits, maps_made; // so far
     int launches, cooperative_launches, dependent_launches, fills;
     int calls_until_failure; // the call that counts it down to zero gives `failure`
     CUresult failure;
     int capability; // of both GPUs
     int most_threads;
-    size_t free_bytes;     // the most that one allocation may take; zero for plenty
-    int refuses_null_maps; // as a stricter driver might
+    size_t free_bytes;       // the most that one allocation may take; zero for plenty
+    int gives_few_registers; // to a kernel whose warps trade them
+    int refuses_null_maps;   // as a stricter driver might
 } StandIn;
 
 // Read and written by tests between calls.

@@ -169,13 +169,7 @@ class Generated(InScratch):
     def test_a_cubin_by_ptxas(self):
         (self.folder / "toolkit/bin").mkdir(parents=True)
         (self.folder / "toolkit/bin/ptxas").symlink_to(BUILD["TILEC_PTXAS"])
-        self.assertIn("ptxas refused", self.assemble(self.folder / "toolkit"))
-
-    def test_a_cubin_by_nvjitlink(self):
-        toolkit = Path(BUILD["TILEC_CUDA_INCLUDE_DIR"]).parent
-        if not any(toolkit.glob("lib64/libnvJitLink.so.*")):
-            self.skipTest("needs nvJitLink")
-        self.assertIn("libnvJitLink", self.assemble(toolkit))
+        self.assertRegex(self.assemble(self.folder / "toolkit"), r"ptxas [\d.]+ refused")
 
     def test_a_missing_assembler_is_named(self):
         arguments = ["x=*i32", "n=i32", "step=i32", "--emit", "cubin", "--device", "sim", "-o", "none.cubin"]

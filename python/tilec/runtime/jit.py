@@ -181,7 +181,7 @@ class CompiledKernel:
 
     @cached_property
     def n_regs(self) -> int:
-        """With no GPU, this and `n_spills` need nvJitLink or ptxas."""
+        """With no GPU, this and `n_spills` need ptxas."""
         return self._program.registers(self._variant)[0]
 
     @cached_property
