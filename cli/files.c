@@ -160,6 +160,11 @@ static Identity identity_of_stdout(void) {
     return fstat(STDOUT_FILENO, &status) == 0 ? identity_of(&status) : (Identity){0};
 }
 
+static void require_writable(Job *job, const char *path, const char *target) {
+    if (access(target, W_OK) != 0 && (errno != ENOENT || access(path_folder(job, target), W_OK) != 0))
+        job_fail(job, STATUS_INVALID, "cannot write %s: %s", path, system_error(job, errno));
+}
+
 // An open descriptor takes any number of outputs, one after another.
 static bool is_descriptor(Job *job, const char *path) {
     return path_is_stdout(path) || !output_target(job, path);
@@ -179,6 +184,8 @@ void output_claim(Job *job, Claim claim) {
     outputs_check(job);
     if (target)
         check_what_is_there(job, &claim, target);
+    if (target && !claim.mark && !claim.awaits_folder)
+        require_writable(job, claim.path, target);
 }
 
 static bool is_claimed(const char *path) {

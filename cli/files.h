@@ -24,6 +24,7 @@ typedef struct Claim {
     // For a name that tilec chose: text near the start of every such file that tilec writes.
     const char *mark;
     const char *updates; // the path of the one input that this output is the new content of, or null
+    bool awaits_folder;  // which the command is yet to make
 } Claim;
 
 // Says that the file will be written. Do so early, so that a mistake costs no work.

@@ -49,12 +49,11 @@ static const Command *find_command(Job *job, const char *name) {
     job_fail(job, STATUS_USAGE, "there is no command '%s'%s", name, suggestion_text(job, &suggestion));
 }
 
-static void claim_shared_outputs(const Options *options) {
-    const char *metrics = option_text(options, OPTION_METRICS), *trace = option_text(options, OPTION_TRACE);
-    if (metrics)
-        output_claim(options->job, (Claim){.option = "--metrics", .path = metrics, .kind = FILE_JSON});
-    if (trace)
-        output_claim(options->job, (Claim){.option = "--trace", .path = trace, .kind = FILE_JSON});
+static void claim_json(const Options *options, Option option, const char *spelling) {
+    Claim claim = {.option = spelling, .path = option_text(options, option), .kind = FILE_JSON};
+    claim.awaits_folder = option_text(options, OPTION_REPORT);
+    if (claim.path)
+        output_claim(options->job, claim);
 }
 
 static void run_body(Job *job, void *data) {
@@ -94,7 +93,8 @@ static void run_command(Job *job, Invocation *invocation) {
     *session = (Session){.job = job, .options = options};
     session->trace = option_text(options, OPTION_TRACE) ? trace_create(job) : NULL;
     session_check_options(session);
-    claim_shared_outputs(options);
+    claim_json(options, OPTION_METRICS, "--metrics");
+    claim_json(options, OPTION_TRACE, "--trace");
     run_and_finish(job, invocation);
 }
 

@@ -175,6 +175,9 @@ static void import_entries(Job *job, void *data) {
         job_fail(job, STATUS_INVALID, "%s is not a cache archive of this version of tilec", walk->path);
     while (!walk->has_ended)
         run_apart(job, import_entry, walk);
+    if (fgetc(walk->archive) != EOF)
+        job_fail(job, STATUS_INVALID, "%s goes on past its end, after %d entries; import archives one by one",
+                 walk->path, walk->count);
 }
 
 static tilec_error *transfer(tilec_context *context, void (*body)(Job *job, void *data), const char *path, int *count) {

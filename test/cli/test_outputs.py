@@ -145,6 +145,10 @@ class Writing(CommandTest):
         self.old.chmod(0o400)
         self.refuses(*COMPILE, "-o", "old", status=1, saying="Permission denied")
 
+    def test_a_missing_folder_is_found_before_the_work(self):
+        self.refuses("track", "no_suite.json", "-o", "no/record.json", status=1, saying="cannot write no/record.json")
+        self.tilec("bench", ADD, "--report", "made", "--trace", "made/trace.json")
+
     def test_a_name_of_the_greatest_length(self):
         self.tilec(*COMPILE, "-o", "n" * 255)
         self.assertEqual((self.folder / ("n" * 255)).read_text(), self.ptx)
@@ -167,6 +171,8 @@ class Writing(CommandTest):
             self.tilec("cache", "export", "-", stdout=archive)
         self.assertTrue((self.folder / "archive").read_bytes().endswith(bytes(8)))
         self.assertIn("imported 1 ", self.tilec("cache", "import", "archive").stdout)
+        (self.folder / "two").write_bytes((self.folder / "archive").read_bytes() * 2)
+        self.refuses("cache", "import", "two", status=1, saying="goes on past its end")
 
 
 class DistrustedCache(CommandTest):
