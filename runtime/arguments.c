@@ -177,20 +177,22 @@ static void key_add_string(Key *key, const char *string) {
     key_add(key, string ? string : "", string ? strlen(string) + 1 : 1);
 }
 
-static void key_add_value(Key *key, const tilec_arg *arg) {
-    unsigned char kind = (unsigned char)arg->kind;
-    key_add(key, &kind, sizeof kind);
+static void key_add_value(Key *key, const tilec_arg *arg, const Rule *rule) {
+    bool is_buffer = arg->kind == TILEC_ARG_BUFFER, has_shape = is_buffer && arg->shape;
+    const unsigned char form[] = {(unsigned char)arg->kind, is_buffer ? (unsigned char)arg->type : 0, has_shape,
+                                  rule->is_consulted};
+    key_add(key, form, sizeof form);
+    if (!rule->is_consulted)
+        return;
     if (is_integer(arg) || arg->kind == TILEC_ARG_FLOAT)
         key_add(key, &arg->as.integer, sizeof arg->as.integer);
-    if (arg->kind == TILEC_ARG_BUFFER) {
-        signed char rank = (signed char)(arg->shape ? arg->rank : -1);
-        key_add(key, &rank, sizeof rank);
-        if (arg->shape)
-            key_add(key, arg->shape, (size_t)arg->rank * sizeof *arg->shape);
+    if (has_shape) {
+        key_add(key, &arg->rank, sizeof arg->rank);
+        key_add(key, arg->shape, (size_t)arg->rank * sizeof *arg->shape);
     }
 }
 
-static bool key_add_argument(Key *key, const tilec_arg *arg, const Rule *rule, bool with_values, int depth) {
+static bool key_add_argument(Key *key, const tilec_arg *arg, const Rule *rule, bool for_decorators, int depth) {
     tilec_arg known;
     if (key->length > KEY_CAPACITY || specialise(arg, rule, depth, &known))
         return false;
@@ -207,16 +209,16 @@ static bool key_add_argument(Key *key, const tilec_arg *arg, const Rule *rule, b
         key_add_string(key, known.as.function->source);
     }
     for (size_t i = 0; known.kind == TILEC_ARG_TUPLE && i < known.size; i++)
-        if (!key_add_argument(key, &known.as.members[i], rule, with_values, depth + 1))
+        if (!key_add_argument(key, &known.as.members[i], rule, for_decorators, depth + 1))
             return false;
-    if (with_values && !rule->is_constexpr)
-        key_add_value(key, arg);
+    if (for_decorators && !rule->is_constexpr)
+        key_add_value(key, arg, rule);
     return true;
 }
 
-bool key_add_arguments(Key *key, const Arguments *arguments, bool with_values) {
+bool key_add_arguments(Key *key, const Arguments *arguments, bool for_decorators) {
     for (int i = 0; i < arguments->rule_count; i++)
-        if (!key_add_argument(key, argument_at(arguments, i), &arguments->rules[i], with_values, 0))
+        if (!key_add_argument(key, argument_at(arguments, i), &arguments->rules[i], for_decorators, 0))
             return false;
     return key->length <= KEY_CAPACITY;
 }
@@ -274,7 +276,7 @@ tilec_arg *signature_of(Keeper keeper, const Arguments *arguments) {
     return signature;
 }
 
-static bool same_string(const char *a, const char *b) {
+bool is_same_string(const char *a, const char *b) {
     return a == b || (a && b && strcmp(a, b) == 0);
 }
 
@@ -287,12 +289,12 @@ static bool same_constant(const tilec_arg *known, const tilec_arg *arg) {
     switch (known->kind) {
     case TILEC_ARG_FLOAT: return known->as.integer == arg->as.integer; // as bits: NaN is itself, and -0 is not 0
     case TILEC_ARG_STRING:
-    case TILEC_ARG_MODULE: return same_string(known->as.string, arg->as.string);
+    case TILEC_ARG_MODULE: return is_same_string(known->as.string, arg->as.string);
     case TILEC_ARG_TYPE: return known->type == arg->type;
     case TILEC_ARG_FUNCTION:
-        return same_string(known->as.function->module, arg->as.function->module) &&
-               same_string(known->as.function->name, arg->as.function->name) &&
-               same_string(known->as.function->source, arg->as.function->source);
+        return is_same_string(known->as.function->module, arg->as.function->module) &&
+               is_same_string(known->as.function->name, arg->as.function->name) &&
+               is_same_string(known->as.function->source, arg->as.function->source);
     default: return true;
     }
 }
@@ -313,6 +315,10 @@ static bool covers(const tilec_arg *general, const tilec_arg *special, bool is_c
     if (special->kind == TILEC_ARG_INT)
         return general->size == 1;
     return special->kind == TILEC_ARG_TYPE && special->size >= general->size;
+}
+
+bool argument_is_same(const tilec_arg *a, const tilec_arg *b) {
+    return covers(a, b, true);
 }
 
 bool signature_covers(const Arguments *general, const tilec_arg *special) {

@@ -16,6 +16,7 @@ typedef struct Rule {
     const char *name;
     bool is_constexpr;
     unsigned char facts; // TILEC_SPECIALISE_ bits
+    bool is_consulted;   // the decorators' answers have depended on its value or its shape
     tilec_type type;     // from an annotation, or TILEC_NO_TYPE
 } Rule;
 
@@ -42,15 +43,21 @@ typedef struct Key {
 
 void key_add(Key *key, const void *bytes, size_t size);
 
-// Adds the arguments' signature and, for decorators that may look at them, the values of scalars and the shapes of
-// buffers. False if an argument is faulty or the key is full; signature_of says why. Does not allocate.
-bool key_add_arguments(Key *key, const Arguments *arguments, bool with_values);
+// Adds the arguments' signature and, if they are for decorators, what else those can tell of them: the values and
+// shapes of the consulted ones. False if an argument is faulty or the key is full; signature_of says why. Does not
+// allocate.
+bool key_add_arguments(Key *key, const Arguments *arguments, bool for_decorators);
 
 // Has a member for each rule. Fails on a faulty argument.
 tilec_arg *signature_of(Keeper keeper, const Arguments *arguments);
 
 // Whether code for the `general` signature gives the same results on every argument of the `special` one.
 bool signature_covers(const Arguments *general, const tilec_arg *special);
+
+// For sound arguments, taken as constants.
+bool argument_is_same(const tilec_arg *a, const tilec_arg *b);
+// Null is the same only as null.
+bool is_same_string(const char *a, const char *b);
 
 // A deep copy.
 tilec_arg argument_keep(Keeper keeper, const tilec_arg *arg);

@@ -36,7 +36,7 @@ void code_release(Code *code) {
     pthread_mutex_unlock(&module->context->lock);
     if (!is_last)
         return;
-    module->context->memory.bytes -= code->charged_bytes;
+    module->context->memory.first.bytes -= code->charged_bytes;
     for (int i = 0; i < STAGE_COUNT; i++)
         free(code->stages[i]);
     tilec_error_free(code->failure);
@@ -170,7 +170,7 @@ static void build(Job *job, void *data) {
 static void publish(Code *code) {
     tilec_context *context = context_of(code->kernel);
     code->charged_bytes = sizeof *code + code->store.arena.reserved;
-    context->memory.bytes += code->charged_bytes;
+    context->memory.first.bytes += code->charged_bytes;
     pthread_mutex_lock(&context->lock);
     code->state = code->failure ? CODE_FAILED : CODE_READY;
     if (code->failure && tilec_error_status(code->failure) != TILEC_DOES_NOT_FIT)

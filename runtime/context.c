@@ -27,6 +27,12 @@ void context_log(const tilec_context *context, tilec_log_level level, const char
         context->options.log(context->options.host, level, message);
 }
 
+void context_say_once(tilec_context *context, Said said, const char *message) {
+    unsigned bit = 1U << said;
+    if (!(context->said & bit) && !(atomic_fetch_or(&context->said, bit) & bit))
+        context_log(context, TILEC_LOG_NOTE, message);
+}
+
 static void open_caches(Job *job, void *data) {
     tilec_context *context = data;
     const tilec_context_options *options = &context->options;

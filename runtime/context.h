@@ -6,6 +6,9 @@
 #include "runtime/disk_cache.h"
 #include "runtime/memory_cache.h"
 
+// What is worth a note, but only the first time.
+typedef enum Said { SAID_CACHE_IS_FULL, SAID_NO_DEPENDENT_LAUNCH } Said;
+
 struct tilec_context {
     tilec_context_options options; // with the defaults filled in
     Arena arena;
@@ -15,8 +18,10 @@ struct tilec_context {
     pthread_mutex_t lock; // over `devices`, and every kernel's table of code; never held during a compile
     pthread_cond_t code_finished;
     tilec_device *devices;
+    atomic_uint said; // a bit for each Said
 };
 
 void context_log(const tilec_context *context, tilec_log_level level, const char *message);
+void context_say_once(tilec_context *context, Said said, const char *message);
 
 #endif

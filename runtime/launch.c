@@ -25,12 +25,23 @@ static tilec_error *pack(const tilec_variant *variant, const Arguments *given, P
     const Arguments *signature = &variant->code->signature;
     for (int i = 0; i < signature->count; i++) {
         const tilec_arg *arg = argument_at(given, i);
-        const char *problem = argument_pack(packed, arg->kind == TILEC_ARG_ABSENT ? &variant->info.args[i] : arg,
-                                            &signature->items[i], &signature->rules[i]);
+        if (arg->kind == TILEC_ARG_ABSENT || (variant->is_rewritten && variant->is_rewritten[i]))
+            arg = &variant->info.args[i];
+        const char *problem = argument_pack(packed, arg, &signature->items[i], &signature->rules[i]);
         if (problem)
             return error_for_argument(variant->code, i, problem);
     }
     return NULL;
+}
+
+static tilec_error *read_launch_options(tilec_launch_options *own, const tilec_launch_options *given,
+                                        const tilec_device *device) {
+    tilec_error *error = read_options(own, sizeof *own, given, "tilec_launch_options");
+    if (!error && own->sanitize && device->info.kind != TILEC_DEVICE_SIM)
+        return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
+    if (!error && own->substitute && !device->gpu)
+        return error_format(TILEC_USAGE, "only a GPU can run a substitute for the variant's code");
+    return error;
 }
 
 // Launches, unless the arguments do not suit the code's plan: that is no error, but sets `is_unsuited`. Not inlined,
@@ -46,9 +57,7 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     Packed packed;
     packed.count = 0;
     packed.allows_types = false;
-    tilec_error *error = read_options(&own_options, sizeof own_options, options, "tilec_launch_options");
-    if (!error && own_options.sanitize && code->settings.device->info.kind != TILEC_DEVICE_SIM)
-        return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
+    tilec_error *error = read_launch_options(&own_options, options, code->settings.device);
     error = error ? error : pack(variant, given, &packed);
     error = error ? error : check_grid(code, grid);
     if (error || !grid.x || !grid.y || !grid.z)
@@ -126,20 +135,13 @@ tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, ti
     return error;
 }
 
-static bool relies_on_heuristics(const tilec_variant *variant, const Arguments *given) {
-    for (int i = 0; variant->code->kernel->has_heuristics && i < given->rule_count; i++)
-        if (variant->is_supplied[i] && argument_at(given, i)->kind == TILEC_ARG_ABSENT)
-            return true;
-    return false;
-}
-
 // What a heuristic said of other arguments, such as that K is even, need not hold for these.
 static tilec_error *launch_rechecked(const tilec_variant *pinned, const Arguments *given, tilec_grid grid,
                                      const tilec_launch_options *options) {
     tilec_arg filled[MAX_PARAMETERS];
     for (int i = 0; i < given->rule_count; i++) {
         const tilec_arg *arg = argument_at(given, i);
-        filled[i] = arg->kind == TILEC_ARG_ABSENT && !pinned->is_supplied[i] ? pinned->info.args[i] : *arg;
+        filled[i] = arg->kind == TILEC_ARG_ABSENT ? pinned->before_heuristics[i] : *arg;
     }
     Arguments arguments = {filled, given->rule_count, given->rules, given->rule_count};
     tilec_variant *variant = NULL;
@@ -156,7 +158,7 @@ tilec_error *tilec_variant_launch(tilec_variant *variant, const tilec_arg *args,
     tilec_error *error = arguments_for(variant->code->kernel, args, arg_count, &given);
     if (error)
         return error;
-    return (relies_on_heuristics(variant, &given) ? launch_rechecked : launch)(variant, &given, grid, options);
+    return (variant->before_heuristics ? launch_rechecked : launch)(variant, &given, grid, options);
 }
 
 void *tilec_variant_function(tilec_variant *variant) {

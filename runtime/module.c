@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/reading.h"
+#include "runtime/decorating.h"
 
 static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const KernelParameter *from, int count) {
     tilec_parameter *parameters = keep_array(keeper, (size_t)count, sizeof *parameters);
@@ -12,7 +12,7 @@ static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const Kerne
         tilec_type type = from[i].has_type ? (tilec_type)from[i].type : TILEC_NO_TYPE;
         parameters[i] = (tilec_parameter){keep_string(keeper, from[i].name), keep_string(keeper, from[i].default_text),
                                           from[i].is_constexpr, type};
-        rules[i] = (Rule){parameters[i].name, from[i].is_constexpr, 0, type};
+        rules[i] = (Rule){.name = parameters[i].name, .is_constexpr = from[i].is_constexpr, .type = type};
         if (!from[i].do_not_specialize)
             rules[i].facts =
                 TILEC_SPECIALISE_ONE | (from[i].do_not_specialize_on_alignment ? 0 : TILEC_SPECIALISE_ALIGNMENT);
@@ -139,6 +139,7 @@ tilec_module *module_retain(tilec_module *module) {
 void module_drop(tilec_module *module) {
     if (--module->references > 0)
         return;
+    evaluators_free(module->idle_evaluators);
     job_release(&module->store);
     pthread_mutex_destroy(&module->lock);
     free(module);
@@ -216,14 +217,43 @@ const tilec_launch_default *tilec_kernel_launch_default(const tilec_kernel *kern
     return index >= 0 && index < kernel->launch_default_count ? &kernel->launch_defaults[index] : NULL;
 }
 
+// Under the module's lock. Null if there is no memory.
+static Rule *copy_rules(tilec_kernel *kernel) {
+    size_t size = (size_t)kernel->parameter_count * sizeof(Rule);
+    Rule *rules = arena_allocate(&kernel->module->store.arena, size);
+    return rules ? memcpy(rules, kernel->rules, size) : NULL;
+}
+
+static const Rule *add_consulted(tilec_kernel *kernel, const bool *is_consulted) {
+    bool is_news = false;
+    for (int i = 0; i < kernel->parameter_count; i++)
+        is_news |= is_consulted[i] && !kernel->rules[i].is_consulted;
+    if (!is_news)
+        return kernel->rules;
+    Rule *rules = copy_rules(kernel);
+    if (!rules)
+        return NULL;
+    for (int i = 0; i < kernel->parameter_count; i++)
+        rules[i].is_consulted |= is_consulted[i];
+    kernel->rules = rules;
+    return rules;
+}
+
+const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consulted) {
+    pthread_mutex_lock(&kernel->module->lock);
+    const Rule *rules = add_consulted(kernel, is_consulted);
+    pthread_mutex_unlock(&kernel->module->lock);
+    if (!rules)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+    return rules;
+}
+
 static bool replace_facts(tilec_kernel *kernel, int index, unsigned char facts) {
     if (kernel->rules[index].facts == facts)
         return true;
-    size_t size = (size_t)kernel->parameter_count * sizeof(Rule);
-    Rule *rules = arena_allocate(&kernel->module->store.arena, size);
+    Rule *rules = copy_rules(kernel);
     if (!rules)
         return false;
-    memcpy(rules, kernel->rules, size);
     rules[index].facts = facts;
     kernel->rules = rules;
     return true;

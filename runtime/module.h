@@ -22,6 +22,7 @@ struct tilec_kernel {
 };
 
 typedef struct Snapshot Snapshot;
+typedef struct Evaluator Evaluator;
 
 struct tilec_module {
     atomic_int references;
@@ -31,12 +32,17 @@ struct tilec_module {
     const Snapshot *main_file;
     tilec_kernel *kernels;
     int kernel_count;
+    MemoryEntry *cached;  // the first entries of its code, under the memory cache's lock
     pthread_mutex_t lock; // over the rest
     Job store;            // holds all that the module points to
     Table files;          // by path, each as it was when first read
+    Evaluator *idle_evaluators;
 };
 
 tilec_module *module_retain(tilec_module *module);
 void module_drop(tilec_module *module);
+
+// Has these parameters consulted from now on, and gives the kernel's new rules.
+const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consulted);
 
 #endif

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/decorating.h"
 #include "runtime/device.h"
 #include "runtime/values.h"
 
 enum { DEFAULT_SM = 90, MAX_WARPS = 32, MAX_STAGES = 64 };
+enum { KNOWN_FLAGS = 2 * TILEC_COMPLETED - 1 };
 
 typedef struct Query {
     tilec_kernel *kernel;
@@ -17,25 +19,30 @@ typedef struct Query {
     int configuration;           // as in the request
     const tilec_variant *pinned; // only its code will do
     unsigned generation;         // of the kernel, before anything was looked up
+    Evaluator *evaluator;        // null where the compile's own reading completes the request
     tilec_variant *answer;
 } Query;
 
-static bool needs_completing(const Query *query) {
+static bool is_decorated(const Query *query) {
+    return (query->kernel->has_heuristics || query->kernel->has_configurations) && !(query->flags & TILEC_COMPLETED);
+}
+
+static bool is_complete(const Query *query) {
     const Target *target = &query->settings.target;
-    return !query->kernel->ir_signature && !(query->flags & REQUEST_IS_COMPLETED) &&
-           (!target->num_warps || !target->num_stages || !arguments_are_complete(&query->given));
+    return query->kernel->ir_signature ||
+           (target->num_warps && target->num_stages && arguments_are_complete(&query->given));
 }
 
 // An answer under TILEC_NO_COMPILE is only the best so far: its key holds the generation, so new code outdates it.
 static bool make_key(Key *key, const Query *query, bool is_provisional) {
     const tilec_kernel *kernel = query->kernel;
     const uintptr_t scope[] = {(uintptr_t)kernel, query->pinned ? (uintptr_t)query->pinned->code : 0,
-                               is_provisional ? (uintptr_t)query->generation + 1 : 0, (uintptr_t)query->configuration};
+                               is_provisional ? (uintptr_t)query->generation + 1 : 0,
+                               2 * (uintptr_t)query->configuration + is_decorated(query)};
     key->length = 0;
     key_add(key, scope, sizeof scope);
     key_add(key, &query->settings, sizeof query->settings);
-    bool values_matter = (kernel->has_heuristics || kernel->has_configurations) && needs_completing(query);
-    return kernel->ir_signature || key_add_arguments(key, &query->given, values_matter);
+    return kernel->ir_signature || key_add_arguments(key, &query->given, is_decorated(query));
 }
 
 // Not inlined, so that the key is off the stack while a compile runs.
@@ -45,6 +52,14 @@ __attribute__((noinline)) static tilec_variant *look_up(const Query *query, bool
                                                  : NULL;
 }
 
+__attribute__((noinline)) static void remember(const Query *query, tilec_variant *variant) {
+    tilec_context *context = query->kernel->module->context;
+    Key key;
+    if (make_key(&key, query, query->flags & TILEC_NO_COMPILE) && memory_cache_add(&context->memory, &key, variant))
+        context_say_once(context, SAID_CACHE_IS_FULL,
+                         "the memory cache is full, so code is being evicted; memory_cache_bytes sets its limit");
+}
+
 // One way to complete the request.
 typedef struct Candidate {
     Arguments completed;
@@ -52,24 +67,54 @@ typedef struct Candidate {
     const char *configuration;
 } Candidate;
 
-static bool find_candidate(Reading *reading, const Query *query, int choice, Candidate *candidate) {
-    *candidate = (Candidate){query->given, query->settings, NULL};
+static bool complete(Reading *reading, Evaluator *evaluator, Query *query, int choice, Candidate *candidate) {
+    int count = query->given.rule_count;
+    Completion completion = {NEW_ARRAY(reading->job, tilec_arg, count), query->settings.target, NULL};
+    choice += query->configuration ? query->configuration - 1 : 0;
+    bool exists = evaluator ? evaluator_complete(reading->job, evaluator, &query->given, choice, &completion)
+                            : reading_complete(reading, &query->given, choice, completion.args, &completion.target,
+                                               &completion.configuration);
+    *candidate =
+        (Candidate){{completion.args, count, query->given.rules, count}, query->settings, completion.configuration};
+    candidate->settings.target = completion.target;
+    return exists;
+}
+
+static bool find_candidate(Reading *reading, Query *query, int choice, Candidate *candidate) {
     if (query->configuration && choice > 0)
         return false;
-    choice += query->configuration ? query->configuration - 1 : 0;
-    if (!needs_completing(query))
-        return choice == 0;
-    tilec_arg *completed = NEW_ARRAY(reading->job, tilec_arg, query->given.rule_count);
-    candidate->completed.items = completed;
-    candidate->completed.count = query->given.rule_count;
-    return reading_complete(reading, &query->given, choice, completed, &candidate->settings.target,
-                            &candidate->configuration);
+    if (is_decorated(query) || !is_complete(query))
+        return complete(reading, query->evaluator, query, choice, candidate);
+    *candidate = (Candidate){query->given, query->settings, NULL};
+    return choice == 0 && query->configuration <= 1;
+}
+
+static bool is_supplied(const Query *query, const Candidate *candidate, int index) {
+    return is_replaced(argument_at(&query->given, index), argument_at(&candidate->completed, index));
 }
 
 typedef LIST(Code *) CodeList;
 
 static void release_deferred(void *variant) {
     tilec_variant_release(variant);
+}
+
+static void keep_arguments(Keeper keeper, tilec_variant *variant, const Query *query, const Candidate *candidate) {
+    const Arguments *signature = &variant->code->signature;
+    tilec_arg *args = keep_array(keeper, (size_t)signature->count, sizeof *args);
+    bool *is_rewritten = keep_array(keeper, (size_t)signature->count, sizeof *is_rewritten);
+    for (int i = 0; i < signature->count; i++) {
+        args[i] = signature->items[i];
+        if (!is_supplied(query, candidate, i))
+            continue;
+        args[i] = argument_keep(keeper, &candidate->completed.items[i]);
+        is_rewritten[i] = argument_at(&query->given, i)->kind != TILEC_ARG_ABSENT;
+        if (is_rewritten[i])
+            variant->is_rewritten = is_rewritten;
+    }
+    variant->info.args = args;
+    if (query->kernel->has_heuristics && is_decorated(query))
+        variant->before_heuristics = signature_of(keeper, &query->given);
 }
 
 static tilec_variant *new_variant(Job *job, const Query *query, const Candidate *candidate, Code *code,
@@ -79,20 +124,11 @@ static tilec_variant *new_variant(Job *job, const Query *query, const Candidate 
     variant->code = code_retain(code);
     job_defer(job, release_deferred, variant);
     Keeper keeper = {job, &variant->arena};
-    int count = code->signature.count;
-    tilec_arg *args = keep_array(keeper, (size_t)count, sizeof *args);
-    bool *is_supplied = keep_array(keeper, (size_t)count, sizeof *is_supplied);
-    for (int i = 0; i < count; i++) {
-        is_supplied[i] = !code->kernel->ir_signature && argument_at(&query->given, i)->kind == TILEC_ARG_ABSENT;
-        args[i] = is_supplied[i] ? argument_keep(keeper, &candidate->completed.items[i]) : code->signature.items[i];
-    }
-    variant->is_supplied = is_supplied;
     variant->asked = query->settings.target;
     variant->too_large = (Code **)keep_array(keeper, (size_t)too_large.count, sizeof(Code *));
     for (int i = 0; i < too_large.count; i++)
         variant->too_large[variant->too_large_count++] = code_retain(too_large.items[i]);
-    variant->info = (tilec_variant_info){.args = args,
-                                         .configuration = keep_string(keeper, candidate->configuration),
+    variant->info = (tilec_variant_info){.configuration = keep_string(keeper, candidate->configuration),
                                          .reason = code->reason,
                                          .sm = code->settings.target.sm,
                                          .num_warps = code->settings.target.num_warps,
@@ -103,6 +139,7 @@ static tilec_variant *new_variant(Job *job, const Query *query, const Candidate 
                                          .has_hidden_parameters = plan_hides_parameters(&code->binary.plan),
                                          .is_cooperative = code->binary.is_cooperative,
                                          .resident_programs = code->resident_programs};
+    keep_arguments(keeper, variant, query, candidate);
     return variant;
 }
 
@@ -110,12 +147,23 @@ static _Noreturn void fail_as(Job *job, const Code *code, const char *addition) 
     job_fail(job, (Status)tilec_error_status(code->failure), "%s%s", tilec_error_message(code->failure), addition);
 }
 
-static tilec_variant *compile_first_fit(Reading *reading, const Query *query) {
+static Code *obtain_code(Reading *reading, Query *query, int choice, const Candidate *candidate) {
+    if (query->evaluator) {
+        Code *found = code_find(reading->job, query->kernel, &candidate->completed, candidate->settings);
+        if (found)
+            return found;
+        // The compile's own reading gives the decorators' notes, and counts the files that they read.
+        complete(reading, NULL, query, choice, &(Candidate){0});
+    }
+    return code_obtain(reading, &candidate->completed, candidate->settings, query->flags);
+}
+
+static tilec_variant *compile_first_fit(Reading *reading, Query *query) {
     Job *job = reading->job;
     CodeList too_large = {0};
     Candidate candidate;
     for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
-        Code *code = code_obtain(reading, &candidate.completed, candidate.settings, query->flags);
+        Code *code = obtain_code(reading, query, choice, &candidate);
         if (!code->failure)
             return new_variant(job, query, &candidate, code, too_large);
         if (tilec_error_status(code->failure) != TILEC_DOES_NOT_FIT)
@@ -134,7 +182,7 @@ static tilec_variant *compile_first_fit(Reading *reading, const Query *query) {
              query->kernel->name);
 }
 
-static tilec_variant *take_ready(Reading *reading, const Query *query) {
+static tilec_variant *take_ready(Reading *reading, Query *query) {
     Candidate candidate;
     for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
         Code *code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
@@ -148,22 +196,24 @@ static tilec_variant *take_ready(Reading *reading, const Query *query) {
 }
 
 // The first parameter whose supplied value the code cannot take, or -1.
-static int find_misfit(Job *job, const Query *query, const Candidate *candidate) {
+static int find_misfit(const Query *query, const Candidate *candidate) {
     const Arguments *signature = &query->pinned->code->signature;
-    Packed *packed = NEW(job, Packed);
+    Packed packed;
+    packed.count = 0;
+    packed.allows_types = false;
     for (int i = 0; i < signature->count; i++)
-        if (argument_at(&query->given, i)->kind == TILEC_ARG_ABSENT &&
-            argument_pack(packed, &candidate->completed.items[i], &signature->items[i], &signature->rules[i]))
+        if (is_supplied(query, candidate, i) &&
+            argument_pack(&packed, &candidate->completed.items[i], &signature->items[i], &signature->rules[i]))
             return i;
     return -1;
 }
 
-static tilec_variant *take_pinned(Reading *reading, const Query *query) {
+static tilec_variant *take_pinned(Reading *reading, Query *query) {
     Code *code = query->pinned->code;
     const char *name = "the configuration";
     Candidate candidate;
     for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
-        int misfit = find_misfit(reading->job, query, &candidate);
+        int misfit = find_misfit(query, &candidate);
         if (misfit < 0)
             return new_variant(reading->job, query, &candidate, code, (CodeList){0});
         if (choice == 0 || !memcmp(&candidate.settings.target, &code->settings.target, sizeof(Target)))
@@ -189,7 +239,12 @@ static void answer(Job *job, void *data) {
     Reading reading = {
         .job = job, .kernel = query->kernel, .tells_notes = compiles, .timer = timer, .started = clock_nanoseconds()};
     signature_of((Keeper){job, &job->arena}, &query->given); // refuses faulty arguments before anything follows them
-    Key *key = NEW(job, Key);
+    if (query->flags & TILEC_COMPLETED && !is_complete(query))
+        job_fail(job, STATUS_USAGE, "under TILEC_COMPLETED, `%s` needs every argument, num_warps and num_stages",
+                 query->kernel->name);
+    bool is_cached = !(query->flags & TILEC_SKIP_MEMORY_CACHE);
+    if (is_cached && is_decorated(query))
+        query->evaluator = evaluator_borrow(job, query->kernel);
 
     tilec_variant *variant = compiles        ? compile_first_fit(&reading, query)
                              : query->pinned ? take_pinned(&reading, query)
@@ -197,8 +252,8 @@ static void answer(Job *job, void *data) {
     phase_stop(timer);
     if (!variant)
         return;
-    if (!(query->flags & TILEC_SKIP_MEMORY_CACHE) && make_key(key, query, query->flags & TILEC_NO_COMPILE))
-        memory_cache_add(&context->memory, key, variant);
+    if (is_cached)
+        remember(query, variant);
     query->answer = variant_retain(variant);
 }
 
@@ -250,6 +305,9 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
                             target.num_warps);
     if (target.num_stages < 0 || target.num_stages > MAX_STAGES)
         return error_format(TILEC_USAGE, "num_stages must be from 1 to %d, not %d", MAX_STAGES, target.num_stages);
+    if (request->flags & ~(unsigned)KNOWN_FLAGS)
+        return error_format(TILEC_USAGE, "tilec %s has no request flag %#x", tilec_version(),
+                            request->flags & ~(unsigned)KNOWN_FLAGS);
     if (request->configuration < 0)
         return error_format(TILEC_USAGE, "configurations count from 1, and there is no %d", request->configuration);
     if ((unsigned)request->until >= STAGE_COUNT)
@@ -272,6 +330,9 @@ tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, til
     tilec_error *error = check_request(kernel, request, query.settings.target);
     if (!error)
         error = arguments_for(kernel, request->args, request->arg_count, &query.given);
+    if (request->flags & TILEC_DEPENDENT_LAUNCH && !query.settings.target.is_dependent)
+        context_say_once(kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
+                         "a dependent launch needs sm_90a; on this target the kernel starts once the last has ended");
     return error ? error : ask(&query, variant);
 }
 

@@ -8,14 +8,14 @@ struct tilec_variant {
     atomic_int references;
     Code *code;
     tilec_variant_info info;
-    const bool *is_supplied; // for each parameter: the request left it out
-    Target asked;            // zero where the request left it open
-    Code **too_large;        // of earlier configurations; held, so that other requests need not compile them again
+    const bool *is_rewritten; // for each parameter: a heuristic replaced what was given; null if none did
+    // The signature of what was given, where heuristics were applied to it; else null.
+    const tilec_arg *before_heuristics;
+    Target asked;     // zero where the request left it open
+    Code **too_large; // of earlier configurations; held, so that other requests need not compile them again
     int too_large_count;
     Arena arena;
 };
-
-enum { REQUEST_IS_COMPLETED = TILEC_COMPLETED };
 
 static inline tilec_variant *variant_retain(tilec_variant *variant) {
     atomic_fetch_add_explicit(&variant->references, 1, memory_order_relaxed);

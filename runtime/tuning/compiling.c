@@ -12,7 +12,7 @@ typedef struct Queue {
 
 tilec_error *trial_compile(Trial *trial) {
     tilec_request request = trial->request;
-    request.flags |= trial->is_completed ? REQUEST_IS_COMPLETED : 0;
+    request.flags |= trial->is_completed ? TILEC_COMPLETED : 0;
     return trial->variant ? NULL : tilec_compile(trial->kernel, &request, &trial->variant);
 }
 

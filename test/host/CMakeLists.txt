@@ -35,6 +35,7 @@ add_custom_command(OUTPUT ${counted_core} DEPENDS tilec_core VERBATIM
 add_library(guest_calls OBJECT guest_calls.c ${counted_core})
 target_include_directories(guest_calls PRIVATE ${PROJECT_SOURCE_DIR})
 host_test(guest_test guest_calls ${counted_core} tilec_dependencies stand_in)
+host_test(decorators_test guest_calls ${counted_core} tilec_dependencies)
 host_test(faults_test guest_calls ${counted_core} tilec_dependencies stand_in)
 
 # localedef warns of the categories that are left out, and makes the locale all the same.
