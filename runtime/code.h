@@ -67,8 +67,8 @@ void code_release(Code *code);
 // Fills in the binary and the metrics, through the disk cache, and loads it on the device.
 void code_compile(Reading *reading, Code *code, unsigned flags);
 
-// One stage, made from the source again unless the code holds it.
-Bytes code_stage(Job *job, const Code *code, tilec_stage stage);
+// One stage of a variant's code, made from the source again unless the code holds it.
+Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stage);
 
 // Its tile IR, made from the source again.
 Function *code_specialise(Job *job, const Code *code);

@@ -334,7 +334,8 @@ static Bytes cubin_of(Job *job, const Code *code, const Binary *binary) {
     return cubin.size ? cubin : assemble(job, NULL, binary->ptx, binary->sm).cubin; // the driver keeps its own
 }
 
-Bytes code_stage(Job *job, const Code *code, tilec_stage stage) {
+Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stage) {
+    const Code *code = variant->code;
     Target target = code->settings.target;
     target.avoids_tensor_maps |= stage >= TILEC_STAGE_C_HEADER;
     if (stage == TILEC_STAGE_LLVM)
@@ -348,5 +349,5 @@ Bytes code_stage(Job *job, const Code *code, tilec_stage stage) {
     Binary binary = plain_binary(job, code, target);
     if (stage == TILEC_STAGE_CUBIN)
         return cubin_of(job, code, &binary);
-    return stage == TILEC_STAGE_PTX ? binary.ptx : emit_c(job, code, &binary, stage == TILEC_STAGE_C_SOURCE);
+    return stage == TILEC_STAGE_PTX ? binary.ptx : emit_c(job, variant, &binary, stage == TILEC_STAGE_C_SOURCE);
 }

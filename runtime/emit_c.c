@@ -1,14 +1,18 @@
 #include "runtime/emit_c.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
+#include "runtime/guards.h"
 #include "runtime/values.h"
 
 // A run-time argument, which the launcher takes.
 typedef struct Input {
     const char *name;
     const tilec_arg *assumed;
+    const char *only_value; // as a C expression, where the decorators' answer holds for no other; else null
 } Input;
 
 typedef struct Launcher {
@@ -28,10 +32,40 @@ static char *identifier(Job *job, const char *name) {
     return copy;
 }
 
-static void add_inputs(Launcher *launcher, const tilec_arg *known, const char *name) {
+static const char *spell_real(Job *job, double value, DType type) {
+    if (isnan(value) || (type != DTYPE_FP32 && type != DTYPE_FP64))
+        return NULL;
+    if (isinf(value))
+        return value < 0 ? "-INFINITY" : "INFINITY";
+    return job_format(job, "%s%.17e", type == DTYPE_FP32 ? "(float)" : "", value);
+}
+
+// Null where there is no guard.
+static const char *spell_guard(Job *job, const tilec_arg *guard, DType type, const char *name) {
+    bool is_integer = guard->kind == TILEC_ARG_INT || guard->kind == TILEC_ARG_UINT || guard->kind == TILEC_ARG_BOOL;
+    if (!is_integer && guard->kind != TILEC_ARG_FLOAT)
+        return NULL;
+    bool is_unsigned = guard->kind == TILEC_ARG_UINT;
+    const char *text = NULL;
+    if (dtype_is_float(type)) {
+        double whole = is_unsigned ? (double)guard->as.unsigned_integer : (double)guard->as.integer;
+        text = spell_real(job, is_integer ? whole : guard->as.real, type);
+    } else if (is_unsigned) {
+        text = job_format(job, "%" PRIu64 "u", guard->as.unsigned_integer);
+    } else if (is_integer) {
+        text = guard->as.integer == INT64_MIN ? "INT64_MIN" : job_format(job, "%" PRId64, guard->as.integer);
+    }
+    if (!text)
+        job_fail(job, STATUS_INVALID, "the decorators depend on the value of `%s`, which a launcher in C cannot check",
+                 name);
+    return text;
+}
+
+static void add_inputs(Launcher *launcher, const tilec_arg *known, const tilec_arg *guard, const char *name) {
     Job *job = launcher->out.job;
     for (size_t i = 0; known->kind == TILEC_ARG_TUPLE && i < known->size; i++)
-        add_inputs(launcher, &known->as.members[i], job_format(job, "%s_%zu", name, i));
+        add_inputs(launcher, &known->as.members[i], guard->kind == TILEC_ARG_TUPLE ? &guard->as.members[i] : guard,
+                   job_format(job, "%s_%zu", name, i));
     if (known->kind != TILEC_ARG_TYPE && known->kind != TILEC_ARG_INT)
         return;
     // The prefix keeps it clear of keywords, macros and the launcher's own names.
@@ -39,7 +73,7 @@ static void add_inputs(Launcher *launcher, const tilec_arg *known, const char *n
     while (table_get(&launcher->names, own, strlen(own)))
         own = job_format(job, "%s_%d", own, launcher->inputs.count);
     *table_slot(job, &launcher->names, own, strlen(own)) = launcher;
-    PUSH(job, launcher->inputs, ((Input){own, known}));
+    PUSH(job, launcher->inputs, ((Input){own, known, spell_guard(job, guard, (DType)known->type, name)}));
 }
 
 // Floats that C lacks are passed as their bits.
@@ -81,6 +115,12 @@ static void add_summary(Launcher *launcher) {
         add_escaped(&launcher->out, line.bytes, line.length);
         text_add(&launcher->out, "\n");
     }
+    for (int i = 0; i < launcher->inputs.count; i++) {
+        const Input *input = &launcher->inputs.items[i];
+        if (input->only_value)
+            text_printf(&launcher->out, "//     only %s == %s, on which the kernel's decorators depend\n", input->name,
+                        input->only_value);
+    }
 }
 
 static void add_launch_heading(Launcher *launcher) {
@@ -121,7 +161,7 @@ static void add_declarations(Launcher *launcher) {
 
 static void add_loader(Launcher *launcher) {
     Text *out = &launcher->out;
-    add_template(launcher, "\nstatic const char $_ptx[] =");
+    add_template(launcher, "\n#include <math.h>\n\nstatic const char $_ptx[] =");
     for (const char *line = launcher->binary->ptx.data; *line;) {
         size_t length = strcspn(line, "\n");
         text_add(out, "\n    \"");
@@ -151,48 +191,81 @@ static void add_loader(Launcher *launcher) {
                            "}\n\n");
 }
 
-static void add_launch(Launcher *launcher) {
-    Text *out = &launcher->out, checks = {.job = out->job};
-    add_launch_heading(launcher);
-    text_add(out, " {\n    void *parameters[] = {");
-    for (int i = 0; i < launcher->inputs.count; i++) {
-        const Input *input = &launcher->inputs.items[i];
-        if (input->assumed->kind == TILEC_ARG_INT) {
-            text_printf(&checks, "    if (%s != 1)\n", input->name);
-        } else {
-            text_printf(out, "&%s, ", input->name);
-            if (input->assumed->size <= 1)
-                continue;
-            text_printf(&checks, "    if (%s %% %zu != 0)\n", input->name, input->assumed->size);
-        }
-        text_add(&checks, "        return CUDA_ERROR_INVALID_VALUE;\n");
-    }
-    bool is_cooperative = launcher->binary->is_cooperative;
-    text_printf(out,
-                "0};\n%s"
-                "    if (grid_x == 0 || grid_y == 0 || grid_z == 0)\n"
-                "        return CUDA_SUCCESS;\n"
-                "    return %s(code->function, grid_x, grid_y, grid_z, %d, 1, 1, %d, stream, parameters%s);\n"
-                "}\n",
-                text_string(&checks), is_cooperative ? "cuLaunchCooperativeKernel" : "cuLaunchKernel",
-                WARP_SIZE * launcher->code->settings.target.num_warps, launcher->binary->shared_bytes,
-                is_cooperative ? "" : ", 0");
+// The condition under which the launcher refuses the argument, or null.
+static const char *refusal(Job *job, const Input *input) {
+    if (input->assumed->kind == TILEC_ARG_INT)
+        return job_format(job, "%s != 1", input->name);
+    if (input->only_value)
+        return job_format(job, "%s != %s", input->name, input->only_value);
+    return input->assumed->size > 1 ? job_format(job, "%s %% %zu != 0", input->name, input->assumed->size) : NULL;
 }
 
-Bytes emit_c(Job *job, const Code *code, const Binary *binary, bool is_source) {
+static void add_call(Launcher *launcher) {
+    Text *out = &launcher->out;
+    const Target *target = &launcher->code->settings.target;
+    const char *shape = job_format(out->job, "grid_x, grid_y, grid_z, %d, 1, 1, %d, stream",
+                                   WARP_SIZE * target->num_warps, launcher->binary->shared_bytes);
+    if (launcher->binary->is_cooperative)
+        text_printf(out, "    return cuLaunchCooperativeKernel(code->function, %s, parameters);\n", shape);
+    else if (!target->is_dependent)
+        text_printf(out, "    return cuLaunchKernel(code->function, %s, parameters, 0);\n", shape);
+    else
+        text_printf(out,
+                    "    CUlaunchAttribute overlap;\n"
+                    "    overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;\n"
+                    "    overlap.value.programmaticStreamSerializationAllowed = 1;\n"
+                    "    CUlaunchConfig config = {%s, &overlap, 1};\n"
+                    "    return cuLaunchKernelEx(&config, code->function, parameters, 0);\n",
+                    shape);
+}
+
+static void add_launch(Launcher *launcher) {
+    Text *out = &launcher->out;
+    add_launch_heading(launcher);
+    text_add(out, " {\n    void *parameters[] = {");
+    for (int i = 0; i < launcher->inputs.count; i++)
+        if (launcher->inputs.items[i].assumed->kind != TILEC_ARG_INT) // one that is known to be 1 is not passed
+            text_printf(out, "&%s, ", launcher->inputs.items[i].name);
+    text_add(out, "0};\n");
+    for (int i = 0; i < launcher->inputs.count; i++) {
+        const char *condition = refusal(out->job, &launcher->inputs.items[i]);
+        if (condition)
+            text_printf(out, "    if (%s)\n        return CUDA_ERROR_INVALID_VALUE;\n", condition);
+    }
+    text_add(out, "    if (grid_x == 0 || grid_y == 0 || grid_z == 0)\n        return CUDA_SUCCESS;\n");
+    add_call(launcher);
+    text_add(out, "}\n");
+}
+
+static void tell_of_guards(const Launcher *launcher) {
+    const tilec_kernel *kernel = launcher->code->kernel;
+    for (int i = 0; i < launcher->inputs.count; i++) {
+        const Input *input = &launcher->inputs.items[i];
+        if (input->only_value && input->assumed->kind != TILEC_ARG_INT)
+            context_log(kernel->module->context, TILEC_LOG_NOTE,
+                        job_format(launcher->out.job,
+                                   "note: the decorators of `%s` depend on %s, so its launcher takes only %s there",
+                                   kernel->name, input->name, input->only_value));
+    }
+}
+
+Bytes emit_c(Job *job, const tilec_variant *variant, const Binary *binary, bool is_source) {
+    const Code *code = variant->code;
     if (plan_hides_parameters(&binary->plan) || binary->plan.producer_warps)
         job_fail(job, STATUS_INVALID, "these layouts use tensor maps, which a launcher in C cannot supply");
     Launcher launcher = {.out = {.job = job}, .code = code, .binary = binary};
     const char *name = identifier(job, code->kernel->name);
     launcher.prefix = isalpha((unsigned char)*name) ? name : job_format(job, "kernel%s", name);
+    const tilec_arg *guards = variant_guards(job, variant);
     for (int i = 0; i < code->signature.count; i++)
         if (!code->signature.rules[i].is_constexpr)
-            add_inputs(&launcher, &code->signature.items[i], code->signature.rules[i].name);
+            add_inputs(&launcher, &code->signature.items[i], &guards[i], code->signature.rules[i].name);
     add_summary(&launcher);
     add_declarations(&launcher);
     if (is_source) {
         add_loader(&launcher);
         add_launch(&launcher);
+        tell_of_guards(&launcher);
     }
     return (Bytes){launcher.out.bytes, launcher.out.length};
 }

@@ -2,9 +2,9 @@
 #ifndef TILEC_RUNTIME_EMIT_C_H
 #define TILEC_RUNTIME_EMIT_C_H
 
-#include "runtime/code.h"
+#include "runtime/variant.h"
 
 // The header, or the source, which repeats the header's declarations and embeds the binary's PTX.
-Bytes emit_c(Job *job, const Code *code, const Binary *binary, bool is_source);
+Bytes emit_c(Job *job, const tilec_variant *variant, const Binary *binary, bool is_source);
 
 #endif

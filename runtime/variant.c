@@ -117,6 +117,13 @@ static void keep_arguments(Keeper keeper, tilec_variant *variant, const Query *q
         variant->before_heuristics = signature_of(keeper, &query->given);
 }
 
+static const tilec_arg *keep_given(Keeper keeper, const Arguments *given) {
+    tilec_arg *kept = keep_array(keeper, (size_t)given->rule_count, sizeof *kept);
+    for (int i = 0; i < given->rule_count; i++)
+        kept[i] = argument_keep(keeper, argument_at(given, i));
+    return kept;
+}
+
 static tilec_variant *new_variant(Job *job, const Query *query, const Candidate *candidate, Code *code,
                                   CodeList too_large) {
     tilec_variant *variant = heap_allocate(job, sizeof *variant);
@@ -124,6 +131,8 @@ static tilec_variant *new_variant(Job *job, const Query *query, const Candidate 
     variant->code = code_retain(code);
     job_defer(job, release_deferred, variant);
     Keeper keeper = {job, &variant->arena};
+    variant->is_decorated = is_decorated(query);
+    variant->given = query->settings.until >= TILEC_STAGE_C_HEADER ? keep_given(keeper, &query->given) : NULL;
     variant->asked = query->settings.target;
     variant->too_large = (Code **)keep_array(keeper, (size_t)too_large.count, sizeof(Code *));
     for (int i = 0; i < too_large.count; i++)
@@ -258,7 +267,8 @@ static void answer(Job *job, void *data) {
 }
 
 static tilec_error *ask(Query *query, tilec_variant **variant) {
-    if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY)
+    if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY ||
+        query->settings.until >= TILEC_STAGE_C_HEADER) // a launcher's guards hold this request's own values
         query->flags |= TILEC_SKIP_MEMORY_CACHE;
     query->generation = query->kernel->generation;
     if (!(query->flags & TILEC_SKIP_MEMORY_CACHE)) {
@@ -349,6 +359,8 @@ void tilec_variant_release(tilec_variant *variant) {
     for (int i = 0; i < variant->too_large_count; i++)
         code_release(variant->too_large[i]);
     code_release(variant->code);
+    for (int i = 0; i < COUNT_OF(variant->c_stages); i++)
+        free(variant->c_stages[i]);
     arena_free(&variant->arena);
     free(variant);
 }
@@ -362,16 +374,17 @@ const tilec_metrics *tilec_variant_metrics(const tilec_variant *variant) {
 }
 
 typedef struct Staging {
-    Code *code;
+    const tilec_variant *variant;
     tilec_stage stage;
+    _Atomic(Bytes *) *slot;
 } Staging;
 
 static void make_stage(Job *job, void *data) {
     const Staging *staging = data;
-    Bytes made = code_stage(job, staging->code, staging->stage);
+    Bytes made = code_stage(job, staging->variant, staging->stage);
     Bytes *kept = heap_allocate(job, sizeof *kept + made.size + 1), *expected = NULL;
     *kept = (Bytes){memcpy(kept + 1, made.data, made.size), made.size};
-    if (!atomic_compare_exchange_strong(&staging->code->stages[staging->stage], &expected, kept))
+    if (!atomic_compare_exchange_strong(staging->slot, &expected, kept))
         free(kept);
 }
 
@@ -379,11 +392,12 @@ tilec_error *tilec_variant_stage(tilec_variant *variant, tilec_stage stage, cons
     *bytes = NULL;
     if (stage == TILEC_STAGE_DEFAULT || (unsigned)stage >= STAGE_COUNT)
         return error_format(TILEC_USAGE, "%d is no stage that can be shown", (int)stage);
-    Code *code = variant->code;
-    tilec_error *error = code->stages[stage] ? NULL : call_deep(make_stage, &(Staging){code, stage});
+    bool is_c = stage >= TILEC_STAGE_C_HEADER;
+    _Atomic(Bytes *) *slot = is_c ? &variant->c_stages[stage - TILEC_STAGE_C_HEADER] : &variant->code->stages[stage];
+    tilec_error *error = *slot ? NULL : call_deep(make_stage, &(Staging){variant, stage, slot});
     if (error)
         return error;
-    const Bytes *made = code->stages[stage];
+    const Bytes *made = *slot;
     *bytes = made->data;
     if (size)
         *size = made->size;

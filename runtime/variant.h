@@ -11,8 +11,11 @@ struct tilec_variant {
     const bool *is_rewritten; // for each parameter: a heuristic replaced what was given; null if none did
     // The signature of what was given, where heuristics were applied to it; else null.
     const tilec_arg *before_heuristics;
-    Target asked;     // zero where the request left it open
-    Code **too_large; // of earlier configurations; held, so that other requests need not compile them again
+    bool is_decorated;            // heuristics or configurations had their say
+    const tilec_arg *given;       // the request's arguments, kept only if it asked for a launcher in C
+    _Atomic(Bytes *) c_stages[2]; // the header and the source, which differ between variants of one code
+    Target asked;                 // zero where the request left it open
+    Code **too_large;             // of earlier configurations; held, so that other requests need not compile them again
     int too_large_count;
     Arena arena;
 };

@@ -1,0 +1,82 @@
+"""A launcher from `--emit c` takes no arguments for which the kernel's decorators would choose other code."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from command import CommandTest
+
+STAND_IN = Path(os.environ["STAND_IN_DRIVER"])
+FILL = """
+{decorator}
+@triton.jit
+def fill(x, n, value, BLOCK: tl.constexpr, EVEN: tl.constexpr = False):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(x + i, value, None if EVEN else i < n)
+"""
+HOST = """
+#include <stdio.h>
+#include <stdlib.h>
+#include "fill.h"
+int main(int count, char **words) {
+    CUcontext context; CUdeviceptr x; fill_code code; float values[128] = {0}; double sum = 0;
+    if (count != 3 || cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxPushCurrent(context) ||
+        cuMemAlloc(&x, sizeof values) || cuMemcpyHtoD(x, values, sizeof values) || fill_load(&code))
+        return 1;
+    CUresult result = fill_launch(&code, 0, 1, 1, 1, x, atoi(words[1]), strtof(words[2], 0));
+    if (result)
+        return result != CUDA_ERROR_INVALID_VALUE || printf("refused") < 0;
+    if (cuMemcpyDtoH(values, x, sizeof values))
+        return 1;
+    for (int i = 0; i < 128; i++)
+        sum += values[i];
+    return printf("%g", sum) < 0;
+}
+"""
+CONFIGURATIONS = "[triton.Config(dict(BLOCK=128, EVEN=True)), triton.Config(dict(BLOCK=128, EVEN=False))]"
+
+
+class Launcher(CommandTest):
+    def emit(self, decorator, *words, status=0):
+        self.kernel(FILL.format(decorator=decorator))
+        return self.tilec("compile", "kernel.py", *words, "--emit=c", "-o", "fill", status=status).stderr
+
+    def outcomes(self, *launches):
+        self.write("main.c", HOST)
+        flags = [*os.environ["CFLAGS"].split(), "-Wall", "-Werror", "-isystem", os.environ["CUDA_INCLUDE"]]
+        subprocess.run(
+            [os.environ["CC"], *flags, "main.c", "fill.c", STAND_IN, "-o", "main"], cwd=self.folder, check=True
+        )
+        options = dict(cwd=self.folder, env=os.environ | {"LD_LIBRARY_PATH": str(STAND_IN.parent)}, text=True)
+        return [subprocess.check_output(["./main", *map(str, launch)], **options) for launch in launches]
+
+    def test_a_scalar_that_a_heuristic_reads_is_guarded_and_no_other(self):
+        decorator = '@triton.heuristics({"EVEN": lambda a: a["n"] % a["BLOCK"] == 0})'
+        self.assertIn("takes only 128", self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0", "BLOCK=128"))
+        self.assertEqual(self.outcomes((128, 1), (128, 2), (16, 1)), ["128", "256", "refused"])
+
+    def test_a_float_is_guarded_as_it_is_passed(self):
+        decorator = '@triton.heuristics({"EVEN": lambda a: a["value"] > 1})'
+        self.emit(decorator, "x=*fp32:16", "n=128", "value=0.1", "BLOCK=128")
+        self.assertEqual(self.outcomes((80, 0.1), (80, 2)), ["8", "refused"])
+
+    def test_a_scalar_that_pruning_reads_is_guarded(self):
+        rule = 'lambda configs, a, **_: configs[a["n"] % 128 != 0:]'
+        decorator = f'@triton.autotune({CONFIGURATIONS}, key=["n"], prune_configs_by={{"early_config_prune": {rule}}})'
+        self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0")
+        self.assertEqual(self.outcomes((128, 2), (16, 1)), ["256", "refused"])
+
+    def test_what_depends_on_no_value_needs_no_guard(self):
+        for decorator in (
+            '@triton.autotune([triton.Config(dict(BLOCK=128))], key=["n"])',
+            '@triton.heuristics({"BLOCK": lambda a: 128 if a["x"] is not None else 64})',
+        ):
+            self.emit(decorator, "x=zeros(fp32,128)", "n=128", "value=1.0", "--dependent-launch")
+            self.assertIn("PROGRAMMATIC_STREAM_SERIALIZATION", (self.folder / "fill.c").read_text())
+            self.assertEqual(self.outcomes((16, 1), (32, 2)), ["16", "64"])
+
+    def test_a_shape_cannot_be_guarded(self):
+        decorator = '@triton.heuristics({"EVEN": lambda a: a["x"].shape[0] % 128 == 0})'
+        words = ["x=zeros(fp32,128)", "n=128", "value=1.0", "BLOCK=128"]
+        self.assertIn("a buffer's shape", self.emit(decorator, *words, status=1))
+        self.assertFalse((self.folder / "fill.c").exists())
