@@ -97,6 +97,7 @@ static void take_turn(Job *job, void *data) {
     Job *keeper = turn->options->job;
     if (!turn->merged)
         turn->merged = record_without_rounds(keeper, output->path);
+    turn->merged->label = turn->program;
     record_add_round(keeper, turn->merged, record_read(job, output->path));
 }
 
@@ -114,8 +115,6 @@ void track_interleaved(const Options *options, const char *const programs[2], in
             job_fail(job, own->status, "%s", own->message);
         job_release(own);
     }
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++)
         records[side] = sides[side].merged;
-        records[side]->label = programs[side];
-    }
 }
