@@ -14,7 +14,7 @@ import contextlib
 import ctypes
 import importlib
 
-from providers.protocol import Provider, Skip, Task, serve
+from providers.protocol import Missing, Provider, Task, serve
 
 MODULES = dict(
     triton="with_triton", eager="with_torch", compile="with_torch", numpy="with_numpy", cutlass="with_cutlass"
@@ -36,7 +36,7 @@ def main() -> None:
 
     def prepare(task: Task) -> Provider:
         if options.kind != "numpy" and task.device != "cuda" and not task.is_rehearsal:
-            raise Skip("it needs a GPU")
+            raise Missing("it needs a GPU")
         provider: Provider = importlib.import_module(module).prepare(task, options)
         return provider
 

@@ -625,6 +625,7 @@ typedef struct tilec_tuning_options {
     tilec_error *(*launch)(void *host, int index, void *stream);
     // Times the candidate in the host's own way, in place of the race. Infinity rules it out.
     tilec_error *(*benchmark)(void *host, int index, double *ms);
+    double absolute_tolerance; // for floats, in place of the share of their typical size
 } tilec_tuning_options;
 
 // Compiles the candidates in parallel, checks them against one another, times those that have no record, and gives the

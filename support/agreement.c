@@ -228,16 +228,16 @@ bool compare_elements(Job *job, Comparison *comparison) {
     return !comparison->mismatches && comparison->bias == 0;
 }
 
-const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, double tolerance) {
+const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, Tolerance tolerance) {
     if (!elements.count || memcmp(found, expected, elements.count * (size_t)elements.bytes) == 0)
         return NULL;
     Comparison comparison = {.elements = elements, .found = found, .expected = expected};
-    double atol = 0;
-    if (tolerance > 0) {
-        atol = tolerance * typical_size(elements, expected, 0, elements.count);
-        comparison.given_rtol = &tolerance;
-        comparison.given_atol = &atol;
-    }
+    if (tolerance.absolute > 0 || tolerance.relative > 0)
+        comparison.given_atol = &tolerance.absolute;
+    if (tolerance.relative > 0)
+        comparison.given_rtol = &tolerance.relative;
+    if (!(tolerance.absolute > 0))
+        tolerance.absolute = tolerance.relative * typical_size(elements, expected, 0, elements.count);
     if (compare_elements(job, &comparison))
         return NULL;
     if (!comparison.mismatches)

@@ -24,9 +24,14 @@ double leeway_of_format(FloatFormat format);
 // The leeway against a rival whose code is unknown, and which may round to the elements' own format at every step.
 double leeway_for_rival(Elements elements);
 
-// Null, or in words how they differ. A `tolerance` above zero replaces the rule for floats: each may then differ by
-// that share of the sum of its own size and the typical size.
-const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, double tolerance);
+// What is above zero here replaces the rule for floats. Each may differ by the relative share of its own size, and
+// besides by the absolute amount, or if there is none by that share of the typical size.
+typedef struct Tolerance {
+    double relative, absolute;
+} Tolerance;
+
+// Null, or in words how they differ.
+const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, Tolerance tolerance);
 
 enum { LISTED_MISMATCHES = 5 };
 

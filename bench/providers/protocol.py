@@ -13,11 +13,16 @@ from typing import Any
 from tile_files import load_file
 
 FORMAT = 1
+DOES_NOT_FIT = ("MemoryError", "OutOfMemoryError", "OutOfResources")  # Python's, PyTorch's and Triton's
 Json = dict[str, Any]
 
 
 class Skip(Exception):
-    """Why this provider cannot take part."""
+    """Why this provider cannot take part at this point."""
+
+
+class Missing(Skip):
+    """What the machine lacks, which no later point will change."""
 
 
 @dataclass
@@ -50,10 +55,16 @@ class Task:
 
     def write_result(self, index: int, content: Any) -> None:
         with open(self.buffers[index]["path"], "r+b") as file:
+            size, given = os.fstat(file.fileno()).st_size, memoryview(content).nbytes
+            if given != size:
+                raise ValueError(f"a result has {given} bytes, and its buffer {size}")
             file.write(content)
 
     def index_of(self, name: str) -> int:
-        return int(self.question["values"][name]["buffer"])
+        value = self.question["values"].get(name)
+        if not isinstance(value, dict) or "buffer" not in value:
+            raise ValueError(f"the function gives `{name}`, and the launch has no buffer of that name")
+        return int(value["buffer"])
 
 
 def bind_function(spelling: str, values: Json) -> tuple[Callable[..., Json], Json]:
@@ -72,7 +83,7 @@ def serve(prepare: Callable[[Task], Provider]) -> None:
         answer: Json
         try:
             if question["format"] != FORMAT:
-                raise Skip(f"it speaks format {FORMAT}, not {question['format']}")
+                raise Missing(f"it speaks format {FORMAT}, not {question['format']}")
             if question["do"] == "run":
                 provider = None  # frees the last point's buffers first
                 provider = prepare(Task(question))
@@ -81,10 +92,11 @@ def serve(prepare: Callable[[Task], Provider]) -> None:
                 assert provider
                 answer = dict(samples_ms=provider.time(question))
         except (Skip, ImportError) as reason:
-            answer = dict(skip=str(reason))
+            answer = dict(skip=str(reason), for_good=isinstance(reason, (Missing, ImportError)))
         except Exception as error:
             traceback.print_exc()
-            answer = dict(skip=f"{type(error).__name__}: {error}"[:300])
+            kind = type(error).__name__
+            answer = dict(skip=f"{kind}: {error}"[:300], failed=kind not in DOES_NOT_FIT)
         print(json.dumps(answer), file=answers, flush=True)
     sys.stderr.flush()
     os._exit(0)  # PyTorch takes a second to unload

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from providers.protocol import Json, Provider, Skip, Task
+from providers.protocol import Json, Missing, Provider, Skip, Task
 
 Call = Callable[[], Any]
 FLUSH_BYTES, GRAPH_REPETITIONS, ESTIMATE_ROUNDS = 256 << 20, 20, 5
@@ -77,10 +77,11 @@ def capture_stream() -> torch.cuda.Stream:
 class Tensors:
     def __init__(self, task: Task) -> None:
         if not task.is_rehearsal and not torch.cuda.is_available():
-            raise Skip("PyTorch finds no GPU")
+            raise Missing("PyTorch finds no GPU")
         self.task, self.device = task, "cpu" if task.is_rehearsal else "cuda"
         self.all = [self.load(each) for each in task.buffers]
         self.saved = [(tensor, tensor.clone()) for tensor, each in zip(self.all, task.buffers) if each["restore"]]
+        self.versions = [tensor._version for tensor in self.all]  # which PyTorch raises at each change in place
         self.values = task.decode(task.question["values"], self.all, type_named)
 
     def load(self, buffer: Json) -> torch.Tensor:
@@ -134,7 +135,11 @@ class Tensors:
 
     def finish(self, call: Call, note: str, outputs: Json | None = None) -> Provider:
         """Hands back the results: `outputs`, and for the rest what the tensors hold."""
-        results = {index: self.all[index] for index, each in enumerate(self.task.buffers) if each["result"]}
+        results = {
+            index: tensor
+            for index, tensor in enumerate(self.all)
+            if self.task.buffers[index]["result"] or tensor._version != self.versions[index]
+        }
         results |= {self.task.index_of(name): tensor for name, tensor in (outputs or {}).items()}
         for index, tensor in results.items():
             flat = tensor.to(self.all[index].dtype).reshape(-1).contiguous()

@@ -13,7 +13,7 @@ import torch
 from libraries import install
 from suites import ROOT
 
-from providers.protocol import Provider, Skip, Task
+from providers.protocol import Missing, Provider, Skip, Task
 from providers.tensors import Tensors
 
 VERSION = "4.2.0.0"
@@ -23,7 +23,7 @@ SOURCE = Path(__file__).with_name("cutlass_gemm.cu")
 def build(library: Path) -> None:
     nvcc = shutil.which("nvcc") or shutil.which("nvcc", path=f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/bin")
     if not nvcc:
-        raise Skip("it needs nvcc")
+        raise Missing("it needs nvcc")
     headers = install("cutlass", f"nvidia-cutlass=={VERSION}") / "cutlass_library" / "source" / "include"
     flags = "-std=c++17 -O3 -DNDEBUG --expt-relaxed-constexpr -gencode arch=compute_90a,code=sm_90a -Xcompiler -fPIC"
     draft = library.with_suffix(".draft")
@@ -47,7 +47,7 @@ def open_library() -> c.CDLL:
 def prepare(task: Task, _: argparse.Namespace) -> Provider:
     tensors = Tensors(task)
     if tensors.device != "cuda" or torch.cuda.get_device_capability() != (9, 0):
-        raise Skip("it is built for Hopper")
+        raise Missing("it is built for Hopper")
     a, b, out = (tensors.values[name] for name in "abc")
     if any(x.dtype != torch.float32 or x.dim() != 2 for x in (a, b, out)) or out.shape != (len(a), b.shape[1]):
         raise Skip("it takes fp32 matrices a, b and c")

@@ -25,7 +25,7 @@ def refuse_to_time(_: Json) -> list[float]:
 def prepare(task: Task, options: argparse.Namespace) -> Provider:
     arrays = [np.fromfile(each["path"], type_named(each["type"])).reshape(each["shape"]) for each in task.buffers]
     function, arguments = bind_function(options.function, task.decode(task.question["values"], arrays, type_named))
-    for name, result in function(**arguments).items():
-        index = task.index_of(name)
+    returned = {task.index_of(name): result for name, result in function(**arguments).items()}
+    for index, result in (dict(enumerate(arrays)) | returned).items():  # it may also have changed an array in place
         task.write_result(index, np.asarray(result).astype(arrays[index].dtype).tobytes())
     return Provider(f"NumPy {np.__version__}", refuse_to_time)

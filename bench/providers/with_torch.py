@@ -10,7 +10,7 @@ from providers.tensors import Tensors
 
 def prepare(task: Task, options: argparse.Namespace) -> Provider:
     tensors = Tensors(task)
-    torch.set_float32_matmul_precision("high")  # tf32, as in the kernel language
+    torch.set_float32_matmul_precision("high" if task.question["allows_tf32"] else "highest")
     function, arguments = bind_function(options.function, tensors.values)
     if options.kind == "compile":
         torch.compiler.reset()  # past eight shapes it would fall back to eager

@@ -2,10 +2,11 @@
 // subject at full size.
 #include "cli/check.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cli/benchmark/contest.h"
-#include "support/agreement.h"
+#include "cli/benchmark/tuning.h"
 
 // About a second of the reference interpreter.
 enum { MOST_REFERENCE_ELEMENTS = 1 << 18 };
@@ -74,20 +75,45 @@ static bool is_scratch(const Provider *subject, const DeviceBuffer *placed) {
     return false;
 }
 
-// What a later step of the subject only reads is no result, so a rival that fuses the steps need not write it.
-void contest_find_roles(Contest *contest) {
+// What a later step of a provider only reads is no result, so a rival that fuses the steps need not write it. A buffer
+// that the subject takes and never touches may be an output that it has forgotten.
+static Role find_role(const Contest *contest, const DeviceBuffer *placed) {
     const Provider *subject = contest->providers.items;
-    for (int i = 0; i < contest->subject->buffers.count; i++) {
-        Role role = {.placed = contest->subject->buffers.items[i]};
-        for (int k = 0; k < contest->providers.count; k++) {
-            Accesses accesses = provider_accesses(&contest->providers.items[k], role.placed->host);
-            role.is_written |= (accesses.any & TILEC_MAY_WRITE) != 0;
-            role.is_read_first |= (accesses.first & TILEC_MAY_READ) != 0;
-        }
-        role.is_result =
-            provider_accesses(subject, role.placed->host).last & TILEC_MAY_WRITE && !is_scratch(subject, role.placed);
-        PUSH(contest->job, contest->roles, role);
+    Role role = {.placed = placed};
+    bool is_written_last = false;
+    for (int i = 0; i < contest->providers.count; i++) {
+        Accesses accesses = provider_accesses(&contest->providers.items[i], placed->host);
+        role.is_written |= (accesses.any & TILEC_MAY_WRITE) != 0;
+        role.is_read_first |= (accesses.first & TILEC_MAY_READ) != 0;
+        is_written_last |= (accesses.last & TILEC_MAY_WRITE) != 0;
     }
+    Accesses own = provider_accesses(subject, placed->host);
+    if (!own.is_taken || is_scratch(subject, placed))
+        return role;
+    if (own.any & TILEC_MAY_WRITE)
+        role.is_result = own.last & TILEC_MAY_WRITE;
+    else
+        role.is_result = is_written_last || (!own.any && !role.is_written);
+    role.is_input = !role.is_result && own.any == TILEC_MAY_READ;
+    return role;
+}
+
+static void name_unknown_scratch(const Contest *contest) {
+    const char *list = option_text(contest->session->options, OPTION_SCRATCH);
+    Strings names = list ? split_outside_brackets(contest->job, list, ',') : (Strings){0};
+    for (int i = 0; i < names.count; i++) {
+        bool is_known = bindings_find(&contest->subject->launch->bindings, names.items[i]);
+        for (int k = 0; k < contest->roles.count; k++)
+            is_known |= text_mentions(names.items[i], contest->roles.items[k].placed->name);
+        if (!is_known)
+            say_once(contest->session, job_format(contest->job, "note: in --scratch, %s has no effect, since no step here has such a buffer", names.items[i]));
+    }
+}
+
+void contest_find_roles(Contest *contest) {
+    for (int i = 0; i < contest->subject->buffers.count; i++)
+        PUSH(contest->job, contest->roles, find_role(contest, contest->subject->buffers.items[i]));
+    name_unknown_scratch(contest);
 }
 
 const Role *contest_role(const Contest *contest, const Buffer *buffer) {
@@ -127,20 +153,38 @@ static const unsigned char **run_here(Job *job, const Contest *contest, Provider
     return results;
 }
 
+static Elements elements_to_compare(const Contest *contest, const Provider *rival, const Buffer *buffer) {
+    const ElementType *type = buffer->type;
+    Elements elements = {.is_float = type->kind == ELEMENT_FLOAT,
+                         .format = type->format,
+                         .bytes = type->bytes,
+                         .count = buffer->count,
+                         .is_signed = type->kind == ELEMENT_SIGNED,
+                         .leeway = fmax(provider_leeway(contest->providers.items, buffer), provider_leeway(rival, buffer))};
+    bool is_opaque = rival->recipe->outside;
+    for (int i = 0; i < rival->steps.count; i++)
+        is_opaque |= rival->steps.items[i].is_opaque;
+    if (is_opaque)
+        elements.leeway = leeway_for_rival(elements);
+    return elements;
+}
+
 static void check_rival(Job *job, Contest *contest, Provider *rival) {
     const unsigned char **results = (rival->recipe->outside ? outside_run : run_here)(job, contest, rival);
-    double tolerance = option_number(contest->session->options, OPTION_RTOL, 0);
+    Tolerance tolerance = tolerance_from_options(contest->session->options);
     for (int i = 0; is_checked(contest) && !rival->reason && i < contest->roles.count; i++) {
         const Role *role = &contest->roles.items[i];
-        const ElementType *type = role->placed->host->type;
-        FloatFormat format = type->format == FLOAT_FP32 ? FLOAT_TF32 : type->format; // a rival may use tensor cores
-        Elements elements = {type->kind == ELEMENT_FLOAT, format, type->bytes, role->placed->host->count, .leeway = 0};
-        elements.leeway = leeway_for_rival(elements);
-        const char *how = results[i] ? find_disagreement(job, elements, results[i], role->expected, tolerance) : NULL;
-        if (how) {
-            rival->standing = STANDING_WRONG;
-            rival->reason = job_format(contest->job, "its `%s` is not tilec's: %s", role->placed->name, how);
-        }
+        const Buffer *buffer = role->placed->host;
+        const unsigned char *expected = role->is_result ? role->expected : buffer->content;
+        Elements elements = elements_to_compare(contest, rival, buffer);
+        const char *how = results[i] ? find_disagreement(job, elements, results[i], expected, tolerance) : NULL;
+        if (!how)
+            continue;
+        bool is_written = provider_accesses(contest->providers.items, buffer).any & TILEC_MAY_WRITE;
+        rival->standing = STANDING_WRONG;
+        rival->reason = is_written ? job_format(contest->job, "its `%s` is not tilec's: %s", role->placed->name, how)
+                                   : job_format(contest->job, "it writes `%s`, which tilec's kernel never does: %s",
+                                                role->placed->name, how);
     }
 }
 
@@ -150,8 +194,11 @@ const char *contest_check_by_rivals(Contest *contest) {
         return NULL;
     const unsigned char **expected = run_here(job, contest, contest->providers.items);
     bool has_result = false, is_confirmed = false;
-    for (int i = 0; i < contest->roles.count; i++)
-        has_result |= (contest->roles.items[i].expected = expected[i]) != NULL;
+    for (int i = 0; i < contest->roles.count; i++) {
+        Role *role = &contest->roles.items[i];
+        role->expected = expected[i];
+        has_result |= role->is_result && role->is_written;
+    }
     Job *passing = job_create_child(job); // so that only one rival's copies exist at a time
     for (int i = 1; i < contest->providers.count; i++) {
         contest_attempt(passing, contest, &contest->providers.items[i], check_rival);

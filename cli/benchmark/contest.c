@@ -96,7 +96,7 @@ static void time_round(Job *job, Contest *contest, Provider *provider) {
     timing.restored = restored.items;
     timing.restored_count = restored.count;
     Outside *outside = provider->recipe->outside;
-    Samples ms = outside ? outside_time(job, outside, &timing)
+    Samples ms = outside ? outside_time(job, provider, &timing)
                          : time_work(job, contest->subject->device, provider_queue, provider, &timing);
     for (int i = 0; i < ms.count; i++)
         PUSH(job, provider->ms, ms.items[i]);
@@ -127,6 +127,8 @@ static json_t *describe_provider(const Contest *contest, const Provider *provide
                                                        standings[provider->standing]));
     if (provider->reason)
         json_object_set_new(object, "reason", json_text(provider->reason));
+    if (provider->has_failed)
+        json_object_set_new(object, "failed", json_true());
     if (provider->note)
         json_object_set_new(object, "note", json_text(provider->note));
     if (provider->standing == STANDING_READY && provider->ms.count) {
@@ -141,12 +143,23 @@ static json_t *describe_provider(const Contest *contest, const Provider *provide
     return object;
 }
 
+static bool has_tuned(const Contest *contest) {
+    for (int i = 0; i < contest->providers.count; i++)
+        if (json_array_size(contest->providers.items[i].trials))
+            return true;
+    return false;
+}
+
+bool contests_are_timed(Session *session) {
+    return tilec_device_describe(session_device(session))->kind == TILEC_DEVICE_CUDA &&
+           !option_text(session->options, OPTION_CHECK_ONLY);
+}
+
 json_t *contest_run(Launch *launch, Recipes recipes) {
     Job *job = launch->job;
     Contest *contest = NEW(job, Contest);
     *contest = (Contest){.job = job, .session = launch->bindings.session};
-    contest->is_timed = tilec_device_describe(launch->request.device)->kind == TILEC_DEVICE_CUDA &&
-                        !option_text(contest->session->options, OPTION_CHECK_ONLY);
+    contest->is_timed = contests_are_timed(contest->session);
     for (int i = 0; i < recipes.count; i++)
         PUSH(job, contest->providers, ((Provider){&recipes.items[i], .trials = json_keep(job, json_array())}));
     JOB_REQUIRE(job, recipes.count > 0);
@@ -157,6 +170,8 @@ json_t *contest_run(Launch *launch, Recipes recipes) {
     const char *by_reference = contest_check_by_reference(contest);
     for (int i = 0; i < recipes.count; i++)
         contest_attempt(job, contest, &contest->providers.items[i], add_steps);
+    if (contest->is_timed && !has_tuned(contest))
+        options_have_no_effect(contest->session->options, TAKES(RETUNE), "where nothing is tuned");
     contest_find_roles(contest);
     const char *by_rivals = contest_check_by_rivals(contest);
     if (contest->is_timed)

@@ -12,6 +12,8 @@ typedef LIST(Recipe) Recipes;
 // Reads --then and --against, and starts the outside programs.
 Recipes recipes_from_options(Session *session);
 
+bool contests_are_timed(Session *session);
+
 // `launch` is the subject's first kernel, not yet compiled. Gives a row of results.json, without its point.
 json_t *contest_run(Launch *launch, Recipes recipes);
 
@@ -24,7 +26,7 @@ void contest_reset_buffers(Job *job, const Contest *contest, bool only_in_place)
 // `provider` is a Provider of this process.
 tilec_work provider_queue;
 
-// Runs `body` in `job`. Where a rival lacks something, it is skipped.
+// Runs `body` in `job`. A rival that lacks something, or whose program breaks down, is skipped.
 void contest_attempt(Job *job, Contest *contest, Provider *provider, void (*body)(Job *job, Contest *, Provider *));
 
 // In peaks.c: the share of the card's peak bandwidth or arithmetic, whichever is larger, and which that is.

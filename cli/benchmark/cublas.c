@@ -1,8 +1,10 @@
 // The step cublas.gemm(a, b, c, M, N, K[, LAYOUT][, batch=B][, compute=NAME]). The little of cuBLAS's interface that
 // it needs is declared here, so that the build needs no more of the toolkit than cuda.h.
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/benchmark/provider.h"
+#include "support/agreement.h"
 #include "support/toolkit.h"
 
 enum { WORKSPACE_BYTES = 32 << 20, DEFAULT_ALGORITHM = -1 }; // cuBLAS asks for that much on Hopper
@@ -27,6 +29,7 @@ typedef struct Cublas {
                         long long b_step, const void *beta, void *c, int c_type, int ldc, long long c_step, int batch,
                         int compute_type, int algorithm);
     void *handle, *workspace, *stream;
+    bool is_missing;
 } Cublas;
 
 // One handle serves the process: making one takes a tenth of a second.
@@ -71,7 +74,8 @@ static void open_cublas(Job *job, tilec_device *device) {
         job_fail(job, STATUS_UNAVAILABLE, "cuBLAS needs a GPU");
     if (cublas.workspace)
         return;
-    if (!toolkit_load("cublas", calls, COUNT_OF(calls)))
+    cublas.is_missing = cublas.is_missing || !toolkit_load("cublas", calls, COUNT_OF(calls));
+    if (cublas.is_missing)
         job_fail(job, STATUS_UNAVAILABLE, TOOLKIT_MISSING("cublas"));
     require(job, error_of(cublas.create(&cublas.handle)));
     require(job, tilec_buffer_allocate(device, WORKSPACE_BYTES, &cublas.workspace));
@@ -108,7 +112,7 @@ static Matrix read_matrix(Contest *contest, Step *step, const StepText *text, in
     if (value.kind != VALUE_BUFFER || (__int128)value.buffer->count < elements)
         job_fail(job, STATUS_USAGE, "in %s: %s must be a buffer of at least %.0f elements", text->callee, setting.text,
                  (double)elements);
-    PUSH(job, step->touches, ((Touch){value.buffer, position == 2 ? TILEC_MAY_WRITE : TILEC_MAY_READ}));
+    PUSH(job, step->touches, ((Touch){value.buffer, position == 2 ? TILEC_MAY_WRITE : TILEC_MAY_READ, 0}));
     for (int i = 0; i < COUNT_OF(TYPES); i++)
         if (strcmp(TYPES[i].name, value.buffer->type->name) == 0)
             return (Matrix){execution_place(contest->subject, setting.text, value.buffer), TYPES[i].data_type, false};
@@ -129,15 +133,22 @@ static int check_form(Job *job, const StepText *text) {
     return positional;
 }
 
-// As in the kernel language, fp32 products are tf32 unless the user says otherwise.
-static const char *choose_compute_type(Job *job, Gemm *gemm, const StepText *text) {
+// As in the kernel language, fp32 products are tf32 unless the user says otherwise. cuBLAS obeys the variable whatever
+// it is asked for.
+static const char *choose_compute_type(Contest *contest, Gemm *gemm, const StepText *text) {
     static const char *const precisions[] = {"tf32", "fp32", NULL};
-    const char *given = settings_find(&text->settings, "compute");
-    bool allows_tf32 = !given || word_choice(job, "compute", given, precisions) == 0;
-    bool is_tf32 = gemm->a.data_type == TYPES[0].data_type && allows_tf32;
-    bool is_double = gemm->a.data_type == TYPES[1].data_type;
-    gemm->compute_type = is_double ? COMPUTE_64F : is_tf32 ? COMPUTE_32F_FAST_TF32 : COMPUTE_32F;
-    return is_double ? "CUBLAS_COMPUTE_64F" : is_tf32 ? "CUBLAS_COMPUTE_32F_FAST_TF32" : "CUBLAS_COMPUTE_32F";
+    const char *given = settings_find(&text->settings, "compute"), *override = getenv("NVIDIA_TF32_OVERRIDE");
+    bool allows_tf32 = !given || word_choice(contest->job, "compute", given, precisions) == 0;
+    bool is_single = gemm->a.data_type == TYPES[0].data_type, is_double = gemm->a.data_type == TYPES[1].data_type;
+    if (given && !is_single)
+        say_once(contest->session, "note: compute= of cublas.gemm has no effect, since the matrices are not fp32");
+    gemm->compute_type = is_double ? COMPUTE_64F : COMPUTE_32F;
+    if (!is_single || !allows_tf32)
+        return is_double ? "CUBLAS_COMPUTE_64F" : "CUBLAS_COMPUTE_32F";
+    if (override && strcmp(override, "0") == 0)
+        return "CUBLAS_COMPUTE_32F, since NVIDIA_TF32_OVERRIDE=0 turns tf32 off";
+    gemm->compute_type = COMPUTE_32F_FAST_TF32;
+    return "CUBLAS_COMPUTE_32F_FAST_TF32";
 }
 
 Step cublas_step(Contest *contest, const StepText *text) {
@@ -151,13 +162,15 @@ Step cublas_step(Contest *contest, const StepText *text) {
     gemm->n = (int)step_integer(contest, text, settings[4], 1, INT32_MAX);
     gemm->k = (int)step_integer(contest, text, settings[5], 1, INT32_MAX);
     gemm->batch = batch ? (int)step_integer(contest, text, (Setting){"batch", batch}, 1, INT32_MAX) : 1;
-    Step step = {.queue = queue_gemm, .data = gemm};
+    Step step = {.queue = queue_gemm, .data = gemm, .is_opaque = true};
     gemm->a = read_matrix(contest, &step, text, 0, (__int128)gemm->batch * gemm->m * gemm->k);
     gemm->b = read_matrix(contest, &step, text, 1, (__int128)gemm->batch * gemm->k * gemm->n);
     gemm->c = read_matrix(contest, &step, text, 2, (__int128)gemm->batch * gemm->m * gemm->n);
     gemm->a.is_transposed = layouts[layout][0] == 'T';
     gemm->b.is_transposed = layouts[layout][1] == 'T';
-    const char *compute_type = choose_compute_type(job, gemm, text);
+    const char *compute_type = choose_compute_type(contest, gemm, text);
+    if (gemm->compute_type == COMPUTE_32F_FAST_TF32)
+        step.touches.items[2].leeway = leeway_of_format(FLOAT_TF32);
     open_cublas(job, contest->subject->device);
     int version = 0;
     require(job, error_of(cublas.version(cublas.handle, &version)));

@@ -12,8 +12,9 @@
 
 #include "cli/benchmark/provider.h"
 #include "cli/files.h"
+#include "support/agreement.h"
 
-enum { FORMAT = 1, MAX_LINE_BYTES = 16 << 20 };
+enum { FORMAT = 1, MAX_LINE_BYTES = 16 << 20, SHELL_FOUND_NOTHING = 127 };
 
 struct Outside {
     pid_t child;
@@ -22,6 +23,8 @@ struct Outside {
     bool has_ended;
     int status;
     char *line;
+    char farewell[256]; // why it is not asked again, or empty
+    bool has_failed;    // that reason is a fault of its own
 };
 
 static void wait_for_end(Outside *outside) {
@@ -67,26 +70,74 @@ static bool send_all(const Outside *outside, const char *text) {
     return true;
 }
 
-// Libraries print as they please, so a line that is no JSON object is passed on as a message.
-static const json_t *ask(Job *job, Outside *outside, const json_t *question) {
+bool outside_is_missing(const Outside *outside) {
+    return outside->has_ended && WIFEXITED(outside->status) && WEXITSTATUS(outside->status) == SHELL_FOUND_NOTHING;
+}
+
+static _Noreturn void fail_for_its_fault(Job *job, Provider *provider, const char *reason) {
+    provider->has_failed = true;
+    job_fail(job, STATUS_UNAVAILABLE, "%s", reason);
+}
+
+static void require_presence(Job *job, Provider *provider) {
+    const Outside *outside = provider->recipe->outside;
+    provider->has_failed = outside->has_failed;
+    if (*outside->farewell)
+        job_fail(job, STATUS_UNAVAILABLE, "%s", outside->farewell);
+}
+
+// It is not asked again.
+static _Noreturn void dismiss(Job *job, Provider *provider, bool has_failed, const char *reason) {
+    Outside *outside = provider->recipe->outside;
+    snprintf(outside->farewell, sizeof outside->farewell, "%s", reason);
+    outside->has_failed = provider->has_failed = has_failed;
+    job_fail(job, STATUS_UNAVAILABLE, "%s", outside->farewell);
+}
+
+// Libraries print as they please, and Python's dicts too. But a line that opens as a JSON object does, or as a dict with
+// the key of an answer, was meant as the answer, and no other will follow.
+static bool is_meant_as_answer(const char *line) {
+    static const char *const openings[] = {"'samples_ms'", "'note'", "'skip'", "\"", "}"};
+    if (*line != '{')
+        return false;
+    const char *inside = line + 1 + strspn(line + 1, " \t\r\n");
+    for (int i = 0; i < COUNT_OF(openings); i++)
+        if (strncmp(inside, openings[i], strlen(openings[i])) == 0)
+            return true;
+    return !*inside;
+}
+
+static const json_t *read_answer(Job *job, Provider *provider, const char *line) {
+    json_error_t error;
+    json_t *answer = json_loads(line, 0, &error);
+    if (!answer)
+        dismiss(job, provider, true, job_format(job, "the program's answer is not one line of JSON: %s", error.text));
+    if (!json_object_get(json_keep(job, answer), "skip"))
+        return answer;
+    const char *reason = json_text_at(answer, "skip", "it gives no reason");
+    provider->has_failed = json_is_true(json_object_get(answer, "failed"));
+    if (json_is_true(json_object_get(answer, "for_good")))
+        dismiss(job, provider, provider->has_failed, reason);
+    job_fail(job, STATUS_UNAVAILABLE, "%s", reason);
+}
+
+static const json_t *ask(Job *job, Provider *provider, const json_t *question) {
+    Outside *outside = provider->recipe->outside;
     char *text = json_dumps(question, JSON_COMPACT);
-    bool is_sent = !outside->has_ended && text && send_all(outside, text) && send_all(outside, "\n");
+    bool is_sent = text && send_all(outside, text) && send_all(outside, "\n");
     free(text);
     while (is_sent && fgets(outside->line, MAX_LINE_BYTES, outside->answers)) {
-        json_t *answer = outside->line[0] == '{' ? json_loads(outside->line, 0, NULL) : NULL;
-        if (!answer) {
-            fputs(outside->line, stderr);
-            continue;
-        }
-        if (json_object_get(json_keep(job, answer), "skip"))
-            job_fail(job, STATUS_UNAVAILABLE, "%s", json_text_at(answer, "skip", "it gives no reason"));
-        return answer;
+        const char *line = outside->line + strspn(outside->line, "\xEF\xBB\xBF \t"); // past a byte order mark
+        if (is_meant_as_answer(line))
+            return read_answer(job, provider, line);
+        fputs(outside->line, stderr);
     }
     wait_for_end(outside);
-    if (WIFSIGNALED(outside->status))
-        job_fail(job, STATUS_UNAVAILABLE, "the program was ended by signal %d", WTERMSIG(outside->status));
-    job_fail(job, STATUS_UNAVAILABLE, "the program ended with status %d, without an answer",
-             WEXITSTATUS(outside->status));
+    int status = outside->status;
+    const char *ending = WIFSIGNALED(status)
+                             ? job_format(job, "the program was ended by signal %d", WTERMSIG(status))
+                             : job_format(job, "the program ended with status %d, without an answer", WEXITSTATUS(status));
+    dismiss(job, provider, !outside_is_missing(outside), ending);
 }
 
 typedef struct Shared {
@@ -198,45 +249,52 @@ static json_t *question_about(Job *job, const char *action, const tilec_timing_o
                                     timing->repeat_ms, "keep_l2", timing->keep_l2));
 }
 
-static const unsigned char *read_back(Job *job, const Shared *shared) {
+static const unsigned char *read_back(Job *job, Provider *provider, const Shared *shared) {
     size_t size = buffer_bytes(shared->buffer), done = 0;
     unsigned char *content = job_allocate(job, size + 1, 1);
     for (ssize_t got = 1; got > 0 && done <= size; done += got > 0 ? (size_t)got : 0)
         got = pread(shared->file, content + done, size + 1 - done, (off_t)done);
     if (done != size)
-        job_fail(job, STATUS_UNAVAILABLE, "the program changed the size of a buffer's file");
+        fail_for_its_fault(job, provider, "the program changed the size of a buffer's file");
     return content;
 }
 
+static bool is_compared(const Role *role) {
+    return role->is_result || role->is_input;
+}
+
 const unsigned char **outside_run(Job *job, const Contest *contest, Provider *provider) {
+    require_presence(job, provider);
     Description description = {job, contest, .buffers = json_keep(job, json_array())};
     const Provider *source = provider->steps.count ? provider : &contest->providers.items[0];
     tilec_timing_options timing = timing_options(contest->session->options);
     json_t *question = question_about(job, "run", &timing);
     json_object_set_new(question, "device", json_string(tilec_device_describe(contest->subject->device)->kind_name));
     json_object_set_new(question, "will_time", json_boolean(contest->is_timed));
+    bool allows_tf32 = provider_leeway(contest->providers.items, NULL) >= leeway_of_format(FLOAT_TF32);
+    json_object_set_new(question, "allows_tf32", json_boolean(allows_tf32));
     json_object_set(question, "values", describe_values(&description, &contest->subject->launch->bindings));
     json_object_set(question, "steps", describe_steps(&description, source));
     json_object_set(question, "buffers", description.buffers);
     int *places = NEW_ARRAY(job, int, contest->roles.count);
     for (int i = 0; i < contest->roles.count; i++)
-        places[i] = contest->roles.items[i].is_result ? share(&description, contest->roles.items[i].placed->host) : -1;
+        places[i] = is_compared(&contest->roles.items[i]) ? share(&description, contest->roles.items[i].placed->host) : -1;
 
-    const char *note = json_text_at(ask(job, provider->recipe->outside, question), "note", NULL);
+    const char *note = json_text_at(ask(job, provider, question), "note", NULL);
     provider->note = note ? job_format(contest->job, "%s", note) : NULL;
     const unsigned char **results = NEW_ARRAY(job, const unsigned char *, contest->roles.count);
     for (int i = 0; i < contest->roles.count; i++)
-        results[i] = places[i] >= 0 ? read_back(job, description.shared.items[places[i]]) : NULL;
+        results[i] = places[i] >= 0 ? read_back(job, provider, description.shared.items[places[i]]) : NULL;
     return results;
 }
 
-Samples outside_time(Job *job, Outside *outside, const tilec_timing_options *timing) {
-    const json_t *given = json_object_get(ask(job, outside, question_about(job, "time", timing)), "samples_ms");
+Samples outside_time(Job *job, Provider *provider, const tilec_timing_options *timing) {
+    const json_t *given = json_object_get(ask(job, provider, question_about(job, "time", timing)), "samples_ms");
     Samples ms = {0};
     for (size_t i = 0; i < json_array_size(given); i++)
         if (json_number_value(json_array_get(given, i)) > 0)
             PUSH(job, ms, json_number_value(json_array_get(given, i)));
     if (!ms.count || (size_t)ms.count != json_array_size(given))
-        job_fail(job, STATUS_UNAVAILABLE, "the program's \"samples_ms\" is no list of positive numbers");
+        fail_for_its_fault(job, provider, "the program's \"samples_ms\" is no list of positive numbers");
     return ms;
 }

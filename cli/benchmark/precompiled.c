@@ -37,7 +37,7 @@ static Scalar *read_argument(Contest *contest, Step *step, const StepText *text,
     if (value.kind == VALUE_BUFFER) {
         unsigned accesses = provider_accesses(&contest->providers.items[0], value.buffer).any;
         PUSH(contest->job, step->touches,
-             ((Touch){value.buffer, accesses ? accesses : TILEC_MAY_READ | TILEC_MAY_WRITE}));
+             ((Touch){value.buffer, accesses ? accesses : TILEC_MAY_READ | TILEC_MAY_WRITE, 0}));
         scalar->address = execution_place(contest->subject, setting.text, value.buffer);
     } else if (value.kind == VALUE_FLOAT) {
         scalar->real = (float)value.real;
@@ -73,7 +73,7 @@ Step precompiled_step(Contest *contest, const StepText *text) {
     Job *job = contest->job;
     Precompiled *code = NEW(job, Precompiled);
     code->grid = contest->subject->grid;
-    Step step = {.queue = queue_binary, .data = code};
+    Step step = {.queue = queue_binary, .data = code, .is_opaque = true};
     tilec_binary_options options = {.size = sizeof options};
     for (const Setting *setting = text->settings.items; setting < text->settings.items + text->settings.count;
          setting++) {

@@ -9,6 +9,7 @@
 typedef struct Touch {
     const Buffer *buffer;
     unsigned accesses; // TILEC_MAY_ bits
+    double leeway;     // of what is written there, as from tilec_variant_leeway
 } Touch;
 
 typedef struct Step {
@@ -18,6 +19,7 @@ typedef struct Step {
     const char *path; // of the kernel's file
     LIST(Touch) touches;
     const char *note; // how it is configured, or null
+    bool is_opaque;   // its code is unknown
 } Step;
 
 typedef enum Standing { STANDING_READY, STANDING_SKIPPED, STANDING_WRONG } Standing;
@@ -27,6 +29,7 @@ typedef struct Provider {
     LIST(Step) steps;
     Standing standing;
     const char *reason; // why it is not ready
+    bool has_failed;    // it is skipped for a fault of its own, not because the machine lacks something
     const char *note;
     json_t *trials;       // of its kernels' tuning
     Samples ms, round_ms; // every sample, and each round's median
@@ -37,7 +40,8 @@ typedef struct Role {
     const DeviceBuffer *placed;
     bool is_written;
     bool is_read_first; // some provider depends on its first content
-    bool is_result;     // of the subject, and so of each rival
+    bool is_result;     // each rival must give it
+    bool is_input;      // the subject only reads it, so no rival may change it
     const unsigned char *expected;
 } Role;
 
@@ -67,8 +71,12 @@ int64_t step_integer(Contest *contest, const StepText *step, Setting setting, in
 // What the provider's first and last step that touch the buffer do to it, and what any does.
 typedef struct Accesses {
     unsigned first, last, any;
+    bool is_taken; // as an argument, touched or not
 } Accesses;
 Accesses provider_accesses(const Provider *provider, const Buffer *buffer);
+
+// What the roundings in its known steps allow for a buffer; with a null one, for any.
+double provider_leeway(const Provider *provider, const Buffer *buffer);
 
 // Null for a buffer that is not on the device.
 const Role *contest_role(const Contest *contest, const Buffer *buffer);
@@ -79,9 +87,12 @@ const unsigned char *role_start(Job *job, const Role *role);
 // The program ends with `job`.
 Outside *outside_start(Job *job, const char *command);
 
-// Has the program run once, and gives for each role its content afterwards, or null unless it is a result. These two
-// fail with STATUS_UNAVAILABLE if the program declines or ends.
+// Whether the shell found no such program.
+bool outside_is_missing(const Outside *outside);
+
+// Has the program run once, and gives for each role its content afterwards; null where it is neither a result nor an
+// input that was changed. These two fail with STATUS_UNAVAILABLE if the program declines or breaks down.
 const unsigned char **outside_run(Job *job, const Contest *contest, Provider *provider);
-Samples outside_time(Job *job, Outside *outside, const tilec_timing_options *timing);
+Samples outside_time(Job *job, Provider *provider, const tilec_timing_options *timing);
 
 #endif

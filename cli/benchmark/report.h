@@ -25,6 +25,8 @@ void table_print_ending(Job *job, const json_t *results);
 // Null while nothing has been timed.
 const char *plot_results(Job *job, const json_t *results);
 
+// Makes the folder, and refuses to replace what is not an earlier report.
+void results_claim(Job *job, const char *folder, bool has_plot);
 // Each file is replaced whole, so an interrupted sweep keeps the rows that it finished.
 void results_write(Job *job, const json_t *results, const char *folder);
 

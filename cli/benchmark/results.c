@@ -86,18 +86,22 @@ static const char *as_csv(Job *job, const json_t *results) {
     return text_string(&out);
 }
 
-void results_write(Job *job, const json_t *results, const char *folder) {
+static const char *const JSON_NAME = "results.json", *const CSV_NAME = "results.csv", *const PLOT_NAME = "plot.svg";
+
+void results_claim(Job *job, const char *folder, bool has_plot) {
     int problem = folder_create(job, folder, 0777);
     if (problem)
         job_fail(job, STATUS_INVALID, "cannot make the folder %s: %s", folder, system_error(job, problem));
-    const char *plot = plot_results(job, results), *plot_path = path_join(job, folder, "plot.svg");
-    const char *json_path = path_join(job, folder, "results.json"), *csv_path = path_join(job, folder, "results.csv");
-    output_claim(job, (Claim){.option = "--report", .path = json_path, .mark = "\"kind\": \"tilec bench\""});
-    output_claim(job, (Claim){.option = "--report", .path = csv_path, .mark = "name,status,timer,median_us,"});
-    if (plot)
-        output_claim(job, (Claim){.option = "--report", .path = plot_path, .mark = SVG_MARK});
-    json_write(job, json_path, results);
-    file_write_text(job, csv_path, as_csv(job, results));
+    output_claim(job, (Claim){"--report", path_join(job, folder, JSON_NAME), .mark = "\"kind\": \"tilec bench\""});
+    output_claim(job, (Claim){"--report", path_join(job, folder, CSV_NAME), .mark = "name,status,timer,median_us,"});
+    if (has_plot)
+        output_claim(job, (Claim){"--report", path_join(job, folder, PLOT_NAME), .mark = SVG_MARK});
+}
+
+void results_write(Job *job, const json_t *results, const char *folder) {
+    const char *plot = plot_results(job, results), *plot_path = path_join(job, folder, PLOT_NAME);
+    json_write(job, path_join(job, folder, JSON_NAME), results);
+    file_write_text(job, path_join(job, folder, CSV_NAME), as_csv(job, results));
     if (plot)
         file_write_text(job, plot_path, plot);
     else

@@ -1,4 +1,5 @@
 // Steps that are tile kernels, from source or printed IR.
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,19 +24,39 @@ Accesses provider_accesses(const Provider *provider, const Buffer *buffer) {
     Accesses all = {0};
     for (const Step *step = provider->steps.items; step < provider->steps.items + provider->steps.count; step++) {
         unsigned own = 0;
-        for (int i = 0; i < step->touches.count; i++)
-            own |= step->touches.items[i].buffer == buffer ? step->touches.items[i].accesses : 0;
+        for (int i = 0; i < step->touches.count; i++) {
+            bool is_this = step->touches.items[i].buffer == buffer;
+            own |= is_this ? step->touches.items[i].accesses : 0;
+            all.is_taken |= is_this;
+        }
         if (own)
-            all = (Accesses){all.first ? all.first : own, own, all.any | own};
+            all = (Accesses){all.first ? all.first : own, own, all.any | own, true};
     }
     return all;
 }
 
-static void add_touches(Job *job, Step *step, Value value, unsigned accesses) {
-    if (value.kind == VALUE_BUFFER)
-        PUSH(job, step->touches, ((Touch){value.buffer, accesses}));
+// What a step rounds may reach any buffer of a later one.
+double provider_leeway(const Provider *provider, const Buffer *buffer) {
+    double earlier = 0, own = 0;
+    for (const Step *step = provider->steps.items; step < provider->steps.items + provider->steps.count; step++) {
+        double whole = earlier;
+        for (const Touch *touch = step->touches.items; touch < step->touches.items + step->touches.count; touch++) {
+            whole = fmax(whole, touch->leeway);
+            if (touch->accesses & TILEC_MAY_WRITE && (!buffer || touch->buffer == buffer))
+                own = fmax(own, fmax(earlier, touch->leeway));
+        }
+        earlier = whole;
+    }
+    return own;
+}
+
+static void add_touches(Job *job, Step *step, Value value, Touch touch) {
+    if (value.kind == VALUE_BUFFER) {
+        touch.buffer = value.buffer;
+        PUSH(job, step->touches, touch);
+    }
     for (int i = 0; value.kind == VALUE_TUPLE && i < value.member_count; i++)
-        add_touches(job, step, value.members[i], accesses);
+        add_touches(job, step, value.members[i], touch);
 }
 
 static Execution *compile_or_tune(const Contest *contest, Provider *provider, Launch *launch, const char **note) {
@@ -58,11 +79,13 @@ static Step compiled_step(Contest *contest, Provider *provider, Launch *launch, 
     step.data = compile_or_tune(contest, provider, launch, &step.note);
     int count = tilec_kernel_parameter_count(launch->kernel);
     unsigned *accesses = NEW_ARRAY(job, unsigned, count);
+    double *leeways = NEW_ARRAY(job, double, count);
     require(job, tilec_variant_accesses(launch->variant, accesses));
+    require(job, tilec_variant_leeway(launch->variant, leeways));
     for (int i = 0; i < count; i++) {
         Value value;
         if (bindings_value(&launch->bindings, tilec_kernel_parameter(launch->kernel, i)->name, &value))
-            add_touches(job, &step, value, accesses[i]);
+            add_touches(job, &step, value, (Touch){.accesses = accesses[i], .leeway = leeways[i]});
     }
     return step;
 }

@@ -51,11 +51,22 @@ static Axis parse_axis(const Launch *model, const char *text) {
     return axis;
 }
 
+bool sweep_has_name(const Sweep *sweep, const char *name) {
+    for (int i = 0; i < sweep->axes.count; i++)
+        if (strings_have(sweep->axes.items[i].names, name))
+            return true;
+    return false;
+}
+
 Sweep sweep_parse(const Launch *model) {
     const Strings *given = &model->bindings.session->options->given[OPTION_SWEEP];
     Sweep sweep = {.point_count = 1};
     for (int i = 0; i < given->count; i++) {
-        PUSH(model->job, sweep.axes, parse_axis(model, given->items[i]));
+        Axis axis = parse_axis(model, given->items[i]);
+        for (int k = 0; k < axis.names.count; k++)
+            if (sweep_has_name(&sweep, axis.names.items[k]))
+                job_fail(model->job, STATUS_USAGE, "two sweeps set %s; keep one", axis.names.items[k]);
+        PUSH(model->job, sweep.axes, axis);
         int64_t points = (int64_t)sweep.point_count * sweep.axes.items[i].values.count;
         if (points > MAX_POINTS)
             job_fail(model->job, STATUS_USAGE, "a sweep may have at most %d points", MAX_POINTS);

@@ -26,4 +26,6 @@ const char *sweep_label(Job *job, const Sweep *sweep, int point);
 // A launch like `model`, with the point's values, that lives in `job`.
 Launch *sweep_launch(Job *job, const Sweep *sweep, int point, const Launch *model);
 
+bool sweep_has_name(const Sweep *sweep, const char *name);
+
 #endif

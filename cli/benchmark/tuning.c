@@ -1,5 +1,7 @@
 #include "cli/benchmark/tuning.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "cli/benchmark/recipe.h"
@@ -10,6 +12,16 @@ static const char *const OUTCOMES[] = {"best", "slower", "dropped", "rejected", 
 
 static const Strings *configs_of(const Launch *launch) {
     return &launch->bindings.session->options->given[OPTION_CONFIG];
+}
+
+// A tolerance of zero asks for the default, which `--rtol 0` does not.
+Tolerance tolerance_from_options(const Options *options) {
+    Tolerance tolerance = {0};
+    if (option_text(options, OPTION_RTOL))
+        tolerance.relative = fmax(option_number(options, OPTION_RTOL, 0), DBL_MIN);
+    if (option_text(options, OPTION_ATOL))
+        tolerance.absolute = fmax(option_number(options, OPTION_ATOL, 0), DBL_MIN);
+    return tolerance;
 }
 
 bool launch_has_candidates(const Launch *launch) {
@@ -110,13 +122,15 @@ static tilec_tuning_options tuning_options(const Launch *launch, Listener *liste
         if (launch_is_scratch(launch, parameter->name) || option_text(options, OPTION_NO_CHECK))
             PUSH(job, scratch, parameter->name);
     tilec_timing_options timing = timing_options(options);
+    Tolerance tolerance = tolerance_from_options(options);
     return (tilec_tuning_options){.size = sizeof(tilec_tuning_options),
                                   .timing = job_copy(job, &timing, sizeof timing),
                                   .candidates = candidates.items,
                                   .candidate_count = candidates.count,
                                   .scratch = scratch.items,
                                   .scratch_count = scratch.count,
-                                  .tolerance = option_number(options, OPTION_RTOL, 0),
+                                  .tolerance = tolerance.relative,
+.absolute_tolerance = tolerance.absolute,
                                   .afresh = option_text(options, OPTION_RETUNE),
                                   .host = listener,
                                   .grid = give_grid,

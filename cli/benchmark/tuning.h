@@ -4,8 +4,12 @@
 
 #include "cli/execution.h"
 #include "cli/json.h"
+#include "support/agreement.h"
 
 #define TUNING_OPTIONS (TAKES(CONFIG) | TAKES(RETUNE))
+
+// What --rtol and --atol allow between candidates, and against a rival.
+Tolerance tolerance_from_options(const Options *options);
 
 // From @triton.autotune or --config.
 bool launch_has_candidates(const Launch *launch);

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "cli/benchmark/comparison.h"
+#include "cli/benchmark/idle_options.h"
 #include "cli/benchmark/report.h"
 #include "cli/benchmark/tuning.h"
 #include "cli/check.h"
@@ -107,6 +108,7 @@ static void add_registers(const Launch *launch, json_t *metrics) {
 static void bench_alone(Session *session) {
     int runs = (int)option_integer(session->options, OPTION_RUNS, 1, MAX_RUNS, DEFAULT_RUNS);
     Launch *launch = launch_from_operands(session, session_device(session));
+    name_replaced_values(launch, NULL);
     launch->request.flags |= TILEC_SKIP_DISK_CACHE;
     launch_take_first_candidate(launch);
     launch_compile(launch);
@@ -146,6 +148,7 @@ static void bench(Session *session) {
     bool compares = false;
     for (Option option = 0; option < OPTION_COUNT; option++)
         compares |= COMPARISON_OPTIONS >> option & 1 && option_text(session->options, option);
+    name_idle_bench_options(session, compares);
     (compares ? run_comparison : bench_alone)(session);
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/benchmark/sweep.h"
+#include "cli/benchmark/idle_options.h"
 #include "cli/benchmark/timing.h"
 #include "cli/benchmark/tuning.h"
 #include "cli/command.h"
@@ -78,6 +78,26 @@ static Shard read_shard(const Options *options) {
     return shard;
 }
 
+static Plan read_plan(Session *session) {
+    const Options *options = session->options;
+    Plan plan = {.session = session, .entries = json_keep(session->job, json_array())};
+    if (option_text(options, OPTION_NO_CHECK))
+        options_have_no_effect(options, TOLERANCE_OPTIONS, "with --no-check");
+    if (!has_suffix(options->operands.items[0], ".json")) {
+        options_have_no_effect(options, TAKES(FILTER), "without a suite");
+        plan.model = launch_from_operands(session, session_device(session));
+        plan.sweep = sweep_parse(plan.model);
+        name_replaced_values(plan.model, &plan.sweep);
+        return plan;
+    }
+    if (options->operands.count > 1 || option_text(options, OPTION_SWEEP) || option_text(options, OPTION_KERNEL))
+        job_fail(session->job, STATUS_USAGE,
+                 "a suite gives its own kernels and arguments, and takes neither NAME=VALUE, --sweep nor -k; --filter "
+                 "picks among its entries");
+    plan.suite = suite_read(session, options->operands.items[0]);
+    return plan;
+}
+
 static void tune(Session *session) {
     Job *job = session->job;
     const Options *options = session->options;
@@ -87,18 +107,13 @@ static void tune(Session *session) {
     if (device->kind != TILEC_DEVICE_CUDA)
         job_fail(job, STATUS_UNAVAILABLE, "cannot time without a GPU, and so cannot tune: the device is the %s",
                  device->name);
-    Plan plan = {.session = session, .entries = json_keep(job, json_array())};
-    if (!has_suffix(options->operands.items[0], ".json")) {
-        plan.model = launch_from_operands(session, session_device(session));
-        plan.sweep = sweep_parse(plan.model);
-    } else if (options->operands.count > 1 || option_text(options, OPTION_SWEEP)) {
-        job_fail(job, STATUS_USAGE, "a suite gives its own arguments, and takes neither NAME=VALUE nor --sweep");
-    } else {
-        plan.suite = suite_read(session, options->operands.items[0]);
-    }
+    Plan plan = read_plan(session);
     session->is_quiet = true;
+    int count = plan.model ? plan.sweep.point_count : plan.suite.count;
+    if (shard.index > count)
+        say("note: --shard %ld/%ld has nothing to tune, since the whole has only %d", shard.index, shard.count, count);
     Job *own = job_create_child(job);
-    for (; plan.item < (plan.model ? plan.sweep.point_count : plan.suite.count); plan.item++) {
+    for (; plan.item < count; plan.item++) {
         if (plan.item % shard.count == shard.index - 1 && job_run(own, tune_item, &plan) != STATUS_OK)
             job_fail(job, own->status, "%s", own->message);
         job_release(own);
@@ -119,7 +134,7 @@ const Command TUNE_COMMAND = {
         "  tilec tune suite.json --shard 2/8\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | TAKES(GRID) | TAKES(SEED) | TAKES(RTOL) |
-               TAKES(SCRATCH) | TAKES(NO_CHECK) | TAKES(SWEEP) | TAKES(FILTER) | TAKES(SHARD),
+    .options = KERNEL_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | TAKES(GRID) | TAKES(SEED) | TOLERANCE_OPTIONS |
+ TAKES(NO_CHECK) | TAKES(SWEEP) | TAKES(FILTER) | TAKES(SHARD),
     .run = tune,
 };

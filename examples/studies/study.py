@@ -16,9 +16,9 @@ def near(path: Path) -> str:
     return os.path.relpath(path)
 
 
-def program(kind: str, function: str = "") -> str:
+def program(kind: str, function: str = "", file: str = "") -> str:
     """The end of a rival that bench/provide.py serves."""
-    rivals = HERE / ("numpy_rivals.py" if kind == "numpy" else "torch_rivals.py")
+    rivals = HERE / (file or ("numpy_rivals.py" if kind == "numpy" else "torch_rivals.py"))
     words = [sys.executable, near(ROOT / "bench" / "provide.py"), kind]
     return "| " + shlex.join([*words, f"{near(rivals)}:{function}"] if function else words)
 

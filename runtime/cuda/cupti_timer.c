@@ -6,7 +6,7 @@
 #include "runtime/cuda/timers.h"
 #include "support/toolkit.h"
 
-enum { CONCURRENT_KERNEL = 10, FLUSH_FORCED = 1, RECORD_BUFFER_BYTES = 1 << 20 };
+enum { CONCURRENT_KERNEL = 10, FLUSH_FORCED = 1, MULTIPLE_SUBSCRIBERS = 39, RECORD_BUFFER_BYTES = 1 << 20 };
 
 // Every version of CUpti_ActivityKernel from 4 on starts so.
 typedef struct KernelRecord {
@@ -18,7 +18,12 @@ typedef struct KernelRecord {
 typedef void BufferWanted(uint8_t **buffer, size_t *size, size_t *most_records);
 typedef void BufferFilled(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used);
 
+typedef void Callback(void *data, int domain, uint32_t id, const void *details);
+
 typedef struct Cupti {
+    int (*subscribe)(void **subscriber, Callback *callback, void *data);
+    int (*unsubscribe)(void *subscriber);
+    int (*dropped_records)(CUcontext context, uint32_t stream, size_t *count);
     int (*register_callbacks)(BufferWanted *wanted, BufferFilled *filled);
     int (*enable)(int kind);
     int (*disable)(int kind);
@@ -32,6 +37,7 @@ typedef struct Recording {
     KernelRecord *kernels;
     size_t count, capacity;
     bool has_lost_some;
+    void *subscriber; // null until CUPTI is ours
 } Recording;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -43,7 +49,10 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER, recording_lock = PTHREA
 static Recording *recording;
 
 static void load(void) {
-    const ToolkitCall calls[] = {{"cuptiActivityRegisterCallbacks", (void *)&cupti.register_callbacks},
+    const ToolkitCall calls[] = {{"cuptiSubscribe", (void *)&cupti.subscribe},
+{"cuptiUnsubscribe", (void *)&cupti.unsubscribe},
+{"cuptiActivityGetNumDroppedRecords", (void *)&cupti.dropped_records},
+{"cuptiActivityRegisterCallbacks", (void *)&cupti.register_callbacks},
                                  {"cuptiActivityEnable", (void *)&cupti.enable},
                                  {"cuptiActivityDisable", (void *)&cupti.disable},
                                  {"cuptiActivityFlushAll", (void *)&cupti.flush_all},
@@ -55,6 +64,8 @@ static void load(void) {
 static void check(Job *job, int result) {
     if (result == 0)
         return;
+    if (result == MULTIPLE_SUBSCRIBERS)
+        job_fail(job, STATUS_UNAVAILABLE, "CUPTI serves one client, and another profiler has it; choose another timer");
     const char *text = NULL;
     cupti.result_string(result, &text);
     job_fail(job, STATUS_UNAVAILABLE, "CUPTI cannot record kernels: %s", text ? text : "an unknown error");
@@ -79,9 +90,16 @@ static void keep_record(const KernelRecord *record) {
     recording->kernels[recording->count++] = *record;
 }
 
+static void count_dropped(CUcontext context, uint32_t stream) {
+    size_t dropped = 0;
+    if (recording && cupti.dropped_records(context, stream, &dropped) == 0 && dropped)
+        recording->has_lost_some = true;
+}
+
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used) {
-    (void)context, (void)stream, (void)size;
+    (void)size;
     pthread_mutex_lock(&recording_lock);
+    count_dropped(context, stream);
     for (KernelRecord *record = NULL; recording && used && cupti.next_record(buffer, used, &record) == 0;)
         if (record->kind == CONCURRENT_KERNEL)
             keep_record(record);
@@ -95,8 +113,17 @@ static void set_recording(Recording *value) {
     pthread_mutex_unlock(&recording_lock);
 }
 
+static void ignore_call(void *data, int domain, uint32_t id, const void *details) {
+    (void)data, (void)domain, (void)id, (void)details;
+}
+
+// Only subscribing tells whether another profiler is at work, whose callbacks and buffers must then be left alone.
 static void record_rounds(Job *job, void *data) {
-    const Rounds *rounds = ((Recording *)data)->rounds;
+    Recording *own = data;
+    const Rounds *rounds = own->rounds;
+    void *subscriber = NULL;
+    check(job, cupti.subscribe(&subscriber, ignore_call, NULL));
+    own->subscriber = subscriber;
     driver_check(job, DRIVER(rounds->driver, StreamSynchronize, rounds->stream));
     check(job, cupti.register_callbacks(give_buffer, take_buffer));
     check(job, cupti.enable(CONCURRENT_KERNEL));
@@ -105,6 +132,15 @@ static void record_rounds(Job *job, void *data) {
         work_queue(job, rounds->timed, rounds->stream);
     }
     driver_check(job, DRIVER(rounds->driver, CtxSynchronize, ));
+}
+
+static void stop_recording(void *subscriber) {
+    cupti.flush_all(FLUSH_FORCED);
+    cupti.disable(CONCURRENT_KERNEL);
+    pthread_mutex_lock(&recording_lock);
+    count_dropped(NULL, 0);
+    pthread_mutex_unlock(&recording_lock);
+    cupti.unsubscribe(subscriber);
 }
 
 static int by_start(const void *a, const void *b) {
@@ -132,8 +168,8 @@ void time_by_cupti(Job *job, const Rounds *rounds) {
     pthread_mutex_lock(&turn);
     set_recording(&own);
     Status status = job_run(job, record_rounds, &own);
-    cupti.flush_all(FLUSH_FORCED);
-    cupti.disable(CONCURRENT_KERNEL);
+    if (own.subscriber)
+        stop_recording(own.subscriber);
     set_recording(NULL);
     pthread_mutex_unlock(&turn);
 
@@ -146,6 +182,8 @@ void time_by_cupti(Job *job, const Rounds *rounds) {
     free(own.kernels);
     if (status != STATUS_OK)
         job_fail_again(job);
+    if (own.has_lost_some)
+        job_fail(job, STATUS_NO_MEMORY, "CUPTI ran out of room for its records, and dropped some");
     if (!is_whole)
         job_fail(job, STATUS_INVALID,
                  "CUPTI recorded %zu kernels in %d repetitions; each must run as many, and nothing else may run",

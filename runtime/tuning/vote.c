@@ -60,7 +60,7 @@ static void read_result(Tuning *tuning, Poll *poll) {
 
 typedef struct Voter {
     const Poll *poll;
-    double tolerance;
+    Tolerance tolerance;
     const char *dissents[MAX_CAMPS];
     int camp;
 } Voter;
@@ -80,7 +80,7 @@ static void compare_with_camps(Job *job, void *data) {
 // Comparisons take their memory from `passing`, which keeps none of it.
 static void cast_ballot(Tuning *tuning, Job *passing, Poll *poll, const Trial *trial) {
     Ballot *ballot = &poll->ballots[trial->result.index];
-    Voter voter = {.poll = poll, .tolerance = tuning->options.tolerance};
+    Voter voter = {.poll = poll, .tolerance = {tuning->options.tolerance, tuning->options.absolute_tolerance}};
     read_result(tuning, poll);
     job_run_in(tuning->job, passing, compare_with_camps, &voter);
     for (int i = 0; i < voter.camp; i++)

@@ -2,6 +2,7 @@
 #include <cupti.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "test/host/stand_in.h"
@@ -17,15 +18,42 @@ _Static_assert(offsetof(CUpti_ActivityKernel10, start) == offsetof(Record, start
 static CUpti_BuffersCallbackRequestFunc ask_for_buffer;
 static CUpti_BuffersCallbackCompleteFunc give_buffer_back;
 static int reported;
-static bool is_enabled;
+static bool is_enabled, is_subscribed;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback, void *data) {
+    (void)callback, (void)data;
+    if (is_subscribed || getenv("STAND_IN_HAS_PROFILER"))
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    is_subscribed = true;
+    *subscriber = (CUpti_SubscriberHandle)&is_subscribed;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+    is_subscribed &= subscriber != (CUpti_SubscriberHandle)&is_subscribed;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped) {
+    (void)context, (void)stream;
+    *dropped = getenv("STAND_IN_DROPS_RECORDS") != NULL;
+    return CUPTI_SUCCESS;
+}
+
+// CUPTI does as it is told, and so spoils the session of whoever has subscribed.
+static void note_use(void) {
+    if (!is_subscribed)
+        fputs("the stand-in for CUPTI was used by one who had not subscribed\n", stderr);
+}
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc ask,
                                            CUpti_BuffersCallbackCompleteFunc give) {
+    note_use();
     ask_for_buffer = ask;
     give_buffer_back = give;
-    return getenv("STAND_IN_HAS_PROFILER") ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
@@ -35,12 +63,14 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+    note_use();
     is_enabled &= kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
     return CUPTI_SUCCESS;
 }
 
 // A buffer for each record, the newest first, since CUPTI promises no order.
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    note_use();
     for (int launch = stand_in.launches; is_enabled && flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED && launch > reported;
          launch--) {
         uint8_t *buffer = NULL;
@@ -63,7 +93,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activ
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
-    *text = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? "another profiler is attached" : "an error";
+    *text = result == CUPTI_SUCCESS ? "no error" : "an error";
     return CUPTI_SUCCESS;
 }
 

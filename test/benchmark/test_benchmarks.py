@@ -17,6 +17,7 @@ from command import EXAMPLES, TILEC, CommandTest
 
 KERNELS = Path(__file__).with_name("kernels.tile").resolve()
 DRIVER, LIBRARIES = os.environ["STAND_IN_DRIVER"], Path(os.environ["STAND_IN_LIBRARIES"])
+PROVIDE = EXAMPLES.parent / "bench" / "provide.py"
 BRIEF = ["--warmup-ms", 1, "--repeat-ms", 5, "--rounds", 2]
 DOUBLE = [KERNELS, "-k", "double"]
 
@@ -32,6 +33,9 @@ for line in sys.stdin:
     act, values, buffers = next(acts, "run"), question["values"], question["buffers"]
     if act == "die":
         os._exit(9)
+    if act.startswith("{"):
+        print(act, flush=True)
+        continue
     if act == "wait":
         print("waiting", flush=True)
         sys.stdin.read()
@@ -137,6 +141,9 @@ class Providers(OnStandIn):
         self.assertIn("cuBLAS 13.1.2, CUBLAS_COMPUTE_32F_FAST_TF32", self.done.stdout)
         self.bench(KERNELS, "-k", "gemm", "--against", "cublas.gemm(a,b,c,M,N,K,NT,compute=fp32)", status=1)
         self.assertIn("CUBLAS_COMPUTE_32F\n", self.done.stdout)
+        with mock.patch.dict(os.environ, NVIDIA_TF32_OVERRIDE="0"):
+            self.bench(KERNELS, "-k", "gemm", "--against", "cublas.gemm(a,b,c,M,N,K,NN)")
+        self.assertIn("CUBLAS_COMPUTE_32F, since NVIDIA_TF32_OVERRIDE=0", self.done.stdout)
 
     @unittest.skipUnless((LIBRARIES / "libcupti.so.13").exists(), "needs CUPTI's headers")
     def test_cupti_counts_overlapping_kernels_once_and_only_when_chosen(self):
@@ -146,6 +153,10 @@ class Providers(OnStandIn):
             self.bench(*DOUBLE, "--timer", "graph")
             self.bench(*DOUBLE, "--timer", "cupti", status=3)
         self.assertIn("another profiler", self.done.stderr)
+        self.assertNotIn("had not subscribed", self.done.stderr)
+        with mock.patch.dict(os.environ, STAND_IN_DROPS_RECORDS="1"):
+            self.bench(*DOUBLE, "--timer", "cupti", status=3)
+        self.assertIn("dropped some", self.done.stderr)
 
     def test_wrong_usage(self):
         for words, saying in [
@@ -160,13 +171,94 @@ class Providers(OnStandIn):
             (["--against", "cublas.gemv(x)"], "write cublas.gemm"),
             (["--against", "a.ptx(x)"], "symbol= and threads="),
             (["--min-ratio", "1"], "needs a rival"),
+            (["--check", "--no-check"], "contradict"),
+            (["--sweep", "n=1,2", "--sweep", "n=3,4"], "two sweeps set n"),
+            (["--sweep", "BLOCK=16,32", "--config", "BLOCK=64"], "every --config sets it"),
             (["--config", "n=3", "--check-only"], "constexpr parameters"),
         ]:
             with self.subTest(words):
                 self.refuses("bench", *DOUBLE, *words, saying=saying)
 
 
+class Verdicts(OnStandIn):
+    def numpy(self, function):
+        name = self.write("reference.py", f"import numpy as np\ndef right(x, n):\n    return {function}\n")
+        return "--against=| " + shlex.join([sys.executable, str(PROVIDE), "numpy", f"{name}:right"])
+
+    def check(self, *words, status):
+        done = self.tilec("bench", *words, "--check-only", status=status)
+        return done.stdout + done.stderr
+
+    def test_an_output_that_the_kernel_forgets(self):
+        forgetful = [KERNELS, "-k", "forget", "x=randn(fp32,64)", "out=zeros(fp32,64)", "n=64", "--grid", 1]
+        for rival in (self.numpy("dict(out=2 * x)"), "--against=double", f"--against={self.program(2)}"):
+            for reads in ("READS=False", "READS=True"):
+                with self.subTest(rival=rival, reads=reads):
+                    self.assertIn("it writes `out`, which tilec", self.check(*forgetful, reads, rival, status=1))
+        self.check(*forgetful, "READS=True", "--against=double", "--scratch=out", status=0)
+
+    def test_one_percent_is_wrong_unless_the_user_allows_it(self):
+        rival = self.numpy("dict(out=2.02 * x)")
+        self.assertIn("is not tilec's", self.check(*DOUBLE, rival, status=1))
+        self.check(*DOUBLE, rival, "--rtol", 0.02, status=0)
+        self.check(*DOUBLE, rival, "--atol", 0.2, status=0)
+        near = self.numpy("dict(out=2.00001 * x)")
+        self.check(*DOUBLE, near, status=0)
+        self.check(*DOUBLE, near, "--rtol", 0, status=1)
+
+    def test_a_rival_that_breaks_down_fails_the_run(self):
+        for rival, status, saying in [
+            ("--against=| false", 1, "ended with status 1"),
+            ("--against=| no-such-program", 3, "was not found"),
+            (self.numpy("1 / 0"), 1, "ZeroDivisionError"),
+            ("--against=" + self.program(2, '{"note": NaN}'), 1, "not one line of JSON"),
+            ("--against=" + self.program(2, "{'note': 'a dict'}"), 1, "not one line of JSON"),
+            ("--against=" + self.program(2, "{"), 1, "not one line of JSON"),
+        ]:
+            with self.subTest(saying):
+                self.assertIn(saying, self.check(*DOUBLE, rival, status=status))
+        self.assertIn("no buffer of that name", self.check(*DOUBLE, self.numpy("dict(outt=x)"), status=1))
+        self.assertIn("has 4 bytes", self.check(*DOUBLE, self.numpy("dict(out=x[0])"), status=1))
+
+    def test_a_check_needs_some_judge(self):
+        shy = "--against=" + self.program(2, "skip")
+        self.check(*DOUBLE, shy, status=0)
+        self.assertIn("nothing confirmed", self.check(*DOUBLE, "n=1<<18", "BLOCK=4096", shy, status=3))
+
+    def test_a_provider_that_is_missing_is_asked_once(self):
+        rival = self.program(2, '{"skip": "no such library", "for_good": true}', "die")
+        rows = self.bench(*DOUBLE, "--sweep", "n=1:3", "--against", f"absent={rival}")
+        self.assertEqual([row["absent"]["reason"] for row in rows], ["no such library"] * 3)
+
+    def test_options_that_have_no_effect_are_named_once(self):
+        for words, saying in [
+            (["--device", "sim", "--timer", "graph"], "--timer has no effect"),
+            (["--device", "sim", "--rtol", "0.1"], "--rtol has no effect"),
+            (["--check-only", "--flops", "n"], "--flops has no effect"),
+            (["--sweep", "n=1,2", "--runs", "3", *BRIEF], "--runs has no effect"),
+            (["--sweep", "n=1,2", "--retune", *BRIEF], "--retune has no effect"),
+            (["--sweep", "n=1,2", "--no-check", "--atol", "1", *BRIEF], "--atol has no effect"),
+            (["--sweep", "n=1,2", "n=3", "--check-only"], "n=3 has no effect"),
+            (["--sweep", "n=1,2", "--against", "add(y=x)", "--scratch", "y", "--check-only"], "y has no effect"),
+            (["--config", "num_warps=2", "--num-warps", "4", "--check-only"], "--num-warps has no effect"),
+            (["--config", "BLOCK=16", "--config", "BLOCK=32", "--check-only"], "only the first --config"),
+        ]:
+            with self.subTest(words):
+                self.assertEqual(self.tilec("bench", *DOUBLE, *words).stderr.count(saying), 1)
+
+
 class Reports(OnStandIn):
+    def test_a_report_replaces_only_an_earlier_one(self):
+        (self.folder / "report").mkdir()
+        plot = self.folder / self.write("report/plot.svg", "<svg>mine</svg>")
+        self.bench(*DOUBLE, "--check-only")
+        self.refuses("bench", *DOUBLE, "--report", "report", saying="which tilec did not write")
+        self.assertEqual(plot.read_text(), "<svg>mine</svg>")
+
+    def test_a_long_sweep_that_fails_keeps_all_its_rows(self):
+        words = ["--sweep", "n=1:400", "FAULT=3*(n//300)", "--device", "sim", "--no-check"]
+        self.assertEqual(len(self.bench(*DOUBLE, *words, status=1)), 299)
+
     def test_a_sweep_gives_csv_json_and_a_plot(self):
         name = '@<b>&"x", y'
         rows = self.bench(*DOUBLE, "--sweep", "n=16:64:*2", "--against", f"{name}=add(y=x)")
@@ -217,6 +309,7 @@ class Tuning(OnStandIn):
         for count in (1, 2):
             self.tilec("cache", "import", f"{count}.cache")
         self.assertEqual([trial["recalled"] for entry in self.tune(suite) for trial in entry["tuning"]], [True] * 9)
+        self.refuses("tune", suite, "-k", "bump", saying="--filter picks")
         self.refuses("tune", suite, "--shard", "3/2", saying="I from 1 to N")
 
     def test_candidates_from_the_command_line_each_get_their_grid(self):
@@ -226,6 +319,20 @@ class Tuning(OnStandIn):
         [row] = self.bench(*DOUBLE, *configs, "--against", "add(y=x)")
         self.assertEqual((row["tilec"]["note"], row["add"]["status"]), ("BLOCK=16, num_warps=2", "ok"))
         self.refuses("tune", *DOUBLE, "n=BLOCK", *configs, saying="only the grid may be")
+
+    def test_a_verdict_is_never_recalled_nor_a_time_of_another_grid(self):
+        configs = ["--config=BLOCK=32", "--config=BLOCK=32,num_warps=2", "--config=BLOCK=128"]
+
+        def trials(*words):
+            return [(each["outcome"] == "rejected", each["recalled"]) for each in self.tune(*words)[0]["tuning"]]
+
+        self.assertEqual(trials(*DOUBLE, *configs, "--grid", 1), [(False, False)] * 2 + [(True, False)])
+        self.assertEqual(trials(*DOUBLE, *configs), [(False, False)] * 3)
+        self.assertEqual(trials(*DOUBLE, *configs), [(False, True)] * 3)
+        scaled = [KERNELS, "-k", "scale", "out=zeros(fp32,64)", "--grid", 1]
+        scaled += ["--config=BY=2,num_warps=1", "--config=BY=2,num_warps=2", "--config=BY=3"]
+        self.assertEqual(trials(*scaled, "x=zeros(fp32,64)"), [(False, False)] * 3)
+        self.assertEqual(trials(*scaled, "x=randn(fp32,64)"), [(False, True)] * 2 + [(True, False)])
 
     def test_it_says_that_it_cannot_time_without_a_gpu(self):
         self.refuses("tune", KERNELS, "-k", "bump", "--device", "sim", status=3, saying="cannot time")

@@ -67,7 +67,7 @@ static void note_trial(void *host, const tilec_trial *trial) {
     Tuner *tuner = host;
     Trial *kept = &tuner->trials[tuner->trial_count++];
     kept->result = *trial;
-    snprintf(kept->reason, sizeof kept->reason, "%s", trial->reason ? trial->reason : "");
+    snprintf(kept->reason, sizeof kept->reason, "%s", trial->reason ? trial->reason : trial->doubt ? trial->doubt : "");
 }
 
 static void *counting_buffer(const Host *host) {
@@ -198,6 +198,62 @@ static void scratch_may_differ(void **state) {
     OK(tune_among(&tuner, 2, pairs));
     assert_int_equal(tuner.best_block, 256);
     assert_true(holds_first_content(&tuner, tuner.x));
+    stop(&tuner);
+}
+
+// `x` holds the weights, and `out` their address and then its own.
+static tilec_error *tune_steps(Tuner *tuner, tilec_arg table, int depth) {
+    const void *addresses[] = {tuner->x, tuner->out};
+    OK(tilec_buffer_write(tuner->host->device, tuner->out, (const void *)addresses, sizeof addresses));
+    tuner->args[0] = table;
+    tuner->args[1] = tilec_int(depth);
+    tilec_error *error = tune_among(tuner, 2, (const int[][2]){{128}, {256}});
+    assert_true(holds_first_content(tuner, tuner->x));
+    assert_false(tuner->saw_changed_input);
+    return error;
+}
+
+static void memory_behind_loaded_addresses_is_put_back_or_nothing_runs(void **state) {
+    Tuner tuner;
+    start(&tuner, *state, "step", USUAL);
+    OK(tune_steps(&tuner, tilec_int((int64_t)(uintptr_t)tuner.x), 0));
+    OK(tune_steps(&tuner, tilec_buffer(TILEC_I64, tuner.out, 8), 1));
+    assert_int_equal(tuner.best_block, 256);
+    tilec_arg indirect = tilec_buffer(TILEC_I64, (char *)tuner.out + 8, 8);
+    int launches = stand_in.launches;
+    FAILS(tune_steps(&tuner, indirect, 2), TILEC_USAGE, "`restored`");
+    assert_int_equal(stand_in.launches, launches);
+    tilec_arg weights = tilec_buffer(TILEC_FP32, tuner.x, N * sizeof(float));
+    tuner.timing.restored = &weights;
+    tuner.timing.restored_count = 1;
+    OK(tune_steps(&tuner, indirect, 2));
+    stop(&tuner);
+}
+
+static void a_lenient_tuning_copes_with_a_full_gpu(void **state) {
+    Tuner tuner;
+    start(&tuner, *state, "bump", USUAL);
+    tuner.timing = (tilec_timing_options){sizeof tuner.timing, .warmup_ms = 1, .repeat_ms = 1};
+    stand_in.free_bytes = 1024;
+    FAILS(tune(&tuner), TILEC_NO_MEMORY, "");
+    tuner.options.flags = TILEC_TUNE_LENIENTLY;
+    OK(tune(&tuner));
+    assert_true(tuner.trials[2].result.ms == 0.5 && holds_first_content(&tuner, tuner.x));
+
+    tuner.args[0].size = (size_t)1 << 50; // which the host cannot hold either
+    int launches = stand_in.launches;
+    OK(tune(&tuner));
+    assert_contains(tuner.trials[0].reason, "was not tuned");
+    assert_int_equal(stand_in.launches, launches);
+    stop(&tuner);
+
+    stand_in.free_bytes = 0;
+    start(&tuner, *state, "double", USUAL);
+    tuner.options.flags = TILEC_TUNE_LENIENTLY;
+    tuner.args[0] = tilec_buffer(TILEC_FP32, tuner.x < tuner.out ? tuner.x : tuner.out, N * sizeof(float));
+    tuner.args[1] = tilec_buffer(TILEC_FP32, tuner.x < tuner.out ? tuner.out : tuner.x, (size_t)1 << 50);
+    OK(tune_among(&tuner, 2, (const int[][2]){{32}, {64}}));
+    assert_int_equal(tuner.best_block, 64); // what is only written needs no copy
     stop(&tuner);
 }
 
@@ -383,6 +439,8 @@ int main(void) {
         TEST(wrong_results_are_rejected_however_fast),
         TEST(an_output_that_is_also_the_input_is_restored_and_not_poisoned),
         TEST(scratch_may_differ),
+        TEST(memory_behind_loaded_addresses_is_put_back_or_nothing_runs),
+        TEST(a_lenient_tuning_copes_with_a_full_gpu),
         TEST(a_timer_that_fails_ends_the_tuning),
         TEST(records_last_and_only_a_new_candidate_is_timed),
         TEST(records_go_by_key_and_by_gpu),

@@ -1,19 +1,45 @@
 """@autotune, @heuristics and tilec.testing, in the simulator."""
 
 import contextlib
+import gc
 import io
+import os
+import subprocess
 import time
 import unittest
 import warnings
+import weakref
 
 import fixtures
 import numpy as np
 import tilec
+import tilec.language as tl
 from kernels import count_up
 
 
 def configs(*blocks, **options):
     return [tilec.Config({"BLOCK": block}, **options) for block in blocks]
+
+
+@tilec.jit
+def scale(x, out, log, BY: tl.constexpr, BLOCK: tl.constexpr):
+    """`log` is scratch, or None."""
+    at = tl.arange(0, BLOCK)
+    tl.store(out + 2 * at, BY * tl.load(x + at, at < 4), at < 4)
+    if log is not None:
+        tl.store(log + at, BLOCK)
+
+
+@tilec.jit
+def step(table, BLOCK: tl.constexpr):
+    weight = tl.load(table).to(tl.pointer_type(tl.int32))
+    tl.store(weight, tl.load(weight) + 1)
+
+
+def times(*milliseconds):
+    """A timer that launches three times, and gives these times in turn."""
+    left = list(milliseconds)
+    return lambda call, quantiles: [call(), call(), call(), left.pop(0)][-1]
 
 
 class Tuning(unittest.TestCase):
@@ -74,6 +100,48 @@ class Tuning(unittest.TestCase):
         self.tuned(cache_results=True)[(1,)](self.total, 5)
         self.assertEqual(len(self.timed), 6)
 
+    def test_results_move_and_go_with_the_disk_cache(self):
+        def is_timed_after(*words):
+            subprocess.run([os.environ["TILEC"], "cache", *words], check=True, capture_output=True)
+            self.timed.clear()
+            self.tuned(cache_results=True)[(1,)](self.total, 77)
+            return bool(self.timed)
+
+        archive = str(fixtures.FOLDER / "all.cache")
+        self.assertEqual([is_timed_after("clear"), is_timed_after("export", archive)], [True, False])
+        subprocess.run([os.environ["TILEC"], "cache", "clear"], check=True, capture_output=True)
+        self.assertEqual([is_timed_after("import", archive), is_timed_after("clear")], [False, True])
+
+    def test_a_recalled_choice_has_its_timings(self):
+        kernels = [self.tuned(cache_results=True) for _ in range(2)]
+        for kernel in kernels:
+            kernel[(1,)](self.total, 78)
+        self.assertEqual(kernels[1].configs_timings, kernels[0].configs_timings)
+        self.assertEqual([timing[0] for timing in kernels[1].configs_timings.values()], [6, float("inf"), 0, 24])
+
+    def test_the_key_follows_the_parameters_order(self):
+        kernel = tilec.autotune(configs(4, 8), [])(scale)
+        x, out = np.zeros(4, np.int8), np.zeros(8, np.float32)
+        kernel[(1,)](out=out, x=x, log=None, BY=1)
+        kernel[(1,)](x, out, None, 1)
+        self.assertEqual(list(kernel.cache), [("int8", "float32")])
+
+    def test_a_fractional_top_k_is_a_share_of_what_is_left(self):
+        early = lambda candidates, named, **kwargs: candidates[:4]
+        pruning = dict(early_config_prune=early, perf_model=lambda BLOCK, **_: BLOCK, top_k=0.5)
+        self.tuned([1 << bit for bit in range(12)], prune_configs_by=pruning)[(1,)](self.total, 5)
+        self.assertEqual(self.timed, [1, 2])
+
+    def test_arguments_are_let_go_at_once(self):
+        gc.disable()
+        self.addCleanup(gc.enable)
+        for kernel in (self.tuned(restore_value=["total"]), tilec.autotune(configs(13, 4), [])(count_up)):
+            total = np.zeros(1, np.int32)
+            alive = weakref.ref(total)
+            kernel[(1,)](total, 5)
+            del total
+            self.assertIsNone(alive())
+
     def test_simulator_takes_the_first_that_compiles(self):
         tilec.autotune(configs(13, 4, 8), ["n"])(count_up)[(1,)](self.total, 5)
         self.assertEqual(self.total[0], 1004)
@@ -89,6 +157,54 @@ class Tuning(unittest.TestCase):
         kernel.warmup(self.total, grid=(1,))
         kernel[lambda named: (named["BLOCK"],)](self.total)
         self.assertEqual(self.total[0], 1036)
+
+
+class Checking(unittest.TestCase):
+    def setUp(self):
+        self.x, self.out = np.arange(1, 5, dtype=np.float32), np.full(8, -1, np.float32)
+
+    def test_a_configuration_with_another_result_is_passed_over(self):
+        offered = [tilec.Config({"BY": by, "BLOCK": block}) for by, block in ((3, 4), (2, 8), (2, 16))]
+        kernel = tilec.autotune(offered, [], do_bench=times(2, 1), cache_results=True)(scale)
+        with self.assertWarnsRegex(RuntimeWarning, "1 of the 3 .* BY: 3.* in `out`"):
+            kernel[(1,)](self.x, self.out, None)
+        self.assertEqual(self.out.tolist(), [2, -1, 4, -1, 6, -1, 8, -1])
+        self.assertEqual(list(kernel.configs_timings.values()), [[float("inf")] * 3, 2, 1])
+
+    def test_scratch_may_differ_and_only_the_best_leaves_a_trace(self):
+        log, kernel = np.zeros(16, np.int32), tilec.autotune(configs(16, 4, 8), [], do_bench=times(2, 1, 3))(scale)
+        with self.assertWarnsRegex(RuntimeWarning, "no result has a majority: in `log`"):
+            kernel[(1,)](self.x, self.out, log, 2)
+        self.assertEqual(log.tolist(), [4] * 4 + [0] * 12)
+
+    def test_what_is_updated_in_place_needs_no_restore_value(self):
+        weight = np.zeros(1, np.int32)
+        with tilec.simulate(reachable=[weight]):
+            tilec.autotune(configs(4, 8), [], do_bench=times(2, 1))(step)[(1,)](np.array([weight.ctypes.data]))
+        self.assertEqual(weight[0], 1)
+
+    def test_a_view_that_runs_backwards_is_put_back_whole(self):
+        @tilec.autotune(configs(2, 4), [], do_bench=times(2, 1))
+        @tilec.jit
+        def bump(x, BLOCK: tl.constexpr):
+            at = tl.arange(0, BLOCK)
+            tl.store(x - at, tl.load(x - at, at < 2) + 1, at < 2)
+
+        bump[(1,)](self.x[::-1])
+        self.assertEqual(self.x.tolist(), [1, 2, 4, 5])
+
+    def test_data_is_put_back_when_a_hook_raises(self):
+        def interrupt(call, quantiles):
+            call()
+            raise KeyboardInterrupt
+
+        kernel = tilec.autotune(configs(4, 8), [], do_bench=interrupt)(scale)
+        self.assertRaises(KeyboardInterrupt, kernel[(1,)], self.x, self.out, None, 2)
+        self.assertEqual((self.out.tolist(), kernel.cache), ([-1] * 8, {}))
+
+    def test_a_configuration_that_is_faulty_raises(self):
+        kernel = tilec.autotune(configs(4, 5), [], do_bench=times(1))(scale)
+        self.assertRaisesRegex(tilec.CompilationError, "power of (two|2)", kernel[(1,)], self.x, self.out, None, 2)
 
 
 class Testing(unittest.TestCase):
