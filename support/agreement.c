@@ -228,7 +228,8 @@ bool compare_elements(Job *job, Comparison *comparison) {
     return !comparison->mismatches && comparison->bias == 0;
 }
 
-const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, Tolerance tolerance) {
+const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected,
+                              Tolerance tolerance) {
     if (!elements.count || memcmp(found, expected, elements.count * (size_t)elements.bytes) == 0)
         return NULL;
     Comparison comparison = {.elements = elements, .found = found, .expected = expected};

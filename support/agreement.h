@@ -31,7 +31,8 @@ typedef struct Tolerance {
 } Tolerance;
 
 // Null, or in words how they differ.
-const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected, Tolerance tolerance);
+const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected,
+                              Tolerance tolerance);
 
 enum { LISTED_MISMATCHES = 5 };
 

@@ -106,7 +106,10 @@ static void name_unknown_scratch(const Contest *contest) {
         for (int k = 0; k < contest->roles.count; k++)
             is_known |= text_mentions(names.items[i], contest->roles.items[k].placed->name);
         if (!is_known)
-            say_once(contest->session, job_format(contest->job, "note: in --scratch, %s has no effect, since no step here has such a buffer", names.items[i]));
+            say_once(contest->session,
+                     job_format(contest->job,
+                                "note: in --scratch, %s has no effect, since no step here has such a buffer",
+                                names.items[i]));
     }
 }
 
@@ -160,7 +163,8 @@ static Elements elements_to_compare(const Contest *contest, const Provider *riva
                          .bytes = type->bytes,
                          .count = buffer->count,
                          .is_signed = type->kind == ELEMENT_SIGNED,
-                         .leeway = fmax(provider_leeway(contest->providers.items, buffer), provider_leeway(rival, buffer))};
+                         .leeway =
+                             fmax(provider_leeway(contest->providers.items, buffer), provider_leeway(rival, buffer))};
     bool is_opaque = rival->recipe->outside;
     for (int i = 0; i < rival->steps.count; i++)
         is_opaque |= rival->steps.items[i].is_opaque;

@@ -94,8 +94,8 @@ static _Noreturn void dismiss(Job *job, Provider *provider, bool has_failed, con
     job_fail(job, STATUS_UNAVAILABLE, "%s", outside->farewell);
 }
 
-// Libraries print as they please, and Python's dicts too. But a line that opens as a JSON object does, or as a dict with
-// the key of an answer, was meant as the answer, and no other will follow.
+// Libraries print as they please, and Python's dicts too. But a line that opens as a JSON object does, or as a dict
+// with the key of an answer, was meant as the answer, and no other will follow.
 static bool is_meant_as_answer(const char *line) {
     static const char *const openings[] = {"'samples_ms'", "'note'", "'skip'", "\"", "}"};
     if (*line != '{')
@@ -134,9 +134,9 @@ static const json_t *ask(Job *job, Provider *provider, const json_t *question) {
     }
     wait_for_end(outside);
     int status = outside->status;
-    const char *ending = WIFSIGNALED(status)
-                             ? job_format(job, "the program was ended by signal %d", WTERMSIG(status))
-                             : job_format(job, "the program ended with status %d, without an answer", WEXITSTATUS(status));
+    const char *ending = WIFSIGNALED(status) ? job_format(job, "the program was ended by signal %d", WTERMSIG(status))
+                                             : job_format(job, "the program ended with status %d, without an answer",
+                                                          WEXITSTATUS(status));
     dismiss(job, provider, !outside_is_missing(outside), ending);
 }
 
@@ -278,7 +278,8 @@ const unsigned char **outside_run(Job *job, const Contest *contest, Provider *pr
     json_object_set(question, "buffers", description.buffers);
     int *places = NEW_ARRAY(job, int, contest->roles.count);
     for (int i = 0; i < contest->roles.count; i++)
-        places[i] = is_compared(&contest->roles.items[i]) ? share(&description, contest->roles.items[i].placed->host) : -1;
+        places[i] =
+            is_compared(&contest->roles.items[i]) ? share(&description, contest->roles.items[i].placed->host) : -1;
 
     const char *note = json_text_at(ask(job, provider, question), "note", NULL);
     provider->note = note ? job_format(contest->job, "%s", note) : NULL;

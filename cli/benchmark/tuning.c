@@ -130,7 +130,7 @@ static tilec_tuning_options tuning_options(const Launch *launch, Listener *liste
                                   .scratch = scratch.items,
                                   .scratch_count = scratch.count,
                                   .tolerance = tolerance.relative,
-.absolute_tolerance = tolerance.absolute,
+                                  .absolute_tolerance = tolerance.absolute,
                                   .afresh = option_text(options, OPTION_RETUNE),
                                   .host = listener,
                                   .grid = give_grid,

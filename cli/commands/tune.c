@@ -135,6 +135,6 @@ const Command TUNE_COMMAND = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .options = KERNEL_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | TAKES(GRID) | TAKES(SEED) | TOLERANCE_OPTIONS |
- TAKES(NO_CHECK) | TAKES(SWEEP) | TAKES(FILTER) | TAKES(SHARD),
+               TAKES(NO_CHECK) | TAKES(SWEEP) | TAKES(FILTER) | TAKES(SHARD),
     .run = tune,
 };

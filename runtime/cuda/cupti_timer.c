@@ -50,9 +50,9 @@ static Recording *recording;
 
 static void load(void) {
     const ToolkitCall calls[] = {{"cuptiSubscribe", (void *)&cupti.subscribe},
-{"cuptiUnsubscribe", (void *)&cupti.unsubscribe},
-{"cuptiActivityGetNumDroppedRecords", (void *)&cupti.dropped_records},
-{"cuptiActivityRegisterCallbacks", (void *)&cupti.register_callbacks},
+                                 {"cuptiUnsubscribe", (void *)&cupti.unsubscribe},
+                                 {"cuptiActivityGetNumDroppedRecords", (void *)&cupti.dropped_records},
+                                 {"cuptiActivityRegisterCallbacks", (void *)&cupti.register_callbacks},
                                  {"cuptiActivityEnable", (void *)&cupti.enable},
                                  {"cuptiActivityDisable", (void *)&cupti.disable},
                                  {"cuptiActivityFlushAll", (void *)&cupti.flush_all},

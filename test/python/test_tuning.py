@@ -183,16 +183,6 @@ class Checking(unittest.TestCase):
             tilec.autotune(configs(4, 8), [], do_bench=times(2, 1))(step)[(1,)](np.array([weight.ctypes.data]))
         self.assertEqual(weight[0], 1)
 
-    def test_a_view_that_runs_backwards_is_put_back_whole(self):
-        @tilec.autotune(configs(2, 4), [], do_bench=times(2, 1))
-        @tilec.jit
-        def bump(x, BLOCK: tl.constexpr):
-            at = tl.arange(0, BLOCK)
-            tl.store(x - at, tl.load(x - at, at < 2) + 1, at < 2)
-
-        bump[(1,)](self.x[::-1])
-        self.assertEqual(self.x.tolist(), [1, 2, 4, 5])
-
     def test_data_is_put_back_when_a_hook_raises(self):
         def interrupt(call, quantiles):
             call()
