@@ -120,14 +120,18 @@ void launch_require_name(const Launch *launch, const char *name) {
 Strings launch_names_in_use(const Launch *launch) {
     static const Option with_expressions[] = {OPTION_AGAINST, OPTION_THEN, OPTION_CONFIG, OPTION_SWEEP};
     Job *job = launch->job;
+    const Options *options = launch->bindings.session->options;
     Strings texts = {0};
     for (int i = 0; i < tilec_kernel_parameter_count(launch->kernel); i++)
         PUSH(job, texts, tilec_kernel_parameter(launch->kernel, i)->name);
-    const char *const own[] = {launch->grid, launch->flops, launch->bytes};
-    for (int i = 0; i < COUNT_OF(own) && launch->bindings.will_launch; i++)
-        PUSH(job, texts, own[i]);
+    if (launch->bindings.will_launch)
+        PUSH(job, texts, launch->grid);
+    if (options->accepted & TAKES(FLOPS)) { // then rates are reported
+        PUSH(job, texts, launch->flops);
+        PUSH(job, texts, launch->bytes);
+    }
     for (int i = 0; i < COUNT_OF(with_expressions); i++) {
-        const Strings *given = &launch->bindings.session->options->given[with_expressions[i]];
+        const Strings *given = &options->given[with_expressions[i]];
         for (int j = 0; j < given->count; j++)
             PUSH(job, texts, given->items[j]);
     }

@@ -81,12 +81,12 @@ static void add_option(Options *options, Option option, const char *spelling, co
 }
 
 // `result` is what getopt_long made of `word`.
-static void take_option(Options *options, OptionSet accepted, int result, const char *word) {
+static void take_option(Options *options, int result, const char *word) {
     Job *job = options->job;
     bool is_faulty = result == '?' || result == ':', is_long = word[1] == '-';
     int code = is_faulty ? optopt : result;
     const char *spelling = is_long ? job_copy(job, word, strcspn(word, "=")) : job_format(job, "-%c", code);
-    Option option = option_spelt(job, accepted, code, spelling);
+    Option option = option_spelt(job, options->accepted, code, spelling);
     const char *operand = OPTIONS[option].operand;
     if (result == '?')
         job_fail(job, STATUS_USAGE, "%s takes no value", spelling);
@@ -100,6 +100,7 @@ static void take_option(Options *options, OptionSet accepted, int result, const 
 const Options *options_parse(Job *job, OptionSet accepted, int count, char *const *words) {
     Options *options = NEW(job, Options);
     options->job = job;
+    options->accepted = accepted;
     const struct option *longs = long_spellings(job);
     const char *shorts = short_spellings(job);
     optind = 0; // which starts afresh, at the second word
@@ -107,7 +108,7 @@ const Options *options_parse(Job *job, OptionSet accepted, int count, char *cons
         if (result == OPERAND)
             PUSH(job, options->operands, optarg);
         else
-            take_option(options, accepted, result, words[at]);
+            take_option(options, result, words[at]);
     }
     for (int i = optind; i < count; i++)
         PUSH(job, options->operands, words[i]);

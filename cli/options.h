@@ -31,6 +31,7 @@ bool strings_have(Strings strings, const char *string);
 
 typedef struct Options {
     Job *job;
+    OptionSet accepted; // by this command
     Strings operands;
     Strings given[OPTION_COUNT]; // each time that an option was given
 } Options;

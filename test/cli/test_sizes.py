@@ -1,7 +1,7 @@
 """A default launch's sizes never cut the user's data."""
 
 import numpy as np
-from command import ADD, CommandTest
+from command import ADD, EXAMPLES, CommandTest
 
 DOUBLE = """
 @tilec.launch(grid="cdiv(n,256)", args=dict({args}), small=dict({small}))
@@ -39,6 +39,12 @@ class Sizes(CommandTest):
             self.assertIn("has n=2048", self.run_on(FROM_A_NUMBER, count, "x=x.npy", status=1))
         self.run_on(FROM_A_NUMBER, 5000, "x=x.npy", "n=size(x)")
         self.assert_doubled(5000)
+
+    def test_a_size_that_nothing_needs_is_not_asked_for(self):
+        np.save(self.folder / "x.npy", np.ones((3, 100), np.float16))
+        words = ["run", EXAMPLES / "softmax.tile", "x=x.npy", "out=x", "cols=100"]
+        self.tilec(*words, "--grid=3")
+        self.refuses(*words, status=1, saying="has rows=")
 
     def test_a_files_result_does_not_depend_on_the_device(self):
         self.run_on((FROM_A_NUMBER[0], "n=512, FACTOR=1"), 1000, "x=x.npy", "n=1000")
