@@ -16,7 +16,8 @@ trap 'rm -f "$output"' EXIT
 
 commands=$(sed -nE 's@^(#|//) (COMPILE|REFUSE|SIMULATE) @\2 @p' "$file")
 while read -r kind prefix rest; do
-    read -ra arguments <<<"--no-cache --arch sm_90a $rest"
+    read -ra arguments <<<"--no-cache $rest"
+    [[ $rest == *--arch* ]] || arguments+=(--arch sm_90a)
     echo "$kind $prefix $rest"
     case $kind in
     COMPILE)
