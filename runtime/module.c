@@ -56,6 +56,15 @@ static void describe_function(Keeper keeper, tilec_kernel *kernel, const Functio
     kernel->ir_target = function->target;
 }
 
+static void index_kernels(Job *store, void *data) {
+    tilec_module *module = data;
+    for (int i = 0; i < module->kernel_count; i++) {
+        tilec_kernel *kernel = &module->kernels[i];
+        kernel->module = module;
+        *table_slot(store, &module->kernels_by_name, kernel->name, strlen(kernel->name)) = kernel;
+    }
+}
+
 static void list_kernels(Keeper keeper, tilec_module *module) {
     const Function *printed = read_printed_ir(keeper.job, module);
     if (printed) {
@@ -68,8 +77,7 @@ static void list_kernels(Keeper keeper, tilec_module *module) {
         for (int i = 0; i < module->kernel_count; i++)
             describe_kernel(keeper, &module->kernels[i], &infos[i]);
     }
-    for (int i = 0; i < module->kernel_count; i++)
-        module->kernels[i].module = module;
+    job_run_in(keeper.job, &module->store, index_kernels, module);
 }
 
 static const char *const *keep_strings(Keeper keeper, const char *const *strings, int count) {
@@ -157,10 +165,9 @@ tilec_kernel *tilec_module_kernel_at(tilec_module *module, int index) {
 }
 
 static tilec_kernel *kernel_named(tilec_module *module, const char *name) {
-    for (int i = module->kernel_count - 1; i >= 0; i--)
-        if (name ? strcmp(module->kernels[i].name, name) == 0 : module->kernel_count == 1)
-            return &module->kernels[i];
-    return NULL;
+    if (name)
+        return table_get(&module->kernels_by_name, name, strlen(name));
+    return module->kernel_count == 1 ? module->kernels : NULL;
 }
 
 typedef struct Choosing {

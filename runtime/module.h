@@ -32,6 +32,7 @@ struct tilec_module {
     const Snapshot *main_file;
     tilec_kernel *kernels;
     int kernel_count;
+    Table kernels_by_name;
     MemoryEntry *cached;  // the first entries of its code, under the memory cache's lock
     pthread_mutex_t lock; // over the rest
     Job store;            // holds all that the module points to

@@ -1,7 +1,5 @@
 #include "runtime/values.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,6 +98,10 @@ static void spell_float(Text *out, double value) {
 }
 
 static void spell_string(Text *out, const char *string) {
+    if (!string) {
+        text_add(out, "None");
+        return;
+    }
     text_add(out, "'");
     for (const char *at = string; *at; at++) {
         if (*at == '\'' || *at == '\\')
@@ -109,7 +111,26 @@ static void spell_string(Text *out, const char *string) {
     text_add(out, "'");
 }
 
-void value_spell(Text *out, const tilec_arg *known) {
+static void spell_function(Text *out, const tilec_function *function, bool is_whole) {
+    if (!is_whole) {
+        text_add(out, function->name ? function->name : "a function");
+        return;
+    }
+    const char *parts[] = {function->module, function->name, function->source};
+    for (int i = 0; i < (function->source ? 3 : 2); i++) {
+        text_add(out, i ? ", " : "function(");
+        spell_string(out, parts[i]);
+    }
+    text_add(out, ")");
+}
+
+static void spell_module(Text *out, const char *name) {
+    text_add(out, "module(");
+    spell_string(out, name);
+    text_add(out, ")");
+}
+
+static void spell(Text *out, const tilec_arg *known, bool is_whole) {
     switch (known->kind) {
     case TILEC_ARG_ABSENT:
     case TILEC_ARG_BUFFER: break;
@@ -119,8 +140,8 @@ void value_spell(Text *out, const tilec_arg *known) {
     case TILEC_ARG_UINT: text_printf(out, "%" PRIu64, known->as.unsigned_integer); break;
     case TILEC_ARG_FLOAT: spell_float(out, known->as.real); break;
     case TILEC_ARG_STRING: spell_string(out, known->as.string); break;
-    case TILEC_ARG_MODULE: text_add(out, known->as.string); break;
-    case TILEC_ARG_FUNCTION: text_add(out, known->as.function->name ? known->as.function->name : "a function"); break;
+    case TILEC_ARG_MODULE: spell_module(out, known->as.string); break;
+    case TILEC_ARG_FUNCTION: spell_function(out, known->as.function, is_whole); break;
     case TILEC_ARG_TYPE:
         text_add(out, tilec_type_name(known->type));
         if (known->size > 1)
@@ -130,80 +151,17 @@ void value_spell(Text *out, const tilec_arg *known) {
         text_add(out, "(");
         for (size_t i = 0; i < known->size; i++) {
             text_add(out, i ? ", " : "");
-            value_spell(out, &known->as.members[i]);
+            spell(out, &known->as.members[i], is_whole);
         }
         text_add(out, known->size == 1 ? ",)" : ")");
         break;
     }
 }
 
-static bool parse_number(const char *word, tilec_arg *arg) {
-    char *end = NULL;
-    const char *digits = word + (*word == '-');
-    if (*digits && !digits[strspn(digits, "0123456789")]) {
-        errno = 0;
-        *arg = *word == '-' ? tilec_int(strtoll(word, NULL, 10))
-                            : (tilec_arg){.kind = TILEC_ARG_UINT, .as.unsigned_integer = strtoull(word, NULL, 10)};
-        return errno == 0;
-    }
-    *arg = tilec_float(strtod(word, &end));
-    return !*end;
+void value_spell(Text *out, const tilec_arg *known) {
+    spell(out, known, false);
 }
 
-static bool parse_word(const char *word, tilec_arg *arg) {
-    size_t name_length = strcspn(word, ":");
-    DType type = DTYPE_I1;
-    if (dtype_parse(word, name_length, &type)) {
-        char *end = NULL;
-        *arg = tilec_typed((tilec_type)type, word[name_length] ? strtoul(word + name_length + 1, &end, 10) : 0);
-        return !end || (!*end && arg->size);
-    }
-    if (strcmp(word, "None") == 0)
-        *arg = tilec_arg_of(TILEC_ARG_NONE, 0, 0);
-    else if (strcmp(word, "True") == 0 || strcmp(word, "False") == 0)
-        *arg = tilec_bool(*word == 'T');
-    else if (*word && parse_number(word, arg))
-        return true;
-    else
-        *arg = tilec_string(word);
-    return isalpha((unsigned char)*word) || *word == '_';
-}
-
-static bool parse_quoted(Job *job, const char **cursor, tilec_arg *arg) {
-    Text string = {.job = job};
-    const char *at = *cursor;
-    for (char quote = *at++; *at != quote; at++) {
-        at += *at == '\\';
-        if (!*at)
-            return false;
-        text_add_bytes(&string, at, 1);
-    }
-    *cursor = at + 1;
-    *arg = tilec_string(text_string(&string));
-    return true;
-}
-
-// value = word | quoted | "(" [value {"," value} [","]] ")"
-static bool parse(Job *job, const char **cursor, int depth, tilec_arg *arg) {
-    if (**cursor == '\'' || **cursor == '"')
-        return parse_quoted(job, cursor, arg);
-    if (**cursor != '(') {
-        size_t length = strcspn(*cursor, ", )");
-        *cursor += length;
-        return parse_word(job_copy(job, *cursor - length, length), arg);
-    }
-    LIST(tilec_arg) members = {0};
-    for (++*cursor; *(*cursor += strspn(*cursor, ", ")) != ')';) {
-        tilec_arg member;
-        if (depth == MAX_NESTING || !parse(job, cursor, depth + 1, &member))
-            return false;
-        PUSH(job, members, member);
-    }
-    ++*cursor;
-    *arg = tilec_tuple(members.items, (size_t)members.count);
-    return true;
-}
-
-bool value_parse(Job *job, const char *text, tilec_arg *arg) {
-    return parse(job, &text, 0, arg) && !*text;
+void value_spell_whole(Text *out, const tilec_arg *known) {
+    spell(out, known, true);
 }

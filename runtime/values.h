@@ -15,8 +15,7 @@ tilec_arg value_from_frontend(Job *job, const Argument *argument, const char *na
 
 // A member of a signature as on the command line: `*fp32:16`, `128`, `'relu'`, `(i32, None)`.
 void value_spell(Text *out, const tilec_arg *known);
-
-// Reads a VALUE that names no buffer. False if it is malformed.
-bool value_parse(Job *job, const char *text, tilec_arg *arg);
+// The same, but a function too is spelt so that it reads back, and not just named.
+void value_spell_whole(Text *out, const tilec_arg *known);
 
 #endif

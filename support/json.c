@@ -63,3 +63,14 @@ json_t *json_text(const char *text) {
     jansson_free(ascii);
     return string;
 }
+
+static void rewrite_text(Job *job, void *data) {
+    (void)job;
+    const char **text = (const char **)data;
+    *text = json_string_value(json_text(*text));
+}
+
+const char *json_text_as_written(Job *job, const char *text) {
+    json_in_arena(job, rewrite_text, (void *)&text);
+    return text;
+}

@@ -15,5 +15,7 @@ json_t *json_parse(Job *job, const char *name, Bytes text);
 
 // A string of any bytes: where they are not UTF-8, those outside ASCII become '?'.
 json_t *json_text(const char *text);
+// What that string holds.
+const char *json_text_as_written(Job *job, const char *text);
 
 #endif

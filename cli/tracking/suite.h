@@ -4,13 +4,16 @@
 
 #include "cli/json.h"
 #include "cli/launch.h"
+#include "support/suite.h"
+
+typedef struct SuiteSource SuiteSource;
 
 typedef struct SuiteEntry {
     const char *name;
-    const char *file, *path; // as the suite has it, and where it was found
-    const char *kernel;      // null for the file's only one
-    Strings includes, defines;
-    const json_t *object; // null for a default launch that was found in a file or folder
+    const char *file;      // as the suite has it
+    const char *kernel;    // null for the file's only one
+    SuiteSource *source;   // which entries of one file and the same options share
+    const SuiteItem *item; // as it is written
 } SuiteEntry;
 
 typedef LIST(SuiteEntry) Suite;
@@ -18,7 +21,7 @@ typedef LIST(SuiteEntry) Suite;
 // `path` is a suite's JSON, a kernel file or a folder. Keeps the entries that --filter picks, and makes names unique.
 Suite suite_read(Session *session, const char *path);
 
-// Loads the entry's file. With a device, the launch is ready to run as well as to compile.
+// Loads the entry's file, unless another entry has. With a device, the launch is ready to run as well as to compile.
 Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_device *device);
 
 #endif

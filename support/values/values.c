@@ -12,7 +12,7 @@
 #include "support/values/functions.h"
 #include "support/values/npy.h"
 
-enum { MAX_DEPTH = 200, MAX_CHAIN = 200, SHOWN_TEXT = 100 };
+enum { MAX_DEPTH = 200, MAX_CHAIN = 200, MAX_DEPTH_OF_CHAIN = 1000, SHOWN_TEXT = 100 };
 
 typedef struct Parser {
     const Scope *scope;
@@ -154,7 +154,7 @@ static bool read_buffer_file(const Parser *parser, const char *spelling, Value *
     const char *colon = strrchr(spelling, ':');
     bool has_type = colon && !has_suffix(spelling, ".npy");
     const char *path = has_type ? job_copy(parser->job, spelling, (size_t)(colon - spelling)) : spelling;
-    if (!has_suffix(path, ".npy"))
+    if (!has_suffix(path, ".npy") || (has_type && strpbrk(colon, "'\"")))
         return false;
     const ElementType *type = has_type ? element_type_named(colon + 1) : NULL;
     if (has_type && !type)
@@ -164,13 +164,16 @@ static bool read_buffer_file(const Parser *parser, const char *spelling, Value *
     return true;
 }
 
-static bool look_up_given(const Scope *scope, const char *name, Value *value) {
+static bool look_up_given(const Parser *parser, const char *name, Value *value) {
+    const Scope *scope = parser->scope;
     Binding *binding = table_get(scope->bindings, name, strlen(name));
     if (!binding)
         return scope->look_up(scope->names, name, value);
     if (binding == scope->subject && strcmp(binding->text, name) == 0)
         return false; // `mode=mode` passes a string
-    *value = value_of_binding(scope, binding);
+    Scope nested = *scope;
+    nested.nesting += parser->depth;
+    *value = value_of_binding(&nested, binding);
     return true;
 }
 
@@ -182,7 +185,7 @@ static bool look_up(const Parser *parser, const char *name, Value *value) {
     else if (strcmp(name, "inf") == 0 || strcmp(name, "nan") == 0)
         *value = (Value){.kind = VALUE_FLOAT, .real = name[0] == 'i' ? INFINITY : NAN};
     else
-        return look_up_given(parser->scope, name, value);
+        return look_up_given(parser, name, value);
     return true;
 }
 
@@ -265,6 +268,9 @@ static Value operate(const Parser *parser, const char *name, const Value *operan
 static Value parse_unary(Parser *parser) {
     if (++parser->depth > MAX_DEPTH)
         FAIL(parser, "the expression is nested more than %d deep", MAX_DEPTH);
+    if (parser->depth + parser->scope->nesting > MAX_DEPTH_OF_CHAIN)
+        FAIL(parser, "with the arguments that lead to it, the expression is nested more than %d deep",
+             MAX_DEPTH_OF_CHAIN);
     const char *sign = accept(parser, "-") ? "-" : accept(parser, "+") ? "+" : NULL;
     Value value = sign ? parse_unary(parser) : parse_primary(parser);
     if (sign)
@@ -297,6 +303,13 @@ Value value_of_expression(const Scope *scope, const char *text) {
     if (!text[strspn(text, " \t")])
         fail_expecting(&parser, "a value");
     return parse_list(&parser, "", false);
+}
+
+int value_of_count(const Scope *scope, const char *keyword, const char *text) {
+    Value value = value_of_expression(scope, text);
+    if (value.kind != VALUE_INTEGER || value.integer < 1 || value.integer > INT32_MAX)
+        job_fail(scope->job, STATUS_INVALID, "%s of @tilec.launch must be a positive integer, not %s", keyword, text);
+    return (int)value.integer;
 }
 
 static Value value_of_argument(const Scope *scope, const char *text) {

@@ -54,12 +54,16 @@ typedef struct Scope {
     Bytes (*read_file)(Job *job, const char *path);
     const Binding *subject; // whose text this is; null for an expression that is no argument
     int depth;              // how many other bindings led here
+    int nesting;            // of the expressions that did
 } Scope;
 
 // A bare word that names nothing is a string.
 Value value_of_binding(const Scope *scope, Binding *binding);
 // Every name must be known.
 Value value_of_expression(const Scope *scope, const char *text);
+
+// The same, for `keyword` of @tilec.launch, which must be a positive integer.
+int value_of_count(const Scope *scope, const char *keyword, const char *text);
 
 // Whether the text, which may be null, has the name as a whole word.
 bool text_mentions(const char *text, const char *name);

@@ -35,7 +35,7 @@ VOCABULARIES = {
         "support/values/values.c",
         "support/values/functions.c",
         "support/values/elements.c",
-        "runtime/document.c",
+        "support/suite.c",
     ],
 }
 

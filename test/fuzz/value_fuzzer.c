@@ -1,6 +1,6 @@
 // Evaluates a value of the command line, in which every name that starts with a capital is 64. Also reads it as a
 // suite's JSON.
-#include "runtime/document.h"
+#include "support/suite.h"
 #include "support/values/values.h"
 #include "test/fuzz/fuzzer.h"
 
@@ -24,5 +24,5 @@ static void try_input(Job *job, Input input) {
     // A value that names a file would read whatever this machine has there.
     if (!strstr(input.bytes, ".npy") && job_run(job, read_argument, (void *)input.bytes) == STATUS_INTERNAL)
         job_fail_again(job);
-    document_parse(job, input.bytes);
+    suite_parse(job, "the suite", (Bytes){input.bytes, input.size});
 }

@@ -72,6 +72,7 @@ class Tracking(ReleasedTest):
         self.assertEqual(
             [(kernel["name"], kernel.get("error")) for kernel in kernels], [(f"constants.{i}", None) for i in (1, 2, 3)]
         )
+        self.assertEqual([kernel["arch"] for kernel in kernels], ["sm_80", "sm_90a", "sm_90a"])
 
 
 class CacheArchive(ReleasedTest):
