@@ -156,7 +156,15 @@ CASES: dict[str, Callable[[], Case]] = {
 
 
 class Region(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("bytes", ctypes.c_void_p), ("size", ctypes.c_size_t)]
+    _fields_ = [
+        ("name", ctypes.c_char_p),
+        ("bytes", ctypes.c_void_p),
+        ("size", ctypes.c_size_t),
+        ("parameter", ctypes.c_int),
+        ("element_bytes", ctypes.c_int),
+        ("first", ctypes.c_size_t),
+        ("gaps", ctypes.c_void_p),
+    ]
 
 
 class Request(ctypes.Structure):

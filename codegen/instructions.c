@@ -41,7 +41,10 @@ void emit_close_stretch(Emitter *e) {
 
 // Before the terminator, if there is one. The current source line stays.
 static void move_to_end(Emitter *e, LLVMBasicBlockRef block) {
+    // Moving before an instruction would take that instruction's line.
+    LLVMMetadataRef line = LLVMGetCurrentDebugLocation2(e->builder);
     LLVMPositionBuilder(e->builder, block, LLVMGetBasicBlockTerminator(block));
+    LLVMSetCurrentDebugLocation2(e->builder, line);
 }
 
 Position emit_leave_loops(Emitter *e) {

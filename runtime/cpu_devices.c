@@ -5,6 +5,7 @@
 #include "runtime/device.h"
 #include "runtime/foreign_ops.h"
 #include "runtime/reference/reference.h"
+#include "runtime/regions.h"
 #include "runtime/sim/sim.h"
 
 enum { BUFFER_ALIGNMENT = 256 };
@@ -12,40 +13,29 @@ enum { BUFFER_ALIGNMENT = 256 };
 // Few, so that a persistent kernel loops even over a small grid.
 enum { SIM_PERSISTENT_PROGRAMS = 3 };
 
-typedef struct Buffers {
-    LIST(Region) regions;
-    LIST(int) element_bytes;
-} Buffers;
+typedef struct Pointers {
+    LIST(int) positions;
+    int parameters;
+} Pointers;
 
-static void add_regions(Job *job, Buffers *buffers, const tilec_arg *arg, const char *name) {
-    if (arg->kind == TILEC_ARG_BUFFER) {
-        PUSH(job, buffers->regions, ((Region){name, (unsigned char *)arg->as.address, arg->size}));
-        PUSH(job, buffers->element_bytes, tilec_type_bytes(arg->type));
-    }
-    for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
-        add_regions(job, buffers, &arg->as.members[i], job_format(job, "%s[%zu]", name, i));
-}
-
-static CpuLaunch describe_launch(Job *job, const Launch *launch, Buffers *buffers) {
-    const tilec_launch_options *options = launch->options;
-    for (int i = 0; i < launch->given->count; i++)
-        add_regions(job, buffers, &launch->given->items[i], launch->given->rules[i].name);
-    for (int i = 0; i < options->reachable_count; i++)
-        add_regions(job, buffers, &options->reachable[i], job_format(job, "reachable[%d]", i));
-    return (CpuLaunch){.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
-                       .parameters = launch->packed->addresses,
-                       .parameter_count = launch->packed->count,
-                       .regions = buffers->regions.items,
-                       .region_count = buffers->regions.count,
-                       .seed = options->seed,
-                       .step_limit = options->step_limit,
-                       .print = options->print,
-                       .listener = options->host};
+// `assumed` is from the signature, and is not constexpr.
+static void list_pointers(Job *job, Pointers *pointers, const tilec_arg *assumed) {
+    if (assumed->kind == TILEC_ARG_TYPE && dtype_is_pointer((DType)assumed->type))
+        PUSH(job, pointers->positions, pointers->parameters);
+    pointers->parameters += assumed->kind == TILEC_ARG_TYPE;
+    for (size_t i = 0; assumed->kind == TILEC_ARG_TUPLE && i < assumed->size; i++)
+        list_pointers(job, pointers, &assumed->as.members[i]);
 }
 
 static void load_ptx(Job *store, void *data) {
     Code *code = data;
-    code->loaded = (void *)sim_decode(store, code->binary.ptx.data, code->binary.ptx.size, code->binary.symbol);
+    Pointers pointers = {0};
+    for (int i = 0; i < code->signature.count; i++)
+        if (!code->signature.rules[i].is_constexpr)
+            list_pointers(store, &pointers, &code->signature.items[i]);
+    code->loaded =
+        (void *)sim_decode_with_pointers(store, code->binary.ptx.data, code->binary.ptx.size, code->binary.symbol,
+                                         pointers.positions.items, pointers.positions.count);
     code->resident_programs = CPU_RESIDENT_PROGRAMS;
     code->persistent_programs = SIM_PERSISTENT_PROGRAMS;
 }
@@ -122,24 +112,21 @@ static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simul
         memcpy(&as_written.grid[axis], as_written.parameters[as_written.parameter_count - 3 + axis], sizeof(uint32_t));
     reference_check_offsets(job, code_specialise(job, code), &as_written, foreign_ops_hook(job, code->settings.target));
 
-    Buffers uninitialised = {0};
-    for (int i = 0; i < launch->options->uninitialised_count; i++)
-        add_regions(job, &uninitialised, &launch->options->uninitialised[i], "uninitialised");
+    Regions uninitialised = regions_uninitialised(job, launch->options);
     simulated->sanitize = true;
-    simulated->uninitialised = uninitialised.regions.items;
-    simulated->uninitialised_count = uninitialised.regions.count;
+    simulated->uninitialised = uninitialised.items;
+    simulated->uninitialised_count = uninitialised.count;
 }
 
 static void run_ptx(Job *job, void *data) {
     const Launch *launch = data;
     const Code *code = launch->code;
-    Buffers buffers = {0};
     Simulation simulation = {.code = code,
-                             .launch = {.common = describe_launch(job, launch, &buffers),
+                             .launch = {.common = describe_cpu_launch(job, launch),
                                         .threads = code_threads(code),
                                         .shared_bytes = code->binary.shared_bytes,
-                                        .cooperative = code->binary.is_cooperative}};
-    simulation.launch.element_bytes = buffers.element_bytes.items;
+                                        .cooperative = code->binary.is_cooperative,
+                                        .allows_races = launch->options->allows_races}};
     if (launch->options->sanitize)
         prepare_to_sanitize(job, launch, &simulation.launch);
     Status status = job_run(job, simulate, &simulation);
@@ -169,7 +156,7 @@ static void load_ir(Job *store, void *data) {
 
 static void run_ir(Job *job, void *data) {
     const Launch *launch = data;
-    CpuLaunch description = describe_launch(job, launch, &(Buffers){0});
+    CpuLaunch description = describe_cpu_launch(job, launch);
     reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
 }
 

@@ -104,18 +104,22 @@ static void simulate(Job *job, void *data) {
     void **parameters = NEW_ARRAY(job, void *, array_count);
     for (int i = 0; i < array_count; i++) {
         const uint64_t *words = i < op->operand_count ? call->operands[i] : call->results[i - op->operand_count];
-        regions[i] = (Region){"an operand", (unsigned char *)words, (size_t)call->count * sizeof *words};
+        regions[i] = (Region){"an operand", (unsigned char *)words, .size = (size_t)call->count * sizeof *words};
         parameters[i] = (void *)&regions[i].bytes;
     }
-    for (int i = 0; i < call->launch->region_count; i++)
+    for (int i = 0; i < call->launch->region_count; i++) {
         regions[array_count + i] = call->launch->regions[i];
-    SimLaunch launch = {.threads = WARP_SIZE, .shared_bytes = run->kernel->shared_bytes};
+        regions[array_count + i].parameter = 0;
+    }
+    SimLaunch launch = {.threads = WARP_SIZE, .shared_bytes = run->kernel->shared_bytes, .allows_races = true};
     launch.common = (CpuLaunch){.grid = {(uint32_t)max_int(call->count >> tile_bits(op), 1), 1, 1},
                                 .parameters = parameters,
                                 .parameter_count = array_count,
                                 .regions = regions,
                                 .region_count = array_count + call->launch->region_count,
-                                .step_limit = call->launch->step_limit};
+                                .step_limit = call->launch->step_limit,
+                                .is_cancelled = call->launch->is_cancelled,
+                                .listener = call->launch->listener};
     sim_run(job, run->kernel->code, &launch, &(SimCounts){0}, &(SimFault){0});
 }
 

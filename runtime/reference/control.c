@@ -7,6 +7,8 @@
 // A step is an operation on up to 32 elements.
 static const uint64_t DEFAULT_STEP_LIMIT = UINT64_C(1) << 28;
 
+enum { STEPS_A_POLL = 256 };
+
 static void copy_values(const Machine *machine, Value *const *to, Value *const *from, int count) {
     for (int i = 0; i < count; i++) {
         size_t size = word_count(to[i]) * sizeof(uint64_t);
@@ -81,7 +83,10 @@ static const Op *finish_block(const Machine *machine, const Op *yield) {
 
 static void count_step(Machine *machine, const Op *op) {
     uint64_t limit = machine->launch->step_limit ? machine->launch->step_limit : DEFAULT_STEP_LIMIT;
+    uint64_t before = machine->steps;
     machine->steps += 1 + (op->result_count ? word_count(op->results[0]) / WARP_SIZE : 0);
+    if (!before || before / STEPS_A_POLL != machine->steps / STEPS_A_POLL)
+        cpu_launch_poll(machine->job, machine->launch, &machine->last_polled);
     if (machine->steps > limit)
         machine_fail(machine, op, "no program finished within the step limit of %" PRIu64 "; a loop may be endless",
                      limit);
@@ -98,8 +103,12 @@ static const Op *step(Machine *machine, const Op *op) {
     case OP_IF: return op->blocks[!*words_of(machine, op->operands[0])]->first;
     case OP_YIELD: return finish_block(machine, op);
     case OP_GRID_SYNC: machine->program->state = PROGRAM_AT_GRID_SYNC; return op;
-    default: (machine->follows_losses ? execute_with_losses : execute)(machine, op); return op->next;
+    default: break;
     }
+    (machine->follows_losses ? execute_with_losses : execute)(machine, op);
+    if (machine->probing.varies)
+        vary_rounding(machine, op);
+    return op->next;
 }
 
 static bool gives_way(const Op *op) {

@@ -33,6 +33,14 @@ typedef struct Scratch {
     size_t size;
 } Scratch;
 
+// A set of parameters. Past 63 they share bits, so that none of them makes the whole set.
+typedef uint64_t Origins;
+#define ANY_ORIGIN UINT64_MAX
+
+static inline Origins origin_of(int parameter) {
+    return UINT64_C(1) << parameter % 63;
+}
+
 typedef struct Machine {
     Job *job;
     const Function *function;
@@ -42,7 +50,11 @@ typedef struct Machine {
     Program *program;        // that is running
     uint64_t memory_version; // goes up whenever a byte changes
     uint64_t steps;          // since a program last finished
-    const Region *last_region;
+    uint64_t last_polled;
+    uint64_t random;
+    const Origins *origins; // by value id
+    Origins exposed;
+    Probing probing;
     Scratch scratch;
     Table foreign_arrays; // by operation id
     Text line;            // being printed
@@ -83,8 +95,16 @@ void run_combiner(Machine *machine, const Block *block);
 void execute(Machine *machine, const Op *op);
 void execute_with_losses(Machine *machine, const Op *op);
 
-// The buffer to blame for an address, or null.
-const Region *nearest_region(const CpuLaunch *launch, uint64_t address);
+// origins.c
+void trace_origins(Machine *machine);
+// Each gives null if there is none: a buffer that these pointers may reach and that holds the bytes, and the buffer to
+// blame for an address.
+const Region *reachable_region(const Machine *machine, const Value *pointers, uint64_t address, size_t size);
+const Region *blamed_region(const Machine *machine, const Value *pointers, uint64_t address);
+
+uint32_t machine_random(Machine *machine);
+// Moves each inexact result of a floating-point operation a step up or down, or leaves it.
+void vary_rounding(Machine *machine, const Op *op);
 
 void execute_access(Machine *machine, const Op *op);
 void execute_libdevice(Machine *machine, const Op *op);

@@ -4,56 +4,41 @@
 #include "compiler/ir/evaluate.h"
 #include "runtime/reference/machine.h"
 
-// An address farther than this from every buffer is not blamed on one.
-static const uint64_t BLAME_DISTANCE = UINT64_C(1) << 36;
-
-static bool holds(const Region *region, uint64_t address, size_t size) {
-    return size <= region->size && address - (uintptr_t)region->bytes <= region->size - size;
-}
-
-static const Region *holding_region(const CpuLaunch *launch, uint64_t address, size_t size) {
-    int i = 0;
-    while (i < launch->region_count && !holds(&launch->regions[i], address, size))
-        i++;
-    return i < launch->region_count ? &launch->regions[i] : NULL;
-}
-
-static uint64_t distance_to(const Region *region, uint64_t address) {
-    uint64_t start = (uintptr_t)region->bytes, end = start + region->size;
-    return address < start ? start - address : address < end ? 0 : address - end + 1;
-}
-
-const Region *nearest_region(const CpuLaunch *launch, uint64_t address) {
-    const Region *nearest = NULL;
-    uint64_t least = BLAME_DISTANCE;
-    for (int i = 0; i < launch->region_count; i++)
-        if (distance_to(&launch->regions[i], address) < least) {
-            nearest = &launch->regions[i];
-            least = distance_to(nearest, address);
-        }
-    return nearest;
-}
-
 static _Noreturn void fail_access(const Machine *machine, const Op *op, size_t index, uint64_t address, size_t size) {
-    const Region *region = nearest_region(machine->launch, address);
-    const char *name = OP_INFO[op->code].name, *where = element_place(machine, op->operands[0]->type, index);
+    const Value *pointers = op->operands[ACCESS_POINTERS];
+    const Region *region = blamed_region(machine, pointers, address);
+    const char *name = OP_INFO[op->code].name, *where = element_place(machine, pointers->type, index);
+    bool has_origin = machine->origins[pointers->id] != ANY_ORIGIN;
+    const char *advice = has_origin ? "" : job_format(machine->job, " (%s)", REACHABLE_ADVICE);
     if (!region)
-        machine_fail(machine, op, "%s out of bounds%s: address 0x%" PRIx64 " is in no buffer", name, where, address);
-    int64_t offset = (int64_t)(address - (uintptr_t)region->bytes);
+        machine_fail(machine, op, "%s out of bounds%s: address 0x%" PRIx64 " is in no buffer%s", name, where, address,
+                     advice);
+    int64_t offset = region_offset(region, address);
     if (address % size)
         machine_fail(machine, op, "misaligned %s%s: %zu bytes at byte %" PRId64 " of `%s`", name, where, size, offset,
                      region->name);
-    machine_fail(machine, op, "%s out of bounds%s: element %" PRId64 " of `%s`, which has %zu elements", name, where,
-                 offset / (int64_t)size, region->name, region->size / size);
+    const char *extent = region->gaps && !region_distance(region, address)
+                             ? "in a gap between the elements of that view"
+                             : job_format(machine->job, "which has %zu elements", region->size / size);
+    machine_fail(machine, op, "%s out of bounds%s: element %" PRId64 " of `%s`, %s%s", name, where,
+                 offset / (int64_t)size, region->name, extent, advice);
 }
 
-static void *locate(Machine *machine, const Op *op, size_t index, uint64_t address, size_t size) {
-    const Region *region = machine->last_region;
-    if (!region || !holds(region, address, size))
-        region = machine->last_region = holding_region(machine->launch, address, size);
-    if (!region || address & (size - 1))
+// `region` is that of the access's previous element, and becomes this one's.
+static unsigned char *locate(const Machine *machine, const Op *op, size_t index, size_t size, const Region **region) {
+    const Value *pointers = op->operands[ACCESS_POINTERS];
+    uint64_t address = words_of(machine, pointers)[index];
+    if (!*region || !region_holds(*region, address, size))
+        *region = reachable_region(machine, pointers, address, size);
+    if (!*region || address & (size - 1))
         fail_access(machine, op, index, address, size);
-    return region->bytes + (address - (uintptr_t)region->bytes);
+    return (*region)->bytes + (address - (uintptr_t)(*region)->bytes);
+}
+
+static void note_written(const Machine *machine, const Region *region, const unsigned char *cell, size_t size) {
+    unsigned char *written = machine->probing.written[region - machine->launch->regions];
+    for (size_t at = (size_t)(cell - region->bytes); written && size--; at++)
+        written[at / 8] |= 1U << at % 8;
 }
 
 static uint64_t updated(Update update, DType element, uint64_t old, uint64_t value, uint64_t expected) {
@@ -66,7 +51,7 @@ static uint64_t updated(Update update, DType element, uint64_t old, uint64_t val
 }
 
 void execute_access(Machine *machine, const Op *op) {
-    const uint64_t *addresses = words_of(machine, op->operands[ACCESS_POINTERS]);
+    const Region *region = NULL;
     const uint64_t *mask = words_of(machine, op->operands[ACCESS_MASK]);
     const uint64_t *values = words_of(machine, op->operands[ACCESS_VALUES]);
     const uint64_t *expected = words_of(machine, op->operands[op->operand_count - 1]);
@@ -76,7 +61,7 @@ void execute_access(Machine *machine, const Op *op) {
     for (size_t i = 0, count = word_count(op->operands[ACCESS_POINTERS]); i < count; i++) {
         uint64_t old = op->code == OP_LOAD && !mask[i] ? values[i] : 0;
         if (mask[i]) {
-            void *cell = locate(machine, op, i, addresses[i], size);
+            unsigned char *cell = locate(machine, op, i, size, &region);
             uint64_t stored = 0;
             memcpy(&stored, cell, size);
             old = element == DTYPE_I1 ? stored != 0 : stored;
@@ -85,6 +70,8 @@ void execute_access(Machine *machine, const Op *op) {
                 uint64_t next = updated(update, element, old, values[i], expected[i]);
                 machine->memory_version += next != stored;
                 memcpy(cell, &next, size);
+                if (machine->probing.written)
+                    note_written(machine, region, cell, size);
             }
         }
         if (results)

@@ -4,7 +4,7 @@
 #include "compiler/ir/evaluate.h"
 #include "runtime/reference/machine.h"
 
-static const uint64_t TF32_MASK = 0xFFFFE000;
+static const uint64_t TF32_MASK = 0xFFFFE000, EXACTNESS_MASK = 0xFF;
 
 static const uint64_t *input(const Machine *machine, const Op *op, int index) {
     return words_of(machine, op->operands[index]);
@@ -183,6 +183,19 @@ static void execute_buffer(const Machine *machine, const Op *op) {
         if (op->code == OP_SHARE)
             frame[result[i]] = input(machine, op, 0)[i];
     }
+}
+
+// A result whose last bits are zero is most likely exact, as sums of small integers are.
+void vary_rounding(Machine *machine, const Op *op) {
+    bool rounds = op->code == OP_ADD || op->code == OP_SUB || op->code == OP_MUL || op->code == OP_DIV ||
+                  op->code == OP_FMA || op->code == OP_MATH || op->code == OP_DOT;
+    DType element = rounds ? op->results[0]->type->element : DTYPE_I1;
+    if (element != DTYPE_FP32 && element != DTYPE_FP64)
+        return;
+    uint64_t *words = output(machine, op, 0);
+    for (size_t i = 0, count = word_count(op->results[0]); i < count; i++)
+        if (words[i] & EXACTNESS_MASK && isfinite(float_value(element, words[i] + 1)))
+            words[i] += (uint64_t)(machine_random(machine) % 3) - 1;
 }
 
 void execute(Machine *machine, const Op *op) {

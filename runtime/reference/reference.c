@@ -6,7 +6,7 @@ typedef struct Scheduler {
     Program resident[CPU_RESIDENT_PROGRAMS];
     LIST(uint64_t *) spare_frames;
     uint64_t started, total;
-    uint64_t random;
+    uint64_t first, stride; // programs start in this order, modulo the total
 } Scheduler;
 
 void *machine_scratch(Machine *machine, size_t size) {
@@ -33,14 +33,29 @@ const char *element_place(const Machine *machine, const Type *type, size_t index
     return text_string(&text);
 }
 
-static int random_below(Scheduler *scheduler, int limit) {
-    scheduler->random = scheduler->random * 6364136223846793005U + 1442695040888963407U;
-    return (int)((scheduler->random >> 33) % (uint64_t)limit);
+uint32_t machine_random(Machine *machine) {
+    machine->random = machine->random * 6364136223846793005U + 1442695040888963407U;
+    return (uint32_t)(machine->random >> 33);
+}
+
+static bool are_coprime(uint64_t a, uint64_t b) {
+    return b ? are_coprime(b, a % b) : a == 1;
+}
+
+// Odd seeds run the grid backwards, and even ones leap through it.
+static void shuffle_programs(Scheduler *scheduler) {
+    uint64_t total = scheduler->total;
+    bool is_backwards = scheduler->machine.launch->seed % 2;
+    scheduler->first = is_backwards ? total - 1 : machine_random(&scheduler->machine) % total;
+    scheduler->stride = is_backwards ? total - 1 : machine_random(&scheduler->machine) % total;
+    while (!are_coprime(total, scheduler->stride))
+        scheduler->stride++;
 }
 
 static void admit(Scheduler *scheduler, Program *program) {
     const uint32_t *grid = scheduler->machine.launch->grid;
-    uint64_t index = scheduler->started++;
+    uint64_t index =
+        (scheduler->first + (unsigned __int128)scheduler->started++ * scheduler->stride) % scheduler->total;
     *program = (Program){.state = PROGRAM_READY, .next = scheduler->machine.function->body.first};
     for (int axis = 0; axis < 3; index /= grid[axis++])
         program->id[axis] = (uint32_t)(index % grid[axis]);
@@ -122,7 +137,7 @@ static Program *choose_program(Scheduler *scheduler) {
             (program->state == PROGRAM_SPINNING && program->memory_seen != scheduler->machine.memory_version))
             runnable[count++] = program;
     }
-    return count ? runnable[random_below(scheduler, count)] : NULL;
+    return count ? runnable[machine_random(&scheduler->machine) % (uint32_t)count] : NULL;
 }
 
 static void run_launch(Job *job, void *data) {
@@ -132,17 +147,26 @@ static void run_launch(Job *job, void *data) {
     if (launch->parameter_count < function->parameters.count)
         job_fail(job, STATUS_USAGE, "the kernel takes %d parameters, but the launch gives %d",
                  function->parameters.count, launch->parameter_count);
-    scheduler->random = launch->seed;
+    scheduler->machine.random = launch->seed;
     scheduler->total = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    scheduler->stride = 1;
+    if (scheduler->machine.probing.varies && scheduler->total)
+        shuffle_programs(scheduler);
     scheduler->machine.plan = plan_frame(job, function);
+    trace_origins(&scheduler->machine);
     for (Program *program = choose_program(scheduler); program; program = choose_program(scheduler))
         take_turn(scheduler, program);
     if (count_in_state(scheduler, PROGRAM_ABSENT) < CPU_RESIDENT_PROGRAMS)
         fail_for_deadlock(scheduler);
 }
 
+void reference_probe(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook, Probing probing) {
+    Machine machine = {.job = job, .function = function, .launch = launch, .hook = hook, .probing = probing};
+    run_launch(job, &(Scheduler){.machine = machine});
+}
+
 void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
-    run_launch(job, &(Scheduler){.machine = {.job = job, .function = function, .launch = launch, .hook = hook}});
+    reference_probe(job, function, launch, hook, (Probing){0});
 }
 
 void reference_check_offsets(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {

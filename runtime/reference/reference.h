@@ -23,6 +23,16 @@ typedef struct ForeignHook {
 // the job with STATUS_INVALID at the operation's place. Layout IR runs too, its layouts ignored.
 void reference_run(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook);
 
+// What a check asks of a run.
+typedef struct Probing {
+    unsigned char *const *written; // for each region, null or a bit for each byte, which a write sets
+    // Another run that is just as right: programs start in an order that the seed picks, and inexact results of fp32
+    // and fp64 operations round either way.
+    bool varies;
+} Probing;
+
+void reference_probe(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook, Probing probing);
+
 // Runs the launch, prints nothing, and puts memory back as it was. Fails at the first access whose offset wrapped 32
 // bits; any other fault in the kernel only ends the search.
 void reference_check_offsets(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook);

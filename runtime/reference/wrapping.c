@@ -41,20 +41,14 @@ static uint64_t loss_of(const Machine *machine, const Op *op, size_t index) {
     }
 }
 
-// The buffer that was meant is the better one to name, since a wrapped address may be nearer to any other.
-static const Region *blamed_region(const CpuLaunch *launch, uint64_t address, uint64_t meant) {
-    const Region *region = nearest_region(launch, meant);
-    return region && meant - (uintptr_t)region->bytes < region->size ? region : nearest_region(launch, address);
-}
-
 static void check_access(Machine *machine, const Op *op) {
     const Value *pointers = op->operands[ACCESS_POINTERS];
     for (size_t i = 0, count = word_count(pointers); i < count; i++) {
         uint64_t address = words_of(machine, pointers)[i], loss = losses_of(machine, pointers)[i];
         if (!loss || !words_of(machine, op->operands[ACCESS_MASK])[i])
             continue;
-        const Region *region = blamed_region(machine->launch, address, address + loss);
-        uint64_t offset = address - (region ? (uintptr_t)region->bytes : 0);
+        const Region *region = blamed_region(machine, pointers, address + loss);
+        uint64_t offset = region ? (uint64_t)region_offset(region, address) : address;
         int size = dtype_bytes(dtype_pointee(pointers->type->element));
         machine->has_wrapped = true;
         machine_fail(machine, op,

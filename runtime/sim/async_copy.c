@@ -1,12 +1,13 @@
 // cp.async. The bytes are copied at once, but any use of them before the wait is a fault.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 
 // The sources are the two addresses and the number of bytes to read, of the `width` that are written.
 static void run_copy(Warp *warp, const Instruction *in) {
     Access to = {.kind = ACCESS_STORE, .space = SPACE_SHARED, .size = in->width, .lanes = warp->active};
     Access from = {.kind = ACCESS_LOAD};
     sim_locate(warp, &to, source(warp, in, 0), in->offset);
+    sim_begin_deed(warp, DEED_START_READ);
     FOR_EACH_BIT (lane, warp->active) {
         uint64_t address = source(warp, in, 1)[lane] + (uint64_t)in->source_offset;
         uint32_t size = (uint32_t)source(warp, in, 2)[lane];
@@ -14,15 +15,19 @@ static void run_copy(Warp *warp, const Instruction *in) {
         if (size > in->width)
             sim_fault(warp, (int)lane, "a cp.async of %d bytes is asked to read %u", in->width, size);
         if (size) {
-            from.bytes[lane] = sim_locate_bytes(warp, (int)lane, SPACE_GLOBAL, address, (int)size);
+            bool is_watched = false;
+            from.bytes[lane] =
+                sim_locate_global(warp, (int)lane, ACCESS_LOAD, in->pointers, address, (int)size, &is_watched);
             from.global_lanes |= 1u << lane;
             if (address % in->width)
                 sim_fault(warp, (int)lane, "misaligned address: the source of a cp.async of %d bytes", in->width);
-            if (warp->machine->sanitizer)
-                sim_check_global_read(warp, (int)lane, from.bytes[lane], (int)size);
+            if (is_watched) {
+                sim_check_global(warp, (int)lane, from.bytes[lane], (int)size, NULL);
+                sim_enqueue_global(warp, QUEUE_COPY, (int)lane, from.bytes[lane], (int)size);
+            }
             memcpy(value, from.bytes[lane], size);
         }
-        sim_note_write(warp, shared_address(warp, &to, lane), in->width, value, WRITE_ASYNC);
+        sim_note_write(warp, shared_address(warp, &to, lane), in->width, value, WRITE_COPY);
         memcpy(to.bytes[lane], value, in->width);
         sim_enqueue(warp, QUEUE_COPY, (int)lane, shared_address(warp, &to, lane), in->width);
     }
@@ -50,6 +55,7 @@ static void decode_copy(Decoder *d) {
     ptx_require(d, ptx_take(d, "shared shared::cta") && ptx_take(d, "global"));
     bool has_policy = ptx_take_cache_hints(d);
     in->space = SPACE_SHARED;
+    in->flow = FLOW_COPY_IN;
     in->offset = ptx_add_address(d, SPACE_SHARED);
     in->source_offset = ptx_add_address(d, SPACE_GLOBAL);
     uint64_t size = ptx_take_integer(d);

@@ -1,7 +1,7 @@
 // atom and red. Lanes take effect in order, and nothing else in the launch runs meanwhile.
 #include "runtime/sim/decoder.h"
 #include "runtime/sim/floats.h"
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 
 typedef enum Update { ADD, MIN, MAX, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP, INCREMENT, DECREMENT } Update;
 
@@ -41,8 +41,11 @@ static uint64_t update_float(const Instruction *in, uint64_t old, uint64_t b, bo
 static void run_atomic(Warp *warp, const Instruction *in) {
     Access access;
     locate_operand(warp, in, ACCESS_ATOMIC, &access);
-    if (warp->machine->sanitizer)
+    // A red gives no value, so nothing can be acquired through it.
+    if (in->result_count)
         sim_order_strong_read(warp, &access);
+    if (access.watched_lanes)
+        sim_begin_deed(warp, DEED_WRITE);
     int size = type_bytes(in->type);
     FOR_EACH_BIT (lane, access.lanes) {
         unsigned char updated[MAX_ACCESS_BYTES];
@@ -56,8 +59,6 @@ static void run_atomic(Warp *warp, const Instruction *in) {
             result(warp, in, i)[lane] = read_element(access.bytes[lane] + at, size);
         sim_store(warp, &access, (int)lane, updated, true);
     }
-    if (warp->machine->sanitizer)
-        sim_order_strong_write(warp, &access);
     finish_strong_access(warp, in, &access);
 }
 

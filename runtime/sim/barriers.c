@@ -1,22 +1,32 @@
 // Barriers and fences, and the order that they give to the accesses of a program's warps.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 
 typedef enum Arrival { REDUCE_POPC, REDUCE_AND, REDUCE_OR, ARRIVE_AND_WAIT, ARRIVE_ONLY } Arrival;
 
-static void join_clocks(const Machine *machine, Clock *into, const Clock *from) {
+static void join_epochs(const Machine *machine, uint32_t *into, const uint32_t *from) {
     for (int i = 0; i < machine->warp_count; i++)
-        into->of[i] = into->of[i] > from->of[i] ? into->of[i] : from->of[i];
+        into[i] = into[i] > from[i] ? into[i] : from[i];
+}
+
+void sim_join_clocks(const Machine *machine, Clock *into, const Clock *from) {
+    join_epochs(machine, into->of, from->of);
+    for (int proxy = 0; proxy < PROXY_COUNT; proxy++)
+        join_epochs(machine, into->fenced[proxy], from->fenced[proxy]);
+}
+
+static void end_epoch(Warp *warp) {
+    warp->seen.of[warp->index] = ++warp->epoch;
 }
 
 void sim_publish(Warp *warp, Clock *clock) {
-    warp->seen.of[warp->index] = ++warp->epoch;
-    join_clocks(warp->machine, clock, &warp->seen);
+    end_epoch(warp);
+    sim_join_clocks(warp->machine, clock, &warp->seen);
 }
 
 // Epochs are brought level, since a cell can remember several warps only if they are in the same one.
 void sim_observe(Warp *warp, const Clock *clock) {
-    join_clocks(warp->machine, &warp->seen, clock);
+    sim_join_clocks(warp->machine, &warp->seen, clock);
     warp->all_past = UINT32_MAX;
     for (int i = 0; i < warp->machine->warp_count; i++) {
         uint32_t seen = warp->seen.of[i];
@@ -25,11 +35,14 @@ void sim_observe(Warp *warp, const Clock *clock) {
     }
 }
 
-void sim_order_accesses(Warp *warp, const Instruction *in) {
-    if (in->flags & FLAG_RELEASE)
+// All of a program's releases are taken to be to one place.
+void sim_order_strong_access(Warp *warp, const Instruction *in, bool is_shared) {
+    if (is_shared && in->flags & FLAG_RELEASE)
         sim_publish(warp, &warp->program->released);
-    if (in->flags & FLAG_ACQUIRE)
+    if (is_shared && in->flags & FLAG_ACQUIRE)
         sim_observe(warp, &warp->program->released);
+    else if (in->result_count)
+        sim_join_clocks(warp->machine, &warp->observed, &warp->program->released);
 }
 
 static void give_reduction(const Warp *warp, const Barrier *barrier) {
@@ -43,10 +56,10 @@ static void give_reduction(const Warp *warp, const Barrier *barrier) {
 
 static void open_if_complete(Machine *machine, Program *program, Barrier *barrier) {
     if (!barrier->arrived ||
-        barrier->arrived < (barrier->expected ? barrier->expected : count_bits(program->live_warps)))
+        count_bits(barrier->arrived) < (barrier->expected ? barrier->expected : count_bits(program->live_warps)))
         return;
     if (!barrier->expected)
-        join_clocks(machine, &barrier->clock, &program->exited);
+        sim_join_clocks(machine, &barrier->clock, &program->exited);
     FOR_EACH_BIT (index, barrier->waiting) {
         Warp *warp = &program->warps[index];
         sim_observe(warp, &barrier->clock);
@@ -58,15 +71,38 @@ static void open_if_complete(Machine *machine, Program *program, Barrier *barrie
     *barrier = (Barrier){0};
 }
 
+static void check_program_at_end(const Warp *last) {
+    Program *program = last->program;
+    if (program->bulk_copies.count)
+        sim_fault(last, -1, "a program ends before the wait for a bulk load that writes its shared memory");
+    sim_check_warpgroups_at_end(program);
+    sim_check_suspects(program);
+}
+
 void sim_retire_warp(Warp *warp) {
     Program *program = warp->program;
-    if (warp->queues[QUEUE_BULK].pending.count)
+    if (warp->queues[QUEUE_BULK].shared.count)
         sim_fault(warp, -1, "a warp exits before the wait for a bulk store that reads shared memory");
     warp->state = WARP_EXITED;
     program->live_warps &= ~(1u << warp->index);
     sim_publish(warp, &program->exited);
     for (int i = 0; i < BARRIER_COUNT; i++)
         open_if_complete(warp->machine, program, &program->barriers[i]);
+    if (!program->live_warps)
+        check_program_at_end(warp);
+}
+
+// Producers that only arrive may do so at an instruction of their own.
+static void check_arrival(const Warp *warp, const Barrier *barrier, uint32_t number) {
+    const Instruction *in = warp->current;
+    if (barrier->arrived >> warp->index & 1)
+        sim_fault(warp, -1, "a warp comes to barrier %u a second time before it has completed", number);
+    if (!barrier->waiting || in->variant == ARRIVE_ONLY)
+        return;
+    const Instruction *other = warp->program->warps[lowest_bit(barrier->waiting)].current;
+    if (other != in && (other->flags | in->flags) & FLAG_ALIGNED)
+        sim_fault(warp, -1, "divergent barrier: barrier %u is .aligned, but warp %d waits at another instruction (%s)",
+                  number, lowest_bit(barrier->waiting), sim_describe_line(warp->machine, other->ptx_line));
 }
 
 // The sources are the barrier's number, the count of threads and the vote.
@@ -81,8 +117,9 @@ static void run_barrier(Warp *warp, const Instruction *in) {
     int expected = (int)(threads / WARP_SIZE) == warp->machine->warp_count ? 0 : (int)(threads / WARP_SIZE);
     if (barrier->arrived && barrier->expected != expected)
         sim_fault(warp, -1, "divergent barrier: warps come to barrier %u with different counts of threads", number);
+    check_arrival(warp, barrier, number);
     barrier->expected = expected;
-    barrier->arrived++;
+    barrier->arrived |= 1u << warp->index;
     barrier->votes += count_bits(warp->active);
     barrier->yes_votes += in->result_count ? count_bits(warp->active & true_lanes(source(warp, in, 2))) : 0;
     sim_publish(warp, &barrier->clock);
@@ -95,7 +132,9 @@ static void run_barrier(Warp *warp, const Instruction *in) {
 
 static void decode_barrier(Decoder *d, int sources) {
     Instruction *in = &d->in;
-    ptx_ignore(d, "cta aligned");
+    ptx_ignore(d, "cta");
+    if (ptx_take(d, "aligned") || token_is(d->statement.opcode, "bar"))
+        in->flags |= FLAG_ALIGNED;
     if (ptx_take(d, "warp") && ptx_take(d, "sync")) {
         in->run = sim_run_nothing;
         in->gathering = GATHER_MEMBERS;
@@ -118,21 +157,33 @@ static void decode_barrier(Decoder *d, int sources) {
 }
 
 static void run_fence(Warp *warp, const Instruction *in) {
-    sim_order_accesses(warp, in);
-    if (warp->machine->sanitizer)
-        sim_order_fence(warp);
+    if (in->flags & FLAG_ACQUIRE) {
+        sim_land_observed_copies(warp);
+        sim_observe(warp, &warp->observed);
+    }
+    if (in->flags & FLAG_RELEASE) {
+        sim_publish(warp, &warp->program->released);
+        warp->at_fence = warp->seen;
+    }
+    sim_order_fence(warp);
 }
 
+// It covers what is past for this warp, and helps those for whom it is past in turn. With no space it covers both.
 static void run_proxy_fence(Warp *warp, const Instruction *in) {
-    (void)in;
-    warp->program->proxy_fences++;
+    end_epoch(warp);
+    if (in->space != SPACE_GLOBAL)
+        join_epochs(warp->machine, warp->seen.fenced[PROXY_SHARED], warp->seen.of);
+    if (in->space != SPACE_SHARED) {
+        join_epochs(warp->machine, warp->seen.fenced[PROXY_GLOBAL], warp->seen.of);
+        sim_order_proxy_fence(warp);
+    }
 }
 
 static void decode_fence(Decoder *d, int sources) {
     (void)sources;
     if (ptx_take(d, "proxy")) {
-        d->in.run = ptx_take_choice(d, "alias async", -1) && !ptx_take(d, "global") ? run_proxy_fence : sim_run_nothing;
-        ptx_take_space(d);
+        d->in.run = ptx_take_choice(d, "alias async", -1) ? run_proxy_fence : sim_run_nothing;
+        d->in.space = (uint8_t)ptx_take_space(d);
         return;
     }
     ptx_ignore(d, "sc gl mbarrier_init");

@@ -1,7 +1,7 @@
 // cp.async.bulk, with and without a tensor map. As with cp.async, the bytes move at once, and a use of the shared
 // memory before the wait is a fault.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 #include "runtime/sim/tensor_map.h"
 
 enum { CHUNK_BYTES = 16, SECTOR_BYTES = 32, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
@@ -20,6 +20,7 @@ typedef struct Transfer {
     Warp *warp;
     int lane;
     bool is_load;
+    uint64_t pointers; // that the global addresses come from
     uint64_t last_sector;
     BulkCopy landing;
 } Transfer;
@@ -37,6 +38,12 @@ static void await_landing(Transfer *t, uint32_t address) {
     PUSH(t->warp->machine->job, program->bulk_copies, t->landing);
 }
 
+static void hold_source(const Transfer *t, const unsigned char *source, int size) {
+    BulkCopy held = {.size = size, .mbarrier = t->landing.mbarrier, .phase = t->landing.phase, .source = source};
+    sim_check_global(t->warp, t->lane, source, size, NULL);
+    PUSH(t->warp->machine->job, t->warp->program->bulk_copies, held);
+}
+
 // Only the first `size` bytes of the chunk are in the tensor.
 static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, int size) {
     Warp *warp = t->warp;
@@ -44,24 +51,27 @@ static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, i
     unsigned char *shared = sim_locate_bytes(warp, t->lane, SPACE_SHARED, address, CHUNK_BYTES);
     unsigned char value[CHUNK_BYTES] = {0};
     AccessKind kind = t->is_load ? ACCESS_LOAD : ACCESS_STORE;
-    unsigned char *global = size ? sim_locate_global(warp, t->lane, kind, global_address, size) : value;
+    bool is_watched = false;
+    unsigned char *global =
+        size ? sim_locate_global(warp, t->lane, kind, t->pointers, global_address, size, &is_watched) : value;
     if (size && global_address / SECTOR_BYTES != t->last_sector) {
         t->last_sector = global_address / SECTOR_BYTES;
         ++*(t->is_load ? &machine->counts.global_load_sectors : &machine->counts.global_store_sectors);
     }
     if (t->is_load) {
-        if (machine->sanitizer)
-            sim_check_global_read(warp, t->lane, global, size);
+        if (is_watched)
+            hold_source(t, global, size);
         memmove(value, global, (size_t)size);
-        sim_note_write(warp, address, CHUNK_BYTES, value, WRITE_ASYNC);
-        sim_check_bulk_write(warp, address, CHUNK_BYTES);
+        sim_note_write(warp, address, CHUNK_BYTES, value, WRITE_BULK);
         memcpy(shared, value, CHUNK_BYTES);
         await_landing(t, address);
     } else {
         sim_note_hold(warp, address, CHUNK_BYTES);
         sim_enqueue(warp, QUEUE_BULK, t->lane, address, CHUNK_BYTES);
-        if (machine->sanitizer)
-            sim_check_global_write(warp, t->lane, global, size, shared);
+        if (is_watched) {
+            sim_check_global(warp, t->lane, global, size, shared);
+            sim_enqueue_global(warp, QUEUE_BULK, t->lane, global, size);
+        }
         machine->changes += memcmp(global, shared, (size_t)size) != 0;
         memcpy(global, shared, (size_t)size);
     }
@@ -77,7 +87,8 @@ static int move_bytes(Transfer *t, uint32_t shared, uint64_t global, uint32_t si
 
 static SimTensorMap read_map(const Transfer *t, uint64_t address, int rank) {
     SimTensorMap map;
-    if (!sim_decode_tensor_map(sim_locate_global(t->warp, t->lane, ACCESS_LOAD, address, SIM_TENSOR_MAP_BYTES), &map))
+    if (!sim_decode_tensor_map(
+            sim_locate_global(t->warp, t->lane, ACCESS_LOAD, ANY_POINTER, address, SIM_TENSOR_MAP_BYTES, NULL), &map))
         sim_fault(t->warp, t->lane, "the operand of a bulk copy is not a tensor map");
     if (address % MAP_ALIGNMENT)
         sim_fault(t->warp, t->lane, "misaligned address: a tensor map must be aligned to %d bytes", MAP_ALIGNMENT);
@@ -133,12 +144,15 @@ static int move(Transfer *t, const Instruction *in) {
     const Copy *copy = in->detail;
     uint32_t shared = (uint32_t)(source(t->warp, in, copy->shared)[t->lane] + (uint64_t)copy->shared_offset);
     uint64_t global = source(t->warp, in, copy->global)[t->lane] + (uint64_t)copy->global_offset;
+    t->pointers = in->pointers;
     if (!copy->rank)
         return move_bytes(t, shared, global, (uint32_t)source(t->warp, in, copy->extra)[t->lane]);
     int64_t start[SIM_MAX_TENSOR_RANK] = {0};
     for (int i = 0; i < copy->rank; i++)
         start[i] = (int32_t)source(t->warp, in, copy->extra + i)[t->lane];
     SimTensorMap map = read_map(t, global, copy->rank);
+    if (map.base)
+        t->pointers = sim_pointers_to(t->warp->machine, map.base);
     return move_box(t, &map, shared, start);
 }
 
@@ -150,6 +164,7 @@ static void run_load(Warp *warp, const Instruction *in) {
         Transfer t = {.warp = warp, .lane = (int)lane, .is_load = true};
         t.landing = (BulkCopy){
             .mbarrier = barrier->address, .phase = barrier->phase, .warp = warp->index, .epoch = warp->epoch};
+        sim_begin_deed(warp, DEED_START_READ);
         int size = move(&t, in);
         sim_publish(warp, &barrier->arriving);
         sim_advance_mbarrier(warp, barrier, 0, size);
@@ -158,6 +173,7 @@ static void run_load(Warp *warp, const Instruction *in) {
 }
 
 static void run_store(Warp *warp, const Instruction *in) {
+    sim_begin_deed(warp, DEED_START_WRITE);
     FOR_EACH_BIT (lane, warp->active)
         move(&(Transfer){.warp = warp, .lane = (int)lane}, in);
     warp->machine->counts.global_stores++;
@@ -188,6 +204,8 @@ void ptx_decode_bulk_copy(Decoder *d) {
                        ptx_take(d, copy->is_load ? "mbarrier::complete_tx::bytes" : "bulk_group"));
     d->in.run = copy->is_load ? run_load : run_store;
     d->in.detail = copy;
+    d->in.flow = copy->is_load ? FLOW_COPY_IN : FLOW_COPY_OUT;
+    d->in.flags |= FLAG_BULK;
     if (!copy->is_load)
         add_global_operand(d, copy);
     copy->shared = d->operands.count;

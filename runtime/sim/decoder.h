@@ -175,6 +175,11 @@ int ptx_register_named(const Decoder *d, Token name);
 // special_registers.c; -1 if the term names none.
 int ptx_read_special_register(Decoder *d, const Term *term);
 
+// flow.c
+Flow ptx_flow_of(const char *opcode);
+// Fills in the sets of pointers and loads of the code from `start`, while its registers are still apart.
+void ptx_trace_flow(Decoder *d, int start);
+
 // registers.c. Renumbers the registers of the code from `start`, so that those never live together share storage.
 void ptx_share_registers(Decoder *d, int start);
 

@@ -1,62 +1,75 @@
 // The order that releases, acquires and fences give to the accesses of different programs, as vector clocks.
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 
-enum { WORD_BYTES = 4 };
+static void join_entries(uint32_t *into, const uint32_t *from) {
+    for (int i = 0; i < GRID_CLOCK_ENTRIES; i++)
+        into[i] = into[i] > from[i] ? into[i] : from[i];
+}
 
 static void join(GridClock *into, const GridClock *from) {
-    for (int i = 0; i < GRID_CLOCK_ENTRIES; i++)
-        into->of[i] = into->of[i] > from->of[i] ? into->of[i] : from->of[i];
+    join_entries(into->of, from->of);
+    join_entries(into->fenced, from->fenced);
 }
 
 // All that is past for the program, and all that it has done itself.
 static GridClock release(const Warp *warp) {
-    GridClock clock = warp->program->order->past;
-    clock.of[warp->program->number % GRID_CLOCK_ENTRIES] = ++warp->machine->sanitizer->time;
+    GridClock clock = warp->program->order.past;
+    clock.of[warp->program->number % GRID_CLOCK_ENTRIES] = ++warp->machine->releases;
     return clock;
 }
 
-#define FOR_EACH_WORD(word, access, lane)                                                                              \
-    for (uintptr_t word = (uintptr_t)(access)->bytes[lane] / WORD_BYTES;                                               \
-         word * WORD_BYTES < (uintptr_t)(access)->bytes[lane] + (uintptr_t)(access)->size; word++)
-
 void sim_order_strong_read(Warp *warp, const Access *access) {
     uint32_t flags = warp->current->flags;
-    GridOrder *order = warp->program->order;
     if (flags & FLAG_PROGRAM_SCOPE)
         return;
-    FOR_EACH_BIT (lane, access->global_lanes)
-        FOR_EACH_WORD (word, access, lane) {
-            const GridClock *released = table_get(&warp->machine->sanitizer->released, &word, sizeof word);
-            if (released)
-                join(flags & FLAG_ACQUIRE ? &order->past : &order->observed[warp->index], released);
+    GridOrder *order = &warp->program->order;
+    GridClock *learner = flags & FLAG_ACQUIRE ? &order->past : &warp->observed_in_grid;
+    const Release *last = NULL;
+    FOR_EACH_BIT (lane, access->watched_lanes) {
+        for (int at = 0, width = 0; at < access->size; at += width) {
+            uintptr_t address = (uintptr_t)access->bytes[lane] + (uintptr_t)at;
+            const History *history = *shadow_cell(&warp->machine->shadow, address, access->size - at, &width);
+            if (history->accesses.release && history->accesses.release != last) {
+                last = history->accesses.release;
+                join(learner, &last->clock);
+            }
         }
+    }
 }
 
-void sim_order_strong_write(Warp *warp, const Access *access) {
+Release *sim_release_of_write(Warp *warp) {
     uint32_t flags = warp->current->flags;
-    const GridOrder *order = warp->program->order;
+    const GridOrder *order = &warp->program->order;
     if ((flags & FLAG_PROGRAM_SCOPE) || !((flags & FLAG_RELEASE) || order->has_fenced))
-        return;
-    Job *job = warp->machine->job;
-    GridClock clock = flags & FLAG_RELEASE ? release(warp) : order->fenced;
-    FOR_EACH_BIT (lane, access->global_lanes)
-        FOR_EACH_WORD (word, access, lane) {
-            void **released = table_slot(job, &warp->machine->sanitizer->released, &word, sizeof word);
-            if (!*released)
-                *released = NEW(job, GridClock);
-            join(*released, &clock);
-        }
+        return NULL;
+    GridClock clock = flags & FLAG_RELEASE ? release(warp) : order->at_fence;
+    return shadow_new_release(&warp->machine->shadow, &clock);
+}
+
+Release *sim_join_releases(Shadow *shadow, Release *earlier, Release *added) {
+    GridClock clock = added->clock;
+    if (earlier)
+        join(&clock, &earlier->clock);
+    if (memcmp(&clock, &added->clock, sizeof clock) != 0)
+        return shadow_new_release(shadow, &clock);
+    added->references++;
+    return added;
 }
 
 void sim_order_fence(Warp *warp) {
     uint32_t flags = warp->current->flags;
-    GridOrder *order = warp->program->order;
     if (flags & FLAG_PROGRAM_SCOPE)
         return;
+    GridOrder *order = &warp->program->order;
     if (flags & FLAG_ACQUIRE)
-        join(&order->past, &order->observed[warp->index]);
+        join(&order->past, &warp->observed_in_grid);
     if (flags & FLAG_RELEASE) {
-        order->fenced = release(warp);
+        order->at_fence = release(warp);
         order->has_fenced = true;
     }
+}
+
+void sim_order_proxy_fence(Warp *warp) {
+    GridClock clock = release(warp);
+    join_entries(warp->program->order.past.fenced, clock.of);
 }

@@ -74,7 +74,33 @@ enum {
     FLAG_IMPLIED = 1 << 21,       // the decoder added it, so it is not counted
     FLAG_PROGRAM_SCOPE = 1 << 22, // it orders nothing for other programs
     FLAG_UPDATES = 1 << 23,       // an atomic whose new value depends on the old one
+    FLAG_BULK = 1 << 24,          // it reaches global memory through the asynchronous proxy
+    FLAG_ALIGNED = 1 << 25,       // a barrier at which all who wait must wait at this instruction
+    FLAG_WARPGROUP = 1 << 26, // all four warps of a warpgroup must run it, in the same order among such instructions
 };
+
+// What an instruction does with its sources, as far as flow.c cares. From FLOW_LOAD on, they access memory.
+typedef enum Flow {
+    FLOW_OTHER,
+    FLOW_MOVE,
+    FLOW_CHOICE,
+    FLOW_SUM,
+    FLOW_DIFFERENCE,
+    FLOW_PRODUCT_SUM,
+    FLOW_COMPARISON,
+    FLOW_LOAD,
+    FLOW_STORE,
+    FLOW_ATOMIC,
+    FLOW_COPY_IN, // from global to shared memory
+    FLOW_COPY_OUT,
+} Flow;
+
+// Sets of pointer parameters, and of loads, have a bit for each. Past 64 they share bits.
+#define ANY_POINTER UINT64_MAX
+
+static inline uint64_t set_bit(int member) {
+    return UINT64_C(1) << member % 64;
+}
 
 typedef struct Warp Warp;
 typedef struct Instruction Instruction;
@@ -94,8 +120,12 @@ struct Instruction {
     uint8_t gathering, space, rounding;
     uint8_t variant, combiner; // each family of instructions gives these its own meaning
     uint8_t width;             // elements of a vector
+    uint8_t flow;
     Type type, source_type;
     uint32_t flags;
+    uint64_t used_loads; // those on which its effect depends
+    uint64_t own_load;   // if it is a load from global memory
+    uint64_t pointers;   // the parameters that its global address may come from
     int target;
     int64_t offset, source_offset;
     const void *detail;
@@ -132,6 +162,8 @@ struct SimKernel {
     Lanes *constants;
     int register_count;
     Spans parameters;
+    LIST(int) pointer_parameters; // by position
+    uint64_t written_pointers;
     int parameter_bytes, local_bytes;
     int dynamic_shared_start;
     int narrowest_shared_write;                                          // in bytes

@@ -1,18 +1,19 @@
 // Loads and stores, of vectors and of matrices.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/global_checks.h"
 
 enum { MATRIX_ROWS = 8, MATRIX_ROW_BYTES = 16 };
 
 static void note_reads(Warp *warp, const Access *access, bool is_strong) {
     FOR_EACH_BIT (lane, access->shared_lanes)
         sim_note_read(warp, shared_address(warp, access, lane), access->size, is_strong);
-    if (!warp->machine->sanitizer)
+    if (!access->watched_lanes)
         return;
     if (is_strong)
         sim_order_strong_read(warp, access);
-    FOR_EACH_BIT (lane, access->global_lanes)
-        sim_check_global_read(warp, (int)lane, access->bytes[lane], access->size);
+    sim_begin_deed(warp, DEED_READ);
+    FOR_EACH_BIT (lane, access->watched_lanes)
+        sim_check_global(warp, (int)lane, access->bytes[lane], access->size, NULL);
 }
 
 static void run_load(Warp *warp, const Instruction *in) {
@@ -41,10 +42,10 @@ static void run_store(Warp *warp, const Instruction *in) {
         for (int lane = 0; lane < WARP_SIZE; lane++)
             memcpy(&values[lane][at], &elements[lane], sizeof(uint64_t));
     }
+    if (access.watched_lanes)
+        sim_begin_deed(warp, DEED_WRITE);
     FOR_EACH_BIT (lane, access.lanes)
         sim_store(warp, &access, (int)lane, values[lane], in->flags & FLAG_STRONG);
-    if ((in->flags & FLAG_STRONG) && warp->machine->sanitizer)
-        sim_order_strong_write(warp, &access);
     if (in->flags & FLAG_STRONG)
         finish_strong_access(warp, in, &access);
 }

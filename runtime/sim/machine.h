@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/sim/kernel.h"
+#include "runtime/sim/shadow.h"
 #include "support/text.h"
 
 #define ALL_LANES UINT32_MAX
@@ -12,18 +13,28 @@
     for (uint32_t index##_left = (mask), index = 0;                                                                    \
          index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); index##_left &= index##_left - 1)
 
-enum { MAX_WARPS = 32, BARRIER_COUNT = 16 };
+enum { MAX_WARPS = 32, WARPGROUP_WARPS = 4, BARRIER_COUNT = 16 };
 
 typedef struct Machine Machine;
 typedef struct Program Program;
 typedef struct Cell Cell;
-typedef struct GridOrder GridOrder;
-typedef struct Sanitizer Sanitizer;
+typedef struct Suspect Suspect;
 
-// A warp's epoch grows at each barrier. A clock gives, for each warp, the epoch before which its accesses are past.
+// The memories for which a proxy fence may be given.
+typedef enum Proxy { PROXY_SHARED, PROXY_GLOBAL, PROXY_COUNT } Proxy;
+
+// A warp's epoch grows at each barrier and fence. A clock gives, for each warp, the epoch before which its accesses
+// are past; and that before which a proxy fence lies between them and the present.
 typedef struct Clock {
-    uint32_t of[MAX_WARPS];
+    uint32_t of[MAX_WARPS], fenced[PROXY_COUNT][MAX_WARPS];
 } Clock;
+
+// The order among programs. Each releases and acquires as a whole.
+typedef struct GridOrder {
+    GridClock past;
+    GridClock at_fence; // what its relaxed writes release: all that was past at its last release fence
+    bool has_fenced;
+} GridOrder;
 
 typedef enum WarpState {
     WARP_RUNNING,
@@ -33,18 +44,25 @@ typedef enum WarpState {
     WARP_EXITED,
 } WarpState;
 
-// Shared memory that an unfinished asynchronous operation writes or reads.
+// Memory that an unfinished asynchronous operation writes or reads.
 typedef struct Pending {
-    uint32_t address, group;
-    uint8_t size, lane;
+    union {
+        uintptr_t address;          // in shared memory
+        const unsigned char *bytes; // in global memory
+    };
+    uint32_t group;
+    uint16_t size, lane;
 } Pending;
 
 typedef enum QueueKind { QUEUE_COPY, QUEUE_BULK, QUEUE_WGMMA, QUEUE_KINDS } QueueKind;
 
+typedef LIST(Pending) PendingList;
+
 // Each lane numbers its groups from 0. Lane 0 speaks for the warp in a wgmma.
 typedef struct Queue {
-    LIST(Pending) pending;
-    uint32_t committed[WARP_SIZE], finished[WARP_SIZE];
+    PendingList shared, global;
+    uint32_t committed[WARP_SIZE];
+    uint32_t finished[WARP_SIZE], finished_in_global[WARP_SIZE]; // a .read wait advances only the first
 } Queue;
 
 // The last wgmma groups that wrote and read a register, counted from 1.
@@ -74,16 +92,21 @@ struct Warp {
 
     uint32_t epoch, all_past; // accesses of every warp from before the epoch `all_past` are past
     Clock seen;
+    Clock at_fence;             // what its relaxed arrivals release: all that was past at its last release fence
+    Clock observed;             // what its relaxed reads found, which its next acquire fence makes past
+    GridClock observed_in_grid; // the same, of other programs
+    uint64_t used_loads;
 
     Queue queues[QUEUE_KINDS];
     int extra_registers; // taken from the pool by setmaxnreg, or given to it
     RegisterUse *register_uses;
     bool has_fenced_wgmma;
+    uint64_t warpgroup_steps; // how many instructions with FLAG_WARPGROUP it has run
 };
 
 typedef struct Barrier {
     uint32_t waiting;     // warps
-    int arrived;          // warps, with those that went on
+    uint32_t arrived;     // warps, with those that went on
     int expected;         // warps; 0 for all that have not exited
     int votes, yes_votes; // threads
     Clock clock;
@@ -92,6 +115,7 @@ typedef struct Barrier {
 typedef struct Mbarrier {
     uint32_t address, phase;
     int expected, missing, missing_bytes;
+    bool awaits_wait; // a phase is complete, and no wait has said so yet
     Clock arriving, completed;
 } Mbarrier;
 
@@ -102,7 +126,22 @@ typedef struct BulkCopy {
     uint32_t mbarrier, phase;
     int warp;
     uint32_t epoch;
+    uint32_t observers;          // warps whose relaxed wait has seen the phase, for which a fence will do the rest
+    const unsigned char *source; // if this stands for watched global memory that it reads, in place of `address`
 } BulkCopy;
+
+// The instructions with FLAG_WARPGROUP that some of a warpgroup's warps have run, and others not yet.
+typedef struct Warpgroup {
+    LIST(const Instruction *) steps;
+    uint64_t steps_dropped;
+} Warpgroup;
+
+// One of the launch's regions.
+typedef struct Buffer {
+    Region region;
+    uint64_t pointers; // that may reach it
+    bool is_watched;   // the checks of global memory must see its accesses
+} Buffer;
 
 struct Program {
     uint32_t id[3], number;
@@ -111,12 +150,13 @@ struct Program {
     uint32_t live_warps;
     unsigned char *shared; // indexed by shared address
     Cell *cells;
-    GridOrder *order; // null without a sanitizer
+    GridOrder order;
+    LIST(Suspect) suspects;
+    Warpgroup warpgroups[MAX_WARPS / WARPGROUP_WARPS];
     Barrier barriers[BARRIER_COUNT];
     LIST(Mbarrier) mbarriers;
     LIST(BulkCopy) bulk_copies;
     Clock exited, released;
-    uint32_t proxy_fences;
     Program *next_unused;
 };
 
@@ -130,11 +170,20 @@ struct Machine {
     uint32_t shared_end;
     int cell_shift;
     Region parameters, variables, workspace;
-    const Region *last_region;
+    Buffer *buffers; // the launch's regions, and last the workspace
+    const Buffer *last_buffer;
+    uint64_t loose_pointers; // parameters that were given no region, and so may reach any
+    uint64_t last_polled;
     uint64_t changes; // grows whenever something happens that a spinning program could be waiting for
     Text printed;     // the line that is not yet ended
     const Instruction *faulty;
-    Sanitizer *sanitizer; // null unless the launch asks for one
+
+    Shadow shadow;
+    uint32_t releases; // so far, which is the time of GridClocks
+    // The access to global memory that is being checked.
+    int deed;
+    Visit visit;
+    Release *release;
 };
 
 static inline const uint64_t *operand_lanes(const Warp *warp, int operand) {
@@ -204,8 +253,9 @@ void sim_retire_warp(Warp *warp);
 void sim_publish(Warp *warp, Clock *clock);
 // What is past in `clock` becomes past for the warp.
 void sim_observe(Warp *warp, const Clock *clock);
-// The ordering that the instruction's FLAG_ACQUIRE and FLAG_RELEASE ask for, among the warps of the program.
-void sim_order_accesses(Warp *warp, const Instruction *in);
+void sim_join_clocks(const Machine *machine, Clock *into, const Clock *from);
+// The order that a strong access gives among the warps of the program.
+void sim_order_strong_access(Warp *warp, const Instruction *in, bool is_shared);
 
 // Those of the other `warps` whose accesses in `epoch` nothing orders before this warp's.
 static inline uint32_t unordered_warps(const Warp *warp, uint32_t warps, uint32_t epoch) {
@@ -215,6 +265,18 @@ static inline uint32_t unordered_warps(const Warp *warp, uint32_t warps, uint32_
             rivals |= (uint32_t)(warp->seen.of[other] <= epoch) << other;
     return rivals;
 }
+
+// Those of the `warps` whose accesses in `epoch` no proxy fence parts from what this warp does next.
+static inline uint32_t unfenced_warps(const Warp *warp, Proxy proxy, uint32_t warps, uint32_t epoch) {
+    uint32_t unfenced = 0;
+    FOR_EACH_BIT (other, warps)
+        unfenced |= (uint32_t)(warp->seen.fenced[proxy][other] <= epoch) << other;
+    return unfenced;
+}
+
+// warpgroups.c
+void sim_check_warpgroup_step(Warp *warp, const Instruction *in);
+void sim_check_warpgroups_at_end(Program *program);
 
 // wgmma.c
 void sim_check_wgmma_registers(Warp *warp, const Instruction *in);

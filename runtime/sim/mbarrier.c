@@ -1,7 +1,7 @@
 // mbarriers. Their state is kept beside shared memory. A bulk copy reports its bytes as soon as it is issued, but they
 // stay unreadable until some warp has waited for the phase.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/global_checks.h"
 
 enum { MBARRIER_BYTES = 8, MAX_COUNT = (1 << 20) - 1 };
 
@@ -50,26 +50,31 @@ static void run_init(Warp *warp, const Instruction *in) {
     FOR_EACH_BIT (lane, warp->active) {
         uint64_t address = address_operand(warp, in, lane);
         unsigned char *bytes = locate(warp, (int)lane, in->space, address);
+        if (find_mbarrier(program, (uint32_t)address))
+            sim_fault(warp, (int)lane,
+                      "the mbarrier at byte %u of shared memory is initialised again with no mbarrier.inval",
+                      (uint32_t)address - SHARED_START);
         sim_note_write(warp, (uint32_t)address, MBARRIER_BYTES, MARK, WRITE_PLAIN);
         memcpy(bytes, MARK, sizeof MARK);
-        Mbarrier *barrier = find_mbarrier(program, (uint32_t)address);
-        if (!barrier) {
-            PUSH(warp->machine->job, program->mbarriers, (Mbarrier){0});
-            barrier = &program->mbarriers.items[program->mbarriers.count - 1];
-        }
         int count = count_operand(warp, in, lane, 1);
-        *barrier = (Mbarrier){.address = (uint32_t)address, .expected = count, .missing = count};
+        Mbarrier barrier = {.address = (uint32_t)address, .expected = count, .missing = count};
+        PUSH(warp->machine->job, program->mbarriers, barrier);
     }
 }
 
 static void run_invalidate(Warp *warp, const Instruction *in) {
-    FOR_EACH_BIT (lane, warp->active)
-        memset(locate(warp, (int)lane, in->space, address_operand(warp, in, lane)), 0, MBARRIER_BYTES);
+    Program *program = warp->program;
+    FOR_EACH_BIT (lane, warp->active) {
+        Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, in->space, address_operand(warp, in, lane));
+        *barrier = program->mbarriers.items[--program->mbarriers.count];
+    }
 }
 
 void sim_advance_mbarrier(Warp *warp, Mbarrier *barrier, int arrivals, int bytes_done) {
     if (arrivals > barrier->missing)
         sim_fault(warp, -1, "an mbarrier gets more arrivals in one phase than it expects");
+    if (arrivals && barrier->awaits_wait)
+        sim_fault(warp, -1, "an mbarrier gets an arrival before any wait has seen its last phase complete");
     barrier->missing -= arrivals;
     barrier->missing_bytes -= bytes_done;
     if (barrier->missing_bytes > MAX_COUNT || barrier->missing_bytes < -MAX_COUNT)
@@ -78,8 +83,14 @@ void sim_advance_mbarrier(Warp *warp, Mbarrier *barrier, int arrivals, int bytes
     if (barrier->missing || barrier->missing_bytes)
         return;
     barrier->phase++;
+    barrier->awaits_wait = true;
     barrier->missing = barrier->expected;
     barrier->completed = barrier->arriving;
+}
+
+// Unless they say otherwise, arrivals release and waits acquire.
+static bool is_relaxed(const Instruction *in) {
+    return (in->flags & (FLAG_STRONG | FLAG_ACQUIRE | FLAG_RELEASE)) == FLAG_STRONG;
 }
 
 // The variant is a set of Actions. The count is of bytes if they are expected or completed, and else of arrivals.
@@ -93,38 +104,57 @@ static void run_update(Warp *warp, const Instruction *in) {
             result(warp, in, 0)[lane] = barrier->phase;
         if (in->variant & DROP)
             barrier->expected -= arrivals;
-        if (arrivals)
+        if (arrivals && is_relaxed(in))
+            sim_join_clocks(warp->machine, &barrier->arriving, &warp->at_fence);
+        else if (arrivals)
             sim_publish(warp, &barrier->arriving);
         sim_advance_mbarrier(warp, barrier, arrivals, in->variant & EXPECT ? -count : counts_bytes ? count : 0);
     }
     warp->state = WARP_READY;
 }
 
-static void land_copies(Warp *warp, const Mbarrier *barrier) {
+void sim_land_observed_copies(Warp *warp) {
     Program *program = warp->program;
     int kept = 0;
+    sim_begin_deed(warp, DEED_LAND);
     for (int i = 0; i < program->bulk_copies.count; i++) {
         BulkCopy copy = program->bulk_copies.items[i];
-        if (copy.mbarrier == barrier->address && copy.phase < barrier->phase)
-            sim_note_landing(&program->warps[copy.warp], copy.epoch, copy.address, copy.size);
-        else
+        if (!(copy.observers >> warp->index & 1))
             program->bulk_copies.items[kept++] = copy;
+        else if (copy.source)
+            sim_check_global(warp, 0, copy.source, copy.size, NULL);
+        else
+            sim_note_landing(&program->warps[copy.warp], copy.epoch, copy.address, copy.size);
     }
     program->bulk_copies.count = kept;
+}
+
+static void observe_phase(Warp *warp, const Instruction *in, Mbarrier *barrier) {
+    Program *program = warp->program;
+    barrier->awaits_wait = false;
+    for (BulkCopy *copy = program->bulk_copies.items; copy < program->bulk_copies.items + program->bulk_copies.count;
+         copy++)
+        if (copy->mbarrier == barrier->address && copy->phase < barrier->phase)
+            copy->observers |= 1u << warp->index;
+    if (is_relaxed(in)) {
+        sim_join_clocks(warp->machine, &warp->observed, &barrier->completed);
+        return;
+    }
+    sim_land_observed_copies(warp);
+    sim_observe(warp, &barrier->completed);
 }
 
 // The state that an arrival returns is its phase, so both forms wait on a parity.
 static void run_wait(Warp *warp, const Instruction *in) {
     const Mbarrier *observed = NULL;
     FOR_EACH_BIT (lane, warp->active) {
-        const Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, in->space, address_operand(warp, in, lane));
+        Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, in->space, address_operand(warp, in, lane));
         bool is_complete = (barrier->phase ^ source(warp, in, 1)[lane]) & 1;
         result(warp, in, 0)[lane] = is_complete;
         if (!is_complete) {
             warp->state = WARP_YIELDED;
         } else if (barrier != observed) {
-            land_copies(warp, barrier);
-            sim_observe(warp, &barrier->completed);
+            observe_phase(warp, in, barrier);
             observed = barrier;
         }
     }

@@ -1,6 +1,4 @@
-#include "runtime/sim/sanitizer.h"
-
-#include <inttypes.h>
+#include "runtime/sim/global_checks.h"
 
 enum { SECTOR_BYTES = 32, BANK_BYTES = 4, BANK_ROW_BYTES = 128 };
 
@@ -10,6 +8,7 @@ typedef struct Attempt {
     int lane;
     AccessKind kind;
     int size;
+    uint64_t pointers;
 } Attempt;
 
 static const char *describe(Attempt attempt) {
@@ -22,60 +21,22 @@ static bool fits(uint64_t offset, int size, uint64_t room) {
     return offset <= room && (uint64_t)size <= room - offset;
 }
 
-static uint64_t offset_in(const Region *region, uint64_t address) {
-    return address - (uintptr_t)region->bytes;
+static _Noreturn void fault_in_global(Attempt attempt, const char *problem, uint64_t address) {
+    sim_fault(attempt.warp, attempt.lane, "%s: %s at %s", problem, describe(attempt),
+              sim_describe_bad_address(attempt.warp->machine, attempt.pointers, address, attempt.size));
 }
 
-static uint64_t distance_to(const Region *region, uint64_t address) {
-    uint64_t offset = offset_in(region, address);
-    if ((int64_t)offset < 0)
-        return -offset;
-    return offset < region->size ? 0 : offset - region->size + 1;
-}
-
-static const Region *nearest_buffer(const CpuLaunch *launch, uint64_t address) {
-    const Region *nearest = NULL;
-    for (int i = 0; i < launch->region_count; i++)
-        if (!nearest || distance_to(&launch->regions[i], address) < distance_to(nearest, address))
-            nearest = &launch->regions[i];
-    return nearest;
-}
-
-static const char *describe_in(const Machine *machine, const Region *buffer, uint64_t address) {
-    const SimLaunch *launch = machine->launch;
-    int64_t offset = (int64_t)offset_in(buffer, address);
-    int size = launch->element_bytes ? launch->element_bytes[buffer - launch->common.regions] : 0;
-    bool is_element = size && offset % size == 0;
-    return job_format(machine->job, "%s %" PRId64 " of '%s'", is_element ? "element" : "byte",
-                      is_element ? offset / size : offset, buffer->name ? buffer->name : "a buffer");
-}
-
-const char *sim_describe_element(const Machine *machine, uint64_t address) {
-    const Region *buffer = nearest_buffer(&machine->launch->common, address);
-    return buffer && !distance_to(buffer, address) ? describe_in(machine, buffer, address) : "a variable of the PTX";
-}
-
-static _Noreturn void fault_near_buffer(Attempt attempt, const char *problem, uint64_t address) {
-    const Machine *machine = attempt.warp->machine;
-    const Region *nearest = nearest_buffer(&machine->launch->common, address);
-    if (!nearest || address < 4096)
-        sim_fault(attempt.warp, attempt.lane, "%s: %s at address 0x%" PRIx64 ", which is in no buffer", problem,
-                  describe(attempt), address);
-    sim_fault(attempt.warp, attempt.lane, "%s: %s at %s, which has %zu bytes", problem, describe(attempt),
-              describe_in(machine, nearest, address), nearest->size);
+static unsigned char *bytes_in(const Buffer *buffer, uint64_t address) {
+    return buffer->region.bytes + (address - (uintptr_t)buffer->region.bytes);
 }
 
 static unsigned char *find_in_buffers(Attempt attempt, uint64_t address) {
     Machine *machine = attempt.warp->machine;
-    const CpuLaunch *launch = &machine->launch->common;
-    for (int i = 0; i <= launch->region_count; i++) {
-        const Region *region = i < launch->region_count ? &launch->regions[i] : &machine->workspace;
-        if (fits(offset_in(region, address), attempt.size, region->size)) {
-            machine->last_region = region;
-            return region->bytes + offset_in(region, address);
-        }
-    }
-    fault_near_buffer(attempt, "out of bounds", address);
+    const Buffer *buffer = sim_find_buffer(machine, attempt.pointers, address, attempt.size);
+    if (!buffer)
+        fault_in_global(attempt, "out of bounds", address);
+    machine->last_buffer = buffer;
+    return bytes_in(buffer, address);
 }
 
 static unsigned char *find_in(Attempt attempt, Region region, uint32_t offset) {
@@ -98,17 +59,18 @@ static bool is_in_window(uint64_t address) {
 static inline unsigned char *find(Attempt attempt, Space space, uint64_t address) {
     const Warp *warp = attempt.warp;
     const Machine *machine = warp->machine;
-    const Region *last = machine->last_region;
-    if (fits(offset_in(last, address), attempt.size, last->size))
-        return last->bytes + offset_in(last, address);
+    const Buffer *last = machine->last_buffer;
+    if (last->pointers & attempt.pointers && region_holds(&last->region, address, (size_t)attempt.size))
+        return bytes_in(last, address);
     uint32_t window = (uint32_t)(address >> 32), offset = (uint32_t)address;
     if (window == WINDOW_SHARED && space != SPACE_GLOBAL) {
-        Region shared = {"shared memory", warp->program->shared + SHARED_START, machine->shared_end - SHARED_START};
+        Region shared = {"shared memory", warp->program->shared + SHARED_START,
+                         .size = machine->shared_end - SHARED_START};
         return find_in(attempt, shared, offset - SHARED_START);
     }
     if (window == WINDOW_LOCAL && space != SPACE_GLOBAL) {
         Region local = {"local memory", local_bytes(warp, (uint32_t)attempt.lane, 0),
-                        (size_t)machine->kernel->local_bytes};
+                        .size = (size_t)machine->kernel->local_bytes};
         return find_in(attempt, local, offset);
     }
     if (window == WINDOW_VARIABLES || (window == WINDOW_PARAMETERS && attempt.kind == ACCESS_LOAD))
@@ -117,16 +79,25 @@ static inline unsigned char *find(Attempt attempt, Space space, uint64_t address
 }
 
 unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size) {
-    return find((Attempt){warp, lane, ACCESS_LOAD, size}, space, generic_address(space, address));
+    return find((Attempt){warp, lane, ACCESS_LOAD, size, ANY_POINTER}, space, generic_address(space, address));
 }
 
-unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t address, int size) {
-    return find((Attempt){warp, lane, kind, size}, SPACE_GLOBAL, address);
+// Of a global address that has just been found.
+static bool is_watched_at(const Machine *machine, uint64_t address) {
+    return is_in_window(address) ? address >> 32 == WINDOW_VARIABLES : machine->last_buffer->is_watched;
+}
+
+unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t pointers, uint64_t address, int size,
+                                 bool *is_watched) {
+    unsigned char *bytes = find((Attempt){warp, lane, kind, size, pointers}, SPACE_GLOBAL, address);
+    if (is_watched)
+        *is_watched = is_watched_at(warp->machine, address);
+    return bytes;
 }
 
 static _Noreturn void fault_misaligned(Attempt attempt, uint64_t address) {
     if (!is_in_window(address))
-        fault_near_buffer(attempt, "misaligned address", address);
+        fault_in_global(attempt, "misaligned address", address);
     bool is_shared = address >> 32 == WINDOW_SHARED;
     sim_fault(attempt.warp, attempt.lane, "misaligned address: %s at byte %d of %s", describe(attempt),
               (int32_t)(address - (is_shared ? SHARED_START : 0)), is_shared ? "shared memory" : "a variable");
@@ -178,13 +149,14 @@ static void count_bank_conflicts(const Warp *warp, const Access *access) {
 
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset) {
     FOR_EACH_BIT (lane, access->lanes) {
-        Attempt attempt = {warp, (int)lane, access->kind, access->size};
+        Attempt attempt = {warp, (int)lane, access->kind, access->size, warp->current->pointers};
         uint64_t address = generic_address(access->space, bases[lane] + (uint64_t)offset);
         access->bytes[lane] = find(attempt, access->space, address);
         if (address & (uint64_t)(access->size - 1))
             fault_misaligned(attempt, address);
         access->shared_lanes |= (uint32_t)(address >> 32 == WINDOW_SHARED) << lane;
         access->global_lanes |= (uint32_t)(!is_in_window(address) || address >> 32 == WINDOW_VARIABLES) << lane;
+        access->watched_lanes |= (uint32_t)is_watched_at(warp->machine, address) << lane;
     }
     if (access->global_lanes)
         sim_count_sectors(warp->machine, access);
@@ -196,10 +168,9 @@ void sim_store(Warp *warp, const Access *access, int lane, const void *value, bo
     if (access->shared_lanes >> lane & 1)
         sim_note_write(warp, shared_address(warp, access, (uint32_t)lane), access->size, value,
                        is_strong ? WRITE_STRONG : WRITE_PLAIN);
-    if (access->global_lanes >> lane & 1) {
-        if (warp->machine->sanitizer)
-            sim_check_global_write(warp, lane, access->bytes[lane], access->size, value);
+    if (access->watched_lanes >> lane & 1)
+        sim_check_global(warp, lane, access->bytes[lane], access->size, value);
+    if (access->global_lanes >> lane & 1)
         warp->machine->changes += memcmp(access->bytes[lane], value, (size_t)access->size) != 0;
-    }
     memcpy(access->bytes[lane], value, (size_t)access->size);
 }

@@ -12,18 +12,28 @@ typedef struct Access {
     Space space;
     int size; // bytes a lane; a power of two
     uint32_t lanes;
-    uint32_t shared_lanes, global_lanes;
+    uint32_t shared_lanes, global_lanes, watched_lanes;
     unsigned char *bytes[WARP_SIZE];
 } Access;
+
+// buffers.c
+void sim_set_up_buffers(Machine *machine);
+// The parameters that may point at an address.
+uint64_t sim_pointers_to(const Machine *machine, uint64_t address);
+// Null if no buffer that these pointers may reach holds the bytes.
+const Buffer *sim_find_buffer(const Machine *machine, uint64_t pointers, uint64_t address, int size);
+// For messages: an address in a buffer, such as `element 5 of 'x'`, and one that is out of bounds or misaligned.
+const char *sim_describe_element(const Warp *warp, uint64_t address);
+const char *sim_describe_bad_address(const Machine *machine, uint64_t pointers, uint64_t address, int size);
 
 // memory.c
 // Faults where an address is misaligned or out of bounds. Adds to the counts.
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset);
 // For one lane, with no regard to alignment.
 unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t address, int size);
-unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t address, int size);
-// A global address for a message, such as `element 5 of 'x'`.
-const char *sim_describe_element(const Machine *machine, uint64_t address);
+// The same for an address that comes from these `pointers`. `is_watched` may be null.
+unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t pointers, uint64_t address, int size,
+                                 bool *is_watched);
 void sim_count_sectors(Machine *machine, const Access *access);
 // Checks for races, and writes.
 void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong);
@@ -65,21 +75,19 @@ static inline void locate_operand(Warp *warp, const Instruction *in, AccessKind 
 
 // Others may be waiting on a strong access, or it on them, so the warp gives up its turn.
 static inline void finish_strong_access(Warp *warp, const Instruction *in, const Access *access) {
-    if (access->shared_lanes)
-        sim_order_accesses(warp, in);
+    sim_order_strong_access(warp, in, access->shared_lanes);
     if (access->global_lanes && access->kind != ACCESS_STORE)
         warp->polled = access->bytes[lowest_bit(access->global_lanes)];
     warp->state = WARP_YIELDED;
 }
 
 // races.c. Each records an access to shared memory, and faults if it races with an earlier one.
-typedef enum WriteKind { WRITE_PLAIN, WRITE_STRONG, WRITE_ASYNC } WriteKind;
+typedef enum WriteKind { WRITE_PLAIN, WRITE_STRONG, WRITE_COPY, WRITE_BULK } WriteKind;
 
 size_t sim_cell_bytes(const Machine *machine);
 void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong);
 // Call it before the bytes change. An asynchronous write makes them unreadable until it has landed.
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind);
-void sim_check_bulk_write(const Warp *warp, uint32_t address, int size);
 void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size);
 // An asynchronous read, which makes the bytes unwritable until it is released.
 void sim_note_hold(Warp *warp, uint32_t address, int size);
@@ -87,9 +95,12 @@ void sim_note_release(Warp *warp, uint32_t address, int size);
 
 // queues.c. Adds an access to the lane's open group.
 void sim_enqueue(Warp *warp, QueueKind kind, int lane, uint32_t address, int size);
+void sim_enqueue_global(Warp *warp, QueueKind kind, int lane, const unsigned char *bytes, int size);
 
 // mbarrier.c
 Mbarrier *sim_mbarrier_at(Warp *warp, int lane, Space space, uint64_t address);
 void sim_advance_mbarrier(Warp *warp, Mbarrier *barrier, int arrivals, int bytes_done);
+// At an acquire fence: lands the copies that the warp's relaxed waits have seen complete.
+void sim_land_observed_copies(Warp *warp);
 
 #endif

@@ -99,6 +99,7 @@ static void read_body(Decoder *d, const Function *function) {
         read_statement(d);
     ptx_emit_return(d);
     ptx_close_scope(d);
+    ptx_trace_flow(d, start);
     ptx_share_registers(d, start);
 }
 
@@ -236,8 +237,15 @@ static void spread_constants(Decoder *d) {
 }
 
 const SimKernel *sim_decode(Job *job, const char *ptx, size_t length, const char *entry) {
+    return sim_decode_with_pointers(job, ptx, length, entry, NULL, 0);
+}
+
+const SimKernel *sim_decode_with_pointers(Job *job, const char *ptx, size_t length, const char *entry,
+                                          const int *pointers, int pointer_count) {
     SimKernel *kernel = NEW(job, SimKernel);
     *kernel = (SimKernel){.start = -1, .narrowest_shared_write = 16};
+    for (int i = 0; i < pointer_count; i++)
+        PUSH(job, kernel->pointer_parameters, pointers[i]);
     Decoder *d = NEW(job, Decoder);
     *d = (Decoder){.job = job, .kernel = kernel, .shared_end = SHARED_START, .dynamic_shared_alignment = 16};
     d->lexer = ptx_start_lexer(job, ptx, length);

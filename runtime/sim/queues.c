@@ -1,15 +1,29 @@
 // The groups in which a thread commits its asynchronous operations and waits for them.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/memory.h"
+#include "runtime/sim/global_checks.h"
 
 enum { MAX_PENDING = 1 << 22 };
 
+static void enqueue(Warp *warp, PendingList *list, Pending pending) {
+    Pending *last = list->count ? &list->items[list->count - 1] : NULL;
+    if (last && last->lane == pending.lane && last->group == pending.group &&
+        last->address + last->size == pending.address && last->size + pending.size <= UINT16_MAX) {
+        last->size += pending.size;
+        return;
+    }
+    if (list->count == MAX_PENDING)
+        sim_fault(warp, -1, "more than the limit of %d asynchronous accesses have not been waited for", MAX_PENDING);
+    PUSH(warp->machine->job, *list, pending);
+}
+
 void sim_enqueue(Warp *warp, QueueKind kind, int lane, uint32_t address, int size) {
     Queue *queue = &warp->queues[kind];
-    if (queue->pending.count == MAX_PENDING)
-        sim_fault(warp, -1, "more than the limit of %d asynchronous accesses have not been waited for", MAX_PENDING);
-    PUSH(warp->machine->job, queue->pending,
-         ((Pending){address, queue->committed[lane], (uint8_t)size, (uint8_t)lane}));
+    enqueue(warp, &queue->shared, (Pending){{address}, queue->committed[lane], (uint16_t)size, (uint16_t)lane});
+}
+
+void sim_enqueue_global(Warp *warp, QueueKind kind, int lane, const unsigned char *bytes, int size) {
+    Queue *queue = &warp->queues[kind];
+    enqueue(warp, &queue->global, (Pending){{.bytes = bytes}, queue->committed[lane], (uint16_t)size, (uint16_t)lane});
 }
 
 static void run_commit(Warp *warp, const Instruction *in) {
@@ -17,23 +31,48 @@ static void run_commit(Warp *warp, const Instruction *in) {
         warp->queues[in->variant].committed[lane]++;
 }
 
+static void finish_in_shared(Warp *warp, QueueKind kind, Pending pending) {
+    if (kind == QUEUE_COPY)
+        sim_note_landing(warp, warp->epoch, (uint32_t)pending.address, pending.size);
+    else
+        sim_note_release(warp, (uint32_t)pending.address, pending.size);
+}
+
+static void finish_in_global(Warp *warp, QueueKind kind, Pending pending) {
+    (void)kind;
+    sim_check_global(warp, pending.lane, pending.bytes, pending.size, NULL);
+}
+
 // The offset is the number of groups that may stay unfinished.
+static void finish_groups(Warp *warp, const Instruction *in, PendingList *list, uint32_t *finished,
+                          void (*finish)(Warp *warp, QueueKind kind, Pending pending)) {
+    const uint32_t *committed = warp->queues[in->variant].committed;
+    FOR_EACH_BIT (lane, warp->active)
+        if (committed[lane] - finished[lane] > (uint64_t)in->offset)
+            finished[lane] = committed[lane] - (uint32_t)in->offset;
+    int kept = 0;
+    for (int i = 0; i < list->count; i++) {
+        Pending pending = list->items[i];
+        if (pending.group >= finished[pending.lane])
+            list->items[kept++] = pending;
+        else
+            finish(warp, in->variant, pending);
+    }
+    list->count = kept;
+}
+
+// The bulk stores have read their shared memory, but may not have written anything yet.
+static void run_wait_for_reads(Warp *warp, const Instruction *in) {
+    Queue *queue = &warp->queues[in->variant];
+    finish_groups(warp, in, &queue->shared, queue->finished, finish_in_shared);
+}
+
 static void run_wait(Warp *warp, const Instruction *in) {
     Queue *queue = &warp->queues[in->variant];
-    FOR_EACH_BIT (lane, warp->active)
-        if (queue->committed[lane] - queue->finished[lane] > (uint64_t)in->offset)
-            queue->finished[lane] = queue->committed[lane] - (uint32_t)in->offset;
-    int kept = 0;
-    for (int i = 0; i < queue->pending.count; i++) {
-        Pending pending = queue->pending.items[i];
-        if (pending.group >= queue->finished[pending.lane])
-            queue->pending.items[kept++] = pending;
-        else if (in->variant == QUEUE_COPY)
-            sim_note_landing(warp, warp->epoch, pending.address, pending.size);
-        else
-            sim_note_release(warp, pending.address, pending.size);
-    }
-    queue->pending.count = kept;
+    run_wait_for_reads(warp, in);
+    if (queue->global.count)
+        sim_begin_deed(warp, in->variant == QUEUE_BULK ? DEED_FINISH_WRITE : DEED_FINISH_READ);
+    finish_groups(warp, in, &queue->global, queue->finished_in_global, finish_in_global);
 }
 
 static void run_wait_all(Warp *warp, const Instruction *in) {
@@ -49,6 +88,7 @@ bool ptx_decode_group(Decoder *d, int queue_kind) {
     d->in.run = run;
     d->in.variant = (uint8_t)queue_kind;
     d->in.offset = run == run_wait ? (int64_t)ptx_take_integer(d) : 0;
-    ptx_ignore(d, "read");
+    if (queue_kind == QUEUE_BULK && run == run_wait && ptx_take(d, "read"))
+        d->in.run = run_wait_for_reads;
     return true;
 }

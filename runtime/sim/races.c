@@ -8,12 +8,12 @@ struct Cell {
     uint32_t writers, write_epoch; // several warps only if they wrote one value, or wrote strongly
     uint32_t readers, read_epoch;
     uint32_t older_readers, older_epoch;
-    int write_line, read_line; // of the PTX, for the latest of each
-    uint32_t fences_needed;    // the program's count of proxy fences from which it may be held
-    uint32_t fences_to_refill; // and from which a bulk copy may write it
-    uint32_t holds;            // unfinished reads
-    uint16_t copies;           // unfinished writes
+    int write_line, read_line;    // of the PTX, for the latest of each
+    uint32_t loaders, load_epoch; // warps whose ordinary loads a bulk copy must be fenced from
+    uint32_t holds;               // unfinished reads
+    uint16_t copies;              // unfinished writes
     bool is_strong, has_plain_reader;
+    bool is_ordinary; // written through the generic proxy
 };
 
 size_t sim_cell_bytes(const Machine *machine) {
@@ -41,7 +41,7 @@ static _Noreturn void report_rival(const Warp *warp, const Cell *cell, const cha
 }
 
 static inline void check_read(const Warp *warp, Cell *cell, bool is_strong) {
-    if (!cell->write_line && warp->machine->sanitizer)
+    if (!cell->write_line && warp->machine->launch->sanitize)
         sim_fault(warp, -1, "uninitialised memory: byte %td of shared memory is read before anything has written it",
                   (cell - warp->program->cells) << warp->machine->cell_shift);
     cell->read_line = warp->current->ptx_line;
@@ -70,12 +70,36 @@ static void record_write(const Warp *warp, uint32_t epoch, Cell *cell) {
     cell->write_epoch = epoch;
 }
 
+// Earlier loads are forgotten once they are fenced, or once the same warp loads again.
+static inline void record_load(const Warp *warp, Cell *cell) {
+    uint32_t own = 1u << warp->index;
+    if (cell->load_epoch != warp->epoch) {
+        cell->loaders = unfenced_warps(warp, PROXY_SHARED, cell->loaders & ~own, cell->load_epoch);
+        if (!cell->loaders || warp->epoch < cell->load_epoch)
+            cell->load_epoch = warp->epoch;
+    }
+    cell->loaders |= own;
+}
+
 void sim_note_read(Warp *warp, uint32_t address, int size, bool is_strong) {
     FOR_EACH_CELL (cell, warp, address, size) {
         check_read(warp, cell, is_strong);
         record_read(warp, cell, is_strong);
-        cell->fences_to_refill = warp->program->proxy_fences + 1;
+        record_load(warp, cell);
     }
+}
+
+// Where several wrote the same value, it is enough that one of those writes is fenced.
+static inline bool lacks_fence_after_write(const Warp *warp, const Cell *cell) {
+    return cell->is_ordinary && cell->writers &&
+           unfenced_warps(warp, PROXY_SHARED, cell->writers, cell->write_epoch) == cell->writers;
+}
+
+static void check_bulk_write(const Warp *warp, const Cell *cell) {
+    if (unfenced_warps(warp, PROXY_SHARED, cell->loaders, cell->load_epoch))
+        report(warp, cell, "written", "by a bulk copy after an ordinary load, with no fence.proxy.async between");
+    if (lacks_fence_after_write(warp, cell))
+        report(warp, cell, "written", "by a bulk copy after an ordinary store, with no fence.proxy.async between");
 }
 
 static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_writers, WriteKind kind) {
@@ -90,6 +114,8 @@ static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_write
         rival_readers |= unordered_warps(warp, cell->readers, cell->read_epoch);
     if (rival_readers)
         report_rival(warp, cell, "written", rival_readers, false);
+    if (kind == WRITE_BULK)
+        check_bulk_write(warp, cell);
 }
 
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind) {
@@ -105,24 +131,18 @@ void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, W
             bool follows_plain =
                 !cell->is_strong && (cell->writers >> warp->index & 1) && cell->write_epoch == warp->epoch;
             cell->writers = kind == WRITE_STRONG && cell->is_strong ? cell->writers : 0;
-            cell->readers = cell->older_readers = 0;
+            cell->readers = cell->older_readers = cell->loaders = 0;
             cell->write_line = warp->current->ptx_line;
             cell->is_strong = kind == WRITE_STRONG && !follows_plain;
-            cell->fences_needed = kind == WRITE_ASYNC ? 0 : warp->program->proxy_fences + 1;
+            cell->is_ordinary = kind == WRITE_PLAIN || kind == WRITE_STRONG;
         }
-        if (kind != WRITE_ASYNC)
+        if (kind == WRITE_PLAIN || kind == WRITE_STRONG)
             record_write(warp, warp->epoch, cell);
         else if (++cell->copies == UINT16_MAX)
             report(warp, cell, "written", "by asynchronous copies again and again with no wait");
         before += width;
         after += width;
     }
-}
-
-void sim_check_bulk_write(const Warp *warp, uint32_t address, int size) {
-    FOR_EACH_CELL (cell, warp, address, size)
-        if (cell->fences_to_refill > warp->program->proxy_fences)
-            report(warp, cell, "written", "by a bulk copy after an ordinary load, with no fence.proxy.async between");
 }
 
 void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int size) {
@@ -137,7 +157,7 @@ void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int 
 void sim_note_hold(Warp *warp, uint32_t address, int size) {
     FOR_EACH_CELL (cell, warp, address, size) {
         check_read(warp, cell, false);
-        if (cell->fences_needed > warp->program->proxy_fences)
+        if (lacks_fence_after_write(warp, cell))
             report(warp, cell, "read",
                    "by wgmma or a bulk store after an ordinary store, with no fence.proxy.async between");
         cell->holds++;

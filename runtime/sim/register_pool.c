@@ -23,6 +23,7 @@ static void run_set_registers(Warp *warp, const Instruction *in) {
         spare -= warp->program->warps[i].extra_registers;
     if (rise <= spare) {
         warp->extra_registers += rise;
+        sim_check_warpgroup_step(warp, in);
     } else {
         sim_jump(warp, warp->pc - 1);
         warp->state = WARP_YIELDED;

@@ -2,7 +2,7 @@
 #include <fenv.h>
 #include <inttypes.h>
 
-#include "runtime/sim/sanitizer.h"
+#include "runtime/sim/memory.h"
 
 #define DEFAULT_STEP_LIMIT UINT64_C(1000000000)
 
@@ -53,7 +53,6 @@ static Program *new_program(Machine *machine) {
     Program *program = NEW(job, Program);
     program->shared = job_allocate(job, machine->shared_end, 1);
     program->cells = job_allocate(job, sim_cell_bytes(machine), 1);
-    program->order = machine->sanitizer ? NEW(job, GridOrder) : NULL;
     program->warps = NEW_ARRAY(job, Warp, machine->warp_count);
     for (Warp *warp = program->warps; warp < program->warps + machine->warp_count; warp++) {
         warp->registers = NEW_ARRAY(job, Lanes, register_count);
@@ -67,7 +66,8 @@ static Program *new_program(Machine *machine) {
 static void start_warp(Machine *machine, Program *program, int index) {
     Warp *warp = &program->warps[index];
     uint32_t lanes = (uint32_t)low_mask(min_int(machine->launch->threads - index * WARP_SIZE, WARP_SIZE));
-    Warp before = *warp;
+    Queue queues[QUEUE_KINDS];
+    memcpy(queues, warp->queues, sizeof queues);
     *warp = (Warp){.machine = machine,
                    .program = program,
                    .registers = warp->registers,
@@ -77,11 +77,10 @@ static void start_warp(Machine *machine, Program *program, int index) {
                    .pc = machine->kernel->start,
                    .live = lanes,
                    .running = lanes,
-
                    .register_uses = warp->register_uses};
     for (int i = 0; i < QUEUE_KINDS; i++) {
-        warp->queues[i].pending = before.queues[i].pending;
-        warp->queues[i].pending.count = 0;
+        warp->queues[i].shared = (PendingList){queues[i].shared.items, 0, queues[i].shared.capacity};
+        warp->queues[i].global = (PendingList){queues[i].global.items, 0, queues[i].global.capacity};
     }
     memset(warp->local, 0, warp_local_bytes(machine));
     memset(warp->register_uses, 0, (size_t)machine->kernel->register_count * sizeof(RegisterUse));
@@ -92,6 +91,8 @@ static Program *start_program(Scheduler *s, uint64_t number) {
     const uint32_t *grid = machine->launch->common.grid;
     Program *program = s->unused ? s->unused : new_program(machine);
     s->unused = program->next_unused;
+    Warpgroup warpgroups[COUNT_OF(program->warpgroups)];
+    memcpy(warpgroups, program->warpgroups, sizeof warpgroups);
     *program = (Program){
         .id = {(uint32_t)(number % grid[0]), (uint32_t)(number / grid[0] % grid[1]),
                (uint32_t)(number / grid[0] / grid[1])},
@@ -101,13 +102,15 @@ static Program *start_program(Scheduler *s, uint64_t number) {
         .live_warps = (uint32_t)low_mask(machine->warp_count),
         .shared = program->shared,
         .cells = program->cells,
-        .order = program->order,
+        .suspects = program->suspects,
         .mbarriers = program->mbarriers,
         .bulk_copies = program->bulk_copies,
     };
-    program->mbarriers.count = program->bulk_copies.count = 0;
-    if (program->order)
-        *program->order = (GridOrder){0};
+    program->mbarriers.count = program->bulk_copies.count = program->suspects.count = 0;
+    for (int i = 0; i < COUNT_OF(warpgroups); i++) {
+        program->warpgroups[i].steps = warpgroups[i].steps;
+        program->warpgroups[i].steps.count = 0;
+    }
     memset(program->shared, POISON, machine->shared_end);
     memset(program->cells, 0, sim_cell_bytes(machine));
     for (int i = 0; i < machine->warp_count; i++)
@@ -205,7 +208,7 @@ static _Noreturn void report_spinning(const Scheduler *s) {
     }
     if (warp->polled)
         text_printf(&notes, "; warp %d last polled %s", warp->index,
-                    sim_describe_element(&s->machine, (uintptr_t)warp->polled));
+                    sim_describe_element(warp, (uintptr_t)warp->polled));
     if (s->programs_seated < s->program_count)
         text_printf(&notes, "; %d programs are resident, and %" PRIu64 " cannot start", s->seat_count,
                     s->program_count - s->programs_seated);
@@ -243,7 +246,7 @@ static void check_launch(Job *job, const SimKernel *kernel, const SimLaunch *lau
 }
 
 static Region new_region(Job *job, const char *name, int size) {
-    return (Region){name, job_allocate(job, (size_t)size, 1), (size_t)size};
+    return (Region){name, job_allocate(job, (size_t)size, 1), .size = (size_t)size};
 }
 
 static void set_up_memory(Machine *machine) {
@@ -259,8 +262,7 @@ static void set_up_memory(Machine *machine) {
         memcpy(machine->variables.bytes, kernel->variables.items, machine->variables.size);
     if (machine->launch->cooperative)
         machine->workspace = new_region(machine->job, "the grid barrier's workspace", 8);
-    machine->last_region = &machine->workspace;
-    machine->sanitizer = machine->launch->sanitize ? NEW(machine->job, Sanitizer) : NULL;
+    sim_set_up_buffers(machine);
 }
 
 static void run_launch(Job *job, void *data) {
@@ -300,7 +302,8 @@ void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCoun
                           .launch = launch,
                           .step_limit = launch->common.step_limit ? launch->common.step_limit : DEFAULT_STEP_LIMIT,
                           .warp_count = (launch->threads + WARP_SIZE - 1) / WARP_SIZE,
-                          .printed = {.job = &own}};
+                          .printed = {.job = &own},
+                          .shadow = {.job = &own}};
     // The host may round otherwise, flush subnormals or trap.
     fenv_t host_mode;
     fegetenv(&host_mode);

@@ -11,10 +11,10 @@ typedef struct SimKernel SimKernel;
 typedef struct SimLaunch {
     CpuLaunch common;
     int threads;
-    int shared_bytes; // dynamic shared memory
-    bool cooperative; // all programs are resident, and %envreg1 and %envreg2 locate the grid barrier's workspace
-    const int *element_bytes; // of each region, so that messages can name elements; may be null
-    // Also fault on races in global memory, and on reads of shared memory or of these regions before a write.
+    int shared_bytes;  // dynamic shared memory
+    bool cooperative;  // all programs are resident, and %envreg1 and %envreg2 locate the grid barrier's workspace
+    bool allows_races; // in global memory
+    // Also fault on reads of shared memory or of these regions before a write.
     bool sanitize;
     const Region *uninitialised;
     int uninitialised_count;
@@ -55,6 +55,11 @@ const char *sim_encode_tensor_map(void *encoded, const SimTensorMap *map);
 
 // `entry` may be null where the text has one kernel. Fails with STATUS_INVALID on PTX that it cannot read.
 const SimKernel *sim_decode(Job *job, const char *ptx, size_t length, const char *entry);
+
+// The same where the caller knows which parameters are pointers, by their positions, since PTX need not say. An address
+// that comes from one must then stay in that parameter's regions, or in those of no parameter.
+const SimKernel *sim_decode_with_pointers(Job *job, const char *ptx, size_t length, const char *entry,
+                                          const int *pointers, int pointer_count);
 
 // Adds to `counts`. A fault fills `fault` and fails the job with STATUS_INVALID and a message that gives the cause,
 // the program and the buffer, but no place.

@@ -12,6 +12,7 @@ static const Opcode *const FAMILIES[] = {
 
 typedef struct Meanings {
     const Opcode *on_floats, *otherwise;
+    Flow flow;
 } Meanings;
 
 void ptx_index_opcodes(Decoder *d) {
@@ -20,6 +21,7 @@ void ptx_index_opcodes(Decoder *d) {
             void **slot = table_slot(d->job, &d->opcodes, opcode->name, strlen(opcode->name));
             Meanings *meanings = *slot ? *slot : NEW(d->job, Meanings);
             *(FAMILIES[i] == SIM_FLOAT_OPCODES ? &meanings->on_floats : &meanings->otherwise) = opcode;
+            meanings->flow = ptx_flow_of(opcode->name);
             *slot = meanings;
         }
     }
@@ -142,7 +144,7 @@ static void read_operands(Decoder *d) {
     ptx_expect(&d->lexer, ';');
 }
 
-static const Opcode *find_opcode(const Decoder *d, Token name) {
+static const Opcode *find_opcode(Decoder *d, Token name) {
     const Statement *s = &d->statement;
     const Meanings *meanings = table_get(&d->opcodes, name.text, (size_t)name.length);
     if (!meanings)
@@ -150,6 +152,7 @@ static const Opcode *find_opcode(const Decoder *d, Token name) {
     bool is_float = s->type_count && s->types[0].kind == KIND_FLOAT;
     const Opcode *opcode = is_float && meanings->on_floats ? meanings->on_floats : meanings->otherwise;
     ptx_require(d, opcode);
+    d->in.flow = (uint8_t)meanings->flow;
     return opcode;
 }
 
@@ -157,6 +160,7 @@ Instruction ptx_blank_instruction(const Decoder *d, Handler *run) {
     return (Instruction){.run = run,
                          .guard = ZERO_OPERAND,
                          .width = 1,
+                         .pointers = ANY_POINTER,
                          .ptx_line = d->lexer.taken_line,
                          .file = d->file,
                          .line = d->line,

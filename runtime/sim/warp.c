@@ -115,8 +115,12 @@ static void step(Warp *warp, const Instruction *in) {
     warp->active = warp->running;
     if (in->guard >= 0)
         warp->active &= true_lanes(warp->registers[in->guard]) ^ (in->guard_negated ? ALL_LANES : 0);
+    // A branch depends on its guard even where no lane takes it.
+    warp->used_loads |= warp->active || in->flags & FLAG_JUMPS ? in->used_loads : 0;
     if (!warp->active || (in->gathering && warp->active != warp->live && !gather_lanes(warp, in)))
         return;
+    if (in->flags & FLAG_WARPGROUP)
+        sim_check_warpgroup_step(warp, in);
     if (in->flags & FLAG_NEAR_WGMMA)
         sim_check_wgmma_registers(warp, in);
     in->run(warp, in);
@@ -132,6 +136,7 @@ void sim_run_warp(Warp *warp, int steps) {
         machine->counts.warp_instructions += !(in->flags & FLAG_IMPLIED);
         step(warp, in);
     }
+    cpu_launch_poll(machine->job, &machine->launch->common, &machine->last_polled);
     if (machine->counts.warp_instructions > machine->step_limit)
         sim_fault(warp, -1,
                   "the kernel passed the simulator's step limit of %" PRIu64

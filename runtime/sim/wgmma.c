@@ -4,7 +4,7 @@
 #include "runtime/sim/fragments.h"
 #include "runtime/sim/memory.h"
 
-enum { WARPGROUP_WARPS = 4, CHUNK_BYTES = 16, K_BYTES = 32, A_REGISTERS = 4 };
+enum { CHUNK_BYTES = 16, K_BYTES = 32, A_REGISTERS = 4 };
 
 typedef struct Descriptor {
     uint32_t start, leading_offset, stride_offset, base_offset;
@@ -69,8 +69,6 @@ static void read_shared_operand(Warp *warp, Descriptor descriptor, Type type, bo
 static void run_product(Warp *warp, const Instruction *in) {
     const Product *product = in->detail;
     int b_source = in->width ? in->width : 1;
-    if (warp->active != ALL_LANES || (warp->index | (WARPGROUP_WARPS - 1)) >= warp->machine->warp_count)
-        sim_fault(warp, -1, "wgmma needs a whole warpgroup of 128 threads");
     if (!warp->has_fenced_wgmma)
         sim_fault(warp, -1, "a warp's first wgmma has no wgmma.fence before it");
     Factors factors;
@@ -156,6 +154,7 @@ static void decode_wgmma(Decoder *d, int sources) {
     (void)sources;
     ptx_ignore(d, "sync aligned");
     d->in.gathering = GATHER_WARP;
+    d->in.flags |= FLAG_WARPGROUP;
     if (ptx_take(d, "mma_async"))
         decode_product(d);
     else if (!ptx_decode_group(d, QUEUE_WGMMA))

@@ -126,8 +126,9 @@ class Sanitize(CommandTest):
         words = ["run", path, "total=zeros(i32,1)", "--grid", 1, "--check"]
         self.assertEqual(self.tilec(*words, "--sanitize").stdout, self.tilec(*words).stdout)
 
-    def test_it_is_off_unless_asked_for(self):
-        for stem in ("sum_without_atomics", "unwritten_shared", "wrapped_row"):
+    def test_only_the_costly_checks_must_be_asked_for(self):
+        self.refuses("run", FAULTY / "sum_without_atomics.tile", status=1, saying="race between programs")
+        for stem in ("unwritten_shared", "wrapped_row"):
             self.tilec("run", FAULTY / f"{stem}.tile")
         self.assertIn("out: fp32[4096]", self.tilec("run", ADD, "x=empty(fp32,n)").stdout)
 

@@ -15,7 +15,7 @@ static void try_input(Job *job, Input input) {
     value[0] = buffer;
     for (int i = 0; i < kernel->parameters.count; i++)
         parameters[i] = (void *)value;
-    Region region = {"buffer", buffer, sizeof buffer};
+    Region region = {"buffer", buffer, .size = sizeof buffer};
     SimLaunch launch = {.common = {.grid = {2, 1, 1},
                                    .parameters = parameters,
                                    .parameter_count = kernel->parameters.count,

@@ -96,6 +96,7 @@ static void run(Job *job, void *data) {
     launch.common.parameters = addresses;
     launch.common.regions = buffers;
     launch.common.region_count = MAX_BUFFERS;
+    launch.allows_races = true; // as a GPU does
     sim_run(job, queued->function->kernel, &launch, &(SimCounts){0}, &(SimFault){0});
 }
 
@@ -501,7 +502,7 @@ static Region *find_buffer(CUdeviceptr address) {
 
 static CUdeviceptr allocate(size_t size) {
     Region *buffer = find_buffer(0);
-    *buffer = (Region){"a buffer", aligned_alloc(256, (size_t)round_up((int64_t)size, 256)), size};
+    *buffer = (Region){"a buffer", aligned_alloc(256, (size_t)round_up((int64_t)size, 256)), .size = size};
     stand_in.buffers++;
     return (uintptr_t)buffer->bytes;
 }

@@ -151,7 +151,7 @@ static void compile_and_run(Job *job, void *data) {
         addresses[i] = trial->buffers[i < trial->operand_count ? i : 3];
         parameters[i] = (void *)&addresses[i];
     }
-    Region region = {"buffers", (unsigned char *)trial->buffers, sizeof trial->buffers};
+    Region region = {"buffers", (unsigned char *)trial->buffers, .size = sizeof trial->buffers};
     SimLaunch launch = {.common = {.grid = {ELEMENTS >> trial->tile_bits, 1, 1},
                                    .parameters = parameters,
                                    .parameter_count = trial->operand_count + 1,

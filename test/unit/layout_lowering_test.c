@@ -130,7 +130,7 @@ static void run_kernel(Trial *trial) {
         Array *array = &trial->arrays[i];
         parameters[i] = (void *)&array->bytes;
         regions[i] =
-            (Region){"array", array->bytes, (size_t)array->count * array->copies * dtype_bytes(array->element)};
+            (Region){"array", array->bytes, .size = (size_t)array->count * array->copies * dtype_bytes(array->element)};
     }
     SimLaunch launch = {.common = {.grid = {1, 1, 1},
                                    .parameters = parameters,

@@ -298,7 +298,7 @@ static void launch(Job *job, const Function *function, uint64_t seed, ForeignHoo
         numbers[i] = (int32_t)PICK(&g, NUMBERS) & -function->parameters.items[i].divisor;
         parameters[i] = &numbers[i];
     }
-    Region region = {"table", (unsigned char *)table, sizeof table};
+    Region region = {"table", (unsigned char *)table, .size = sizeof table};
     reference_run(job, function,
                   &(CpuLaunch){.grid = {2, 1, 1},
                                .parameters = parameters,

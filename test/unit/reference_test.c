@@ -31,7 +31,7 @@ static void add_line(void *listener, const char *line) {
 static void run_kernel(Job *job, void *data) {
     Run *run = data;
     int32_t *cells = run->cells;
-    Region region = {"cells", (unsigned char *)cells, sizeof run->cells};
+    Region region = {"cells", (unsigned char *)cells, .size = sizeof run->cells, .parameter = 1};
     run->output.job = job;
     CpuLaunch launch = {.grid = {run->programs, 1, 1},
                         .parameters = (void *[]){(void *)&cells},

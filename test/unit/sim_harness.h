@@ -21,7 +21,7 @@ enum { TRIAL_WORDS = 2048, TRIAL_SHARED_BYTES = 8192 };
 typedef struct Trial {
     const char *globals, *body;
     int threads, programs; // 32 and 1 unless set
-    bool cooperative;
+    bool cooperative, allows_races;
     uint64_t seed, step_limit;
     _Alignas(32) uint32_t words[TRIAL_WORDS];
     unsigned char map[SIM_TENSOR_MAP_BYTES];
@@ -50,7 +50,7 @@ static inline void note_printed(void *listener, const char *line) {
 }
 
 static inline void launch_trial(Job *job, Trial *trial, const char *text, size_t length) {
-    Region region = {"data", (unsigned char *)trial->words, sizeof trial->words};
+    Region region = {"data", (unsigned char *)trial->words, .size = sizeof trial->words, .parameter = 1};
     void *parameters[] = {&region.bytes, trial->map};
     SimLaunch launch = {.common = {.grid = {trial->programs ? (uint32_t)trial->programs : 1, 1, 1},
                                    .parameters = parameters,
@@ -63,8 +63,10 @@ static inline void launch_trial(Job *job, Trial *trial, const char *text, size_t
                                    .listener = trial},
                         .threads = trial->threads ? trial->threads : 32,
                         .shared_bytes = TRIAL_SHARED_BYTES,
-                        .cooperative = trial->cooperative};
-    sim_run(job, sim_decode(job, text, length, NULL), &launch, &trial->counts, &trial->fault);
+                        .cooperative = trial->cooperative,
+                        .allows_races = trial->allows_races};
+    sim_run(job, sim_decode_with_pointers(job, text, length, NULL, (int[]){0}, 1), &launch, &trial->counts,
+            &trial->fault);
 }
 
 static inline void trial_job(Job *job, void *data) {

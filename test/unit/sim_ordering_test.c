@@ -128,7 +128,10 @@ static void check_tiled(int warps, const char *body, const char *words) {
     "@leader mbarrier.arrive.expect_tx.shared::cta.b64 _, " FULL ", 256;"                                              \
     "@leader cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [smem],"                      \
     "[d0, {" #column ", 1, r8, r9}], " FULL ";"
-#define AWAIT(barrier) "{ again: mbarrier.try_wait.parity.shared::cta.b64 p0, " barrier ", 0; @!p0 bra again; }"
+#define AWAIT_AS(order, barrier, parity)                                                                               \
+    "{ again: mbarrier.try_wait.parity" order ".shared::cta.b64 p0, " barrier ", " #parity "; @!p0 bra again; }"
+#define AWAIT(barrier) AWAIT_AS("", barrier, 0)
+#define REFILL LOAD(4) AWAIT_AS("", FULL, 1)
 #define STORE "@leader cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [d0, {4, 0, r8, r9}], [smem];"
 #define STORE_WAIT "cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"
 
@@ -156,23 +159,160 @@ static void bulk_copies(void **state) {
     check_tiled(1, SET_UP "mov.s32 r7, 12; `mov.s32 r7, 8;`" LOAD(r7) AWAIT(FULL), "starts outside");
     // Warp 0 fills a stage twice, and two others use it once.
     check_tiled(3,
-                SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem];" FENCE
-                                                      "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
-                                                      "fill:" LOAD(0) "`" AWAIT(EMPTY) "`" LOAD(4),
+                SET_UP "@first bra fill;" AWAIT(
+                    FULL) "ld.shared.u32 r0, [smem];" FENCE "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
+                          "fill:" LOAD(0) "`" AWAIT(
+                              EMPTY) "`"
+                                     "@leader cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [smem], "
+                                     "[data], 256, " FULL ";"
+                                     "@leader mbarrier.arrive.expect_tx.shared::cta.b64 _, " FULL
+                                     ", 256;" AWAIT_AS("", FULL, 1),
                 "race");
     // The same, but nothing keeps the second copy behind their loads.
     check_tiled(3,
                 SET_UP "@first bra fill;" AWAIT(FULL) "ld.shared.u32 r0, [smem]; `" FENCE "`"
                                                       "mbarrier.arrive.shared::cta.b64 _, " EMPTY "; ret;"
-                                                      "fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
+                                                      "fill:" LOAD(0) AWAIT(EMPTY) REFILL,
                 "after an ordinary load, with no fence.proxy.async");
     // The same, but the users release the stage before they read it.
     check_tiled(3,
                 SET_UP "@first bra fill;" AWAIT(FULL) "`ld.shared.u32 r0, [smem]; mov.pred first, 1;`" FENCE
                                                       "mbarrier.arrive.shared::cta.b64 _, " EMPTY
                                                       "; @!first ld.shared.u32 r0, [smem];"
-                                                      "ret; fill:" LOAD(0) AWAIT(EMPTY) LOAD(4),
+                                                      "ret; fill:" LOAD(0) AWAIT(EMPTY) REFILL,
                 "race");
+}
+
+#define GLOBAL_FENCE "fence.proxy.async.global;"
+#define FULL_WAIT "cp.async.bulk.wait_group 0;"
+#define STAGED SET_UP "st.shared.u32 [slot], 0;" FENCE "bar.sync 0;"
+#define SPIN_UNTIL(count) "spin: ld.acquire.gpu.u32 r0, [data+4096]; setp.lt.u32 p0, r0, " #count "; @p0 bra spin;"
+#define SIGNAL "@leader red.release.gpu.add.u32 [data+4096], 1;"
+#define SECOND_PROGRAM "setp.eq.u32 p1, program, 1; @p1 bra second;"
+
+static void check_two_programs(const char *body, const char *words) {
+    Trial trial = tiled_trial(body, 1);
+    trial.programs = 2;
+    check_ordering(&trial, words);
+}
+
+// Word 20 lies in every box.
+static void asynchronous_copies_in_global_memory(void **state) {
+    (void)state;
+    check_tiled(1, SET_UP "st.u32 [data+80], 0;" FENCE "`" GLOBAL_FENCE "`" LOAD(0) AWAIT(FULL),
+                "no fence.proxy.async");
+    check_tiled(2, STAGED "st.u32 [data+80], 7; `fence.proxy.async;` bar.sync 0;" STORE STORE_WAIT,
+                "no fence.proxy.async");
+    check_tiled(2, STAGED STORE STORE_WAIT "`" FULL_WAIT "` bar.sync 0; ld.u32 r0, [data+80];",
+                "a .read wait does not cover");
+    check_tiled(2, STAGED STORE STORE_WAIT "`" FULL_WAIT "` bar.sync 0; st.u32 [data+80], 7;",
+                "a .read wait does not cover");
+    check_tiled(2,
+                STAGED STORE STORE_WAIT "bar.sync 0;" FULL_WAIT
+                                        "`bar.sync 0;` ld.u32 r0, [data+80]; st.shared.u32 [slot], r0;",
+                "race");
+    check_tiled(1, SET_UP LOAD(0) "`" AWAIT(FULL) "` st.u32 [data+80], 0;" AWAIT(FULL),
+                "an asynchronous copy that reads it");
+    check_warps(1, COPY "`cp.async.wait_all;` st.u32 [mine], 1; cp.async.wait_all;",
+                "an asynchronous copy that reads it");
+    check_two_programs(SET_UP SECOND_PROGRAM "st.u32 [data+80], 0; `" GLOBAL_FENCE "`" SIGNAL
+                                             "ret; second:" SPIN_UNTIL(1026) LOAD(0) AWAIT(FULL),
+                       "no fence.proxy.async");
+    check_two_programs(SET_UP SECOND_PROGRAM "st.u32 [data+80], 0;" SIGNAL
+                                             "ret; second:" SPIN_UNTIL(1026) "`" GLOBAL_FENCE "`" LOAD(0) AWAIT(FULL),
+                       "no fence.proxy.async");
+    check_two_programs(STAGED SECOND_PROGRAM STORE STORE_WAIT "`" FULL_WAIT "`" SIGNAL
+                                                              "ret; second:" SPIN_UNTIL(1026) "ld.u32 r0, [data+80];",
+                       "a .read wait does not cover");
+}
+
+static void a_proxy_fence_counts_only_between_the_two_accesses(void **state) {
+    (void)state;
+    check_warps(4, FILL "@!first " FENCE "`@first " FENCE "`" PRODUCT WAIT, "no fence.proxy.async");
+    check_warps(4, FENCE FILL "`" FENCE "`" PRODUCT WAIT, "no fence.proxy.async");
+    check_warps(4, FILL GLOBAL_FENCE "`" FENCE "`" PRODUCT WAIT, "no fence.proxy.async");
+    // One warp may fence for all, once their stores are past for it, and if the fence is past for the readers.
+    check_tiled(2, SET_UP "st.shared.u32 [slot], 0; `bar.sync 0;` @first " FENCE "bar.sync 0;" STORE STORE_WAIT,
+                "no fence.proxy.async");
+    check_tiled(2, SET_UP "st.shared.u32 [slot], 0; bar.sync 0; @!first " FENCE "`bar.sync 0;`" STORE STORE_WAIT,
+                "no fence.proxy.async");
+    check_tiled(2, SET_UP "ld.shared.u32 r0, [smem]; @first " FENCE "`" FENCE "` bar.sync 0;" LOAD(0) AWAIT(FULL),
+                "after an ordinary load");
+    check_tiled(2, SET_UP "st.shared.u32 [slot], 0; `" FENCE "` bar.sync 0;" LOAD(0) AWAIT(FULL),
+                "after an ordinary store");
+}
+
+static void atomics_need_each_others_scope(void **state) {
+    (void)state;
+    expect_fault(&(Trial){.body = "red.cta.add.u32 [data], 1;", .programs = 8}, "atomic only within its program");
+    expect_fault(
+        &(Trial){.body = "setp.eq.u32 p0, program, 0; @p0 red.cta.add.u32 [data], 1; @!p0 red.gpu.add.u32 [data], 1;",
+                 .programs = 2},
+        "atomic only within its program");
+    expect_success(&(Trial){.body = "red.cta.add.u32 [data], 1;", .threads = 128});
+    expect_success(&(Trial){.body = "red.sys.add.u32 [data], 1; red.gpu.add.u32 [data], 1;", .programs = 8});
+}
+
+// The second party sleeps until the first is surely done.
+#define NAP "mov.u32 r7, 0; nap: nanosleep.u32 1; add.u32 r7, r7, 1; setp.lt.u32 p2, r7, 200; @p2 bra nap;"
+
+static void a_red_acquires_nothing(void **state) {
+    (void)state;
+    check_two_programs(SECOND_PROGRAM
+                       "st.u32 [data], 0;" SIGNAL "ret; second:" NAP "red.relaxed.gpu.add.u32 [data+4096], 1;"
+                       "`atom.relaxed.gpu.add.u32 r0, [data+4096], 1;` fence.acq_rel.gpu; ld.u32 r1, [data];",
+                       "race between programs");
+    check_warps(
+        2,
+        "@!first bra second; st.shared.u32 [smem], 1; red.release.cta.shared.add.u32 [smem+4], 1; ret; second:" NAP
+        "red.relaxed.cta.shared.add.u32 [smem+4], 1; `atom.relaxed.cta.shared.add.u32 r0, [smem+4], 1;`"
+        "fence.acq_rel.cta; ld.shared.u32 r1, [smem];",
+        "race in shared memory");
+}
+
+static void a_warp_arrives_once_in_a_phase(void **state) {
+    (void)state;
+    check_warps(2,
+                "@first bar.arrive 1, 64; `@!first bar.sync 1, 64; bar.sync 0; @!first bar.arrive 1, 64;` @first "
+                "bar.sync 1, 64; bar.sync 2;",
+                "a second time");
+}
+
+static void a_program_waits_for_its_bulk_loads(void **state) {
+    (void)state;
+    check_tiled(1, SET_UP LOAD(0) "`" AWAIT(FULL) "`", "a program ends before the wait");
+}
+
+#define ARRIVE(order) "@leader mbarrier.arrive" order ".shared::cta.b64 _, " FULL ";"
+
+static void the_life_of_an_mbarrier(void **state) {
+    (void)state;
+    check_tiled(1,
+                SET_UP "`@leader mbarrier.inval.shared::cta.b64 " FULL ";` @leader mbarrier.init.shared::cta.b64 " FULL
+                       ", 1;",
+                "no mbarrier.inval");
+    check_tiled(1, SET_UP ARRIVE("") "`" AWAIT(FULL) "`" ARRIVE(""), "before any wait has seen");
+    check_tiled(2,
+                SET_UP "@first st.shared.u32 [smem], 1; `fence.acq_rel.cta;`" ARRIVE(".relaxed.cta")
+                    AWAIT(FULL) "ld.shared.u32 r0, [smem];",
+                "race");
+    check_tiled(2,
+                SET_UP "@first st.shared.u32 [smem], 1;" ARRIVE("")
+                    AWAIT_AS(".relaxed.cta", FULL, 0) "`fence.acq_rel.cta;` ld.shared.u32 r0, [smem];",
+                "race");
+    check_tiled(1, SET_UP LOAD(0) AWAIT_AS(".relaxed.cta", FULL, 0) "`fence.acq_rel.cta;` ld.shared.u32 r0, [smem];",
+                "before the wait");
+}
+
+static void aligned_instructions_bind_all_who_take_part(void **state) {
+    (void)state;
+    check_warps(4, "`mov.pred first, 1;` @first wgmma.fence.sync.aligned;", "divergent warpgroup");
+    check_warps(4, "`mov.pred first, 1;` @first setmaxnreg.dec.sync.aligned.u32 40;", "divergent warpgroup");
+    check_warps(4, "`mov.pred first, 1;` @first wgmma.fence.sync.aligned; @!first wgmma.fence.sync.aligned;",
+                "divergent warpgroup");
+    check_warps(2, "`mov.pred first, 1;` @first bar.sync 0; @!first bar.sync 0;", "is .aligned");
+    expect_success(&(Trial){.body = "setp.lt.u32 p0, warp, 4; @p0 wgmma.fence.sync.aligned;", .threads = 256});
+    expect_fault(&(Trial){.body = "setmaxnreg.dec.sync.aligned.u32 40;", .threads = 160}, "a whole warpgroup");
 }
 
 static void the_register_budget(void **state) {
@@ -183,19 +323,17 @@ static void the_register_budget(void **state) {
                 "deadlock");
 }
 
-#define SPIN_UNTIL(count) "spin: ld.acquire.gpu.u32 r0, [data]; setp.lt.u32 p0, r0, " #count "; @p0 bra spin;"
-
 static void deadlocks(void **state) {
     (void)state;
-    check_warps(2, "`@!first bar.sync 1, 64;` @first bar.sync 1, 64; bar.sync 2;", "deadlock");
+    check_warps(2, "`@!first barrier.sync 1, 64;` @first barrier.sync 1, 64; bar.sync 2;", "deadlock");
     check_warps(1, "`ret;` forever: add.u32 r0, t, 1; bra forever;", "deadlock");
     check_warps(1, "`bra joined;` @leader bra joined; bar.sync 0; ret; joined: bar.sync 0;", "divergent barrier");
     expect_success(&(Trial){.body = "nap: nanosleep.u32 9; mov.u64 d0, %globaltimer; setp.lt.u64 p0, d0, 9999;"
                                     "mov.u64 d0, 0; @p0 bra nap;"});
-    Trial meeting = {.body = "@leader red.add.u32 [data], 1;" SPIN_UNTIL(17), .programs = 17, .threads = 64};
+    Trial meeting = {.body = SIGNAL SPIN_UNTIL(17), .programs = 17, .threads = 64};
     expect_fault(&meeting, "16 programs are resident, and 1 cannot start");
     meeting.cooperative = true;
-    meeting.words[0] = 0;
+    meeting.words[1024] = 0;
     expect_success(&meeting);
     expect_fault(&(Trial){.body = "count: add.u32 r0, r0, 1; bra count;", .step_limit = 99999}, "step limit of 99999");
 }
@@ -216,7 +354,7 @@ static void the_seed_decides_the_order(void **state) {
     (void)state;
     uint32_t winners = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        Trial one = {.body = "st.u32 [data], program;", .programs = 8, .seed = seed}, again = one;
+        Trial one = {.body = "st.u32 [data], program;", .programs = 8, .allows_races = true, .seed = seed}, again = one;
         expect_success(&one);
         expect_success(&again);
         assert_int_equal(one.words[0], again.words[0]);
@@ -233,6 +371,14 @@ int main(void) {
         cmocka_unit_test(warpgroup_products),
         cmocka_unit_test(boxes_are_swizzled_filled_and_clipped),
         cmocka_unit_test(bulk_copies),
+        cmocka_unit_test(asynchronous_copies_in_global_memory),
+        cmocka_unit_test(a_proxy_fence_counts_only_between_the_two_accesses),
+        cmocka_unit_test(atomics_need_each_others_scope),
+        cmocka_unit_test(a_red_acquires_nothing),
+        cmocka_unit_test(a_warp_arrives_once_in_a_phase),
+        cmocka_unit_test(a_program_waits_for_its_bulk_loads),
+        cmocka_unit_test(the_life_of_an_mbarrier),
+        cmocka_unit_test(aligned_instructions_bind_all_who_take_part),
         cmocka_unit_test(the_register_budget),
         cmocka_unit_test(deadlocks),
         cmocka_unit_test(a_spin_lock_is_fair_enough),
