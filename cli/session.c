@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -58,9 +59,30 @@ void say_once(Session *session, const char *message) {
     *slot = session;
 }
 
+static void print_if_new(Job *store, void *note) {
+    static Table printed;
+    void **slot = table_slot(store, &printed, note, strlen(note));
+    if (!*slot)
+        fprintf(stderr, "%s\n", (const char *)note);
+    *slot = store;
+}
+
+// The tuner's threads give notes too, so the session's job cannot hold them.
+static void print_note_once(const char *note) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static Job store;
+    pthread_mutex_lock(&lock);
+    job_run(&store, print_if_new, (void *)note);
+    pthread_mutex_unlock(&lock);
+}
+
 static void log_note(void *host, tilec_log_level level, const char *message) {
     const Session *session = host;
-    if (level == TILEC_LOG_NOTE && !session->is_quiet)
+    if (level != TILEC_LOG_NOTE || session->is_quiet)
+        return;
+    if (session->says_notes_once)
+        print_note_once(message);
+    else
         fprintf(stderr, "%s\n", message);
 }
 

@@ -643,10 +643,12 @@ typedef struct tilec_binary_options {
     int threads, shared_bytes;
 } tilec_binary_options;
 
-// Loads PTX or a cubin on a GPU. Nothing checks that its parameters are those that it is later given.
+// Loads PTX or a cubin on a GPU. With `like`, one whose parameters are not that variant's is refused.
 TILEC_API tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t size,
                                          const tilec_binary_options *options, tilec_binary **binary);
 TILEC_API void tilec_binary_release(tilec_binary *binary);
+// The bytes of each parameter, and their number. Null under a driver before release 550, which cannot tell.
+TILEC_API const int *tilec_binary_parameters(const tilec_binary *binary, int *count);
 // `parameters` are as for cuLaunchKernel.
 TILEC_API tilec_error *tilec_binary_launch(tilec_binary *binary, void **parameters, tilec_grid grid, void *stream);
 

@@ -14,11 +14,41 @@ typedef struct Loading {
     GpuImage image;
     const char *symbol;
     GpuShape shape;
+    const GpuKernel *like; // may be null
 } Loading;
+
+typedef LIST(int) Sizes;
+
+// The driver refuses the index after the last.
+static Sizes parameter_sizes(Job *job, const GpuKernel *kernel) {
+    Sizes sizes = {0};
+    size_t offset = 0, size = 0;
+    while (kernel->gpu->driver->FuncGetParamInfo(kernel->function, (size_t)sizes.count, &offset, &size) == CUDA_SUCCESS)
+        PUSH(job, sizes, (int)size);
+    return sizes;
+}
+
+// A launch reads a value of the right size for each of the code's parameters, whatever it was given.
+static void measure_parameters(Job *store, void *data) {
+    const Loading *loading = data;
+    Sizes own = parameter_sizes(store, loading->binary->kernel);
+    loading->binary->parameter_bytes = own.count ? own.items : NEW(store, int);
+    loading->binary->parameter_count = own.count;
+    Sizes theirs = loading->like ? parameter_sizes(store, loading->like) : own;
+    if (own.count != theirs.count)
+        job_fail(store, STATUS_INVALID, "`%s` takes %d parameters, but the code that it stands in for takes %d",
+                 loading->symbol, own.count, theirs.count);
+    for (int i = 0; i < own.count; i++)
+        if (own.items[i] != theirs.items[i])
+            job_fail(store, STATUS_INVALID, "parameter %d of `%s` has %d bytes, but %d in the code that it stands in for",
+                     i + 1, loading->symbol, own.items[i], theirs.items[i]);
+}
 
 static void load_into_store(Job *store, void *data) {
     Loading *loading = data;
     loading->binary->kernel = gpu_load(store, loading->gpu, loading->image, loading->symbol, loading->shape);
+    if (loading->gpu->driver->FuncGetParamInfo)
+        gpu_run(store, loading->gpu, measure_parameters, loading);
 }
 
 // The driver takes no size, so it would read past the end of a file that was cut short.
@@ -35,13 +65,14 @@ static bool is_whole_cubin(Bytes image) {
 static void load(Job *job, void *data) {
     Loading *loading = data;
     Bytes given = {job_copy(job, loading->given.data, loading->given.size), loading->given.size};
-    Assembler assembler = assembler_require(job, loading->gpu, loading->gpu->sm);
-    if (strncmp(given.data, ELFMAG, SELFMAG) != 0)
+    if (strncmp(given.data, ELFMAG, SELFMAG) != 0) {
+        Assembler assembler = assembler_require(job, loading->gpu, loading->gpu->sm);
         loading->image = (GpuImage){assembler_run(job, &assembler, given).cubin, given};
-    else if (is_whole_cubin(given))
+    } else if (is_whole_cubin(given)) {
         loading->image.cubin = given;
-    else
+    } else {
         job_fail(job, STATUS_INVALID, "the cubin is cut short");
+    }
     job_run_in(job, &loading->binary->store, load_into_store, loading);
 }
 
@@ -56,6 +87,7 @@ tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t s
         return error_format(TILEC_UNAVAILABLE, "PTX and cubins from outside need a GPU");
     Loading loading = {.gpu = device->gpu, .given = {image, size}};
     if (own.like) {
+        loading.like = own.like->code->settings.device == device ? own.like->code->loaded : NULL;
         loading.symbol = own.like->info.symbol;
         loading.shape = code_gpu_shape(own.like->code, &own.like->code->binary);
         loading.shape.least_registers = 0; // other code may share them out differently
@@ -78,6 +110,11 @@ void tilec_binary_release(tilec_binary *binary) {
     if (binary)
         job_release(&binary->store);
     free(binary);
+}
+
+const int *tilec_binary_parameters(const tilec_binary *binary, int *count) {
+    *count = binary->parameter_count;
+    return binary->parameter_bytes;
 }
 
 tilec_error *tilec_binary_launch(tilec_binary *binary, void **parameters, tilec_grid grid, void *stream) {

@@ -40,6 +40,8 @@ struct tilec_device {
 struct tilec_binary {
     Job store;
     GpuKernel *kernel;
+    const int *parameter_bytes; // null where the driver cannot tell
+    int parameter_count;
 };
 
 void devices_close(tilec_context *context);

@@ -163,7 +163,7 @@ void run_comparison(Session *session) {
         comparison.label_width =
             max_int(comparison.label_width, (int)strlen(sweep_label(job, &comparison.sweep, point)));
     session_announce_device(session);
-    session->is_quiet = true;
+    session->says_notes_once = true;
     run_points(job, &comparison);
     table_print_ending(job, comparison.results);
     metrics_write(session, comparison.results);

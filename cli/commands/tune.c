@@ -108,7 +108,7 @@ static void tune(Session *session) {
         job_fail(job, STATUS_UNAVAILABLE, "cannot time without a GPU, and so cannot tune: the device is the %s",
                  device->name);
     Plan plan = read_plan(session);
-    session->is_quiet = true;
+    session->says_notes_once = true;
     int count = plan.model ? plan.sweep.point_count : plan.suite.count;
     if (shard.index > count)
         say("note: --shard %ld/%ld has nothing to tune, since the whole has only %d", shard.index, shard.count, count);

@@ -60,6 +60,7 @@ static void start(void) {
     if (code != CUDA_SUCCESS)
         snprintf(problem, sizeof problem, "the NVIDIA driver did not start: %s (%s)",
                  describe(driver.GetErrorString, code), describe(driver.GetErrorName, code));
+    *(void **)&driver.FuncGetParamInfo = dlsym(library, "cuFuncGetParamInfo");
     find_path();
 }
 

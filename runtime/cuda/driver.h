@@ -12,6 +12,8 @@ typedef struct Driver {
 #define DRIVER_CALL(name, version) PFN_cu##name##_v##version name;
 #include "runtime/cuda/driver.def"
 #undef DRIVER_CALL
+    // Null before release 550.
+    CUresult (*FuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
     int version;         // 13000 for CUDA 13.0
     char path[PATH_MAX]; // of the library's file, such as /usr/lib/libcuda.so.580.65.06
 } Driver;

@@ -114,6 +114,9 @@ class Providers(OnStandIn):
         rivals = ["same.ptx", "edited.ptx", "same.ir", "add.ptx(x,x,out,n,symbol=add,threads=128,grid=1)"]
         [row] = self.bench(*DOUBLE, *[f"--against={rival}" for rival in rivals], status=1)
         self.assertEqual([each["status"] for each in row.values()], ["ok", "ok", "wrong", "ok", "ok"])
+        for values, saying in [("x,x,out", "takes 4 parameters, but was given 3"), ("x,x,out,x", "has 4 bytes")]:
+            self.refuses("bench", *DOUBLE, f"--against=add.ptx({values},symbol=add,threads=128)", saying=saying)
+        self.refuses("bench", *DOUBLE, "--against=add.ptx(symbol=add)", status=1, saying="stands in for takes 3")
         (self.folder / "short.cubin").write_bytes(b"\x7fELF" + bytes(20))
         self.assertIn("cut short", self.tilec("bench", *DOUBLE, "--against", "short.cubin", status=1).stderr)
 

@@ -357,6 +357,11 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
          if (!strstr(module->ptx, name) || job_run(&module->job, decode, module)) result = CUDA_ERROR_NOT_FOUND);
 }
 
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
+    CALL(NEEDS_CONTEXT, *offset = 0; if (index < (size_t)function->argument_count) *size = (size_t)function->argument_bytes[index];
+         else result = CUDA_ERROR_INVALID_VALUE);
+}
+
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
     CALL(USUAL, if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) function->shared_limit = value);
 }
