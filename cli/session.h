@@ -11,8 +11,8 @@
 typedef struct Session {
     Job *job;
     const Options *options;
-    Trace *trace;  // null without --trace
-    bool is_quiet; // drops the compiler's notes, while a compile is repeated
+    Trace *trace;         // null without --trace
+    bool is_quiet;        // drops the compiler's notes, while a compile is repeated
     bool says_notes_once; // for a command that compiles a kernel many times
     tilec_context *context;
     tilec_device *device;

@@ -40,8 +40,9 @@ static void measure_parameters(Job *store, void *data) {
                  loading->symbol, own.count, theirs.count);
     for (int i = 0; i < own.count; i++)
         if (own.items[i] != theirs.items[i])
-            job_fail(store, STATUS_INVALID, "parameter %d of `%s` has %d bytes, but %d in the code that it stands in for",
-                     i + 1, loading->symbol, own.items[i], theirs.items[i]);
+            job_fail(store, STATUS_INVALID,
+                     "parameter %d of `%s` has %d bytes, but %d in the code that it stands in for", i + 1,
+                     loading->symbol, own.items[i], theirs.items[i]);
 }
 
 static void load_into_store(Job *store, void *data) {

@@ -76,8 +76,8 @@ static void read_arguments(Contest *contest, Step *step, const StepText *text, S
     int count = 0;
     const int *bytes = tilec_binary_parameters(code->binary, &count);
     if (bytes && count != values.count)
-        job_fail(job, STATUS_USAGE, "the kernel of %s takes %d parameters, but was given %d values", text->callee, count,
-                 values.count);
+        job_fail(job, STATUS_USAGE, "the kernel of %s takes %d parameters, but was given %d values", text->callee,
+                 count, values.count);
     for (int i = 0; i < values.count; i++)
         PUSH(job, code->parameters, read_argument(contest, step, text, values.items[i], bytes ? bytes[i] : 0));
     void *zeros = job_allocate(job, MOST_PARAMETER_BYTES, 1);

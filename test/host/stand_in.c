@@ -358,7 +358,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 }
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
-    CALL(NEEDS_CONTEXT, *offset = 0; if (index < (size_t)function->argument_count) *size = (size_t)function->argument_bytes[index];
+    CALL(NEEDS_CONTEXT, *offset = 0;
+         if (index < (size_t)function->argument_count) *size = (size_t)function->argument_bytes[index];
          else result = CUDA_ERROR_INVALID_VALUE);
 }
 

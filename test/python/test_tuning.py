@@ -132,6 +132,11 @@ class Tuning(unittest.TestCase):
         self.tuned([1 << bit for bit in range(12)], prune_configs_by=pruning)[(1,)](self.total, 5)
         self.assertEqual(self.timed, [1, 2])
 
+    def test_configurations_hash_apart(self):
+        """Else a dict of their timings would take quadratic time."""
+        self.assertEqual(len(set(map(hash, configs(*range(100))))), 100)
+        self.assertEqual(len(set(configs([1], [1], [2]))), 2)
+
     def test_arguments_are_let_go_at_once(self):
         gc.disable()
         self.addCleanup(gc.enable)

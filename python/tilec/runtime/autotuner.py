@@ -46,7 +46,11 @@ class Config:
         return isinstance(other, Config) and (self.all_kwargs(), self.pre_hook) == (other.all_kwargs(), other.pre_hook)
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.all_kwargs()), self.num_warps, self.num_stages))
+        values = self.all_kwargs()
+        try:
+            return hash(frozenset(values.items()))
+        except TypeError:  # a list among the values
+            return hash(frozenset(values))
 
     def __repr__(self) -> str:
         return ", ".join(f"{name}: {value}" for name, value in self.all_kwargs().items())
