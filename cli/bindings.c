@@ -157,3 +157,8 @@ Value bindings_evaluate(Bindings *bindings, const char *label, const char *text)
     Scope scope = make_scope(bindings, label);
     return value_of_expression(&scope, text);
 }
+
+int bindings_count(Bindings *bindings, const char *keyword, const char *text) {
+    Scope scope = make_scope(bindings, job_format(bindings->job, "%s=", keyword));
+    return value_of_count(&scope, keyword, text);
+}

@@ -7,14 +7,6 @@
 
 enum { MAX_SETTLING_COMPILES = 4, DEPENDENT_LAUNCH_SM = 90 };
 
-static int default_count(Launch *launch, const tilec_launch_default *given) {
-    Value value = bindings_evaluate(&launch->bindings, job_format(launch->job, "%s=", given->keyword), given->value);
-    if (value.kind != VALUE_INTEGER || value.integer < 1 || value.integer > INT32_MAX)
-        job_fail(launch->job, STATUS_INVALID, "%s of @tilec.launch must be a positive integer, not %s", given->keyword,
-                 given->value);
-    return (int)value.integer;
-}
-
 static void apply_default(Launch *launch, const tilec_launch_default *given) {
     enum { GRID, FLOPS, BYTES, SCRATCH, NUM_WARPS, NUM_STAGES, ARGS, SMALL };
     static const char *const keywords[] = {"grid",       "flops", "bytes", "scratch", "num_warps",
@@ -33,9 +25,9 @@ static void apply_default(Launch *launch, const tilec_launch_default *given) {
     else if (keyword == SCRATCH && !launch->scratch)
         launch->scratch = given->value;
     else if (keyword == NUM_WARPS && !request->num_warps)
-        request->num_warps = default_count(launch, given);
+        request->num_warps = bindings_count(&launch->bindings, given->keyword, given->value);
     else if (keyword == NUM_STAGES && !request->num_stages)
-        request->num_stages = default_count(launch, given);
+        request->num_stages = bindings_count(&launch->bindings, given->keyword, given->value);
     else if (keyword == ARGS)
         bindings_set(&launch->bindings, given->name, given->value);
 }

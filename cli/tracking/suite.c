@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/files.h"
+#include "cli/sizes.h"
 
 struct SuiteSource {
     Session *session;
@@ -143,6 +144,8 @@ static void add_item(SuiteReader *reader, const SuiteItem *item) {
     for (int i = 0; i < item->includes.count; i++)
         PUSH(reader->job, reader->includes, path_join(reader->job, reader->folder, item->includes.items[i]));
     const char *path = find_file(reader, item->file);
+    if (is_folder(path) && item->kernel)
+        say("note: in %s, \"kernel\" has no effect on the folder %s", reader->path, item->file);
     if (is_folder(path))
         add_folder(reader, item->file, path);
     else if (item->is_bare)
@@ -204,10 +207,15 @@ Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_
     take_count(launch, item->sm, OPTION_ARCH, &launch->request.sm);
     if (item->grid)
         launch->grid = item->grid;
-    for (int i = 0; i < item->arguments.count; i++)
+    Strings names = {0};
+    for (int i = 0; i < item->arguments.count; i++) {
         bindings_set(&launch->bindings, item->arguments.items[i].name, item->arguments.items[i].value);
-    for (int i = 0; i < item->arguments.count; i++)
-        launch_require_name(launch, item->arguments.items[i].name);
+        PUSH(job, names, item->arguments.items[i].name);
+    }
+    for (int i = 0; i < names.count; i++)
+        launch_require_name(launch, names.items[i]);
+    if (device)
+        launch_choose_sizes(launch, names, false);
     launch->request.flags |= item->flags;
     if (lacks_a_parameter(launch))
         launch->request.flags &= ~(unsigned)TILEC_COMPLETED;
