@@ -147,7 +147,9 @@ static PyObject *tune(PyObject *module, PyObject *args) {
         return NULL;
     int count = (int)PyTuple_Size(candidates);
     tilec_prepared_candidate *prepared = PyMem_Calloc((size_t)count, sizeof *prepared);
-    hooks.trials = prepared ? PyList_New(0) : PyErr_NoMemory();
+    if (!prepared)
+        return PyErr_NoMemory();
+    hooks.trials = PyList_New(0);
     if (hooks.trials && read_candidates(candidates, prepared)) {
         unsigned records = key ? TILEC_TUNE_RECORD_CHOICE : TILEC_TUNE_WITHOUT_RECORDS;
         tilec_tuning_options options = {.size = sizeof options,

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib.util
 import io
 import os
 import subprocess
@@ -200,6 +201,41 @@ class Checking(unittest.TestCase):
     def test_a_configuration_that_is_faulty_raises(self):
         kernel = tilec.autotune(configs(4, 5), [], do_bench=times(1))(scale)
         self.assertRaisesRegex(tilec.CompilationError, "power of (two|2)", kernel[(1,)], self.x, self.out, None, 2)
+
+
+SWITCHED = """
+    import tilec
+    tilec.replace_triton()
+    import numpy as np
+    import triton
+    import triton.language as tl
+
+    @triton.jit
+    def bump(x, BLOCK: tl.constexpr):
+        tl.store(x, tl.load(x) + 1)
+
+    class OwnTimer(triton.runtime.Autotuner):
+        def _bench(self, *args, config, **kwargs):
+            self.do_bench = lambda call, quantiles: call() or [-config.kwargs["BLOCK"]] * 3
+            return super()._bench(*args, config=config, **kwargs)
+
+    configs = [triton.Config({"BLOCK": block}) for block in range(8)]
+    pruning = dict(early_config_prune=lambda configs, named, **_: configs[:4], perf_model=lambda **_: 0, top_k=0.5)
+    subclassed = OwnTimer(bump, bump.arg_names, configs, [], None, None)
+    assigned = triton.autotune(configs, [], prune_configs_by=pruning)(bump)
+    assigned.do_bench = lambda call, quantiles: call() or [1, 1, 1]
+    for kernel in (subclassed, assigned):
+        x = np.zeros(1, np.int32)
+        kernel[(1,)](x)
+        print(x[0], kernel.best_config.kwargs["BLOCK"], [timing[0] for timing in kernel.configs_timings.values()][-2:])
+"""
+
+
+class Switched(unittest.TestCase):
+    @unittest.skipUnless(importlib.util.find_spec("triton"), "triton is not installed")
+    def test_tritons_tuner_keeps_a_programs_own_timer_and_its_data(self):
+        printed = fixtures.python(fixtures.write("switched.py", SWITCHED)).stdout
+        self.assertEqual(printed.splitlines(), ["1 7 [-6, -7]", "1 0 [1, 1]"])
 
 
 class Testing(unittest.TestCase):

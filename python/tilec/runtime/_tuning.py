@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from math import inf
 from typing import Any, NamedTuple
 
@@ -31,10 +32,12 @@ class _Trial(NamedTuple):
         )
 
 
-def pruned(tuner: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+@contextmanager
+def arguments_shown(tuner: Any, args: Sequence[Any]) -> Iterator[None]:
+    """Pruning rules and subclasses find the positional arguments in `nargs`."""
     tuner.nargs = dict(zip(tuner.arg_names, args))
     try:
-        return list(tuner.prune_configs(kwargs))
+        yield
     finally:
         tuner.nargs = {}
 
@@ -51,17 +54,26 @@ class Tuning:
     ) -> None:
         self.tuner, self.args, self.kwargs, self.named, self.key = tuner, args, kwargs, named, key
         self.name: str = tuner.base_fn.__name__
-        self.configs = pruned(tuner, args, kwargs)
+        self.configs: list[Any] = []
         self.has_launched = self.is_recalled = False
-        self.host_timings: dict[int, Any] = {}  # by index, as `do_bench` gave them
-        for config in self.configs:
-            if conflicts := sorted(config.kwargs.keys() & named.keys()):
-                raise ValueError(f"{', '.join(conflicts)} cannot be both passed and tuned")
+        self.host_timings: dict[int, Any] = {}  # by index, as the program's own timer gave them
+        # A program may set the attribute that stands for the option, or override the method that times.
+        self.do_bench = vars(tuner).get("do_bench") or tuner._do_bench
+        method = getattr(tuner, "_bench", None)
+        self.overrides_bench = bool(method) and getattr(method, "__module__", None) != "triton.runtime.autotuner"
 
     def choose(self) -> Any:
-        if self.kwargs.get("warmup"):  # which may have no real arrays
-            return self._first_usable()
+        with arguments_shown(self.tuner, self.args):
+            self.configs = list(self.tuner.prune_configs(self.kwargs))
+            for config in self.configs:
+                if conflicts := sorted(config.kwargs.keys() & self.named.keys()):
+                    raise ValueError(f"{', '.join(conflicts)} cannot be both passed and tuned")
+            # A warm-up may have no real arrays.
+            return self._first_usable() if self.kwargs.get("warmup") else self._choose_for_launch()
+
+    def _choose_for_launch(self) -> Any:
         tuner, start = self.tuner, time.perf_counter()
+        tuner.configs_timings = {config: [inf] * 3 for config in self.configs}
         best = self._fastest() if len(self.configs) > 1 else self._first_usable()
         tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
         tuner.cache[self.key] = best
@@ -69,6 +81,9 @@ class Tuning:
         if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1" and not self.is_recalled:
             print(f"tilec tuned {self.name} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
         return best
+
+    def _has_own_timer(self) -> bool:
+        return bool(self.do_bench) or self.overrides_bench
 
     def _warm_up(self, config: Any, warmup: object = True) -> None:
         values = config.all_kwargs()
@@ -92,24 +107,24 @@ class Tuning:
         return self.configs[0]
 
     def _fastest(self) -> Any:
-        offered, usable, rehearsals = self.configs, [], []
-        for config in offered:
+        usable, rehearsals = [], []
+        for config in self.configs:
             rehearsal = _core.Rehearsal()
             if self._is_usable(config, rehearsal):
                 usable.append(config)
                 rehearsals.append(rehearsal)
-            if rehearsal.device == "sim" and not self.tuner._do_bench:
+            if rehearsal.device == "sim" and not self._has_own_timer():
                 return self._first_usable()  # the simulator's speed says nothing of a GPU's
         if not usable:
             return self._first_usable()
-        self.configs, self.tuner.configs_timings = usable, {config: [inf] * 3 for config in offered}
+        self.configs = usable
         trials = self._tune(rehearsals) if all(rehearsal.device for rehearsal in rehearsals) else None
         return self._take(trials) if trials else self._fastest_under_triton()
 
     def _tune(self, rehearsals: list[_core.Rehearsal]) -> list[_Trial] | None:
         """None if some configuration is one that tilec cannot compile, and that yet raises nothing."""
         candidates = tuple(zip(rehearsals, map(str, self.configs)))
-        benchmark = self._benchmark if self.tuner._do_bench else None
+        benchmark = self._benchmark if self._has_own_timer() else None
         try:
             trials = list(map(_Trial._make, _core.tune(candidates, self._record_key(), self._launch, benchmark)))
         except errors.TilecError:
@@ -150,11 +165,7 @@ class Tuning:
         if not hasattr(tuner, "_bench"):
             _warn(f"`{self.name}` was not tuned, since a decorator below @autotune does not pass `warmup` on")
             return self._first_usable()
-        tuner.nargs = dict(zip(tuner.arg_names, self.args))
-        try:
-            timings = {config: tuner._bench(*self.args, config=config, **self.kwargs) for config in self.configs}
-        finally:
-            tuner.nargs = {}
+        timings = {config: tuner._bench(*self.args, config=config, **self.kwargs) for config in self.configs}
         tuner.configs_timings.update(timings)
         return min(timings, key=timings.__getitem__)
 
@@ -183,7 +194,10 @@ class Tuning:
 
     def _benchmark(self, index: int) -> float:
         try:
-            timing = self.tuner._do_bench(lambda: self._run_with_hooks(index), quantiles=_QUANTILES)
+            if self.overrides_bench:
+                timing = self.tuner._bench(*self.args, config=self.configs[index], **self.kwargs)
+            else:
+                timing = self.do_bench(lambda: self._run_with_hooks(index), quantiles=_QUANTILES)
         except tuple(UNUSABLE):
             timing = [inf] * 3
         self.host_timings[index] = list(timing) if isinstance(timing, Iterable) else timing

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tilec import testing
-from tilec.runtime._tuning import Tuning, pruned
+from tilec.runtime._tuning import Tuning, arguments_shown
 from tilec.runtime.jit import KernelInterface
 
 _DTYPE_NAMES: dict[object, str] = {}
@@ -163,7 +163,8 @@ class Autotuner(KernelInterface):
 
     def warmup(self, *args: Any, **kwargs: Any) -> list[Any]:
         """Compiles every configuration that survives pruning, in parallel."""
-        configs = pruned(self, args, kwargs)
+        with arguments_shown(self, args):
+            configs = self.prune_configs(kwargs)
         return _in_parallel(lambda config: self.fn.warmup(*args, **kwargs, **config.all_kwargs()), configs)
 
 
