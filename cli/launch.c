@@ -193,6 +193,8 @@ Launch *launch_from_operands(Session *session, tilec_device *device) {
         launch_require_name(launch, given.names.items[i]);
     if (device)
         launch_choose_sizes(launch, given.names, runs_on_cpu(launch));
+    if (tilec_kernel_sm(kernel) && !(session->options->accepted & TAKES(AGAINST)))
+        options_have_no_effect(session->options, SOURCE_OPTIONS, "on printed IR");
     name_idle_values(launch, given.names);
     require_scratch_names(launch);
     outputs_check(job);

@@ -18,7 +18,7 @@ typedef struct Invocation {
     int count;
     char **words; // after the program's name
     const Command *command;
-    Session session;
+    Session *session;
 } Invocation;
 
 static void print_overview(FILE *stream) {
@@ -59,12 +59,12 @@ static void claim_json(const Options *options, Option option, const char *spelli
 static void run_body(Job *job, void *data) {
     (void)job;
     Invocation *invocation = data;
-    invocation->command->run(&invocation->session);
+    invocation->command->run(invocation->session);
 }
 
 // A command that ends in a failed check, kernel or comparison has still done its work.
 static void run_and_finish(Job *job, Invocation *invocation) {
-    const Session *session = &invocation->session;
+    const Session *session = invocation->session;
     const Command *command = invocation->command;
     Status status = job_run(job, run_body, invocation);
     if (status != STATUS_OK && status != STATUS_INVALID)
@@ -89,10 +89,8 @@ static void run_command(Job *job, Invocation *invocation) {
         job_fail(job, STATUS_USAGE, "write tilec %s %s", command->name, command->operands);
     if (options->operands.count > command->most_operands)
         job_fail(job, STATUS_USAGE, "'%s' is one argument too many", options->operands.items[command->most_operands]);
-    Session *session = &invocation->session;
-    *session = (Session){.job = job, .options = options};
-    session->trace = option_text(options, OPTION_TRACE) ? trace_create(job) : NULL;
-    session_check_options(session);
+    invocation->session = session_create(job, options);
+    session_check_options(invocation->session);
     claim_json(options, OPTION_METRICS, "--metrics");
     claim_json(options, OPTION_TRACE, "--trace");
     run_and_finish(job, invocation);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/files.h"
+#include "support/table.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 
@@ -52,37 +53,50 @@ void say(const char *format, ...) {
     va_end(arguments);
 }
 
+// Copies of a session share it, and the library's threads add to it.
+struct Said {
+    pthread_mutex_t lock;
+    Job *store;
+    Table messages;
+    const char *latest;
+};
+
+Session *session_create(Job *job, const Options *options) {
+    Said *said = NEW(job, Said);
+    *said = (Said){.lock = PTHREAD_MUTEX_INITIALIZER, .store = job_create_child(job)};
+    Session *session = NEW(job, Session);
+    *session = (Session){.job = job, .options = options, .said = said};
+    session->trace = option_text(options, OPTION_TRACE) ? trace_create(job) : NULL;
+    return session;
+}
+
+static void remember_latest(Job *store, void *data) {
+    Said *said = data;
+    void **slot = table_slot(store, &said->messages, said->latest, strlen(said->latest));
+    *slot = said;
+}
+
+// Short of memory, a message may count as new twice.
+static bool is_new(Said *said, const char *message) {
+    pthread_mutex_lock(&said->lock);
+    bool is_unsaid = !table_get(&said->messages, message, strlen(message));
+    said->latest = message;
+    job_run(said->store, remember_latest, said);
+    pthread_mutex_unlock(&said->lock);
+    return is_unsaid;
+}
+
 void say_once(Session *session, const char *message) {
-    void **slot = table_slot(session->job, &session->said, message, strlen(message));
-    if (!*slot)
+    if (is_new(session->said, message))
         say("%s", message);
-    *slot = session;
 }
 
-static void print_if_new(Job *store, void *note) {
-    static Table printed;
-    void **slot = table_slot(store, &printed, note, strlen(note));
-    if (!*slot)
-        fprintf(stderr, "%s\n", (const char *)note);
-    *slot = store;
-}
-
-// The tuner's threads give notes too, so the session's job cannot hold them.
-static void print_note_once(const char *note) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static Job store;
-    pthread_mutex_lock(&lock);
-    job_run(&store, print_if_new, (void *)note);
-    pthread_mutex_unlock(&lock);
-}
-
+// That something has no effect is said however quiet the session, and once however many files a suite has.
 static void log_note(void *host, tilec_log_level level, const char *message) {
     const Session *session = host;
-    if (level != TILEC_LOG_NOTE || session->is_quiet)
+    if (level != TILEC_LOG_NOTE)
         return;
-    if (session->says_notes_once)
-        print_note_once(message);
-    else
+    if (strstr(message, " has no effect") ? is_new(session->said, message) : !session->is_quiet)
         fprintf(stderr, "%s\n", message);
 }
 

@@ -6,7 +6,8 @@
 
 #include "cli/options.h"
 #include "cli/trace.h"
-#include "support/table.h"
+
+typedef struct Said Said;
 
 typedef struct Session {
     Job *job;
@@ -16,8 +17,10 @@ typedef struct Session {
     bool says_notes_once; // for a command that compiles a kernel many times
     tilec_context *context;
     tilec_device *device;
-    Table said;
+    Said *said; // the notes that are given once
 } Session;
+
+Session *session_create(Job *job, const Options *options);
 
 // Turns the library's error, if there is one, into the job's failure.
 void require(Job *job, tilec_error *error);

@@ -65,6 +65,11 @@ static void run(Session *session) {
     has_tolerance |= option_number(options, OPTION_ATOL, -1) >= 0;
     if (has_tolerance && !will_check)
         job_fail(session->job, STATUS_USAGE, "--rtol and --atol mean nothing without --check");
+    if (!will_check) {
+        bool is_gpu = tilec_device_describe(session_device(session))->kind == TILEC_DEVICE_CUDA;
+        options_have_no_effect(options, TAKES(SCRATCH), "without --check");
+        options_have_no_effect(options, is_gpu ? TAKES(STEP_LIMIT) : 0, "on a GPU without --check");
+    }
     Launch *launch = launch_from_operands(session, session_device(session));
     launch_compile(launch);
     const Strings *save_texts = &options->given[OPTION_SAVE];

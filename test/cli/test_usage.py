@@ -83,6 +83,8 @@ class Usage(CommandTest):
             (["compile", ADD, "-I", "nowhere"], "-I nowhere"),
             (["compile", ADD, "--arch=sm_80", "--dependent-launch"], "launch"),
             (["compile", "add.ir", "n=5"], "n="),
+            (["compile", "add.ir", "-DA=1"], "-D (--define)"),
+            (["run", ADD, "--scratch=out"], "--scratch"),
             (["run", ADD, "a=b", "b=a"], "a="),
         ]:
             with self.subTest(words):
