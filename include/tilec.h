@@ -262,6 +262,13 @@ TILEC_API tilec_error *tilec_device_open(tilec_context *context, tilec_device_ki
                                          tilec_device **device);
 // Uses the host's own CUcontext, or with null the current one. It must outlive the tilec context.
 TILEC_API tilec_error *tilec_device_adopt(tilec_context *context, void *cuda_context, tilec_device **device);
+// The GPU as used through the CUDA context of a stream, which for a default stream is the thread's current one; or, if
+// that is none of this GPU's, through the primary one. It is quick enough for every launch. After a context has been
+// destroyed or reset, it gives a new device, and the old one must not be used.
+TILEC_API tilec_error *tilec_device_of_stream(tilec_context *context, int ordinal, void *stream, tilec_device **device);
+// Later work on one stream waits for all that another holds now; the host does not wait. Where only one of them is
+// capturing it does nothing, since a graph's work is ordered by whoever launches the graph.
+TILEC_API tilec_error *tilec_stream_wait(tilec_device *device, void *waiting, void *awaited);
 TILEC_API const tilec_device_info *tilec_device_describe(const tilec_device *device);
 
 // Waits for all work on the device, reports a fault in it, and unloads evicted code.

@@ -22,7 +22,8 @@ void devices_close(tilec_context *context) {
 }
 
 static bool is_same_device(const tilec_device *a, const tilec_device *b) {
-    return a->info.kind == b->info.kind && (!a->gpu || a->gpu->context == b->gpu->context);
+    return a->info.kind == b->info.kind &&
+           (!a->gpu || (a->gpu->context == b->gpu->context && a->gpu->context_id == b->gpu->context_id));
 }
 
 // Opening one device twice gives one handle, so that both share its variants.

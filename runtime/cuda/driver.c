@@ -32,6 +32,9 @@ static bool find_calls(void *library) {
             return false;
         }
     }
+    CUdriverProcAddressQueryResult outcome;
+    if (find("cuCtxGetDevResource", (void **)&driver.get_resource, 12040, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &outcome))
+        driver.get_resource = NULL;
     return true;
 }
 

@@ -8,10 +8,20 @@
 
 #include "support/job.h"
 
+// CUdevResource for CU_DEV_RESOURCE_TYPE_SM, which an older cuda.h lacks.
+enum { RESOURCE_MULTIPROCESSORS = 1 };
+typedef struct DeviceResource {
+    _Alignas(8) unsigned char header[96];
+    unsigned multiprocessors;
+    unsigned char rest[44];
+} DeviceResource;
+
 typedef struct Driver {
 #define DRIVER_CALL(name, version) PFN_cu##name##_v##version name;
 #include "runtime/cuda/driver.def"
 #undef DRIVER_CALL
+    // cuCtxGetDevResource, or null before CUDA 12.4, which brought green contexts.
+    CUresult (*get_resource)(CUcontext context, DeviceResource *resource, int type);
     // Null before release 550.
     CUresult (*FuncGetParamInfo)(CUfunction function, size_t index, size_t *offset, size_t *size);
     int version;         // 13000 for CUDA 13.0

@@ -81,11 +81,13 @@ static void describe(Job *job, Gpu *gpu) {
     gpu->l2_bytes = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
 }
 
-static Gpu *move_to_heap(Job *job, const Gpu *gpu) {
-    Gpu *moved = malloc(sizeof *moved);
+static Gpu *finish_opening(Job *job, Gpu *gpu) {
+    DriverResult result = DRIVER(gpu->driver, CtxGetId, gpu->context, &gpu->context_id);
+    Gpu *moved = result.code == CUDA_SUCCESS ? malloc(sizeof *moved) : NULL;
     if (!moved) {
         if (gpu->holds_primary_context)
             gpu->driver->DevicePrimaryCtxRelease(gpu->device);
+        driver_check(job, result);
         job_fail(job, STATUS_NO_MEMORY, "out of memory");
     }
     *moved = *gpu;
@@ -100,7 +102,7 @@ Gpu *gpu_open(Job *job, int ordinal) {
     driver_check(job, DRIVER(gpu.driver, DeviceGet, &gpu.device, ordinal));
     describe(job, &gpu);
     driver_check(job, DRIVER(gpu.driver, DevicePrimaryCtxRetain, &gpu.context, gpu.device));
-    return move_to_heap(job, &gpu);
+    return finish_opening(job, &gpu);
 }
 
 Gpu *gpu_adopt(Job *job, CUcontext context) {
@@ -113,7 +115,11 @@ Gpu *gpu_adopt(Job *job, CUcontext context) {
     THEN(visit, CtxGetDevice, &gpu.device);
     driver_check(job, leave(visit));
     describe(job, &gpu);
-    return move_to_heap(job, &gpu);
+    // A green context has only some of the GPU's multiprocessors.
+    DeviceResource own = {0};
+    if (gpu.driver->get_resource && !gpu.driver->get_resource(gpu.context, &own, RESOURCE_MULTIPROCESSORS))
+        gpu.multiprocessors = own.multiprocessors ? (int)own.multiprocessors : gpu.multiprocessors;
+    return finish_opening(job, &gpu);
 }
 
 static void push_retired(GpuKernel *kernel) {
@@ -122,6 +128,11 @@ static void push_retired(GpuKernel *kernel) {
     while (!atomic_compare_exchange_weak(&gpu->retired, &kernel->next_retired, kernel))
         continue;
     gpu->retired_count++;
+}
+
+static bool has_lost_context(const Gpu *gpu) {
+    unsigned long long id = 0;
+    return gpu->driver->CtxGetId(gpu->context, &id) != CUDA_SUCCESS || id != gpu->context_id;
 }
 
 DriverResult gpu_synchronize(Gpu *gpu) {
@@ -147,7 +158,7 @@ DriverResult gpu_synchronize(Gpu *gpu) {
 }
 
 void gpu_close(Gpu *gpu) {
-    if (gpu->retired)
+    if (gpu->retired && !has_lost_context(gpu))
         gpu_synchronize(gpu);
     // Any that are left could not be waited for, and go with the CUDA context.
     for (GpuKernel *kernel = gpu->retired, *next = NULL; kernel; kernel = next) {

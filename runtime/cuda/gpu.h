@@ -11,6 +11,7 @@ typedef struct GpuKernel GpuKernel;
 typedef struct Gpu {
     const Driver *driver;
     CUcontext context;
+    unsigned long long context_id; // changes when the context is reset, which takes its modules with it
     CUdevice device;
     bool holds_primary_context;
     char name[256];

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/cuda/driver.h"
 #include "runtime/sim/sim.h"
 #include "support/bits.h"
 
@@ -20,6 +21,7 @@ static const float FILL_MS = 2, LAUNCH_MS = 0.5F;
 struct CUctx_st {
     CUdevice device;
     CUresult fault;
+    unsigned long long resets;
 };
 
 struct CUfunc_st {
@@ -33,6 +35,7 @@ struct CUmod_st {
     Job job;
     const char *ptx; // null once unloaded
     CUcontext context;
+    unsigned long long resets; // of its context, when it was loaded
     struct CUfunc_st function;
 };
 
@@ -49,8 +52,13 @@ typedef struct Compiler {
 } Compiler;
 
 struct CUevent_st {
+    CUstream stream;
     float time;
 };
+
+typedef struct Memory {
+    int type, is_managed, device;
+} Memory;
 
 typedef struct Queued {
     CUfunction function;
@@ -65,13 +73,17 @@ struct CUgraph_st {
 
 struct CUstream_st {
     CUgraph capture;
+    CUcontext context;
 };
 
+StreamWait stream_waits[MAX_STREAM_WAITS];
+int stream_wait_count;
 StandIn stand_in = {.capability = 90, .most_threads = 1024};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st contexts[GPUS + 1] = {{0, 0}, {1, 0}, {0, 0}};
+static struct CUctx_st contexts[GPUS + 1] = {{.device = 0}, {.device = 1}, {.device = 0}};
 static Region buffers[MAX_BUFFERS];
+static Memory memories[MAX_BUFFERS]; // of each buffer
 static Queued *queue;
 static Arena remains; // of modules, so that a use after unloading is noticed
 static int captures;
@@ -222,6 +234,20 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     CALL(USUAL, *device = stack[depth - 1]->device);
 }
 
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    CALL(0, *id = context->resets * COUNT_OF(contexts) + (unsigned long long)(context - contexts));
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+    CALL(WAITS, contexts[device].resets++);
+}
+
+// The context that is no primary one is green, with one multiprocessor.
+static CUresult get_resource(CUcontext context, DeviceResource *resource, int type) {
+    CALL(0, resource->multiprocessors = context == stand_in_own_context() ? 1 : STAND_IN_MULTIPROCESSORS;
+         if (type != RESOURCE_MULTIPROCESSORS) result = misuse("the stand-in lacks this resource"));
+}
+
 CUresult cuCtxSynchronize(void) {
     CALL(USUAL | WAITS, (void)0);
 }
@@ -295,6 +321,7 @@ static void load(CUmodule *result, const char *image) {
     CUmodule module = *result = arena_allocate(&remains, sizeof *module);
     module->ptx = job_copy(&module->job, ptx, strlen(ptx));
     module->context = stack[depth - 1];
+    module->resets = module->context->resets;
     stand_in.modules++;
 }
 
@@ -389,6 +416,10 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
     CUlaunchAttributeID mode = config->numAttrs ? config->attrs->id : CU_LAUNCH_ATTRIBUTE_IGNORE;
     if (!function->module->ptx || function->module->context != stack[depth - 1])
         return misuse("a function was launched outside its context, or after it was unloaded");
+    if (function->module->resets != stack[depth - 1]->resets)
+        return misuse("a function was launched after its context was reset");
+    if (config->hStream && config->hStream->context != stack[depth - 1])
+        return misuse("a function was launched on a stream of another context");
     if ((int)config->sharedMemBytes > function->shared_limit || !config->gridDimX)
         return misuse("a launch has too much shared memory, or no grid");
     Queued queued = {
@@ -451,7 +482,26 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, 
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     (void)flags;
-    CALL(USUAL, *stream = arena_allocate(&remains, sizeof **stream));
+    CALL(USUAL, *stream = arena_allocate(&remains, sizeof **stream), (*stream)->context = stack[depth - 1]);
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
+    CALL(0, *context = stream  ? stream->context
+                       : depth ? stack[depth - 1]
+                               : NULL;
+         result = *context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT);
+}
+
+static CUresult note_wait(CUstream waiting, CUstream awaited) {
+    if ((waiting && waiting->capture) != (awaited && awaited->capture))
+        return misuse("a wait crossed the edge of a capture");
+    stream_waits[stream_wait_count++ % MAX_STREAM_WAITS] = (StreamWait){waiting, awaited, stand_in.launches};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    (void)flags;
+    CALL(USUAL, result = note_wait(stream, event->stream));
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -506,8 +556,9 @@ static Region *find_buffer(CUdeviceptr address) {
     abort();
 }
 
-static CUdeviceptr allocate(size_t size) {
+static CUdeviceptr allocate(size_t size, CUmemorytype type, bool is_managed) {
     Region *buffer = find_buffer(0);
+    memories[buffer - buffers] = (Memory){(int)type, is_managed, stack[depth - 1]->device};
     *buffer = (Region){"a buffer", aligned_alloc(256, (size_t)round_up((int64_t)size, 256)), .size = size};
     stand_in.buffers++;
     return (uintptr_t)buffer->bytes;
@@ -523,9 +574,13 @@ static CUresult describe_pointer(void *answer, CUpointer_attribute attribute, CU
         buffer++;
     if (buffer == buffers + MAX_BUFFERS)
         return CUDA_ERROR_INVALID_VALUE;
+    const Memory *memory = &memories[buffer - buffers];
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)answer = (uintptr_t)buffer->bytes; break;
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)answer = buffer->size; break;
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE: *(int *)answer = memory->type; break;
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: *(int *)answer = memory->is_managed; break;
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)answer = memory->device; break;
     default: return misuse("the stand-in lacks this attribute of a pointer");
     }
     return CUDA_SUCCESS;
@@ -538,7 +593,17 @@ CUresult cuPointerGetAttribute(void *answer, CUpointer_attribute attribute, CUde
 CUresult cuMemAlloc(CUdeviceptr *address, size_t size) {
     if (stand_in.free_bytes && size > stand_in.free_bytes)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, if (size) *address = allocate(size); else result = misuse("no bytes"));
+    CALL(USUAL | IS_UNSAFE_IN_CAPTURE, if (size) *address = allocate(size, CU_MEMORYTYPE_DEVICE, false);
+         else result = misuse("no bytes"));
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+    (void)flags;
+    CALL(USUAL, *address = allocate(size, CU_MEMORYTYPE_DEVICE, true));
+}
+
+CUresult cuMemAllocHost(void **address, size_t size) {
+    CALL(USUAL, *address = (void *)allocate(size, CU_MEMORYTYPE_HOST, false));
 }
 
 CUresult cuMemFree(CUdeviceptr address) {
@@ -577,8 +642,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-    (void)stream;
-    CALL(USUAL, event->time = clock_ms);
+    CALL(USUAL, event->stream = stream, event->time = clock_ms);
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
@@ -599,6 +663,7 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
     } calls[] = {
 #define DRIVER_CALL(name, version) {"cu" #name, version, (void *)cu##name},
 #include "runtime/cuda/driver.def"
+        {"cuCtxGetDevResource", 12040, (void *)get_resource},
     };
     const char *lacked = getenv("STAND_IN_LACKS");
     *function = NULL;

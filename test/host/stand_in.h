@@ -30,6 +30,15 @@ typedef struct StandIn {
 // Read and written by tests between calls.
 extern StandIn stand_in;
 
+// The latest waits of one stream for another, each at its count modulo MAX_STREAM_WAITS.
+enum { MAX_STREAM_WAITS = 16 };
+typedef struct StreamWait {
+    CUstream waiting, awaited;
+    int launches; // that came before it
+} StreamWait;
+extern StreamWait stream_waits[MAX_STREAM_WAITS];
+extern int stream_wait_count;
+
 // Also revives contexts that a fault has killed.
 void stand_in_reset(void);
 
