@@ -111,15 +111,31 @@ static bool follows_given_buffer(const Sizing *sizing, const char *name) {
     return false;
 }
 
-// The sizes in a replaced default that are still the default launch's own numbers, and still in use.
-static const char *open_sizes(const Sizing *sizing, const char *name) {
+// With x="randn(fp32,1024)" and n=1024, nothing but the number says that n is the size of x.
+static bool equals_an_extent(Launch *launch, const char *name, const Buffer *buffer) {
+    int index = tilec_kernel_parameter_index(launch->kernel, name);
+    Value value;
+    bindings_value(&launch->bindings, name, &value);
+    if (value.kind != VALUE_INTEGER || value.integer == 1 ||
+        (index >= 0 && tilec_kernel_parameter(launch->kernel, index)->is_constexpr))
+        return false;
+    for (int axis = 0; axis < buffer->rank; axis++)
+        if (value.integer == buffer->shape[axis])
+            return true;
+    return value.integer == buffer->count;
+}
+
+// The sizes of a replaced default that are still the default launch's own numbers, and still in use; or null.
+static const char *open_sizes(const Sizing *sizing, const char *name, const Buffer *replaced) {
     Launch *launch = sizing->launch;
     Strings reached = reached_from(sizing, default_text(launch, "args", name)), used = launch_names_in_use(launch);
     Text list = {.job = launch->job};
-    for (int i = 0; i < reached.count; i++) {
-        const Binding *size = bindings_find(&launch->bindings, reached.items[i]);
-        bool is_number = !element_type_named(size->text) && !reached_from(sizing, size->text).count;
-        if (is_number && !strings_have(sizing->given, size->name) && strings_have(used, size->name))
+    for (int i = 0; i < used.count; i++) {
+        const Binding *size = bindings_find(&launch->bindings, used.items[i]);
+        bool is_constant = !element_type_named(size->text) && !reached_from(sizing, size->text).count;
+        if (!is_constant || strings_have(sizing->given, size->name))
+            continue;
+        if (strings_have(reached, size->name) || equals_an_extent(launch, size->name, replaced))
             text_printf(&list, "%s%s=%s", list.length ? ", " : "", size->name, size->text);
     }
     return list.length ? text_string(&list) : NULL;
@@ -130,7 +146,7 @@ static void refuse_misfit_files(const Sizing *sizing) {
         const GivenBuffer *given = &sizing->buffers.items[i];
         const Buffer *replaced = given->buffer->path ? replaced_default(sizing, given->name, false) : NULL;
         const char *sizes =
-            replaced && replaced->count != given->buffer->count ? open_sizes(sizing, given->name) : NULL;
+            replaced && replaced->count != given->buffer->count ? open_sizes(sizing, given->name, replaced) : NULL;
         if (sizes)
             job_fail(sizing->launch->job, STATUS_INVALID,
                      "%s has %zu elements, but @tilec.launch has %s, which is for %zu in %s; give the sizes of your "

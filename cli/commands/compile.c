@@ -59,7 +59,7 @@ static void compile(Session *session) {
     Paths paths = claim_paths(session->job, stage, path);
     Launch *launch = launch_from_operands(session, NULL);
     launch->request.until = stage;
-    if (stage == TILEC_STAGE_CUBIN || option_text(session->options, OPTION_EXPLAIN))
+    if (stage == TILEC_STAGE_CUBIN || explains)
         launch->request.device = session_assembling_device(session, launch->request.sm);
     launch_compile(launch);
     // The explanation takes the place of the default output, but of nothing that was asked for.

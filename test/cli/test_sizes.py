@@ -40,6 +40,10 @@ class Sizes(CommandTest):
         self.run_on(FROM_A_NUMBER, 5000, "x=x.npy", "n=size(x)")
         self.assert_doubled(5000)
 
+    def test_a_size_that_is_only_the_same_number_is_asked_for(self):
+        defaults = 'x="randn(fp32,1024)", out="zeros(fp32,size(x))", n=1024', "FACTOR=2"
+        self.assertIn("has n=1024", self.run_on(defaults, 3000, "x=x.npy", status=1))
+
     def test_a_size_that_nothing_needs_is_not_asked_for(self):
         np.save(self.folder / "x.npy", np.ones((3, 100), np.float16))
         words = ["run", EXAMPLES / "softmax.tile", "x=x.npy", "out=x", "cols=100"]
