@@ -155,16 +155,10 @@ static void driver_alone(const char *recording) {
     transfer_raw(recording, false);
     for (int i = 0; i < 3; i++)
         memcpy(raw.values[i], &matrices[i], sizeof *matrices);
-    CUlinkState state = NULL;
     CUmodule module = NULL;
     CUfunction function = NULL;
-    void *cubin = NULL;
-    size_t size = 0;
     double start = now_ms();
-    CU(cuLinkCreate(0, NULL, NULL, &state));
-    CU(cuLinkAddData(state, CU_JIT_INPUT_PTX, raw.ptx, strlen(raw.ptx) + 1, "kernel.ptx", 0, NULL, NULL));
-    CU(cuLinkComplete(state, &cubin, &size));
-    CU(cuModuleLoadData(&module, cubin));
+    CU(cuModuleLoadData(&module, raw.ptx));
     CU(cuModuleGetFunction(&function, module, raw.symbol));
     CU(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)raw.shared_bytes));
     launch_raw(function, NULL);

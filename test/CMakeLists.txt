@@ -3,6 +3,7 @@ find_library(TILEC_CMOCKA cmocka REQUIRED)
 # Every test inherits this from CTest, so the very build that ships verifies its IR after each pass.
 file(CONFIGURE OUTPUT environment.cmake CONTENT "set(ENV{TILEC_VERIFY} 1)\n")
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)
+add_test(NAME passes_are_verified COMMAND printenv TILEC_VERIFY)
 
 # Each unit/NAME_test.c is one cmocka program.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)

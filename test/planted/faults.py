@@ -185,6 +185,13 @@ FAULTS = [
         "conformance_sim_dot_loops",
     ),
     Fault(
+        "a_tie_is_never_tried",
+        "compiler/ir/commuting.c",
+        "{type, left, right, EQUAL}}, 3);",
+        "{type, left, right, EQUAL}}, 2);",
+        "conformance_sim_ordered_reductions",
+    ),
+    Fault(
         "signed_wins_a_promotion",
         "compiler/frontend/tensors.c",
         "return dtype_is_signed(a) ? b : a;",

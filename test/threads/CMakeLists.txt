@@ -28,6 +28,7 @@ add_library(thread_checked OBJECT ${shared_sources})
 target_link_libraries(thread_checked PUBLIC tilec_core ${TILEC_CMOCKA})
 target_compile_definitions(thread_checked PRIVATE TILEC_VERSION="${PROJECT_VERSION}")
 target_compile_options(thread_checked PRIVATE -O1)
+set_target_properties(thread_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy reads each file twice
 if(TILEC_HAS_THREAD_SANITIZER)
     target_compile_options(thread_checked PUBLIC -fsanitize=thread -g)
     target_link_options(thread_checked PUBLIC -fsanitize=thread)
