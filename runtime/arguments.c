@@ -167,12 +167,6 @@ ON_EVERY_LAUNCH const char *specialise(const tilec_arg *arg, const Rule *rule, i
     return NULL;
 }
 
-void key_add(Key *key, const void *bytes, size_t size) {
-    if (key->length + size <= KEY_CAPACITY)
-        memcpy(key->bytes + key->length, bytes, size);
-    key->length += size;
-}
-
 static void key_add_string(Key *key, const char *string) {
     key_add(key, string ? string : "", string ? strlen(string) + 1 : 1);
 }

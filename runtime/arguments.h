@@ -6,6 +6,8 @@
 #ifndef TILEC_RUNTIME_ARGUMENTS_H
 #define TILEC_RUNTIME_ARGUMENTS_H
 
+#include <string.h>
+
 #include "compiler/frontend/frontend.h"
 #include "runtime/call.h"
 
@@ -41,7 +43,11 @@ typedef struct Key {
     unsigned char bytes[KEY_CAPACITY];
 } Key;
 
-void key_add(Key *key, const void *bytes, size_t size);
+static inline void key_add(Key *key, const void *bytes, size_t size) {
+    if (key->length + size <= KEY_CAPACITY)
+        memcpy(key->bytes + key->length, bytes, size);
+    key->length += size;
+}
 
 // Adds the arguments' signature and, if they are for decorators, what else those can tell of them: the values and
 // shapes of the consulted ones. False if an argument is faulty or the key is full; signature_of says why. Does not

@@ -7,6 +7,8 @@
 #include "runtime/device.h"
 #include "runtime/values.h"
 
+#include <utlist.h>
+
 _Static_assert(sizeof(Settings) == sizeof(void *) + sizeof(Target) + 2 * sizeof(uint16_t), "Settings has no padding");
 
 static tilec_context *context_of(const tilec_kernel *kernel) {
@@ -22,9 +24,24 @@ Code *code_retain(Code *code) {
 }
 
 static void unlist(Code *code) {
-    if (code->is_listed)
-        HASH_DELETE(hh, code->kernel->codes, code); // NOLINT(bugprone-casting-through-void)
+    if (!code->is_listed)
+        return;
+    HASH_DELETE(hh, code->kernel->codes, code); // NOLINT(bugprone-casting-through-void)
+    DL_DELETE(*code->family, code);
     code->is_listed = false;
+}
+
+// The list that holds all code which differs from this only in what it assumes of run-time arguments.
+static Code **family_of(const tilec_kernel *kernel, const Arguments *signature, Settings settings) {
+    Key key;
+    key.length = 0;
+    key_add(&key, (const void *)&kernel, sizeof kernel);
+    key_add(&key, &settings, sizeof settings);
+    for (int i = 0; i < signature->count; i++)
+        if (signature->rules[i].is_constexpr)
+            key_add_arguments(&key, &(Arguments){&signature->items[i], 1, &signature->rules[i], 1}, false);
+    size_t hash = key.length <= KEY_CAPACITY ? hash_bytes(key.bytes, key.length) : 0;
+    return &context_of(kernel)->families[hash % FAMILY_LISTS];
 }
 
 void code_release(Code *code) {
@@ -105,6 +122,7 @@ static Code *wait_or_list(Code *code, Bytes identity, Code **previous) {
     tilec_kernel *kernel = code->kernel;
     tilec_context *context = context_of(kernel);
     Code *found = NULL;
+    code->family = family_of(kernel, &code->signature, code->settings);
     pthread_mutex_lock(&context->lock);
     HASH_FIND(hh, kernel->codes, identity.data, identity.size, found);
     if (found) {
@@ -114,6 +132,8 @@ static Code *wait_or_list(Code *code, Bytes identity, Code **previous) {
     } else {
         HASH_ADD_KEYPTR(hh, kernel->codes, identity.data, identity.size, code);
         code->is_listed = code->hh.tbl != NULL;
+        if (code->is_listed)
+            DL_APPEND(*code->family, code);
         *previous = code->is_listed ? code->hh.prev : NULL;
         if (*previous)
             (*previous)->references++;
@@ -197,17 +217,15 @@ Code *code_obtain(Reading *reading, const Arguments *completed, Settings setting
 }
 
 Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
-    Code *exact = code_find(job, kernel, completed, settings);
-    if (exact && !exact->failure)
-        return exact;
     const tilec_arg *signature = kernel->ir_signature;
     if (!signature)
         signature = signature_of((Keeper){job, &job->arena}, completed);
-    Code *best = NULL;
+    Arguments wanted = {signature, completed->rule_count, completed->rules, completed->rule_count};
+    Code **family = family_of(kernel, &wanted, settings), *best = NULL;
     pthread_mutex_lock(&context_of(kernel)->lock);
-    for (Code *code = kernel->codes; code; code = code->hh.next)
-        if (code->state == CODE_READY && memcmp(&code->settings, &settings, sizeof settings) == 0 &&
-            signature_covers(&code->signature, signature) &&
+    for (Code *code = *family; code; code = code->next)
+        if (code->kernel == kernel && code->state == CODE_READY &&
+            memcmp(&code->settings, &settings, sizeof settings) == 0 && signature_covers(&code->signature, signature) &&
             (!best || signature_covers(&best->signature, code->signature.items)))
             best = code;
     if (best)

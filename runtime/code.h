@@ -26,7 +26,8 @@ struct Code {
     // Under the context's lock.
     UT_hash_handle hh;
     int references;
-    bool is_listed; // in its kernel's table
+    bool is_listed; // in its kernel's table, and in its family's list
+    Code **family, *prev, *next;
     CodeState state;
 
     MemoryEntry *first_entry; // under the memory cache's lock; null while that does not keep the code

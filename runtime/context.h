@@ -6,6 +6,8 @@
 #include "runtime/disk_cache.h"
 #include "runtime/memory_cache.h"
 
+enum { FAMILY_LISTS = 4096 };
+
 // What is worth a note, but only the first time.
 typedef enum Said { SAID_CACHE_IS_FULL, SAID_NO_DEPENDENT_LAUNCH } Said;
 
@@ -17,6 +19,7 @@ struct tilec_context {
     MemoryCache memory;
     pthread_mutex_t lock; // over `devices`, and every kernel's table of code; never held during a compile
     pthread_cond_t code_finished;
+    struct Code *families[FAMILY_LISTS]; // all listed code, by a hash of its kernel, settings and constants
     tilec_device *devices;
     atomic_uint said; // a bit for each Said
 };

@@ -21,9 +21,12 @@ static tilec_error *check_grid(const Code *code, tilec_grid grid) {
     return NULL;
 }
 
-static tilec_error *pack(const tilec_variant *variant, const Arguments *given, Packed *packed) {
+// `is_looked_up` says that the variant was found by these very arguments, so that its constants need no check.
+static tilec_error *pack(const tilec_variant *variant, const Arguments *given, bool is_looked_up, Packed *packed) {
     const Arguments *signature = &variant->code->signature;
     for (int i = 0; i < signature->count; i++) {
+        if (is_looked_up && signature->rules[i].is_constexpr)
+            continue;
         const tilec_arg *arg = argument_at(given, i);
         if (arg->kind == TILEC_ARG_ABSENT || (variant->is_rewritten && variant->is_rewritten[i]))
             arg = &variant->info.args[i];
@@ -48,7 +51,7 @@ static tilec_error *read_launch_options(tilec_launch_options *own, const tilec_l
 // so that the packed values are off the stack while a compile runs.
 __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *variant, const Arguments *given,
                                                          tilec_grid grid, const tilec_launch_options *options,
-                                                         bool *is_unsuited) {
+                                                         bool is_looked_up, bool *is_unsuited) {
     Code *code = variant->code;
     if (!code->loaded)
         return error_format(TILEC_USAGE, "this variant of `%s` was compiled with no device, or not to the end",
@@ -58,7 +61,7 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     packed.count = 0;
     packed.allows_types = false;
     tilec_error *error = read_launch_options(&own_options, options, code->settings.device);
-    error = error ? error : pack(variant, given, &packed);
+    error = error ? error : pack(variant, given, is_looked_up, &packed);
     error = error ? error : check_grid(code, grid);
     if (error || !grid.x || !grid.y || !grid.z)
         return error;
@@ -74,7 +77,7 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
 static tilec_error *launch(const tilec_variant *variant, const Arguments *given, tilec_grid grid,
                            const tilec_launch_options *options) {
     bool is_unsuited = false;
-    tilec_error *error = try_launch(variant, given, grid, options, &is_unsuited);
+    tilec_error *error = try_launch(variant, given, grid, options, false, &is_unsuited);
     if (!is_unsuited)
         return error;
     return error_format(TILEC_INVALID,
@@ -96,7 +99,7 @@ __attribute__((noinline)) static bool suits(const tilec_variant *variant, const 
     packed.count = 0;
     packed.allows_types = true;
     int64_t row_bytes[MAX_TENSOR_MAPS];
-    tilec_error *error = pack(variant, &given, &packed); // which a launch will report
+    tilec_error *error = pack(variant, &given, true, &packed); // which a launch will report
     bool is_suited = error || plan_evaluate(&variant->code->binary.plan, &packed, 1, row_bytes);
     tilec_error_free(error);
     return is_suited;
@@ -126,7 +129,7 @@ tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, ti
         return error;
     Arguments given = arguments_of(variant, &own);
     bool is_unsuited = false;
-    error = try_launch(variant, &given, grid, options, &is_unsuited);
+    error = try_launch(variant, &given, grid, options, true, &is_unsuited);
     if (is_unsuited) {
         error = avoid_tensor_maps(kernel, own, &variant);
         error = error ? error : launch(variant, &given, grid, options);

@@ -21,6 +21,7 @@ typedef struct Query {
     unsigned generation;         // of the kernel, before anything was looked up
     Evaluator *evaluator;        // null where the compile's own reading completes the request
     tilec_variant *answer;
+    bool is_provisional; // a compile might give a better one
 } Query;
 
 static bool is_decorated(const Query *query) {
@@ -33,14 +34,16 @@ static bool is_complete(const Query *query) {
            (target->num_warps && target->num_stages && arguments_are_complete(&query->given));
 }
 
-// An answer under TILEC_NO_COMPILE is only the best so far: its key holds the generation, so new code outdates it.
+// An answer under TILEC_NO_COMPILE may be only the best so far. Its key then holds the generation, so new code outdates it.
 static bool make_key(Key *key, const Query *query, bool is_provisional) {
     const tilec_kernel *kernel = query->kernel;
-    const uintptr_t scope[] = {(uintptr_t)kernel, query->pinned ? (uintptr_t)query->pinned->code : 0,
-                               is_provisional ? (uintptr_t)query->generation + 1 : 0,
-                               2 * (uintptr_t)query->configuration + is_decorated(query)};
+    const struct {
+        const void *subject; // pinned code stands for its kernel too
+        uint32_t generation, choice;
+    } scope = {query->pinned ? (const void *)query->pinned->code : kernel, is_provisional ? query->generation + 1 : 0,
+               2 * (uint32_t)query->configuration + is_decorated(query)};
     key->length = 0;
-    key_add(key, scope, sizeof scope);
+    key_add(key, &scope, sizeof scope);
     key_add(key, &query->settings, sizeof query->settings);
     return kernel->ir_signature || key_add_arguments(key, &query->given, is_decorated(query));
 }
@@ -55,7 +58,7 @@ __attribute__((noinline)) static tilec_variant *look_up(const Query *query, bool
 __attribute__((noinline)) static void remember(const Query *query, tilec_variant *variant) {
     tilec_context *context = query->kernel->module->context;
     Key key;
-    if (make_key(&key, query, query->flags & TILEC_NO_COMPILE) && memory_cache_add(&context->memory, &key, variant))
+    if (make_key(&key, query, query->is_provisional) && memory_cache_add(&context->memory, &key, variant))
         context_say_once(context, SAID_CACHE_IS_FULL,
                          "the memory cache is full, so code is being evicted; memory_cache_bytes sets its limit");
 }
@@ -194,7 +197,11 @@ static tilec_variant *compile_first_fit(Reading *reading, Query *query) {
 static tilec_variant *take_ready(Reading *reading, Query *query) {
     Candidate candidate;
     for (int choice = 0; find_candidate(reading, query, choice, &candidate); choice++) {
-        Code *code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
+        Code *code = code_find(reading->job, query->kernel, &candidate.completed, candidate.settings);
+        bool is_exact = code && !code->failure;
+        query->is_provisional = !is_exact || choice > 0;
+        if (!is_exact)
+            code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
         candidate.settings.target.avoids_tensor_maps = true;
         if (!code)
             code = code_find_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
@@ -310,7 +317,7 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
     if (target.sm != 80 && target.sm != 86 && target.sm != 89 && target.sm != 90)
         return error_format(TILEC_USAGE, "the architecture must be sm_80, sm_86, sm_89 or sm_90a, not sm_%d",
                             target.sm);
-    if (target.num_warps < 0 || target.num_warps > MAX_WARPS || count_bits((uint64_t)target.num_warps) > 1)
+    if (target.num_warps < 0 || target.num_warps > MAX_WARPS || target.num_warps & (target.num_warps - 1))
         return error_format(TILEC_USAGE, "num_warps must be a power of two up to %d, not %d", MAX_WARPS,
                             target.num_warps);
     if (target.num_stages < 0 || target.num_stages > MAX_STAGES)

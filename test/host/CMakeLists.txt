@@ -23,6 +23,7 @@ endfunction()
 host_test(library_test tilec_shared)
 host_test(disk_cache_test tilec_core)
 host_test(suite_test tilec_shared)
+host_test(scaling_test tilec_shared)
 host_test(memory_test tilec_shared)
 host_test(driver_test tilec_shared stand_in)
 
