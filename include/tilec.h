@@ -264,7 +264,7 @@ TILEC_API tilec_error *tilec_device_open(tilec_context *context, tilec_device_ki
 TILEC_API tilec_error *tilec_device_adopt(tilec_context *context, void *cuda_context, tilec_device **device);
 // The GPU as used through the CUDA context of a stream, which for a default stream is the thread's current one; or, if
 // that is none of this GPU's, through the primary one. It is quick enough for every launch. After a context has been
-// destroyed or reset, it gives a new device, and the old one must not be used.
+// destroyed or reset, it gives a new device, and calls on the old one fail.
 TILEC_API tilec_error *tilec_device_of_stream(tilec_context *context, int ordinal, void *stream, tilec_device **device);
 // Later work on one stream waits for all that another holds now; the host does not wait. Where only one of them is
 // capturing it does nothing, since a graph's work is ordered by whoever launches the graph.
@@ -466,7 +466,7 @@ typedef struct tilec_view {
 
 typedef struct tilec_launch_options {
     size_t size;
-    void *stream; // a CUstream or cudaStream_t, which may be capturing
+    void *stream; // a CUstream or cudaStream_t, which may be capturing; null is always the legacy default stream
     // The rest, but for `substitute`, is for the CPU devices.
     uint64_t seed;                               // varies the order in which programs and warps take turns
     uint64_t step_limit;                         // past it, the launch fails

@@ -34,7 +34,8 @@ static bool is_complete(const Query *query) {
            (target->num_warps && target->num_stages && arguments_are_complete(&query->given));
 }
 
-// An answer under TILEC_NO_COMPILE may be only the best so far. Its key then holds the generation, so new code outdates it.
+// An answer under TILEC_NO_COMPILE may be only the best so far. Its key then holds the generation, so new code outdates
+// it.
 static bool make_key(Key *key, const Query *query, bool is_provisional) {
     const tilec_kernel *kernel = query->kernel;
     const struct {

@@ -110,6 +110,9 @@ void driver_check(Job *job, DriverResult result) {
     if (result.code == CUDA_SUCCESS)
         return;
     Status status = status_of(result.code);
+    if (result.code == CUDA_ERROR_CONTEXT_IS_DESTROYED)
+        job_fail(job, status,
+                 "the device's CUDA context has been reset or destroyed, and its code with it; open the device again");
     job_fail(job, status, "%s failed: %s (%s)%s", result.call, describe(driver.GetErrorString, result.code),
              describe(driver.GetErrorName, result.code),
              status == STATUS_DRIVER_STICKY ? "; the CUDA context is lost until the process restarts" : "");

@@ -11,9 +11,20 @@ typedef struct Visit {
     bool has_pushed;
 } Visit;
 
+// A reset destroys the context's modules, and the driver may since have given their handles to others.
+static DriverResult check_context(const Gpu *gpu) {
+    unsigned long long id = 0;
+    DriverResult result = DRIVER(gpu->driver, CtxGetId, gpu->context, &id);
+    if (result.code == CUDA_SUCCESS && id != gpu->context_id)
+        result.code = CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    return result;
+}
+
 static Visit enter(const Gpu *gpu) {
     CUcontext current = NULL;
-    Visit visit = {gpu->driver, DRIVER(gpu->driver, CtxGetCurrent, &current), false};
+    Visit visit = {gpu->driver, check_context(gpu), false};
+    if (visit.result.code == CUDA_SUCCESS)
+        visit.result = DRIVER(gpu->driver, CtxGetCurrent, &current);
     if (visit.result.code == CUDA_SUCCESS && current != gpu->context) {
         visit.result = DRIVER(gpu->driver, CtxPushCurrent, gpu->context);
         visit.has_pushed = visit.result.code == CUDA_SUCCESS;
@@ -111,6 +122,7 @@ Gpu *gpu_adopt(Job *job, CUcontext context) {
         driver_check(job, DRIVER(gpu.driver, CtxGetCurrent, &gpu.context));
     if (!gpu.context)
         job_fail(job, STATUS_USAGE, "this thread has no current CUDA context to adopt");
+    driver_check(job, DRIVER(gpu.driver, CtxGetId, gpu.context, &gpu.context_id));
     Visit visit = enter(&gpu);
     THEN(visit, CtxGetDevice, &gpu.device);
     driver_check(job, leave(visit));
@@ -128,11 +140,6 @@ static void push_retired(GpuKernel *kernel) {
     while (!atomic_compare_exchange_weak(&gpu->retired, &kernel->next_retired, kernel))
         continue;
     gpu->retired_count++;
-}
-
-static bool has_lost_context(const Gpu *gpu) {
-    unsigned long long id = 0;
-    return gpu->driver->CtxGetId(gpu->context, &id) != CUDA_SUCCESS || id != gpu->context_id;
 }
 
 DriverResult gpu_synchronize(Gpu *gpu) {
@@ -158,7 +165,7 @@ DriverResult gpu_synchronize(Gpu *gpu) {
 }
 
 void gpu_close(Gpu *gpu) {
-    if (gpu->retired && !has_lost_context(gpu))
+    if (gpu->retired)
         gpu_synchronize(gpu);
     // Any that are left could not be waited for, and go with the CUDA context.
     for (GpuKernel *kernel = gpu->retired, *next = NULL; kernel; kernel = next) {

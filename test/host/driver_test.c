@@ -54,6 +54,22 @@ static void a_launch_neither_waits_nor_makes_events(void **state) {
     tilec_buffer_free(host->device, buffer);
 }
 
+static void a_reset_leaves_no_dead_handle_in_use(void **state) {
+    Host *host = *state;
+    Step step = {.n = 100, .step = 4};
+    tilec_arg args[3];
+    tilec_request request = step_request(host, step, NULL, args);
+    OK(step_run(host, step));
+    cuDevicePrimaryCtxReset(0);
+    FAILS(tilec_launch(host_kernel(host, NULL), &request, step_grid(step), NULL), TILEC_DRIVER,
+          "open the device again");
+    OK(tilec_cache_clear(host->context, TILEC_CACHE_MEMORY));
+    FAILS(tilec_device_synchronize(host->device), TILEC_DRIVER, "has been reset");
+    assert_int_equal(stand_in.modules, 1); // it went with the context, and must not be unloaded
+    OK(tilec_device_open(host->context, TILEC_DEVICE_CUDA, 0, &host->device));
+    OK(step_run(host, step));
+}
+
 static void each_context_gets_its_own_code(void **state) {
     Host *host = *state, other = *host;
     CUcontext own = stand_in_own_context(), popped = NULL;
@@ -316,6 +332,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_useless_driver_is_explained),
         ON_GPU(a_launch_neither_waits_nor_makes_events),
+        ON_GPU(a_reset_leaves_no_dead_handle_in_use),
         ON_GPU(each_context_gets_its_own_code),
         ON_GPU(eviction_spares_queued_launches_graphs_and_functions),
         cmocka_unit_test(evicted_code_does_not_pile_up),

@@ -41,8 +41,10 @@ static void release_modules(const Run *run) {
 static void ask_for_each(const Run *run, int n, unsigned flags) {
     for (int i = 0; i < run->variants; i++) {
         tilec_arg args[] = {tilec_int(n), tilec_int(i)};
-        tilec_request request = {.size = sizeof request, .device = run->host.device, .args = args, .arg_count = 2, .flags = flags};
-        OK(tilec_launch(tilec_module_kernel_at(run->modules[i % run->module_count], 0), &request, (tilec_grid){0}, NULL));
+        tilec_request request = {
+            .size = sizeof request, .device = run->host.device, .args = args, .arg_count = 2, .flags = flags};
+        OK(tilec_launch(tilec_module_kernel_at(run->modules[i % run->module_count], 0), &request, (tilec_grid){0},
+                        NULL));
     }
 }
 
@@ -104,6 +106,7 @@ static void a_module_for_each_variant(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(variants_of_one_kernel), cmocka_unit_test(a_module_for_each_variant)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(variants_of_one_kernel),
+                                       cmocka_unit_test(a_module_for_each_variant)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
