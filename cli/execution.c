@@ -1,6 +1,7 @@
 #include "cli/execution.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "support/phases.h"
 
@@ -38,10 +39,11 @@ static void print_line(void *host, const char *line) {
     puts(line);
 }
 
-static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant *variant, Execution *owner) {
+Execution *execution_create_sharing(Launch *launch, Execution *owner) {
     const Options *options = launch->bindings.session->options;
     Execution *execution = NEW(launch->job, Execution);
-    *execution = (Execution){.launch = launch, .device = device, .variant = variant, .grid = launch_grid(launch)};
+    *execution = (Execution){
+        .launch = launch, .device = launch->request.device, .variant = launch->variant, .grid = launch_grid(launch)};
     execution->counts.size = sizeof execution->counts;
     execution->options = (tilec_launch_options){
         .size = sizeof execution->options,
@@ -50,48 +52,45 @@ static Execution *create_on(Launch *launch, tilec_device *device, tilec_variant 
         .print = print_line,
         .host = execution,
         .counts = &execution->counts,
+        .allows_races = option_text(options, OPTION_ALLOW_RACES),
     };
     execution->args = launch_arguments(launch, execution_place, owner ? owner : execution);
     return execution;
 }
 
 Execution *execution_create(Launch *launch) {
-    return create_on(launch, launch->request.device, launch->variant, NULL);
+    return execution_create_sharing(launch, NULL);
 }
 
-Execution *execution_create_sharing(Launch *launch, Execution *owner) {
-    return create_on(launch, launch->request.device, launch->variant, owner);
+void execution_list_uninitialised(Execution *execution) {
+    tilec_arg *uninitialised = NEW_ARRAY(execution->launch->job, tilec_arg, execution->buffers.count);
+    int count = 0;
+    for (int i = 0; i < execution->buffers.count; i++) {
+        const DeviceBuffer *placed = execution->buffers.items[i];
+        if (placed->host->is_uninitialised)
+            uninitialised[count++] = tilec_buffer(TILEC_U8, placed->address, buffer_bytes(placed->host));
+    }
+    execution->options.uninitialised = uninitialised;
+    execution->options.uninitialised_count = count;
 }
 
-// The device may have passed over configurations that do not fit it, so the choice is repeated, not made again.
-static void repeat_configuration(Job *job, tilec_request *request, const tilec_variant_info *chosen) {
-    tilec_arg *args = job_copy(job, request->args, (size_t)request->arg_count * sizeof *args);
-    for (int i = 0; i < request->arg_count && chosen->configuration; i++)
-        if (args[i].kind == TILEC_ARG_ABSENT)
-            args[i] = chosen->args[i];
-    request->args = args;
-    request->configuration = 0;
-    request->num_warps = chosen->num_warps;
-    request->num_stages = chosen->num_stages;
-}
-
-Execution *execution_create_reference(const Execution *original) {
-    Launch *launch = original->launch;
-    Session *session = launch->bindings.session;
-    tilec_request request = launch->request;
-    require(launch->job, tilec_device_open(session_context(session), TILEC_DEVICE_REF, 0, &request.device));
-    repeat_configuration(launch->job, &request, tilec_variant_describe(original->variant));
-    session->is_quiet = true;
-    Execution *execution =
-        create_on(launch, request.device, variant_compile(launch->job, launch->kernel, &request), NULL);
+void execution_rewind(Execution *execution) {
+    if (!execution->has_run)
+        return;
     execution->options.print = NULL;
-    execution->options.seed++;
-    return execution;
+    execution->options.counts = NULL;
+    for (int i = 0; i < execution->buffers.count; i++) {
+        DeviceBuffer *placed = execution->buffers.items[i];
+        require(execution->launch->job,
+                tilec_buffer_write(placed->device, placed->address, placed->host->content, buffer_bytes(placed->host)));
+        placed->result = NULL;
+    }
 }
 
 tilec_error *execution_queue(void *execution, void *stream) {
     Execution *ready = execution;
     ready->options.stream = stream;
+    ready->has_run = true;
     return tilec_variant_launch(ready->variant, ready->args, ready->launch->request.arg_count, ready->grid,
                                 &ready->options);
 }
@@ -114,4 +113,8 @@ const unsigned char *execution_result(const Execution *execution, const Buffer *
         require(job, tilec_buffer_read(placed->device, placed->address, placed->result, buffer_bytes(buffer)));
     }
     return placed->result;
+}
+
+bool execution_has_changed(const Execution *execution, const Buffer *buffer) {
+    return memcmp(execution_result(execution, buffer), buffer->content, buffer_bytes(buffer)) != 0;
 }

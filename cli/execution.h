@@ -21,8 +21,9 @@ typedef struct Execution {
     LIST(DeviceBuffer *) buffers; // each once, in the parameters' order
     tilec_launch_options options;
     tilec_counts counts;
-    bool has_printed;
-    bool is_quiet; // a check that passes prints nothing
+    bool has_run, has_printed;
+    bool has_verdict; // a check has come as far as judging a buffer
+    bool is_quiet;    // a check that passes prints nothing
 } Execution;
 
 // On the launch's own device.
@@ -34,8 +35,11 @@ Execution *execution_create_sharing(Launch *launch, Execution *owner);
 // `data` is the Execution that is to hold the buffer.
 Placer execution_place;
 
-// On the reference interpreter, with the same arguments, grid and configuration, and another schedule.
-Execution *execution_create_reference(const Execution *original);
+// Tells the launch which buffers were given as `empty`.
+void execution_list_uninitialised(Execution *execution);
+
+// If it has run, gives its buffers their first content back, and keeps the next run from printing or counting again.
+void execution_rewind(Execution *execution);
 
 // Launches and waits.
 void execution_run(Execution *execution);
@@ -45,5 +49,7 @@ tilec_error *execution_queue(void *execution, void *stream);
 
 // A buffer's content after the run.
 const unsigned char *execution_result(const Execution *execution, const Buffer *buffer);
+
+bool execution_has_changed(const Execution *execution, const Buffer *buffer);
 
 #endif

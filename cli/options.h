@@ -20,7 +20,8 @@ _Static_assert(OPTION_COUNT <= 64, "an OptionSet has a bit for each option");
      TAKES(DEVICE))
 #define CACHE_OPTIONS (TAKES(NO_CACHE) | TAKES(NO_LAYOUT_CACHE))
 #define LAUNCH_OPTIONS                                                                                                 \
-    (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH))
+    (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH) |       \
+     TAKES(ALLOW_RACES))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
 // Any other may be given again only with the same value.
 #define REPEATABLE_OPTIONS                                                                                             \

@@ -122,6 +122,17 @@ void job_run_in(Job *job, Job *owner, void (*body)(Job *owner, void *data), void
         job_fail(job, owner->status, "%s", owner->message);
 }
 
+static void free_error(void *error) {
+    tilec_error_free(error);
+}
+
+void job_require(Job *job, tilec_error *error) {
+    if (!error)
+        return;
+    job_defer(job, free_error, error);
+    job_fail(job, (Status)error->status, "%s", error->message);
+}
+
 tilec_error *read_options(void *ours, size_t our_size, const void *theirs, const char *type_name) {
     size_t their_size = theirs ? *(const size_t *)theirs : 0;
     if (theirs && their_size < sizeof(size_t))

@@ -20,6 +20,9 @@ tilec_error *call_deep(void (*body)(Job *job, void *data), void *data);
 // Runs `body` in `owner`, a job whose memory outlives `job`, and passes a failure on to `job`.
 void job_run_in(Job *job, Job *owner, void (*body)(Job *owner, void *data), void *data);
 
+// Fails the job with the error, which it frees, unless that is null.
+void job_require(Job *job, tilec_error *error);
+
 // Copies a host's struct that starts with its size, from an older or newer header, into ours. Null gives all zero.
 tilec_error *read_options(void *ours, size_t our_size, const void *theirs, const char *type_name);
 

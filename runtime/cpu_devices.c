@@ -104,12 +104,31 @@ static void simulate(Job *job, void *data) {
     sim_run(job, simulation->code->loaded, &simulation->launch, &simulation->counts, &simulation->fault);
 }
 
+// A persistent kernel takes the grid that was asked for as its last parameters.
+static void read_given_grid(const CpuLaunch *launch, uint32_t *grid) {
+    for (int axis = 0; axis < 3; axis++)
+        memcpy(&grid[axis], launch->parameters[launch->parameter_count - 3 + axis], sizeof *grid);
+}
+
+// Programs that share an output, as in split-K, mostly lie a divisor of the grid apart. With a prime number of workers
+// that does not divide the grid they fall to different ones, so that their races show.
+static uint32_t count_workers(const CpuLaunch *launch) {
+    static const uint32_t PRIMES[] = {SIM_PERSISTENT_PROGRAMS, 5, 7, 11, 13};
+    uint32_t grid[3];
+    read_given_grid(launch, grid);
+    uint32_t programs = grid[0] * grid[1] * grid[2];
+    int choice = 0;
+    while (choice + 1 < COUNT_OF(PRIMES) && programs % PRIMES[choice] == 0)
+        choice++;
+    return programs < PRIMES[choice] ? programs : PRIMES[choice];
+}
+
 // The reference interpreter finds wrapped offsets, since PTX no longer tells an offset from any other integer.
 static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simulated) {
     const Code *code = launch->code;
     CpuLaunch as_written = simulated->common;
-    for (int axis = 0; axis < 3 && code->binary.plan.is_persistent; axis++)
-        memcpy(&as_written.grid[axis], as_written.parameters[as_written.parameter_count - 3 + axis], sizeof(uint32_t));
+    if (code->binary.plan.is_persistent)
+        read_given_grid(&simulated->common, as_written.grid);
     reference_check_offsets(job, code_specialise(job, code), &as_written, foreign_ops_hook(job, code->settings.target));
 
     Regions uninitialised = regions_uninitialised(job, launch->options);
@@ -122,11 +141,13 @@ static void run_ptx(Job *job, void *data) {
     const Launch *launch = data;
     const Code *code = launch->code;
     Simulation simulation = {.code = code,
-                             .launch = {.common = describe_cpu_launch(job, launch),
+                             .launch = {.common = describe_cpu_launch(job, launch, NULL),
                                         .threads = code_threads(code),
                                         .shared_bytes = code->binary.shared_bytes,
                                         .cooperative = code->binary.is_cooperative,
                                         .allows_races = launch->options->allows_races}};
+    if (code->binary.plan.is_persistent)
+        simulation.launch.common.grid[0] = count_workers(&simulation.launch.common);
     if (launch->options->sanitize)
         prepare_to_sanitize(job, launch, &simulation.launch);
     Status status = job_run(job, simulate, &simulation);
@@ -156,7 +177,7 @@ static void load_ir(Job *store, void *data) {
 
 static void run_ir(Job *job, void *data) {
     const Launch *launch = data;
-    CpuLaunch description = describe_cpu_launch(job, launch);
+    CpuLaunch description = describe_cpu_launch(job, launch, NULL);
     reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
 }
 

@@ -21,15 +21,19 @@ static tilec_error *check_grid(const Code *code, tilec_grid grid) {
     return NULL;
 }
 
+static inline const tilec_arg *argument_passed(const tilec_variant *variant, const Arguments *given, int index) {
+    const tilec_arg *arg = argument_at(given, index);
+    bool is_supplied = arg->kind == TILEC_ARG_ABSENT || (variant->is_rewritten && variant->is_rewritten[index]);
+    return is_supplied ? &variant->info.args[index] : arg;
+}
+
 // `is_looked_up` says that the variant was found by these very arguments, so that its constants need no check.
 static tilec_error *pack(const tilec_variant *variant, const Arguments *given, bool is_looked_up, Packed *packed) {
     const Arguments *signature = &variant->code->signature;
     for (int i = 0; i < signature->count; i++) {
         if (is_looked_up && signature->rules[i].is_constexpr)
             continue;
-        const tilec_arg *arg = argument_at(given, i);
-        if (arg->kind == TILEC_ARG_ABSENT || (variant->is_rewritten && variant->is_rewritten[i]))
-            arg = &variant->info.args[i];
+        const tilec_arg *arg = argument_passed(variant, given, i);
         const char *problem = argument_pack(packed, arg, &signature->items[i], &signature->rules[i]);
         if (problem)
             return error_for_argument(variant->code, i, problem);
@@ -139,18 +143,28 @@ tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, ti
 }
 
 // What a heuristic said of other arguments, such as that K is even, need not hold for these.
-static tilec_error *launch_rechecked(const tilec_variant *pinned, const Arguments *given, tilec_grid grid,
-                                     const tilec_launch_options *options) {
-    tilec_arg filled[MAX_PARAMETERS];
+tilec_error *variant_complete(tilec_variant *pinned, const Arguments *given, tilec_arg *completed,
+                              tilec_variant **variant) {
     for (int i = 0; i < given->rule_count; i++) {
         const tilec_arg *arg = argument_at(given, i);
-        filled[i] = arg->kind == TILEC_ARG_ABSENT ? pinned->before_heuristics[i] : *arg;
+        completed[i] = arg->kind == TILEC_ARG_ABSENT && pinned->before_heuristics ? pinned->before_heuristics[i] : *arg;
     }
-    Arguments arguments = {filled, given->rule_count, given->rules, given->rule_count};
+    Arguments filled = {completed, given->rule_count, given->rules, given->rule_count};
+    *variant = pinned->before_heuristics ? NULL : variant_retain(pinned);
+    tilec_error *error = *variant ? NULL : variant_recheck(pinned, &filled, variant);
+    for (int i = 0; !error && i < given->rule_count; i++)
+        completed[i] = *argument_passed(*variant, &filled, i);
+    return error;
+}
+
+static tilec_error *launch_rechecked(tilec_variant *pinned, const Arguments *given, tilec_grid grid,
+                                     const tilec_launch_options *options) {
+    tilec_arg completed[MAX_PARAMETERS];
     tilec_variant *variant = NULL;
-    tilec_error *error = variant_recheck(pinned, &arguments, &variant);
+    tilec_error *error = variant_complete(pinned, given, completed, &variant);
     if (!error)
-        error = launch(variant, &arguments, grid, options);
+        error =
+            launch(variant, &(Arguments){completed, given->rule_count, given->rules, given->rule_count}, grid, options);
     tilec_variant_release(variant);
     return error;
 }
@@ -161,7 +175,9 @@ tilec_error *tilec_variant_launch(tilec_variant *variant, const tilec_arg *args,
     tilec_error *error = arguments_for(variant->code->kernel, args, arg_count, &given);
     if (error)
         return error;
-    return (variant->before_heuristics ? launch_rechecked : launch)(variant, &given, grid, options);
+    if (variant->before_heuristics)
+        return launch_rechecked(variant, &given, grid, options);
+    return launch(variant, &given, grid, options);
 }
 
 void *tilec_variant_function(tilec_variant *variant) {

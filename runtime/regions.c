@@ -7,7 +7,9 @@ typedef struct Listing {
     const tilec_launch_options *options;
     const Packed *packed; // null for buffers that are no arguments
     int next_parameter;
+    int owner; // the kernel's parameter whose buffers are being listed
     Regions regions;
+    Sources sources;
 } Listing;
 
 // Buffers and pointer parameters come in the same order, but a pointer may also be given as a number.
@@ -41,6 +43,8 @@ static void add_buffer(Listing *listing, const tilec_arg *buffer, const char *na
     }
     if (listing->regions.count == before)
         PUSH(listing->job, listing->regions, whole);
+    while (listing->sources.count < listing->regions.count)
+        PUSH(listing->job, listing->sources, ((RegionSource){buffer, listing->owner}));
 }
 
 static void add_regions(Listing *listing, const tilec_arg *arg, const char *name) {
@@ -50,14 +54,19 @@ static void add_regions(Listing *listing, const tilec_arg *arg, const char *name
         add_regions(listing, &arg->as.members[i], job_format(listing->job, "%s[%zu]", name, i));
 }
 
-CpuLaunch describe_cpu_launch(Job *job, const Launch *launch) {
+CpuLaunch describe_cpu_launch(Job *job, const Launch *launch, Sources *sources) {
     const tilec_launch_options *options = launch->options;
     Listing listing = {.job = job, .options = options, .packed = launch->packed};
-    for (int i = 0; i < launch->given->count; i++)
+    for (int i = 0; i < launch->given->count; i++) {
+        listing.owner = i;
         add_regions(&listing, &launch->given->items[i], launch->given->rules[i].name);
+    }
+    listing.owner = -1;
     listing.packed = NULL;
     for (int i = 0; i < options->reachable_count; i++)
         add_regions(&listing, &options->reachable[i], job_format(job, "reachable[%d]", i));
+    if (sources)
+        *sources = listing.sources;
     return (CpuLaunch){.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
                        .parameters = launch->packed->addresses,
                        .parameter_count = launch->packed->count,
@@ -75,4 +84,13 @@ Regions regions_uninitialised(Job *job, const tilec_launch_options *options) {
     for (int i = 0; i < options->uninitialised_count; i++)
         add_regions(&listing, &options->uninitialised[i], "uninitialised");
     return listing.regions;
+}
+
+Elements elements_of_buffer(tilec_type type, size_t bytes) {
+    DType element = (DType)type;
+    return (Elements){.is_float = dtype_is_float(element),
+                      .format = dtype_is_float(element) ? dtype_float_format(element) : FLOAT_FP32,
+                      .bytes = dtype_bytes(element),
+                      .count = bytes / (size_t)dtype_bytes(element),
+                      .is_signed = dtype_is_signed(element)};
 }

@@ -32,6 +32,11 @@ tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, til
 // code.
 tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant);
 
+// The values that a launch of `pinned` would pass, one for each parameter. They last as long as `variant`, which
+// supplied some of them, and which the caller must release.
+tilec_error *variant_complete(tilec_variant *pinned, const Arguments *given, tilec_arg *completed,
+                              tilec_variant **variant);
+
 // Checks a host's list against the kernel.
 tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments);
 

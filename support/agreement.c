@@ -126,7 +126,9 @@ static void add_mismatch(Comparison *comparison, size_t index) {
         comparison->note_mismatch(comparison->context, index);
 }
 
-static void note_error(Comparison *comparison, size_t index, double error) {
+static void note_error(Comparison *comparison, size_t index, double error, double allowed) {
+    if (error > comparison->largest_excess * allowed)
+        comparison->largest_excess = error / allowed;
     if (error > comparison->largest_error) {
         comparison->largest_error = error;
         comparison->worst = index;
@@ -160,15 +162,18 @@ static void judge_float(Judge *judge, size_t index) {
     double found = value_at(judge, comparison->found, index), expected = value_at(judge, comparison->expected, index);
     if (!isfinite(found) || !isfinite(expected)) {
         if (found != expected && !(isnan(found) && isnan(expected))) {
-            note_error(comparison, index, INFINITY);
+            note_error(comparison, index, INFINITY, 1);
             add_mismatch(comparison, index);
         }
         return;
     }
-    double error = fabs(found - expected), excess = error - comparison->rtol * fabs(expected);
+    double error = fabs(found - expected), relative = comparison->rtol * fabs(expected);
+    double allowed = relative + comparison->atol;
+    if (error > allowed && !comparison->given_atol)
+        allowed = fmax(allowed, relative + judge->leeway * typical_near(judge, index));
     add_to_sums(judge, found, expected);
-    note_error(comparison, index, error);
-    if (excess > comparison->atol && (comparison->given_atol || excess > judge->leeway * typical_near(judge, index)))
+    note_error(comparison, index, error, allowed);
+    if (error > allowed)
         add_mismatch(comparison, index);
 }
 
@@ -185,7 +190,7 @@ static void judge_integer(Judge *judge, size_t index) {
     double expected = value_at(judge, comparison->expected, index);
     double allowed = judge->leeway * (fabs(expected) + judge->typical);
     add_to_sums(judge, value_at(judge, comparison->found, index), expected);
-    note_error(comparison, index, error);
+    note_error(comparison, index, error, floor(allowed) + 1);
     if (error > (judge->leeway > 0 ? floor(allowed) + 1 : 0))
         add_mismatch(comparison, index);
     else
@@ -228,6 +233,10 @@ bool compare_elements(Job *job, Comparison *comparison) {
     return !comparison->mismatches && comparison->bias == 0;
 }
 
+const char *describe_bias(Job *job, double bias) {
+    return job_format(job, "the elements are %.2g%% too %s on average", 100 * fabs(bias), bias > 0 ? "large" : "small");
+}
+
 const char *find_disagreement(Job *job, Elements elements, const void *found, const void *expected,
                               Tolerance tolerance) {
     if (!elements.count || memcmp(found, expected, elements.count * (size_t)elements.bytes) == 0)
@@ -242,8 +251,7 @@ const char *find_disagreement(Job *job, Elements elements, const void *found, co
     if (compare_elements(job, &comparison))
         return NULL;
     if (!comparison.mismatches)
-        return job_format(job, "the elements are %.2g%% too %s on average", 100 * fabs(comparison.bias),
-                          comparison.bias > 0 ? "large" : "small");
+        return describe_bias(job, comparison.bias);
     size_t first = comparison.first[0];
     return job_format(job, "%zu of %zu elements differ; element %zu is %s, not %s", comparison.mismatches,
                       elements.count, first, element_text(job, elements, found, first),

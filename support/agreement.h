@@ -48,11 +48,15 @@ typedef struct Comparison {
     size_t mismatches, first[LISTED_MISMATCHES];
     double largest_error;
     size_t worst;
+    double largest_excess; // the most times that an error is as large as is allowed
     double bias; // the share by which `found` is too large throughout, if that is more than rounding explains; else 0
 } Comparison;
 
 // True if they agree.
 bool compare_elements(Job *job, Comparison *comparison);
+
+// A Comparison's `bias`, in words.
+const char *describe_bias(Job *job, double bias);
 
 // As a number. 64-bit integers are rounded.
 double element_value(Elements elements, const void *bytes, size_t index);

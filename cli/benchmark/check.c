@@ -24,7 +24,6 @@ static void compare_with_reference(Job *job, void *execution) {
 static bool check_quietly(Execution *execution) {
     const Launch *launch = execution->launch;
     execution->is_quiet = true;
-    execution_run(execution);
     Status status = job_run(launch->job, compare_with_reference, execution);
     if (status != STATUS_OK &&
         (status != STATUS_DOES_NOT_FIT || option_text(launch->bindings.session->options, OPTION_CHECK)))

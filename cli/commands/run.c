@@ -35,7 +35,7 @@ static Save resolve_save(Launch *launch, const char *text) {
 static void preview(const Execution *execution, const DeviceBuffer *placed) {
     const Buffer *buffer = placed->host;
     const unsigned char *result = execution_result(execution, buffer);
-    if (memcmp(result, buffer->content, buffer_bytes(buffer)) == 0)
+    if (!execution_has_changed(execution, buffer))
         return;
     printf("%s: %s[", placed->name, buffer->type->name);
     for (int axis = 0; axis < buffer->rank; axis++)
@@ -46,30 +46,52 @@ static void preview(const Execution *execution, const DeviceBuffer *placed) {
     puts(buffer->count > PREVIEW_ELEMENTS ? " ..." : "");
 }
 
-static void ask_to_sanitize(Execution *execution) {
-    tilec_arg *uninitialised = NEW_ARRAY(execution->launch->job, tilec_arg, execution->buffers.count);
-    execution->options.sanitize = true;
-    execution->options.uninitialised = uninitialised;
-    for (int i = 0; i < execution->buffers.count; i++) {
-        const DeviceBuffer *placed = execution->buffers.items[i];
-        if (placed->host->is_uninitialised)
-            uninitialised[execution->options.uninitialised_count++] =
-                tilec_buffer(TILEC_U8, placed->address, buffer_bytes(placed->host));
-    }
+// Only a check follows each store. Without one, what `empty` left is the sign, and in an integer that is just -1.
+static void point_out_unwritten(const Execution *execution, const DeviceBuffer *placed) {
+    const Buffer *buffer = placed->host;
+    if (!buffer->is_uninitialised || buffer->type->kind != ELEMENT_FLOAT || !execution_has_changed(execution, buffer))
+        return;
+    const unsigned char *result = execution_result(execution, buffer);
+    size_t kept = 0;
+    for (size_t i = 0; i < buffer->count; i++)
+        kept += element_load(buffer->type, result, i) == element_load(buffer->type, buffer->content, i);
+    if (kept)
+        say("note: %zu of the %zu elements of %s seem never to have been written", kept, buffer->count, placed->name);
+}
+
+static void write_outputs(const Execution *execution, const Save *saves, int save_count) {
+    Session *session = execution->launch->bindings.session;
+    for (int i = 0; i < save_count; i++)
+        file_write(session->job, saves[i].path,
+                   npy_encode(session->job, saves[i].buffer, execution_result(execution, saves[i].buffer)));
+    json_t *metrics = metrics_describe(execution->launch);
+    if (tilec_device_describe(execution->device)->kind == TILEC_DEVICE_SIM)
+        metrics_add_counts(metrics, &execution->counts);
+    metrics_write(session, metrics);
+}
+
+static void run_checked(Job *job, void *execution) {
+    (void)job;
+    check_against_reference(execution);
+}
+
+static void name_idle_options(const Options *options, const tilec_device *device) {
+    if (option_text(options, OPTION_CHECK))
+        return;
+    if (option_number(options, OPTION_RTOL, -1) >= 0 || option_number(options, OPTION_ATOL, -1) >= 0)
+        job_fail(options->job, STATUS_USAGE, "--rtol and --atol mean nothing without --check");
+    options_have_no_effect(options, TAKES(SCRATCH), "without --check");
+    tilec_device_kind kind = tilec_device_describe(device)->kind;
+    if (kind == TILEC_DEVICE_CUDA)
+        options_have_no_effect(options, TAKES(STEP_LIMIT), "on a GPU without --check");
+    if (kind != TILEC_DEVICE_SIM)
+        options_have_no_effect(options, TAKES(ALLOW_RACES), "without --check or the simulator");
 }
 
 static void run(Session *session) {
     const Options *options = session->options;
     bool will_check = option_text(options, OPTION_CHECK);
-    bool has_tolerance = option_number(options, OPTION_RTOL, -1) >= 0;
-    has_tolerance |= option_number(options, OPTION_ATOL, -1) >= 0;
-    if (has_tolerance && !will_check)
-        job_fail(session->job, STATUS_USAGE, "--rtol and --atol mean nothing without --check");
-    if (!will_check) {
-        bool is_gpu = tilec_device_describe(session_device(session))->kind == TILEC_DEVICE_CUDA;
-        options_have_no_effect(options, TAKES(SCRATCH), "without --check");
-        options_have_no_effect(options, is_gpu ? TAKES(STEP_LIMIT) : 0, "on a GPU without --check");
-    }
+    name_idle_options(options, session_device(session));
     Launch *launch = launch_from_operands(session, session_device(session));
     launch_compile(launch);
     const Strings *save_texts = &options->given[OPTION_SAVE];
@@ -78,23 +100,24 @@ static void run(Session *session) {
         saves[i] = resolve_save(launch, save_texts->items[i]);
 
     Execution *execution = execution_create(launch);
-    if (option_text(options, OPTION_SANITIZE))
-        ask_to_sanitize(execution);
+    execution->options.sanitize = option_text(options, OPTION_SANITIZE);
+    execution_list_uninitialised(execution);
     session_announce_device(session);
-    execution_run(execution);
+    Status status = will_check ? job_run(session->job, run_checked, execution) : STATUS_OK;
+    const char *failure = session->job->message;
+    if (!will_check)
+        execution_run(execution);
 
-    for (int i = 0; i < save_texts->count; i++)
-        file_write(session->job, saves[i].path,
-                   npy_encode(session->job, saves[i].buffer, execution_result(execution, saves[i].buffer)));
-    json_t *metrics = metrics_describe(launch);
-    if (tilec_device_describe(execution->device)->kind == TILEC_DEVICE_SIM)
-        metrics_add_counts(metrics, &execution->counts);
-    metrics_write(session, metrics);
-    if (will_check)
-        check_against_reference(execution);
-    else if (!save_texts->count && !execution->has_printed)
-        for (int i = 0; i < execution->buffers.count; i++)
+    // A result that fails its check is still worth a look.
+    if (status == STATUS_OK || execution->has_verdict)
+        write_outputs(execution, saves, save_texts->count);
+    if (status != STATUS_OK)
+        job_fail(session->job, status, "%s", failure);
+    for (int i = 0; !will_check && i < execution->buffers.count; i++) {
+        if (!save_texts->count && !execution->has_printed)
             preview(execution, execution->buffers.items[i]);
+        point_out_unwritten(execution, execution->buffers.items[i]);
+    }
 }
 
 const Command RUN_COMMAND = {

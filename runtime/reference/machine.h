@@ -103,6 +103,8 @@ const Region *reachable_region(const Machine *machine, const Value *pointers, ui
 const Region *blamed_region(const Machine *machine, const Value *pointers, uint64_t address);
 
 uint32_t machine_random(Machine *machine);
+// Below `count`: zero unless the run varies; then the last for an odd seed, which turns the order round, and else any.
+uint64_t machine_pick_order(Machine *machine, uint64_t count);
 // Moves each inexact result of a floating-point operation a step up or down, or leaves it.
 void vary_rounding(Machine *machine, const Op *op);
 

@@ -37,8 +37,8 @@ static unsigned char *locate(const Machine *machine, const Op *op, size_t index,
 
 static void note_written(const Machine *machine, const Region *region, const unsigned char *cell, size_t size) {
     unsigned char *written = machine->probing.written[region - machine->launch->regions];
-    for (size_t at = (size_t)(cell - region->bytes); written && size--; at++)
-        written[at / 8] |= 1U << at % 8;
+    if (written)
+        memset(written + (cell - region->bytes), 1, size);
 }
 
 static uint64_t updated(Update update, DType element, uint64_t old, uint64_t value, uint64_t expected) {
@@ -58,7 +58,10 @@ void execute_access(Machine *machine, const Op *op) {
     uint64_t *results = op->result_count ? words_of(machine, op->results[0]) : NULL;
     DType element = dtype_pointee(op->operands[ACCESS_POINTERS]->type->element);
     size_t size = (size_t)dtype_bytes(element);
-    for (size_t i = 0, count = word_count(op->operands[ACCESS_POINTERS]); i < count; i++) {
+    size_t count = word_count(op->operands[ACCESS_POINTERS]);
+    size_t shuffle = op->code == OP_LOAD ? 0 : machine_pick_order(machine, count);
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = turn ^ shuffle;
         uint64_t old = op->code == OP_LOAD && !mask[i] ? values[i] : 0;
         if (mask[i]) {
             unsigned char *cell = locate(machine, op, i, size, &region);

@@ -42,12 +42,16 @@ static bool are_coprime(uint64_t a, uint64_t b) {
     return b ? are_coprime(b, a % b) : a == 1;
 }
 
-// Odd seeds run the grid backwards, and even ones leap through it.
+uint64_t machine_pick_order(Machine *machine, uint64_t count) {
+    if (!machine->probing.varies)
+        return 0;
+    return machine->launch->seed % 2 ? count - 1 : machine_random(machine) % count;
+}
+
 static void shuffle_programs(Scheduler *scheduler) {
     uint64_t total = scheduler->total;
-    bool is_backwards = scheduler->machine.launch->seed % 2;
-    scheduler->first = is_backwards ? total - 1 : machine_random(&scheduler->machine) % total;
-    scheduler->stride = is_backwards ? total - 1 : machine_random(&scheduler->machine) % total;
+    scheduler->first = machine_pick_order(&scheduler->machine, total);
+    scheduler->stride = machine_pick_order(&scheduler->machine, total);
     while (!are_coprime(total, scheduler->stride))
         scheduler->stride++;
 }

@@ -25,9 +25,9 @@ void reference_run(Job *job, const Function *function, const CpuLaunch *launch, 
 
 // What a check asks of a run.
 typedef struct Probing {
-    unsigned char *const *written; // for each region, null or a bit for each byte, which a write sets
-    // Another run that is just as right: programs start in an order that the seed picks, and inexact results of fp32
-    // and fp64 operations round either way.
+    unsigned char *const *written; // for each region, null or a byte for each of its own, which a write sets to 1
+    // Another run that is just as right: programs start, and the elements of an atomic take effect, in an order that
+    // the seed picks, and inexact results of fp32 and fp64 operations round either way.
     bool varies;
 } Probing;
 

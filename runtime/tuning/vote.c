@@ -1,5 +1,6 @@
 // Runs each candidate once from the same start. For each output, the candidates whose results agree form a camp, and
 // those outside the largest are rejected.
+#include "runtime/regions.h"
 #include "runtime/tuning/tuning.h"
 #include "support/agreement.h"
 
@@ -32,16 +33,9 @@ typedef struct Poll {
 } Poll;
 
 static Poll open_poll(const Tuning *tuning, const Output *output) {
-    static const FloatFormat formats[] = {FLOAT_E4M3, FLOAT_E5M2, FLOAT_FP16, FLOAT_BF16, FLOAT_FP32, FLOAT_FP64};
-    tilec_type type = output->buffer->type;
-    bool is_float = type >= TILEC_FP8E4NV && type <= TILEC_FP64;
     bool is_sampled = is_lenient(tuning) && output->buffer->size > SAMPLE_BYTES;
-    Elements elements = {.is_float = is_float,
-                         .format = formats[is_float ? type - TILEC_FP8E4NV : 0],
-                         .bytes = tilec_type_bytes(type),
-                         .is_signed = type >= TILEC_I8 && type <= TILEC_I64,
-                         .leeway = output->leeway};
-    elements.count = (is_sampled ? SAMPLE_BYTES : output->buffer->size) / (size_t)elements.bytes;
+    Elements elements = elements_of_buffer(output->buffer->type, is_sampled ? SAMPLE_BYTES : output->buffer->size);
+    elements.leeway = output->leeway;
     return (Poll){output, elements, is_sampled, .ballots = NEW_ARRAY(tuning->job, Ballot, tuning->trials.count)};
 }
 

@@ -132,6 +132,76 @@ class Sanitize(CommandTest):
             self.tilec("run", FAULTY / f"{stem}.tile")
         self.assertIn("out: fp32[4096]", self.tilec("run", ADD, "x=empty(fp32,n)").stdout)
 
+    def test_races_need_no_option(self):
+        for path in sorted(FAULTY.glob("*.tile")):
+            if "# reports: race" in path.read_text():
+                self.refuses("run", path, status=1, saying="error: race")
+
+    def test_a_persistent_kernel_hides_no_race_of_split_k(self):
+        path = self.kernel("""
+            @triton.jit
+            def product(a, b, c, K, ADDS: tl.constexpr):
+                r, q = tl.arange(0, 128), tl.arange(0, 64)
+                rows = tl.program_id(0) * 128 + r
+                acc = tl.zeros((128, 128), tl.float32)
+                for step in range(0, K // 2, 64):
+                    k = tl.program_id(1) * (K // 2) + step + q
+                    x = tl.load(a + rows[:, None] * K + k[None, :])
+                    acc = tl.dot(x, tl.load(b + k[:, None] * 128 + r[None, :]), acc)
+                (tl.atomic_add if ADDS else tl.store)(c + rows[:, None] * 128 + r[None, :], acc.to(tl.float16))
+        """)
+        words = [
+            "run",
+            path,
+            "a=randn(fp16,384,K)",
+            "b=randn(fp16,K,128)",
+            "c=zeros(fp16,384,128)",
+            "K=256",
+            "--grid=3,2",
+        ]
+        self.refuses(*words, "ADDS=False", status=1, saying="race between programs")
+        self.tilec(*words, "ADDS=True", "--check")
+
+    def test_threads_of_one_warp_race(self):
+        path = self.kernel("""
+            @triton.jit
+            def fold(out, STEP: tl.constexpr):
+                i = tl.arange(0, 32)
+                tl.store(out + i % 4, i // STEP)
+        """)
+        words = ["run", path, "out=zeros(i32,4)", "--grid", 1]
+        self.refuses(*words, "STEP=1", status=1, saying="race between threads: one store gives element 0 of 'out'")
+        self.tilec(*words, "STEP=32")
+
+    def test_a_race_for_a_value_counts_if_the_warp_uses_it(self):
+        path = self.kernel("""
+            @triton.jit
+            def bump(x, y, out, USES: tl.constexpr):
+                value = tl.load(x)
+                tl.store(y, value + 1)
+                tl.store(out + tl.arange(0, 128), value if USES else 0)
+        """)
+        for seed in SEEDS:
+            words = ["run", path, "x=zeros(i32,1)", "y=x", "out=zeros(i32,128)", "--grid", 1, "--seed", seed]
+            self.tilec(*words, "USES=False")
+            self.refuses(*words, "USES=True", status=1, saying="race between warps")
+
+    def test_a_prefetched_load_is_blamed_on_its_own_line(self):
+        path = self.kernel("""
+            @triton.jit
+            def squares(tiles, out, count, N: tl.constexpr):
+                at = tl.arange(0, N)[:, None] * N + tl.arange(0, N)[None, :]
+                total = tl.zeros((N, N), tl.float32)
+                for step in range(count):
+                    tile = tl.load(tiles + step * N * N + at)
+                    total += tl.dot(tile, tile)
+                tl.store(out + at, total)
+        """)
+        for size, arch in [(32, "sm_90a"), (64, "sm_80"), (64, "sm_90a")]:
+            words = ["tiles=rand(fp16,7,N,N)", "out=zeros(fp32,N,N)", "count=8", f"N={size}", "--arch", arch]
+            report = self.tilec("run", path, *words, "--grid", 1, status=1).stderr
+            self.assertRegex(report, rf"element {7 * size * size} of 'tiles'.*\n *tile = tl.load")
+
     def test_other_devices_refuse_it(self):
         self.refuses("run", ADD, "--sanitize", "--device", "ref", saying="only the simulator")
 

@@ -1,0 +1,55 @@
+// What the parts of tilec_check share. check.c runs the launch in each way, replica.c holds the copies of memory that
+// this takes, and verdict.c judges each buffer.
+#ifndef TILEC_RUNTIME_CHECK_CHECK_H
+#define TILEC_RUNTIME_CHECK_CHECK_H
+
+#include "runtime/regions.h"
+#include "runtime/variant.h"
+#include "support/agreement.h"
+
+// Memory that one or more of the launch's buffers cover, and what it holds after each run.
+typedef struct Extent {
+    Region place;           // on the device
+    unsigned char *before;  // the launch
+    unsigned char *result;  // on the device
+    unsigned char *work;    // where the other runs take place
+    unsigned char *written; // not zero for each byte that the reference interpreter wrote
+    unsigned char *reference;
+} Extent;
+
+typedef struct Check {
+    Job *job;
+    tilec_variant *variant;
+    Arguments given; // with a value for each parameter
+    tilec_grid grid;
+    tilec_check_options options;
+    tilec_launch_options launch;
+    Sources sources;
+    const Region *regions; // on the device; one for each source
+    LIST(Extent) extents;
+    Function *function; // the tile IR
+} Check;
+
+// replica.c
+void replica_take_before(Check *check);
+void replica_take_results(Check *check);
+// Gives the place of work the content from before the launch.
+void replica_reset(const Check *check);
+// Where a device's own memory is the place of work, gives it its results back.
+void replica_finish(const Check *check);
+const Extent *replica_extent_of(const Check *check, const Region *region);
+// The same arguments and options, in the place of work.
+tilec_arg *replica_arguments(const Check *check);
+tilec_launch_options replica_options(const Check *check);
+
+// check.c
+// The regions that a launch with these arguments would have, and its parameters.
+CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_launch_options *options,
+                         Sources *sources);
+// Runs the reference interpreter in the place of work. Runs after the first vary what the language leaves open.
+void check_run_reference(const Check *check, int run);
+
+// verdict.c. Reports on each buffer, and fails the job if any is wrong.
+void check_judge(const Check *check);
+
+#endif
