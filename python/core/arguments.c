@@ -1,13 +1,12 @@
 // Turns Python values into tilec_args. Numbers, strings, tuples and GPU tensors are read here; the host reduces the
-// rest to those and to the records Buffer, Function, Module and Type.
+// rest to those and to the records of python/tilec/_values.py.
 #include "core.h"
 
 #include <string.h>
 
 enum { MAX_DEPTH = 200 };
 
-// Takes over the reference.
-static bool keep(Conversion *conversion, PyObject *object) {
+bool conversion_keep(Conversion *conversion, PyObject *object) {
     if (object && !conversion->kept)
         conversion->kept = PyList_New(0);
     bool is_kept = object && conversion->kept && PyList_Append(conversion->kept, object) == 0;
@@ -15,9 +14,18 @@ static bool keep(Conversion *conversion, PyObject *object) {
     return is_kept;
 }
 
-static void *allocate(Conversion *conversion, size_t size) {
+void *conversion_allocate(Conversion *conversion, size_t size) {
     PyObject *bytes = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
-    return keep(conversion, bytes) ? PyByteArray_AsString(bytes) : NULL;
+    return conversion_keep(conversion, bytes) ? PyByteArray_AsString(bytes) : NULL;
+}
+
+// To one of the conversion's lists.
+static bool add_to(Conversion *conversion, PyObject **list, PyObject *item) {
+    if (!*list) {
+        PyObject *made = PyList_New(0);
+        *list = conversion_keep(conversion, made) ? made : NULL;
+    }
+    return *list && PyList_Append(*list, item) == 0;
 }
 
 static PyObject *describe_place(int place) {
@@ -40,11 +48,11 @@ static bool note_place(Conversion *conversion, int place) {
     return false;
 }
 
-static void note_stream(Conversion *conversion, void *stream) {
-    conversion->has_other_streams |= conversion->has_stream && stream != conversion->stream;
-    if (!conversion->has_stream)
-        conversion->stream = stream;
-    conversion->has_stream = true;
+static bool note_stream(Conversion *conversion, PyObject *stream) {
+    if (stream == Py_None || (conversion->streams && PySequence_Contains(conversion->streams, stream) > 0))
+        return true;
+    PyLong_AsVoidPtr(stream);
+    return !PyErr_Occurred() && add_to(conversion, &conversion->streams, stream);
 }
 
 static bool convert_integer(const Conversion *conversion, PyObject *value, tilec_arg *arg) {
@@ -74,7 +82,7 @@ static long long take_integer(PyObject *number) {
     return value;
 }
 
-// Leaves `arg` absent for a tensor that is on no GPU, or whose type the host has yet to see.
+// Leaves `arg` absent for a tensor that is on no GPU, whose type the host has yet to see, or that lacks its memory.
 static bool convert_tensor(Conversion *conversion, PyObject *tensor, PyObject *stream_of, tilec_arg *arg) {
     int place = (int)take_integer(PyObject_CallMethodObjArgs(tensor, core.strings.get_device, NULL));
     if (place < 0)
@@ -86,36 +94,87 @@ static bool convert_tensor(Conversion *conversion, PyObject *tensor, PyObject *s
         return !PyErr_Occurred();
     tilec_type element = (tilec_type)PyLong_AsLong(type);
     uintptr_t address = (uintptr_t)take_integer(PyObject_CallMethodObjArgs(tensor, core.strings.data_ptr, NULL));
-    *arg = tilec_buffer(element, (void *)address, 0);
     conversion->stream_of = stream_of;
-    return !PyErr_Occurred() && note_place(conversion, place);
+    if (PyErr_Occurred()) {
+        PyErr_Clear(); // the host says why
+        return true;
+    }
+    if (conversion->needs_sizes ||
+        (!address && take_integer(PyObject_CallMethodObjArgs(tensor, core.strings.numel, NULL)) != 0))
+        return !PyErr_Occurred();
+    *arg = tilec_buffer(element, (void *)address, 0);
+    return note_place(conversion, place);
 }
 
-static bool note_read_only(Conversion *conversion) {
-    if (!conversion->read_only) {
-        conversion->read_only = PyList_New(0);
-        if (!keep(conversion, conversion->read_only))
-            return false;
-    }
-    return PyList_Append(conversion->read_only, conversion->parameter) == 0;
+static bool note_guarded(Conversion *conversion, PyObject *record) {
+    PyObject *pair = PyTuple_Pack(2, conversion->parameter, record);
+    bool is_added = pair && add_to(conversion, &conversion->guarded, pair);
+    Py_XDECREF(pair);
+    return is_added;
 }
 
 static bool convert_buffer(Conversion *conversion, PyObject *record, tilec_arg *arg) {
-    int type = 0, place = 0, is_read_only = 0;
+    int type = 0, place = 0, is_portable = 0, forbidden = 0;
     unsigned long long address = 0, size = 0;
-    PyObject *stream = NULL, *owner = NULL;
-    if (!PyArg_ParseTuple(record, "iKKiOOp", &type, &address, &size, &place, &stream, &owner, &is_read_only))
-        return false;
-    if (is_read_only && !note_read_only(conversion))
+    PyObject *owner = NULL, *stream = NULL, *view = NULL, *defect = NULL;
+    if (!PyArg_ParseTuple(record, "iKKiOOOpiU", &type, &address, &size, &place, &owner, &stream, &view, &is_portable,
+                          &forbidden, &defect))
         return false;
     *arg = tilec_buffer(type, (void *)(uintptr_t)address, size);
-    if (stream != Py_None)
-        note_stream(conversion, PyLong_AsVoidPtr(stream));
-    return !PyErr_Occurred() && note_place(conversion, place);
+    if (is_portable && conversion->spare_place == NOWHERE)
+        conversion->spare_place = place;
+    return (!forbidden || note_guarded(conversion, record)) &&
+           (view == Py_None || add_to(conversion, &conversion->views, record)) && note_stream(conversion, stream) &&
+           (is_portable || note_place(conversion, place));
+}
+
+static const int64_t *convert_integers(Conversion *conversion, PyObject *tuple) {
+    Py_ssize_t count = PyTuple_Size(tuple);
+    int64_t *integers = conversion_allocate(conversion, (size_t)count * sizeof *integers);
+    for (Py_ssize_t i = 0; integers && i < count; i++)
+        integers[i] = PyLong_AsLongLong(PyTuple_GetItem(tuple, i));
+    return integers;
+}
+
+const tilec_view *convert_views(Conversion *conversion) {
+    Py_ssize_t count = PyList_Size(conversion->views);
+    tilec_view *views = conversion_allocate(conversion, (size_t)count * sizeof *views);
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        PyObject *record = PyList_GetItem(conversion->views, i), *view = PyTuple_GetItem(record, BUFFER_VIEW);
+        PyObject *shape = PyTuple_GetItem(view, 0), *strides = PyTuple_GetItem(view, 1);
+        views[i] = (tilec_view){.address = PyLong_AsVoidPtr(PyTuple_GetItem(record, BUFFER_ADDRESS)),
+                                .size = PyLong_AsSize_t(PyTuple_GetItem(record, BUFFER_SIZE)),
+                                .rank = (int)PyTuple_Size(shape),
+                                .shape = convert_integers(conversion, shape),
+                                .strides = convert_integers(conversion, strides)};
+    }
+    return PyErr_Occurred() ? NULL : views;
+}
+
+static bool convert_live(Conversion *conversion, PyObject *record, tilec_arg *arg) {
+    PyObject *name = PyUnicode_FromFormat("%zd", conversion->live ? PyList_Size(conversion->live) : 0);
+    tilec_function *function =
+        conversion_keep(conversion, name) ? conversion_allocate(conversion, sizeof *function) : NULL;
+    if (!function)
+        return false;
+    *function = (tilec_function){.module = LIVE_MODULE, .name = PyUnicode_AsUTF8AndSize(name, NULL)};
+    *arg = (tilec_arg){.kind = TILEC_ARG_FUNCTION, .as.function = function};
+    return function->name && add_to(conversion, &conversion->live, PyTuple_GetItem(record, 0));
+}
+
+// A new reference.
+static PyObject *adapt(const Conversion *conversion, PyObject *value, bool is_constexpr) {
+    PyObject *address = is_constexpr ? PyLong_FromVoidPtr(value) : NULL;
+    PyObject *known = address ? PyDict_GetItem(conversion->adapted, address) : NULL;
+    Py_XDECREF(address);
+    if (known)
+        return Py_NewRef(PyTuple_GetItem(known, 0));
+    return PyObject_CallMethodObjArgs(conversion->snapshot, core.strings.adapt, conversion->parameter, value,
+                                      is_constexpr ? Py_True : Py_False, NULL);
 }
 
 static bool convert_function(Conversion *conversion, PyObject *record, tilec_arg *arg) {
-    tilec_function *function = allocate(conversion, sizeof *function);
+    tilec_function *function = conversion_allocate(conversion, sizeof *function);
     *arg = (tilec_arg){.kind = TILEC_ARG_FUNCTION, .as.function = function};
     return function && PyArg_ParseTuple(record, "sszzi", &function->module, &function->name, &function->source,
                                         &function->path, &function->line);
@@ -125,7 +184,7 @@ static bool convert_at(Conversion *conversion, PyObject *value, bool is_constexp
 
 static bool convert_tuple(Conversion *conversion, PyObject *tuple, bool is_constexpr, int depth, tilec_arg *arg) {
     Py_ssize_t count = PyTuple_Size(tuple);
-    tilec_arg *members = allocate(conversion, (size_t)count * sizeof *members);
+    tilec_arg *members = conversion_allocate(conversion, (size_t)count * sizeof *members);
     for (Py_ssize_t i = 0; members && i < count; i++)
         if (!convert_at(conversion, PyTuple_GetItem(tuple, i), is_constexpr, depth + 1, &members[i]))
             return false;
@@ -153,9 +212,10 @@ static bool convert_other(Conversion *conversion, PyObject *value, bool is_const
         arg->kind = TILEC_ARG_TYPE;
         return PyArg_ParseTuple(value, "i", &arg->type);
     }
-    PyObject *adapted = PyObject_CallMethodObjArgs(conversion->host, core.strings.adapt, conversion->parameter, value,
-                                                   is_constexpr ? Py_True : Py_False, NULL);
-    return keep(conversion, adapted) && convert_at(conversion, adapted, is_constexpr, depth + 1, arg);
+    if (type == core.hooks.Live)
+        return convert_live(conversion, value, arg);
+    PyObject *adapted = adapt(conversion, value, is_constexpr);
+    return conversion_keep(conversion, adapted) && convert_at(conversion, adapted, is_constexpr, depth + 1, arg);
 }
 
 static bool convert_at(Conversion *conversion, PyObject *value, bool is_constexpr, int depth, tilec_arg *arg) {
@@ -179,33 +239,27 @@ bool convert(Conversion *conversion, PyObject *value, bool is_constexpr, tilec_a
     return convert_at(conversion, value, is_constexpr, 0, arg);
 }
 
-// The start of DLPack's DLManagedTensor, which is part of that standard's ABI.
-typedef struct DLTensor {
-    void *data;
-    int32_t device_type, device_id, rank;
-    uint8_t code, bits;
-    uint16_t lanes;
-    const int64_t *shape, *strides;
-    uint64_t byte_offset;
-} DLTensor;
-
-static PyObject *integer_tuple(const int64_t *values, int count) {
-    PyObject *tuple = PyTuple_New(count);
-    for (int i = 0; tuple && i < count; i++) {
-        PyObject *number = PyLong_FromLongLong(values[i]);
-        if (!number || PyTuple_SetItem(tuple, i, number) != 0)
+static PyObject *tuple_of(const tilec_arg *arg) {
+    PyObject *tuple = PyTuple_New((Py_ssize_t)arg->size);
+    for (size_t i = 0; tuple && i < arg->size; i++) {
+        PyObject *member = value_of(&arg->as.members[i]);
+        if (!member || PyTuple_SetItem(tuple, (Py_ssize_t)i, member) != 0)
             Py_CLEAR(tuple);
     }
     return tuple;
 }
 
-// The capsule stays unconsumed, so it frees the tensor when it goes.
-PyObject *read_dlpack(PyObject *module, PyObject *capsule) {
-    (void)module;
-    const DLTensor *tensor = PyCapsule_GetPointer(capsule, "dltensor");
-    if (!tensor)
-        return NULL;
-    return Py_BuildValue("K(iii)NN", (unsigned long long)((uintptr_t)tensor->data + tensor->byte_offset), tensor->code,
-                         tensor->bits, tensor->lanes, integer_tuple(tensor->shape, tensor->rank),
-                         tensor->strides ? integer_tuple(tensor->strides, tensor->rank) : Py_NewRef(Py_None));
+PyObject *value_of(const tilec_arg *arg) {
+    switch (arg->kind) {
+    case TILEC_ARG_BOOL: return PyBool_FromLong(arg->as.integer);
+    case TILEC_ARG_INT: return PyLong_FromLongLong(arg->as.integer);
+    case TILEC_ARG_UINT: return PyLong_FromUnsignedLongLong(arg->as.unsigned_integer);
+    case TILEC_ARG_FLOAT: return PyFloat_FromDouble(arg->as.real);
+    case TILEC_ARG_STRING: return PyUnicode_FromString(arg->as.string);
+    case TILEC_ARG_TUPLE: return tuple_of(arg);
+    case TILEC_ARG_MODULE: return PyObject_CallFunction(core.hooks.Module, "s", arg->as.string);
+    case TILEC_ARG_FUNCTION:
+        return PyObject_CallFunction(core.hooks.Function, "ss", arg->as.function->module, arg->as.function->name);
+    default: Py_RETURN_NONE;
+    }
 }

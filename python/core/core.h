@@ -15,9 +15,9 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 
 // The strings and the parts of the package that the module uses.
 // clang-format off
-#define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(adapt) X(resolve) X(is_current) X(_load) X(_flags_for)
-#define CORE_HOOKS(X) X(Buffer) X(Function) X(Module) X(Type) X(tensor_streams) X(tensor_dtypes) X(make_error) \
-    X(print_line) X(default_place) X(simulator_settings)
+#define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
+#define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(tensor_streams) \
+    X(tensor_dtypes) X(make_error) X(print_line) X(default_place) X(simulator_settings) X(flags_for)
 // clang-format on
 
 typedef struct Core {
@@ -26,10 +26,15 @@ typedef struct Core {
         CORE_STRINGS(MEMBER)
     } strings;
     struct {
-        CORE_HOOKS(MEMBER) // python/tilec/_program.py gives them
+        CORE_HOOKS(MEMBER) // python/tilec/runtime/jit.py gives them
     } hooks;
 #undef MEMBER
     PyObject *program_type;
+    struct {
+        tilec_device *device; // null until there has been one
+        void *stream;
+        bool is_stream_named; // by an array's own interface, not by PyTorch or by default
+    } latest_launch;          // on a GPU
 } Core;
 
 extern Core core;
@@ -39,57 +44,142 @@ extern Core core;
 // Sets the exception that stands for `error`, frees that, and gives null.
 PyObject *raise_error(tilec_error *error, bool is_from_compile);
 
-// These give null with an exception set. The device for ON_CPU is the simulator.
+// These give null with an exception set. The device for ON_CPU is the simulator; a GPU is used through the CUDA context
+// of the stream.
 tilec_context *shared_context(void);
-tilec_device *device_at(int place);
+tilec_device *device_at(int place, void *stream);
 
 void print_line(void *host, const char *line);
 
 // ---- arguments.c
 
-// The state of turning Python values into tilec_args.
+// To the compiler, a launch's live arguments are the names "0", "1" and so on in this module.
+#define LIVE_MODULE "arguments#"
+
+// The state of turning Python values into tilec_args. Its lists are null while empty, and `kept` holds the others.
 typedef struct Conversion {
-    PyObject *host;      // whose `adapt` reduces any value to the forms that C knows
-    PyObject *kept;      // a list of all that the arguments point into, or null
+    PyObject *snapshot;  // whose `adapt` reduces any value to the forms that C knows
+    PyObject *adapted;   // by address, what that gave for constants that never change
+    PyObject *kept;      // all that the arguments point into
     PyObject *parameter; // the name of the one being converted
+    bool needs_sizes;    // on a GPU too
     int place;           // of the arrays so far
     PyObject *placed_by; // the parameter that holds the first of them
+    int spare_place;     // of the first array that any device can reach
     PyObject *stream_of; // gives the current stream of their framework, if any was a tensor
-    void *stream;        // else the first stream that an array named
-    bool has_stream, has_other_streams;
-    PyObject *read_only; // a list of the parameters that hold read-only arrays, or null; `kept` holds it
+    PyObject *streams;   // the different streams that arrays named
+    PyObject *live;      // constants that only questions can tell apart
+    PyObject *views;     // the Buffers that say where their elements lie
+    PyObject *guarded;   // pairs of a parameter and a Buffer that the kernel must not read, or must not write
 } Conversion;
+
+// The members of a Buffer.
+enum {
+    BUFFER_ELEMENT,
+    BUFFER_ADDRESS,
+    BUFFER_SIZE,
+    BUFFER_PLACE,
+    BUFFER_OWNER,
+    BUFFER_STREAM,
+    BUFFER_VIEW,
+    BUFFER_IS_PORTABLE,
+    BUFFER_FORBIDDEN,
+    BUFFER_DEFECT
+};
 
 bool convert(Conversion *conversion, PyObject *value, bool is_constexpr, tilec_arg *arg);
 
+// The first takes over the reference. What these hold lasts as long as `kept`.
+bool conversion_keep(Conversion *conversion, PyObject *object);
+void *conversion_allocate(Conversion *conversion, size_t size);
+
+// One for each of the conversion's `views`; null with an exception set.
+const tilec_view *convert_views(Conversion *conversion);
+
+// The other way: for the operands of the compiler's questions.
+PyObject *value_of(const tilec_arg *arg);
+
+// ---- dlpack.c
+
 PyObject *read_dlpack(PyObject *module, PyObject *capsule);
+
+// ---- watches.c
+
+// A watch is a tuple of one of these, a holder, a key, and what was there. See python/tilec/_watches.py.
+enum { WATCH_ITEM, WATCH_ATTRIBUTE, WATCH_CONTENTS };
+
+// Of a list of them. Leaves no exception set.
+bool watches_hold(PyObject *watches);
 
 // ---- program.c
 
-// One kernel's source, with the values that its global names had.
+// One kernel's source, with one set of answers to the compiler's questions.
 typedef struct Program {
     PyObject ob_base;
     tilec_module *module;
     tilec_kernel *kernel;
     PyObject *host;
-    PyObject *watched;  // a list of (dict or object, name, value): what the host's answers rest on
-    PyObject *variants; // by address, each variant's object in Python
-    PyObject *answers;  // by thread, what the latest answer points into
+    PyObject *variants;    // by address, the objects in Python of its latest variants
+    PyObject *answers;     // by thread, what the latest answer points into
+    PyObject *interrupted; // an exception that could not cross the compiler, or null
+    unsigned questions;    // counts those that the host was asked
+    unsigned choices;      // counts the launches that chose it by asking questions again
 } Program;
 
 extern PyType_Spec PROGRAM_SPEC;
 
-// 1 if every global that the program has used still has its value, else 0, or -1 with an exception set.
-int program_is_current(Program *program);
+// Takes over the hold on the variant, unless it gives null.
+PyObject *variant_capsule(tilec_variant *variant);
 
-// A new reference to the variant's object. Takes over the caller's hold on the variant.
-PyObject *program_wrap(Program *program, tilec_variant *variant, int place);
+// As raise_error, for a compile of this program.
+PyObject *program_raise(Program *program, tilec_error *error);
 
 // ---- kernel.c
 
-// What a kernel's `_flags_for` may give besides a request's flags.
-enum { FLAG_DEBUG = 1 << 16, FLAG_COOPERATIVE = 1 << 17 };
+// What the hook `flags_for` may give besides a request's flags. A mode is the two about debugging, and the device's
+// compute capability: what a Program is made for.
+enum { FLAG_DEBUG = 1 << 16, FLAG_NO_DEBUG = 1 << 17, FLAG_COOPERATIVE = 1 << 18, CAPABILITY_SHIFT = 19 };
+
+typedef struct Kernel {
+    PyObject ob_base;
+    PyObject *name;
+    PyObject *names, *defaults; // of the parameters; NotImplemented for no default
+    PyObject *keywords;
+    PyObject *hooks;   // a list of functions to call before each run
+    PyObject *outlook; // of its latest Snapshot; null until needed
+} Kernel;
+
+// A call of a kernel, once its arguments are bound.
+typedef struct Call {
+    Kernel *kernel;
+    Py_ssize_t count;  // of parameters
+    PyObject **values; // one for each
+    tilec_arg *args;
+    tilec_grid grid;
+    bool is_warmup;
+    PyObject *rehearsal; // the tuner's, or null
+    unsigned flags;
+    tilec_request request;
+    tilec_launch_options options;
+    Conversion conversion;
+} Call;
 
 extern PyType_Spec KERNEL_SPEC;
+
+// `names` may be null.
+PyObject *dict_of(PyObject *names, PyObject *const *values);
+
+// ---- places.c
+
+// Once the arguments are converted, fills in the request's device and the launch's options.
+bool choose_place(Call *call);
+
+// Has the launch's stream wait for the others that its arrays name, or with `is_after`, those for it.
+bool order_streams(const Call *call, bool is_after);
+
+// ---- launch.c
+
+// Compiles, and launches unless the call is a warm-up. Gives the compiled kernel.
+PyObject *launch_call(Call *call);
 
 #endif

@@ -2,8 +2,6 @@
 #include "core.h"
 #include "tuning.h"
 
-enum { MAX_GPUS = 256 };
-
 Core core;
 
 PyObject *raise_error(tilec_error *error, bool is_from_compile) {
@@ -41,25 +39,22 @@ tilec_context *shared_context(void) {
     return context;
 }
 
-tilec_device *device_at(int place) {
-    static tilec_device *devices[MAX_GPUS + 1];
-    if (place < ON_CPU || place >= MAX_GPUS) {
-        PyErr_Format(PyExc_ValueError, "there is no GPU %d", place);
-        return NULL;
-    }
-    tilec_device **device = &devices[place - ON_CPU];
-    tilec_context *context = *device ? NULL : shared_context();
-    tilec_error *error = !context          ? NULL
-                         : place == ON_CPU ? tilec_device_open(context, TILEC_DEVICE_SIM, 0, device)
-                                           : tilec_device_open(context, TILEC_DEVICE_CUDA, place, device);
+tilec_device *device_at(int place, void *stream) {
+    static tilec_device *simulator;
+    tilec_device *device = place == ON_CPU ? simulator : NULL;
+    tilec_context *context = device ? NULL : shared_context();
+    if (!context)
+        return device;
+    tilec_error *error = place == ON_CPU ? tilec_device_open(context, TILEC_DEVICE_SIM, 0, &simulator)
+                                         : tilec_device_of_stream(context, place, stream, &device);
     if (error)
         raise_error(error, false);
-    return *device;
+    return place == ON_CPU ? simulator : device;
 }
 
 static tilec_device *device_named(PyObject *place) {
     int number = 0;
-    return PyArg_Parse(place, "i", &number) ? device_at(number) : NULL;
+    return PyArg_Parse(place, "i", &number) ? device_at(number, NULL) : NULL;
 }
 
 static PyObject *configure(PyObject *module, PyObject *hooks) {
@@ -104,6 +99,11 @@ static PyObject *type_from_name(PyObject *module, PyObject *name) {
     return text ? PyLong_FromLong(tilec_type_from_name(text)) : NULL;
 }
 
+static PyObject *check_watches(PyObject *module, PyObject *watches) {
+    (void)module;
+    return PyBool_FromLong(watches_hold(watches));
+}
+
 // An exception stays set on this thread until the timing has unwound.
 static tilec_error *call_timed(void *function, void *stream) {
     (void)stream;
@@ -122,7 +122,7 @@ static PyObject *time_function(PyObject *module, PyObject *args) {
     tilec_timing_options options = {.size = sizeof options};
     if (!PyArg_ParseTuple(args, "OiKddp", &function, &place, &stream, &options.warmup_ms, &options.repeat_ms, &keep_l2))
         return NULL;
-    tilec_device *device = device_at(place);
+    tilec_device *device = device_at(place, (void *)(uintptr_t)stream);
     if (!device)
         return NULL;
     options.stream = (void *)(uintptr_t)stream;
@@ -157,7 +157,14 @@ static bool add_constants(PyObject *module) {
         CONSTANT(ON_CPU),
         CONSTANT(NOWHERE),
         CONSTANT(FLAG_DEBUG),
+        CONSTANT(FLAG_NO_DEBUG),
         CONSTANT(FLAG_COOPERATIVE),
+        CONSTANT(CAPABILITY_SHIFT),
+        CONSTANT(WATCH_ITEM),
+        CONSTANT(WATCH_ATTRIBUTE),
+        CONSTANT(WATCH_CONTENTS),
+        PUBLIC_CONSTANT(MAY_READ),
+        PUBLIC_CONSTANT(MAY_WRITE),
         PUBLIC_CONSTANT(DEPENDENT_LAUNCH),
         PUBLIC_CONSTANT(LINE_INFO),
         PUBLIC_CONSTANT(INVALID),
@@ -177,7 +184,9 @@ static bool add_constants(PyObject *module) {
             return false;
     return PyModule_AddStringConstant(module, "VERSION", tilec_version()) == 0 &&
            PyModule_AddStringConstant(module, "BUILD_ID", tilec_build_id()) == 0 &&
-           PyModule_AddStringConstant(module, "CALL", TILEC_CALL) == 0;
+           PyModule_AddStringConstant(module, "CALL", TILEC_CALL) == 0 &&
+           PyModule_AddStringConstant(module, "OBJECT", TILEC_OBJECT) == 0 &&
+           PyModule_AddStringConstant(module, "LIVE_MODULE", LIVE_MODULE) == 0;
 }
 
 static bool add_types(PyObject *module) {
@@ -197,6 +206,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
         {"cache_folder", cache_folder, METH_NOARGS, NULL},
         {"type_from_name", type_from_name, METH_O, NULL},
         {"read_dlpack", read_dlpack, METH_O, NULL},
+        {"watches_hold", check_watches, METH_O, NULL},
         {"time", time_function, METH_VARARGS, NULL},
         {0},
     };

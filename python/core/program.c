@@ -1,74 +1,118 @@
-// Program: a tilec_module of one kernel, whose global names a Python object resolves.
+// Program: a tilec_module of one kernel, for which a Python object resolves names and answers questions.
 #include "core.h"
 
 static const char VARIANT_CAPSULE[] = "tilec.variant";
 
-static bool answer_with(Program *program, const char *module, const char *name, tilec_arg *answer) {
-    PyObject *question = Py_BuildValue("ss", module, name);
-    PyObject *found = question ? PyObject_CallMethodObjArgs(program->host, core.strings.resolve, question, NULL) : NULL;
-    bool is_answered = false;
-    if (found && found != Py_NotImplemented) {
-        Conversion conversion = {.host = program->host,
-                                 .kept = Py_BuildValue("[O]", found),
-                                 .parameter = PyTuple_GetItem(question, 1),
-                                 .place = NOWHERE};
-        PyObject *thread = PyLong_FromUnsignedLong(PyThread_get_thread_ident());
-        is_answered = conversion.kept && thread && convert(&conversion, found, true, answer) &&
-                      PyDict_SetItem(program->answers, thread, conversion.kept) == 0;
-        Py_XDECREF(conversion.kept);
-        Py_XDECREF(thread);
-    }
-    Py_XDECREF(question);
-    Py_XDECREF(found);
-    return is_answered;
+// Keeps the first exception for the launch to raise, since none can cross the compiler.
+static void put_exception_aside(Program *program) {
+    PyObject *type = NULL, *exception = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (traceback)
+        PyException_SetTraceback(exception, traceback);
+    if (!program->interrupted)
+        program->interrupted = Py_NewRef(exception);
+    Py_XDECREF(type);
+    Py_XDECREF(exception);
+    Py_XDECREF(traceback);
+}
+
+PyObject *program_raise(Program *program, tilec_error *error) {
+    if (!program->interrupted)
+        return raise_error(error, true);
+    tilec_error_free(error);
+    PyErr_SetObject((PyObject *)Py_TYPE(program->interrupted), program->interrupted);
+    Py_CLEAR(program->interrupted);
+    return NULL;
+}
+
+static bool convert_answer(Program *program, PyObject *reply, tilec_arg *answer) {
+    Conversion conversion = {.kept = Py_BuildValue("[O]", reply), .parameter = core.strings.adapt};
+    PyObject *thread = PyLong_FromUnsignedLong(PyThread_get_thread_ident());
+    bool is_converted = conversion.kept && thread && convert(&conversion, reply, true, answer) &&
+                        PyDict_SetItem(program->answers, thread, conversion.kept) == 0;
+    Py_XDECREF(conversion.kept);
+    Py_XDECREF(thread);
+    return is_converted;
+}
+
+// Takes over the reference to the host's reply, which is null if it raised. NotImplemented leaves the answer absent.
+static tilec_error *take_reply(Program *program, PyObject *reply, tilec_arg *answer) {
+    tilec_error *error = NULL;
+    const char *refusal = NULL;
+    program->questions++;
+    if (reply && (PyObject *)Py_TYPE(reply) == core.hooks.Refusal)
+        error = PyArg_ParseTuple(reply, "s", &refusal) ? tilec_error_create(TILEC_INVALID, refusal) : NULL;
+    else if (reply && reply != Py_NotImplemented)
+        convert_answer(program, reply, answer);
+    Py_XDECREF(reply);
+    if (!PyErr_Occurred())
+        return error;
+    put_exception_aside(program);
+    return tilec_error_create(TILEC_CANCELLED, "Python raised an exception");
 }
 
 static bool resolve(void *host, const char *module, const char *name, tilec_arg *answer) {
     Program *program = host;
     PyGILState_STATE state = PyGILState_Ensure();
-    bool is_answered = answer_with(program, module, name, answer);
-    if (PyErr_Occurred()) {
-        // No exception can cross the compiler. An answer that it refuses stops it, where none might find a builtin.
-        PyErr_WriteUnraisable(program->host);
-        *answer = tilec_string(NULL);
-        is_answered = true;
-    }
+    tilec_error *error = take_reply(program, PyObject_CallMethod(program->host, "resolve", "ss", module, name), answer);
     PyGILState_Release(state);
-    return is_answered;
+    if (error) // an answer that the compiler refuses stops it, where none might find a builtin
+        *answer = tilec_string(NULL);
+    tilec_error_free(error);
+    return answer->kind != TILEC_ARG_ABSENT;
+}
+
+static tilec_error *ask(void *host, const char *question, const tilec_arg *operands, tilec_arg *answer) {
+    Program *program = host;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *reply = PyObject_CallMethod(program->host, "ask", "sN", question, value_of(operands));
+    tilec_error *error = take_reply(program, reply, answer);
+    PyGILState_Release(state);
+    return error;
+}
+
+static bool load(Program *program, const char *path, const char *text, size_t length, const char *name,
+                 PyObject *defines) {
+    enum { MOST_DEFINES = 4 };
+    const char *texts[MOST_DEFINES] = {0};
+    tilec_context *context = shared_context();
+    if (!context || !PyArg_ParseTuple(defines, "|ssss", &texts[0], &texts[1], &texts[2], &texts[3]))
+        return false;
+    tilec_module_options options = {
+        .size = sizeof options, .defines = texts, .define_count = (int)PyTuple_Size(defines), .host = program};
+    if (program->host != Py_None) {
+        options.resolve = resolve;
+        options.ask = ask;
+    }
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_module_load_text(context, path, text, length, &options, &program->module);
+    error = error ? error : tilec_module_kernel(program->module, name, &program->kernel);
+    PyEval_RestoreThread(thread);
+    return !error || program_raise(program, error);
 }
 
 static PyObject *program_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     (void)keywords;
     const char *path = NULL, *text = NULL, *name = NULL;
     Py_ssize_t length = 0;
-    PyObject *host = NULL, *watched = NULL;
-    tilec_context *context = shared_context();
-    if (!context || !PyArg_ParseTuple(args, "ss#sOO!", &path, &text, &length, &name, &host, &PyList_Type, &watched))
+    PyObject *host = NULL, *defines = NULL;
+    if (!PyArg_ParseTuple(args, "ss#sOO!", &path, &text, &length, &name, &host, &PyTuple_Type, &defines))
         return NULL;
     Program *program = (Program *)PyType_GenericAlloc(type, 0);
     if (!program)
         return NULL;
     program->host = Py_NewRef(host);
-    program->watched = Py_NewRef(watched);
     program->variants = PyDict_New();
     program->answers = PyDict_New();
-    if (program->variants && program->answers) {
-        tilec_module_options options = {.size = sizeof options, .resolve = resolve, .host = program};
-        PyThreadState *thread = PyEval_SaveThread();
-        tilec_error *error = tilec_module_load_text(context, path, text, (size_t)length, &options, &program->module);
-        error = error ? error : tilec_module_kernel(program->module, name, &program->kernel);
-        PyEval_RestoreThread(thread);
-        if (!error)
-            return (PyObject *)program;
-        raise_error(error, true);
-    }
-    Py_DECREF(program);
-    return NULL;
+    if (!program->variants || !program->answers || !load(program, path, text, (size_t)length, name, defines))
+        Py_CLEAR(program);
+    return (PyObject *)program;
 }
 
 static int program_traverse(PyObject *self, visitproc visit, void *arg) {
     const Program *program = (Program *)self;
-    PyObject *held[] = {(PyObject *)Py_TYPE(self), program->host, program->watched, program->variants,
+    PyObject *held[] = {(PyObject *)Py_TYPE(self), program->host, program->interrupted, program->variants,
                         program->answers};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         Py_VISIT(held[i]);
@@ -82,55 +126,18 @@ static void program_free(PyObject *self) {
     Py_XDECREF(program->variants);
     tilec_module_release(program->module);
     Py_XDECREF(program->host);
-    Py_XDECREF(program->watched);
+    Py_XDECREF(program->interrupted);
     Py_XDECREF(program->answers);
     PyObject_GC_Del(self);
     Py_DECREF(type);
-}
-
-static bool is_unchanged(PyObject *watch) {
-    PyObject *holder = PyTuple_GetItem(watch, 0), *name = PyTuple_GetItem(watch, 1), *value = PyTuple_GetItem(watch, 2);
-    if (PyDict_CheckExact(holder))
-        return PyDict_GetItem(holder, name) == value;
-    PyObject *now = PyObject_GetAttr(holder, name);
-    Py_XDECREF(now);
-    PyErr_Clear();
-    return now == value;
-}
-
-int program_is_current(Program *program) {
-    for (Py_ssize_t i = 0; i < PyList_Size(program->watched); i++) {
-        PyObject *watch = Py_NewRef(PyList_GetItem(program->watched, i));
-        bool is_same = is_unchanged(watch);
-        Py_DECREF(watch);
-        if (is_same)
-            continue;
-        // Another object may yet be an equal value.
-        PyObject *verdict = PyObject_CallMethodObjArgs(program->host, core.strings.is_current, NULL);
-        Py_XDECREF(verdict);
-        return verdict ? verdict == Py_True : -1;
-    }
-    return 1;
 }
 
 static void release_variant(PyObject *capsule) {
     tilec_variant_release(PyCapsule_GetPointer(capsule, VARIANT_CAPSULE));
 }
 
-PyObject *program_wrap(Program *program, tilec_variant *variant, int place) {
-    PyObject *address = PyLong_FromVoidPtr(variant);
-    PyObject *object = address ? Py_XNewRef(PyDict_GetItem(program->variants, address)) : NULL;
-    PyObject *capsule = address && !object ? PyCapsule_New(variant, VARIANT_CAPSULE, release_variant) : NULL;
-    if (capsule) {
-        object = PyObject_CallMethod(program->host, "wrap", "OOi", program, capsule, place);
-        if (object && PyDict_SetItem(program->variants, address, object) != 0)
-            Py_CLEAR(object);
-        Py_DECREF(capsule);
-    } else {
-        tilec_variant_release(variant);
-    }
-    Py_XDECREF(address);
-    return object;
+PyObject *variant_capsule(tilec_variant *variant) {
+    return PyCapsule_New(variant, VARIANT_CAPSULE, release_variant);
 }
 
 static PyObject *program_describe(PyObject *self, PyObject *capsule) {

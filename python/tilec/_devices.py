@@ -4,24 +4,47 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilec import _core
 
 gpu_count = cache(_core.gpu_count)
 
+# While a kernel's helper function runs, the compute capability that the kernel is compiled for.
+helper_target: ContextVar[int] = ContextVar("helper_target", default=0)
+
+
+class GPUTarget(NamedTuple):
+    backend: str
+    arch: int
+    warp_size: int
+
+
+class Simulation(NamedTuple):
+    seed: int = 0
+    step_limit: int = 0
+    reachable: tuple[Any, ...] = ()
+    sanitize: bool = False
+    uninitialised: tuple[Any, ...] = ()
+    allow_races: bool = False
+
+
+_own_simulation: ContextVar[Simulation | None] = ContextVar("simulation", default=None)
+
 
 class simulate:
-    """From now on, or inside `with`, CPU arrays run in the simulator even beside a GPU.
+    """CPU arrays run in the simulator even beside a GPU: inside `with`, on this thread; alone, on all from now on.
 
     `seed` varies the order in which programs and warps take turns. A launch fails past `step_limit` instructions.
-    `reachable` lists the arrays that kernels reach through addresses that they load. `sanitize` also reports
-    races in global memory, wrapped offsets, and reads of the `uninitialised` arrays before the launch writes them.
+    `reachable` lists arrays that any pointer may reach, such as one that a kernel loads. `allow_races` lets any of
+    several stores to one element win. `sanitize` also reports wrapped offsets, and reads of the `uninitialised` arrays
+    before the launch writes them.
     """
 
-    current: simulate | None = None
+    everywhere: Simulation | None = None
 
     def __init__(
         self,
@@ -31,28 +54,44 @@ class simulate:
         reachable: Iterable[Any] = (),
         sanitize: bool = False,
         uninitialised: Iterable[Any] = (),
+        allow_races: bool = False,
     ) -> None:
-        self._settings = (seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised))
-        self._outer, simulate.current = simulate.current, self
+        self._settings = Simulation(seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised), allow_races)
+        self._outer = [_own_simulation.get()]
+        self._stands_alone = True
+        _own_simulation.set(self._settings)
 
     def __enter__(self) -> None:
-        pass
+        if not self._stands_alone:
+            self._outer.append(_own_simulation.get())
+        self._stands_alone = False
+        _own_simulation.set(self._settings)
 
     def __exit__(self, *_: object) -> None:
-        simulate.current = self._outer
+        _own_simulation.set(self._outer.pop())
+
+    # Only now is it sure that no `with` follows. Other threads must never see a block's settings, even for a moment.
+    def __del__(self) -> None:
+        if getattr(self, "_stands_alone", False) and self._outer == [None]:
+            type(self).everywhere = self._settings
+            if _own_simulation.get() is self._settings:
+                _own_simulation.set(None)
 
 
-def may_simulate() -> bool:
-    return simulate.current is not None or not gpu_count() or os.environ.get("TILEC_SIMULATE") == "1"
+def _simulation() -> Simulation | None:
+    """None unless CPU arrays may run in the simulator."""
+    if asked := _own_simulation.get() or simulate.everywhere:
+        return asked
+    return Simulation() if not gpu_count() or os.environ.get("TILEC_SIMULATE") == "1" else None
 
 
-def simulator_settings(parameter: str | None = None) -> tuple[int, int, tuple[Any, ...], bool, tuple[Any, ...]]:
-    if not may_simulate():
-        raise ValueError(
-            f"`{parameter}` is on the CPU. Move it to the GPU; or, to run the kernel slowly in the simulator, call "
-            "tilec.simulate() or set TILEC_SIMULATE=1"
-        )
-    return simulate.current._settings if simulate.current else (0, 0, (), False, ())
+def simulator_settings(parameter: str | None = None) -> Simulation:
+    if settings := _simulation():
+        return settings
+    raise ValueError(
+        f"`{parameter}` is on the CPU. Move it to the GPU; or, to run the kernel slowly in the simulator, call "
+        "tilec.simulate() or set TILEC_SIMULATE=1"
+    )
 
 
 def default_place(place: int = _core.NOWHERE) -> tuple[int, int]:
@@ -60,19 +99,44 @@ def default_place(place: int = _core.NOWHERE) -> tuple[int, int]:
     if place == _core.ON_CPU or not gpu_count():
         return (_core.ON_CPU if place == _core.NOWHERE else place), 0
     cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    if not cuda or not cuda.is_initialized():
-        return max(place, 0), 0
-    place = cuda.current_device() if place == _core.NOWHERE else place
-    return place, cuda.current_stream(place).cuda_stream
+    if cuda and cuda.is_initialized():
+        place = cuda.current_device() if place == _core.NOWHERE else place
+        return place, cuda.current_stream(place).cuda_stream
+    return max(place, 0), 0
 
 
-def place_of_address(address: int) -> int:
-    if gpu_count() <= 1:
-        return 0
+def place_of_pinned_memory() -> int:
+    """Where a launch goes whose arrays are all in pinned memory, which the CPU and every GPU can reach."""
+    return _core.ON_CPU if _simulation() else default_place()[0]
+
+
+def current_target() -> GPUTarget:
+    if capability := helper_target.get():
+        return GPUTarget("cuda", capability, 32)
+    device = _core.describe_device(default_place()[0])
+    # Libraries that are told "cuda" go on to ask PyTorch about the GPU.
+    return GPUTarget("cuda" if gpu_count() else "cpu", device["compute_capability"] or device["sm"], 32)
+
+
+@cache
+def _pointer_query() -> Callable[[int, int], int | None]:
     import ctypes
 
-    device_ordinal, ordinal = 9, ctypes.c_int()
     query = ctypes.CDLL("libcuda.so.1").cuPointerGetAttribute
-    if query(ctypes.byref(ordinal), device_ordinal, ctypes.c_uint64(address)) != 0:
-        raise ValueError(f"the driver knows no memory at {address:#x}")
-    return ordinal.value
+
+    def attribute(which: int, address: int) -> int | None:
+        value = ctypes.c_int()
+        return None if query(ctypes.byref(value), which, ctypes.c_uint64(address)) else value.value
+
+    return attribute
+
+
+def locate(address: int) -> tuple[int, bool]:
+    """The place of memory, as the driver knows it, and whether other devices can reach it too."""
+    memory_type, is_managed, device_ordinal, host_memory = 2, 8, 9, 1  # of CUpointer_attribute and CUmemorytype
+    kind = _pointer_query()(memory_type, address) if gpu_count() else None
+    if kind is None:
+        return _core.ON_CPU, False
+    if kind == host_memory:
+        return place_of_pinned_memory(), True
+    return _pointer_query()(device_ordinal, address) or 0, bool(_pointer_query()(is_managed, address))

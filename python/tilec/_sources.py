@@ -1,10 +1,15 @@
-"""A live function's text, as the compiler is given it."""
+"""A jit function's text, as the compiler is given it."""
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, NamedTuple
 
-HEADER_MARK = "__header_"
+from tilec._types import type_name
+from tilec._values import is_a
+
+DEFAULT_MARK = "__default_"  # before a parameter's name, stands for its default
+CONSTEXPR = "constexpr"
 
 
 class Source(NamedTuple):
@@ -13,60 +18,72 @@ class Source(NamedTuple):
     text: str
     path: str
     line: int
-
-    @staticmethod
-    def of(function: Any, lines: list[str] | None = None, start: int = 0) -> Source:
-        import inspect
-
-        if lines is None:
-            lines, start = inspect.getsourcelines(function.__code__)
-        for index, line in enumerate(lines):
-            if line.split(None, 1)[:1] == ["def"]:
-                return Source("".join(lines[index:]).lstrip(), function.__code__.co_filename, start + index)
-        raise OSError(f"{function.__qualname__} is not defined by `def`")
-
-    def with_live_header(self, function: Any) -> Source:
-        """Python evaluated defaults and annotations once, among names that may since have changed or gone. So each
-        gives way to the name that it has in `header_values`."""
-        import ast
-
-        values = header_values(function)
-        if not values:
-            return self
-        header: Any = ast.parse(self.text).body[0].args  # type: ignore[attr-defined]
-        positional = header.posonlyargs + header.args
-        defaults = [*zip(reversed(positional), reversed(header.defaults)), *zip(header.kwonlyargs, header.kw_defaults)]
-        nodes = {_header_name("default", each.arg): node for each, node in defaults}
-        nodes |= {_header_name("type", each.arg): each.annotation for each in positional + header.kwonlyargs}
-        replaced = [(node, name) for name, node in nodes.items() if node and name in values]
-        lines = self.text.encode().split(b"\n")
-        for node, name in sorted(replaced, key=lambda pair: (pair[0].lineno, pair[0].col_offset), reverse=True):
-            first, last = node.lineno - 1, node.end_lineno - 1
-            joined = lines[first][: node.col_offset] + name.encode() + b"\n" * (last - first)
-            lines[first : last + 1] = (joined + lines[last][node.end_col_offset :]).split(b"\n")
-        return self._replace(text=b"\n".join(lines).decode())
+    name: str
 
 
-def _header_name(role: str, parameter: str) -> str:
-    # The compiler takes an annotation that mentions constexpr for one.
-    return f"{HEADER_MARK}{role}_{parameter.replace('constexpr', 'CONSTEXPR')}"
+def definition_start(lines: list[str]) -> int:
+    """The index of the line with the `def`, after any decorators."""
+    import tokenize
+
+    for token in tokenize.generate_tokens(iter(lines).__next__):
+        if token.type == tokenize.NAME and token.string == "def":
+            return token.start[0] - 1
+    raise OSError("the function is not defined by `def`")
 
 
-def header_values(function: Any) -> dict[str, object]:
-    code = function.__code__
-    defaults = dict(zip(reversed(code.co_varnames[: code.co_argcount]), reversed(function.__defaults__ or ())))
-    values = {
-        _header_name("default", name): value for name, value in (defaults | (function.__kwdefaults__ or {})).items()
-    }
-    if "<locals>" in function.__qualname__:  # the compiler can find any other function's annotations among the globals
-        for name, annotation in function.__annotations__.items():
-            if getattr(annotation, "__name__", None) == "constexpr" or hasattr(type(annotation), "is_ptr"):
-                values[_header_name("type", name)] = annotation
-    return values
+def annotation_of(parameter: Any, names: dict[str, Any]) -> str | None:
+    """As the compiler reads it from a string: CONSTEXPR, the name of a type, or None where it means nothing."""
+    annotation = parameter.annotation
+    if isinstance(annotation, str):
+        if CONSTEXPR in annotation:
+            return CONSTEXPR
+        with contextlib.suppress(Exception):  # it may be one of Triton's own spellings, such as "*fp16"
+            annotation = eval(annotation, names)
+    if isinstance(annotation, str):
+        return annotation
+    if is_a(annotation, "dtype"):
+        return type_name(annotation)
+    if annotation is bool or annotation is float:
+        return "i1" if annotation is bool else "fp32"
+    spelling = annotation.__name__ if isinstance(annotation, type) else str(annotation)
+    return CONSTEXPR if CONSTEXPR in spelling else None
 
 
-def source_of_jit(kernel: Any) -> Source:
-    """Of our JITFunction, or of Triton's, whose text libraries sometimes replace."""
-    if hasattr(kernel, "_source"):
-        return kernel._source  # type: ignore[no-any-return]
-    return Source.of(kernel.fn, kernel.raw_src, kernel.starting_line_number)._replace(text=kernel.src)
+def _header_edits(header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any, str]]:
+    """Python evaluated defaults and annotations once, among names that may since have changed or gone, and a program
+    may have set them by hand. So the signature has the say, not the text."""
+    import ast
+
+    parameters, positional = kernel.signature.parameters, header.posonlyargs + header.args
+    defaults = [*zip(reversed(positional), reversed(header.defaults)), *zip(header.kwonlyargs, header.kw_defaults)]
+    edits = []
+    for node, default in defaults:
+        parameter = parameters.get(node.arg)
+        if default and parameter and parameter.default is not parameter.empty:
+            if not (isinstance(default, ast.Constant) and repr(default.value) == repr(parameter.default)):
+                edits.append((default, DEFAULT_MARK + node.arg))
+    for node in positional + header.kwonlyargs if is_launched else ():
+        annotation = annotation_of(parameters[node.arg], kernel.fn.__globals__) if node.arg in parameters else None
+        is_as_written = annotation == CONSTEXPR and getattr(node.annotation, "attr", None) == CONSTEXPR
+        if (annotation or node.annotation) and not is_as_written:
+            edits.append((node, f"{node.arg}: {annotation!r}" if annotation else node.arg))
+    return edits
+
+
+def source_of(kernel: Any, is_launched: bool = False) -> Source:
+    """Of our JITFunction or of Triton's. Each took its text when it was decorated, and libraries may replace that."""
+    import ast
+
+    path, text = kernel.fn.__code__.co_filename, kernel.src.lstrip()
+    line = kernel.starting_line_number + definition_start(kernel.raw_src)
+    try:
+        definition: Any = ast.parse(text).body[0]
+    except SyntaxError:  # which the compiler reports at its place
+        return Source(text, path, line, kernel.__name__)
+    lines = text.encode().split(b"\n")
+    edits = _header_edits(definition.args, kernel, is_launched)
+    for node, replacement in sorted(edits, key=lambda edit: (edit[0].lineno, edit[0].col_offset), reverse=True):
+        first, last = node.lineno - 1, node.end_lineno - 1
+        joined = lines[first][: node.col_offset] + replacement.encode() + b"\n" * (last - first)
+        lines[first : last + 1] = (joined + lines[last][node.end_col_offset :]).split(b"\n")
+    return Source(b"\n".join(lines).decode(), path, line, definition.name)

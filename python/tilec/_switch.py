@@ -12,8 +12,8 @@ from functools import wraps
 from typing import Any
 
 from tilec import errors, testing
-from tilec._devices import gpu_count
-from tilec.runtime import _tuning, autotuner
+from tilec._devices import gpu_count, helper_target
+from tilec.runtime import _tuning, autotuner, driver
 from tilec.runtime.jit import Launcher
 
 # The version whose language and host interface tilec has.
@@ -35,6 +35,7 @@ class _Switch:
         self._replace_tuning(triton.runtime.Autotuner)
         self._share_exceptions()
         self._replace_timer()
+        self._tell_helpers_the_target()
 
     def launcher_of(self, kernel: Any) -> Launcher | None:
         """None for PyTorch's own kernels, which stay with Triton."""
@@ -97,6 +98,18 @@ class _Switch:
         ):
             errors.RAISED_AS[ours] = type(ours.__name__, (ours, also), {"__module__": "tilec"})
         _tuning.UNUSABLE += [self.triton.OutOfResources, theirs.CompileTimeAssertionFailure]
+
+    def _tell_helpers_the_target(self) -> None:
+        """Triton's `target_info` asks its driver, which knows neither the simulator nor the device of the tensors."""
+        target_info = self.triton.language.target_info
+        their_driver = target_info.driver
+
+        class Driver:
+            @property
+            def active(self) -> Any:
+                return driver.active if helper_target.get() else their_driver.active
+
+        target_info.driver = Driver()
 
     def _replace_timer(self) -> None:
         their_timer = self.triton.testing.do_bench

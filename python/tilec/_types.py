@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 from tilec import _core
@@ -20,12 +21,27 @@ _COMPILER_NAMES = {
 }
 
 
-def type_number(kind: object) -> int | None:
-    """The tilec_type of any library's dtype or of its name, or None if kernels have no such type."""
+_FLOAT_FORMATS = {  # the bits of the mantissa, and the exponent's bias
+    "fp8e4nv": (3, 7),
+    "fp8e5": (2, 15),
+    "fp16": (10, 15),
+    "bf16": (7, 127),
+    "fp32": (23, 127),
+    "fp64": (52, 1023),
+}
+
+
+def type_name(kind: object) -> str:
+    """The compiler's spelling of any library's dtype, or of its name."""
     name = str(kind).removeprefix("torch.")
     stars = name.count("pointer<")
     name = name.replace("pointer<", "").rstrip(">")
-    number = _core.type_from_name("*" * stars + _COMPILER_NAMES.get(name, name))
+    return "*" * stars + _COMPILER_NAMES.get(name, name)
+
+
+def type_number(kind: object) -> int | None:
+    """Its tilec_type, or None if kernels have no such type."""
+    number = _core.type_from_name(type_name(kind))
     return number if number >= 0 else None
 
 
@@ -39,6 +55,23 @@ class dtype:
         digits = "".join(c if c.isdigit() else " " for c in name).split()
         self.primitive_bitwidth = int(digits[0]) if digits and not self.is_ptr() else 64
         self.itemsize = self.primitive_bitwidth // 8
+        self.scalar = self
+        if self.is_int():
+            self.int_bitwidth = self.primitive_bitwidth
+        if name in _FLOAT_FORMATS:
+            self.fp_mantissa_width, self.exponent_bias = _FLOAT_FORMATS[name]
+
+    def get_int_min_value(self) -> int:
+        return -(1 << self.int_bitwidth - 1) if self.is_int_signed() else 0
+
+    def get_int_max_value(self) -> int:
+        return self.get_int_min_value() + (1 << self.int_bitwidth) - 1
+
+    def is_standard_floating(self) -> bool:
+        return self.is_floating() and self.primitive_bitwidth > 8
+
+    def is_block(self) -> bool:
+        return isinstance(self, block_type)
 
     def is_floating(self) -> bool:
         return self.name.startswith(("fp", "bf"))
@@ -78,6 +111,20 @@ class pointer_type(dtype):
     def __init__(self, element_ty: dtype, address_space: int = 1, const: bool = False) -> None:
         super().__init__(f"pointer<{element_ty}>")
         self.element_ty = element_ty
+
+
+class block_type(dtype):
+    def __init__(self, element_ty: dtype, shape: Sequence[int]) -> None:
+        super().__init__(f"<{tuple(shape)}, {element_ty}>")
+        self.element_ty = self.scalar = element_ty
+        self.shape, self.numel = tuple(shape), prod(shape)
+        self.primitive_bitwidth, self.itemsize = element_ty.primitive_bitwidth, element_ty.itemsize
+
+
+def get_int_dtype(bitwidth: int, signed: bool) -> dtype:
+    if bitwidth not in (1, 8, 16, 32, 64):
+        raise ValueError(f"no integer type has {bitwidth} bits")
+    return dtype(f"int{bitwidth}" if signed or bitwidth == 1 else f"uint{bitwidth}")
 
 
 def _plain(value: Any) -> Any:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 
 class Buffer(NamedTuple):
     element: int  # a tilec_type
     address: int
-    size: int  # in bytes; only the simulator needs it
+    size: int  # in bytes, from the address to the end of the last element; 0 if unknown
     place: int  # a GPU's ordinal, ON_CPU or NOWHERE
-    stream: int | None  # that has work on it, where the array says
     owner: object  # keeps the memory alive
-    is_read_only: bool = False
+    stream: int | None = None  # that has work on it, where the array says
+    view: tuple[tuple[int, ...], tuple[int, ...]] | None = None  # its shape, and its strides in bytes
+    is_portable: bool = False  # every device can reach it, so `place` holds only if no other array decides
+    forbidden: int = 0  # MAY_READ and MAY_WRITE bits: what the kernel must not do to it
+    defect: str = ""  # why not
 
 
 class Function(NamedTuple):
@@ -33,6 +37,18 @@ class Type(NamedTuple):
     number: int  # a tilec_type
 
 
+class Live(NamedTuple):
+    """A constant argument that only questions can tell from another. The launch path numbers these."""
+
+    value: object
+
+
+class Refusal(NamedTuple):
+    """The answer to a question that raised an exception."""
+
+    message: str
+
+
 class Builtin:
     """A function of the kernel language, which only the compiler can call."""
 
@@ -45,3 +61,25 @@ class Builtin:
 
     def __repr__(self) -> str:
         return f"<kernel builtin {self.function.module}.{self.__name__}>"
+
+
+MISSING: Any = object()  # in place of a name, key or attribute that is not there
+
+
+@lru_cache(1024)
+def _known_classes(kind: type) -> frozenset[str]:
+    """The names of the classes of tilec and Triton that it derives from."""
+    ours = (base for base in kind.__mro__ if str(base.__module__).partition(".")[0] in ("tilec", "triton"))
+    return frozenset(base.__name__ for base in ours)
+
+
+def is_a(value: object, *class_names: str) -> bool:
+    """Of tilec's class of that name or of Triton's, which need not be installed."""
+    return not _known_classes(type(value)).isdisjoint(class_names)  # type: ignore[arg-type]
+
+
+def library_name(module: str | None) -> str | None:
+    """What the compiler calls a module of the language, which it has built in."""
+    package, dot, rest = (module or "").partition(".")
+    is_language = rest == "language" or rest.startswith("language.")
+    return f"triton{dot}{rest}" if package in ("tilec", "triton") and is_language else None

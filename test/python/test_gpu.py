@@ -1,18 +1,23 @@
 """The way to a GPU, against the stand-in driver and a stand-in for PyTorch. That driver's memory is the host's."""
 
+import contextlib
 import ctypes
+import enum
 import os
 import sys
+import threading
 import types
 import unittest
 
 import fixtures  # noqa: F401
 import numpy as np
 import tilec
+import tilec.language as tl
 from kernels import add, count_up, put
 
 driver = ctypes.CDLL(os.environ["STAND_IN"])  # once it is loaded, the library's dlopen finds it by its name
 streams = {0: 0, 1: 0}
+Mode = enum.IntEnum("Mode", "OFF ON")
 
 
 def call(name, *arguments):
@@ -29,14 +34,17 @@ def made_by(name, *arguments, at=0):
 class Tensor:
     is_cuda = True
 
-    def __init__(self, values, dtype="int32", device=0):
+    def __init__(self, values, dtype="int32", device=0, allocator=("cuMemAlloc_v2",)):
         count = len(values) * np.dtype(dtype).itemsize
-        self.address, self.device, self.dtype = made_by("cuMemAlloc_v2", count), device, f"torch.{dtype}"
+        self.address, self.device, self.dtype = made_by(allocator[0], count, *allocator[1:]), device, f"torch.{dtype}"
         self.memory = np.frombuffer((ctypes.c_char * count).from_address(self.address), dtype)
         self.memory[:] = values
 
     def data_ptr(self):
         return self.address
+
+    def numel(self):
+        return len(self.memory)
 
     def get_device(self):
         return self.device
@@ -53,21 +61,47 @@ class Tensor:
 class Foreign:
     """An array of another library, by __cuda_array_interface__."""
 
-    def __init__(self, tensor, stream=None):
-        self.__cuda_array_interface__ = {**tensor.memory.__array_interface__, "version": 3, "stream": stream}
-        self.__dlpack_device__ = lambda: (2, tensor.device)
+    def __init__(self, tensor, stream=None, **entries):
+        self.__cuda_array_interface__ = {**tensor.memory.__array_interface__, "version": 3, "stream": stream, **entries}
 
 
 class ForeignDLPack:
-    def __init__(self, tensor):
-        self.memory = tensor.memory
+    def __init__(self, tensor, device_type=2):
+        self.memory, self.device_type = tensor.memory, device_type
 
     def __dlpack_device__(self):
-        return 2, 0
+        return self.device_type, 0
 
-    def __dlpack__(self, stream):
+    def __dlpack__(self, stream=None):
         self.stream = stream
         return self.memory.__dlpack__()
+
+
+class StreamWait(ctypes.Structure):
+    _fields_ = (("waiting", ctypes.c_size_t), ("awaited", ctypes.c_size_t), ("launches", ctypes.c_int))
+
+
+def stream_waits_of(launch):
+    """Each is (waiting, awaited, launches since the first wait)."""
+    count, ring = ctypes.c_int.in_dll(driver, "stream_wait_count"), (StreamWait * 16).in_dll(driver, "stream_waits")
+    first = count.value
+    launch()
+    waits = [ring[index % len(ring)] for index in range(first, count.value)]
+    return [(wait.waiting, wait.awaited, wait.launches - waits[0].launches) for wait in waits]
+
+
+@contextlib.contextmanager
+def current(context):
+    call("cuCtxPushCurrent_v2", context)
+    try:
+        yield
+    finally:
+        made_by("cuCtxPopCurrent_v2")
+
+
+def green_context():
+    driver.stand_in_own_context.restype = ctypes.c_void_p
+    return driver.stand_in_own_context()
 
 
 def setUpModule():
@@ -123,12 +157,83 @@ class Gpu(unittest.TestCase):
         replay()
         self.assertEqual(total.read(), [5])
 
-    def test_arrays_on_different_streams_are_waited_for(self):
-        x, out = Tensor([0]), Tensor([0])
+    def test_other_streams_come_before_and_after(self):
+        x, out, first, second = Tensor([0]), Tensor([0]), made_by("cuStreamCreate", 0), made_by("cuStreamCreate", 0)
         put[(1,)](x, 7)
-        self.assertEqual(x.memory[0], 0)
-        add[(1,)](Foreign(x, made_by("cuStreamCreate", 0)), x, out, 1)
-        self.assertEqual((x.memory[0], out.read()), (7, [14]))
+        waits = stream_waits_of(lambda: add[(1,)](Foreign(x, first), x, Foreign(out, second), 1))
+        self.assertEqual(waits, [(0, first, 0), (0, second, 0), (first, 0, 1), (second, 0, 1)])
+        self.assertEqual(x.memory[0], 0, "the host does not wait")
+        self.assertEqual(out.read(), [14])
+        self.assertEqual(stream_waits_of(lambda: add[(1,)](*[Foreign(x, first)] * 3, 1)), [])
+
+    def test_another_stream_leaves_a_capture_whole(self):
+        x, out, stream, other = Tensor([4]), Tensor([0]), made_by("cuStreamCreate", 0), made_by("cuStreamCreate", 0)
+        self.captured(stream, lambda: add[(1,)](Foreign(x, stream), Foreign(x, other), Foreign(out, other), 1))()
+        self.assertEqual(out.read(), [8])
+
+    def test_context_of_the_thread_or_of_the_stream(self):
+        out = Tensor([0])
+        primary = put[(1,)](out, 3)
+        with current(green_context()):
+            green, stream = put[(1,)](out, 5), made_by("cuStreamCreate", 0)
+            self.assertEqual(tilec.runtime.driver.active.utils.get_device_properties(0)["multiprocessor_count"], 1)
+        self.assertEqual(2 * green.metadata.resident_programs, primary.metadata.resident_programs)
+        self.assertIs(put[(1,)](Foreign(out, stream), 7), green)
+        self.assertEqual(out.read(), [7])
+        from_thread = []
+        thread = threading.Thread(target=lambda: from_thread.append(put[(1,)](out, 9)))
+        thread.start(), thread.join()
+        self.assertEqual((from_thread, out.read()), ([primary], [9]))
+
+    def test_context_that_was_reset(self):
+        before = put[(1,)](Tensor([0]), 3)
+        call("cuDevicePrimaryCtxReset_v2", 0)
+        self.assertIsNot(put[(1,)](out := Tensor([0]), 3), before)
+        self.assertEqual(out.read(), [3])
+
+    def test_read_only_and_masked_arrays(self):
+        x, out = Tensor([2]), Tensor([0])
+        fixed = Foreign(x, data=(x.address, True))
+        add[(1,)](fixed, fixed, out, 1)
+        self.assertRaisesRegex(ValueError, "write to `out`, which is read-only", put[(1,)], fixed, 3)
+        self.assertRaisesRegex(ValueError, "`out`.*mask", put[(1,)], Foreign(x, mask=fixed), 3)
+        self.assertEqual((x.read(), out.read()), ([2], [4]))
+
+    def test_the_driver_says_where_memory_is(self):
+        with current(made_by("cuDevicePrimaryCtxRetain", 1)):
+            plain, managed = Tensor([1], device=1), Tensor([2], allocator=("cuMemAllocManaged", 1))
+        pinned, first = Tensor([3], allocator=("cuMemAllocHost_v2",)), Tensor([0])
+        on_second = put[(1,)](plain, 5)
+        self.assertIs(put[(1,)](Foreign(plain), 5), on_second)
+        self.assertIs(put[(1,)](ForeignDLPack(managed, 13), 7), on_second)
+        for out in (first, plain):
+            add[(1,)](ForeignDLPack(managed, 13), ForeignDLPack(pinned, 3), out, 1)
+            self.assertEqual(out.read(), [10])
+        self.assertFalse(put[(1,)](ForeignDLPack(pinned, 3), 5).is_simulated)
+        self.assertEqual(pinned.read(), [5])
+
+    def test_tensor_whose_memory_was_freed(self):
+        freed = Tensor([0])
+        put[(1,)](freed, 3), freed.read()
+        freed.address = 0
+        self.assertRaisesRegex(ValueError, "`out`.*no plain memory", put[(1,)], freed, 3)
+
+    def test_globals_and_helpers_cost_no_python(self):
+        table, settings = {"gain": [2]}, types.SimpleNamespace(offset=1)
+
+        def gain(kind):
+            return table["gain"][0] * kind.primitive_bitwidth + settings.offset
+
+        @tilec.jit
+        def kernel(out, KIND: tl.constexpr, MODE: tl.constexpr):
+            tl.store(out, gain(KIND) + max(len(table), 0) + (MODE == Mode.ON))
+
+        out, frames = Tensor([0]), []
+        kernel[(1,)](out, tl.int8, Mode.ON)
+        sys.setprofile(lambda frame, event, _: event == "call" and frames.append(frame.f_code.co_name))
+        kernel[(1,)](out, tl.int8, Mode.ON)
+        sys.setprofile(None)
+        self.assertEqual((out.read(), set(frames)), ([19], {"get_device", "data_ptr"}))
 
     def test_each_gpu_has_its_own_code(self):
         tensors = [Tensor([0], device=device) for device in (0, 1)]

@@ -1,11 +1,8 @@
-"""Unedited Triton programs, each in a process of its own. Some cases need Triton and PyTorch, and skip without."""
+"""Unedited Triton programs, each in a process of its own. Triton and PyTorch must be installed."""
 
-import importlib.util
 import unittest
 
 from fixtures import ROOT, python, write
-
-needs = lambda package: unittest.skipUnless(importlib.util.find_spec(package), f"{package} is not installed")
 
 write(
     "library.py",
@@ -95,11 +92,9 @@ class Switch(unittest.TestCase):
         )
         self.assertEqual(python("-c", HIDING_TRITON, script).stdout, "True\n")
 
-    @needs("triton")
     def test_beside_triton(self):
         self.assertEqual(python("-m", "tilec", PROGRAM, "--flag").stdout, EXPECTED)
 
-    @needs("triton")
     def test_fallback_and_pytorchs_own_kernels(self):
         script = write(
             "falling.py",
@@ -131,7 +126,6 @@ class Switch(unittest.TestCase):
         self.assertEqual(done.stdout, "".join(f"Triton runs odd {n}\nTriton runs inner {n}\n" for n in range(2)))
         self.assertEqual(done.stderr.count(f"tilec: odd falls back to Triton: {script}:10:"), 2)
 
-    @needs("torch")
     def test_pytorch_tensors(self):
         script = write(
             "tensors.py",

@@ -2,15 +2,29 @@
 
 from enum import IntEnum
 
-from tilec._program import builtin_lookup
-from tilec._types import constexpr, dtype, pointer_type
-from tilec.language import core, extra, math, random, standard
+from tilec._builtins import builtin_lookup
+from tilec._types import block_type, constexpr, dtype, get_int_dtype, pointer_type
+from tilec.language import core, extra, math, random, standard, target_info
 
-__all__ = ["PropagateNan", "constexpr", "core", "dtype", "extra", "math", "pointer_type", "random", "standard"]
+__all__ = [
+    "PropagateNan",
+    "block_type",
+    "constexpr",
+    "core",
+    "dtype",
+    "extra",
+    "get_int_dtype",
+    "math",
+    "pointer_type",
+    "random",
+    "standard",
+    "target_info",
+]
 
 int1, int8, int16, int32, int64 = (dtype(f"int{bits}") for bits in (1, 8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (dtype(f"uint{bits}") for bits in (8, 16, 32, 64))
 float8e4nv, float8e5, float16, bfloat16, float32, float64 = map(dtype, "fp8e4nv fp8e5 fp16 bf16 fp32 fp64".split())
+float8e4b15, float8e4b8, float8e5b16 = map(dtype, ("fp8e4b15", "fp8e4b8", "fp8e5b16"))  # only to compare with
 pi32_t = pointer_type(int32)
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20

@@ -1,5 +1,5 @@
 """The functions that are themselves written in the language."""
 
-from tilec._program import builtin_lookup
+from tilec._builtins import builtin_lookup
 
 __getattr__ = builtin_lookup(globals())

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from tilec import _core
-from tilec._devices import default_place, gpu_count
+from tilec._devices import GPUTarget, current_target, default_place, gpu_count
 
 # The most that one program may have, by the architecture that is compiled for.
 _SHARED_BYTES = {80: 163 << 10, 86: 99 << 10, 89: 99 << 10, 90: 227 << 10}
-
-
-class GPUTarget(NamedTuple):
-    backend: str
-    arch: int
-    warp_size: int
 
 
 class Driver:
@@ -29,9 +23,7 @@ class Driver:
         return default_place(device)[1]
 
     def get_current_target(self) -> GPUTarget:
-        device = _core.describe_device(default_place()[0])
-        # Libraries that are told "cuda" go on to ask PyTorch about the GPU.
-        return GPUTarget("cuda" if gpu_count() else "cpu", device["compute_capability"] or device["sm"], 32)
+        return current_target()
 
     def get_active_torch_device(self) -> Any:
         import torch

@@ -2,38 +2,36 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
+from itertools import compress
 from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar, overload
 
-from tilec import _core
+from tilec import _arrays, _core, _devices, _settings, _values, errors
 from tilec._arrays import MockTensor
-from tilec._program import Host
-from tilec._sources import Source
+from tilec._devices import GPUTarget
+from tilec._snapshots import Snapshot
+from tilec._sources import definition_start
 from tilec._types import is_array_dtype
-from tilec.errors import CompilationError, new_error
-from tilec.runtime.driver import GPUTarget
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Launch options besides num_warps, num_stages and num_ctas, which the launch path reads itself.
-_OPTION_FLAGS = {
-    "debug": _core.FLAG_DEBUG,
-    "launch_cooperative_grid": _core.FLAG_COOPERATIVE,
-    "launch_pdl": _core.DEPENDENT_LAUNCH,
-    "line_info": _core.LINE_INFO,
-}
-_HINT_OPTIONS = {"maxnreg", "ptx_version", "ptx_options", "sanitize_overflow", "instrumentation_mode"}
-# These would change results, so only the value that tilec works by is taken.
-_FIXED_OPTIONS = {
-    "enable_fp_fusion": True,
-    "enable_reflect_ftz": True,
-    "default_dot_input_precision": "tf32",
-    "ir_override": None,
-    "extern_libs": None,
-}
+_RECENT_SNAPSHOTS = 8  # that a kernel keeps, so that a global which goes back and forth compiles only once
+
+_core.configure(
+    {
+        **{name: getattr(_values, name) for name in ("Buffer", "Function", "Live", "Module", "Refusal", "Type")},
+        "missing": _values.MISSING,
+        "tensor_streams": _arrays.TENSOR_STREAMS,
+        "tensor_dtypes": _arrays.TENSOR_DTYPES,
+        "make_error": errors.from_status,
+        "print_line": lambda line: print(line.decode(errors="replace")),
+        "default_place": _devices.default_place,
+        "simulator_settings": _devices.simulator_settings,
+        "flags_for": _settings.flags_for,
+    }
+)
 
 
 class KernelInterface:
@@ -58,26 +56,30 @@ class Launcher(_core.Kernel):
 
     def __init__(self, owner: Any) -> None:
         self._owner = owner
+        self._snapshots: list[Snapshot] = []  # the latest first
         parameters = owner.signature.parameters.values()
         defaults = tuple(NotImplemented if each.default is each.empty else each.default for each in parameters)
         super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks)
 
-    def _load(self, is_debug: bool) -> _core.Program:
-        owner = self._owner
-        is_debug = is_debug or bool(owner.debug) or os.environ.get("TRITON_DEBUG") == "1"
-        lists = (
-            f"{name}={list(getattr(owner, name))!r}" for name in ("do_not_specialize", "do_not_specialize_on_alignment")
-        )
-        return Host(owner, partial(CompiledKernel, self)).load(f"{', '.join(lists)}, debug={is_debug}")
+    def _look(self) -> object:
+        """The launch path calls this at first, and whenever one of the latest snapshot's watches has failed."""
+        recent = self._snapshots
+        snapshot = next((each for each in recent if _core.watches_hold(each.watches)), None)
+        if not snapshot and recent and recent[0].renew():
+            snapshot = recent[0]
+        if not snapshot:
+            traces = not recent or (recent[0].traces and not recent[0].is_restless)
+            snapshot = Snapshot(self._owner, partial(CompiledKernel, self), traces)
+        others = [each for each in recent if each is not snapshot and not each.is_retired]
+        self._snapshots = [snapshot, *others][:_RECENT_SNAPSHOTS]
+        return snapshot.outlook
 
-    def _flags_for(self, option: str, value: Any) -> int:
-        if option in _OPTION_FLAGS:
-            return _OPTION_FLAGS[option] if value else 0
-        if option not in _HINT_OPTIONS and option not in _FIXED_OPTIONS:
-            raise TypeError(f"{self._owner.__name__}() has no parameter {option!r}, and that is no launch option")
-        if option in _FIXED_OPTIONS and value != _FIXED_OPTIONS[option]:
-            raise new_error(CompilationError, f"tilec cannot compile with {option}={value!r}")
-        return 0
+
+def _definition_in(lines: list[str], name: str) -> str:
+    text = "".join(lines[definition_start(lines) :]).lstrip()
+    if not text.removeprefix("def").lstrip().startswith(name):
+        raise OSError(f"the file has changed since `{name}` was read from it")
+    return text
 
 
 class JITFunction(Launcher, KernelInterface):
@@ -98,14 +100,16 @@ class JITFunction(Launcher, KernelInterface):
 
         self.fn = inspect.unwrap(fn)
         try:
-            self._source = Source.of(self.fn)
+            self.raw_src, self.starting_line_number = inspect.getsourcelines(self.fn.__code__)
+            self._src = _definition_in(self.raw_src, self.fn.__code__.co_name)
         except OSError as error:
             raise ValueError(f"@jit needs a function's source, from a file or a notebook's cell: {error}") from None
         self.signature = inspect.signature(fn)
         self.arg_names = list(self.signature.parameters)
         self.do_not_specialize = list(do_not_specialize or ())
         self.do_not_specialize_on_alignment = list(do_not_specialize_on_alignment or ())
-        self.debug = debug
+        self.debug, self.noinline, self.version = debug, noinline, version
+        self._repr, self.launch_metadata = repr, launch_metadata
         self.pre_run_hooks: list[Callable[..., object]] = []
         self.__name__, self.__qualname__ = fn.__name__, fn.__qualname__
         self.__module__, self.__doc__ = fn.__module__, fn.__doc__
@@ -113,7 +117,18 @@ class JITFunction(Launcher, KernelInterface):
 
     @property
     def src(self) -> str:
-        return self._source.text
+        return self._src
+
+    def _unsafe_update_src(self, new_src: str) -> None:
+        """Replaces the text, from the `def` on. The parameters must stay the same."""
+        self._src = new_src
+
+    def __copy__(self) -> JITFunction:
+        return self
+
+    def __deepcopy__(self, _: object) -> JITFunction:
+        """As with any function."""
+        return self
 
     def add_pre_run_hook(self, hook: Callable[..., object]) -> None:
         self.pre_run_hooks.append(hook)
@@ -171,13 +186,29 @@ class _Stages(Mapping[str, Any]):
 class CompiledKernel:
     """One variant of a kernel, as a launch or `warmup` gives it."""
 
-    def __init__(self, launcher: Launcher, program: _core.Program, variant: object, place: int) -> None:
-        self._launcher, self._program, self._variant = launcher, program, variant
+    def __init__(
+        self,
+        launcher: Launcher,
+        are_constant: bytes,
+        program: _core.Program,
+        variant: object,
+        place: int,
+        flags: int,
+        arguments: dict[str, Any],
+    ) -> None:
+        self._launcher, self._program, self._variant, self._flags = launcher, program, variant, flags
+        self._constants = dict(compress(arguments.items(), are_constant))
         self.is_simulated = place == _core.ON_CPU
         self.asm: Mapping[str, Any] = _Stages(partial(program.stage, variant))
-        described = program.describe(variant)
-        self.metadata = SimpleNamespace(**described, num_ctas=1, target=GPUTarget("cuda", described["sm"], 32))
-        self.name: str = described["name"]
+
+    @cached_property
+    def metadata(self) -> SimpleNamespace:
+        described = self._program.describe(self._variant)
+        return SimpleNamespace(**described, num_ctas=1, target=GPUTarget("cuda", described["sm"], 32))
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.metadata.name)
 
     @cached_property
     def n_regs(self) -> int:
@@ -193,7 +224,16 @@ class CompiledKernel:
         """Triton's programs call this before they read `n_regs`. The code is loaded already."""
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        """Launches with this variant's warps and stages. It takes every argument, constants too."""
+        """Launches with this variant's options and constants. As in Triton, constants that are passed do not count."""
         names = self._launcher._owner.arg_names
+        run_time_names = [name for name in names if name not in self._constants]
         options = {name: getattr(self.metadata, name) for name in ("num_warps", "num_stages")}
-        return lambda *args, **kwargs: self._launcher[grid](**{**options, **dict(zip(names, args)), **kwargs})
+        options |= _settings.options_for(self._flags) | self._constants
+
+        def launch(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > len(names):
+                raise TypeError(f"{self.name}() takes {len(names)} arguments, but {len(args)} were given")
+            given = zip(run_time_names if len(args) == len(run_time_names) and not kwargs else names, args)
+            return self._launcher[grid](**{**options, **dict(given), **kwargs, **self._constants})
+
+        return launch

@@ -1,6 +1,6 @@
 """What only NVIDIA's GPUs have."""
 
-from tilec._program import builtin_lookup
+from tilec._builtins import builtin_lookup
 from tilec.language.extra.cuda import libdevice
 
 __all__ = ["libdevice"]

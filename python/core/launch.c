@@ -1,0 +1,253 @@
+// From a call's bound arguments to its launch. python/tilec/_snapshots.py says how its Program is chosen.
+#include "core.h"
+#include "tuning.h"
+
+// The members of a Snapshot's outlook.
+enum { OUTLOOK_SNAPSHOT, OUTLOOK_WATCHES, OUTLOOK_ADAPTED, OUTLOOK_SHORTCUTS, OUTLOOK_ARE_CONSTANT };
+
+// A Program pins no more variants than this, so that the memory cache's bound holds for the rest.
+enum { MOST_WRAPPED = 256 };
+
+// A new reference, since another thread may replace the outlook during the launch.
+static PyObject *current_outlook(Kernel *kernel) {
+    PyObject *outlook = Py_XNewRef(kernel->outlook);
+    if (outlook && watches_hold(PyTuple_GetItem(outlook, OUTLOOK_WATCHES)))
+        return outlook;
+    Py_XDECREF(outlook);
+    outlook = PyObject_CallMethodObjArgs((PyObject *)kernel, core.strings._look, NULL);
+    if (outlook) {
+        PyObject *outdated = kernel->outlook;
+        kernel->outlook = Py_NewRef(outlook);
+        Py_XDECREF(outdated);
+    }
+    return outlook;
+}
+
+static const char *constant_parameters(PyObject *outlook) {
+    return PyBytes_AsString(PyTuple_GetItem(outlook, OUTLOOK_ARE_CONSTANT));
+}
+
+static bool convert_values(Call *call, PyObject *outlook) {
+    call->conversion = (Conversion){.snapshot = PyTuple_GetItem(outlook, OUTLOOK_SNAPSHOT),
+                                    .adapted = PyTuple_GetItem(outlook, OUTLOOK_ADAPTED),
+                                    .needs_sizes = call->rehearsal != NULL,
+                                    .place = NOWHERE,
+                                    .spare_place = NOWHERE};
+    const char *are_constant = constant_parameters(outlook);
+    for (int i = 0; i < call->count; i++) {
+        call->conversion.parameter = PyTuple_GetItem(call->kernel->names, i);
+        if (!convert(&call->conversion, call->values[i], are_constant[i], &call->args[i]))
+            return false;
+    }
+    call->request.args = call->args;
+    call->request.arg_count = (int)call->count;
+    call->request.flags = call->flags & (FLAG_DEBUG - 1);
+    return true;
+}
+
+// Constants that hash alike only share a tree of questions, so a plain hash will do.
+static uint64_t hash_constant(uint64_t hash, const tilec_arg *arg) {
+    enum { MULTIPLIER = 1000003 };
+    const char *text = arg->kind == TILEC_ARG_STRING ? arg->as.string : "";
+    text = arg->kind == TILEC_ARG_FUNCTION ? arg->as.function->name : text;
+    for (; *text; text++)
+        hash = hash * MULTIPLIER + (unsigned char)*text;
+    for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
+        hash = hash_constant(hash, &arg->as.members[i]);
+    bool is_number = arg->kind >= TILEC_ARG_BOOL && arg->kind <= TILEC_ARG_FLOAT;
+    return hash * MULTIPLIER + (is_number ? arg->as.unsigned_integer : (uint64_t)arg->type);
+}
+
+static long mode_of(const Call *call) {
+    const tilec_device_info *device = tilec_device_describe(call->request.device);
+    long capability = device->compute_capability ? device->compute_capability : device->sm;
+    return capability << CAPABILITY_SHIFT | (call->flags & (FLAG_DEBUG | FLAG_NO_DEBUG));
+}
+
+// Null, with no exception, unless the call has a Program that needs no question asked. A new reference.
+static Program *find_shortcut(const Call *call, PyObject *outlook) {
+    PyObject *mode = call->conversion.live ? NULL : PyLong_FromLong(mode_of(call));
+    PyObject *program = mode ? PyDict_GetItem(PyTuple_GetItem(outlook, OUTLOOK_SHORTCUTS), mode) : NULL;
+    Py_XDECREF(mode);
+    return (Program *)Py_XNewRef(program);
+}
+
+static Program *ask_for_program(const Call *call, PyObject *outlook) {
+    const char *are_constant = constant_parameters(outlook);
+    uint64_t hash = 0;
+    for (int i = 0; i < call->count; i++)
+        hash = are_constant[i] ? hash_constant(hash, &call->args[i]) : hash;
+    PyObject *mode = PyLong_FromLong(mode_of(call)), *constants = PyLong_FromUnsignedLongLong(hash);
+    PyObject *program = NULL;
+    if (mode && constants)
+        program = PyObject_CallMethodObjArgs(call->conversion.snapshot, core.strings.program_for, mode, constants,
+                                             call->conversion.live, NULL);
+    Py_XDECREF(mode);
+    Py_XDECREF(constants);
+    if (program && tilec_kernel_parameter_count(((Program *)program)->kernel) != call->count) {
+        PyErr_Format(PyExc_RuntimeError, "the source of `%U` does not have the function's parameters",
+                     call->kernel->name);
+        Py_CLEAR(program);
+    }
+    if (program)
+        ((Program *)program)->choices++;
+    return (Program *)program;
+}
+
+static PyObject *rehearse(const Call *call, Program *program) {
+    PyObject *converted = call->conversion.kept ? call->conversion.kept : Py_None;
+    PyObject *kept = Py_BuildValue("ONO", program, dict_of(call->kernel->names, call->values), converted);
+    PyObject *result =
+        kept ? rehearsal_take(call->rehearsal, program->kernel, &call->request, &call->options, kept) : NULL;
+    Py_XDECREF(kept);
+    return result;
+}
+
+// A write to read-only memory may end the process, and an access through a null pointer ends the CUDA context.
+static bool spares_guarded_arrays(const Call *call, tilec_variant *variant) {
+    unsigned *accesses = PyMem_Calloc((size_t)call->count, sizeof *accesses);
+    if (!accesses)
+        return PyErr_NoMemory();
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_variant_accesses(variant, accesses);
+    PyEval_RestoreThread(thread);
+    if (error)
+        raise_error(error, true);
+    for (Py_ssize_t i = 0; i < PyList_Size(call->conversion.guarded) && !PyErr_Occurred(); i++) {
+        PyObject *pair = PyList_GetItem(call->conversion.guarded, i);
+        PyObject *name = PyTuple_GetItem(pair, 0), *buffer = PyTuple_GetItem(pair, 1);
+        unsigned forbidden = (unsigned)PyLong_AsLong(PyTuple_GetItem(buffer, BUFFER_FORBIDDEN));
+        for (Py_ssize_t k = 0; k < call->count; k++)
+            if (PyTuple_GetItem(call->kernel->names, k) == name && accesses[k] & forbidden)
+                PyErr_Format(PyExc_ValueError, "the kernel may %s `%U`, which %U",
+                             accesses[k] & TILEC_MAY_WRITE ? "write to" : "read", name,
+                             PyTuple_GetItem(buffer, BUFFER_DEFECT));
+    }
+    PyMem_Free(accesses);
+    return !PyErr_Occurred();
+}
+
+static tilec_error *launch_variant(const Call *call, tilec_variant *variant) {
+    double programs = (double)call->grid.x * (double)call->grid.y * (double)call->grid.z;
+    if (call->flags & FLAG_COOPERATIVE && programs > tilec_variant_describe(variant)->resident_programs)
+        return tilec_error_create(TILEC_DOES_NOT_FIT, "the programs of this cooperative grid cannot all be resident");
+    return tilec_variant_launch(variant, call->args, (int)call->count, call->grid, &call->options);
+}
+
+// An exception that is already set, by Ctrl-C during a simulation, is the one to raise.
+static bool succeeded(tilec_error *error) {
+    if (error && !PyErr_Occurred())
+        raise_error(error, false);
+    else
+        tilec_error_free(error);
+    return !PyErr_Occurred();
+}
+
+static bool launch_with_care(const Call *call, tilec_variant *variant) {
+    if ((call->conversion.guarded && !spares_guarded_arrays(call, variant)) || !order_streams(call, false))
+        return false;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = launch_variant(call, variant);
+    PyEval_RestoreThread(thread);
+    return succeeded(error) && order_streams(call, true);
+}
+
+static void forget_oldest(PyObject *dict) {
+    Py_ssize_t position = 0;
+    PyObject *key = NULL;
+    if (PyDict_Next(dict, &position, &key, NULL)) {
+        Py_INCREF(key);
+        PyDict_DelItem(dict, key);
+        Py_DECREF(key);
+    }
+}
+
+// A new reference to the variant's object. Takes over the caller's hold on the variant.
+static PyObject *wrap(const Call *call, Program *program, tilec_variant *variant) {
+    PyObject *address = PyLong_FromVoidPtr(variant);
+    PyObject *object = address ? Py_XNewRef(PyDict_GetItem(program->variants, address)) : NULL;
+    PyObject *capsule = address && !object ? variant_capsule(variant) : NULL;
+    if (capsule) {
+        object = PyObject_CallMethod(program->host, "wrap", "ONiIN", program, capsule, call->conversion.place,
+                                     call->flags, dict_of(call->kernel->names, call->values));
+        if (object && PyDict_SetItem(program->variants, address, object) != 0)
+            Py_CLEAR(object);
+        if (object && PyDict_Size(program->variants) > MOST_WRAPPED)
+            forget_oldest(program->variants);
+    } else {
+        tilec_variant_release(variant);
+    }
+    Py_XDECREF(address);
+    return object;
+}
+
+// The usual launch, which lets go of the GIL only once.
+static PyObject *compile_and_launch(const Call *call, Program *program) {
+    tilec_variant *variant = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_compile(program->kernel, &call->request, &variant);
+    if (!error)
+        error = launch_variant(call, variant);
+    PyEval_RestoreThread(thread);
+    if (!variant)
+        return program_raise(program, error);
+    if (succeeded(error))
+        return wrap(call, program, variant);
+    tilec_variant_release(variant);
+    return NULL;
+}
+
+// Gives null with no exception if another thread chose the Program meanwhile and questions were asked, since those may
+// have been answered from that thread's arguments.
+static PyObject *compile_then_launch(const Call *call, Program *program) {
+    unsigned questions = program->questions, choices = program->choices;
+    tilec_variant *variant = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_compile(program->kernel, &call->request, &variant);
+    PyEval_RestoreThread(thread);
+    if (program->questions != questions && program->choices != choices && !program->interrupted)
+        tilec_error_free(error);
+    else if (error)
+        program_raise(program, error);
+    else if (call->is_warmup || launch_with_care(call, variant))
+        return wrap(call, program, variant);
+    tilec_variant_release(variant);
+    return NULL;
+}
+
+static void note_launch(const Call *call) {
+    const Conversion *conversion = &call->conversion;
+    if (!call->is_warmup && conversion->place != ON_CPU) {
+        core.latest_launch.device = call->request.device;
+        core.latest_launch.stream = call->options.stream;
+        core.latest_launch.is_stream_named = conversion->streams && !conversion->stream_of;
+    }
+}
+
+static PyObject *launch_placed(const Call *call, PyObject *outlook) {
+    const Conversion *conversion = &call->conversion;
+    bool needs_care = call->is_warmup || conversion->live || conversion->guarded || conversion->streams;
+    PyObject *result = NULL;
+    note_launch(call);
+    while (!result && !PyErr_Occurred()) {
+        Program *program = find_shortcut(call, outlook);
+        if (!program && !(program = ask_for_program(call, outlook)))
+            break;
+        if (call->rehearsal)
+            result = rehearse(call, program);
+        else
+            result = needs_care ? compile_then_launch(call, program) : compile_and_launch(call, program);
+        Py_DECREF(program);
+    }
+    return result;
+}
+
+PyObject *launch_call(Call *call) {
+    PyObject *outlook = current_outlook(call->kernel);
+    if (!outlook)
+        return NULL;
+    PyObject *result = convert_values(call, outlook) && choose_place(call) ? launch_placed(call, outlook) : NULL;
+    Py_XDECREF(call->conversion.kept);
+    Py_DECREF(outlook);
+    return result;
+}
