@@ -96,7 +96,10 @@ static void log_note(void *host, tilec_log_level level, const char *message) {
     const Session *session = host;
     if (level != TILEC_LOG_NOTE)
         return;
-    if (strstr(message, " has no effect") ? is_new(session->said, message) : !session->is_quiet)
+    bool names_idle = strstr(message, " has no effect");
+    if (session->is_quiet && !names_idle)
+        return;
+    if (!(names_idle || session->says_notes_once) || is_new(session->said, message))
         fprintf(stderr, "%s\n", message);
 }
 

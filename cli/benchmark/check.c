@@ -50,21 +50,34 @@ static Launch *small_twin(const Launch *launch) {
     return launch_make_small(twin) ? twin : NULL;
 }
 
-const char *contest_check_by_reference(Contest *contest) {
-    const Options *options = contest->session->options;
-    Execution *subject = contest->subject;
+static bool suits_reference(const Contest *contest) {
     size_t elements = 0;
-    for (int i = 0; i < subject->buffers.count; i++)
-        elements += subject->buffers.items[i]->host->count;
+    for (int i = 0; i < contest->subject->buffers.count; i++)
+        elements += contest->subject->buffers.items[i]->host->count;
+    return option_text(contest->session->options, OPTION_CHECK) || elements <= MOST_REFERENCE_ELEMENTS;
+}
+
+const char *contest_check_by_reference(Contest *contest) {
     if (!is_checked(contest))
         return NULL;
-    if (option_text(options, OPTION_CHECK) || elements <= MOST_REFERENCE_ELEMENTS)
-        return check_quietly(subject) ? "the reference interpreter" : NULL;
-    Launch *twin = contest->providers.count == 1 ? small_twin(subject->launch) : NULL;
+    if (suits_reference(contest))
+        return check_quietly(contest->subject) ? "the reference interpreter" : NULL;
+    Launch *twin = contest->providers.count == 1 ? small_twin(contest->subject->launch) : NULL;
     if (!twin)
         return NULL;
     launch_compile(twin);
     return check_quietly(execution_create(twin)) ? "the reference interpreter at small sizes" : NULL;
+}
+
+// Each runs on what the one before has left.
+bool contest_check_later_steps(Contest *contest) {
+    const Provider *subject = contest->providers.items;
+    for (int i = 1; i < subject->steps.count; i++) {
+        const Step *step = &subject->steps.items[i];
+        if (!suits_reference(contest) || step->is_opaque || !check_quietly(step->data))
+            return false;
+    }
+    return true;
 }
 
 static bool is_scratch(const Provider *subject, const DeviceBuffer *placed) {

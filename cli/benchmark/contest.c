@@ -168,7 +168,10 @@ json_t *contest_run(Launch *launch, Recipes recipes) {
     PUSH(job, subject->steps, first);
 
     const char *by_reference = contest_check_by_reference(contest);
-    for (int i = 0; i < recipes.count; i++)
+    contest_attempt(job, contest, subject, add_steps);
+    if (by_reference && !contest_check_later_steps(contest))
+        by_reference = job_format(job, "%s, but not in all steps", by_reference);
+    for (int i = 1; i < recipes.count; i++)
         contest_attempt(job, contest, &contest->providers.items[i], add_steps);
     if (contest->is_timed && !has_tuned(contest))
         options_have_no_effect(contest->session->options, TAKES(RETUNE), "where nothing is tuned");

@@ -20,6 +20,7 @@ json_t *contest_run(Launch *launch, Recipes recipes);
 // In check.c. The two checks give in words what confirmed the subject's result, or null.
 void contest_find_roles(Contest *contest);
 const char *contest_check_by_reference(Contest *contest);
+bool contest_check_later_steps(Contest *contest); // whether the reference confirmed all that --then adds
 const char *contest_check_by_rivals(Contest *contest);
 void contest_reset_buffers(Job *job, const Contest *contest, bool only_in_place);
 

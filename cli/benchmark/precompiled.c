@@ -133,5 +133,6 @@ Step precompiled_step(Contest *contest, const StepText *text) {
     substituted->grid = code->grid;
     step = contest->providers.items[0].steps.items[0];
     step.data = substituted;
+    step.is_opaque = true;
     return step;
 }

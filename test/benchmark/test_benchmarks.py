@@ -223,6 +223,12 @@ class Verdicts(OnStandIn):
         self.assertIn("no buffer of that name", self.check(*DOUBLE, self.numpy("dict(outt=x)"), status=1))
         self.assertIn("has 4 bytes", self.check(*DOUBLE, self.numpy("dict(out=x[0])"), status=1))
 
+    def test_later_steps_are_checked_too(self):
+        self.assertIn("race", self.check(*DOUBLE, "--then", "scale(x=out,out=x,BY=2,grid=2,RACES=True)", status=1))
+        self.assertNotIn("not in all", self.check(*DOUBLE, "--then", "scale(x=out,out=x,BY=2,grid=1)", status=0))
+        self.tilec("compile", *DOUBLE, "-o", "same.ptx")
+        self.assertIn("not in all steps", self.check(*DOUBLE, "--then", "same.ptx", status=0))
+
     def test_a_check_needs_some_judge(self):
         shy = "--against=" + self.program(2, "skip")
         self.check(*DOUBLE, shy, status=0)
