@@ -47,11 +47,12 @@ Release *sim_release_of_write(Warp *warp) {
 }
 
 Release *sim_join_releases(Shadow *shadow, Release *earlier, Release *added) {
-    GridClock clock = added->clock;
-    if (earlier)
+    if (earlier && earlier != added) {
+        GridClock clock = added->clock;
         join(&clock, &earlier->clock);
-    if (memcmp(&clock, &added->clock, sizeof clock) != 0)
-        return shadow_new_release(shadow, &clock);
+        if (memcmp(&clock, &added->clock, sizeof clock) != 0)
+            return shadow_new_release(shadow, &clock);
+    }
     added->references++;
     return added;
 }
