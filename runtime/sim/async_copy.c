@@ -16,8 +16,8 @@ static void run_copy(Warp *warp, const Instruction *in) {
             sim_fault(warp, (int)lane, "a cp.async of %d bytes is asked to read %u", in->width, size);
         if (size) {
             bool is_watched = false;
-            from.bytes[lane] =
-                sim_locate_global(warp, (int)lane, ACCESS_LOAD, in->pointers, address, (int)size, &is_watched);
+            from.bytes[lane] = sim_locate_global(warp, (int)lane, ACCESS_LOAD, address_pointers(warp, lane), address,
+                                                 (int)size, &is_watched);
             from.global_lanes |= 1u << lane;
             if (address % in->width)
                 sim_fault(warp, (int)lane, "misaligned address: the source of a cp.async of %d bytes", in->width);

@@ -84,7 +84,7 @@ static const char *describe_in(Job *job, const Region *region, uint64_t address)
 }
 
 const char *sim_describe_element(const Warp *warp, uint64_t address) {
-    const Buffer *buffer = sim_find_buffer(warp->machine, warp->current->pointers, address, 1);
+    const Buffer *buffer = sim_find_buffer(warp->machine, warp->current->address.pointers, address, 1);
     buffer = buffer ? buffer : sim_find_buffer(warp->machine, ANY_POINTER, address, 1);
     return buffer ? describe_in(warp->machine->job, &buffer->region, address) : "a variable of the PTX";
 }

@@ -144,7 +144,7 @@ static int move(Transfer *t, const Instruction *in) {
     const Copy *copy = in->detail;
     uint32_t shared = (uint32_t)(source(t->warp, in, copy->shared)[t->lane] + (uint64_t)copy->shared_offset);
     uint64_t global = source(t->warp, in, copy->global)[t->lane] + (uint64_t)copy->global_offset;
-    t->pointers = in->pointers;
+    t->pointers = address_pointers(t->warp, (uint32_t)t->lane);
     if (!copy->rank)
         return move_bytes(t, shared, global, (uint32_t)source(t->warp, in, copy->extra)[t->lane]);
     int64_t start[SIM_MAX_TENSOR_RANK] = {0};

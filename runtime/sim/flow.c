@@ -1,9 +1,10 @@
 // Follows values through a kernel's registers, before it runs, to learn two things about each instruction.
 //
 // Which pointer parameters its address comes from, so that an access that leaves its buffer is a fault even where it
-// lands in another. Every operation passes its operands' parameters on, so `p + (q - p)` and a choice between p and q
-// may reach either. An address may reach any buffer if it comes from none, or if a 64-bit number from outside may have
-// taken the pointer's place: in `p + offset` it cannot, but in `c ? p : loaded` or `p + (loaded - p)` it can.
+// lands in another. Every operation passes its operands' parameters on, so `p + (q - p)` may reach either buffer. Where
+// a register holds one of several pointers, as after `c ? p : q`, the machine keeps track of which. An address may
+// reach any buffer if it comes from none, or if a 64-bit number from outside may have taken the pointer's place: in `p
+// + offset` it cannot, but in `c ? p : loaded` or `p + (loaded - p)` it can.
 //
 // Which loads its effect depends on. Every warp loads a small tile that only one of them stores, and a race for a value
 // that the warp then drops does no harm.
@@ -30,10 +31,10 @@ Flow ptx_flow_of(const char *opcode) {
         const char *opcode;
         Flow flow;
     } FLOWS[] = {
-        {"mov", FLOW_MOVE},       {"cvta", FLOW_MOVE},      {"selp", FLOW_CHOICE},     {"slct", FLOW_CHOICE},
-        {"add", FLOW_SUM},        {"sub", FLOW_DIFFERENCE}, {"mad", FLOW_PRODUCT_SUM}, {"setp", FLOW_COMPARISON},
-        {"ld", FLOW_LOAD},        {"ldu", FLOW_LOAD},       {"ldmatrix", FLOW_LOAD},   {"st", FLOW_STORE},
-        {"stmatrix", FLOW_STORE}, {"atom", FLOW_ATOMIC},    {"red", FLOW_ATOMIC},
+        {"mov", FLOW_MOVE},       {"cvta", FLOW_MOVE},       {"selp", FLOW_CHOICE},     {"add", FLOW_SUM},
+        {"sub", FLOW_DIFFERENCE}, {"mad", FLOW_PRODUCT_SUM}, {"setp", FLOW_COMPARISON}, {"ld", FLOW_LOAD},
+        {"ldu", FLOW_LOAD},       {"ldmatrix", FLOW_LOAD},   {"st", FLOW_STORE},        {"stmatrix", FLOW_STORE},
+        {"atom", FLOW_ATOMIC},    {"red", FLOW_ATOMIC},
     };
     for (int i = 0; i < COUNT_OF(FLOWS); i++)
         if (strcmp(opcode, FLOWS[i].opcode) == 0)
@@ -52,15 +53,36 @@ static Facts scrambled(Facts facts) {
     return facts;
 }
 
+static bool is_sure_pointer(Facts facts) {
+    return facts.pointers && !facts.may_be_number && !facts.is_scrambled;
+}
+
+static bool is_tracked(Facts facts) {
+    return is_sure_pointer(facts) && count_bits(facts.pointers) > 1;
+}
+
 static Facts sum(Facts a, Facts b) {
     Facts facts = either(a, b);
     facts.is_scrambled |= a.pointers && b.pointers;
     facts.may_be_number = a.may_be_number && b.may_be_number;
+    // Whatever is added to a sure pointer is an offset.
+    if (is_sure_pointer(facts))
+        facts.has_foreign_part = false;
     return facts;
 }
 
+// A parameter's address stands for its value, since a choice of two parameters may be compiled as one of two addresses.
 static Facts of_operand(const Tracing *t, int operand) {
-    return operand < 0 ? NUMBER : t->registers[operand];
+    if (operand >= 0)
+        return t->registers[operand];
+    const SimKernel *kernel = t->decoder->kernel;
+    uint64_t constant = t->decoder->constants.items[~operand];
+    for (int i = 0; constant >> 32 == WINDOW_PARAMETERS && i < kernel->pointer_parameters.count; i++) {
+        int position = kernel->pointer_parameters.items[i];
+        if (position < kernel->parameters.count && kernel->parameters.items[position].offset == (int)constant)
+            return (Facts){.pointers = set_bit(i)};
+    }
+    return NUMBER;
 }
 
 static Facts of_sources(const Tracing *t, const Instruction *in, int first, int end) {
@@ -74,28 +96,15 @@ static Facts of_source(const Tracing *t, const Instruction *in, int index) {
     return of_sources(t, in, index, index + 1);
 }
 
-// Where in the kernel's parameters the instruction reads, or -1.
-static int64_t parameter_offset(const Tracing *t, const Instruction *in) {
-    int base = in->operands[in->result_count];
-    uint64_t address = base < 0 ? t->decoder->constants.items[~base] + (uint64_t)in->offset : 0;
-    return address >> 32 == WINDOW_PARAMETERS ? (int64_t)(uint32_t)address : -1;
-}
-
 static Facts of_load(const Tracing *t, const Instruction *in) {
-    const SimKernel *kernel = t->decoder->kernel;
-    Facts facts = {.has_foreign_part = in->type.bits == 64, .may_be_number = true};
-    int64_t offset = parameter_offset(t, in);
-    for (int i = 0; offset >= 0 && i < kernel->pointer_parameters.count; i++) {
-        int position = kernel->pointer_parameters.items[i];
-        if (position < kernel->parameters.count && kernel->parameters.items[position].offset == offset)
-            return (Facts){.pointers = set_bit(i)};
-    }
-    if (offset < 0) {
-        facts.pointers = t->stored_pointers;
-        facts.has_foreign_part |= t->stored_pointers != 0;
-        facts.loads = in->own_load;
-    }
-    return facts;
+    bool is_parameter = in->flags & FLAG_PARAMETER, is_wide = in->type.bits == 64;
+    if (is_parameter && is_wide && !in->offset && of_source(t, in, 0).pointers)
+        return either(of_source(t, in, 0), (Facts){.has_foreign_part = of_source(t, in, 0).may_be_number});
+    // A function's results come as parameters too, so those may be stored pointers like any other.
+    int base = in->operands[in->result_count];
+    bool is_given = base < 0 && t->decoder->constants.items[~base] >> 32 == WINDOW_PARAMETERS;
+    uint64_t stored = is_given ? 0 : t->stored_pointers;
+    return (Facts){stored, in->own_load, .has_foreign_part = is_wide || stored, .may_be_number = true};
 }
 
 static Facts of_results(const Tracing *t, const Instruction *in, Facts all) {
@@ -139,6 +148,22 @@ static bool may_be_global(const Instruction *in) {
     return in->space == SPACE_GLOBAL || in->space == SPACE_GENERIC;
 }
 
+static Origin origin_of_source(const Tracing *t, const Instruction *in, int index) {
+    Facts facts = of_source(t, in, index);
+    return (Origin){facts.pointers, is_tracked(facts) ? in->result_count + index : -1};
+}
+
+// Its result is a sure pointer, so it is a choice of two sources, or comes from one.
+static void note_tracking(const Tracing *t, Instruction *in) {
+    Origin *origins = NEW_ARRAY(t->decoder->job, Origin, 2);
+    origins[0] = origins[1] = (Origin){ANY_POINTER, -1};
+    for (int i = 0; i < in->operand_count - in->result_count; i++)
+        if (of_source(t, in, i).pointers)
+            origins[in->flow == FLOW_CHOICE && i] = origin_of_source(t, in, i);
+    in->result_origins = origins;
+    t->decoder->kernel->tracks_origins = true;
+}
+
 // A copy has several addresses, or coordinates that spell one, and only those of its global side come from pointers.
 static void note_reach(const Tracing *t, Instruction *in) {
     bool is_copy = in->flow == FLOW_COPY_IN || in->flow == FLOW_COPY_OUT;
@@ -148,7 +173,10 @@ static void note_reach(const Tracing *t, Instruction *in) {
             address = either(address, of_source(t, in, i));
     bool may_be_replaced = address.has_foreign_part && (address.may_be_number || address.is_scrambled);
     if (address.pointers && !may_be_replaced)
-        in->pointers = address.pointers;
+        in->address.pointers = address.pointers;
+    for (int i = 0; i < (is_copy ? in->operand_count : 1) && is_tracked(address); i++)
+        if (of_source(t, in, i).pointers == address.pointers)
+            in->address = origin_of_source(t, in, i);
 }
 
 void ptx_trace_flow(Decoder *d, int start) {
@@ -156,7 +184,7 @@ void ptx_trace_flow(Decoder *d, int start) {
     Tracing t = {.decoder = d, .registers = NEW_ARRAY(d->job, Facts, d->register_count), .has_grown = !d->function};
     int loads = 0;
     for (Instruction *in = first; in < end && !d->function; in++)
-        if (in->flow == FLOW_LOAD && may_be_global(in) && parameter_offset(&t, in) < 0)
+        if (in->flow == FLOW_LOAD && may_be_global(in) && !(in->flags & FLAG_PARAMETER))
             in->own_load = set_bit(loads++);
     while (t.has_grown) {
         t.has_grown = false;
@@ -164,9 +192,11 @@ void ptx_trace_flow(Decoder *d, int start) {
             follow(&t, in);
     }
     for (Instruction *in = first; in < end; in++) {
+        if (in->result_count == 1 && is_tracked(t.registers[in->operands[0]]))
+            note_tracking(&t, in);
         if (in->flow >= FLOW_LOAD)
             note_reach(&t, in);
         if (in->flow == FLOW_COPY_OUT || ((in->flow == FLOW_STORE || in->flow == FLOW_ATOMIC) && may_be_global(in)))
-            d->kernel->written_pointers |= in->pointers;
+            d->kernel->written_pointers |= in->address.pointers;
     }
 }

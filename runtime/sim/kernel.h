@@ -77,6 +77,7 @@ enum {
     FLAG_BULK = 1 << 24,          // it reaches global memory through the asynchronous proxy
     FLAG_ALIGNED = 1 << 25,       // a barrier at which all who wait must wait at this instruction
     FLAG_WARPGROUP = 1 << 26, // all four warps of a warpgroup must run it, in the same order among such instructions
+    FLAG_PARAMETER = 1 << 27, // an access to .param space
 };
 
 // What an instruction does with its sources, as far as flow.c cares. From FLOW_LOAD on, they access memory.
@@ -102,6 +103,12 @@ static inline uint64_t set_bit(int member) {
     return UINT64_C(1) << member % 64;
 }
 
+// The pointer parameters that a value comes from.
+typedef struct Origin {
+    uint64_t pointers;
+    int tracked_operand; // whose register has a narrower set for each lane, or -1
+} Origin;
+
 typedef struct Warp Warp;
 typedef struct Instruction Instruction;
 typedef void Handler(Warp *warp, const Instruction *in);
@@ -123,9 +130,10 @@ struct Instruction {
     uint8_t flow;
     Type type, source_type;
     uint32_t flags;
-    uint64_t used_loads; // those on which its effect depends
-    uint64_t own_load;   // if it is a load from global memory
-    uint64_t pointers;   // the parameters that its global address may come from
+    uint64_t used_loads;          // those on which its effect depends
+    uint64_t own_load;            // if it is a load from global memory
+    Origin address;               // in global memory
+    const Origin *result_origins; // if the machine must track its result: where that comes from; two for a choice
     int target;
     int64_t offset, source_offset;
     const void *detail;
@@ -164,6 +172,7 @@ struct SimKernel {
     Spans parameters;
     LIST(int) pointer_parameters; // by position
     uint64_t written_pointers;
+    bool tracks_origins;
     int parameter_bytes, local_bytes;
     int dynamic_shared_start;
     int narrowest_shared_write;                                          // in bytes

@@ -74,6 +74,7 @@ struct Warp {
     Machine *machine;
     Program *program;
     Lanes *registers, *constants;
+    Lanes *origins;       // for each register, if the kernel tracks them
     unsigned char *local; // each lane's, one after the other
     int index;
     WarpState state;
@@ -196,6 +197,15 @@ static inline const uint64_t *source(const Warp *warp, const Instruction *in, in
 
 static inline uint64_t *result(const Warp *warp, const Instruction *in, int index) {
     return warp->registers[in->operands[index]];
+}
+
+static inline uint64_t pointers_from(const Warp *warp, const Instruction *in, Origin origin, uint32_t lane) {
+    return origin.tracked_operand < 0 ? origin.pointers : warp->origins[in->operands[origin.tracked_operand]][lane];
+}
+
+// The parameters that a lane's global address comes from.
+static inline uint64_t address_pointers(const Warp *warp, uint32_t lane) {
+    return pointers_from(warp, warp->current, warp->current->address, lane);
 }
 
 // Writes the active lanes of a result.

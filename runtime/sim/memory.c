@@ -149,7 +149,7 @@ static void count_bank_conflicts(const Warp *warp, const Access *access) {
 
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset) {
     FOR_EACH_BIT (lane, access->lanes) {
-        Attempt attempt = {warp, (int)lane, access->kind, access->size, warp->current->pointers};
+        Attempt attempt = {warp, (int)lane, access->kind, access->size, address_pointers(warp, lane)};
         uint64_t address = generic_address(access->space, bases[lane] + (uint64_t)offset);
         access->bytes[lane] = find(attempt, access->space, address);
         if (address & (uint64_t)(access->size - 1))

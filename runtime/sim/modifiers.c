@@ -60,7 +60,7 @@ Space ptx_take_space(Decoder *d) {
         return SPACE_SHARED;
     if (ptx_take(d, "local"))
         return SPACE_LOCAL;
-    ptx_ignore(d, "param param::entry param::func");
+    ptx_take_flag(d, "param param::entry param::func", FLAG_PARAMETER);
     return SPACE_GENERIC;
 }
 

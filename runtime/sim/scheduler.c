@@ -57,6 +57,10 @@ static Program *new_program(Machine *machine) {
     for (Warp *warp = program->warps; warp < program->warps + machine->warp_count; warp++) {
         warp->registers = NEW_ARRAY(job, Lanes, register_count);
         memset(warp->registers, POISON, (size_t)register_count * sizeof(Lanes));
+        if (machine->kernel->tracks_origins) {
+            warp->origins = NEW_ARRAY(job, Lanes, register_count);
+            memset(warp->origins, POISON, (size_t)register_count * sizeof(Lanes));
+        }
         warp->register_uses = NEW_ARRAY(job, RegisterUse, register_count);
         warp->local = job_allocate(job, warp_local_bytes(machine), 1);
     }
@@ -71,6 +75,7 @@ static void start_warp(Machine *machine, Program *program, int index) {
     *warp = (Warp){.machine = machine,
                    .program = program,
                    .registers = warp->registers,
+                   .origins = warp->origins,
                    .constants = machine->kernel->constants,
                    .local = warp->local,
                    .index = index,

@@ -160,7 +160,7 @@ Instruction ptx_blank_instruction(const Decoder *d, Handler *run) {
     return (Instruction){.run = run,
                          .guard = ZERO_OPERAND,
                          .width = 1,
-                         .pointers = ANY_POINTER,
+                         .address = {ANY_POINTER, -1},
                          .ptx_line = d->lexer.taken_line,
                          .file = d->file,
                          .line = d->line,

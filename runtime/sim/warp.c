@@ -110,6 +110,13 @@ static bool gather_lanes(Warp *warp, const Instruction *in) {
     return !missing;
 }
 
+static void track_origins(const Warp *warp, const Instruction *in) {
+    FOR_EACH_BIT (lane, warp->active) {
+        bool takes_second = in->flow == FLOW_CHOICE && !(source(warp, in, 2)[lane] & 1);
+        warp->origins[in->operands[0]][lane] = pointers_from(warp, in, in->result_origins[takes_second], lane);
+    }
+}
+
 static void step(Warp *warp, const Instruction *in) {
     warp->current = in;
     warp->active = warp->running;
@@ -119,6 +126,8 @@ static void step(Warp *warp, const Instruction *in) {
     warp->used_loads |= warp->active || in->flags & FLAG_JUMPS ? in->used_loads : 0;
     if (!warp->active || (in->gathering && warp->active != warp->live && !gather_lanes(warp, in)))
         return;
+    if (in->result_origins)
+        track_origins(warp, in);
     if (in->flags & FLAG_WARPGROUP)
         sim_check_warpgroup_step(warp, in);
     if (in->flags & FLAG_NEAR_WGMMA)

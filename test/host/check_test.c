@@ -15,6 +15,18 @@ static const char SOURCE[] = "import triton, triton.language as tl\n"
                              "def total(x, out):\n"
                              "    tl.store(out, tl.load(out) + tl.load(x + tl.program_id(0)))\n"
                              "@triton.jit\n"
+                             "def either(a, b, n):\n"
+                             "    i = tl.arange(0, 32)\n"
+                             "    tl.store(tl.where(i < n, a + i, b + i - n), 1, i < n + 4)\n"
+                             "@triton.jit\n"
+                             "def branch(a, b, n):\n"
+                             "    tl.store((a if n > 0 else b) + n - 1, 1)\n"
+                             "@triton.jit\n"
+                             "def swap(a, b, n):\n"
+                             "    for i in range(n):\n"
+                             "        tl.store(a + i, 1)\n"
+                             "        a, b = b, a\n"
+                             "@triton.jit\n"
                              "def endless(x):\n"
                              "    while tl.load(x) != -1:\n"
                              "        tl.store(x, tl.load(x) ^ 1)\n";
@@ -85,6 +97,17 @@ static void a_pointer_stays_in_its_own_buffer(void **state) {
     FAILS(error, TILEC_INVALID, "out of bounds");
     tilec_arg whole = words(memory, 64);
     OK(launch(*state, "copy", args, 4, (tilec_launch_options){.reachable = &whole, .reachable_count = 1}));
+}
+
+static void a_chosen_pointer_stays_in_the_buffer_that_was_chosen(void **state) {
+    _Alignas(16) int32_t memory[64] = {0};
+    const char *kernels[] = {"either", "branch", "swap"};
+    for (int i = 0; i < 3; i++) {
+        tilec_arg args[] = {words(memory, 8), words(memory + 8, 32), tilec_int(8)};
+        OK(launch(*state, kernels[i], args, 3, (tilec_launch_options){0}));
+        args[2] = tilec_int(9);
+        FAILS(launch(*state, kernels[i], args, 3, (tilec_launch_options){0}), TILEC_INVALID, "element 8 of 'a'");
+    }
 }
 
 static void a_view_has_only_its_elements(void **state) {
@@ -160,9 +183,13 @@ static void a_launch_can_be_cancelled(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ON_BOTH(a_pointer_stays_in_its_own_buffer),         ON_BOTH(a_view_has_only_its_elements),
-        ON_BOTH(a_loaded_address_must_be_reachable),        ON_BOTH(a_check_finds_races_and_unwritten_outputs),
-        ON(gpu, a_check_finds_races_and_unwritten_outputs), ON_BOTH(a_launch_can_be_cancelled),
+        ON_BOTH(a_pointer_stays_in_its_own_buffer),
+        ON(sim, a_chosen_pointer_stays_in_the_buffer_that_was_chosen),
+        ON_BOTH(a_view_has_only_its_elements),
+        ON_BOTH(a_loaded_address_must_be_reachable),
+        ON_BOTH(a_check_finds_races_and_unwritten_outputs),
+        ON(gpu, a_check_finds_races_and_unwritten_outputs),
+        ON_BOTH(a_launch_can_be_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
