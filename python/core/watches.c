@@ -32,14 +32,18 @@ static bool watch_holds(PyObject *watch) {
     PyObject *holder = PyTuple_GetItem(watch, 1), *key = PyTuple_GetItem(watch, 2), *was = PyTuple_GetItem(watch, 3);
     if (kind == WATCH_CONTENTS)
         return has_contents(holder, was);
+    if (kind == WATCH_SIZE)
+        return PyObject_Size(holder) == PyLong_AsSsize_t(was);
     if (kind == WATCH_ITEM && PyDict_CheckExact(holder)) {
         PyObject *now = PyDict_GetItemWithError(holder, key);
         return is_same(now ? now : core.hooks.missing, was);
     }
     Py_INCREF(watch); // a property runs Python, during which another thread may replace the watches
     PyObject *now = kind == WATCH_ITEM ? PyObject_GetItem(holder, key) : PyObject_GetAttr(holder, key);
+    bool is_missing = !now && (PyErr_ExceptionMatches(PyExc_AttributeError) || PyErr_ExceptionMatches(PyExc_KeyError) ||
+                               PyErr_ExceptionMatches(PyExc_ValueError)); // the last from an empty cell
     PyErr_Clear();
-    bool holds = is_same(now ? now : core.hooks.missing, was);
+    bool holds = now ? is_same(now, was) : is_missing && was == core.hooks.missing;
     Py_XDECREF(now);
     Py_DECREF(watch);
     return holds;

@@ -22,6 +22,7 @@ _DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 6: "bool", 10: "f
 _DLPACK_CPU, _DLPACK_GPU, _DLPACK_PINNED, _DLPACK_MANAGED = 1, 2, 3, 13
 _DLPACK_READ_ONLY, _DLPACK_COPIED = 1, 2
 _DLPACK_VERSION = (1, 1)
+_MASKED = "kernels take no arrays that have a mask"
 _LEGACY_STREAM = 1  # what both protocols call the default stream
 
 
@@ -137,7 +138,7 @@ def _interface_element(array: Any, interface: dict[str, Any]) -> int:
 def _as_described(buffer: Buffer, interface: dict[str, Any]) -> Buffer:
     """By what NumPy's interface and CUDA's have in common."""
     if interface.get("mask") is not None:
-        raise ValueError("kernels take no arrays that have a mask")
+        raise ValueError(_MASKED)
     buffer = _laid_out(buffer, interface["shape"], interface.get("strides"), int(interface["typestr"][2:]))
     return _unwritable(buffer) if interface["data"][1] else buffer
 
@@ -219,6 +220,8 @@ def as_buffer(value: Any) -> Buffer | None:
         return base._replace(element=_element(value.dtype))
     if isinstance(value, type):
         return None
+    if (masked := sys.modules.get("numpy.ma")) and isinstance(value, masked.MaskedArray) and value.mask.any():
+        raise ValueError(_MASKED)  # which its interface does not show
     if interface := getattr(value, "__cuda_array_interface__", None):
         return _from_cuda_interface(value, interface)
     if interface := getattr(value, "__array_interface__", None):

@@ -76,6 +76,9 @@ class Asking:
             watch = (kind, holder, name, self.value(question))
             if _core.watches_hold([watch]):  # a property or a method may be another object each time
                 return [watch]
+        if question.function is call and (operands[2] is getattr or operands[2] is hasattr):
+            watch = watch_attribute(*operands[3:5])
+            return [watch] if _core.watches_hold([watch]) else None
         return footprint(operands) if traces else None
 
 

@@ -113,6 +113,7 @@ class _Footprint:
     def _add_namespace(self, namespace: Mapping[str, Any]) -> None:
         self.names |= {name for name, value in namespace.items() if name[:2] == "__" and _is_method(value)}
         self.namespaces.append((namespace, set(namespace)))
+        self.watches.append((_core.WATCH_SIZE, namespace, None, len(namespace)))  # a new name may hide another
 
     def _visit(self, value: Any) -> None:
         if is_a(value, "dtype", "JITFunction") or isinstance(value, (Builtin, *_ACCESSORS)) or is_array_dtype(value):
@@ -149,7 +150,8 @@ class _Footprint:
                 self._follow(watch_attribute(function, defaults))
         for cell in function.__closure__ or ():
             self._follow(watch_attribute(cell, "cell_contents"))
-        self._add_namespace(vars(function))
+        if vars(function):
+            self._add_namespace(vars(function))
         codes = list(_codes(function.__code__))
         names = {name for code in codes for name in code.co_names}
         imports = any(opcode.opmap["IMPORT_NAME"] in code.co_code[::2] for code in codes)
@@ -161,9 +163,9 @@ class _Footprint:
 
     def _visit_builtin(self, function: types.BuiltinFunctionType) -> None:
         owner = function.__self__
-        if not isinstance(owner, types.ModuleType):
+        if owner is not None and not isinstance(owner, types.ModuleType):
             self.pending.append(owner)
-        if owner is None or (isinstance(owner, types.ModuleType) and not _is_pure(owner.__name__)):
+        elif owner is None or not _is_pure(owner.__name__) or function.__name__ in _IMPURE_BUILTINS:
             raise _Untraceable
 
     def _visit_class(self, kind: type) -> None:

@@ -146,3 +146,80 @@ class Switch(unittest.TestCase):
             """,
         )
         self.assertEqual(python("-m", "tilec", script).stdout, "0 0 16 18 20 22 24 26 28 30\n")
+
+    def test_pytorchs_odd_tensors(self):
+        script = write(
+            "odd.py",
+            """
+            import torch
+            import triton
+            import triton.language as tl
+
+            class Sharded(torch.Tensor):
+                def __new__(cls):
+                    return torch.Tensor._make_wrapper_subclass(cls, (4,), (1,), storage_offset=8)
+
+                @classmethod
+                def __torch_dispatch__(cls, *args, **kwargs):
+                    return NotImplemented
+
+            @triton.jit
+            def fill(x, unused):
+                tl.store(x + tl.arange(0, 4), 1.0)
+
+            for x in (torch.zeros(8)[:3], torch.zeros(8)[::2], Sharded(), torch.zeros(4).to_sparse(), torch.zeros(4)):
+                try:
+                    fill[(1,)](x, Sharded())
+                    print(x.sum().item())
+                except Exception as error:
+                    print(type(error).__name__, "`x`" in str(error) or "'x'" in str(error))
+            """,
+        )
+        expected = ["LaunchError True"] * 2 + ["ValueError True"] * 2 + ["4.0"]
+        self.assertEqual(python("-m", "tilec", script).stdout.splitlines(), expected)
+
+    def test_tritons_own_objects_and_knobs(self):
+        script = write(
+            "knobs.py",
+            """
+            import numpy as np
+            import triton
+            import triton.language as tl
+            from triton import knobs
+
+            @triton.constexpr_function
+            def widest(kind, sizes):
+                assert kind is tl.float32 and tl.target_info.cuda_capability_geq(9)
+                return tl.constexpr(triton.next_power_of_2(max(sizes)))
+
+            @triton.jit
+            def kernel(out):
+                tl.device_assert(tl.load(out) < 0, "positive")
+                tl.store(out, widest(out.dtype.element_ty, [3, 11]))
+
+            def launch():
+                try:
+                    kernel[(1,)](out := np.zeros(1, np.float32))
+                    print(out[0])
+                except Exception as error:
+                    print(type(error).__name__)
+
+            launch()
+            kernel._unsafe_update_src(kernel.src.replace("11", "22"))
+            launch()
+            with knobs.runtime.scope():
+                knobs.runtime.debug = True
+                launch()
+            with knobs.language.scope():
+                knobs.language.default_fp_fusion = False
+                launch()
+            knobs.runtime.launch_enter_hook.add(print)
+            launch()
+            launch()
+            knobs.runtime.jit_cache_hook = print
+            launch()
+            """,
+        )
+        done = python("-m", "tilec", script)
+        self.assertEqual(done.stdout.split(), "16.0 32.0 LaunchError CompilationError 32.0 32.0 CompilationError".split())
+        self.assertEqual(done.stderr.count("launch_enter_hook has no effect"), 1)

@@ -1,0 +1,76 @@
+"""Options, keywords and Triton's variables take effect, are refused, or are named once."""
+
+import os
+import unittest
+import warnings
+from unittest import mock
+
+import fixtures  # noqa: F401
+import numpy as np
+import tilec
+import tilec.language as tl
+from kernels import put, square
+
+
+def checked(out, GAIN: tl.constexpr = 1):
+    tl.device_assert(tl.load(out) > 5, "too small")
+    tl.store(out, GAIN)
+
+
+def asserts(launch, **options):
+    try:
+        launch(np.zeros(1, np.int32), **options)
+    except tilec.LaunchError:
+        return True
+    return False
+
+
+def warnings_of(launch):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        launch(), launch()
+    return [(str(each.message), each.filename) for each in caught]
+
+
+class Settings(unittest.TestCase):
+    def test_debugging(self):
+        plain, debugged = tilec.jit(checked)[(1,)], tilec.jit(debug=True)(checked)[(1,)]
+        self.assertEqual([asserts(plain), asserts(plain, debug=True)], [False, True])
+        self.assertEqual([asserts(debugged), asserts(debugged, debug=False)], [True, False])
+        with mock.patch.dict(os.environ, TRITON_DEBUG="true"):
+            self.assertTrue(asserts(plain, debug=False))
+        self.assertFalse(asserts(plain))
+
+    def test_default_precision_of_dots(self):
+        a, c = np.full((16, 16), 1 + 2**-15, np.float32), np.zeros((16, 16), np.float32)
+        square[(1,)](a, c, 16, 16)
+        self.assertEqual(c[0, 0], 16)
+        with mock.patch.dict(os.environ, TRITON_F32_DEFAULT="ieee"):
+            square[(1,)](a, c, 16, 16)
+        self.assertAlmostEqual(c[0, 0], 16 + 2**-10, 5)
+
+    def test_what_could_change_a_result_is_refused(self):
+        out = np.zeros(1, np.int32)
+        put[(1,)](out, 2, arch=None, extern_libs={}, enable_fp_fusion=None)
+        for option, value in {"arch": "sm80", "ptx_options": "--fmad=false", "enable_reflect_ftz": False}.items():
+            self.assertRaisesRegex(tilec.CompilationError, option, put[(1,)], out, 3, **{option: value})
+        for variable, value in {"TRITON_DEFAULT_FP_FUSION": "0", "TRITON_KERNEL_OVERRIDE": "1", "PTXAS_OPTIONS": "-O0"}.items():
+            with mock.patch.dict(os.environ, {variable: value}):
+                self.assertRaisesRegex(tilec.CompilationError, variable, put[(1,)], out, 3)
+        self.assertEqual(out[0], 2)
+
+    def test_what_has_no_effect_is_named_once(self):
+        out = np.zeros(1, np.int32)
+        self.assertEqual(warnings_of(lambda: put[(1,)](out, 2, num_ctas=1, maxnreg=None)), [])
+        with mock.patch.dict(os.environ, TRITON_ALWAYS_COMPILE="1"):
+            named = warnings_of(lambda: tilec.jit(noinline=True)(put.fn)[(1,)](out, 2, num_ctas=2, maxnreg=64))
+        things = ("the launch option `num_ctas`", "the launch option `maxnreg`", "TRITON_ALWAYS_COMPILE", "@jit's `noinline`")
+        self.assertEqual(named, [(f"{each} has no effect under tilec", __file__) for each in things])
+
+    def test_a_compiled_kernel_keeps_its_constants_and_options(self):
+        out, kernel = np.full(1, 9, np.int32), tilec.jit(checked)
+        compiled = kernel.warmup(out, GAIN=7, grid=(1,), debug=True, num_warps=2, launch_pdl=True)
+        for arguments in ((out,), (out, None)):
+            self.assertIs(compiled[(1, 1, 1)](*arguments), compiled)
+            self.assertEqual(out[0], 7)
+        self.assertTrue(asserts(compiled[(1, 1, 1)]))
