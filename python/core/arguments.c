@@ -151,7 +151,7 @@ const tilec_view *convert_views(Conversion *conversion) {
     return PyErr_Occurred() ? NULL : views;
 }
 
-static bool convert_live(Conversion *conversion, PyObject *record, tilec_arg *arg) {
+static bool convert_live(Conversion *conversion, PyObject *value, tilec_arg *arg) {
     PyObject *name = PyUnicode_FromFormat("%zd", conversion->live ? PyList_Size(conversion->live) : 0);
     tilec_function *function =
         conversion_keep(conversion, name) ? conversion_allocate(conversion, sizeof *function) : NULL;
@@ -159,7 +159,7 @@ static bool convert_live(Conversion *conversion, PyObject *record, tilec_arg *ar
         return false;
     *function = (tilec_function){.module = LIVE_MODULE, .name = PyUnicode_AsUTF8AndSize(name, NULL)};
     *arg = (tilec_arg){.kind = TILEC_ARG_FUNCTION, .as.function = function};
-    return function->name && add_to(conversion, &conversion->live, PyTuple_GetItem(record, 0));
+    return function->name && add_to(conversion, &conversion->live, value);
 }
 
 // A new reference.
@@ -213,6 +213,8 @@ static bool convert_other(Conversion *conversion, PyObject *value, bool is_const
         return PyArg_ParseTuple(value, "i", &arg->type);
     }
     if (type == core.hooks.Live)
+        return convert_live(conversion, PyTuple_GetItem(value, 0), arg);
+    if (is_constexpr && PyDict_GetItem(core.hooks.live_classes, type))
         return convert_live(conversion, value, arg);
     PyObject *adapted = adapt(conversion, value, is_constexpr);
     return conversion_keep(conversion, adapted) && convert_at(conversion, adapted, is_constexpr, depth + 1, arg);

@@ -16,8 +16,8 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 // The strings and the parts of the package that the module uses.
 // clang-format off
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
-#define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(tensor_streams) \
-    X(tensor_dtypes) X(make_error) X(print_line) X(default_place) X(simulator_settings) X(flags_for)
+#define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(live_classes) \
+    X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) X(default_place) X(simulator_settings) X(flags_for)
 // clang-format on
 
 typedef struct Core {
@@ -26,7 +26,7 @@ typedef struct Core {
         CORE_STRINGS(MEMBER)
     } strings;
     struct {
-        CORE_HOOKS(MEMBER) // python/tilec/runtime/jit.py gives them
+        CORE_HOOKS(MEMBER) // the package gives them, through `configure`
     } hooks;
 #undef MEMBER
     PyObject *program_type;

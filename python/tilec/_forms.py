@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import enum
 import sys
+from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
@@ -29,6 +30,11 @@ ABSENT: Form = ("absent",)
 _MOST_MEMBERS, _DEEPEST = 1024, 32  # a sequence past these has no value in the language, but can still be asked about
 _PLAIN = (int, bool, type(None))
 _MODULES_WITH_TILE_FUNCTIONS = ("builtins", "math", "_operator", "_functools", "functools", "triton", "tilec")
+
+# Launches meet the same few classes again and again. Each of these has the form of its instances, in which a sequence has
+# True for its value. The launch path takes an argument of such a class for a live one without asking.
+LIVE_CLASSES: dict[type, Form] = {}
+_MOST_CLASSES = 256
 
 
 class Identity:
@@ -59,7 +65,7 @@ class KernelTuple(tuple[Any, ...]):
 
 
 def unwrapped(value: Any) -> Any:
-    return value.value if is_a(value, "constexpr") else value
+    return value.value if type(value).__name__ == "constexpr" and is_a(value, "constexpr") else value
 
 
 def plain_number(value: Any) -> int | float | None:
@@ -87,6 +93,7 @@ def fixed_key(value: Any) -> object:
     return (kind, value.tobytes()) if numpy and isinstance(value, (numpy.number, numpy.bool_)) else None
 
 
+@lru_cache(_MOST_CLASSES)
 def tuple_class(kind: Any) -> tuple[object, ...]:
     """The language's own class of named tuples with these fields, which may hold tiles."""
     return _core.CALL, Function("collections", "namedtuple"), kind.__name__, tuple(kind._fields)
@@ -169,6 +176,15 @@ def _language_form(value: Any) -> Form | None:
     return (JIT, Identity(value)) if is_a(value, "JITFunction") else None
 
 
+def _object_form(value: Any, watches: list[Watch] | None, depth: int) -> Form:
+    form = (OBJECT, _description(value), _value_in_language(value, watches, depth))
+    is_sequence = isinstance(value, (tuple, list))
+    is_opaque = not form[2] and not callable(value) and not isinstance(value, str) and fixed_key(value) is None
+    if (is_sequence or is_opaque) and len(LIVE_CLASSES) < _MOST_CLASSES:
+        LIVE_CLASSES[type(value)] = (*form[:2], is_sequence or None)
+    return form
+
+
 def form_of(value: Any, watches: list[Watch] | None = None, depth: int = 0) -> Form:
     """`watches` gets those that notice a change to the form while the value stays the same object."""
     kind = type(value)
@@ -178,10 +194,12 @@ def form_of(value: Any, watches: list[Watch] | None = None, depth: int = 0) -> F
         return FLOAT, value.hex()
     if value is MISSING:
         return ABSENT
+    if known := LIVE_CLASSES.get(kind):
+        return known if not known[2] else (OBJECT, known[1], _members_form(value, watches, depth))
     if is_a(value, "constexpr"):
         if watches is not None:
             watches.append(watch_attribute(value, "value"))
         return form_of(value.value, watches, depth)
-    is_tuple = kind is tuple or kind is KernelTuple or is_a(value, "tuple")
-    form = _members_form(value, watches, depth) if is_tuple else _language_form(value)
-    return form or (OBJECT, _description(value), _value_in_language(value, watches, depth))
+    if kind is tuple or kind is KernelTuple or is_a(value, "tuple"):
+        return _members_form(value, watches, depth) or (OBJECT, "a tuple that is very long or deep", None)
+    return _language_form(value) or _object_form(value, watches, depth)

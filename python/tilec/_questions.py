@@ -50,13 +50,14 @@ class Asking:
         return [unwrapped(self.value(each)) if type(each) is Question else each for each in question.operands]
 
     def value(self, question: Question) -> Any:
+        if question in self.values:
+            return self.values[question]
         if question in self.settled:
             return self.settled[question]
-        if question.is_part:
-            return question.function(*self.operands(question))
-        if question not in self.values:
-            self.values[question] = question.function(*self.operands(question))
-        return self.values[question]
+        value = question.function(*self.operands(question))
+        if not question.is_part or self.values[LIVE_ARGUMENTS]:  # a shortcut's Asking outlasts the wholes that it saw
+            self.values[question] = value
+        return value
 
     def answer(self, question: Question) -> Form:
         try:

@@ -46,10 +46,10 @@ _FOLLOWED = {
     "TRITON_DEBUG": ("runtime", "debug"),
     "TRITON_DEFAULT_FP_FUSION": ("language", "default_fp_fusion"),
     "TRITON_F32_DEFAULT": ("language", "fp32_default"),
-    "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
 }
 _REFUSED = {
     "PTXAS_OPTIONS": ("nvidia", "ptxas_options"),
+    "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
     "TRITON_LIBDEVICE_PATH": ("nvidia", "libdevice_path"),
     "TRITON_OVERRIDE_ARCH": ("runtime", "override_arch"),
 }
@@ -112,8 +112,8 @@ class Basis(NamedTuple):
     dot_precision: str | None
 
 
-def _is_on(value: object) -> bool:
-    return str(value).lower() in ("1", "true", "on", "yes", "y")
+def _is_off(value: object) -> bool:
+    return not value or str(value).lower() in ("0", "false", "off", "no", "n")
 
 
 def _name_idle_hooks(knobs: Any, watches: list[Watch]) -> None:
@@ -136,8 +136,10 @@ def _read_variables(watches: list[Watch]) -> dict[str, Any]:
     knobs, values = sys.modules.get("triton.knobs"), {}
     assigned = {group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS}
     environment = os.environ._data  # type: ignore[attr-defined]  # a plain dict, which the launch path reads quickly
+    watches.append((_core.WATCH_SIZE, environment, None, len(environment)))
     for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():
-        watches.append(watch_item(environment, os.fsencode(variable)))
+        if variable in _FOLLOWED or variable in os.environ:
+            watches.append(watch_item(environment, os.fsencode(variable)))
         values[variable] = assigned[group].get(knob, os.environ.get(variable))
     if knobs:
         watches += map(watch_contents, assigned.values())
@@ -148,15 +150,14 @@ def _read_variables(watches: list[Watch]) -> dict[str, Any]:
 def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     watches = [watch_item(vars(kernel), name) for name in ("_src", "debug")]
     values = _read_variables(watches)
-    refused = [variable for variable in _REFUSED if values[variable]]
-    refused += ["TRITON_KERNEL_OVERRIDE"] if _is_on(values["TRITON_KERNEL_OVERRIDE"]) else []
-    if values["TRITON_DEFAULT_FP_FUSION"] is not None and not _is_on(values["TRITON_DEFAULT_FP_FUSION"]):
+    refused = [variable for variable in _REFUSED if not _is_off(values[variable])]
+    if values["TRITON_DEFAULT_FP_FUSION"] is not None and _is_off(values["TRITON_DEFAULT_FP_FUSION"]):
         refused.append("TRITON_DEFAULT_FP_FUSION")
     if refused:
         raise _refusal(f"{refused[0]}={values[refused[0]]}")
     for variable, value in os.environ.items():
         is_tritons = variable.startswith("TRITON_") or variable in _UNPREFIXED_VARIABLES
-        if is_tritons and value not in ("", "0") and variable not in _HEEDED_VARIABLES:
+        if is_tritons and not _is_off(value) and variable not in _HEEDED_VARIABLES:
             name_once(variable)
     for attribute, keyword in _IDLE_KEYWORDS.items():
         if getattr(kernel, attribute, None):
@@ -164,7 +165,7 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     lists = ("do_not_specialize", "do_not_specialize_on_alignment")
     specialisation = ", ".join(f"{name}={list(getattr(kernel, name))!r}" for name in lists)
     precision = values["TRITON_F32_DEFAULT"] or None
-    return Basis(kernel.src, specialisation, bool(kernel.debug), _is_on(values["TRITON_DEBUG"]), precision), watches
+    return Basis(kernel.src, specialisation, bool(kernel.debug), not _is_off(values["TRITON_DEBUG"]), precision), watches
 
 
 def compile_options(basis: Basis, mode: int) -> tuple[str, tuple[str, ...]]:

@@ -21,7 +21,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from tilec import _arrays, _core, _forms, _questions, _settings
+from tilec import _arrays, _core, _devices, _forms, _questions, _settings, _values
 from tilec._forms import Form, Identity, fixed_key, form_of, unwrapped
 from tilec._questions import LIVE_ARGUMENTS, Asking, Question
 from tilec._sources import CONSTEXPR, annotation_of, source_of
@@ -36,6 +36,7 @@ _CONSTANTS = "constants#"  # the module of arguments that never change, each nam
 _MOST_PROGRAMS, _MOST_QUESTIONS = 1024, 1 << 16
 # A footprint that keeps changing while the answers do not costs more than asking again.
 _MOST_FALSE_ALARMS = 4
+_MOST_SNAPSHOTS = 8
 
 
 class _Branch:
@@ -70,7 +71,7 @@ class Snapshot:
         self.package = _package_of(kernel)
         self.false_alarms = self.program_count = 0
         self.is_retired = False
-        self._watch_positions: dict[object, int] = {}
+        self._watch_positions: dict[tuple[Any, ...], int] = {}
         self._questions: dict[object, Question] = {}
         self._objects: list[Question] = [LIVE_ARGUMENTS]  # by the compiler's numbers for them
         self._scopes: dict[str, Any] = {}  # jit functions, by the names of the modules that hold their globals
@@ -116,7 +117,7 @@ class Snapshot:
     def renew(self) -> bool:
         """After a watch has failed, asks every settled question again. If the answers are the same, watches anew."""
         with self.lock:
-            if self.is_retired or (self.traces and self.is_restless):
+            if self.is_retired or self.false_alarms >= _MOST_FALSE_ALARMS:
                 return False
             basis, watches = _settings.basis_of(self.kernel)
             if basis != self.basis:
@@ -126,16 +127,13 @@ class Snapshot:
                 if asking.answer(question) != form or (own := self._watches_of(question, asking)) is None:
                     return False
                 found.append(own)
-            self.false_alarms += 1
+            footprints = [self.watches[at] for (is_traced, *_), at in self._watch_positions.items() if is_traced]
+            self.false_alarms += not _core.watches_hold(footprints)
             self.values.update({question: asking.value(question) for question in self.forms})
             self.watches[:], self._watch_positions = watches, {}
             for direct, traced in found:
                 self._add_watches(direct, traced)
             return True
-
-    @property
-    def is_restless(self) -> bool:
-        return self.false_alarms > _MOST_FALSE_ALARMS
 
     # Settling questions
 
@@ -367,9 +365,44 @@ class _Host:
             return self._answer(snapshot.question((function, repr((fixed, shown))), function, operands))
 
 
+class Snapshots:
+    """A kernel keeps its latest few, so that a global which goes back and forth compiles only once."""
+
+    def __init__(self, kernel: Any, wrap: Callable[..., object]) -> None:
+        self.kernel, self.wrap = kernel, wrap
+        self.recent: list[Snapshot] = []  # the latest first
+
+    def look(self) -> object:
+        """The outlook of one that is true."""
+        recent = self.recent
+        snapshot = next((each for each in recent if _core.watches_hold(each.watches)), None)
+        if not snapshot and recent and recent[0].renew():
+            snapshot = recent[0]
+        if not snapshot:
+            traces = not recent or (recent[0].traces and recent[0].false_alarms < _MOST_FALSE_ALARMS)
+            snapshot = Snapshot(self.kernel, self.wrap, traces)
+        others = [each for each in recent if each is not snapshot and not each.is_retired]
+        self.recent = [snapshot, *others][:_MOST_SNAPSHOTS]
+        return snapshot.outlook
+
+
 def _package_of(kernel: Any) -> str:
     """Whose types the kernel's helpers compare with: those of the language that its file imports."""
     for value in list(kernel.fn.__globals__.values()):
         if type(value) is type(sys) and library_name(value.__name__):
             return value.__name__.partition(".")[0]
     return "tilec" if isinstance(kernel, _core.Kernel) else "triton"
+
+
+_core.configure(
+    {
+        **{name: getattr(_values, name) for name in ("Buffer", "Function", "Live", "Module", "Refusal", "Type")},
+        "missing": _values.MISSING,
+        "live_classes": _forms.LIVE_CLASSES,
+        "tensor_streams": _arrays.TENSOR_STREAMS,
+        "tensor_dtypes": _arrays.TENSOR_DTYPES,
+        "default_place": _devices.default_place,
+        "simulator_settings": _devices.simulator_settings,
+        "flags_for": _settings.flags_for,
+    }
+)

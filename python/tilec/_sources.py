@@ -21,7 +21,7 @@ class Source(NamedTuple):
     name: str
 
 
-def definition_start(lines: list[str]) -> int:
+def _definition_start(lines: list[str]) -> int:
     """The index of the line with the `def`, after any decorators."""
     import tokenize
 
@@ -29,6 +29,13 @@ def definition_start(lines: list[str]) -> int:
         if token.type == tokenize.NAME and token.string == "def":
             return token.start[0] - 1
     raise OSError("the function is not defined by `def`")
+
+
+def definition_in(lines: list[str], name: str) -> str:
+    text = "".join(lines[_definition_start(lines) :]).lstrip()
+    if not text.removeprefix("def").lstrip().startswith(name):
+        raise OSError(f"the file has changed since `{name}` was read from it")
+    return text
 
 
 def annotation_of(parameter: Any, names: dict[str, Any]) -> str | None:
@@ -75,7 +82,7 @@ def source_of(kernel: Any, is_launched: bool = False) -> Source:
     import ast
 
     path, text = kernel.fn.__code__.co_filename, kernel.src.lstrip()
-    line = kernel.starting_line_number + definition_start(kernel.raw_src)
+    line = kernel.starting_line_number + _definition_start(kernel.raw_src)
     try:
         definition: Any = ast.parse(text).body[0]
     except SyntaxError:  # which the compiler reports at its place

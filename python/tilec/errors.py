@@ -66,3 +66,6 @@ def from_status(status: int, text: bytes, is_from_compile: bool) -> Exception:
         return LaunchError(message)
     is_assertion = ": error: static assertion failed" in message.partition("\n")[0]
     return new_error(CompileTimeAssertionFailure if is_assertion else CompilationError, message)
+
+
+_core.configure({"make_error": from_status, "print_line": lambda line: print(line.decode(errors="replace"))})

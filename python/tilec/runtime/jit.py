@@ -8,30 +8,12 @@ from itertools import compress
 from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar, overload
 
-from tilec import _arrays, _core, _devices, _settings, _values, errors
+from tilec import _core
 from tilec._arrays import MockTensor
 from tilec._devices import GPUTarget
-from tilec._snapshots import Snapshot
-from tilec._sources import definition_start
 from tilec._types import is_array_dtype
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-_RECENT_SNAPSHOTS = 8  # that a kernel keeps, so that a global which goes back and forth compiles only once
-
-_core.configure(
-    {
-        **{name: getattr(_values, name) for name in ("Buffer", "Function", "Live", "Module", "Refusal", "Type")},
-        "missing": _values.MISSING,
-        "tensor_streams": _arrays.TENSOR_STREAMS,
-        "tensor_dtypes": _arrays.TENSOR_DTYPES,
-        "make_error": errors.from_status,
-        "print_line": lambda line: print(line.decode(errors="replace")),
-        "default_place": _devices.default_place,
-        "simulator_settings": _devices.simulator_settings,
-        "flags_for": _settings.flags_for,
-    }
-)
 
 
 class KernelInterface:
@@ -55,35 +37,18 @@ class Launcher(_core.Kernel):
     """Launches a JITFunction, ours or Triton's."""
 
     def __init__(self, owner: Any) -> None:
+        from tilec._snapshots import Snapshots  # which a program that has no kernel need not load
+
         self._owner = owner
-        self._snapshots: list[Snapshot] = []  # the latest first
+        # The launch path calls this at first, and whenever a watch of the latest snapshot has failed.
+        self._look = Snapshots(owner, partial(CompiledKernel, self)).look
         parameters = owner.signature.parameters.values()
         defaults = tuple(NotImplemented if each.default is each.empty else each.default for each in parameters)
         super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks)
 
-    def _look(self) -> object:
-        """The launch path calls this at first, and whenever one of the latest snapshot's watches has failed."""
-        recent = self._snapshots
-        snapshot = next((each for each in recent if _core.watches_hold(each.watches)), None)
-        if not snapshot and recent and recent[0].renew():
-            snapshot = recent[0]
-        if not snapshot:
-            traces = not recent or (recent[0].traces and not recent[0].is_restless)
-            snapshot = Snapshot(self._owner, partial(CompiledKernel, self), traces)
-        others = [each for each in recent if each is not snapshot and not each.is_retired]
-        self._snapshots = [snapshot, *others][:_RECENT_SNAPSHOTS]
-        return snapshot.outlook
-
-
-def _definition_in(lines: list[str], name: str) -> str:
-    text = "".join(lines[definition_start(lines) :]).lstrip()
-    if not text.removeprefix("def").lstrip().startswith(name):
-        raise OSError(f"the file has changed since `{name}` was read from it")
-    return text
-
 
 class JITFunction(Launcher, KernelInterface):
-    """A kernel, or a function that kernels call. `repr`, `launch_metadata`, `noinline` and `version` have no effect."""
+    """A kernel, or a function that kernels call."""
 
     def __init__(
         self,
@@ -98,10 +63,12 @@ class JITFunction(Launcher, KernelInterface):
     ) -> None:
         import inspect
 
+        from tilec._sources import definition_in
+
         self.fn = inspect.unwrap(fn)
         try:
             self.raw_src, self.starting_line_number = inspect.getsourcelines(self.fn.__code__)
-            self._src = _definition_in(self.raw_src, self.fn.__code__.co_name)
+            self._src = definition_in(self.raw_src, self.fn.__code__.co_name)
         except OSError as error:
             raise ValueError(f"@jit needs a function's source, from a file or a notebook's cell: {error}") from None
         self.signature = inspect.signature(fn)
@@ -225,10 +192,12 @@ class CompiledKernel:
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
         """Launches with this variant's options and constants. As in Triton, constants that are passed do not count."""
+        from tilec._settings import options_for
+
         names = self._launcher._owner.arg_names
         run_time_names = [name for name in names if name not in self._constants]
         options = {name: getattr(self.metadata, name) for name in ("num_warps", "num_stages")}
-        options |= _settings.options_for(self._flags) | self._constants
+        options |= options_for(self._flags) | self._constants
 
         def launch(*args: Any, **kwargs: Any) -> Any:
             if len(args) > len(names):
