@@ -234,7 +234,13 @@ static bool convert_at(Conversion *conversion, PyObject *value, bool is_constexp
     PyObject *stream_of = is_constexpr ? NULL : PyDict_GetItem(core.hooks.tensor_streams, (PyObject *)Py_TYPE(value));
     if (stream_of && !convert_tensor(conversion, value, stream_of, arg))
         return false;
-    return arg->kind != TILEC_ARG_ABSENT || convert_other(conversion, value, is_constexpr, depth, arg);
+    if (arg->kind != TILEC_ARG_ABSENT)
+        return true;
+    if (!convert_other(conversion, value, is_constexpr, depth, arg))
+        return false;
+    if (!conversion->stream_of && conversion->place >= 0 && arg->kind == TILEC_ARG_BUFFER) // a tensor of a new class?
+        conversion->stream_of = PyDict_GetItem(core.hooks.tensor_streams, (PyObject *)Py_TYPE(value));
+    return true;
 }
 
 bool convert(Conversion *conversion, PyObject *value, bool is_constexpr, tilec_arg *arg) {

@@ -130,6 +130,7 @@ extern PyType_Spec PROGRAM_SPEC;
 
 // Takes over the hold on the variant, unless it gives null.
 PyObject *variant_capsule(tilec_variant *variant);
+tilec_variant *variant_in(PyObject *capsule); // null with an exception set
 
 // As raise_error, for a compile of this program.
 PyObject *program_raise(Program *program, tilec_error *error);
@@ -149,6 +150,15 @@ typedef struct Kernel {
     PyObject *outlook; // of its latest Snapshot; null until needed
 } Kernel;
 
+// What a compiled kernel that is launched again holds to, whatever has changed since.
+typedef struct Pin {
+    PyObject *outlook;
+    Program *program;
+    const tilec_variant_info *variant;
+    unsigned flags;
+    PyObject *stream; // or None
+} Pin;
+
 // A call of a kernel, once its arguments are bound.
 typedef struct Call {
     Kernel *kernel;
@@ -157,6 +167,7 @@ typedef struct Call {
     tilec_arg *args;
     tilec_grid grid;
     bool is_warmup;
+    const Pin *pin;      // or null
     PyObject *rehearsal; // the tuner's, or null
     unsigned flags;
     tilec_request request;

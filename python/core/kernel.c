@@ -138,7 +138,7 @@ static bool read_grid(Call *call, PyObject *grid) {
     return is_read;
 }
 
-static PyObject *run(PyObject *self, Given given) {
+static PyObject *run(PyObject *self, Given given, const Pin *pin) {
     Kernel *kernel = (Kernel *)self;
     if (!kernel->names)
         return PyErr_Format(PyExc_TypeError, "the kernel was never initialised");
@@ -152,10 +152,16 @@ static PyObject *run(PyObject *self, Given given) {
                  .args = fits ? args : PyMem_Calloc((size_t)count, sizeof(tilec_arg)),
                  .request = {.size = sizeof call.request, .num_warps = DEFAULT_WARPS, .num_stages = DEFAULT_STAGES},
                  .options = {.size = sizeof call.options}};
+    if (pin) {
+        call.pin = pin;
+        call.flags = pin->flags;
+        call.request.num_warps = pin->variant->num_warps;
+        call.request.num_stages = pin->variant->num_stages;
+    }
     PyObject *compiled = NULL;
     if (!call.values || !call.args)
         PyErr_NoMemory();
-    else if (run_hooks(&call, &given) && bind(&call, &given) && read_grid(&call, given.grid))
+    else if ((pin || run_hooks(&call, &given)) && bind(&call, &given) && read_grid(&call, given.grid))
         compiled = launch_call(&call);
     if (!fits) {
         PyMem_Free((void *)call.values);
@@ -165,11 +171,24 @@ static PyObject *run(PyObject *self, Given given) {
 }
 
 static PyObject *kernel_run(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
-    return run(self, (Given){given, positional, names, Py_None});
+    return run(self, (Given){given, positional, names, Py_None}, NULL);
+}
+
+static PyObject *kernel_relaunch(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
+    if (positional != 1)
+        return PyErr_Format(PyExc_TypeError, "a relaunch takes its pin, and the arguments by name");
+    Pin pin = {0};
+    PyObject *grid = NULL, *capsule = NULL;
+    if (!PyArg_Parse(given[0], "(OO!O!OIO)", &grid, &PyTuple_Type, &pin.outlook, core.program_type, &pin.program,
+                     &capsule, &pin.flags, &pin.stream) ||
+        !variant_in(capsule))
+        return NULL;
+    pin.variant = tilec_variant_describe(variant_in(capsule));
+    return run(self, (Given){given + 1, 0, names, grid}, &pin);
 }
 
 static PyObject *run_on_grid(PyObject *pair, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
-    return run(PyTuple_GetItem(pair, 0), (Given){given, positional, names, PyTuple_GetItem(pair, 1)});
+    return run(PyTuple_GetItem(pair, 0), (Given){given, positional, names, PyTuple_GetItem(pair, 1)}, NULL);
 }
 
 static PyObject *kernel_with_grid(PyObject *self, PyObject *grid) {
@@ -247,6 +266,7 @@ static void kernel_free(PyObject *self) {
 static PyMethodDef KERNEL_METHODS[] = {
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL | METH_KEYWORDS,
      "Launches on `grid`, or with `warmup` only compiles. Gives the compiled kernel."},
+    {"_relaunch", (PyCFunction)(void (*)(void))kernel_relaunch, METH_FASTCALL | METH_KEYWORDS, NULL},
     {0},
 };
 

@@ -38,6 +38,8 @@ static bool convert_values(Call *call, PyObject *outlook) {
         call->conversion.parameter = PyTuple_GetItem(call->kernel->names, i);
         if (!convert(&call->conversion, call->values[i], are_constant[i], &call->args[i]))
             return false;
+        if (call->pin && are_constant[i])
+            call->args[i] = call->pin->variant->args[i];
     }
     call->request.args = call->args;
     call->request.arg_count = (int)call->count;
@@ -66,6 +68,8 @@ static long mode_of(const Call *call) {
 
 // Null, with no exception, unless the call has a Program that needs no question asked. A new reference.
 static Program *find_shortcut(const Call *call, PyObject *outlook) {
+    if (call->pin)
+        return (Program *)Py_NewRef((PyObject *)call->pin->program);
     PyObject *mode = call->conversion.live ? NULL : PyLong_FromLong(mode_of(call));
     PyObject *program = mode ? PyDict_GetItem(PyTuple_GetItem(outlook, OUTLOOK_SHORTCUTS), mode) : NULL;
     Py_XDECREF(mode);
@@ -168,6 +172,7 @@ static PyObject *wrap(const Call *call, Program *program, tilec_variant *variant
     PyObject *object = address ? Py_XNewRef(PyDict_GetItem(program->variants, address)) : NULL;
     PyObject *capsule = address && !object ? variant_capsule(variant) : NULL;
     if (capsule) {
+        Py_CLEAR(program->interrupted); // by something that the compile turned out not to need
         object = PyObject_CallMethod(program->host, "wrap", "ONiIN", program, capsule, call->conversion.place,
                                      call->flags, dict_of(call->kernel->names, call->values));
         if (object && PyDict_SetItem(program->variants, address, object) != 0)
@@ -243,7 +248,7 @@ static PyObject *launch_placed(const Call *call, PyObject *outlook) {
 }
 
 PyObject *launch_call(Call *call) {
-    PyObject *outlook = current_outlook(call->kernel);
+    PyObject *outlook = call->pin ? Py_NewRef(call->pin->outlook) : current_outlook(call->kernel);
     if (!outlook)
         return NULL;
     PyObject *result = convert_values(call, outlook) && choose_place(call) ? launch_placed(call, outlook) : NULL;

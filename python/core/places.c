@@ -91,11 +91,18 @@ static bool choose_stream(Call *call) {
     return !PyErr_Occurred();
 }
 
+static bool take_stream(Call *call, PyObject *stream) {
+    call->options.stream = PyLong_AsVoidPtr(stream);
+    return !PyErr_Occurred();
+}
+
 bool choose_place(Call *call) {
     Conversion *conversion = &call->conversion;
     if (conversion->place == NOWHERE)
         conversion->place = conversion->spare_place;
     if (conversion->place != ON_CPU && !choose_stream(call))
+        return false;
+    if (call->pin && call->pin->stream != Py_None && !take_stream(call, call->pin->stream))
         return false;
     if (conversion->place == ON_CPU && !prepare_simulator(call))
         return false;

@@ -132,8 +132,12 @@ static void program_free(PyObject *self) {
     Py_DECREF(type);
 }
 
+tilec_variant *variant_in(PyObject *capsule) {
+    return PyCapsule_GetPointer(capsule, VARIANT_CAPSULE);
+}
+
 static void release_variant(PyObject *capsule) {
-    tilec_variant_release(PyCapsule_GetPointer(capsule, VARIANT_CAPSULE));
+    tilec_variant_release(variant_in(capsule));
 }
 
 PyObject *variant_capsule(tilec_variant *variant) {
@@ -142,7 +146,7 @@ PyObject *variant_capsule(tilec_variant *variant) {
 
 static PyObject *program_describe(PyObject *self, PyObject *capsule) {
     (void)self;
-    tilec_variant *variant = PyCapsule_GetPointer(capsule, VARIANT_CAPSULE);
+    tilec_variant *variant = variant_in(capsule);
     if (!variant)
         return NULL;
     const tilec_variant_info *info = tilec_variant_describe(variant);
@@ -158,7 +162,7 @@ static PyObject *program_stage(PyObject *self, PyObject *args) {
     PyObject *capsule = NULL;
     int stage = 0;
     tilec_variant *variant =
-        PyArg_ParseTuple(args, "Oi", &capsule, &stage) ? PyCapsule_GetPointer(capsule, VARIANT_CAPSULE) : NULL;
+        PyArg_ParseTuple(args, "Oi", &capsule, &stage) ? variant_in(capsule) : NULL;
     if (!variant)
         return NULL;
     const char *bytes = NULL;
@@ -177,7 +181,7 @@ static PyObject *registers_of(const tilec_variant *variant) {
 // Code for the simulator was never assembled, so it is compiled again as far as a cubin.
 static PyObject *program_registers(PyObject *self, PyObject *capsule) {
     tilec_kernel *kernel = ((Program *)self)->kernel;
-    tilec_variant *variant = PyCapsule_GetPointer(capsule, VARIANT_CAPSULE), *assembled = NULL;
+    tilec_variant *variant = variant_in(capsule), *assembled = NULL;
     if (!variant || tilec_variant_metrics(variant)->registers >= 0)
         return variant ? registers_of(variant) : NULL;
     const tilec_variant_info *info = tilec_variant_describe(variant);

@@ -133,7 +133,7 @@ def _members_form(value: Any, watches: list[Watch] | None, depth: int) -> Form |
     if watches is not None and isinstance(value, list):
         watches.append(watch_contents(value))
     members = tuple([form_of(member, watches, depth + 1) for member in value])
-    return TUPLE, members, tuple_class(type(value)) if hasattr(value, "_fields") else None
+    return TUPLE, members, tuple_class(value.__class__) if hasattr(value, "_fields") else None
 
 
 def _value_in_language(value: Any, watches: list[Watch] | None, depth: int) -> Form | None:

@@ -95,13 +95,6 @@ def flags_for(kernel_name: str, option: str, value: Any) -> int:
     return 0
 
 
-def options_for(flags: int) -> dict[str, bool]:
-    options = {option: True for option, flag in _OPTION_FLAGS.items() if flags & flag}
-    if flags & (_core.FLAG_DEBUG | _core.FLAG_NO_DEBUG):
-        options["debug"] = bool(flags & _core.FLAG_DEBUG)
-    return options
-
-
 class Basis(NamedTuple):
     """All that a kernel's code rests on, but for its arguments and what it asks."""
 
@@ -134,7 +127,7 @@ def _name_idle_hooks(knobs: Any, watches: list[Watch]) -> None:
 def _read_variables(watches: list[Watch]) -> dict[str, Any]:
     """A knob that the program has set wins over its variable, as in Triton."""
     knobs, values = sys.modules.get("triton.knobs"), {}
-    assigned = {group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS}
+    assigned: dict[str, dict[str, Any]] = {group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS}
     environment = os.environ._data  # type: ignore[attr-defined]  # a plain dict, which the launch path reads quickly
     watches.append((_core.WATCH_SIZE, environment, None, len(environment)))
     for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():

@@ -19,7 +19,7 @@ import sys
 from _thread import RLock
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilec import _arrays, _core, _devices, _forms, _questions, _settings, _values
 from tilec._forms import Form, Identity, fixed_key, form_of, unwrapped
@@ -27,6 +27,7 @@ from tilec._questions import LIVE_ARGUMENTS, Asking, Question
 from tilec._sources import CONSTEXPR, annotation_of, source_of
 from tilec._values import Function, Live, Module, Refusal, Type, is_a, library_name
 from tilec._watches import Watch, read_attribute
+from tilec.errors import CompilationError, new_error
 
 _JIT = "__jit__"  # the name under which the compiler finds the decorator
 _ITSELF = "__itself__"  # in a jit function's module, the function
@@ -60,6 +61,16 @@ class _Branch:
         return found
 
 
+class Outlook(NamedTuple):
+    """What the launch path reads of a Snapshot by itself."""
+
+    snapshot: Snapshot
+    watches: list[Watch]
+    adapted: dict[int, tuple[object, object]]  # by address, what a constant argument becomes, and the argument itself
+    shortcuts: dict[int, _core.Program]  # by mode, a Program that has no open question
+    are_constant: bytes  # for each parameter
+
+
 class Snapshot:
     """What a kernel's globals, its source and Triton's settings were, and the Programs that rest on that."""
 
@@ -80,13 +91,12 @@ class Snapshot:
         self.values: dict[Question, Any] = {}  # of settled questions
         self.forms: dict[Question, Form] = {}
         self.open: set[Question] = set()
-        # The launch path reads these by itself.
-        self._adapted: dict[int, tuple[object, object]] = {}  # by address, for constexpr parameters; holds the value
-        self.shortcuts: dict[int, _core.Program] = {}  # by mode, a Program that has no open question
+        self._adapted: dict[int, tuple[object, object]] = {}
+        self.shortcuts: dict[int, _core.Program] = {}
         parameters = kernel.signature.parameters.values()
         are_constant = bytes(annotation_of(each, kernel.fn.__globals__) == CONSTEXPR for each in parameters)
-        self.wrap = partial(wrap, are_constant)
-        self.outlook = (self, self.watches, self._adapted, self.shortcuts, are_constant)
+        self.outlook = Outlook(self, self.watches, self._adapted, self.shortcuts, are_constant)
+        self.wrap = partial(wrap, self.outlook)
 
     # Choosing a Program
 
@@ -103,8 +113,9 @@ class Snapshot:
         with self.lock:
             host.hang_from(root)
             self.program_count += 1
-            if not live and not host.answers:
-                self.shortcuts.setdefault(mode, host.program)
+            if not live and not host.answers and mode not in self.shortcuts:
+                host.asking = Asking(self.values)  # later launches will not renew it, so it must remember nothing
+                self.shortcuts[mode] = host.program
             if self.program_count > _MOST_PROGRAMS:
                 self.retire()
         return host.program
@@ -191,6 +202,8 @@ class Snapshot:
         """To the compiler, the globals and closure of each jit function are a module."""
         name = self._scope_names.setdefault(function, f"{function.value.__name__}#{len(self._scope_names)}")
         self._scopes[name] = function.value
+        if len(self._scopes) > _MOST_PROGRAMS:
+            self.retire()
         return name
 
     def show(self, form: Form, question: Question) -> object:
@@ -220,7 +233,7 @@ class Snapshot:
         if isinstance(shown, Function) and shown.module in self._scopes:
             return self._scopes[shown.module]
         if isinstance(shown, (Function, Module)):
-            return _questions.language_name(self.package, *shown[:2])
+            return Question(_questions.language_name, (self.package, *shown[:2]), is_part=True)
         if not isinstance(shown, tuple):
             return shown
         mark = shown[0] if shown and isinstance(shown[0], str) else None
@@ -348,7 +361,10 @@ class _Host:
                 meaning = snapshot.question(name, _questions.read_global, (snapshot.kernel, name))
             else:
                 meaning = None
-            return self._answer(meaning) if isinstance(meaning, Question) else meaning or NotImplemented
+            answer = self._answer(meaning) if isinstance(meaning, Question) else meaning or NotImplemented
+        if isinstance(answer, Refusal):
+            raise new_error(CompilationError, f"`{name}` cannot be read: {answer.message}")
+        return answer
 
     def ask(self, kind: str, shown: tuple[Any, ...]) -> object:
         snapshot = self.snapshot
@@ -372,7 +388,7 @@ class Snapshots:
         self.kernel, self.wrap = kernel, wrap
         self.recent: list[Snapshot] = []  # the latest first
 
-    def look(self) -> object:
+    def look(self) -> Outlook:
         """The outlook of one that is true."""
         recent = self.recent
         snapshot = next((each for each in recent if _core.watches_hold(each.watches)), None)

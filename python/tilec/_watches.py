@@ -7,6 +7,7 @@ could read. Where that cannot be told, there are no watches, and the question is
 from __future__ import annotations
 
 import functools
+import sys
 import types
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -169,7 +170,9 @@ class _Footprint:
             raise _Untraceable
 
     def _visit_class(self, kind: type) -> None:
-        if _is_pure(kind.__module__):
+        module = kind.__module__  # which, for a class that was made by `exec` or by a factory, is not its home
+        is_at_home = getattr(sys.modules.get(module), kind.__name__, None) is kind or not _is_written_in_python(kind)
+        if _is_pure(module) and is_at_home:
             return
         if not _is_written_in_python(kind):
             raise _Untraceable

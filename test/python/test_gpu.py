@@ -157,6 +157,14 @@ class Gpu(unittest.TestCase):
         replay()
         self.assertEqual(total.read(), [5])
 
+    def test_stream_of_a_relaunch(self):
+        total, stream = Tensor([0]), made_by("cuStreamCreate", 0)
+        compiled = count_up.warmup(total, 0, 5, grid=(1,))
+        replay = self.captured(stream, lambda: compiled[(1,)](total, 0, 5, stream=stream))
+        self.assertEqual(total.read(), [0])
+        replay()
+        self.assertEqual(total.read(), [5])
+
     def test_other_streams_come_before_and_after(self):
         x, out, first, second = Tensor([0]), Tensor([0]), made_by("cuStreamCreate", 0), made_by("cuStreamCreate", 0)
         put[(1,)](x, 7)

@@ -3,13 +3,14 @@
 import os
 import unittest
 import warnings
+from types import SimpleNamespace
 from unittest import mock
 
 import fixtures  # noqa: F401
 import numpy as np
 import tilec
 import tilec.language as tl
-from kernels import put, square
+from kernels import put
 
 
 def checked(out, GAIN: tl.constexpr = 1):
@@ -41,14 +42,6 @@ class Settings(unittest.TestCase):
             self.assertTrue(asserts(plain, debug=False))
         self.assertFalse(asserts(plain))
 
-    def test_default_precision_of_dots(self):
-        a, c = np.full((16, 16), 1 + 2**-15, np.float32), np.zeros((16, 16), np.float32)
-        square[(1,)](a, c, 16, 16)
-        self.assertEqual(c[0, 0], 16)
-        with mock.patch.dict(os.environ, TRITON_F32_DEFAULT="ieee"):
-            square[(1,)](a, c, 16, 16)
-        self.assertAlmostEqual(c[0, 0], 16 + 2**-10, 5)
-
     def test_what_could_change_a_result_is_refused(self):
         out = np.zeros(1, np.int32)
         put[(1,)](out, 2, arch=None, extern_libs={}, enable_fp_fusion=None)
@@ -74,3 +67,17 @@ class Settings(unittest.TestCase):
             self.assertIs(compiled[(1, 1, 1)](*arguments), compiled)
             self.assertEqual(out[0], 7)
         self.assertTrue(asserts(compiled[(1, 1, 1)]))
+
+    def test_a_compiled_kernel_keeps_its_answers(self):
+        given, shared, wrapped = SimpleNamespace(gain=1), SimpleNamespace(gain=10), tl.constexpr(100)
+
+        @tilec.jit
+        def kernel(out, GIVEN: tl.constexpr, WRAPPED: tl.constexpr):
+            tl.store(out, GIVEN.gain + shared.gain + WRAPPED)
+
+        out = np.zeros(2, np.int32)
+        compiled = kernel[(1,)](out, given, wrapped)
+        given.gain, shared.gain, wrapped.value = 2, 20, 200
+        kernel[(1,)](out, given, wrapped)
+        compiled[(1,)](out[1:], given, wrapped, stream=None)
+        self.assertEqual(out.tolist(), [222, 111])

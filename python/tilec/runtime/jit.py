@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from itertools import compress
 from types import SimpleNamespace
-from typing import Any, NoReturn, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
 from tilec import _core
 from tilec._arrays import MockTensor
 from tilec._devices import GPUTarget
 from tilec._types import is_array_dtype
+
+if TYPE_CHECKING:
+    from tilec._snapshots import Outlook
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -156,7 +159,7 @@ class CompiledKernel:
     def __init__(
         self,
         launcher: Launcher,
-        are_constant: bytes,
+        outlook: Outlook,
         program: _core.Program,
         variant: object,
         place: int,
@@ -164,7 +167,8 @@ class CompiledKernel:
         arguments: dict[str, Any],
     ) -> None:
         self._launcher, self._program, self._variant, self._flags = launcher, program, variant, flags
-        self._constants = dict(compress(arguments.items(), are_constant))
+        self._constants = dict(compress(arguments.items(), outlook.are_constant))
+        self._outlook = outlook
         self.is_simulated = place == _core.ON_CPU
         self.asm: Mapping[str, Any] = _Stages(partial(program.stage, variant))
 
@@ -191,18 +195,16 @@ class CompiledKernel:
         """Triton's programs call this before they read `n_regs`. The code is loaded already."""
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        """Launches with this variant's options and constants. As in Triton, constants that are passed do not count."""
-        from tilec._settings import options_for
-
+        """Launches with this variant's options, constants and globals. As in Triton, constants that are passed do not
+        count. Arguments that break what it assumes, such as their alignment, take a variant that suits them."""
         names = self._launcher._owner.arg_names
         run_time_names = [name for name in names if name not in self._constants]
-        options = {name: getattr(self.metadata, name) for name in ("num_warps", "num_stages")}
-        options |= options_for(self._flags) | self._constants
 
-        def launch(*args: Any, **kwargs: Any) -> Any:
+        def launch(*args: Any, stream: int | None = None, **kwargs: Any) -> Any:
             if len(args) > len(names):
                 raise TypeError(f"{self.name}() takes {len(names)} arguments, but {len(args)} were given")
             given = zip(run_time_names if len(args) == len(run_time_names) and not kwargs else names, args)
-            return self._launcher[grid](**{**options, **dict(given), **kwargs, **self._constants})
+            pin = (grid, self._outlook, self._program, self._variant, self._flags, stream)
+            return self._launcher._relaunch(pin, **{**dict(given), **kwargs, **self._constants})
 
         return launch
