@@ -59,8 +59,8 @@ static tilec_device *device_named(PyObject *place) {
 
 static PyObject *configure(PyObject *module, PyObject *hooks) {
     (void)module;
-#define READ_HOOK(name) \
-    if (PyDict_GetItemString(hooks, #name)) \
+#define READ_HOOK(name)                                                                                                \
+    if (PyDict_GetItemString(hooks, #name))                                                                            \
         core.hooks.name = Py_NewRef(PyDict_GetItemString(hooks, #name));
     CORE_HOOKS(READ_HOOK)
 #undef READ_HOOK

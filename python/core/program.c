@@ -161,8 +161,7 @@ static PyObject *program_stage(PyObject *self, PyObject *args) {
     (void)self;
     PyObject *capsule = NULL;
     int stage = 0;
-    tilec_variant *variant =
-        PyArg_ParseTuple(args, "Oi", &capsule, &stage) ? variant_in(capsule) : NULL;
+    tilec_variant *variant = PyArg_ParseTuple(args, "Oi", &capsule, &stage) ? variant_in(capsule) : NULL;
     if (!variant)
         return NULL;
     const char *bytes = NULL;

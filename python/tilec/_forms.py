@@ -31,8 +31,8 @@ _MOST_MEMBERS, _DEEPEST = 1024, 32  # a sequence past these has no value in the 
 _PLAIN = (int, bool, type(None))
 _MODULES_WITH_TILE_FUNCTIONS = ("builtins", "math", "_operator", "_functools", "functools", "triton", "tilec")
 
-# Launches meet the same few classes again and again. Each of these has the form of its instances, in which a sequence has
-# True for its value. The launch path takes an argument of such a class for a live one without asking.
+# Launches meet the same few classes again and again. Each of these has the form of its instances, in which
+# a sequence has True for its value. The launch path takes an argument of such a class for a live one without asking.
 LIVE_CLASSES: dict[type, Form] = {}
 _MOST_CLASSES = 256
 

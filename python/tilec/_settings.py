@@ -127,7 +127,9 @@ def _name_idle_hooks(knobs: Any, watches: list[Watch]) -> None:
 def _read_variables(watches: list[Watch]) -> dict[str, Any]:
     """A knob that the program has set wins over its variable, as in Triton."""
     knobs, values = sys.modules.get("triton.knobs"), {}
-    assigned: dict[str, dict[str, Any]] = {group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS}
+    assigned: dict[str, dict[str, Any]] = {
+        group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS
+    }
     environment = os.environ._data  # type: ignore[attr-defined]  # a plain dict, which the launch path reads quickly
     watches.append((_core.WATCH_SIZE, environment, None, len(environment)))
     for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():
@@ -158,7 +160,9 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     lists = ("do_not_specialize", "do_not_specialize_on_alignment")
     specialisation = ", ".join(f"{name}={list(getattr(kernel, name))!r}" for name in lists)
     precision = values["TRITON_F32_DEFAULT"] or None
-    return Basis(kernel.src, specialisation, bool(kernel.debug), not _is_off(values["TRITON_DEBUG"]), precision), watches
+    return Basis(
+        kernel.src, specialisation, bool(kernel.debug), not _is_off(values["TRITON_DEBUG"]), precision
+    ), watches
 
 
 def compile_options(basis: Basis, mode: int) -> tuple[str, tuple[str, ...]]:

@@ -4,11 +4,11 @@ import collections
 import dataclasses
 import enum
 import fractions
-import functools
+import functools  # noqa: F401
 import gc
 import importlib
 import math
-import operator
+import operator  # noqa: F401 (the expressions use it)
 import os
 import sys
 import threading
@@ -117,12 +117,14 @@ def result(kernel, *args):
     return out[0]
 
 
-def kernel_of(expression):
+def kernel_of(expression, scope=None):
     path = fixtures.write(
         f"expression{abs(hash(expression))}.py",
         f"\ndef kernel(out, A: tl.constexpr, B: tl.constexpr):\n    tl.store(out, {expression})\n",
     )
-    exec(compile(path.read_text(), str(path), "exec"), scope := dict(globals()))
+    scope = scope or {}
+    scope.update(globals())
+    exec(compile(path.read_text(), str(path), "exec"), scope)
     return tilec.jit(scope["kernel"])
 
 
@@ -262,7 +264,9 @@ class Reuse(unittest.TestCase):
         inner = lambda: 1
         defaulted = lambda n=1: n
         scope = dict(nested=nested, wrapped=wrapped, scales=scales, allowed=allowed, module=module, array=array)
-        scope.update(inner=inner, defaulted=defaulted, outer=lambda: inner(), closed=lambda: cell, indirect=lambda: module.size)
+        scope.update(
+            inner=inner, defaulted=defaulted, outer=lambda: inner(), closed=lambda: cell, indirect=lambda: module.size
+        )
         scope.update(variable=lambda: int(os.environ.get("TEST_BLOCK", 1)), named=lambda name: getattr(module, name, 1))
         scope["derived"] = type("Derived", (Scales,), {"own": 2})()
         self.addCleanup(os.environ.pop, "TEST_BLOCK", None)
@@ -282,11 +286,10 @@ class Reuse(unittest.TestCase):
             ("1 + (4 in allowed)", lambda: allowed.add(4)),
             ("float(array[0])", lambda: array.fill(2)),
             ("variable()", lambda: os.environ.update(TEST_BLOCK="2")),
-            ("abs(-1)", lambda: kernel.fn.__globals__.update(abs=lambda n: 2)),
+            ("abs(-1)", lambda: scope.update(abs=lambda n: 2)),
         ]:
             with self.subTest(expression):
-                kernel = kernel_of(expression)
-                kernel.fn.__globals__.update(scope)
+                kernel = kernel_of(expression, scope)
                 self.assertEqual([result(kernel, 0, 0), result(kernel, 0, 0)], [1, 1])
                 change()
                 self.assertEqual(result(kernel, 0, 0), 2)
@@ -409,7 +412,9 @@ class Sources(unittest.TestCase):
 
         for annotation, stored in ((tl.float64, 0.1), ("tl.float64", 0.1), ("fp16", np.float16(0.1))):
             kernel.__annotations__ = {"value": annotation, "SIZE": tl.constexpr}
-            self.assertEqual(result(tilec.jit(kernel), 0.1, 4), np.float64(np.float32(stored) if annotation == "fp16" else stored))
+            self.assertEqual(
+                result(tilec.jit(kernel), 0.1, 4), np.float64(np.float32(stored) if annotation == "fp16" else stored)
+            )
 
     def test_a_float_annotation_converts_an_integer(self):
         def kernel(out, value: float):

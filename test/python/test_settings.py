@@ -47,7 +47,11 @@ class Settings(unittest.TestCase):
         put[(1,)](out, 2, arch=None, extern_libs={}, enable_fp_fusion=None)
         for option, value in {"arch": "sm80", "ptx_options": "--fmad=false", "enable_reflect_ftz": False}.items():
             self.assertRaisesRegex(tilec.CompilationError, option, put[(1,)], out, 3, **{option: value})
-        for variable, value in {"TRITON_DEFAULT_FP_FUSION": "0", "TRITON_KERNEL_OVERRIDE": "1", "PTXAS_OPTIONS": "-O0"}.items():
+        for variable, value in {
+            "TRITON_DEFAULT_FP_FUSION": "0",
+            "TRITON_KERNEL_OVERRIDE": "1",
+            "PTXAS_OPTIONS": "-O0",
+        }.items():
             with mock.patch.dict(os.environ, {variable: value}):
                 self.assertRaisesRegex(tilec.CompilationError, variable, put[(1,)], out, 3)
         self.assertEqual(out[0], 2)
@@ -57,7 +61,12 @@ class Settings(unittest.TestCase):
         self.assertEqual(warnings_of(lambda: put[(1,)](out, 2, num_ctas=1, maxnreg=None)), [])
         with mock.patch.dict(os.environ, TRITON_ALWAYS_COMPILE="1"):
             named = warnings_of(lambda: tilec.jit(noinline=True)(put.fn)[(1,)](out, 2, num_ctas=2, maxnreg=64))
-        things = ("the launch option `num_ctas`", "the launch option `maxnreg`", "TRITON_ALWAYS_COMPILE", "@jit's `noinline`")
+        things = (
+            "the launch option `num_ctas`",
+            "the launch option `maxnreg`",
+            "TRITON_ALWAYS_COMPILE",
+            "@jit's `noinline`",
+        )
         self.assertEqual(named, [(f"{each} has no effect under tilec", __file__) for each in things])
 
     def test_a_compiled_kernel_keeps_its_constants_and_options(self):

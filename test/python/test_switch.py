@@ -221,5 +221,7 @@ class Switch(unittest.TestCase):
             """,
         )
         done = python("-m", "tilec", script)
-        self.assertEqual(done.stdout.split(), "16.0 32.0 LaunchError CompilationError 32.0 32.0 CompilationError".split())
+        self.assertEqual(
+            done.stdout.split(), "16.0 32.0 LaunchError CompilationError 32.0 32.0 CompilationError".split()
+        )
         self.assertEqual(done.stderr.count("launch_enter_hook has no effect"), 1)
