@@ -1,6 +1,7 @@
 // The tilec command: picks a subcommand, runs it as one job, and turns the outcome into an exit status.
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/command.h"
@@ -89,6 +90,9 @@ static void run_command(Job *job, Invocation *invocation) {
         job_fail(job, STATUS_USAGE, "write tilec %s %s", command->name, command->operands);
     if (options->operands.count > command->most_operands)
         job_fail(job, STATUS_USAGE, "'%s' is one argument too many", options->operands.items[command->most_operands]);
+    // A driver that assembles only as it loads has a cache of its own, which would spoil the times of cold compiles.
+    if (command->options & TAKES(RUNS) || option_text(options, OPTION_NO_CACHE))
+        setenv("CUDA_CACHE_DISABLE", "1", false); // NOLINT(concurrency-mt-unsafe): there is no other thread yet
     invocation->session = session_create(job, options);
     session_check_options(invocation->session);
     claim_json(options, OPTION_METRICS, "--metrics");

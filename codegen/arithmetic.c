@@ -264,6 +264,14 @@ static void compute(Emitter *e, const Op *op, LLVMValueRef *const *inputs, int c
     }
 }
 
+LLVMValueRef emit_one_element(Emitter *e, const Op *op, LLVMValueRef *operands) {
+    LLVMValueRef *inputs[3] = {0}, result = NULL;
+    for (int i = 0; i < op->operand_count; i++)
+        inputs[i] = &operands[i];
+    compute(e, op, inputs, 1, &result);
+    return result;
+}
+
 // Works on one of each set of demanded registers that are known to be equal.
 void emit_elementwise(Emitter *e, const Op *op) {
     const Value *result = op->results[0];

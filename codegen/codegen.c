@@ -129,6 +129,16 @@ static Emitter *create_emitter(Function *function, const Backend *backend) {
     return e;
 }
 
+// Where the source does not say when to wait for the previous kernel, that comes first. Only then may the next one
+// start, since it may take it that all but this kernel have finished.
+static void order_dependent_launch(Emitter *e) {
+    bool waits = ir_has_op(e->function, OP_AWAIT_PREREQUISITES);
+    if (!waits)
+        emit_dependency_control(e, "wait");
+    if (!waits && !ir_has_op(e->function, OP_LAUNCH_DEPENDENTS))
+        emit_dependency_control(e, "launch_dependents");
+}
+
 static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
     libdevice_link(e);
     declare_kernel(e, symbol);
@@ -140,9 +150,8 @@ static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
     e->state->thread = emit_special_register(e, "tid.x");
     emit_limit_bits(e, e->state->thread, low_mask(LANE_BITS + ir_warp_bits(e->function)));
     define_parameters(e);
-    // The next kernel may start at once, since it too waits here until this one has finished.
     if (e->function->target.is_dependent)
-        emit_asm(e, "griddepcontrol.launch_dependents;\n\tgriddepcontrol.wait;", "~{memory}", e->void_type, NULL, 0);
+        order_dependent_launch(e);
     emit_block(e, &e->function->body);
     LLVMBuildRetVoid(e->builder);
     line_info_end(e);

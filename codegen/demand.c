@@ -1,7 +1,7 @@
 // Finds the registers that something reads, so that no others are built: most pointers and masks, since a vector
 // needs only its first element's. A value's demand is zero if nothing reads it. Otherwise it is DEMANDED and some
 // register bits of the flat index, and the elements that have no other register bits are read.
-#include "codegen/state.h"
+#include "codegen/slow_copies.h"
 
 static const uint32_t EVERYTHING = UINT32_MAX;
 
@@ -26,7 +26,7 @@ uint32_t demanded_registers(const Emitter *e, const Value *value) {
 uint32_t constant_index_bits(const Emitter *e, const Value *value) {
     const Shape *shape = &value->type->shape;
     uint32_t bits = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
+    for (int axis = 0; axis < shape->rank && !facts_rest_on(e->addresses, value, RESTS_ON_EITHER); axis++) {
         int run = min_int(address_facts(e->addresses, value, axis).constant, shape->bits[axis]);
         bits |= (uint32_t)low_mask(run) << shape_shift(shape, axis);
     }
@@ -88,10 +88,15 @@ AccessPlan plan_access(const Emitter *e, const Op *access) {
     int shift = shape_shift(shape, vector.axis);
     int run = min_int(address_facts(e->addresses, pointers, vector.axis).contiguous, shape->bits[vector.axis]);
     run = max_int(run, vector.bits);
+    bool has_slow_way = access->code != OP_ATOMIC && !access->attributes.access.is_volatile;
+    if (!has_slow_way && access_rests_on(e->addresses, access, RESTS_ON_A_GUESS))
+        vector.bits = 0;
     if (access->code == OP_ATOMIC)
         vector.bits = min_int(vector.bits, widest_atomic(e, access));
     if (access->code == OP_ASYNC_COPY)
         vector.bits = adjacent_bits_in_buffer(access->operands[ACCESS_VALUES]->type, shift, vector.bits);
+    if (facts_rest_on(e->addresses, pointers, RESTS_ON_EITHER))
+        run = vector.bits;
     return (AccessPlan){shift, (uint32_t)low_mask(vector.bits) << shift, (uint32_t)low_mask(run) << shift};
 }
 
@@ -103,6 +108,14 @@ static void need(Analysis *analysis, const Value *value, uint32_t bits) {
     PUSH(analysis->emitter->job, analysis->grown, value);
 }
 
+// The slow way of a box works out its own elements, from the scalars alone.
+static void need_scalars_of_box(Analysis *analysis, const Op *op) {
+    ValueList values = formula_values(analysis->emitter, op, BOX_POINTERS);
+    for (int i = 0; i < values.count; i++)
+        if (type_is_scalar(values.items[i]->type))
+            need(analysis, values.items[i], EVERYTHING);
+}
+
 // What an operation reads whether or not its results are.
 static void need_operands(Analysis *analysis, const Op *op) {
     int first = 0, end = op->operand_count;
@@ -111,6 +124,9 @@ static void need_operands(Analysis *analysis, const Op *op) {
         need(analysis, op->operands[ACCESS_POINTERS], ~plan.contiguous);
         need(analysis, op->operands[ACCESS_MASK], ~plan.vector);
         first = ACCESS_VALUES;
+    } else if ((op->code == OP_PRODUCE || op->code == OP_BOX_STORE) && end > BOX_POINTERS) {
+        need_scalars_of_box(analysis, op);
+        end = BOX_POINTERS;
     } else if (op->code == OP_FOR) {
         end = FOR_FIRST_CARRIED;
     } else if (op->code == OP_YIELD) {

@@ -123,7 +123,8 @@ static void emit_on_sums(Emitter *e, const char *code, LLVMValueRef *sums, int c
     for (int i = 0; i < count; i++) {
         types[i] = LLVMTypeOf(sums[i]);
         arguments[word_count + i] = sums[i];
-        text_add(&constraints, types[i] == e->f32 ? "=f," : "=r,");
+        // The sums are written before the last word is read, so none may share a register with an equal word.
+        text_add(&constraints, types[i] == e->f32 ? "=&f," : "=&r,");
     }
     for (int i = 0; i < word_count; i++) {
         arguments[i] = words[i];

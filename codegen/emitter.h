@@ -66,6 +66,8 @@ void emit_unpack(Emitter *e, DType element, const LLVMValueRef *words, int count
 
 // Threads.
 
+// The XOR of the columns that the lowest `count` bits of an i32 select.
+LLVMValueRef emit_linear_function(Emitter *e, LLVMValueRef input, const uint32_t *columns, int count);
 // The XOR of the columns that the bits of the thread's number select, one column for each lane and warp bit, and of
 // `constant`. An i32, computed outside all loops.
 LLVMValueRef emit_thread_function(Emitter *e, const uint32_t *columns, uint32_t constant);

@@ -1,4 +1,5 @@
 // Loads, stores and asynchronous copies of global memory. They are predicated, so a mask makes no branch.
+#include "codegen/slow_copies.h"
 #include "codegen/statement.h"
 
 // An access's layout is that of its pointers.
@@ -148,15 +149,37 @@ typedef struct LoadKey {
     int64_t offset;
 } LoadKey;
 
+// Each piece's share of an access's values, at MAX_UNITS for each.
+static LLVMValueRef *units_of_pieces(Emitter *e, const Op *access, const Piece *pieces, int count) {
+    LLVMValueRef *units = NEW_ARRAY(e->job, LLVMValueRef, count * MAX_UNITS);
+    for (int i = 0; i < count; i++)
+        emit_piece_units(e, &pieces[i], access->operands[ACCESS_VALUES], units + (ptrdiff_t)i * MAX_UNITS);
+    return units;
+}
+
+static void mask_pieces(Emitter *e, Piece *pieces, int count, LLVMValueRef condition) {
+    for (int i = 0; i < count; i++)
+        pieces[i].mask = emit_binary(e, LLVMAnd, pieces[i].mask, condition);
+}
+
 void emit_load(Emitter *e, const Op *op) {
     int count = 0;
-    const Piece *pieces = emit_pieces(e, op, &count);
+    Piece *pieces = emit_pieces(e, op, &count);
     emit_define(e, op->results[0]);
+    // What the slow way loads takes the place of `other`.
+    LLVMValueRef holds = emit_guesses_hold(e, op), *others = NULL;
+    if (holds) {
+        others = units_of_pieces(e, op, pieces, count);
+        emit_slow_load(e, op, holds, count, others);
+        mask_pieces(e, pieces, count, holds);
+    }
     // Broadcast pointers name one address many times.
     Table done = {0};
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
         LoadKey key = {.base = piece->address.base, .mask = piece->mask, .offset = piece->address.offset};
-        if (!is_always(piece->mask))
+        if (others)
+            memcpy((void *)key.others, (void *)(others + (piece - pieces) * MAX_UNITS), sizeof key.others);
+        else if (!is_always(piece->mask))
             emit_piece_units(e, piece, op->operands[ACCESS_VALUES], key.others);
         void **loaded = table_slot(e->job, &done, &key, sizeof key);
         if (!*loaded) {
@@ -171,7 +194,10 @@ void emit_load(Emitter *e, const Op *op) {
 
 void emit_store(Emitter *e, const Op *op) {
     int count = 0;
-    const Piece *pieces = emit_pieces(e, op, &count);
+    Piece *pieces = emit_pieces(e, op, &count);
+    LLVMValueRef holds = emit_guesses_hold(e, op);
+    if (holds)
+        mask_pieces(e, pieces, count, holds);
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
         Units units = emit_units(e, element_of(op), piece->count);
         LLVMValueRef stored[MAX_UNITS];
@@ -186,10 +212,12 @@ void emit_store(Emitter *e, const Op *op) {
         statement_inputs(&store, stored, units.count);
         end_with_policy(&store, eviction_policy(e, op), NULL);
     }
+    if (holds)
+        emit_slow_store(e, op, holds, count, units_of_pieces(e, op, pieces, count));
 }
 
 // It takes no eviction policy: given one, ptxas 13.0 may name a register that it never set, and the kernel traps.
-static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRef destination, LLVMValueRef is_first) {
+static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRef destination, LLVMValueRef copies) {
     int bytes = piece->count * dtype_bytes(element_of(op));
     if (bytes < 4)
         fail_at(e->job, op->place,
@@ -197,7 +225,7 @@ static void copy_piece(Emitter *e, const Op *op, const Piece *piece, LLVMValueRe
                 "both memories and held by one thread",
                 bytes);
     Statement copy = statement_begin(e, NULL);
-    statement_guard(&copy, is_first);
+    statement_guard(&copy, copies);
     // Only 16-byte copies can bypass the first-level cache.
     statement_add(&copy, bytes == 16 && op->attributes.access.cache != CACHE_CA ? "cp.async.cg" : "cp.async.ca");
     statement_add(&copy, ".shared.global ");
@@ -222,9 +250,13 @@ void emit_async_copy(Emitter *e, const Op *op) {
         columns[bit] = layout_apply(&offsets, layout_thread_columns(layout)[bit]) * bytes;
     int count = 0;
     const Piece *pieces = emit_pieces(e, op, &count);
-    LLVMValueRef is_first = emit_thread_is_first(e, layout_copy_mask(layout));
+    LLVMValueRef copies = emit_thread_is_first(e, layout_copy_mask(layout)), holds = emit_guesses_hold(e, op);
+    if (holds)
+        copies = emit_binary(e, LLVMAnd, copies, holds);
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
         uint32_t offset = layout_apply(&offsets, layout_apply(layout, piece->registers[0])) * bytes;
-        copy_piece(e, op, piece, emit_shared_address(e, *emit_registers(e, buffer), columns, offset), is_first);
+        copy_piece(e, op, piece, emit_shared_address(e, *emit_registers(e, buffer), columns, offset), copies);
     }
+    if (holds)
+        emit_slow_copy(e, op, holds);
 }

@@ -67,10 +67,9 @@ static void answer_reflection(Emitter *e) {
     }
 }
 
-// LLVM selects its general intrinsics several times faster than NVVM's.
+// LLVM selects its general intrinsics several times faster than NVVM's. None of them flushes subnormals.
 static void use_general_intrinsics(Emitter *e) {
     static const char *const SAME[][2] = {{"llvm.nvvm.fma.rn.f", "llvm.fma.f32"},
-                                          {"llvm.nvvm.fma.rn.ftz.f", "llvm.fma.f32"},
                                           {"llvm.nvvm.fma.rn.d", "llvm.fma.f64"}};
     for (int i = 0; i < COUNT_OF(SAME); i++) {
         LLVMValueRef special = LLVMGetNamedFunction(e->module, SAME[i][0]),

@@ -135,11 +135,9 @@ static void emit_operation(Emitter *e, const Op *op) {
         *emit_define(e, op->results[0]) =
             emit_special_register(e, op->attributes.words[0] == WORKER_INDEX ? "ctaid.x" : "nctaid.x");
         break;
-    case OP_ASYNC_FENCE:
-        // Earlier targets read shared memory only in the ordinary way.
-        if (e->function->target.sm >= 90)
-            emit_intrinsic(e, "llvm.nvvm.fence.proxy.async.shared_cta", e->void_type, NULL, 0);
-        break;
+    case OP_ASYNC_FENCE: emit_async_fence(e); break;
+    case OP_AWAIT_PREREQUISITES: emit_dependency_control(e, "wait"); break;
+    case OP_LAUNCH_DEPENDENTS: emit_dependency_control(e, "launch_dependents"); break;
     default:
         JOB_REQUIRE(e->job, is_computed_on_demand(op));
         emit_on_demand(e, op);

@@ -140,8 +140,7 @@ void emit_assert(Emitter *e, const Op *op) {
     for (int r = 0; r < layout_registers(&condition->type->layout); r++)
         holds = emit_binary(e, LLVMAnd, holds, emit_registers(e, condition)[r]);
     LLVMBasicBlockRef after = emit_begin_when(e, emit_binary_with(e, LLVMXor, holds, 1));
-    if (!op->attributes.silent)
-        report_failure(e, op);
+    report_failure(e, op);
     // Also shows ptxas that the call does not return, so that it keeps no registers across it.
     emit_asm(e, "trap;", "", e->void_type, NULL, 0);
     emit_end_when(e, after);

@@ -120,6 +120,9 @@ void emit_from_units(Emitter *e, DType element, const LLVMValueRef *units, int c
 // `mask`, and false in all but one of the threads that hold the same elements.
 LLVMValueRef emit_once_an_element(Emitter *e, const Layout *layout, LLVMValueRef mask);
 void emit_grid_sync(Emitter *e);
+void emit_async_fence(Emitter *e);
+// `wait` or `launch_dependents`.
+void emit_dependency_control(Emitter *e, const char *action);
 
 // demand.c
 
@@ -173,6 +176,8 @@ void emit_end_when(Emitter *e, LLVMBasicBlockRef after);
 // arithmetic.c, casts.c, math.c and libdevice.c
 
 void emit_elementwise(Emitter *e, const Op *op);
+// The same for one element, of an operation with at most three operands.
+LLVMValueRef emit_one_element(Emitter *e, const Op *op, LLVMValueRef *operands);
 // One element of an operation from OP_ADD to OP_FMA.
 LLVMValueRef emit_arithmetic(Emitter *e, Opcode code, Attributes attributes, DType type, LLVMValueRef *operands);
 void emit_casts(Emitter *e, const LLVMValueRef *values, int count, DType from, DType to, Rounding rounding,
@@ -229,16 +234,6 @@ void emit_acquire(Emitter *e, const Op *op);
 void emit_release(Emitter *e, const Op *op);
 void emit_box_store(Emitter *e, const Op *op);
 void emit_box_wait(Emitter *e, const Op *op);
-// The i64 count of bytes that a row and a column, which are unsigned, come to.
-LLVMValueRef emit_map_offset(Emitter *e, const TensorMap *map, LLVMValueRef row, LLVMValueRef column);
-
-// margins.c
-
-// Whether a `produce` or `box_store` has a margin that is not zero; null if it never has.
-LLVMValueRef emit_has_margins(Emitter *e, const Op *op);
-// Starts filling `bytes` of whole strips at `buffer`, or stores them. They lie at this row and column of the tile.
-void emit_copy_within_margins(Emitter *e, const Op *op, LLVMValueRef buffer, int bytes, LLVMValueRef row,
-                              LLVMValueRef column);
 
 // line_info.c
 

@@ -1,6 +1,6 @@
 // Copies through tensor maps, and the rings that they fill.
 // Each stage of a ring has two barriers: `full` counts the bytes that arrive, `empty` the warps that are done.
-#include "codegen/state.h"
+#include "codegen/slow_copies.h"
 #include "compiler/passes/shared_memory.h"
 
 // A map's loads may fetch a whole line into the second-level cache.
@@ -49,7 +49,8 @@ static LLVMValueRef emit_row_bytes(Emitter *e, const TensorMap *map) {
 // The map, then a corner's four coordinates.
 enum { AT_MAP, AT_COLUMN, AT_ROW, AT_LOW, AT_HIGH, AT_COUNT };
 
-LLVMValueRef emit_map_offset(Emitter *e, const TensorMap *map, LLVMValueRef row, LLVMValueRef column) {
+// The i64 count of bytes that a row and a column, which are unsigned, come to.
+static LLVMValueRef emit_map_offset(Emitter *e, const TensorMap *map, LLVMValueRef row, LLVMValueRef column) {
     LLVMValueRef rows = emit_binary(e, LLVMMul, emit_resize(e, row, e->i64, false),
                                     emit_resize(e, emit_row_bytes(e, map), e->i64, false));
     LLVMValueRef columns = emit_binary_with(e, LLVMMul, column, map->element_bytes);
@@ -128,21 +129,21 @@ static LLVMValueRef emit_not(Emitter *e, LLVMValueRef condition) {
 // Parity 1 passes on a barrier that has never been used: the first round finds all stages empty.
 void emit_produce(Emitter *e, const Op *op) {
     Turn turn = emit_turn(e, op);
-    LLVMValueRef corner[AT_COUNT], has_margins = emit_has_margins(e, op);
+    LLVMValueRef corner[AT_COUNT], is_box = emit_is_box(e, op);
     emit_corner(e, op, corner);
     LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, turn.barriers, EMPTY_BARRIER_OFFSET), NULL};
     empty[1] = emit_binary_with(e, LLVMXor, turn.parity, 1);
     emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);
-    if (!has_margins) {
+    if (!is_box) {
         load_strips(e, op, turn, corner);
         return;
     }
-    LLVMBasicBlockRef after = emit_begin_when(e, emit_not(e, has_margins));
+    LLVMBasicBlockRef after = emit_begin_when(e, is_box);
     load_strips(e, op, turn, corner);
     emit_end_when(e, after);
-    after = emit_begin_when(e, has_margins);
+    after = emit_begin_when(e, emit_not(e, is_box));
     LLVMValueRef zero = emit_i32(e, 0);
-    emit_copy_within_margins(e, op, turn.buffer, type_tile_bytes(op->operands[RING_BUFFER]->type), zero, zero);
+    emit_slow_box(e, op, turn.buffer, type_tile_bytes(op->operands[RING_BUFFER]->type), zero, zero);
     emit_effect(e, "cp.async.wait_all;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;", "", NULL, 0);
     emit_effect(e, BY_ONE_LANE("mbarrier.arrive.shared::cta.b64 _, [$0];"), "r", &turn.barriers, 1);
     emit_end_when(e, after);
@@ -186,15 +187,15 @@ static void store_piece(Emitter *e, const Op *op, const LLVMValueRef *corner, LL
                         LLVMValueRef column) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.box.map];
     emit_effect(e, "fence.proxy.async.shared::cta;\n\tbar.warp.sync -1;", "", NULL, 0);
-    LLVMValueRef has_margins = emit_has_margins(e, op);
+    LLVMValueRef is_box = emit_is_box(e, op);
     LLVMBasicBlockRef after = NULL;
-    if (has_margins) {
-        after = emit_begin_when(e, has_margins);
-        emit_copy_within_margins(e, op, buffer, map->box_rows * map->swizzle_bytes, row, column);
+    if (is_box) {
+        after = emit_begin_when(e, emit_not(e, is_box));
+        emit_slow_box(e, op, buffer, map->box_rows * map->swizzle_bytes, row, column);
         // A later box may go to the same place.
         emit_effect(e, "fence.proxy.async.global;", "", NULL, 0);
         emit_end_when(e, after);
-        after = emit_begin_when(e, emit_not(e, has_margins));
+        after = emit_begin_when(e, is_box);
     }
     LLVMValueRef arguments[] = {corner[AT_MAP], NULL, NULL, corner[AT_LOW], corner[AT_HIGH], buffer};
     arguments[AT_COLUMN] = emit_binary(e, LLVMAdd, corner[AT_COLUMN], column);

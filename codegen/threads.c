@@ -5,25 +5,30 @@ static int thread_bits(const Emitter *e) {
     return LANE_BITS + ir_warp_bits(e->function);
 }
 
-// Moves the thread's bits in `mask` up by `shift`, or down if that is negative.
-static LLVMValueRef moved_bits(Emitter *e, uint32_t mask, int shift) {
-    LLVMValueRef bits = emit_binary_with(e, LLVMAnd, e->state->thread, mask);
-    return emit_binary_with(e, shift < 0 ? LLVMLShr : LLVMShl, bits, shift < 0 ? -shift : shift);
+// Each diagonal of the matrix is one mask and one shift.
+LLVMValueRef emit_linear_function(Emitter *e, LLVMValueRef input, const uint32_t *columns, int count) {
+    enum { WORD_BITS = 32 };
+    uint32_t diagonals[2 * WORD_BITS] = {0};
+    for (int bit = 0; bit < count; bit++)
+        FOR_EACH_BIT (target, columns[bit])
+            diagonals[WORD_BITS + (int)target - bit] |= 1U << bit;
+    LLVMValueRef result = emit_i32(e, 0);
+    for (int shift = 1 - count; shift < WORD_BITS; shift++) {
+        if (!diagonals[WORD_BITS + shift])
+            continue;
+        LLVMValueRef bits = emit_binary_with(e, LLVMAnd, input, diagonals[WORD_BITS + shift]);
+        bits = emit_binary_with(e, shift < 0 ? LLVMLShr : LLVMShl, bits, shift < 0 ? -shift : shift);
+        result = emit_binary(e, LLVMXor, result, bits);
+    }
+    return result;
 }
 
 LLVMValueRef emit_thread_function(Emitter *e, const uint32_t *columns, uint32_t constant) {
-    // Each diagonal of the matrix is one mask and one shift.
-    uint32_t diagonals[MAX_THREAD_BITS + 32] = {0}, reached = 0;
-    for (int bit = 0; bit < thread_bits(e); bit++) {
+    uint32_t reached = 0;
+    for (int bit = 0; bit < thread_bits(e); bit++)
         reached |= columns[bit];
-        for (uint32_t column = columns[bit]; column; column &= column - 1)
-            diagonals[MAX_THREAD_BITS + lowest_bit(column) - bit] |= 1U << bit;
-    }
     Position position = emit_leave_loops(e);
-    LLVMValueRef result = emit_i32(e, 0);
-    for (int i = 0; i < COUNT_OF(diagonals); i++)
-        if (diagonals[i])
-            result = emit_binary(e, LLVMXor, result, moved_bits(e, diagonals[i], i - MAX_THREAD_BITS));
+    LLVMValueRef result = emit_linear_function(e, e->state->thread, columns, thread_bits(e));
     result = emit_binary_with(e, LLVMXor, result, constant & reached);
     result = emit_binary_with(e, LLVMAdd, result, constant & ~reached);
     emit_return_to(e, position);
@@ -32,7 +37,8 @@ LLVMValueRef emit_thread_function(Emitter *e, const uint32_t *columns, uint32_t 
 
 LLVMValueRef emit_thread_is_first(Emitter *e, uint32_t mask) {
     Position position = emit_leave_loops(e);
-    LLVMValueRef is_first = emit_compare(e, LLVMIntEQ, moved_bits(e, mask, 0), emit_i32(e, 0));
+    LLVMValueRef is_first =
+        emit_compare(e, LLVMIntEQ, emit_binary_with(e, LLVMAnd, e->state->thread, mask), emit_i32(e, 0));
     emit_return_to(e, position);
     return is_first;
 }
@@ -69,6 +75,17 @@ LLVMValueRef emit_warp_function(Emitter *e, const uint32_t *columns) {
     return value;
 }
 
+// Earlier targets read shared memory only in the ordinary way.
+void emit_async_fence(Emitter *e) {
+    if (e->function->target.sm >= 90)
+        emit_intrinsic(e, "llvm.nvvm.fence.proxy.async.shared_cta", e->void_type, NULL, 0);
+}
+
+void emit_dependency_control(Emitter *e, const char *action) {
+    if (e->function->target.sm >= 90)
+        emit_effect(e, job_format(e->job, "griddepcontrol.%s;", action), "", NULL, 0);
+}
+
 // Producer warps go their own way, so the others meet at a barrier of their own.
 void emit_barrier(Emitter *e) {
     if (e->function->plan.producer_warps) {
@@ -79,7 +96,8 @@ void emit_barrier(Emitter *e) {
     emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.all", e->void_type, (LLVMValueRef[]){emit_i32(e, 0)}, 1);
 }
 
-// The driver gives a cooperative launch a workspace, whose second word is the barrier's counter.
+// The driver gives a cooperative launch a workspace, whose second word is the barrier's counter. The toolkit's
+// cooperative_groups/details/driver_abi.h compiles the same into every CUDA program, so no driver can change it.
 static LLVMValueRef grid_counter(Emitter *e) {
     LLVMValueRef halves[] = {emit_special_register(e, "envreg2"), NULL}, workspace = NULL;
     halves[1] = emit_special_register(e, "envreg1");

@@ -9,6 +9,11 @@
 
 enum { MAX_RANK = 31, MAX_TILE_BITS = 20 };
 
+// Visits the set bits of a mask of index bits, the lowest first.
+#define FOR_EACH_BIT(bit, mask)                                                                                        \
+    for (uint32_t bit##_rest = (mask), bit = 0; bit##_rest && (bit = (uint32_t)lowest_bit(bit##_rest), true);          \
+         bit##_rest &= bit##_rest - 1)
+
 // Entries past the rank are zero, so shapes compare and hash as bytes. Rank 0 is a scalar.
 typedef struct Shape {
     uint8_t rank;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compiler/passes/passes.h"
 #include "runtime/device.h"
 #include "runtime/values.h"
 
@@ -237,7 +238,10 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
 Function *code_specialise(Job *job, const Code *code) {
     Reading *reading = NEW(job, Reading);
     *reading = (Reading){.job = job, .kernel = code->kernel};
-    return reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
+    Function *function =
+        reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
+    align_packs(function);
+    return function;
 }
 
 // A tuple's members are called `name.0`.

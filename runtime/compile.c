@@ -10,6 +10,7 @@
 #include "runtime/cuda/assembler.h"
 #include "runtime/device.h"
 #include "runtime/emit_c.h"
+#include "support/room.h"
 
 enum { OWN_LAYOUT_CACHE_BYTES = 32 << 20 };
 
@@ -49,17 +50,10 @@ static LayoutCache *choose_layout_cache(const Compile *compile, unsigned flags) 
     return cache;
 }
 
-static bool has_inline_assembly(const Function *function) {
-    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
-        if (op->code == OP_ASM)
-            return true;
-    return false;
-}
-
 // Finding ptxas costs a process, so with no GPU it is asked only where it will assemble, or where the user's own
 // instructions may need all that it reads.
 static int newest_ptx_version(const Compile *compile) {
-    bool matters = compile->gpu || compile->until == TILEC_STAGE_CUBIN || has_inline_assembly(compile->function);
+    bool matters = compile->gpu || compile->until == TILEC_STAGE_CUBIN || ir_has_op(compile->function, OP_ASM);
     int version = matters ? assembler_find(compile->job, compile->gpu, compile->binary.sm).ptx_version : 0;
     return version ? version : USUAL_PTX_VERSION;
 }
@@ -77,6 +71,7 @@ static Compile *start(Reading *reading, const Code *code, Target target, tilec_s
     compile->binary =
         (Binary){.kernel = code->kernel->name, .sm = code->settings.target.sm, .registers = -1, .spill_bytes = -1};
     compile->function = reading_specialise(reading, code->signature.items, target, &compile->layouts);
+    align_packs(compile->function);
     phase_stop(reading->timer);
     compile->function->target.ptx_version = (int16_t)newest_ptx_version(compile);
     return compile;
@@ -108,9 +103,16 @@ static Bytes generate(Compile *compile) {
     return (Bytes){generated.text, generated.length};
 }
 
+// The driver assembles in this process, where it must not take the room that another thread's LLVM counts on.
 static Assembled assemble(Job *job, Gpu *gpu, Bytes ptx, int sm) {
+    enum { SPARE_BYTES = 64 << 20, BYTES_A_BYTE_OF_PTX = 256 };
     Assembler assembler = assembler_require(job, gpu, sm);
-    return assembler_run(job, &assembler, ptx);
+    size_t room = gpu ? SPARE_BYTES + BYTES_A_BYTE_OF_PTX * ptx.size : 0;
+    if (!room_promise(room))
+        job_fail(job, STATUS_NO_MEMORY, "out of memory: the assembler may need %zu MiB more", room >> 20);
+    Assembled assembled = assembler_run(job, &assembler, ptx);
+    room_promise(0);
+    return assembled;
 }
 
 static void hash_place(Hasher *hasher, const Place *place) {

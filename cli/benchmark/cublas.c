@@ -74,7 +74,8 @@ static void open_cublas(Job *job, tilec_device *device) {
         job_fail(job, STATUS_UNAVAILABLE, "cuBLAS needs a GPU");
     if (cublas.workspace)
         return;
-    cublas.is_missing = cublas.is_missing || !toolkit_load("cublas", calls, COUNT_OF(calls));
+    int driver_version = tilec_device_describe(device)->driver_version;
+    cublas.is_missing = cublas.is_missing || !toolkit_load("cublas", driver_version, calls, COUNT_OF(calls));
     if (cublas.is_missing)
         job_fail(job, STATUS_UNAVAILABLE, TOOLKIT_MISSING("cublas"));
     require(job, error_of(cublas.create(&cublas.handle)));

@@ -139,6 +139,13 @@ Op *ir_walk_next(const Block *root, const Op *op) {
     return found;
 }
 
+bool ir_has_op(const Function *function, Opcode code) {
+    const Op *op = function->body.first;
+    while (op && op->code != code)
+        op = ir_walk_next(&function->body, op);
+    return op;
+}
+
 bool ir_is_inside(const Block *block, const Op *op) {
     for (; block && block->owner; block = block->owner->parent)
         if (block->owner == op)

@@ -42,7 +42,7 @@ typedef enum MathFunction {
     MATH_FLOOR,
     MATH_CEIL,
 } MathFunction;
-typedef enum Promise { PROMISE_DIVISIBLE, PROMISE_CONTIGUOUS, PROMISE_CONSTANT } Promise;
+typedef enum Promise { PROMISE_DIVISIBLE, PROMISE_CONTIGUOUS, PROMISE_CONSTANT, PROMISE_NOT_NEGATIVE } Promise;
 typedef enum Precision { PRECISION_TF32, PRECISION_TF32X3, PRECISION_IEEE } Precision;
 typedef enum CacheHint { CACHE_NONE, CACHE_CA, CACHE_CG, CACHE_CV, CACHE_WB, CACHE_CS, CACHE_WT } CacheHint;
 typedef enum Eviction { EVICT_NORMAL, EVICT_FIRST, EVICT_LAST } Eviction;
@@ -65,7 +65,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, silent, pending, map, only, until_written;
+    int32_t start, axis, exact, keeps_nan, hex, pending, map, only, until_written;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;
@@ -108,7 +108,8 @@ enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
 enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 // Of the operations on rings, and of box stores; the blocks of `specialise`; what `worker` asks.
-enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER, RING_MARGINS = RING_CORNER + 3 };
+enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER };
+enum { BOX_IS_BOX = RING_CORNER + 3, BOX_POINTERS, BOX_MASK };
 enum { ROLE_PRODUCER, ROLE_CONSUMERS };
 enum { WORKER_INDEX, WORKER_COUNT };
 enum { ONLY_FIRST = 1, ONLY_SECOND };
@@ -221,6 +222,8 @@ void ir_unlink(Op *op);
 
 // Visits every operation under `root` in program order, an owner before its blocks: start with root->first.
 Op *ir_walk_next(const Block *root, const Op *op);
+
+bool ir_has_op(const Function *function, Opcode code);
 
 static inline int ir_block_count(const Op *op) {
     return OP_INFO[op->code].blocks;

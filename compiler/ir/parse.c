@@ -1,6 +1,7 @@
 // Reads the text form that docs/ir.md describes. It checks spelling and names; the verifier checks the rest.
 #include "compiler/ir/spelling.h"
 #include "compiler/ir/text.h"
+#include "compiler/ir/upgrade.h"
 #include "compiler/ir/verify.h"
 
 enum { MAX_PARAMETERS = 1024, MAX_QUOTED_IN_MESSAGE = 40 };
@@ -15,6 +16,7 @@ typedef struct Parser {
     Table values, encodings; // by name
     LIST(void **) in_scope;  // slots of `values`, to empty when their block ends
     int depth;
+    int version; // of the text
 } Parser;
 
 typedef LIST(Word) WordList;
@@ -265,7 +267,7 @@ static int read_choice(Parser *parser, const AttributeSpelling *spelling) {
 // attributes: {word '=' word}
 static void read_attributes(Parser *parser, Op *op) {
     AttributeSpelling spellings[MAX_ATTRIBUTES];
-    int count = attribute_spellings(op->code, spellings);
+    int count = attribute_spellings(attributes_in_version(op->code, parser->version), spellings);
     for (Word name = peek_word(parser); name.length && *skip_blanks(name.start + name.length) == '=';
          name = peek_word(parser)) {
         int i = 0;
@@ -360,10 +362,10 @@ static void read_header(Parser *parser) {
     Function *function = parser->function;
     expect_word(parser, IR_MAGIC);
     const char *start = skip_blanks(parser->at);
-    int version = read_integer(parser);
-    if (version != IR_VERSION)
-        FAIL(parser, start, "this is version %d of the IR, and this tilec reads version %d; print it again from source",
-             version, IR_VERSION);
+    parser->version = read_integer(parser);
+    if (parser->version < OLDEST_IR_VERSION || parser->version > IR_VERSION)
+        FAIL(parser, start, "this is version %d of the IR, and this tilec reads versions %d to %d", parser->version,
+             OLDEST_IR_VERSION, IR_VERSION);
     function->has_layouts = accept_word(parser, "layouts");
     if (!function->has_layouts && !accept_word(parser, "tiles"))
         FAIL(parser, parser->at, "expected `tiles` or `layouts`");
@@ -484,6 +486,7 @@ Function *ir_parse(Job *job, LayoutSource *layouts, const SourceFile *file) {
     parser.at = skip_lines(parser.at);
     if (parser.at != file->text + file->length)
         FAIL(&parser, parser.at, "expected nothing after the kernel");
+    ir_upgrade(parser.function, parser.version);
     ir_verify(parser.function, STATUS_INVALID);
     return parser.function;
 }

@@ -111,7 +111,7 @@ static void print_attributes(Text *out, const Op *op) {
         text_add(out, "]");
     }
     AttributeSpelling spellings[MAX_ATTRIBUTES];
-    int count = attribute_spellings(op->code, spellings);
+    int count = attribute_spellings(OP_INFO[op->code].attributes, spellings);
     for (int i = 0; i < count; i++) {
         int value = op->attributes.words[i];
         Word name = spellings[i].name, choice = attribute_choice(&spellings[i], value);

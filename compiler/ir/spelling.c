@@ -11,9 +11,9 @@
 
 enum { MAX_NUMBER_LENGTH = 64, MAX_DOUBLE_DIGITS = 17 };
 
-int attribute_spellings(Opcode code, AttributeSpelling spellings[MAX_ATTRIBUTES]) {
+int attribute_spellings(const char *attributes, AttributeSpelling spellings[MAX_ATTRIBUTES]) {
     int count = 0;
-    for (const char *at = OP_INFO[code].attributes; *at && count < MAX_ATTRIBUTES; at += strspn(at, " ")) {
+    for (const char *at = attributes; *at && count < MAX_ATTRIBUTES; at += strspn(at, " ")) {
         Word name = {at, (int)strcspn(at, ": ")};
         at += name.length + (at[name.length] == ':');
         Word choices = {at, (int)strcspn(at, " ")};

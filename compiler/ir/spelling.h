@@ -5,7 +5,7 @@
 #include "compiler/ir/ir.h"
 
 #define IR_MAGIC "tilec-ir"
-enum { IR_VERSION = 1, MAX_ATTRIBUTES = 4 };
+enum { IR_VERSION = 2, MAX_ATTRIBUTES = 4 };
 
 // A stretch of a longer string.
 typedef struct Word {
@@ -27,8 +27,8 @@ typedef struct AttributeSpelling {
     Word choices; // `a|b`; empty for a number
 } AttributeSpelling;
 
-// Fills `spellings` in the order of Attributes.words, and returns how many there are.
-int attribute_spellings(Opcode code, AttributeSpelling spellings[MAX_ATTRIBUTES]);
+// Takes that column. Fills `spellings` in the order of Attributes.words, and returns how many there are.
+int attribute_spellings(const char *attributes, AttributeSpelling spellings[MAX_ATTRIBUTES]);
 
 // Empty if there is no such choice.
 Word attribute_choice(const AttributeSpelling *spelling, int value);

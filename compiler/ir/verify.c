@@ -91,7 +91,7 @@ static bool is_flag(Word name) {
 static void verify_attributes(const Verifier *verifier) {
     const Op *op = verifier->op;
     AttributeSpelling spellings[MAX_ATTRIBUTES];
-    int count = attribute_spellings(op->code, spellings);
+    int count = attribute_spellings(OP_INFO[op->code].attributes, spellings);
     for (int i = 0; i < count; i++) {
         Word name = spellings[i].name;
         int value = op->attributes.words[i];

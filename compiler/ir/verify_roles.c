@@ -1,5 +1,6 @@
 // The rules for producers, rings and tensor maps. A ring that is misused hangs the GPU, so these are strict.
 #include "compiler/ir/box_store.h"
+#include "compiler/ir/formula.h"
 #include "compiler/ir/verifier.h"
 #include "compiler/ir/verify.h"
 
@@ -85,7 +86,7 @@ static const TensorMap *require_corner(const Verifier *verifier) {
     const Op *op = verifier->op;
     DType element = op->operands[RING_BUFFER]->type->element;
     require_scalar(verifier, RING_CORNER, dtype_pointer_to(element));
-    for (int i = RING_CORNER + 1; i < op->operand_count; i++)
+    for (int i = RING_CORNER + 1; i < BOX_IS_BOX; i++)
         require_scalar(verifier, i, DTYPE_I32);
     const LaunchPlan *plan = &verifier->function->plan;
     VERIFY(verifier, op->attributes.map < plan->tensor_map_count, "there is no tensor map %d", op->attributes.map);
@@ -96,8 +97,17 @@ static const TensorMap *require_corner(const Verifier *verifier) {
 
 static void require_box_operands(const Verifier *verifier) {
     const Op *op = verifier->op;
-    VERIFY(verifier, op->operand_count == RING_MARGINS || op->operand_count == RING_MARGINS + 2,
-           "takes %d operands, or %d with margins", RING_MARGINS, RING_MARGINS + 2);
+    VERIFY(verifier, op->operand_count == BOX_IS_BOX || op->operand_count == BOX_MASK + 1,
+           "takes %d operands, or %d if its tile may be no box", BOX_IS_BOX, BOX_MASK + 1);
+    if (op->operand_count == BOX_IS_BOX)
+        return;
+    require_scalar(verifier, BOX_IS_BOX, DTYPE_I1);
+    const Shape *shape = &op->operands[op->code == OP_PRODUCE ? RING_BUFFER : BOX_TILE]->type->shape;
+    const Type *pointers = op->operands[BOX_POINTERS]->type, *mask = op->operands[BOX_MASK]->type;
+    VERIFY(verifier,
+           pointers->element == op->operands[RING_CORNER]->type->element && shape_equal(&pointers->shape, shape) &&
+               mask->element == DTYPE_I1 && shape_equal(&mask->shape, shape),
+           "its last two operands must be the tile's pointers and its mask");
 }
 
 static void verify_produce(const Verifier *verifier) {
@@ -146,10 +156,14 @@ void verify_roles(const Verifier *verifier) {
     const Op *op = verifier->op;
     bool is_persistent = verifier->function->plan.is_persistent;
     if (verifier->function->plan.producer_warps && role_of(op) != ROLE_CONSUMERS && op->code != OP_SPECIALISE) {
-        bool is_shared_work = op->code == OP_PRODUCE || (op->code == OP_ALLOCATE && role_of(op) < 0);
+        bool is_shared_work = op->code == OP_PRODUCE || op->code == OP_AWAIT_PREREQUISITES ||
+                              (op->code == OP_ALLOCATE && role_of(op) < 0) ||
+                              (role_of(op) == ROLE_PRODUCER && is_formula_step(op));
         bool is_scalar_work = !(ir_own_effects(op) & WRITES);
         for (int i = 0; i < op->result_count; i++)
             is_scalar_work &= type_is_scalar(op->results[i]->type);
+        for (int i = 0; i < op->operand_count; i++)
+            is_scalar_work &= type_is_scalar(op->operands[i]->type);
         VERIFY(verifier, is_shared_work || is_scalar_work, "only the consumers may have tiles or write");
     }
     bool takes_turns =

@@ -5,12 +5,11 @@
 #include "compiler/ir/carried.h"
 #include "compiler/passes/affine.h"
 
-enum { VECTOR_BYTE_BITS = 4 };
-
 // Only the strides of a value's own index bits are stored.
 struct AddressFacts {
-    void **forms; // by value id; null until reached
-    int count;
+    void **forms;     // by value id; null until reached
+    uint8_t *grounds; // by value id: RESTS_ON_ bits
+    int count, thread_bits;
 };
 
 typedef struct Analysis {
@@ -71,15 +70,18 @@ static void schedule(Analysis *analysis, Use use) {
 }
 
 // Adds to what the value may be, and revisits its users if that is news.
-static void may_be(Analysis *analysis, const Value *value, Affine form) {
+static void may_be(Analysis *analysis, const Value *value, Affine form, unsigned grounds) {
     void **stored = &analysis->facts->forms[value->id];
+    uint8_t *own_grounds = &analysis->facts->grounds[value->id], old_grounds = *own_grounds;
+    if (form.known || form.modulus)
+        *own_grounds |= (uint8_t)grounds;
     if (!*stored) {
         *stored = job_copy(analysis->job, &form, stored_size(value));
         return;
     }
     Affine old = form_of(analysis->facts, value);
     form = affine_either(&old, &form, UINT32_MAX);
-    if (memcmp(*stored, &form, stored_size(value)) == 0)
+    if (memcmp(*stored, &form, stored_size(value)) == 0 && *own_grounds == old_grounds)
         return;
     memcpy(*stored, &form, stored_size(value));
     for (const Use *use = analysis->uses[value->id]; use; use = use->next)
@@ -132,7 +134,7 @@ enum { MAX_HINT_CHAIN = 3 * MAX_RANK };
 
 static bool more_hints_follow(const Analysis *analysis, const Op *hint) {
     for (const Use *use = analysis->uses[hint->results[0]->id]; use; use = use->next)
-        if (use->op->code == OP_HINT)
+        if (use->op->code == OP_HINT && !is_guess(use->op->results[0]))
             return true;
     return false;
 }
@@ -162,6 +164,8 @@ static void promise_divisible(Affine *form, const Op *hint) {
 
 static Affine hint_form(const Analysis *analysis, const Op *op) {
     Affine form = operand_form(analysis, op, 0);
+    if (is_guess(op->results[0]))
+        return form;
     if (op->attributes.hint.promise != PROMISE_DIVISIBLE)
         promise_runs(&form, op);
     if (all_bits(op->results[0]) && more_hints_follow(analysis, op))
@@ -204,6 +208,10 @@ static Affine shift_form(const Analysis *analysis, const Op *op, const Affine *a
                               analysis->ranges[result->id]);
 }
 
+static bool may_be_negative(const Analysis *analysis, const Value *dividend) {
+    return analysis->ranges[dividend->id].least < 0 && !is_guess(dividend);
+}
+
 // Of integers and pointers.
 static Affine binary_form(const Analysis *analysis, const Op *op) {
     Affine a = operand_form(analysis, op, 0), b = operand_form(analysis, op, 1);
@@ -216,7 +224,7 @@ static Affine binary_form(const Analysis *analysis, const Op *op) {
         return affine_add(&a, &b);
     case OP_MUL: return affine_multiply(&a, &b);
     case OP_DIV:
-    case OP_REM: return affine_divide(op->code, &a, &b, analysis->ranges[op->operands[0]->id].least < 0);
+    case OP_REM: return affine_divide(op->code, &a, &b, may_be_negative(analysis, op->operands[0]));
     case OP_AND:
     case OP_OR:
     case OP_XOR: return affine_bitwise(op->code, &a, &b);
@@ -274,6 +282,19 @@ static Affine result_form(const Analysis *analysis, const Value *result) {
     }
 }
 
+static unsigned grounds_of_result(const Analysis *analysis, const Value *result, const Affine *form) {
+    const Op *op = result->op;
+    unsigned grounds = 0;
+    for (int i = 0; i < op->operand_count; i++)
+        grounds |= analysis->facts->grounds[op->operands[i]->id];
+    if (op->code != OP_HINT)
+        return grounds;
+    if (is_guess(result))
+        return grounds | RESTS_ON_A_GUESS;
+    Affine proven = operand_form(analysis, op, 0);
+    return memcmp(&proven, form, stored_size(result)) == 0 ? grounds : grounds | RESTS_ON_A_PROMISE;
+}
+
 // Control flow.
 
 // An initial or yielded value may become the result, and the block arguments that stand for it.
@@ -283,41 +304,50 @@ static void flow(Analysis *analysis, const Use *use) {
     if (!owner)
         return;
     Affine form = operand_form(analysis, use->op, use->operand);
-    may_be(analysis, owner->results[slot], form);
+    unsigned grounds = analysis->facts->grounds[use->op->operands[use->operand]->id];
+    may_be(analysis, owner->results[slot], form, grounds);
     for (int i = 0; i < ir_block_count(owner) && is_loop(owner); i++)
-        may_be(analysis, owner->blocks[i]->arguments.items[slot + (owner->code == OP_FOR)], form);
+        may_be(analysis, owner->blocks[i]->arguments.items[slot + (owner->code == OP_FOR)], form, grounds);
 }
 
-static Affine counter_form(const Analysis *analysis, const Op *loop) {
+static void visit_counter(Analysis *analysis, const Op *loop) {
     Affine start = operand_form(analysis, loop, FOR_START), step = operand_form(analysis, loop, FOR_STEP);
     Affine steps = affine_unknown(start.width, 0);
     steps.modulus = affine_alignment(&step, 0);
-    return affine_add(&start, &steps);
+    const uint8_t *grounds = analysis->facts->grounds;
+    may_be(analysis, loop->blocks[0]->arguments.items[0], affine_add(&start, &steps),
+           grounds[loop->operands[FOR_START]->id] | grounds[loop->operands[FOR_STEP]->id]);
 }
 
 static void visit(Analysis *analysis, const Use *use) {
     const Op *op = use->op;
     analysis->is_waiting[op->id] = false;
-    if (op->code == OP_FOR && use->operand < FOR_FIRST_CARRIED)
-        may_be(analysis, op->blocks[0]->arguments.items[0], counter_form(analysis, op));
-    else if (passes_values_on(op))
+    if (op->code == OP_FOR && use->operand < FOR_FIRST_CARRIED) {
+        visit_counter(analysis, op);
+    } else if (passes_values_on(op)) {
         flow(analysis, use);
-    else
-        for (int i = 0; i < op->result_count; i++)
-            may_be(analysis, op->results[i], result_form(analysis, op->results[i]));
+    } else {
+        for (int i = 0; i < op->result_count; i++) {
+            Affine form = result_form(analysis, op->results[i]);
+            may_be(analysis, op->results[i], form, grounds_of_result(analysis, op->results[i], &form));
+        }
+    }
 }
 
 const AddressFacts *analyse_addresses(Function *function) {
     Job *job = function->job;
     Analysis analysis = {.job = job, .facts = NEW(job, AddressFacts), .uses = ir_find_uses(function)};
-    *analysis.facts = (AddressFacts){NEW_ARRAY(job, void *, function->value_count), function->value_count};
+    *analysis.facts = (AddressFacts){.forms = NEW_ARRAY(job, void *, function->value_count),
+                                     .grounds = NEW_ARRAY(job, uint8_t, function->value_count),
+                                     .count = function->value_count,
+                                     .thread_bits = LANE_BITS + ir_warp_bits(function)};
     analysis.ranges = analyse_ranges(function, COUNTERS_UNBOUNDED);
     analysis.is_waiting = NEW_ARRAY(job, bool, function->op_count);
     for (int i = 0; i < function->parameters.count; i++) {
         const Value *parameter = function->body.arguments.items[i];
         Affine form = affine_unknown(width_of(parameter), 0);
         form.modulus = min_int(lowest_bit((uint64_t)function->parameters.items[i].divisor), form.width);
-        may_be(&analysis, parameter, form);
+        may_be(&analysis, parameter, form, 0);
     }
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         for (int i = 0; i < (passes_values_on(op) ? op->operand_count : 1); i++)
@@ -344,18 +374,23 @@ AxisFacts address_facts(const AddressFacts *facts, const Value *value, int axis)
                        .constant = (uint8_t)run_bits(&form, shape, axis, 0)};
 }
 
+bool facts_rest_on(const AddressFacts *facts, const Value *value, unsigned grounds) {
+    return value->id < facts->count && facts->grounds[value->id] & grounds;
+}
+
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits) {
     Affine form = form_of(facts, value);
     *bits = 0;
     FOR_EACH_BIT (bit, form.known)
         *bits |= is_power_of_two(form.stride[bit]) ? form.stride[bit] : 0;
-    return count_bits(*bits) == shape_bits(&value->type->shape);
+    return count_bits(*bits) == shape_bits(&value->type->shape) && !facts_rest_on(facts, value, RESTS_ON_A_GUESS);
 }
 
 bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t *first) {
     Affine form = form_of(facts, value);
     *first = form.residue;
-    return form.known == all_bits(value) && form.modulus >= form.width;
+    return form.known == all_bits(value) && form.modulus >= form.width &&
+           !facts_rest_on(facts, value, RESTS_ON_A_GUESS);
 }
 
 // Lower where neighbours along the axis are likely to lie closer in memory.
@@ -383,7 +418,10 @@ Vector widest_vector(const AddressFacts *facts, const Op *access) {
     int element_bits = lowest_bit(unit_step(pointers));
     vector.bits =
         min_int(run_bits(&form, shape, vector.axis, unit_step(pointers)), run_bits(&mask, shape, vector.axis, 0));
-    vector.bits = min_int(vector.bits, VECTOR_BYTE_BITS - element_bits);
+    vector.bits = min_int(vector.bits, lowest_bit(WIDEST_VECTOR_BYTES) - element_bits);
+    // Triton spreads a tile over all threads before it widens anything, so up to there a false promise does no harm.
+    if (access->code != OP_ASYNC_COPY && access_rests_on(facts, access, RESTS_ON_A_PROMISE))
+        vector.bits = min_int(vector.bits, max_int(shape_bits(shape) - facts->thread_bits, 0));
     while (vector.bits > 0 && run_alignment(&form, shape, vector.axis, vector.bits) < vector.bits + element_bits)
         vector.bits--;
     return vector;

@@ -18,10 +18,6 @@ typedef struct Affine {
     uint64_t stride[MAX_TILE_BITS];
 } Affine;
 
-#define FOR_EACH_BIT(bit, mask)                                                                                        \
-    for (uint32_t bit##_rest = (mask), bit = 0; bit##_rest && (bit = (uint32_t)lowest_bit(bit##_rest), true);          \
-         bit##_rest &= bit##_rest - 1)
-
 // Any value that does not change along the `constant` bits.
 Affine affine_unknown(int width, uint32_t constant);
 Affine affine_constant(int width, uint32_t all_bits, uint64_t value);

@@ -52,6 +52,25 @@ bool access_accepts(const AddressFacts *facts, const Op *access, const Layout *l
     return access_cost(facts, access, layout) <= access_cost(facts, access, coalesced) + conversion_cost;
 }
 
+// Threads that hold parts of one pack trade those bits for the lowest that their registers span, or else hold copies.
+const Type *packed_layout(Function *function, const Op *assembly, const Type *wanted) {
+    uint32_t pack = (uint32_t)assembly->attributes.assembly.pack, held = layout_register_mask(&wanted->layout);
+    uint32_t within = (pack - 1) & (uint32_t)low_mask(shape_bits(&wanted->shape)), spare = held & ~within;
+    if (!is_power_of_two(pack) || !(within & ~held))
+        return wanted;
+    uint32_t columns[MAX_THREAD_BITS] = {0};
+    for (int bit = 0; bit < LANE_BITS + wanted->layout.warp_bits; bit++) {
+        columns[bit] = layout_thread_columns(&wanted->layout)[bit];
+        if (columns[bit] & within) {
+            columns[bit] = spare & -spare;
+            spare &= spare - 1;
+        }
+    }
+    Layout layout = layout_distribute(shape_bits(&wanted->shape), columns, wanted->layout.warp_bits);
+    Encoding encoding = encoding_describe(&layout, &wanted->shape, &wanted->encoding);
+    return ir_tile_type(function, wanted->element, &wanted->shape, &encoding);
+}
+
 // Hands out warp bits one at a time. Those that the tile has no room for go to M, where they hold copies.
 static MmaEncoding spread_warps(const Shape *shape, int warp_bits, bool is_wgmma, bool keeps_rows_whole) {
     MmaEncoding mma = {.is_wgmma = is_wgmma};

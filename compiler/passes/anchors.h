@@ -13,6 +13,9 @@ const Type *coalesced_layout(Function *function, const AddressFacts *facts, cons
 // Whether running the access in `layout` costs less than running it coalesced and converting.
 bool access_accepts(const AddressFacts *facts, const Op *access, const Layout *layout, const Layout *coalesced);
 
+// The layout nearest to `wanted` in which each thread holds whole packs of the assembly.
+const Type *packed_layout(Function *function, const Op *assembly, const Type *wanted);
+
 // The type of a dot's result. `keeps_rows_whole` favours kernels that reduce results or feed them to other dots.
 const Type *accumulator_layout(Function *function, const AddressFacts *facts, const Op *dot, bool keeps_rows_whole);
 

@@ -142,12 +142,27 @@ static const Type *slot_type(const Rebuilder *r, const Op *owner, int slot) {
     return wanted_type(r, owner->blocks[0]->arguments.items[slot + (owner->code == OP_FOR)]);
 }
 
+// Where the wanted layout would split packs, that of a loaded operand mostly does not.
+static const Type *assembly_type(const Rebuilder *r, const Op *assembly) {
+    const Type *wanted = wanted_type(r, assembly->results[0]), *nearest = packed_layout(r->function, assembly, wanted);
+    for (int i = 0; nearest != wanted && i < assembly->operand_count; i++) {
+        if (r->choice.is_recomputed[assembly->operands[i]->id])
+            continue;
+        const Type *own = ir_mapped(&r->made, assembly->operands[i])->type;
+        if (packed_layout(r->function, assembly, own) == own)
+            return own;
+    }
+    return nearest;
+}
+
 // The layout that the operation runs in, for those whose tiles all have one; else null.
 static const Type *common_type(const Rebuilder *r, const Op *old) {
     if (r->choice.anchored[old->id])
         return r->choice.anchored[old->id];
     if (old->code == OP_REDUCE || old->code == OP_HISTOGRAM)
         return wanted_type(r, old->operands[0]);
+    if (old->code == OP_ASM)
+        return assembly_type(r, old);
     bool follows_result = OP_INFO[old->code].traits & ELEMENTWISE || old->code == OP_SCAN || old->code == OP_GATHER;
     return follows_result ? wanted_type(r, old->results[0]) : NULL;
 }

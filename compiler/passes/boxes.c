@@ -1,8 +1,12 @@
 // A map need not describe the user's tensor, only clip the tile as its mask does. So the map is just one tile long,
 // and the tile is placed to overhang its end by as much as is masked. A bound may be any scalar, zero or loaded.
-// Lower bounds would need negative coordinates, which fault in a map whose base is no address. They become margins.
+//
+// Whether the access really is such a box can depend on run-time values. A lower bound that cuts the tile would need
+// negative coordinates, which fault in a map whose base is no address; and an index may wrap within the tile. So a box
+// comes with a test, and with the access's own pointers and mask for when that fails (codegen/slow_boxes.c).
 #include "compiler/passes/boxes.h"
 
+#include "compiler/ir/formula.h"
 #include "compiler/passes/strided.h"
 
 enum { MAX_MASK_TERMS = 64, COPY_ALIGNMENT = 16 };
@@ -10,8 +14,8 @@ enum { MAX_MASK_TERMS = 64, COPY_ALIGNMENT = 16 };
 typedef struct Bounds {
     StrideFinder finder;
     const Shape *shape;
-    Value *starts[BOX_RANK], *ends[BOX_RANK]; // i32: the part of each axis that the bounds let through; or null
-    Value *enabled;                           // the mask's scalar terms
+    Value *ends[BOX_RANK]; // i32: how much of each axis the upper bounds let through; or null
+    Value *enabled;        // the mask's scalar terms
     int terms;
 } Bounds;
 
@@ -29,14 +33,19 @@ static Value *count_below(Builder *builder, Value *start, Value *limit, bool or_
     return build_select(builder, build_compare(builder, COMPARE_LE, start, limit), count, build_i32(builder, 0));
 }
 
+static void require(Bounds *bounds, Value *condition) {
+    bounds->finder.holds = build_binary(bounds->finder.builder, OP_AND, bounds->finder.holds, condition);
+}
+
 // The comparison is of `start` plus the coordinate with `limit`.
 static void add_bound(Bounds *bounds, int axis, Predicate predicate, Value *start, Value *limit) {
     Builder *builder = bounds->finder.builder;
-    Value *edge = count_below(builder, start, limit, predicate == COMPARE_LE || predicate == COMPARE_GT,
-                              shape_extent(bounds->shape, axis));
-    bool is_upper = predicate == COMPARE_LT || predicate == COMPARE_LE;
-    Value **bound = is_upper ? &bounds->ends[axis] : &bounds->starts[axis];
-    *bound = *bound ? build_binary(builder, is_upper ? OP_MIN : OP_MAX, *bound, edge) : edge;
+    if (predicate == COMPARE_GT || predicate == COMPARE_GE) {
+        require(bounds, build_compare(builder, predicate, start, limit));
+        return;
+    }
+    Value *end = count_below(builder, start, limit, predicate == COMPARE_LE, shape_extent(bounds->shape, axis));
+    bounds->ends[axis] = bounds->ends[axis] ? build_binary(builder, OP_MIN, bounds->ends[axis], end) : end;
 }
 
 // `axes` takes the comparison's axes to the access's.
@@ -58,9 +67,11 @@ static bool add_comparison(Bounds *bounds, const Op *compare, const int *axes) {
         side = i / BOX_RANK;
         axis = axes[i % BOX_RANK];
     }
-    if (axis >= 0)
-        add_bound(bounds, axis, side ? MIRRORED[predicate] : predicate, sides[side]->origin, sides[!side]->origin);
-    return axis >= 0;
+    if (axis < 0)
+        return false;
+    require_no_wrap(&bounds->finder, compare->operands[side], sides[side]);
+    add_bound(bounds, axis, side ? MIRRORED[predicate] : predicate, sides[side]->origin, sides[!side]->origin);
+    return true;
 }
 
 static bool add_mask(Bounds *bounds, Value *mask, const int *axes) {
@@ -101,7 +112,8 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
     if (bytes << vector.bits < COPY_ALIGNMENT)
         return "its rows are not known to be contiguous, and aligned and masked in units of 16 bytes";
     Value *always = build_constant(builder, ir_scalar_type(builder->function, DTYPE_I1), 1);
-    Bounds bounds = {.finder = {.builder = builder}, .shape = shape, .enabled = always};
+    Bounds bounds = {
+        .finder = {.builder = builder, .facts = facts, .holds = always}, .shape = shape, .enabled = always};
     const Strided *address = find_strided(&bounds.finder, pointers);
     int columns = vector.axis, rows = 1 - columns;
     if (!address || !launch_value_is(&address->steps[columns], 1))
@@ -111,24 +123,31 @@ const char *find_box(Builder *builder, const AddressFacts *facts, const Op *acce
     if (stride->constant <= 0 || stride->constant > INT32_MAX / bytes)
         return "its row stride is zero, negative or too large";
     stride->constant *= bytes;
-    if (!add_mask(&bounds, access->operands[ACCESS_MASK], (const int[]){0, 1}))
+    box->pointers = pointers;
+    box->mask = access->operands[ACCESS_MASK];
+    if (!add_mask(&bounds, box->mask, (const int[]){0, 1}))
         return "its mask is not made of bounds on its rows and columns";
+    if (!collect_formulas(builder->function->job, access->operands, USUAL_FORMULA_VALUES, &(ValueList){0}))
+        return "its addresses and its mask take too many steps";
+    // A bound that was falsely promised to be aligned would shift the whole tile.
+    if (bounds.ends[columns] && facts_rest_on(facts, box->mask, RESTS_ON_EITHER)) {
+        Value *odd =
+            build_binary(builder, OP_AND, bounds.ends[columns], build_i32(builder, COPY_ALIGNMENT / bytes - 1));
+        require(&bounds, build_compare(builder, COMPARE_EQ, odd, build_i32(builder, 0)));
+    }
+    box->is_box = bounds.finder.holds;
     box->corner[0] = address->origin;
     box->map.rows = shape_extent(shape, rows);
     box->map.columns = shape_extent(shape, columns);
     box->corner[1] = place_axis(builder, bounds.ends[rows], bounds.enabled, box->map.rows);
     box->corner[2] = place_axis(builder, bounds.ends[columns], always, box->map.columns);
-    if (bounds.starts[rows] || bounds.starts[columns]) {
-        box->margins[0] = bounds.starts[rows] ? bounds.starts[rows] : build_i32(builder, 0);
-        box->margins[1] = bounds.starts[columns] ? bounds.starts[columns] : build_i32(builder, 0);
-    }
     return NULL;
 }
 
 Op *build_box_op(Builder *builder, Opcode code, Value *buffer, Value *second, const Box *box) {
-    Value *operands[] = {buffer,         second,          box->corner[0], box->corner[1],
-                         box->corner[2], box->margins[0], box->margins[1]};
-    return build_op(builder, code, operands, box->margins[0] ? COUNT_OF(operands) : RING_MARGINS);
+    Value *operands[] = {buffer,         second,      box->corner[0], box->corner[1],
+                         box->corner[2], box->is_box, box->pointers,  box->mask};
+    return build_op(builder, code, operands, ir_is_constant(box->is_box, 1) ? BOX_IS_BOX : COUNT_OF(operands));
 }
 
 int plan_tensor_map(Function *function, const TensorMap *map) {

@@ -8,9 +8,10 @@
 // Columns run along the axis that is contiguous in memory.
 typedef struct Box {
     int column_axis;
-    TensorMap map;     // but for the swizzle and the size of one copy
-    Value *corner[3];  // the first element's pointer, and its row and column in the map
-    Value *margins[2]; // the rows and the columns that lower bounds cut off; null if the mask has no such bound
+    TensorMap map;          // but for the swizzle and the size of one copy
+    Value *corner[3];       // the first element's pointer, and its row and column in the map
+    Value *is_box;          // an i1 scalar: whether those say what the access does
+    Value *pointers, *mask; // the access's own
 } Box;
 
 // Builds the corner where the builder stands. Returns null, or why the access is no box.

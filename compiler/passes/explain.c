@@ -5,8 +5,6 @@
 #include "compiler/passes/addresses.h"
 #include "compiler/passes/origins.h"
 
-enum { WIDEST_ACCESS = 16 };
-
 // The kernel's own remark is kept under a null place.
 void remark(Function *function, const Place *place, const char *missed, const char *reason) {
     void **slot = table_slot(function->job, &function->remarks, (const void *)&place, sizeof place);
@@ -43,7 +41,7 @@ static void describe_access(Text *out, const AddressFacts *facts, const Op *acce
     if (access->code == OP_ASYNC_COPY)
         text_printf(out, ", prefetched by cp.async through %d stages",
                     buffer_origin(access->operands[ACCESS_VALUES])->results[0]->type->stages);
-    if (bytes < WIDEST_ACCESS)
+    if (bytes < WIDEST_VECTOR_BYTES)
         text_printf(out, "\n    not 128 bits: %s", why_narrow(facts, access, bytes));
 }
 

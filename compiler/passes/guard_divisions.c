@@ -1,23 +1,25 @@
 // `(start + arange) % n` is contiguous in aligned runs only while the dividend is not negative, since division
-// truncates. Where that alone keeps an access narrow, this pass clears the dividend's sign bit, under a test of the
-// scalar `start` which shows that the bit was clear. For when the test fails, the rest of the block is compiled twice,
-// and the other copy has the narrow accesses.
+// truncates. Where that alone keeps an access narrow, this pass widens it in one of two ways. Both are exact for every
+// value.
 //
-// A narrow copy of a dot's loop would double the kernel's registers. So a kernel with a dot traps before the access
-// instead, if `start` is made from program ids: it is then negative only after an overflow or a negative divisor.
+// By a copy: it clears the dividend's sign bit, under a test of the scalar `start` which shows that the bit was clear.
+// For when the test fails, the rest of the block is compiled twice, and the other copy has the narrow accesses.
+//
+// By a guess: a narrow copy of a dot's loop would double the kernel's registers. So in a kernel with a dot the dividend
+// is only marked `not_negative`, and each access tests that by itself (codegen/slow_accesses.c). That takes a branch
+// for each access, and is very slow when it fails, so it serves only a `start` that is made from program ids. Such a
+// start is negative only after an overflow, or in a spare program of the grid.
 //
 // Takes simplified tile IR, and leaves it so.
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
+#include "compiler/ir/formula.h"
 #include "compiler/passes/addresses.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/ranges.h"
 
 // A larger factor is more likely meant to wrap than to be a block's size.
 enum { MAX_DIVISIONS = 32, MAX_TERMS = 8, MAX_TERM_DEPTH = 8, MAX_FACTOR_BITS = 16 };
-
-static const char NEGATIVE_INDEX[] =
-    "an index made from program ids overflowed or went negative before // or %; widen it to 64 bits, or check the grid";
 
 typedef struct Term {
     Value *splat;
@@ -31,7 +33,6 @@ typedef struct Division {
     Term terms[MAX_TERMS];
     int term_count;
     Range rest;
-    LIST(Op *) widened;  // accesses that gain by it, in program order
     const bool *depends; // by value id
 } Division;
 
@@ -41,7 +42,6 @@ typedef struct Pass {
     Division *divisions;
     int count;
     bool *from_program_ids; // by value id
-    Table asserted;
     bool has_dot;
 } Pass;
 
@@ -143,6 +143,15 @@ static const bool *find_dependents(Function *function, Use *const *uses, const O
     return reached;
 }
 
+static bool is_access(const Op *op) {
+    return op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC;
+}
+
+static bool addresses_depend_on(const Op *access, const Division *division) {
+    return division->depends[access->operands[ACCESS_POINTERS]->id] ||
+           division->depends[access->operands[ACCESS_MASK]->id];
+}
+
 // Leaves the sign bit cleared only where an access gains by it, and drops the other divisions.
 static void keep_those_that_widen(Pass *pass) {
     Function *function = pass->function;
@@ -152,21 +161,18 @@ static void keep_those_that_widen(Pass *pass) {
     const AddressFacts *after = analyse_addresses(function);
     LIST(Op *) widened = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
-        if ((op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC) &&
-            widest_vector(after, op).bits > widest_vector(before, op).bits)
+        if (is_access(op) && widest_vector(after, op).bits > widest_vector(before, op).bits)
             PUSH(function->job, widened, op);
 
     Use *const *uses = ir_find_uses(function);
     int kept = 0;
     for (int i = 0; i < pass->count; i++) {
         Division division = pass->divisions[i];
-        const bool *depends = division.depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
-        for (int j = 0; j < widened.count; j++) {
-            Value *const *operands = widened.items[j]->operands;
-            if (depends[operands[ACCESS_POINTERS]->id] || depends[operands[ACCESS_MASK]->id])
-                PUSH(function->job, division.widened, widened.items[j]);
-        }
-        if (division.widened.count)
+        division.depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
+        bool widens = false;
+        for (int j = 0; j < widened.count; j++)
+            widens |= addresses_depend_on(widened.items[j], &division);
+        if (widens)
             pass->divisions[kept++] = division;
         else
             division.op->operands[0] = division.dividend;
@@ -232,59 +238,24 @@ static Value *build_test(Builder *builder, const Division *division) {
     return build_compare(builder, COMPARE_LE, sum, build_constant(builder, sum->type, (uint64_t)most));
 }
 
-// In front of the loops around an access, but within its ifs: a program that returns early may have any index.
-static Op *assertion_point(Op *access, Op *division) {
-    Op *point = NULL, *op = access;
-    for (; op && op->parent != division->parent; op = op->parent->owner)
-        if (!point && op->parent->owner && !is_loop(op->parent->owner))
-            point = op;
-    return !op || access->id < division->id ? division : point ? point : op;
-}
-
-static bool is_guarded(const Table *guarded, const Block *block) {
-    for (; block; block = block->owner ? block->owner->parent : NULL)
-        if (table_get(guarded, (const void *)&block, sizeof(const Block *)))
-            return true;
-    return false;
-}
-
-// Whether every program on which the result has an effect would meet an assertion.
-static bool assertions_suffice(const Pass *pass, const Division *division) {
-    Table guarded = {0};
-    for (int i = 0; i < division->widened.count; i++) {
-        Block *block = assertion_point(division->widened.items[i], division->op)->parent;
-        if (block == division->op->parent)
-            return true;
-        *table_slot(pass->function->job, &guarded, (const void *)&block, sizeof(Block *)) = block;
-    }
+// Whether each access that could come to rest on the guess can test it, and has a slow way.
+static bool can_be_guessed(const Pass *pass, const Division *division) {
     const Block *body = &pass->function->body;
     for (const Op *op = body->first; op; op = ir_walk_next(body, op)) {
-        bool acts = !op->result_count || ir_block_count(op) || ir_own_effects(op);
-        for (int i = 0; acts && i < op->operand_count; i++)
-            if (division->depends[op->operands[i]->id] && !is_guarded(&guarded, op->parent))
-                return false;
+        if (!is_access(op) || !addresses_depend_on(op, division))
+            continue;
+        bool is_plain = op->code == OP_STORE || (op->code == OP_LOAD && !op->attributes.access.is_volatile);
+        if (!is_plain || !collect_formulas(pass->function->job, op->operands, USUAL_FORMULA_VALUES, &(ValueList){0}))
+            return false;
     }
     return true;
 }
 
-static void assert_not_negative(Pass *pass, Builder *tests, const Division *division) {
-    tests->block = division->op->parent;
-    tests->before = division->op;
-    tests->place = division->op->place;
-    Value *test = build_test(tests, division);
-    for (int i = 0; i < division->widened.count; i++) {
-        Op *point = assertion_point(division->widened.items[i], division->op);
-        const void *key[] = {test, point->parent};
-        void **earliest = table_slot(pass->function->job, &pass->asserted, (const void *)key, sizeof key);
-        if (*earliest && ((const Op *)*earliest)->id <= point->id)
-            continue;
-        *earliest = point;
-        Builder builder = builder_before(pass, point);
-        builder.place = division->op->place;
-        Op *assertion = build_op(&builder, OP_ASSERT, &test, 1);
-        assertion->text = NEGATIVE_INDEX;
-        assertion->attributes.silent = true;
-    }
+static void guard_by_guess(const Pass *pass, Division *division) {
+    Builder builder = builder_before(pass, division->op);
+    Attributes guess = NO_ATTRIBUTES;
+    guess.hint.promise = PROMISE_NOT_NEGATIVE;
+    division->op->operands[0] = build(&builder, OP_HINT, division->dividend->type, &division->dividend, 1, guess);
 }
 
 // A scalar as it is at the builder's place, computed again if it comes later; or null. Simplified operations are
@@ -371,17 +342,14 @@ void guard_divisions(Function *function) {
         return;
     find_program_indices(&pass);
     keep_those_that_widen(&pass);
-    Builder tests = builder_at(function, NULL, NULL);
-    bool asserts[MAX_DIVISIONS] = {0};
-    for (int i = 0; i < pass.count; i++)
-        asserts[i] = pass.has_dot && should_never_be_negative(&pass, &pass.divisions[i]) &&
-                     assertions_suffice(&pass, &pass.divisions[i]);
     int left = 0;
     for (int i = 0; i < pass.count; i++) {
-        const Division *division = &pass.divisions[i];
-        if (division->term_count && asserts[i])
-            assert_not_negative(&pass, &tests, division);
-        else if (division->term_count)
+        Division *division = &pass.divisions[i];
+        if (!division->term_count)
+            continue;
+        if (pass.has_dot && should_never_be_negative(&pass, division) && can_be_guessed(&pass, division))
+            guard_by_guess(&pass, division);
+        else
             pass.divisions[left++] = *division;
     }
     for (int i = 0; i < left;)

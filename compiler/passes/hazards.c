@@ -6,13 +6,14 @@ static void widen(Access *wide, const Access *access) {
         wide->high = max_int(wide->high, access->high);
     }
     wide->origins |= access->origins;
+    wide->is_regrouped |= access->is_regrouped;
 }
 
 void hazards_add(Hazards *hazards, Access access) {
     for (int i = 0; i < hazards->count; i++) {
         const Access *old = &hazards->accesses[i];
         if (old->low == access.low && old->high == access.high && old->origins == access.origins &&
-            old->writes == access.writes && old->op == access.op)
+            old->writes == access.writes && old->is_regrouped == access.is_regrouped && old->op == access.op)
             return;
     }
     if (hazards->count == MAX_HAZARDS) {
@@ -106,12 +107,20 @@ static bool are_ordered(const HazardJudge *judge, const Op *earlier, const Op *l
     return !may_have_moved(judge, pointers) && has_one_thread_for_each_address(judge, pointers);
 }
 
+// Whether each thread stores just where it loaded.
+static bool is_same_access(const HazardJudge *judge, const Op *load, const Op *store) {
+    return load && store && load->operands[ACCESS_POINTERS] == store->operands[ACCESS_POINTERS] &&
+           are_ordered(judge, load, store);
+}
+
 bool hazards_conflict(const HazardJudge *judge, const Hazards *pending, const Access *access) {
     for (int i = 0; i < pending->count; i++) {
         const Access *earlier = &pending->accesses[i];
         if (!earlier->writes && !access->writes)
             continue;
         if (max_int(earlier->low, access->low) < min_int(earlier->high, access->high))
+            return true;
+        if (earlier->is_regrouped && access->is_global && !is_same_access(judge, earlier->op, access->op))
             return true;
         if (earlier->origins & access->origins && !are_ordered(judge, earlier->op, access->op))
             return true;

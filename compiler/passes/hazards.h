@@ -9,8 +9,9 @@
 typedef struct Access {
     int low, high;
     Origins origins;
-    bool writes;
-    const Op *op; // a global load, store or atomic; null for anything else, or for several merged
+    bool writes, is_global;
+    bool is_regrouped; // a load that must come before every store to global memory, whatever its origins
+    const Op *op;      // a global load, store or atomic; null for anything else, or for several merged
 } Access;
 
 // Past its capacity the set merges its entries, which can only add barriers, and keeps the pass linear.

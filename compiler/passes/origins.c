@@ -54,6 +54,7 @@ Op *buffer_origin(const Value *buffer) {
 
 bool orders_all_accesses(const Op *op) {
     switch (op->code) {
+    case OP_ASSERT:
     case OP_BARRIER:
     case OP_GRID_SYNC: return true;
     case OP_ATOMIC: return op->attributes.atomic.order != ORDER_RELAXED;

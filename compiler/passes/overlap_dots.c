@@ -55,13 +55,21 @@ static bool is_in_flight(const Flight *flight, const Value *value) {
     return false;
 }
 
-// One wgmma may accumulate onto another's unfinished result.
+// The depth of a wgmma follows from the size of its operands' elements, and the rest of its shape from the result's.
+static bool have_one_shape(const Op *dot, const Op *other) {
+    return dtype_bytes(dot->operands[DOT_LEFT]->type->element) == dtype_bytes(other->operands[DOT_LEFT]->type->element);
+}
+
+// One wgmma may accumulate onto the unfinished result of another, if that has the same shape.
 static bool can_join(const Flight *flight, const Op *op) {
     if (can_fly(op) ? flight->count == MAX_IN_FLIGHT : !is_light(op))
         return false;
-    for (int i = 0; i < op->operand_count; i++)
-        if (is_in_flight(flight, op->operands[i]) && !(op->code == OP_DOT && i == DOT_ACCUMULATOR))
+    for (int i = 0; i < op->operand_count; i++) {
+        const Value *operand = op->operands[i];
+        if (is_in_flight(flight, operand) &&
+            !(op->code == OP_DOT && i == DOT_ACCUMULATOR && have_one_shape(op, operand->op)))
             return false;
+    }
     return true;
 }
 

@@ -5,6 +5,10 @@
 #include "compiler/ir/ir.h"
 #include "support/phases.h"
 
+// Settles which elements packed assembly takes together. That is part of a kernel's meaning, so it comes before the IR
+// is printed or interpreted.
+void align_packs(Function *function);
+
 // Tile IR to layout IR, in place; layout IR is left alone. What it leaves can be printed, edited and read back.
 void passes_to_layouts(Function *function, PhaseTimer *timer);
 

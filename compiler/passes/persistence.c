@@ -10,7 +10,7 @@ static bool programs_are_alike(Function *function) {
     bool *varies = NEW_ARRAY(function->job, bool, function->value_count);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         // Messages and assembly would take the resident program's id for the grid's.
-        if (op->code == OP_PRINT || op->code == OP_ASSERT || op->code == OP_ASM || op->code == OP_WHILE)
+        if (op->code == OP_PRINT || op->code == OP_ASM || op->code == OP_WHILE)
             return false;
         const Op *loop = op->code == OP_ACQUIRE ? op->parent->owner : NULL;
         if ((orders_all_accesses(op) && op->code != OP_ATOMIC) || (loop && loop->parent != &function->body))

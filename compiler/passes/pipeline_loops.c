@@ -147,6 +147,16 @@ static Op *place_for_copies(const Op *wait) {
     return op && is_wgmma(op) ? after_overlapped_dots(op) : wait->next;
 }
 
+// Copies run ahead of a wait for the previous kernel that the loop holds. Waiting sooner is always safe.
+static void await_before_copying(Pipeliner *p) {
+    const Block *body = p->plan->loop->blocks[0];
+    const Op *op = body->first;
+    while (op && op->code != OP_AWAIT_PREREQUISITES)
+        op = ir_walk_next(body, op);
+    if (op)
+        build_op(&p->builder, OP_AWAIT_PREREQUISITES, NULL, 0);
+}
+
 static void pipeline(Pipeliner *p) {
     Function *function = p->function;
     const PrefetchPlan *plan = p->plan;
@@ -156,6 +166,7 @@ static void pipeline(Pipeliner *p) {
     Value **state = NEW_ARRAY(function->job, Value *, state_count);
 
     move_to(p, loop->parent, loop);
+    await_before_copying(p);
     p->rings = NEW_ARRAY(function->job, Value *, plan->loads.count);
     for (int i = 0; i < plan->loads.count; i++) {
         const Type *stage = plan->loads.items[i].stage_type;

@@ -1,10 +1,12 @@
 // Puts a barrier wherever a thread may meet another's unfinished access: in shared memory, and in global memory
-// through one parameter. An asynchronous access is checked when it starts, and becomes pending at its wait.
-// Needs: planned shared memory. Leaves: barriers, and fences between the threads' accesses and wgmma's or TMA's.
+// through one parameter, or through any two for a tile that is regrouped (in_place.h). An asynchronous access is
+// checked when it starts, and becomes pending at its wait. Needs: planned shared memory. Leaves: barriers, and fences
+// between the threads' accesses and wgmma's or TMA's.
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
 #include "compiler/passes/hazards.h"
+#include "compiler/passes/in_place.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/shared_memory.h"
 
@@ -12,9 +14,10 @@ typedef struct Placer {
     Function *function;
     HazardJudge judge;
     const Origins *origins;
-    int *bytes;        // by operation id: of its buffer or scratch
-    bool *feeds_wgmma; // by operation id: its buffer
-    bool *is_fetched;  // likewise: threads read it themselves
+    int *bytes;               // by operation id: of its buffer or scratch
+    bool *feeds_wgmma;        // by operation id: its buffer
+    bool *is_fetched;         // likewise: threads read it themselves
+    const bool *is_regrouped; // by operation id: a load
     int known_ops;
     Hazards copies; // under way
 } Placer;
@@ -33,6 +36,8 @@ static Access shared_access(const Placer *placer, const Op *holder, bool writes)
 static Access global_access(const Placer *placer, const Op *op) {
     return (Access){.origins = placer->origins[op->operands[ACCESS_POINTERS]->id],
                     .writes = op->code == OP_STORE || op->code == OP_ATOMIC,
+                    .is_regrouped = op->code == OP_LOAD && placer->is_regrouped[op->id],
+                    .is_global = true,
                     .op = op->code == OP_ASYNC_COPY ? NULL : op};
 }
 
@@ -48,6 +53,8 @@ static Touches touches_of(const Placer *placer, const Op *op) {
     Touches touches = {0};
     if (op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_ASYNC_COPY)
         touches.accesses[touches.count++] = global_access(placer, op);
+    if (op->code == OP_BOX_STORE) // nothing else goes through its parameter
+        touches.accesses[touches.count++] = (Access){.writes = true, .is_global = true};
     if (op->code == OP_SHARE || has_scratch(placer, op))
         touches.accesses[touches.count++] = shared_access(placer, op, true);
     bool fills = op->code == OP_ASYNC_COPY || op->code == OP_BOX_STORE;
@@ -200,6 +207,7 @@ void place_barriers(Function *function) {
                      .feeds_wgmma = NEW_ARRAY(function->job, bool, function->op_count),
                      .is_fetched = NEW_ARRAY(function->job, bool, function->op_count),
                      .known_ops = function->op_count};
+    placer.is_regrouped = find_regrouped_loads(function, placer.judge.facts);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         placer.bytes[op->id] = (int)shared_bytes_of(function, op, uses);
         for (int i = 0; (op->code == OP_DOT || op->code == OP_FETCH) && i < op->operand_count; i++) {

@@ -4,6 +4,7 @@
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
+#include "compiler/ir/formula.h"
 #include "compiler/passes/explain.h"
 #include "compiler/passes/origins.h"
 #include "compiler/passes/passes.h"
@@ -12,12 +13,13 @@
 // With a ninth warp a thread may have 168 registers; a whole producer warpgroup can hand over its share instead.
 enum { WARPGROUP_WARPS = 4, MOST_SUMS_BESIDE_A_WARP = 64 };
 
-// Unlinks the produce operations, or else every other effect that gives nothing to the rest.
+// Unlinks the produce operations, or else every other effect that gives nothing to the rest. Both roles touch memory,
+// so both wait for the previous kernel.
 static void keep_role(Block *block, bool is_producer, Use *const *uses) {
     FOR_EACH_OP (op, block) {
         for (int i = 0; i < ir_block_count(op); i++)
             keep_role(op->blocks[i], is_producer, uses);
-        bool is_used = false;
+        bool is_used = op->code == OP_AWAIT_PREREQUISITES;
         for (int i = 0; i < op->result_count; i++)
             is_used |= uses[op->results[i]->id] != NULL;
         if (ir_own_effects(op) & WRITES && !is_used && (op->code == OP_PRODUCE) != is_producer)
@@ -56,7 +58,10 @@ static bool producer_stands_alone(Function *function) {
             written |= origins[op->operands[ACCESS_POINTERS]->id];
     for (const Op *op = producer->first; op; op = ir_walk_next(producer, op)) {
         for (int i = 0; i < op->result_count; i++)
-            if (!type_is_scalar(op->results[i]->type))
+            if (!type_is_scalar(op->results[i]->type) && !is_formula_step(op))
+                return false;
+        for (int i = 0; i < op->operand_count; i++)
+            if (type_is_tile(op->operands[i]->type) && !is_formula_step(op) && op->code != OP_PRODUCE)
                 return false;
         if (op->code == OP_ATOMIC || op->code == OP_ASM || orders_all_accesses(op))
             return false;
@@ -145,7 +150,8 @@ Specialised specialise_warps(Function *function, ProducerForm form) {
     if (!feed_dots_from_rings(function, form, &rings))
         return SPECIALISED_IN_NO_FORM;
     if (!nothing_holds_producer_back(function))
-        return give_up(function, "its loads would overtake a barrier, an ordered atomic or a volatile load");
+        return give_up(function,
+                       "its loads would overtake a barrier, an assertion, an ordered atomic or a volatile load");
     if ((form.persists && !make_persistent(function)) || (form.stores_boxes && !store_through_maps(function)))
         return SPECIALISED_NOT_IN_THIS_FORM;
     take_turns(function, &rings);

@@ -30,6 +30,9 @@ static bool add(LaunchValue *sum, const LaunchValue *term, int sign) {
         *sum = *term;
         sum->constant = 0;
     }
+    // With no parameters cancelling, no part of a stride is larger than the whole, which the launch checks.
+    if (term->count && sum->constant && (sum->constant < 0) != ((term->constant < 0) != (sign < 0)))
+        return false;
     int64_t amount = 0;
     if (sum->count != term->count || memcmp(sum->parameters, term->parameters, sizeof sum->parameters) != 0 ||
         __builtin_mul_overflow(term->constant, (int64_t)sign, &amount) ||
@@ -69,8 +72,7 @@ static bool find_launch_value(const Value *scalar, LaunchValue *product) {
 }
 
 bool source_axes(const Op *op, int axes[BOX_RANK]) {
-    if (op->code != OP_BROADCAST && op->code != OP_PERMUTE && op->code != OP_RESHAPE && op->code != OP_CONVERT &&
-        op->code != OP_HINT)
+    if (op->code != OP_BROADCAST && op->code != OP_PERMUTE && op->code != OP_RESHAPE && op->code != OP_HINT)
         return false;
     const Shape *from = &op->operands[0]->type->shape, *to = &op->results[0]->type->shape;
     if (from->rank > BOX_RANK || to->rank > BOX_RANK)
@@ -119,6 +121,60 @@ static bool combine_steps(const Op *op, const Strided *left, const Strided *righ
     }
 }
 
+// How far the tile's last element along an axis is from its first, as an i64.
+static Value *build_span(Builder *builder, const Value *tile, const Strided *form, int axis) {
+    const LaunchValue *step = &form->steps[axis];
+    const Type *wide = ir_scalar_type(builder->function, DTYPE_I64);
+    uint64_t steps = low_mask(tile->type->shape.bits[axis]);
+    Value *span = build_constant(builder, wide, steps * (uint64_t)step->constant);
+    for (int i = 0; i < step->count; i++) {
+        Value *parameter = builder->function->body.arguments.items[step->parameters[i]];
+        span = build_binary(builder, OP_MUL, span, build_cast(builder, parameter, DTYPE_I64));
+    }
+    return span;
+}
+
+// The axis, if the tile only counts up by one along it; else -1.
+static int counting_axis(const Strided *form) {
+    for (int axis = 0; axis < BOX_RANK; axis++)
+        if (launch_value_is(&form->steps[axis], 1) && !form->steps[1 - axis].constant)
+            return axis;
+    return -1;
+}
+
+// A run that starts at a multiple of its length stays clear of the wrap, so most counting tiles need no test.
+static Value *build_count_fits(const StrideFinder *finder, const Value *tile, Value *origin, int axis) {
+    Builder *builder = finder->builder;
+    int bits = tile->type->shape.bits[axis];
+    AxisFacts along = address_facts(finder->facts, tile, axis);
+    if (along.contiguous >= bits && along.divisible >= bits && !facts_rest_on(finder->facts, tile, RESTS_ON_EITHER))
+        return finder->holds;
+    uint64_t last_start = low_mask(dtype_bits(tile->type->element) - 1) - low_mask(bits);
+    return build_compare(builder, COMPARE_LE, origin, build_constant(builder, origin->type, last_start));
+}
+
+void require_no_wrap(StrideFinder *finder, const Value *tile, const Strided *form) {
+    Builder *builder = finder->builder;
+    int axis = counting_axis(form);
+    if (axis >= 0) {
+        finder->holds =
+            build_binary(builder, OP_AND, finder->holds, build_count_fits(finder, tile, form->origin, axis));
+        return;
+    }
+    // The extremes are at the corners, which 64 bits hold exactly.
+    Value *origin = build_cast(builder, form->origin, DTYPE_I64);
+    for (int corner = 1; corner < 1 << BOX_RANK && !is_uniform(form); corner++) {
+        Value *exact = origin;
+        for (axis = 0; axis < BOX_RANK; axis++)
+            if (corner >> axis & 1)
+                exact = build_binary(builder, OP_ADD, exact, build_span(builder, tile, form, axis));
+        Value *wrapped = build_cast(builder, build_cast(builder, exact, tile->type->element), DTYPE_I64);
+        if (exact != origin)
+            finder->holds =
+                build_binary(builder, OP_AND, finder->holds, build_compare(builder, COMPARE_EQ, exact, wrapped));
+    }
+}
+
 static const Strided *find(StrideFinder *finder, Value *value, int depth);
 
 static bool derive(StrideFinder *finder, Value *value, Strided *result, int depth) {
@@ -139,6 +195,9 @@ static bool derive(StrideFinder *finder, Value *value, Strided *result, int dept
     const Strided *right = left ? find(finder, op->operands[op->operand_count - 1], depth + 1) : NULL;
     if (!right || (!relabels && !combine_steps(op, left, right, result)))
         return false;
+    const Value *last = op->operands[op->operand_count - 1];
+    if (dtype_bits(last->type->element) < dtype_bits(value->type->element))
+        require_no_wrap(finder, last, right);
     for (int axis = 0; relabels && axis < BOX_RANK; axis++)
         result->steps[axis] = axes[axis] < 0 ? (LaunchValue){0} : left->steps[axes[axis]];
     result->origin = relabels ? left->origin

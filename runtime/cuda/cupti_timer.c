@@ -58,7 +58,7 @@ static void load(void) {
                                  {"cuptiActivityFlushAll", (void *)&cupti.flush_all},
                                  {"cuptiActivityGetNextRecord", (void *)&cupti.next_record},
                                  {"cuptiGetResultString", (void *)&cupti.result_string}};
-    is_loaded = toolkit_load("cupti", calls, COUNT_OF(calls));
+    is_loaded = toolkit_load("cupti", driver_find()->version, calls, COUNT_OF(calls));
 }
 
 static void check(Job *job, int result) {

@@ -235,6 +235,8 @@ void execute(Machine *machine, const Op *op) {
     case OP_FETCH: execute_buffer(machine, op); break;
     // Everything here is already in program order.
     case OP_BARRIER:
+    case OP_AWAIT_PREREQUISITES:
+    case OP_LAUNCH_DEPENDENTS:
     case OP_ASYNC_COMMIT:
     case OP_ASYNC_WAIT:
     case OP_ASYNC_FENCE: break;

@@ -10,7 +10,7 @@ foreach(name IN ITEMS cublas cupti)
         add_library(stand_in_${name} SHARED stand_in_${name}.c)
         target_include_directories(stand_in_${name} PRIVATE ${PROJECT_SOURCE_DIR})
         target_link_libraries(stand_in_${name} PRIVATE stand_in)
-        set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 13 C_VISIBILITY_PRESET default
+        set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 12 C_VISIBILITY_PRESET default
                               LIBRARY_OUTPUT_DIRECTORY ${libraries})
     endif()
 endforeach()

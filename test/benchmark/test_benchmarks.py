@@ -134,7 +134,7 @@ class Providers(OnStandIn):
         self.assertIn("shy is skipped: not today", self.done.stdout)
         self.assertIn("status 9", second["frail"]["reason"])
 
-    @unittest.skipUnless((LIBRARIES / "libcublas.so.13").exists(), "needs cuBLAS's headers")
+    @unittest.skipUnless((LIBRARIES / "libcublas.so.12").exists(), "needs cuBLAS's headers")
     def test_cublas_in_each_layout(self):
         for layout in ("NN", "NT", "TN", "TT"):
             flags = [f"{name}={letter == 'T'}" for name, letter in zip(("AT", "BT"), layout)]
@@ -148,7 +148,7 @@ class Providers(OnStandIn):
             self.bench(KERNELS, "-k", "gemm", "--against", "cublas.gemm(a,b,c,M,N,K,NN)")
         self.assertIn("CUBLAS_COMPUTE_32F, since NVIDIA_TF32_OVERRIDE=0", self.done.stdout)
 
-    @unittest.skipUnless((LIBRARIES / "libcupti.so.13").exists(), "needs CUPTI's headers")
+    @unittest.skipUnless((LIBRARIES / "libcupti.so.12").exists(), "needs CUPTI's headers")
     def test_cupti_counts_overlapping_kernels_once_and_only_when_chosen(self):
         [row] = self.bench(*DOUBLE, "--against", "two=double; double", "--timer", "cupti")
         self.assertEqual([(each["timer"], each["median_us"]) for each in row.values()], [("cupti", 7), ("cupti", 12)])

@@ -22,7 +22,7 @@ PATHS = {
     "a producer warpgroup": r"setmaxnreg",
     "persistence": r"persistent=1",
     "TMA loads": r"mbarrier::complete_tx",
-    "margins": r"cp\.async\.wait_all;\s+fence\.proxy\.async",
+    "slow boxes": r"cp\.async\.wait_all;\s+fence\.proxy\.async",
     "TMA stores": r"cp\.async\.bulk\.commit_group",
     "turns": r"bar\.arrive",
     "ldmatrix": r"ldmatrix\.",

@@ -18,6 +18,7 @@ def dropped(name, path, statement, likely, after=""):
 
 PASSES = "compiler/passes/"
 DOTS, FED_LOOPS = "conformance_sim_dots", "conformance_sim_fed_loops"
+ASSUMPTIONS = "conformance_sim_assumptions"
 
 FAULTS = [
     # Barriers.
@@ -180,10 +181,14 @@ FAULTS = [
     Fault(
         "a_box_ends_before_an_inclusive_bound",
         PASSES + "boxes.c",
-        "predicate == COMPARE_LE || predicate == COMPARE_GT",
-        "predicate == COMPARE_GT",
+        "start, limit, predicate == COMPARE_LE,",
+        "start, limit, false,",
         "conformance_sim_dot_loops",
     ),
+    dropped("a_mask_never_wraps", PASSES + "boxes.c", "require_no_wrap(", ASSUMPTIONS),
+    Fault("a_guess_always_holds", "codegen/slow_accesses.c", "if (!is_guess(value))", "if (true)", ASSUMPTIONS),
+    Fault("a_promise_is_proof", "codegen/demand.c", "        run = vector.bits;", "        (void)run;", ASSUMPTIONS),
+    Fault("nothing_runs_in_place", PASSES + "hazards.c", "if (earlier->is_regrouped &&", "if (false &&", ASSUMPTIONS),
     Fault(
         "a_tie_is_never_tried",
         "compiler/ir/commuting.c",

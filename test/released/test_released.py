@@ -47,6 +47,17 @@ class PrintedIr(ReleasedTest):
                 self.tilec("run", f"matmul_{form}.ir", *arguments, "--grid", 4, "--sanitize", "--save", f"c={form}.npy")
                 np.testing.assert_array_equal(np.load(self.folder / f"{form}.npy"), a.astype(int) @ b.astype(int))
 
+    def test_margins_and_silent_assertions_are_upgraded(self):
+        a = np.random.default_rng(2).integers(-2, 3, (128, 128)).astype(np.float16)
+        np.save(self.folder / "a.npy", a)
+        arguments = ["a=a.npy", "c=zeros(fp16,128,128)", "n=128", "--grid", 1, "--save", "c=c.npy"]
+        for first, size in (-16, 48), (0, 64):
+            self.tilec("run", "edges_shifted.ir", *arguments, f"first={first}")
+            want = np.pad(a[:size] @ a[:size].T, (0, 128 - size))
+            np.testing.assert_array_equal(np.load(self.folder / "c.npy"), want)
+        self.tilec("run", "edges_wrapped.ir", *arguments)
+        np.testing.assert_array_equal(np.load(self.folder / "c.npy")[:64, :64], a[:64, :64] @ a[:64, :64])
+
     def test_each_file_keeps_its_way_of_copying(self):
         for form, instruction in ("copies", "cp.async.c"), ("producer", "cp.async.bulk.tensor"), ("sm80", "mma.sync"):
             self.assertIn(instruction, self.tilec("compile", f"matmul_{form}.ir").stdout)

@@ -11,8 +11,8 @@
 
 #include "compiler/ir/text.h"
 
-#define TILES "tilec-ir 1 tiles\ntarget sm=90 num_warps=4 num_stages=3\n"
-#define LAYOUTS "tilec-ir 1 layouts\ntarget sm=90 num_warps=4 num_stages=3\n"
+#define TILES "tilec-ir 2 tiles\ntarget sm=90 num_warps=4 num_stages=3\n"
+#define LAYOUTS "tilec-ir 2 layouts\ntarget sm=90 num_warps=4 num_stages=3\n"
 
 // Runs `body` in a job of its own, and fails the test if the job fails.
 static inline void expect_success(void (*body)(Job *job, void *data), void *data) {

@@ -211,7 +211,7 @@ JOB_TEST(faults_in_tile_ir_are_named) {
     };
     expect_faults(job, TILES "kernel \"k\" (%n: i32, %f: fp32, %c: i1, %p: *fp32) {\n\n%t = constant 0 : i32[16, 16]\n",
                   FAULTS, COUNT_OF(FAULTS));
-    expect_fault(parse_text, "tilec-ir 2 tiles\n", "version 2");
+    expect_fault(parse_text, "tilec-ir 3 tiles\n", "version 3");
     expect_fault(parse_text, "tilec-ir 1 tiles\ntarget sm=90 num_warps=3 num_stages=1\n", "`num_warps` must be");
 }
 

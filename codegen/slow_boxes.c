@@ -1,6 +1,8 @@
-// The slow way of a box whose first rows or columns are masked, which a tensor map cannot express: the lanes of one
-// warp copy it 16 bytes at a time, laid out as TMA would.
-#include "codegen/state.h"
+// The slow way of a tile that a tensor map cannot express, because a lower bound cuts it or an index wraps within it.
+// The lanes of one warp copy it 16 bytes at a time, laid out as TMA would, each chunk by the access's own address and
+// mask.
+#include "codegen/slow_copies.h"
+#include "compiler/ir/box_store.h"
 
 enum { CHUNK_BITS = 4, LINE_BITS = 7 };
 
@@ -11,18 +13,15 @@ typedef struct Window {
     LLVMValueRef first[2]; // the row and the column in the tile of the buffer's first element
 } Window;
 
-LLVMValueRef emit_has_margins(Emitter *e, const Op *op) {
-    if (op->operand_count == RING_MARGINS)
-        return NULL;
-    LLVMValueRef either =
-        emit_binary(e, LLVMOr, scalar_operand(e, op, RING_MARGINS), scalar_operand(e, op, RING_MARGINS + 1));
-    return emit_compare(e, LLVMIntNE, either, emit_i32(e, 0));
+LLVMValueRef emit_is_box(Emitter *e, const Op *op) {
+    return op->operand_count > BOX_IS_BOX ? scalar_operand(e, op, BOX_IS_BOX) : NULL;
 }
 
-static LLVMValueRef is_inside(Emitter *e, const Op *op, int axis, LLVMValueRef position, int extent) {
-    LLVMValueRef in_map = emit_binary(e, LLVMAdd, position, scalar_operand(e, op, RING_CORNER + 1 + axis));
-    return emit_binary(e, LLVMAnd, emit_compare(e, LLVMIntSGE, position, scalar_operand(e, op, RING_MARGINS + axis)),
-                       emit_compare(e, LLVMIntULT, in_map, emit_i32(e, extent)));
+static LLVMValueRef flat_index(Emitter *e, const Op *op, LLVMValueRef row, LLVMValueRef column) {
+    const Shape *shape = &op->operands[BOX_POINTERS]->type->shape;
+    int column_axis = box_column_axis(op);
+    return emit_binary(e, LLVMOr, emit_binary_with(e, LLVMShl, row, shape_shift(shape, 1 - column_axis)),
+                       emit_binary_with(e, LLVMShl, column, shape_shift(shape, column_axis)));
 }
 
 // Chunks count along a strip's row, then down the strip, then across the strips.
@@ -44,10 +43,9 @@ static void copy_chunk(Emitter *e, LLVMValueRef trip, LLVMValueRef *carried, voi
     LLVMValueRef shared = emit_binary(e, LLVMAdd, window->buffer, emit_binary_with(e, LLVMShl, chunk, CHUNK_BITS));
     LLVMValueRef swizzle = emit_binary_with(e, LLVMLShr, shared, LINE_BITS - CHUNK_BITS);
     shared = emit_binary(e, LLVMXor, shared, emit_binary_with(e, LLVMAnd, swizzle, (across - 1) << CHUNK_BITS));
-    LLVMValueRef global =
-        emit_binary(e, LLVMAdd, scalar_operand(e, window->op, RING_CORNER), emit_map_offset(e, map, row, column));
-    LLVMValueRef is_kept = emit_binary(e, LLVMAnd, is_inside(e, window->op, 0, row, map->rows),
-                                       is_inside(e, window->op, 1, column, map->columns));
+    LLVMValueRef index = flat_index(e, window->op, row, column);
+    LLVMValueRef global = emit_formula(e, window->op->operands[BOX_POINTERS], index);
+    LLVMValueRef is_kept = emit_formula(e, window->op->operands[BOX_MASK], index);
     emit_effect(e,
                 window->op->code == OP_PRODUCE
                     ? "{\n\t.reg .b32 size;\n\tselp.b32 size, 16, 0, $2;\n\t"
@@ -57,8 +55,7 @@ static void copy_chunk(Emitter *e, LLVMValueRef trip, LLVMValueRef *carried, voi
                 "r,l,b", (LLVMValueRef[]){shared, global, is_kept}, 3);
 }
 
-void emit_copy_within_margins(Emitter *e, const Op *op, LLVMValueRef buffer, int bytes, LLVMValueRef row,
-                              LLVMValueRef column) {
+void emit_slow_box(Emitter *e, const Op *op, LLVMValueRef buffer, int bytes, LLVMValueRef row, LLVMValueRef column) {
     Window window = {op, &e->function->plan.tensor_maps[op->attributes.map], buffer, {row, column}};
     int chunks = bytes >> CHUNK_BITS;
     LLVMBasicBlockRef after = NULL;
