@@ -61,7 +61,7 @@ __attribute__((noinline)) static void remember(const Query *query, tilec_variant
     Key key;
     if (make_key(&key, query, query->is_provisional) && memory_cache_add(&context->memory, &key, variant))
         context_say_once(context, SAID_CACHE_IS_FULL,
-                         "the memory cache is full, so code is being evicted; memory_cache_bytes sets its limit");
+                         "note: the memory cache is full, so code that has not run lately is being evicted");
 }
 
 // One way to complete the request.
@@ -350,7 +350,7 @@ tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, til
         error = arguments_for(kernel, request->args, request->arg_count, &query.given);
     if (request->flags & TILEC_DEPENDENT_LAUNCH && !query.settings.target.is_dependent)
         context_say_once(kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
-                         "a dependent launch needs sm_90a; on this target the kernel starts once the last has ended");
+                         "note: a dependent launch has no effect below sm_90a: a kernel starts once the last has ended");
     return error ? error : ask(&query, variant);
 }
 

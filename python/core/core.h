@@ -17,7 +17,8 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 // clang-format off
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
 #define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(live_classes) \
-    X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) X(default_place) X(simulator_settings) X(flags_for)
+    X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) \
+    X(print_note) X(default_place) X(simulator_settings) X(flags_for)
 // clang-format on
 
 typedef struct Core {

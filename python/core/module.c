@@ -14,19 +14,24 @@ PyObject *raise_error(tilec_error *error, bool is_from_compile) {
     return NULL;
 }
 
-void print_line(void *host, const char *line) {
-    (void)host;
+static void pass_on(PyObject *hook, const char *line) {
     PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *result = PyObject_CallFunction(core.hooks.print_line, "y", line);
+    PyObject *result = PyObject_CallFunction(hook, "y", line);
     if (!result)
-        PyErr_WriteUnraisable(core.hooks.print_line);
+        PyErr_WriteUnraisable(hook);
     Py_XDECREF(result);
     PyGILState_Release(state);
 }
 
+void print_line(void *host, const char *line) {
+    (void)host;
+    pass_on(core.hooks.print_line, line);
+}
+
 static void print_note(void *host, tilec_log_level level, const char *message) {
+    (void)host;
     if (level == TILEC_LOG_NOTE)
-        print_line(host, message);
+        pass_on(core.hooks.print_note, message);
 }
 
 // It lasts as long as the process, like the CUDA contexts that its code is loaded in.

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import os
 import sys
-import warnings
 from typing import Any, NamedTuple
 
 from tilec import _core
 from tilec._watches import Watch, watch_contents, watch_item
-from tilec.errors import CompilationError, new_error
+from tilec.errors import CompilationError, new_error, warn
 
 # Launch options besides num_warps and num_stages, which the launch path reads itself.
 _OPTION_FLAGS = {
@@ -71,10 +70,7 @@ _named: set[str] = set()
 def name_once(what: str) -> None:
     if what not in _named:
         _named.add(what)
-        level, frame = 1, sys._getframe()
-        while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("tilec.", "triton.")):
-            level, frame = level + 1, frame.f_back
-        warnings.warn(f"{what} has no effect under tilec", stacklevel=level)
+        warn(f"{what} has no effect under tilec")
 
 
 def _refusal(what: str) -> Exception:

@@ -1,5 +1,8 @@
 """The exceptions. Each message is the compiler's whole diagnostic: the place, the line and the calls."""
 
+import sys
+import warnings
+
 from tilec import _core
 
 
@@ -68,4 +71,27 @@ def from_status(status: int, text: bytes, is_from_compile: bool) -> Exception:
     return new_error(CompileTimeAssertionFailure if is_assertion else CompilationError, message)
 
 
-_core.configure({"make_error": from_status, "print_line": lambda line: print(line.decode(errors="replace"))})
+def warn(message: str) -> None:
+    """At the user's own line."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("tilec.", "triton.")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
+
+
+def _print_line(line: bytes) -> None:
+    print(line.decode(errors="replace"))
+
+
+def _print_note(note: bytes) -> None:
+    """What `tl.static_print` writes is the program's own output. What the library remarks is not."""
+    import re
+
+    remark = re.match(r"(.+:\d+:\d+: )?note: (.*)", note.decode(errors="replace"), re.DOTALL)
+    if remark:
+        warn(f"{remark[1] or ''}{remark[2]}")
+    else:
+        _print_line(note)
+
+
+_core.configure({"make_error": from_status, "print_line": _print_line, "print_note": _print_note})

@@ -157,6 +157,10 @@ void stand_in_reset(void) {
         contexts[i].fault = CUDA_SUCCESS;
 }
 
+void stand_in_set_capability(int capability) {
+    stand_in.capability = capability;
+}
+
 CUcontext stand_in_own_context(void) {
     return &contexts[GPUS];
 }

@@ -42,6 +42,9 @@ extern int stream_wait_count;
 // Also revives contexts that a fault has killed.
 void stand_in_reset(void);
 
+// For a test that is not written in C.
+void stand_in_set_capability(int capability);
+
 // A context that is no primary one.
 CUcontext stand_in_own_context(void);
 #pragma GCC visibility pop

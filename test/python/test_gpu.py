@@ -9,7 +9,7 @@ import threading
 import types
 import unittest
 
-import fixtures  # noqa: F401
+import fixtures
 import numpy as np
 import tilec
 import tilec.language as tl
@@ -156,6 +156,25 @@ class Gpu(unittest.TestCase):
         self.assertEqual(total.read(), [0])
         replay()
         self.assertEqual(total.read(), [5])
+
+    def test_the_librarys_remarks_are_warnings(self):
+        script = fixtures.write(
+            "older.py",
+            """
+            import ctypes, os, tilec
+            driver = ctypes.CDLL(os.environ["STAND_IN"])
+            driver.stand_in_set_capability(80)
+
+            @tilec.jit
+            def kernel(n):
+                tilec.language.static_print("compiling")
+
+            kernel[(1,)](2, launch_pdl=True)
+            """,
+        )
+        done = fixtures.python(script)
+        self.assertEqual(done.stdout, "compiling\n")
+        self.assertIn("older.py:10: UserWarning: a dependent launch has no effect", done.stderr)
 
     def test_stream_of_a_relaunch(self):
         total, stream = Tensor([0]), made_by("cuStreamCreate", 0)
