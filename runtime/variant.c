@@ -349,8 +349,9 @@ tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, til
     if (!error)
         error = arguments_for(kernel, request->args, request->arg_count, &query.given);
     if (request->flags & TILEC_DEPENDENT_LAUNCH && !query.settings.target.is_dependent)
-        context_say_once(kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
-                         "note: a dependent launch has no effect below sm_90a: a kernel starts once the last has ended");
+        context_say_once(
+            kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
+            "note: a dependent launch has no effect below sm_90a: a kernel starts once the last has ended");
     return error ? error : ask(&query, variant);
 }
 

@@ -169,7 +169,7 @@ static PyObject *adapt(const Conversion *conversion, PyObject *value, bool is_co
     Py_XDECREF(address);
     if (known)
         return Py_NewRef(PyTuple_GetItem(known, 0));
-    return PyObject_CallMethodObjArgs(conversion->snapshot, core.strings.adapt, conversion->parameter, value,
+    return PyObject_CallMethodObjArgs(conversion->vocabulary, core.strings.adapt, conversion->parameter, value,
                                       is_constexpr ? Py_True : Py_False, NULL);
 }
 

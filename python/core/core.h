@@ -59,19 +59,19 @@ void print_line(void *host, const char *line);
 
 // The state of turning Python values into tilec_args. Its lists are null while empty, and `kept` holds the others.
 typedef struct Conversion {
-    PyObject *snapshot;  // whose `adapt` reduces any value to the forms that C knows
-    PyObject *adapted;   // by address, what that gave for constants that never change
-    PyObject *kept;      // all that the arguments point into
-    PyObject *parameter; // the name of the one being converted
-    bool needs_sizes;    // on a GPU too
-    int place;           // of the arrays so far
-    PyObject *placed_by; // the parameter that holds the first of them
-    int spare_place;     // of the first array that any device can reach
-    PyObject *stream_of; // gives the current stream of their framework, if any was a tensor
-    PyObject *streams;   // the different streams that arrays named
-    PyObject *live;      // constants that only questions can tell apart
-    PyObject *views;     // the Buffers that say where their elements lie
-    PyObject *guarded;   // pairs of a parameter and a Buffer that the kernel must not read, or must not write
+    PyObject *vocabulary; // whose `adapt` reduces any value to the forms that C knows
+    PyObject *adapted;    // by address, what that gave for constants that never change
+    PyObject *kept;       // all that the arguments point into
+    PyObject *parameter;  // the name of the one being converted
+    bool needs_sizes;     // on a GPU too
+    int place;            // of the arrays so far
+    PyObject *placed_by;  // the parameter that holds the first of them
+    int spare_place;      // of the first array that any device can reach
+    PyObject *stream_of;  // gives the current stream of their framework, if any was a tensor
+    PyObject *streams;    // the different streams that arrays named
+    PyObject *live;       // constants that only questions can tell apart
+    PyObject *views;      // the Buffers that say where their elements lie
+    PyObject *guarded;    // pairs of a parameter and a Buffer that the kernel must not read, or must not write
 } Conversion;
 
 // The members of a Buffer.

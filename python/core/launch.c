@@ -3,7 +3,14 @@
 #include "tuning.h"
 
 // The members of a Snapshot's outlook.
-enum { OUTLOOK_SNAPSHOT, OUTLOOK_WATCHES, OUTLOOK_ADAPTED, OUTLOOK_SHORTCUTS, OUTLOOK_ARE_CONSTANT };
+enum {
+    OUTLOOK_SNAPSHOT,
+    OUTLOOK_VOCABULARY,
+    OUTLOOK_WATCHES,
+    OUTLOOK_ADAPTED,
+    OUTLOOK_SHORTCUTS,
+    OUTLOOK_ARE_CONSTANT
+};
 
 // A Program pins no more variants than this, so that the memory cache's bound holds for the rest.
 enum { MOST_WRAPPED = 256 };
@@ -28,7 +35,7 @@ static const char *constant_parameters(PyObject *outlook) {
 }
 
 static bool convert_values(Call *call, PyObject *outlook) {
-    call->conversion = (Conversion){.snapshot = PyTuple_GetItem(outlook, OUTLOOK_SNAPSHOT),
+    call->conversion = (Conversion){.vocabulary = PyTuple_GetItem(outlook, OUTLOOK_VOCABULARY),
                                     .adapted = PyTuple_GetItem(outlook, OUTLOOK_ADAPTED),
                                     .needs_sizes = call->rehearsal != NULL,
                                     .place = NOWHERE,
@@ -84,8 +91,8 @@ static Program *ask_for_program(const Call *call, PyObject *outlook) {
     PyObject *mode = PyLong_FromLong(mode_of(call)), *constants = PyLong_FromUnsignedLongLong(hash);
     PyObject *program = NULL;
     if (mode && constants)
-        program = PyObject_CallMethodObjArgs(call->conversion.snapshot, core.strings.program_for, mode, constants,
-                                             call->conversion.live, NULL);
+        program = PyObject_CallMethodObjArgs(PyTuple_GetItem(outlook, OUTLOOK_SNAPSHOT), core.strings.program_for, mode,
+                                             constants, call->conversion.live, NULL);
     Py_XDECREF(mode);
     Py_XDECREF(constants);
     if (program && tilec_kernel_parameter_count(((Program *)program)->kernel) != call->count) {

@@ -77,11 +77,11 @@ def _header_edits(header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any
     return edits
 
 
-def source_of(kernel: Any, is_launched: bool = False) -> Source:
+def source_of(kernel: Any, text: str, is_launched: bool = False) -> Source:
     """Of our JITFunction or of Triton's. Each took its text when it was decorated, and libraries may replace that."""
     import ast
 
-    path, text = kernel.fn.__code__.co_filename, kernel.src.lstrip()
+    path, text = kernel.fn.__code__.co_filename, text.lstrip()
     line = kernel.starting_line_number + _definition_start(kernel.raw_src)
     try:
         definition: Any = ast.parse(text).body[0]

@@ -197,6 +197,20 @@ class Meaning(unittest.TestCase):
 
         self.assertEqual(result(kernel), 4 * 64 + 16)
 
+    def test_a_helper_that_keeps_count(self):
+        taken = []
+
+        def next_slot():
+            taken.append(None)
+            return len(taken)
+
+        @tilec.jit
+        def kernel(out):
+            tl.store(out, 100 * next_slot() + 10 * next_slot() + next_slot())
+
+        self.assertEqual([result(kernel), result(kernel)], [123, 123])
+        self.assertIn("123", kernel[(1,)](np.zeros(1)).asm["ttir"])
+
     def test_helpers_see_the_target(self):
         target = lambda: tl.target_info.current_target().arch + tl.target_info.cuda_capability_geq(9)
         self.assertEqual(result(called, target), 91)
