@@ -105,7 +105,24 @@ static Program *ask_for_program(const Call *call, PyObject *outlook) {
     return (Program *)program;
 }
 
+// The tuner compiles later, when other calls have shown the Program their own live arguments. So the questions about
+// these are asked now, by going as far as the IR.
+static bool settle_questions(const Call *call, Program *program) {
+    tilec_request request = call->request;
+    request.until = TILEC_STAGE_IR;
+    tilec_variant *variant = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_compile(program->kernel, &request, &variant);
+    tilec_variant_release(variant);
+    PyEval_RestoreThread(thread);
+    if (error)
+        program_raise(program, error);
+    return !PyErr_Occurred();
+}
+
 static PyObject *rehearse(const Call *call, Program *program) {
+    if (call->conversion.live && !settle_questions(call, program))
+        return NULL;
     PyObject *converted = call->conversion.kept ? call->conversion.kept : Py_None;
     PyObject *kept = Py_BuildValue("ONO", program, dict_of(call->kernel->names, call->values), converted);
     PyObject *result =

@@ -119,6 +119,19 @@ static tilec_error *call_timed(void *function, void *stream) {
     return result ? NULL : tilec_error_create(TILEC_CANCELLED, "the timed function raised an exception");
 }
 
+// Events time their own stream. So where the function launches on another device, or on a stream that an array names,
+// the timing goes there. A function that picks a stream of PyTorch's also waits for it, as it must under Triton.
+static bool follow_launch(PyObject *function, tilec_device **device, void **stream) {
+    core.latest_launch.device = NULL;
+    PyObject *result = PyObject_CallNoArgs(function);
+    Py_XDECREF(result);
+    if (core.latest_launch.device && (core.latest_launch.device != *device || core.latest_launch.is_stream_named)) {
+        *device = core.latest_launch.device;
+        *stream = core.latest_launch.stream;
+    }
+    return result != NULL;
+}
+
 static PyObject *time_function(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *function = NULL;
@@ -128,9 +141,9 @@ static PyObject *time_function(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "OiKddp", &function, &place, &stream, &options.warmup_ms, &options.repeat_ms, &keep_l2))
         return NULL;
     tilec_device *device = device_at(place, (void *)(uintptr_t)stream);
-    if (!device)
-        return NULL;
     options.stream = (void *)(uintptr_t)stream;
+    if (!device || !follow_launch(function, &device, &options.stream))
+        return NULL;
     options.keep_l2 = keep_l2;
     double *samples = NULL;
     PyThreadState *thread = PyEval_SaveThread();

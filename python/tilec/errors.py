@@ -71,12 +71,12 @@ def from_status(status: int, text: bytes, is_from_compile: bool) -> Exception:
     return new_error(CompileTimeAssertionFailure if is_assertion else CompilationError, message)
 
 
-def warn(message: str) -> None:
+def warn(message: str, kind: type[Warning] = UserWarning) -> None:
     """At the user's own line."""
     level, frame = 1, sys._getframe()
     while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("tilec.", "triton.")):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)
 
 
 def _print_line(line: bytes) -> None:

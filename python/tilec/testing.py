@@ -55,7 +55,7 @@ def do_bench(
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
 ) -> Any:
-    """The time of `fn` in milliseconds, on the current device and stream. `warmup` and `rep` are milliseconds too."""
+    """The time of `fn` in milliseconds, on the device and stream that it launches on. `warmup` and `rep` are too."""
     tensors = list(grad_to_none or ())
 
     def run() -> None:

@@ -290,6 +290,28 @@ class Gpu(unittest.TestCase):
         tilec.autotune(configs, [], reset_to_zero=["total"])(count_up)[(1,)](total, 0)
         self.assertEqual(total.read(), [8])
 
+    def test_autotune_puts_back_what_loaded_addresses_reach(self):
+        @tilec.autotune([tilec.Config({}, num_warps=warps) for warps in (1, 2)], [])
+        @tilec.jit
+        def step(table):
+            weight = tl.load(table).to(tl.pointer_type(tl.int32))
+            tl.store(weight, tl.load(weight) + 1)
+
+        weight = Tensor([0])
+        step[(1,)](Foreign(Tensor([weight.address], "int64")))
+        self.assertEqual((weight.read(), [timing[0] for timing in step.configs_timings.values()]), ([1], [0.5, 0.5]))
+
+    def test_timing_is_on_the_stream_that_an_array_names(self):
+        """That stream is capturing, which shows: nothing can be timed on it."""
+        total, stream = Tensor([0]), made_by("cuStreamCreate", 0)
+        tuned = tilec.autotune([tilec.Config({"BLOCK": block}) for block in (2, 4)], [])(count_up)
+        launch = lambda: tuned[(1,)](Foreign(total, stream), 0)
+        with self.assertWarnsRegex(RuntimeWarning, "was not tuned.* capturing"):
+            self.captured(stream, launch)()
+        self.assertEqual(total.read(), [2])
+        with self.assertRaisesRegex(tilec.LaunchError, "capturing"):
+            self.captured(stream, lambda: tilec.testing.do_bench(launch))
+
     def test_do_bench(self):
         out = Tensor([0])
         once, twice = (tilec.testing.do_bench(lambda n=n: [put[(1,)](out, 2) for _ in range(n)], 1, 2) for n in (1, 2))

@@ -2,14 +2,15 @@
 
 import contextlib
 import gc
-import importlib.util
 import io
 import os
 import subprocess
 import time
+import types
 import unittest
 import warnings
 import weakref
+from unittest import mock
 
 import fixtures
 import numpy as np
@@ -138,6 +139,11 @@ class Tuning(unittest.TestCase):
         self.assertEqual(len(set(map(hash, configs(*range(100))))), 100)
         self.assertEqual(len(set(configs([1], [1], [2]))), 2)
 
+    def test_a_tuning_is_printed_when_asked(self):
+        with mock.patch.dict(os.environ, TRITON_PRINT_AUTOTUNING="1"), contextlib.redirect_stdout(io.StringIO()) as out:
+            self.tuned()[(1,)](self.total, 5)
+        self.assertRegex(out.getvalue(), "count_up for .5, 'int32'. in .* took BLOCK: 8")
+
     def test_arguments_are_let_go_at_once(self):
         gc.disable()
         self.addCleanup(gc.enable)
@@ -189,6 +195,27 @@ class Checking(unittest.TestCase):
             tilec.autotune(configs(4, 8), [], do_bench=times(2, 1))(step)[(1,)](np.array([weight.ctypes.data]))
         self.assertEqual(weight[0], 1)
 
+    def test_a_view_that_runs_backwards_is_put_back_whole(self):
+        @tilec.autotune(configs(2, 4), [], do_bench=times(2, 1))
+        @tilec.jit
+        def bump(x, BLOCK: tl.constexpr):
+            at = tl.arange(0, BLOCK)
+            tl.store(x - at, tl.load(x - at, at < 2) + 1, at < 2)
+
+        bump[(1,)](self.x[::-1])
+        self.assertEqual(self.x.tolist(), [1, 2, 4, 5])
+
+    def test_each_configuration_is_read_with_its_own_objects(self):
+        @tilec.jit
+        def bump_one(a, b, WAY: tl.constexpr):
+            place = a if WAY.is_first else b
+            tl.store(place, tl.load(place) + 1)
+
+        offered = [tilec.Config({"WAY": types.SimpleNamespace(is_first=is_first)}) for is_first in (True, False)]
+        with self.assertWarnsRegex(RuntimeWarning, "disagree"):
+            tilec.autotune(offered, [], do_bench=times(1, 2))(bump_one)[(1,)](self.x, self.out)
+        self.assertEqual((self.x[0], self.out[0]), (2, -1))
+
     def test_data_is_put_back_when_a_hook_raises(self):
         def interrupt(call, quantiles):
             call()
@@ -232,7 +259,6 @@ SWITCHED = """
 
 
 class Switched(unittest.TestCase):
-    @unittest.skipUnless(importlib.util.find_spec("triton"), "triton is not installed")
     def test_tritons_tuner_keeps_a_programs_own_timer_and_its_data(self):
         printed = fixtures.python(fixtures.write("switched.py", SWITCHED)).stdout
         self.assertEqual(printed.splitlines(), ["1 7 [-6, -7]", "1 0 [1, 1]"])

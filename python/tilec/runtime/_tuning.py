@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import inf
@@ -42,8 +42,14 @@ def arguments_shown(tuner: Any, args: Sequence[Any]) -> Iterator[None]:
         tuner.nargs = {}
 
 
+def _prints_tuning() -> bool:
+    """Triton's knob follows the variable, unless the program has set it."""
+    knobs = sys.modules.get("triton.knobs")
+    return bool(knobs.autotuning.print) if knobs else os.environ.get("TRITON_PRINT_AUTOTUNING") == "1"
+
+
 def _warn(message: str) -> None:
-    warnings.warn(f"tilec: {message}", RuntimeWarning, stacklevel=2)
+    errors.warn(f"tilec: {message}", RuntimeWarning)
 
 
 class Tuning:
@@ -78,7 +84,7 @@ class Tuning:
         tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
         tuner.cache[self.key] = best
         tuner.bench_time = time.perf_counter() - start
-        if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1" and not self.is_recalled:
+        if _prints_tuning() and not self.is_recalled:
             print(f"tilec tuned {self.name} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
         return best
 

@@ -7,11 +7,11 @@ give them to that class and its subclasses.
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tilec import testing
+from tilec._settings import name_once
 from tilec.runtime._tuning import Tuning, arguments_shown
 from tilec.runtime.jit import KernelInterface
 
@@ -107,7 +107,7 @@ class Autotuner(KernelInterface):
         self.early_config_prune, self.perf_model = pruning.get("early_config_prune"), pruning.get("perf_model")
         self.configs_top_k = pruning.get("top_k", 1.0)
         if use_cuda_graph:
-            warnings.warn("tilec times configurations by events, so `use_cuda_graph` has no effect", stacklevel=3)
+            name_once("@autotune's `use_cuda_graph`")
         if warmup is not None or rep is not None:
             do_bench = lambda call, quantiles: testing.do_bench(call, warmup or 25, rep or 100, quantiles=quantiles)
         self._do_bench = do_bench
