@@ -79,12 +79,11 @@ static Modules modules_in_folder(const Import *import) {
     const char *folder = import->item->file;
     folder += strncmp(folder, "./", 2) == 0 ? 2 : 0;
     bool is_any = !*folder || strcmp(folder, ".") == 0;
-    const char *part = job_format(job, "%s%s%s", *folder == '/' ? "" : "/", folder, has_suffix(folder, "/") ? "" : "/");
+    const char *part = job_format(job, "/%s%s", folder + (*folder == '/'), has_suffix(folder, "/") ? "" : "/");
     Modules within = {0};
     for (int i = 0; i < import->module_count; i++) {
-        const char *path = import->modules[i]->path;
-        bool starts_there = strncmp(path, part + 1, strlen(part + 1)) == 0;
-        if ((is_any || starts_there || strstr(path, part)) && closeness(import->item, import->modules[i]))
+        const char *path = job_format(job, "/%s", import->modules[i]->path);
+        if ((is_any || strstr(path, part)) && closeness(import->item, import->modules[i]))
             PUSH(job, within, import->modules[i]);
     }
     return within;

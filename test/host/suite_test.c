@@ -174,7 +174,10 @@ static void a_released_export_warms_up(void **state) {
     tilec_variant *variant = NULL;
     char suite[4096] = "";
     FILE *file = fopen("../released/a423af4/exported_suite.json", "r");
-    assert_true(file && fread(suite, 1, sizeof suite - 1, file) > 0 && fclose(file) == 0);
+    if (!file || !fread(suite, 1, sizeof suite - 1, file))
+        fail_msg("cannot read the released suite");
+    if (file)
+        fclose(file);
     OK(host_open(&host, TILEC_DEVICE_REF, (tilec_context_options){0}));
     OK(tilec_module_load(host.context, "../released/a423af4/constants.py", NULL, &module));
     OK(tilec_warmup_start_suite(host.context, NULL, suite, &module, 1, &warmup));
