@@ -7,6 +7,7 @@
 #include "runtime/reference/reference.h"
 #include "runtime/regions.h"
 #include "runtime/sim/sim.h"
+#include "support/room.h"
 
 enum { BUFFER_ALIGNMENT = 256 };
 
@@ -191,9 +192,13 @@ static tilec_error *synchronize(tilec_device *device) {
     return NULL;
 }
 
+static void *take_aligned(size_t bytes, void *address) {
+    return posix_memalign((void **)address, BUFFER_ALIGNMENT, bytes) == 0 ? address : NULL;
+}
+
 static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
     (void)device;
-    if (bytes > PTRDIFF_MAX || posix_memalign(address, BUFFER_ALIGNMENT, bytes) != 0)
+    if (!room_take(bytes, take_aligned, (void *)address))
         return error_format(TILEC_NO_MEMORY, "out of memory for a buffer of %zu bytes", bytes);
     return NULL;
 }
