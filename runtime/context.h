@@ -8,8 +8,14 @@
 
 enum { FAMILY_LISTS = 4096 };
 
-// What is worth a note, but only the first time.
-typedef enum Said { SAID_CACHE_IS_FULL, SAID_NO_DEPENDENT_LAUNCH } Said;
+// What the host's log is told, but only the first time.
+typedef enum Said {
+    SAID_CACHE_IS_FULL,
+    SAID_NO_DEPENDENT_LAUNCH,
+    SAID_CPU_OPTIONS,
+    SAID_NO_COUNTS,
+    SAID_IR_HAS_NO_NAMES
+} Said;
 
 struct tilec_context {
     tilec_context_options options; // with the defaults filled in

@@ -41,14 +41,26 @@ static tilec_error *pack(const tilec_variant *variant, const Arguments *given, b
     return NULL;
 }
 
+static void name_idle_options(const tilec_launch_options *options, const tilec_device *device) {
+    if (device->gpu && (options->seed || options->step_limit || options->print || options->counts))
+        context_say_once(device->context, SAID_CPU_OPTIONS,
+                         "a launch's `seed`, `step_limit`, `print` and `counts` have no effect on a GPU, where the "
+                         "driver prints to standard output");
+    if (device->info.kind == TILEC_DEVICE_REF && options->counts)
+        context_say_once(device->context, SAID_NO_COUNTS, "the reference interpreter adds nothing to `counts`");
+}
+
 static tilec_error *read_launch_options(tilec_launch_options *own, const tilec_launch_options *given,
                                         const tilec_device *device) {
     tilec_error *error = read_options(own, sizeof *own, given, "tilec_launch_options");
-    if (!error && own->sanitize && device->info.kind != TILEC_DEVICE_SIM)
+    if (error || !given)
+        return error;
+    if (own->sanitize && device->info.kind != TILEC_DEVICE_SIM)
         return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
-    if (!error && own->substitute && !device->gpu)
+    if (own->substitute && !device->gpu)
         return error_format(TILEC_USAGE, "only a GPU can run a substitute for the variant's code");
-    return error;
+    name_idle_options(own, device);
+    return NULL;
 }
 
 // Launches, unless the arguments do not suit the code's plan: that is no error, but sets `is_unsuited`. Not inlined,

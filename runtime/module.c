@@ -71,6 +71,9 @@ static void list_kernels(Keeper keeper, tilec_module *module) {
         module->kernel_count = 1;
         module->kernels = keep_array(keeper, 1, sizeof *module->kernels);
         describe_function(keeper, module->kernels, printed);
+        if (module->options.define_count || module->options.include_count || module->options.resolve)
+            context_say_once(module->context, SAID_IR_HAS_NO_NAMES,
+                             "printed IR looks no name up, so defines, folders and a resolver have no effect on it");
     } else {
         const KernelInfo *infos = frontend_kernels(read_source(keeper.job, module), &module->kernel_count);
         module->kernels = keep_array(keeper, (size_t)module->kernel_count, sizeof *module->kernels);
@@ -84,8 +87,11 @@ static const char *const *keep_strings(Keeper keeper, const char *const *strings
     if (count < 0 || (count && !strings))
         job_fail(keeper.job, STATUS_USAGE, "a list in tilec_module_options is null or has a negative count");
     const char **copies = (const char **)keep_array(keeper, (size_t)count, sizeof *copies);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        if (!strings[i])
+            job_fail(keeper.job, STATUS_USAGE, "string %d of a list in tilec_module_options is null", i);
         copies[i] = keep_string(keeper, strings[i]);
+    }
     return copies;
 }
 

@@ -70,6 +70,31 @@ static void a_reset_leaves_no_dead_handle_in_use(void **state) {
     OK(step_run(host, step));
 }
 
+static void expect_detail(Host *host, const char *words) {
+    assert_contains(host->last_detail, words);
+    *host->last_detail = '\0';
+}
+
+static void an_option_with_no_effect_is_named_once(void **state) {
+    Host *host = *state;
+    tilec_arg args[3];
+    tilec_kernel *kernel = host_kernel(host, NULL);
+    tilec_request request = step_request(host, (Step){.n = 3}, NULL, args);
+    request.sm = 80;
+    tilec_launch_options seeded = {.size = sizeof seeded, .seed = 1};
+    OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
+    expect_detail(host, "no effect on a GPU");
+    request.flags = TILEC_DEPENDENT_LAUNCH;
+    OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
+    expect_detail(host, "a dependent launch needs sm_90a");
+    OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
+    assert_string_equal(host->last_detail, "");
+
+    OK(tilec_device_open(host->context, TILEC_DEVICE_SIM, 0, &request.device));
+    tilec_launch_options substituted = {.size = sizeof substituted, .substitute = (tilec_binary *)&seeded};
+    FAILS(tilec_launch(kernel, &request, (tilec_grid){0}, &substituted), TILEC_USAGE, "only a GPU");
+}
+
 static void each_context_gets_its_own_code(void **state) {
     Host *host = *state, other = *host;
     CUcontext own = stand_in_own_context(), popped = NULL;
@@ -333,6 +358,7 @@ int main(void) {
         cmocka_unit_test(a_useless_driver_is_explained),
         ON_GPU(a_launch_neither_waits_nor_makes_events),
         ON_GPU(a_reset_leaves_no_dead_handle_in_use),
+        ON_GPU(an_option_with_no_effect_is_named_once),
         ON_GPU(each_context_gets_its_own_code),
         ON_GPU(eviction_spares_queued_launches_graphs_and_functions),
         cmocka_unit_test(evicted_code_does_not_pile_up),
