@@ -47,7 +47,7 @@ typedef enum WarpState {
 // Memory that an unfinished asynchronous operation writes or reads.
 typedef struct Pending {
     union {
-        uintptr_t address;          // in shared memory
+        uint32_t address;           // in shared memory
         const unsigned char *bytes; // in global memory
     };
     uint32_t group;

@@ -5,12 +5,6 @@
 enum { MAX_PENDING = 1 << 22 };
 
 static void enqueue(Warp *warp, PendingList *list, Pending pending) {
-    Pending *last = list->count ? &list->items[list->count - 1] : NULL;
-    if (last && last->lane == pending.lane && last->group == pending.group &&
-        last->address + last->size == pending.address && last->size + pending.size <= UINT16_MAX) {
-        last->size += pending.size;
-        return;
-    }
     if (list->count == MAX_PENDING)
         sim_fault(warp, -1, "more than the limit of %d asynchronous accesses have not been waited for", MAX_PENDING);
     PUSH(warp->machine->job, *list, pending);
@@ -21,9 +15,16 @@ void sim_enqueue(Warp *warp, QueueKind kind, int lane, uint32_t address, int siz
     enqueue(warp, &queue->shared, (Pending){{address}, queue->committed[lane], (uint16_t)size, (uint16_t)lane});
 }
 
+// Bytes that follow one another share a record, since a kernel need never wait for its bulk stores' writes.
 void sim_enqueue_global(Warp *warp, QueueKind kind, int lane, const unsigned char *bytes, int size) {
-    Queue *queue = &warp->queues[kind];
-    enqueue(warp, &queue->global, (Pending){{.bytes = bytes}, queue->committed[lane], (uint16_t)size, (uint16_t)lane});
+    PendingList *list = &warp->queues[kind].global;
+    Pending pending = {{.bytes = bytes}, warp->queues[kind].committed[lane], (uint16_t)size, (uint16_t)lane};
+    Pending *last = list->count ? &list->items[list->count - 1] : NULL;
+    bool follows = last && last->lane == lane && last->group == pending.group && last->bytes + last->size == bytes;
+    if (follows && last->size + size <= UINT16_MAX)
+        last->size += pending.size;
+    else
+        enqueue(warp, list, pending);
 }
 
 static void run_commit(Warp *warp, const Instruction *in) {
@@ -33,9 +34,9 @@ static void run_commit(Warp *warp, const Instruction *in) {
 
 static void finish_in_shared(Warp *warp, QueueKind kind, Pending pending) {
     if (kind == QUEUE_COPY)
-        sim_note_landing(warp, warp->epoch, (uint32_t)pending.address, pending.size);
+        sim_note_landing(warp, warp->epoch, pending.address, pending.size);
     else
-        sim_note_release(warp, (uint32_t)pending.address, pending.size);
+        sim_note_release(warp, pending.address, pending.size);
 }
 
 static void finish_in_global(Warp *warp, QueueKind kind, Pending pending) {
