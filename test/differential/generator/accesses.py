@@ -85,16 +85,18 @@ class Accesses(Addresses):
             [(0, 16, far + 48), (0, far + 16, 48), (0, 16 - far, 48), (far, far, far + 48), (far - 16, far - 16, far)]
         )
         strides, offsets, extents = [WIDEST_PITCH, 1], ["0", "0"], ["144", "144"]
-        offsets[axis], extents[axis] = (f"tl.cast({self.number([value])}, tl.int64)" for value in (offset, extent))
+        offsets[axis], extents[axis] = self.number([offset]), self.number([extent])
         base = f"{self.input(type)} + {-first * strides[axis]}"
         tensor, corner = f"{base}, [{', '.join(extents)}], {strides}", f"[{', '.join(offsets)}]"
         if is_descriptor:
             call = f"tl.make_tensor_descriptor({tensor}, {list(shape)}).load({corner})"
         else:
-            call = f"tl.load(tl.make_block_ptr({tensor}, {corner}, {shape}, (1, 0)), boundary_check=(0, 1))"
+            block = f"tl.make_block_ptr({tensor}, {{}}, {shape}, (1, 0))"
+            block = self.pick([block.format(corner), f"tl.advance({block.format([0, 0])}, {corner})"])
+            call = f"tl.load({block}, boundary_check=(0, 1))"
         loaded = self.define(call, shape, type)
-        row, column = (f"({offsets[i]} + {positions(shape, i)})" for i in range(2))
-        inside = f"({row} >= 0) & ({row} < {extents[0]}) & ({column} >= 0) & ({column} < {extents[1]})"
+        row, column = (f"(tl.cast({offsets[i]}, tl.int64) + {positions(shape, i)})" for i in range(2))
+        inside = " & ".join(f"({at} >= 0) & ({at} < {extent})" for at, extent in zip((row, column), extents))
         plain = f"tl.load({base} + {row} * {WIDEST_PITCH} + {column}, mask={inside})"
         self.expect_equal(loaded, self.define(plain, shape, type))
         return loaded

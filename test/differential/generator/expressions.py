@@ -113,7 +113,9 @@ class Expressions(Dots):
     def packed_assembly(self, shape, depth):
         """A pack is neighbours wherever a thread loads that many at once. Other values are treated each by itself."""
         if shape[-1] >= 4 and size(shape) >= 128 * self.warps and self.chance(0.7):
-            source = self.define(f"tl.load({self.input(U8)} + pid * 16 + {flat_indices(shape)})", shape, U8)
+            start = self.pick(["pid"] + [loop.trip for loop in self.loops] * 3)
+            loaded = f"tl.load({self.input(U8)} + {start} * 16 + {flat_indices(shape)})"
+            source = self.define(loaded + self.pick(["", "", " ^ 5"]), shape, U8)
             code, constraints, type = self.pick(MIXING_ASSEMBLY)
         else:
             source, (code, constraints, type) = self.value(shape, U8, depth), self.pick(SEPARATE_ASSEMBLY)

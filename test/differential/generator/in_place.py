@@ -1,7 +1,7 @@
 """Loads and stores through two parameters that are one buffer, as in `rope(q, q)`."""
 
 from .expressions import Expressions
-from .tiles import MAX_TRIPS, TYPES, flat_indices, size
+from .tiles import FP16, MAX_TRIPS, TYPES, flat_indices, size
 from .writer import INPUT_SIZE
 
 
@@ -19,6 +19,11 @@ class InPlace(Expressions):
             even, odd = (f"tl.split(tl.reshape({name}, ({count // 2}, 2)))[{side}]" for side in range(2))
             ways += 2 * [[(f"{even} - {odd}", (count // 2,), 0), (f"{even} + {odd}", (count // 2,), count // 2)]]
             ways += [[(f"tl.interleave({odd}, {even})", (count,), 0)]]
+        if 1 < count <= 1024:
+            ways += [[(f"tl.flip(tl.reshape({name}, ({count},)), 0)", (count,), 0)]]
+        if tile.type == FP16 and len(shape) == 2 and 16 <= shape[1] <= 64 and self.has_dots:
+            weights = self.loaded_operand((shape[1], shape[1]), FP16, 0)
+            ways += 8 * [[(f"tl.dot({name}, {weights.name})", shape, 0)]]
         return self.pick(ways)
 
     def joined_halves(self, source, shape, type):
@@ -30,7 +35,7 @@ class InPlace(Expressions):
         return [(f"tl.join({first.name}, {second.name})", (half, 2), 0)]
 
     def in_place(self):
-        shape, type = self.random_shape(), self.pick(TYPES)
+        shape, type = self.random_shape(), self.pick_tidy([FP16], TYPES)
         trips, trip = (MAX_TRIPS, self.loops[0].trip) if self.loops else (1, "0")
         if self.programs * trips * size(shape) > INPUT_SIZE:
             return
