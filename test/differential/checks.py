@@ -31,6 +31,7 @@ PATHS = {
     "redux": r"redux\.sync",
     "128-bit accesses": r"ld\.global\S*\.v4\.b32",
     "guarded divisions": r"constant 2147483647 : i32\[(?s:.*)= (rem|div) ",
+    "guessed dividends": r"ld\.global\.b\d+ value",
     "atomics": r"\batom\.",
 }
 

@@ -28,7 +28,8 @@ MOST_TOO_LARGE, MOST_LOST_BY_TRITON = 0.02, 0.1
 
 
 def kind_of(verdict):
-    return verdict.outcome, re.sub(r"0x\w+|-?\d+", "N", verdict.reason.partition("; ")[0])[-120:]
+    reason = re.split("; |, in program", verdict.reason)[0]
+    return verdict.outcome, re.sub(r"0x\w+|-?\d+", "N", reason)[-160:]
 
 
 class Tally:
