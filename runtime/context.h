@@ -8,7 +8,8 @@
 
 enum { FAMILY_LISTS = 4096 };
 
-// What the host's log is told, but only the first time.
+// What the host's log is told, but only the first time. A dependent launch is the kernel's author's choice, and so gets
+// a note; the rest are details.
 typedef enum Said {
     SAID_CACHE_IS_FULL,
     SAID_NO_DEPENDENT_LAUNCH,

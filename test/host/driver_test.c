@@ -70,23 +70,15 @@ static void a_reset_leaves_no_dead_handle_in_use(void **state) {
     OK(step_run(host, step));
 }
 
-static void expect_detail(Host *host, const char *words) {
-    assert_contains(host->last_detail, words);
-    *host->last_detail = '\0';
-}
-
 static void an_option_with_no_effect_is_named_once(void **state) {
     Host *host = *state;
     tilec_arg args[3];
     tilec_kernel *kernel = host_kernel(host, NULL);
     tilec_request request = step_request(host, (Step){.n = 3}, NULL, args);
-    request.sm = 80;
     tilec_launch_options seeded = {.size = sizeof seeded, .seed = 1};
     OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
-    expect_detail(host, "no effect on a GPU");
-    request.flags = TILEC_DEPENDENT_LAUNCH;
-    OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
-    expect_detail(host, "a dependent launch needs sm_90a");
+    assert_contains(host->last_detail, "no effect on a GPU");
+    *host->last_detail = '\0';
     OK(tilec_launch(kernel, &request, (tilec_grid){0}, &seeded));
     assert_string_equal(host->last_detail, "");
 
