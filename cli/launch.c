@@ -5,7 +5,7 @@
 #include "cli/files.h"
 #include "cli/sizes.h"
 
-enum { MAX_SETTLING_COMPILES = 4, DEPENDENT_LAUNCH_SM = 90 };
+enum { MAX_SETTLING_COMPILES = 4 };
 
 static void apply_default(Launch *launch, const tilec_launch_default *given) {
     enum { GRID, FLOPS, BYTES, SCRATCH, NUM_WARPS, NUM_STAGES, ARGS, SMALL };
@@ -60,9 +60,6 @@ static Launch *create_at_full_size(Session *session, Job *job, tilec_kernel *ker
     launch->request.device = device;
     if (!option_text(options, OPTION_ARCH) && tilec_kernel_sm(kernel))
         launch->request.sm = tilec_kernel_sm(kernel);
-    if (launch->request.sm != DEPENDENT_LAUNCH_SM)
-        options_have_no_effect(options, TAKES(DEPENDENT_LAUNCH),
-                               job_format(job, "on %s", arch_name(launch->request.sm)));
     const tilec_launch_default *given = NULL;
     for (int i = 0; (given = tilec_kernel_launch_default(kernel, i)); i++)
         apply_default(launch, given);

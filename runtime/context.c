@@ -30,7 +30,7 @@ void context_log(const tilec_context *context, tilec_log_level level, const char
 void context_say_once(tilec_context *context, Said said, const char *message) {
     unsigned bit = 1U << said;
     if (!(context->said & bit) && !(atomic_fetch_or(&context->said, bit) & bit))
-        context_log(context, said == SAID_NO_DEPENDENT_LAUNCH ? TILEC_LOG_NOTE : TILEC_LOG_DETAIL, message);
+        context_log(context, said < SAID_CPU_OPTIONS ? TILEC_LOG_NOTE : TILEC_LOG_DETAIL, message);
 }
 
 static void open_caches(Job *job, void *data) {

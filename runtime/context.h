@@ -8,11 +8,12 @@
 
 enum { FAMILY_LISTS = 4096 };
 
-// What the host's log is told, but only the first time. A dependent launch is the kernel's author's choice, and so gets
-// a note; the rest are details.
+// What the host's log is told, but only the first time.
 typedef enum Said {
+    // Notes, which the command and Python show.
     SAID_CACHE_IS_FULL,
     SAID_NO_DEPENDENT_LAUNCH,
+    // Details, about how the host itself calls.
     SAID_CPU_OPTIONS,
     SAID_NO_COUNTS,
     SAID_IR_HAS_NO_NAMES
