@@ -207,6 +207,11 @@ static void store_piece(Emitter *e, const Op *op, const LLVMValueRef *corner, LL
     emit_effect(e, "cp.async.bulk.commit_group;", "", NULL, 0);
 }
 
+static bool has_ordinary_accesses(const Function *function) {
+    return ir_has_op(function, OP_LOAD) || ir_has_op(function, OP_STORE) || ir_has_op(function, OP_ATOMIC) ||
+           ir_has_op(function, OP_ASYNC_COPY);
+}
+
 void emit_box_store(Emitter *e, const Op *op) {
     const TensorMap *map = &e->function->plan.tensor_maps[op->attributes.box.map];
     const Type *staging = op->operands[RING_BUFFER]->type, *tile = op->operands[BOX_TILE]->type;
@@ -218,6 +223,9 @@ void emit_box_store(Emitter *e, const Op *op) {
     Layout piece = piece_layout(tile, staging, rows, columns);
     uint32_t tile_registers = layout_register_mask(&tile->layout), piece_registers = layout_register_mask(&piece);
 
+    // Another parameter may name the same memory, as a residual that is added in place does.
+    if (has_ordinary_accesses(e->function))
+        emit_effect(e, "fence.proxy.async.global;", "", NULL, 0);
     LLVMValueRef corner[AT_COUNT], buffer = scalar_operand(e, op, RING_BUFFER);
     emit_corner(e, op, corner);
     LLVMValueRef own_row = add_for_warp(e, emit_i32(e, 0), &tile->layout, all_rows, 1);

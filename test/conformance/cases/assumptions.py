@@ -161,6 +161,26 @@ def a_tile_is_regrouped_in_place(rng, how, n):
 
 
 @triton.jit
+def add_product(a, b, residual, c, K, STEP: tl.constexpr):
+    i = tl.arange(0, 64)
+    total = tl.zeros((64, 64), tl.float32)
+    for done in range(0, K, 64):
+        left = tl.load(a + i[:, None] * K + done + i[None, :])
+        total += tl.dot(left, tl.load(b + (done + i)[:, None] * 64 + i[None, :]))
+    kept = (i[:, None] + i[None, :]) % STEP == 0
+    total += tl.load(residual + i[:, None] * 64 + i[None, :], kept, 0.0)
+    tl.store(c + i[:, None] * 64 + i[None, :], total.to(tl.float16))
+
+
+@case(step=[1, 3])
+def a_residual_is_added_in_place(rng, step):
+    a, b, c = ints(rng, (64, 256)), ints(rng, (256, 64)), ints(rng, (64, 64))
+    want = product(a, b) + c * (np.add.outer(np.arange(64), np.arange(64)) % step == 0)
+    args = dict(a=a, b=b, residual=c, c=Same("residual"), K=256, STEP=step)
+    return Launch(add_product, (1,), args, dict(residual=want))
+
+
+@triton.jit
 def windowed(a, b, c, window, bound, K, SIDE: tl.constexpr, IS_UPPER: tl.constexpr):
     i = tl.arange(0, 64)
     kept = window + i < bound if IS_UPPER else window + i >= bound
