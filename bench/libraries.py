@@ -16,19 +16,7 @@ REQUIREMENTS = {
     "packaging": "packaging",
 }
 
-# What each library would learn from an H100's host, where tilec cannot read it from the source.
-FLA_FACTS = [
-    "get_available_device='cuda'",
-    "check_shared_mem=True",
-    "IS_NVIDIA_HOPPER=True",
-    "IS_NVIDIA_SM100=False",
-    "IS_NVIDIA_BLACKWELL=False",
-    "IS_TF32_SUPPORTED=True",
-]
-DEFINES: dict[str, list[str]] = {
-    "fla": [f"fla.utils._device.{fact}" for fact in FLA_FACTS],
-    "liger_kernel": [],
-}
+PACKAGES = ["fla", "liger_kernel"]
 
 
 def install(folder_name: str, *requirements: str) -> Path:
@@ -58,12 +46,11 @@ def locate(package: str) -> Path:
 
 
 def real_set() -> list[Entry]:
-    """The suite, with each entry's file found and its library's definitions added."""
-    folders = {package: locate(package) for package in DEFINES}
+    """The suite, with each entry's file found."""
+    folders = {package: locate(package) for package in PACKAGES}
     entries: list[Entry] = json.loads(REAL_SET.read_text())
     for entry in entries:
         package = entry["file"].split("/")[0]
         entry["module"] = entry["file"].removesuffix(".py").replace("/", ".")
         entry["file"] = str(folders[package] / entry["file"])
-        entry["defines"] = DEFINES[package]
     return entries

@@ -44,7 +44,7 @@ class SavedLaunch:
     options: dict[str, Any]  # Triton's: num_warps and the like
 
     def through_tilec(self, context: tilec_ctypes.Context, args: list[Any]) -> tilec_ctypes.Launch:
-        module = context.load(self.path, defines=libraries.DEFINES[self.module.split(".")[0]])
+        module = context.load(self.path)
         warps, stages = (self.options.get(key) or 0 for key in ("num_warps", "num_stages"))
         return module.kernel(self.kernel).prepare(self.grid, args, warps, stages)
 

@@ -1,6 +1,7 @@
 #include "runtime/reading.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/ir/text.h"
@@ -138,6 +139,32 @@ static void pass_on_note(void *host, const char *message) {
     context_log(reading->module->context, TILEC_LOG_NOTE, message);
 }
 
+// The module keeps notes and environment variables among its files, under names that no path has.
+static bool is_first_mention(Job *job, void *host, const char *message) {
+    const Reading *reading = host;
+    const char *key = job_format(job, "\1note %s", message);
+    if (find_snapshot(reading->module, key))
+        return false;
+    add_snapshot(job, reading->module, key, (Bytes){0});
+    return true;
+}
+
+// As with a file, a module keeps the value that it first read.
+static const char *read_variable(Job *job, void *host, const char *name) {
+    Reading *reading = host;
+    const char *key = job_format(job, "\1variable %s", name);
+    const Snapshot *snapshot = find_snapshot(reading->module, key);
+    if (!snapshot) {
+        const char *value = getenv(name); // NOLINT(concurrency-mt-unsafe): the library never sets one
+        snapshot = add_snapshot(job, reading->module, key, (Bytes){value, value ? strlen(value) : 0});
+    }
+    if (snapshot->contents.data) {
+        hasher_add_string(&reading->sources, key);
+        hasher_add(&reading->sources, &snapshot->digest, sizeof snapshot->digest);
+    }
+    return snapshot->contents.data;
+}
+
 static void start_reading(Reading *reading, tilec_module *module) {
     reading->module = module;
     hasher_start(&reading->sources);
@@ -159,11 +186,20 @@ static void open_reader(Reading *reading, tilec_module *module) {
                                .resolve = module->options.resolve ? resolve_name : NULL,
                                .ask = module->options.ask ? ask_host : NULL,
                                .note = reading->tells_notes ? pass_on_note : NULL,
+                               .is_first_mention = is_first_mention,
+                               .read_variable = read_variable,
+                               .sm = reading->sm,
                                .timer = reading->timer};
     reading->reader = frontend_open(reading->job, options);
 }
 
-static void find_kernel(Reading *reading) {
+// A top level may ask for the target, so a reader serves only one.
+static void find_kernel(Reading *reading, int sm) {
+    if (reading->sm != sm) {
+        reading->sm = sm;
+        reading->reader = NULL;
+        reading->info = NULL;
+    }
     if (!reading->info) {
         phase_enter(reading->timer, PHASE_PARSE);
         if (!reading->reader)
@@ -177,7 +213,7 @@ static void find_kernel(Reading *reading) {
 bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
                       const char **description) {
     Job *job = reading->job;
-    find_kernel(reading);
+    find_kernel(reading, target->sm);
     Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
     for (int i = 0; i < given->rule_count; i++)
         arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
@@ -185,8 +221,8 @@ bool reading_complete(Reading *reading, const Arguments *given, int choice, tile
         return false;
     for (int i = 0; i < given->rule_count; i++) {
         const tilec_arg *arg = argument_at(given, i);
-        completed[i] =
-            arg->kind == TILEC_ARG_ABSENT ? value_from_frontend(job, &arguments[i], given->rules[i].name) : *arg;
+        bool is_supplied = arg->kind == TILEC_ARG_ABSENT || arguments[i].is_rewritten;
+        completed[i] = is_supplied ? value_from_frontend(job, &arguments[i], given->rules[i].name) : *arg;
     }
     return true;
 }
@@ -241,7 +277,7 @@ Function *reading_specialise(Reading *reading, const tilec_arg *signature, Targe
         start_reading(reading, kernel->module);
         return retarget(parse_ir(reading->job, kernel->module, layouts), target);
     }
-    find_kernel(reading);
+    find_kernel(reading, target.sm);
     Argument *arguments = NEW_ARRAY(reading->job, Argument, kernel->parameter_count);
     for (int i = 0; i < kernel->parameter_count; i++)
         arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);

@@ -20,6 +20,7 @@ typedef struct Reading {
     // Set once it is first used.
     tilec_module *module;
     Reader *reader;
+    int sm;                 // for which it reads
     const KernelInfo *info; // clear it to turn to another kernel of the module
     int doubts;             // as frontend_complete counts them
     Hasher sources;         // of all the text that was read

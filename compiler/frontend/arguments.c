@@ -1,53 +1,10 @@
-// Converts between objects and what the front end's callers give it: arguments, a host's answers, and -D options.
-#include <ctype.h>
-#include <math.h>
-
+// Converts between objects and what the front end's callers give it: arguments, and a host's answers.
 #include "compiler/frontend/tensors.h"
 
 // Has evaluation take place in a piece of text whose global names resolve in `home`.
 static void enter_text(Reader *r, Module *home, const SourceFile *file) {
     r->now.frame = make_frame(r, home, NULL);
     r->now.frame->file = file;
-}
-
-static bool is_word(const char *text) {
-    bool is_literal = strcmp(text, "True") == 0 || strcmp(text, "False") == 0 || strcmp(text, "None") == 0;
-    return !is_literal && (!*text || isalpha((unsigned char)*text) || *text == '_') && !strpbrk(text, "('\"");
-}
-
-static Object read_value(Reader *r, const char *option, const char *text) {
-    DType type = DTYPE_I1;
-    if (dtype_parse(text, strlen(text), &type))
-        return make_type(type);
-    if (strcmp(text, "inf") == 0 || strcmp(text, "-inf") == 0 || strcmp(text, "nan") == 0)
-        return make_float(*text == 'n' ? NAN : *text == '-' ? -INFINITY : INFINITY);
-    if (is_word(text))
-        return make_string(text);
-    const SourceFile *file = source_decode(r->job, job_format(r->job, "-D %s", option), text, strlen(text));
-    enter_text(r, r->python, file);
-    return evaluate(r, parse_lone_expression(r->job, file));
-}
-
-void read_defines(Reader *r) {
-    Context before = r->now;
-    for (int i = 0; i < r->options.define_count; i++) {
-        const char *option = r->options.defines[i], *equals = strchr(option, '=');
-        if (!equals || equals == option)
-            job_fail(r->job, STATUS_USAGE, "-D takes [MODULE.]NAME=VALUE, not '%s'", option);
-        size_t length = (size_t)(equals - option);
-        Object value = read_value(r, job_copy(r->job, option, length), equals + 1);
-        value.is_defined = true;
-        *table_slot(r->job, &r->defines, option, length) = job_copy(r->job, &value, sizeof value);
-    }
-    r->now = before;
-}
-
-Object find_define(Reader *r, const char *module, const char *name) {
-    if (!r->options.define_count)
-        return UNBOUND;
-    const char *key = module ? job_format(r->job, "%s.%s", module, name) : name;
-    const Object *value = table_get(&r->defines, key, strlen(key));
-    return value ? *value : UNBOUND;
 }
 
 // Blank lines in front give the function its true line numbers.
@@ -64,7 +21,7 @@ static Object function_from_source(Reader *r, const Argument *argument) {
                 "a function's source must be one `def`");
     Context before = r->now;
     enter_text(r, host_module(r, module), file);
-    Object function = define_function(r, block->items.items[0]);
+    Object function = run_definition(r, block->items.items[0]);
     r->now = before;
     set_place(r, before.place);
     return function;
@@ -95,6 +52,7 @@ static Object run_time_object(Reader *r, const Argument *argument) {
             shape.sequence->items[axis] = make_integer(argument->shape[axis]);
     }
     Object fields[] = {make_type(dtype_pointee(argument->dtype)), shape, rank, make_bool(true)};
+    fields[0].is_torch = true;
     return make_record(r, "buffer", FIELDS, fields, COUNT_OF(fields));
 }
 
@@ -134,6 +92,7 @@ Object object_from_argument(Reader *r, const Argument *argument) {
 }
 
 Argument argument_from_object(Reader *r, Object object, const char *parameter) {
+    object = unless_spoilt(r, object);
     switch (object.kind) {
     case OBJECT_NONE: return (Argument){.kind = ARGUMENT_NONE};
     case OBJECT_BOOL: return (Argument){.kind = ARGUMENT_BOOL, .integer = object.integer};

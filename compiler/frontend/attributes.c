@@ -45,7 +45,8 @@ static const char *method_prefix(Reader *r, Object object) {
     case OBJECT_TUPLE: return "_tuple_";
     case OBJECT_LIST: return "_list_";
     case OBJECT_DICT: return "_dict_";
-    case OBJECT_RECORD: return job_format(r->job, "_%s_", object.sequence->record);
+    case OBJECT_FLOAT: return "_float_";
+    case OBJECT_RECORD: return object.sequence->class ? NULL : job_format(r->job, "_%s_", object.sequence->record);
     default: return NULL;
     }
 }
@@ -70,11 +71,11 @@ static Object own_attribute(Reader *r, Object object, const char *name) {
     switch (object.kind) {
     case OBJECT_MODULE: return module_attribute(r, object.module, name);
     case OBJECT_TENSOR: return tensor_attribute(r, object, name);
-    case OBJECT_TYPE: return type_attribute(r, object.type, name);
+    case OBJECT_TYPE:
+        return object.is_torch && strcmp(name, "itemsize") != 0 ? UNBOUND : type_attribute(r, object.type, name);
     case OBJECT_CLASS: return class_member(r, object.class, UNBOUND, name);
     case OBJECT_UNKNOWN:
         return object.unknown->dotted ? unread_attribute(r, object, name) : join_unknowns(r, object, NONE);
-    case OBJECT_FUNCTION: return strcmp(name, "__name__") == 0 ? make_string(object.routine->node->name) : UNBOUND;
     default: break;
     }
     Object found = has_sequence(object) ? record_field(object, name) : UNBOUND;
@@ -87,11 +88,18 @@ Object find_attribute(Reader *r, Object object, const char *name) {
     const Place *place = r->now.place;
     Object found = host_attribute(r, object, name);
     if (!found.kind)
+        found = special_attribute(r, object, name);
+    if (!found.kind)
         found = own_attribute(r, object, name);
     set_place(r, place);
     // tl.constexpr(x) is x itself here.
-    if (!found.kind && strcmp(name, "value") == 0 && !is_tensor(object) && object.kind != OBJECT_MODULE)
+    bool has_fields =
+        (object.kind == OBJECT_RECORD || object.kind == OBJECT_CLASS) && !object.is_wrapped && follows_python(r);
+    if (!found.kind && strcmp(name, "value") == 0 && !is_tensor(object) && object.kind != OBJECT_MODULE &&
+        !has_fields) {
+        object.is_wrapped = false;
         return object;
+    }
     return found;
 }
 
@@ -100,7 +108,7 @@ static void suggest_attribute(Reader *r, Object object, Suggestion *suggestion) 
     if (object.kind == OBJECT_MODULE && object.module->library) {
         suggest_from_library(r, object.module->library, suggestion);
     } else if (object.kind == OBJECT_MODULE) {
-        NameList names = top_level_names(r, object.module, false);
+        NameList names = top_level_names(r, object.module);
         for (int i = 0; i < names.count; i++)
             suggestion_consider(suggestion, names.items[i]);
     } else if (is_tensor(object)) {
@@ -145,9 +153,12 @@ const char *advise_on_attribute(Reader *r, Object object, const char *name) {
 
 Object get_attribute(Reader *r, Object object, const char *name) {
     Object found = find_attribute(r, object, name);
-    if (!found.kind)
-        fail(r, "%s has no attribute `%s`%s", describe(r, object), name, advise_on_attribute(r, object, name));
-    return found;
+    if (found.kind)
+        return found;
+    const char *advice = r->now.running && is_trying(r) ? "" : advise_on_attribute(r, object, name);
+    if (surely_lacks(r, object, name))
+        raise_exception(r, "AttributeError", "%s has no attribute `%s`%s", describe(r, object), name, advice);
+    fail(r, "%s has no attribute `%s`%s", describe(r, object), name, advice);
 }
 
 static Object index_tensor(Reader *r, Value *value, Object index) {
@@ -196,17 +207,21 @@ static Object take_slice(Reader *r, Object object, const Sequence *items, const 
     return object.kind == OBJECT_STRING ? join_strings(r, "", part.sequence) : part;
 }
 
-static int checked_position(Reader *r, Object object, int count, Object index) {
+int checked_position(Reader *r, Object object, int count, Object index) {
     if (!is_integer(constant_of(index)))
         fail(r, "%s is indexed by a compile-time integer, not by %s%s", describe(r, object), describe(r, index),
              is_tensor(index) ? "; unroll the loop with `tl.static_range`" : "");
     __int128 position = constant_of(index).integer;
     if (position < -count || position >= count)
-        fail_in_python(r, "index %s is out of range for %s", spell_integer(r, position), describe(r, object));
+        raise_exception(r, "IndexError", "index %s is out of range for %s", spell_integer(r, position),
+                        describe(r, object));
     return (int)(position < 0 ? position + count : position);
 }
 
 Object get_item(Reader *r, Object object, Object index) {
+    Object special = object.host ? UNBOUND : special_item(r, object, index);
+    if (special.kind)
+        return special;
     Object unknown = find_within(r, index, OBJECT_UNKNOWN);
     if (is_unknown(object) || unknown.kind)
         return join_unknowns(r, object, unknown);
@@ -218,11 +233,9 @@ Object get_item(Reader *r, Object object, Object index) {
     if (object.kind == OBJECT_DICT) {
         Object found = dict_find(r, object, constant_of(index));
         if (!found.kind)
-            fail_in_python(r, "the dict has no key %s", spell_repr(r, index));
+            raise_exception(r, "KeyError", "the dict has no key %s", spell_repr(r, index));
         return found;
     }
-    if (object.kind == OBJECT_CLASS && index.kind == OBJECT_STRING)
-        return get_attribute(r, object, index.string);
     if (!is_list(object) && object.kind != OBJECT_STRING && object.kind != OBJECT_RANGE)
         fail(r, "%s cannot be indexed%s", describe(r, object),
              object.kind == OBJECT_FUNCTION ? "; a kernel calls another without a grid" : "");
@@ -230,18 +243,4 @@ Object get_item(Reader *r, Object object, Object index) {
     if (index.kind == OBJECT_SLICE)
         return take_slice(r, object, items, index.sequence->items);
     return items->items[checked_position(r, object, items->count, index)];
-}
-
-void set_item(Reader *r, Object object, Object index, Object value) {
-    if (is_unknown(object) && !r->now.frame->is_jit)
-        return;
-    if (r->now.frame->is_jit || (object.kind != OBJECT_DICT && object.kind != OBJECT_LIST))
-        fail(r, "assigning to an item of %s is not supported%s", describe(r, object),
-             is_tensor(object) ? "; make a new tile with `tl.where`, or write to memory with `tl.store`" : "");
-    if (is_unknown(index))
-        fail_for_unknown(r, index);
-    if (object.kind == OBJECT_DICT)
-        dict_store(r, object, index, value);
-    else
-        object.sequence->items[checked_position(r, object, object.sequence->count, index)] = value;
 }

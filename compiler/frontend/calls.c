@@ -69,7 +69,7 @@ static Object call_builtin(Reader *r, const Builtin *builtin, Arguments argument
     if (unknown.kind && (builtin->flags & BUILDS_IR))
         fail_for_unknown(r, unknown);
     if (unknown.kind)
-        return join_unknowns(r, unknown, NONE);
+        return result_of_unknown(r, join_unknowns(r, unknown, NONE), &unknown, 1);
     const char *names[MAX_BUILTIN_PARAMETERS];
     bool is_optional[MAX_BUILTIN_PARAMETERS];
     Signature signature = {.function = builtin_title(r, builtin), .names = names, .rest = -1, .keywords = -1};
@@ -97,6 +97,8 @@ static Object call_builtin(Reader *r, const Builtin *builtin, Arguments argument
     const Builtin *outer = r->now.builtin;
     r->now.builtin = builtin;
     Object result = builtin->call(r, values);
+    if (is_unknown(result) && !r->now.frame->is_jit && arguments.count)
+        result = result_of_unknown(r, result, arguments.items, arguments.count);
     r->now.builtin = outer;
     return result;
 }
@@ -109,6 +111,10 @@ static void check_call(Reader *r, const Routine *routine, const Object *values) 
                         MAX_NESTING, name);
     if (routine->kind == ROUTINE_JIT && !r->now.frame->is_jit)
         fail(r, "the jit function `%s` can only be called in a function under @triton.jit", name);
+    check_decorators(r, routine);
+    if (routine->options.kind && routine->options.sequence->count &&
+        dict_find(r, routine->options, make_string("noinline")).integer)
+        note_no_effect(r, r->now.place, "`noinline` of @triton.jit has no effect in tilec");
     if (routine->kind == ROUTINE_JIT && ++r->inlined_calls > MAX_INLINED_CALLS)
         fail_past_limit(r, "the kernel is past the limit of %d inlined calls", MAX_INLINED_CALLS);
     for (int i = 0; routine->kind != ROUTINE_JIT && !is_prelude && i < routine->node->items.count; i++)
@@ -133,7 +139,7 @@ Object run_routine(Reader *r, const Routine *routine, const Object *values) {
     if (node->kind == NODE_LAMBDA) {
         frame->result.value = evaluate(r, node->body);
     } else {
-        Flow flow = execute_statement(r, body_of(r, node));
+        Flow flow = execute_body(r, node);
         if (flow == FLOW_BREAK || flow == FLOW_CONTINUE)
             fail(r, "`%s` is outside a loop", flow == FLOW_BREAK ? "break" : "continue");
         close_guards(r, NULL);
@@ -164,7 +170,7 @@ static Object call_routine(Reader *r, const Routine *routine, Arguments argument
     Object result = run_routine(r, routine, values);
     // A function that asks the host is a fact that -D can give.
     bool is_fact = is_unknown(result) && !result.unknown->is_rooted && !takes_unknown && node->kind == NODE_DEF &&
-                   !routine->scope->function && !routine->scope->file->is_prelude;
+                   routine->scope->kind == FRAME_MODULE && !routine->scope->file->is_prelude;
     return is_fact ? name_unknown(r, result, module, node->name) : result;
 }
 
@@ -188,9 +194,12 @@ static Object call_by_kind(Reader *r, Object callee, Arguments arguments) {
     case OBJECT_UNKNOWN:
         if (r->now.frame->is_jit)
             fail_for_unknown_callee(r, callee);
-        return join_unknowns(r, callee, NONE);
+        return call_unknown(r, callee, arguments);
     default: break;
     }
+    Object result = special_call(r, callee, arguments);
+    if (result.kind)
+        return result;
     if (is_decorator(callee) && arguments.count == 1)
         return apply_decorator(r, callee, arguments.items[0]);
     if (callee.kind == OBJECT_TYPE && arguments.count == 1)
@@ -199,7 +208,9 @@ static Object call_by_kind(Reader *r, Object callee, Arguments arguments) {
 }
 
 Object call_object(Reader *r, Object callee, Arguments arguments) {
-    if (callee.is_defined) {
+    // A function of the language that -D gives is called in a kernel, and is what host code's calls give.
+    bool is_function = callee.kind == OBJECT_BUILTIN || callee.kind == OBJECT_FUNCTION;
+    if (callee.is_defined && !(is_function && r->now.frame->is_jit)) {
         callee.is_defined = false;
         return callee;
     }

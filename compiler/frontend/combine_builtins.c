@@ -147,9 +147,14 @@ static Attributes dot_attributes(Reader *r, const Value *left, const Object *a) 
                                            PRECISION_IEEE};
     if (!is_none(a[3]) && !is_none(a[4]))
         fail(r, "`tl.dot` takes `input_precision` or `allow_tf32`, not both");
-    Object name = a[3].kind == OBJECT_STRING ? call_with(r, get_attribute(r, a[3], "lower"), NULL, 0) : a[3];
+    bool takes_default = is_none(a[3]) && element_of(left) == DTYPE_FP32;
+    Object name = takes_default ? triton_setting(r, "TRITON_F32_DEFAULT") : a[3];
+    if (is_unknown(name = take_side(r, name)))
+        fail_for_unknown(r, name);
+    name = name.kind == OBJECT_STRING ? call_with(r, get_attribute(r, name, "lower"), NULL, 0) : name;
     int absent = is_none(a[4]) || need_flag(r, a[4], "allow_tf32") ? PRECISION_TF32 : PRECISION_IEEE;
-    int choice = need_choice(r, name, "input_precision", "tf32|tf32x3|ieee|bf16x3|bf16x6", absent);
+    int choice = need_choice(r, name, takes_default ? "TRITON_F32_DEFAULT" : "input_precision",
+                             "tf32|tf32x3|ieee|bf16x3|bf16x6", absent);
     Attributes attributes = NO_ATTRIBUTES;
     attributes.dot.precision = element_of(left) == DTYPE_FP32 ? PRECISIONS[choice] : PRECISION_TF32;
     if (!dtype_is_fp8(element_of(left)))

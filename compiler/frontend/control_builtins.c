@@ -19,7 +19,15 @@ static Object small_count(Reader *r, Object count, const char *what) {
     return make_integer(is_none(count) ? 0 : value + !value);
 }
 
+static void note_idle_flag(Reader *r, Object flag, const char *name) {
+    if (need_flag(r, flag, name))
+        note_no_effect(r, r->now.place, job_format(r->job, "`%s` has no effect in tilec", name));
+}
+
 static Object hinted_range(Reader *r, const Object *a) {
+    static const char *const IDLE_FLAGS[] = {"disallow_acc_multi_buffer", "flatten", "warp_specialize", "disable_licm"};
+    for (int i = 0; i < COUNT_OF(IDLE_FLAGS); i++)
+        note_idle_flag(r, a[5 + i], IDLE_FLAGS[i]);
     Object range = make_range(r, a, false), *fields = range.sequence->items;
     fields[RANGE_STAGES] = small_count(r, a[3], "num_stages");
     fields[RANGE_UNROLL] = small_count(r, a[4], "loop_unroll_factor");
@@ -33,6 +41,11 @@ static Object static_range(Reader *r, const Object *a) {
 
 Object first_argument(Reader *r, const Object *a) {
     (void)r;
+    return a[0];
+}
+
+static Object loop_condition(Reader *r, const Object *a) {
+    note_idle_flag(r, a[1], "disable_licm");
     return a[0];
 }
 
@@ -83,6 +96,7 @@ static Object hint(Reader *r, const Object *a) {
 
 static Object assume(Reader *r, const Object *a) {
     need_tensor(r, a[0], "cond");
+    note_no_effect(r, r->now.place, "`tl.assume` has no effect in tilec");
     return NONE;
 }
 
@@ -143,7 +157,7 @@ const Builtin CONTROL_BUILTINS[] = {
      "disable_licm=",
      hinted_range, BUILDS_IR, 0},
     {"tl", "static_range", "arg1 arg2= step=", static_range, 0, 0},
-    {"tl", "condition", "arg1 disable_licm=", first_argument, 0, 0},
+    {"tl", "condition", "arg1 disable_licm=", loop_condition, 0, 0},
     {"tl", "debug_barrier", "", plain_effect, BUILDS_IR, OP_BARRIER},
     {"tl", "multiple_of", "input values", hint, BUILDS_IR, PROMISE_DIVISIBLE},
     {"tl", "max_contiguous", "input values", hint, BUILDS_IR, PROMISE_CONTIGUOUS},

@@ -1,51 +1,12 @@
-// What stands above @triton.jit: default launches, and the autotune configurations and heuristics that supply the
-// arguments which a caller leaves out.
+// What stands above @triton.jit: default launches, autotune configurations and heuristics. As in Triton they apply
+// outermost first, each to the arguments that the ones above have left.
 #include "compiler/frontend/tensors.h"
 
 enum { DEFAULT_WARPS = 4, DEFAULT_STAGES = 3 };
 
-static const Node *find_keyword(const Node *call, const char *name) {
-    for (int i = 0; call->kind == NODE_CALL && i < call->items.count; i++)
-        if (call->items.items[i]->kind == NODE_KEYWORD && strcmp(call->items.items[i]->name, name) == 0)
-            return call->items.items[i]->value;
-    return NULL;
-}
-
 void enter_definition(Reader *r, const Routine *routine) {
     r->now.frame = routine->scope;
-    routine->scope->module->position = routine->position;
     move_to(r, routine->node);
-}
-
-void leave_definition(const Routine *routine) {
-    routine->scope->module->position = END_OF_MODULE;
-}
-
-// The name of the record that the decorator gives, found without evaluating its arguments where that can be done.
-static const char *kind_of(Reader *r, Decoration *decoration) {
-    const Node *node = decoration->node;
-    if (!decoration->value.kind && node->kind == NODE_CALL) {
-        if (find_keyword(node, "configs"))
-            return "autotune";
-        Object callee = evaluate_gently(r, node->subject);
-        if (is_builtin_named(callee, "autotune") || is_builtin_named(callee, "heuristics"))
-            return callee.builtin->name;
-        if (is_builtin_named(callee, "launch"))
-            decoration->value = evaluate(r, node);
-    }
-    if (!decoration->value.kind)
-        decoration->value = evaluate_gently(r, node);
-    return is_decorator(decoration->value) ? decoration->value.sequence->record : "";
-}
-
-// One argument of autotune or heuristics. The others may need a host, so they are left alone.
-static Object argument_of(Reader *r, const Decoration *decoration, const char *name, bool is_first) {
-    if (decoration->value.kind)
-        return record_field(decoration->value, name);
-    const Node *call = decoration->node, *node = find_keyword(call, name);
-    if (!node && is_first && call->items.count && call->items.items[0]->kind != NODE_KEYWORD)
-        node = call->items.items[0];
-    return node ? evaluate_gently(r, node) : NONE;
 }
 
 static const char *spell_for_command(Reader *r, Object value) {
@@ -80,162 +41,321 @@ static void read_launch(Reader *r, KernelInfo *info, const Sequence *keywords) {
     info->launch_default_count = defaults.count;
 }
 
-void read_decorators(Reader *r, Kernel *kernel) {
-    for (Decoration *decoration = kernel->routine->decorations; decoration; decoration = decoration->inner) {
-        const char *kind = kind_of(r, decoration);
-        kernel->info.has_heuristics |= strcmp(kind, "heuristics") == 0;
-        kernel->info.has_configurations |= strcmp(kind, "autotune") == 0;
-        if (strcmp(kind, "launch") == 0)
+void read_decorators(Reader *r, Kernel *kernel, const Routine *routine) {
+    for (const Decoration *decoration = routine->decorations; decoration; decoration = decoration->inner) {
+        kernel->info.has_heuristics |= is_record(decoration->value, "heuristics");
+        kernel->info.has_configurations |= is_record(decoration->value, "autotune");
+        if (is_record(decoration->value, "launch"))
             read_launch(r, &kernel->info, record_field(decoration->value, "options").sequence);
     }
+}
+
+// Its cause is told, but the only advice is how to skip it.
+static _Noreturn void fail_to_follow(Reader *r, Object unknown, const char *what, const char *skip) {
+    Object cause = make_unknown(r, unknown.unknown->cause);
+    fail_because(r, cause, job_format(r->job, "%s cannot be followed", what),
+                 job_format(r->job, "; it could change the result, so give -D %s=None to go without it", skip));
+}
+
+void check_decorators(Reader *r, const Routine *routine) {
+    for (const Decoration *decoration = routine->decorations; decoration; decoration = decoration->inner) {
+        if (!is_unknown(decoration->value))
+            continue;
+        const char *name = decoration->name ? decoration->name : "NAME";
+        set_place(r, decoration->place);
+        fail_to_follow(r, decoration->value, job_format(r->job, "the decorator `%s`", name), name);
+    }
+    if (routine->kind == ROUTINE_JIT && routine->attributes.sequence->spoilt && !find_define(r, NULL, "pre_hook").kind)
+        fail_to_follow(r, unless_spoilt(r, routine->attributes),
+                       job_format(r->job, "what the host does to `%s`", routine->node->name), "pre_hook");
 }
 
 typedef struct Completion {
     const KernelInfo *kernel;
     const Routine *routine;
-    Object values; // a dict of the arguments and options so far
-    int choice;
-    bool distrusts_defaults; // heuristics that cannot be read might have replaced them
+    Object given, values; // dicts of the arguments and options: the caller's, and all so far
+    Object doubt;         // why a decorator could not supply what it might have; defaults then do not hold
     const char *description;
     int doubts;
 } Completion;
 
-static Object value_of(Reader *r, const Completion *completion, const char *name) {
-    return dict_find(r, completion->values, make_string(name));
+// The configurations that the last completion chose among, since callers go through them one by one.
+struct Completed {
+    const Decoration *autotune;
+    Object values;
+    const Sequence *candidates;
+    Object doubt;
+    int doubts;
+};
+
+static Object value_of(Reader *r, Object dict, const char *name) {
+    return dict_find(r, dict, make_string(name));
 }
 
-static bool lacks_parameter(Reader *r, const Completion *completion) {
+static bool is_parameter(const Completion *completion, const char *name) {
     for (int i = 0; i < completion->kernel->parameter_count; i++)
-        if (!value_of(r, completion, completion->kernel->parameters[i].name).kind)
+        if (strcmp(completion->kernel->parameters[i].name, name) == 0)
             return true;
     return false;
 }
 
-typedef struct Application {
-    Object function, result;
-    Arguments arguments;
-} Application;
-
-static void run_application(Reader *r, void *data) {
-    Application *application = data;
-    application->result = call_object(r, application->function, application->arguments);
+static bool is_option(const char *name) {
+    return strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0;
 }
 
-static Object call_gently(Reader *r, Object function, Arguments arguments) {
-    Application application = {.function = function, .arguments = arguments};
-    const char *fault = attempt(r, run_application, &application);
-    return fault ? make_unknown(r, fault) : application.result;
+static void note(Reader *r, const Completion *completion, const char *message) {
+    note_no_effect(r, completion->kernel->place, message);
 }
 
-// Where a decorator cannot be read, `doubt` explains any argument that stays absent.
-static void apply_heuristics(Reader *r, Completion *completion, Object heuristics, Object *doubt) {
-    if (heuristics.kind != OBJECT_DICT) {
-        *doubt = is_unknown(heuristics) ? heuristics : make_unknown(r, "@triton.heuristics was not given a dict");
-        completion->distrusts_defaults = true;
-        return;
-    }
-    for (int i = 0; i < heuristics.sequence->count; i += 2) {
-        const Object *entry = heuristics.sequence->items + i;
-        if (!dict_find(r, completion->values, entry[0]).kind)
-            dict_store(r, completion->values, entry[0],
-                       call_gently(r, entry[1], (Arguments){&completion->values, NULL, 1}));
-    }
-}
-
-// Triton passes positional arguments in a dict and keywords as keywords; here every argument goes both ways. A rule
-// that cannot be evaluated prunes nothing.
-static Object prune(Reader *r, Completion *completion, const Decoration *decoration, Object configurations) {
-    Object rules = argument_of(r, decoration, "prune_configs_by", false);
-    Object rule = rules.kind == OBJECT_DICT ? dict_find(r, rules, make_string("early_config_prune")) : UNBOUND;
-    if (!rule.kind || is_none(rule))
-        return configurations;
-    const Sequence *values = completion->values.sequence;
-    Object items = make_pair(r, OBJECT_LIST, copy_sequence(r, configurations), completion->values);
-    const char **names = NEW_ARRAY(r->job, const char *, 2 + values->count / 2);
-    const NodeList *parameters = rule.kind == OBJECT_FUNCTION ? &rule.routine->node->items : NULL;
-    bool takes_keywords = !parameters || parameters->count > 2;
-    for (int i = 0; takes_keywords && i < values->count; i += 2) {
-        names[items.sequence->count] = spell_str(r, values->items[i]);
-        sequence_add(r, items, values->items[i + 1]);
-    }
-    Object kept = call_gently(r, rule, (Arguments){items.sequence->items, names, items.sequence->count});
-    if (is_list(kept))
-        return kept;
+static void add_doubt(Reader *r, Completion *completion, Object value, const char *otherwise) {
+    Object doubt = is_unknown(value) ? value : make_unknown(r, otherwise);
+    completion->doubt = completion->doubt.kind ? completion->doubt : doubt;
     completion->doubts++;
-    if (!completion->choice)
-        give_note(r, completion->kernel->place,
-                  "`early_config_prune` cannot be evaluated without the host, so no configuration is pruned");
-    return configurations;
 }
 
-// A configuration's values and options, as a dict.
+// Sets a parameter or one of Triton's launch options.
+static void set_value(Reader *r, Completion *completion, Object key, Object value) {
+    const char *name = spell_str(r, key);
+    bool is_idle = !is_option(name) && !is_parameter(completion, name);
+    bool sets_rounding = strcmp(name, "enable_fp_fusion") == 0 || strcmp(name, "enable_reflect_ftz") == 0;
+    if (is_idle && (sets_rounding ? is_unknown(value) || !truth_of(r, value) : strcmp(name, "ir_override") == 0))
+        fail(r, "the option `%s` of a decorator would change the result, and is not supported", name);
+    if (is_idle && !sets_rounding && !(strcmp(name, "num_ctas") == 0 && objects_identical(r, value, make_integer(1))))
+        note(r, completion, job_format(r->job, "`%s` of a decorator has no effect in tilec", name));
+    dict_store(r, completion->values, key, value);
+}
+
+static Object call_rule(Reader *r, Object rule, Object values) {
+    Object own = copy_sequence(r, values);
+    return call_gently(r, rule, (Arguments){&own, NULL, 1});
+}
+
+// Whether a heuristic needs the value that it replaces: without that, it fails, or else ends in another way.
+static bool reads_own_value(Reader *r, const Completion *completion, const Object *entry, Object result) {
+    Object others = copy_sequence(r, completion->values);
+    dict_remove(r, others, entry[0]);
+    Object without = call_rule(r, entry[1], others);
+    if (is_unknown(result))
+        return !is_unknown(without) || strcmp(without.unknown->cause, result.unknown->cause) != 0;
+    return !objects_identical(r, without, result);
+}
+
+// Where a heuristic cannot be followed, a value that the caller gave stands for its result, unless it would rewrite
+// that.
+static void apply_heuristic(Reader *r, Completion *completion, const Object *entry) {
+    Object before = dict_find(r, completion->values, entry[0]), result = call_rule(r, entry[1], completion->values);
+    Object given = dict_find(r, completion->given, entry[0]);
+    const char *name = spell_str(r, entry[0]);
+    if (objects_identical(r, before, result))
+        return;
+    bool is_hidden = find_within(r, result, OBJECT_UNKNOWN).kind;
+    if (given.kind && is_hidden) {
+        completion->doubts++;
+        if (is_unknown(given) || !reads_own_value(r, completion, entry, result))
+            return;
+        fail_because(r, find_within(r, result, OBJECT_UNKNOWN),
+                     job_format(r->job, "the heuristic that rewrites `%s` cannot be followed", name), "");
+    }
+    if (given.kind && !is_unknown(given) && !objects_equal(r, given, result) &&
+        !reads_own_value(r, completion, entry, result))
+        note(r, completion,
+             job_format(r->job, "the value given for `%s` has no effect: a heuristic replaces it", name));
+    set_value(r, completion, entry[0], result);
+}
+
+static void apply_heuristics(Reader *r, Completion *completion, Object decorator) {
+    Object heuristics = unless_spoilt(r, record_field(decorator, "values"));
+    if (heuristics.kind != OBJECT_DICT)
+        add_doubt(r, completion, heuristics, "@triton.heuristics was not given a dict");
+    for (int i = 0; heuristics.kind == OBJECT_DICT && i < heuristics.sequence->count; i += 2)
+        apply_heuristic(r, completion, heuristics.sequence->items + i);
+}
+
+// A configuration's values and options, as a dict; or unknown.
 static Object settings_of(Reader *r, Object configuration) {
-    if (is_unknown(configuration))
+    static const char *const OPTIONS[] = {"num_warps", "num_stages", "num_ctas", "maxnreg", "ir_override"};
+    if (is_unknown(configuration = unless_spoilt(r, configuration)))
         return configuration;
     if (!is_record(configuration, "Config"))
         fail(r, "an autotune configuration must be a triton.Config, not %s", describe(r, configuration));
-    Object settings = record_field(configuration, "kwargs");
+    Object settings = unless_spoilt(r, record_field(configuration, "kwargs"));
     if (settings.kind != OBJECT_DICT)
         return is_unknown(settings) ? settings : make_unknown(r, "a triton.Config was not given a dict");
     settings = copy_sequence(r, settings);
-    dict_store(r, settings, make_string("num_warps"), record_field(configuration, "num_warps"));
-    dict_store(r, settings, make_string("num_stages"), record_field(configuration, "num_stages"));
+    for (int i = 0; i < COUNT_OF(OPTIONS); i++)
+        if (!is_none(record_field(configuration, OPTIONS[i])))
+            dict_store(r, settings, make_string(OPTIONS[i]), record_field(configuration, OPTIONS[i]));
     return settings;
+}
+
+// A rule may change what it is given.
+static Object copy_configurations(Reader *r, const Sequence *configurations) {
+    Object copies = make_sequence(r, OBJECT_LIST, configurations->items, configurations->count);
+    for (Object *copy = copies.sequence->items; copy < copies.sequence->items + configurations->count; copy++) {
+        if (!is_record(*copy, "Config") || record_field(*copy, "kwargs").kind != OBJECT_DICT)
+            continue;
+        *copy = copy_sequence(r, *copy);
+        *field_slot(*copy, "kwargs") = copy_sequence(r, record_field(*copy, "kwargs"));
+    }
+    return copies;
+}
+
+// The configurations that survive, or unknown. Triton passes positional arguments in a dict and keywords as keywords;
+// here every argument goes both ways.
+static Object prune(Reader *r, const Completion *completion, Object decorator, Object configurations) {
+    Object rules = unless_spoilt(r, record_field(decorator, "prune_configs_by"));
+    if (is_none(rules) || configurations.sequence->count < 2 || find_define(r, NULL, "prune_configs_by").kind)
+        return configurations;
+    Object arguments[] = {copy_configurations(r, configurations.sequence), rules, copy_sequence(r, completion->values),
+                          make_bool(true)};
+    Object rule = rules.kind == OBJECT_DICT ? value_of(r, rules, "early_config_prune") : UNBOUND;
+    if (rule.kind == OBJECT_FUNCTION)
+        arguments[3] = make_bool(rule.routine->node->items.count > 2);
+    Object kept = call_gently(r, prelude_function(r, PRELUDE_HOST, "_", "prune"), (Arguments){arguments, NULL, 4});
+    return is_list(kept) || is_unknown(kept) ? kept : make_unknown(r, "the pruning rule gives no list");
 }
 
 static bool agrees(Reader *r, Completion *completion, const Sequence *settings, bool in_options) {
     for (int i = 0; i < settings->count; i += 2) {
-        const char *name = spell_str(r, settings->items[i]);
-        bool is_option = strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0;
-        Object given = value_of(r, completion, name), offered = settings->items[i + 1];
-        completion->doubts += given.kind && (is_unknown(given) || is_unknown(offered));
-        if (given.kind && (in_options || !is_option) && !is_unknown(given) && !is_unknown(offered) &&
-            !objects_equal(r, given, offered))
+        Object given = dict_find(r, completion->values, settings->items[i]), offered = settings->items[i + 1];
+        if (!given.kind || (!in_options && is_option(spell_str(r, settings->items[i]))))
+            continue;
+        if (is_unknown(given) || is_unknown(offered))
+            completion->doubts++;
+        else if (!objects_equal(r, given, offered))
             return false;
     }
     return true;
 }
 
-// Takes what the caller left out. Gives the settings taken, in words.
-static const char *take_settings(Reader *r, Completion *completion, const Sequence *settings) {
-    Text text = {.job = r->job};
-    for (int i = 0; i < settings->count; i += 2) {
-        if (!dict_find(r, completion->values, settings->items[i]).kind)
-            dict_store(r, completion->values, settings->items[i], settings->items[i + 1]);
-        text_printf(&text, "%s%s=%s", i ? " " : "", spell_str(r, settings->items[i]),
-                    spell_repr(r, dict_find(r, completion->values, settings->items[i])));
-    }
-    return text_string(&text);
+static bool supplies_parameter(Reader *r, const Completion *completion, Object configuration) {
+    Object settings = settings_of(r, configuration);
+    for (int i = 0; settings.kind == OBJECT_DICT && i < settings.sequence->count; i += 2)
+        if (is_parameter(completion, spell_str(r, settings.sequence->items[i])) &&
+            !dict_find(r, completion->values, settings.sequence->items[i]).kind)
+            return true;
+    return false;
 }
 
-// Where no configuration has the given num_warps and num_stages, those two override. False if `choice` is too large.
-static bool apply_autotune(Reader *r, Completion *completion, const Decoration *decoration, Object *doubt) {
-    Object configurations = argument_of(r, decoration, "configs", true);
-    if (!is_list(configurations)) {
-        *doubt = is_unknown(configurations) ? configurations : make_unknown(r, "@triton.autotune was not given a list");
-        return !completion->choice;
-    }
-    const Sequence *kept = prune(r, completion, decoration, configurations).sequence;
-    int count = 0;
-    for (int pass = 0; pass < 2 && !count; pass++)
-        for (int i = 0; i < kept->count; i++) {
-            Object settings = settings_of(r, kept->items[i]);
-            if (is_unknown(settings)) {
-                *doubt = settings;
-                completion->doubts++;
-            } else if (agrees(r, completion, settings.sequence, !pass) && count++ == completion->choice) {
-                completion->description = take_settings(r, completion, settings.sequence);
-                if (!is_none(record_field(kept->items[i], "pre_hook")))
-                    give_note(r, NULL, "the configuration's `pre_hook` is not run; prepare its buffers yourself");
-                return true;
+// Where no configuration has the given num_warps and num_stages, those two override.
+static Object agreeing(Reader *r, Completion *completion, const Sequence *configurations) {
+    Object found = make_sequence(r, OBJECT_LIST, NULL, 0);
+    for (int pass = 0; pass < 2 && !found.sequence->count; pass++)
+        for (int i = 0; i < configurations->count; i++) {
+            Object settings = settings_of(r, configurations->items[i]);
+            if (is_unknown(settings) && !found.sequence->count) {
+                add_doubt(r, completion, settings, NULL);
+                return found;
             }
+            if (!is_unknown(settings) && agrees(r, completion, settings.sequence, !pass))
+                sequence_add(r, found, configurations->items[i]);
         }
-    if (!count && !doubt->kind && configurations.sequence->count) {
-        Unknown *none = NEW(r->job, Unknown);
-        none->cause = "no autotune configuration agrees with the given values and survives pruning";
-        *doubt = (Object){.kind = OBJECT_UNKNOWN, .unknown = none};
+    return found;
+}
+
+// A rule that cannot be followed is passed over only if the caller has given all that a configuration would.
+static const Sequence *find_candidates(Reader *r, Completion *completion, Object decorator) {
+    Object configurations = unless_spoilt(r, record_field(decorator, "configs"));
+    Object hidden = value_of(r, record_field(decorator, "options"), "**");
+    if (!is_list(configurations)) {
+        add_doubt(r, completion, configurations, "@triton.autotune was not given a list");
+        return make_sequence(r, OBJECT_LIST, NULL, 0).sequence;
     }
-    return !completion->choice;
+    Object kept = hidden.kind ? hidden : prune(r, completion, decorator, configurations);
+    Sequence *found = agreeing(r, completion, (is_unknown(kept) ? configurations : kept).sequence).sequence;
+    completion->doubts += is_unknown(kept);
+    for (int i = 0; is_unknown(kept) && i < found->count; i++)
+        if (supplies_parameter(r, completion, found->items[i])) {
+            add_doubt(r, completion, kept, NULL);
+            found->count = 0;
+        }
+    for (int i = 0; !found->count && !completion->doubt.kind && i < configurations.sequence->count; i++)
+        if (supplies_parameter(r, completion, configurations.sequence->items[i]))
+            add_doubt(r, completion, NONE,
+                      "no autotune configuration agrees with the given values and survives pruning");
+    return found;
+}
+
+static bool same_inputs(Reader *r, Object a, Object b) {
+    if (a.kind != b.kind || !has_sequence(a))
+        return is_unknown(a) ? is_unknown(b) : objects_identical(r, a, b);
+    bool is_same = a.sequence->count == b.sequence->count;
+    descend(r);
+    for (int i = 0; is_same && i < a.sequence->count; i++)
+        is_same = same_inputs(r, a.sequence->items[i], b.sequence->items[i]);
+    ascend(r);
+    return is_same;
+}
+
+static const Sequence *candidates_of(Reader *r, Completion *completion, const Decoration *autotune) {
+    Completed *last = r->completed;
+    if (!last || last->autotune != autotune || !same_inputs(r, last->values, completion->values)) {
+        Completion search = *completion;
+        search.doubts = 0;
+        const Sequence *candidates = find_candidates(r, &search, autotune->value);
+        last = r->completed = NEW(r->job, Completed);
+        *last = (Completed){autotune, copy_sequence(r, completion->values), candidates, search.doubt, search.doubts};
+    }
+    completion->doubt = completion->doubt.kind ? completion->doubt : last->doubt;
+    completion->doubts += last->doubts;
+    return last->candidates;
+}
+
+// Buffers here have no content, so a hook that can be followed to its end changes none.
+static void check_hook(Reader *r, Completion *completion, Object hook) {
+    if (is_none(hook) || find_define(r, NULL, "pre_hook").kind)
+        return;
+    int hazards = r->hazards;
+    Object result = call_rule(r, hook, completion->values);
+    if (r->hazards != hazards)
+        fail_to_follow(r, is_unknown(result) ? result : make_unknown(r, "it uses what only the host has"),
+                       "the `pre_hook`", "pre_hook");
+}
+
+// What serves Triton's own timing has no part in tilec's, which restores every buffer and stores its verdicts.
+static void note_idle_options(Reader *r, const Completion *completion, Object decorator) {
+    static const char *const FIELDS[] = {"reset_to_zero", "post_hook"};
+    for (int i = 0; i < COUNT_OF(FIELDS); i++)
+        if (!is_none(record_field(decorator, FIELDS[i])))
+            note(r, completion, job_format(r->job, "`%s` of @triton.autotune has no effect in tilec", FIELDS[i]));
+    const Sequence *options = record_field(decorator, "options").sequence;
+    for (int i = 0; i < options->count; i += 2) {
+        const char *name = options->items[i].string;
+        if (strcmp(name, "cache_results") != 0 && strcmp(name, "**") != 0 && !is_none(options->items[i + 1]))
+            note(r, completion, job_format(r->job, "`%s` of @triton.autotune has no effect in tilec", name));
+    }
+}
+
+static void take_configuration(Reader *r, Completion *completion, Object configuration) {
+    const Sequence *settings = settings_of(r, configuration).sequence;
+    Text text = {.job = r->job};
+    for (int i = 0; i < settings->count; i += 2) {
+        const char *name = spell_str(r, settings->items[i]);
+        if (!dict_find(r, completion->values, settings->items[i]).kind)
+            set_value(r, completion, settings->items[i], settings->items[i + 1]);
+        if (is_option(name) || is_parameter(completion, name))
+            text_printf(&text, "%s%s=%s", text.length ? " " : "", name,
+                        spell_repr(r, dict_find(r, completion->values, settings->items[i])));
+    }
+    completion->description = text_string(&text);
+    check_hook(r, completion, record_field(configuration, "pre_hook"));
+}
+
+// False if `choice` is too large.
+static bool apply_autotune(Reader *r, Completion *completion, const Decoration *decoration, int choice) {
+    Object decorator = decoration->value, all = unless_spoilt(r, record_field(decorator, "configs"));
+    const Sequence *candidates = candidates_of(r, completion, decoration);
+    if (choice >= max_int(candidates->count, 1))
+        return false;
+    note_idle_options(r, completion, decorator);
+    if (candidates->count)
+        take_configuration(r, completion, candidates->items[choice]);
+    // Values that no configuration has still need the preparation that one would get.
+    else if (is_list(all) && all.sequence->count && is_record(all.sequence->items[0], "Config"))
+        check_hook(r, completion, record_field(all.sequence->items[0], "pre_hook"));
+    if (!is_list(all) || all.sequence->count > 1)
+        check_hook(r, completion, record_field(decorator, "pre_hook"));
+    return true;
 }
 
 const bool *frontend_tuning_key(Reader *r, const KernelInfo *kernel) {
@@ -243,46 +363,100 @@ const bool *frontend_tuning_key(Reader *r, const KernelInfo *kernel) {
     start_afresh(r);
     enter_definition(r, routine);
     Object key = NONE;
-    for (Decoration *decoration = routine->decorations; decoration; decoration = decoration->inner)
-        if (strcmp(kind_of(r, decoration), "autotune") == 0)
-            key = argument_of(r, decoration, "key", false);
+    for (const Decoration *decoration = routine->decorations; decoration; decoration = decoration->inner)
+        if (is_record(decoration->value, "autotune"))
+            key = unless_spoilt(r, record_field(decoration->value, "key"));
     bool *is_named = is_list(key) ? NEW_ARRAY(r->job, bool, kernel->parameter_count) : NULL;
     for (int i = 0; is_named && i < kernel->parameter_count; i++)
         for (int k = 0; k < key.sequence->count; k++)
             is_named[i] |= is_unknown(key.sequence->items[k]) ||
                            objects_equal(r, key.sequence->items[k], make_string(kernel->parameters[i].name));
-    leave_definition(routine);
     return is_named;
 }
 
+// Neither option changes a result, so where the host would choose one, the default serves.
 static int option_value(Reader *r, const Completion *completion, const char *name, int absent) {
-    Object value = value_of(r, completion, name);
-    if (is_unknown(value))
-        fail_for_unknown(r, value);
+    Object value = value_of(r, completion->values, name), doubt = value.kind ? value : completion->doubt;
+    if (is_unknown(doubt)) {
+        const char *cause =
+            strchr(doubt.unknown->cause, '\n') ? "one of them cannot be followed" : doubt.unknown->cause;
+        note(r, completion,
+             job_format(r->job, "the decorators have no effect on %s, which is %d, since %s%s", name, absent, cause,
+                        advise_on_unknown(r, doubt.unknown)));
+        return absent;
+    }
     if (value.kind && !is_none(value) && (!is_integer(value) || value.integer < 0 || value.integer > INT16_MAX))
         fail(r, "%s cannot be %s", name, describe(r, value));
     return is_integer(value) ? (int)value.integer : absent;
 }
 
-static void fill_arguments(Reader *r, const Completion *completion, Argument *arguments, Object doubt) {
-    Text missing = {.job = r->job};
-    for (int i = 0; i < completion->kernel->parameter_count; i++) {
-        const char *name = completion->kernel->parameters[i].name;
-        if (arguments[i].kind != ARGUMENT_ABSENT)
-            continue;
-        Object value = value_of(r, completion, name);
-        if (!value.kind && !completion->distrusts_defaults)
-            value = completion->routine->defaults[i];
-        value = value.kind ? value : doubt;
-        move_to(r, completion->routine->node->items.items[i]);
-        if (value.kind)
-            arguments[i] = argument_from_object(r, value, name);
-        else
-            text_printf(&missing, "%s`%s`", missing.length ? ", " : "", name);
+static _Noreturn void fail_for_missing(Reader *r, const Completion *completion, const NameList *missing) {
+    Text names = {.job = r->job}, advice = {.job = r->job};
+    for (int i = 0; i < missing->count; i++) {
+        text_printf(&names, "%s`%s`", i ? ", " : "", missing->items[i]);
+        text_printf(&advice, " %s=VALUE", missing->items[i]);
     }
-    if (missing.length)
+    if (!completion->doubt.kind)
         fail_at(r->job, completion->kernel->place, "`%s` needs a value for %s", completion->kernel->name,
-                text_string(&missing));
+                text_string(&names));
+    fail_because(
+        r, completion->doubt,
+        job_format(r->job, "%s %s not known at compile time", text_string(&names), missing->count > 1 ? "are" : "is"),
+        job_format(r->job, "; or pass%s yourself", text_string(&advice)));
+}
+
+static void fill_arguments(Reader *r, const Completion *completion, Argument *arguments) {
+    const NodeList *nodes = &completion->routine->node->items;
+    Object *values = make_sequence(r, OBJECT_LIST, NULL, nodes->count).sequence->items;
+    NameList missing = {0};
+    for (int i = 0; i < nodes->count; i++) {
+        const char *name = nodes->items[i]->name;
+        values[i] = completion->values.sequence->count ? value_of(r, completion->values, name) : UNBOUND;
+        if (arguments[i].kind != ARGUMENT_ABSENT && values[i].kind)
+            arguments[i].is_rewritten = !objects_identical(r, values[i], value_of(r, completion->given, name));
+        if (!values[i].kind && !completion->doubt.kind)
+            values[i] = completion->routine->defaults[i];
+        if (!values[i].kind && arguments[i].kind == ARGUMENT_ABSENT) {
+            if (!missing.count)
+                move_to(r, nodes->items[i]);
+            PUSH(r->job, missing, name);
+        }
+    }
+    if (missing.count)
+        fail_for_missing(r, completion, &missing);
+    for (int i = 0; i < nodes->count; i++) {
+        bool is_rewritten = arguments[i].is_rewritten;
+        if (arguments[i].kind != ARGUMENT_ABSENT && !is_rewritten)
+            continue;
+        move_to(r, nodes->items[i]);
+        arguments[i] = argument_from_object(r, values[i], nodes->items[i]->name);
+        arguments[i].is_rewritten = is_rewritten;
+    }
+}
+
+static Object given_values(Reader *r, const KernelInfo *kernel, const Argument *arguments, const Target *target) {
+    Object values = make_sequence(r, OBJECT_DICT, NULL, 0);
+    bool is_decorated = kernel->has_heuristics || kernel->has_configurations;
+    for (int i = 0; is_decorated && i < kernel->parameter_count; i++)
+        if (arguments[i].kind != ARGUMENT_ABSENT)
+            dict_store(r, values, make_string(kernel->parameters[i].name), object_from_argument(r, &arguments[i]));
+    if (target->num_warps)
+        dict_store(r, values, make_string("num_warps"), make_integer(target->num_warps));
+    if (target->num_stages)
+        dict_store(r, values, make_string("num_stages"), make_integer(target->num_stages));
+    return values;
+}
+
+// Of two definitions that the host chooses between, the bodies are compared later, but nothing else is.
+static void check_choice(Reader *r, const Kernel *kernel, const Argument *arguments) {
+    bool takes_default = false;
+    for (int i = 0; i < kernel->info.parameter_count; i++) {
+        const Node *value = kernel->routine->node->items.items[i]->value;
+        takes_default |= arguments[i].kind == ARGUMENT_ABSENT && value && value->kind > NODE_NONE;
+        takes_default |= arguments[i].kind == ARGUMENT_ABSENT && value && value->kind == NODE_NAME;
+    }
+    if (is_unknown(kernel->choice) && (takes_default || kernel->info.has_heuristics || kernel->info.has_configurations))
+        fail_for_unknown(r, kernel->choice);
 }
 
 bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
@@ -290,35 +464,27 @@ bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument
     const Routine *routine = ((const Kernel *)kernel->definition)->routine;
     start_afresh(r);
     enter_definition(r, routine);
-    Completion completion = {.kernel = kernel, .routine = routine, .choice = choice};
-    completion.values = make_sequence(r, OBJECT_DICT, NULL, 0);
-    bool is_decorated = kernel->has_heuristics || kernel->has_configurations, exists = !choice;
-    for (int i = 0; is_decorated && i < kernel->parameter_count; i++)
-        if (arguments[i].kind != ARGUMENT_ABSENT)
-            dict_store(r, completion.values, make_string(kernel->parameters[i].name),
-                       object_from_argument(r, &arguments[i]));
-    if (target->num_warps)
-        dict_store(r, completion.values, make_string("num_warps"), make_integer(target->num_warps));
-    if (target->num_stages)
-        dict_store(r, completion.values, make_string("num_stages"), make_integer(target->num_stages));
-    Object doubt = UNBOUND;
-    for (Decoration *decoration = routine->decorations; is_decorated && decoration; decoration = decoration->inner) {
-        if (target->num_warps && target->num_stages && !lacks_parameter(r, &completion))
-            break;
-        const char *kind = kind_of(r, decoration);
-        if (strcmp(kind, "heuristics") == 0)
-            apply_heuristics(r, &completion, argument_of(r, decoration, "values", true), &doubt);
-        else if (strcmp(kind, "autotune") == 0)
-            exists = apply_autotune(r, &completion, decoration, &doubt);
+    check_choice(r, kernel->definition, arguments);
+    check_decorators(r, routine);
+    Completion completion = {.kernel = kernel, .routine = routine, .given = given_values(r, kernel, arguments, target)};
+    completion.values = copy_sequence(r, completion.given);
+    bool exists = true;
+    for (const Decoration *decoration = routine->decorations; exists && decoration; decoration = decoration->inner) {
+        if (is_record(decoration->value, "heuristics")) {
+            apply_heuristics(r, &completion, decoration->value);
+        } else if (is_record(decoration->value, "autotune")) {
+            exists = apply_autotune(r, &completion, decoration, choice);
+            choice = 0;
+        }
     }
+    exists &= !choice;
     if (exists) {
-        fill_arguments(r, &completion, arguments, doubt);
+        fill_arguments(r, &completion, arguments);
         target->num_warps = option_value(r, &completion, "num_warps", DEFAULT_WARPS);
         target->num_stages = max_int(option_value(r, &completion, "num_stages", DEFAULT_STAGES), 1);
     }
-    *doubts += completion.doubts;
     if (description)
         *description = completion.description;
-    leave_definition(routine);
+    *doubts += completion.doubts;
     return exists;
 }

@@ -9,8 +9,18 @@ static Object evaluate_or_none(Reader *r, const Node *node) {
     return node ? evaluate(r, node) : NONE;
 }
 
+// A kernel only prints such a string.
+static void check_text(Reader *r, const Node *node) {
+    if (!node->integer || in_jit(r))
+        return;
+    move_to(r, node);
+    fail(r, "bytes and `\\N{...}` are not supported");
+}
+
 static Object evaluate_format(Reader *r, const Node *node) {
+    check_text(r, node);
     Text text = {.job = r->job};
+    Object hidden = UNBOUND;
     for (int i = 0; i < node->items.count; i++) {
         const Node *piece = node->items.items[i];
         if (piece->kind == NODE_STRING) {
@@ -20,8 +30,10 @@ static Object evaluate_format(Reader *r, const Node *node) {
         Object value = constant_of(evaluate(r, piece->value));
         Object format = piece->body ? evaluate(r, piece->body) : make_string("");
         Object unknown = is_unknown(format) ? format : find_within(r, value, OBJECT_UNKNOWN);
-        if (unknown.kind)
-            return join_unknowns(r, unknown, NONE);
+        if (unknown.kind) {
+            hidden = join_unknowns(r, unknown, hidden);
+            continue;
+        }
         move_to(r, piece);
         if (is_tensor(value) && !r->now.frame->file->is_prelude)
             fail(r,
@@ -29,89 +41,36 @@ static Object evaluate_format(Reader *r, const Node *node) {
                  "`tl.device_print(\"label\", value)`",
                  describe(r, value));
         if (piece->integer)
-            value = make_string(piece->integer == 's' ? spell_str(r, value) : spell_repr(r, value));
+            value = make_string(python_text(r, value, piece->integer != 's'));
+        if (piece->integer == 'a')
+            fail(r, "`!a` is not supported");
         const char *spelling = spell_formatted(r, value, format.string);
         spend_bytes(r, 2 * strlen(spelling));
         text_add(&text, spelling);
     }
-    return make_text(r, text_string(&text), text.length);
+    return hidden.kind ? result_of_unknown(r, hidden, &hidden, 1) : make_text(r, text_string(&text), text.length);
 }
 
-// Adds an element, a pair or a spread to a list or dict. Gives the unknown that kept it from doing so, or unbound.
-static Object add_element(Reader *r, Object container, const Node *element) {
-    bool is_plain = element->kind != NODE_PAIR && element->kind != NODE_STAR && element->kind != NODE_DOUBLE_STAR;
-    if (is_plain) {
-        sequence_add(r, container, evaluate(r, element));
-        return UNBOUND;
-    }
-    Object first = evaluate(r, element->kind == NODE_PAIR ? element->left : element->value);
-    if (is_unknown(first))
-        return join_unknowns(r, first, NONE);
-    if (element->kind == NODE_PAIR) {
-        dict_store(r, container, first, evaluate(r, element->right));
-        return UNBOUND;
-    }
-    move_to(r, element);
-    const Sequence *items = items_of(r, first);
-    for (int i = 0; i < items->count; i++)
-        if (element->kind == NODE_STAR)
-            sequence_add(r, container, items->items[i]);
-        else
-            dict_store(r, container, items->items[i], get_item(r, first, items->items[i]));
-    return UNBOUND;
+static Object with_operands(Reader *r, Object result, const Object *operands, int count) {
+    return is_unknown(result) && !in_jit(r) ? result_of_unknown(r, result, operands, count) : result;
 }
 
-// In a kernel a list is a tuple, as in Triton.
-static Object evaluate_display(Reader *r, const Node *node) {
-    bool is_tuple = node->kind == NODE_TUPLE || in_jit(r);
-    Object container = make_sequence(r,
-                                     node->kind == NODE_DICT ? OBJECT_DICT
-                                     : is_tuple              ? OBJECT_TUPLE
-                                                             : OBJECT_LIST,
-                                     NULL, node->kind == NODE_DICT ? 0 : node->items.count);
-    container.sequence->count = 0;
-    for (int i = 0; i < node->items.count; i++) {
-        Object unknown = add_element(r, container, node->items.items[i]);
-        if (unknown.kind)
-            return unknown;
-    }
-    return node->kind == NODE_SET ? call_with(r, python_builtin(r, "set"), &container, 1) : container;
+static Object as_unknown_bool(Reader *r, Object unknown) {
+    Unknown result = *unknown.unknown;
+    result.is_bool = true;
+    result.reach = UNBOUND;
+    return wrap_unknown(r, result);
 }
 
-static Object run_clauses(Reader *r, const Node *node, int index, Object container) {
-    if (index == node->items.count)
-        return add_element(r, container, node->value);
-    const Node *clause = node->items.items[index];
-    Object value = evaluate(r, clause->kind == NODE_CLAUSE ? clause->value : clause);
-    Object unknown = value.kind == OBJECT_RANGE || is_unknown(value) ? find_within(r, value, OBJECT_UNKNOWN) : UNBOUND;
-    if (unknown.kind)
-        return join_unknowns(r, unknown, NONE);
-    move_to(r, clause);
-    descend(r);
-    if (clause->kind == NODE_CLAUSE) {
-        const Sequence *items = items_of(r, value);
-        for (int i = 0; !unknown.kind && i < items->count; i++) {
-            assign(r, clause->target, items->items[i]);
-            unknown = run_clauses(r, node, index + 1, container);
-        }
-    } else if (truth_of(r, value)) {
-        unknown = run_clauses(r, node, index + 1, container);
+Object operate(Reader *r, Operator op, Object left, Object right) {
+    Object result = apply_binary(r, op, left, right);
+    if (!is_unknown(result)) {
+        result.is_wrapped = op < OPERATOR_IS && (left.is_wrapped || right.is_wrapped) && r->now.running;
+        return result;
     }
-    ascend(r);
-    return unknown;
-}
-
-static Object evaluate_comprehension(Reader *r, const Node *node) {
-    Frame *outer = r->now.frame, *frame = make_frame(r, outer->module, outer);
-    frame->function = outer->function;
-    frame->call = outer->call;
-    frame->is_jit = outer->is_jit;
-    ObjectKind kind = node->value->kind == NODE_PAIR ? OBJECT_DICT : in_jit(r) ? OBJECT_TUPLE : OBJECT_LIST;
-    Object container = make_sequence(r, kind, NULL, 0);
-    r->now.frame = frame;
-    Object unknown = run_clauses(r, node, 0, container);
-    r->now.frame = outer;
-    return unknown.kind ? unknown : container;
+    if (op != OPERATOR_IS && op != OPERATOR_IS_NOT)
+        result = with_operands(r, result, (Object[]){left, right}, 2);
+    return op >= OPERATOR_EQ ? as_unknown_bool(r, result) : result;
 }
 
 // A long sum leans to the left without being nested, so its operators are taken in a loop.
@@ -128,43 +87,94 @@ static Object evaluate_binary(Reader *r, const Node *node) {
     for (int i = count - 1; i >= 0; i--) {
         Object right = evaluate(r, chain[i]->right);
         move_to(r, chain[i]);
-        value = apply_binary(r, chain[i]->op, value, right);
+        value = operate(r, chain[i]->op, value, right);
     }
+    return value;
+}
+
+typedef struct Evaluation {
+    const Node *node;
+    Object value;
+} Evaluation;
+
+static void run_evaluation(Reader *r, void *data) {
+    Evaluation *evaluation = data;
+    evaluation->value = evaluate(r, evaluation->node);
+}
+
+Object evaluate_gently(Reader *r, const Node *node) {
+    Evaluation evaluation = {.node = node};
+    const char *fault = attempt(r, run_evaluation, &evaluation);
+    if (!fault)
+        return evaluation.value;
+    Object unknown = unknown_from_fault(r, fault);
+    note_hazard(r, unknown, NULL);
+    if (!in_jit(r))
+        forget_effects(r, node, unknown);
+    return unknown;
+}
+
+Object evaluate_in_doubt(Reader *r, const Node *node, Object condition) {
+    if (!condition.kind || in_jit(r))
+        return evaluate(r, node);
+    const Doubt *outer = r->now.doubt;
+    r->now.doubt = make_doubt(r, condition, NULL);
+    Object value = evaluate_gently(r, node);
+    r->now.doubt = outer;
     return value;
 }
 
 // `and` and `or` so far. A constant may end the chain; run-time operands are all evaluated, as in Triton.
 typedef struct Logic {
     Operator op;
-    Object result, unknown;
+    Object result;
+    Object unknown; // of the operands that may have ended it
+    bool are_bools, is_settled;
 } Logic;
 
 // Whether the operand settles the result.
 static bool logic_add(Reader *r, Logic *logic, Object operand) {
+    bool settling = logic->op == OPERATOR_OR;
     if (is_unknown(operand)) {
-        logic->unknown = join_unknowns(r, operand, logic->unknown);
-    } else if (is_tensor(operand)) {
-        logic->result = is_tensor(logic->result) ? tensor_binary(r, logic->op, logic->result, operand) : operand;
-    } else if (truth_of(r, operand) == (logic->op == OPERATOR_OR)) {
-        logic->result = operand;
-        // `unknown and False` is false whichever side it comes from; `unknown or 8` could be anything.
-        logic->unknown = operand.kind == OBJECT_BOOL || logic->op == OPERATOR_AND ? UNBOUND : logic->unknown;
-        return true;
-    } else if (!is_tensor(logic->result)) {
-        logic->result = operand;
+        Object truth = operand.unknown->truth;
+        logic->are_bools = (logic->are_bools || !logic->unknown.kind) && operand.unknown->is_bool;
+        if (!truth.kind || truth.integer == settling)
+            logic->unknown = join_unknowns(r, operand, logic->unknown);
+        logic->result = is_tensor(logic->result) ? logic->result : operand;
+        return logic->is_settled = truth.kind && truth.integer == settling;
     }
-    return false;
+    if (is_tensor(operand)) {
+        logic->result = is_tensor(logic->result) ? tensor_binary(r, logic->op, logic->result, operand) : operand;
+        return false;
+    }
+    logic->is_settled = truth_of(r, operand) == settling;
+    if (logic->is_settled || !is_tensor(logic->result))
+        logic->result = operand;
+    return logic->is_settled;
+}
+
+// `unknown and False` is false whichever side it comes from, but is False only if the unknown is a bool.
+static Object logic_result(Reader *r, const Logic *logic) {
+    if (!logic->unknown.kind)
+        return logic->result;
+    bool is_bool = logic->result.kind == OBJECT_BOOL || (is_unknown(logic->result) && logic->result.unknown->is_bool);
+    if (logic->is_settled && logic->result.kind == OBJECT_BOOL && (logic->are_bools || in_jit(r)))
+        return logic->result;
+    Unknown result = *join_unknowns(r, logic->unknown, logic->result).unknown;
+    result.is_bool = is_bool && logic->are_bools;
+    result.truth = logic->is_settled ? make_bool(logic->op == OPERATOR_OR) : UNBOUND;
+    return wrap_unknown(r, result);
 }
 
 static Object evaluate_logic(Reader *r, const Node *node) {
     Logic logic = {.op = node->op};
     for (int i = 0; i < node->items.count; i++) {
-        Object operand = evaluate(r, node->items.items[i]);
+        Object operand = evaluate_in_doubt(r, node->items.items[i], logic.unknown);
         move_to(r, node);
         if (logic_add(r, &logic, operand))
             break;
     }
-    return logic.unknown.kind ? logic.unknown : logic.result;
+    return logic_result(r, &logic);
 }
 
 static Object evaluate_comparison(Reader *r, const Node *node) {
@@ -172,18 +182,20 @@ static Object evaluate_comparison(Reader *r, const Node *node) {
     Object left = evaluate(r, node->left);
     for (int i = 0; i < node->items.count; i++) {
         const Node *link = node->items.items[i];
-        Object right = evaluate(r, link->value);
+        Object right = evaluate_in_doubt(r, link->value, logic.unknown);
         move_to(r, link);
-        if (logic_add(r, &logic, apply_binary(r, link->op, left, right)))
+        if (logic_add(r, &logic, operate(r, link->op, left, right)))
             break;
         left = right;
     }
-    return logic.unknown.kind ? logic.unknown : logic.result;
+    return logic_result(r, &logic);
 }
 
 static Object as_condition(Reader *r, Object value) {
-    if (is_unknown(value) && !in_jit(r))
-        return join_unknowns(r, value, NONE);
+    if (is_unknown(value) && value.unknown->truth.kind)
+        return value.unknown->truth;
+    if (is_unknown(value))
+        return in_jit(r) ? make_bool(take_branch(r, value)) : join_unknowns(r, value, NONE);
     if (!is_tensor(constant_of(value)) || !in_jit(r))
         return make_bool(truth_of(r, value));
     if (r->is_elementwise)
@@ -206,8 +218,11 @@ static Object evaluate_conditional(Reader *r, const Node *node) {
     Object test = evaluate(r, node->test);
     move_to(r, node);
     Object condition = as_condition(r, test);
-    if (is_unknown(condition))
-        return condition;
+    if (is_unknown(condition)) {
+        Object first = evaluate_in_doubt(r, node->body, condition);
+        Object second = evaluate_in_doubt(r, node->otherwise, condition);
+        return merge_values(r, make_doubt(r, condition, NULL)->cause, NULL, first, second);
+    }
     if (!is_tensor(condition)) {
         Object chosen = evaluate(r, condition.integer ? node->body : node->otherwise);
         // The result must not differ by whether an argument happened to be 1.
@@ -253,19 +268,32 @@ static Arguments evaluate_arguments(Reader *r, const NodeList *nodes) {
 
 static Object evaluate_call(Reader *r, const Node *node) {
     Object callee = evaluate(r, node->subject);
-    // The arguments of a host library's function may be anything, and cannot matter.
-    Arguments arguments = is_unknown(callee) ? (Arguments){0} : evaluate_arguments(r, &node->items);
+    Arguments arguments = is_unknown(callee) && in_jit(r) ? (Arguments){0} : evaluate_arguments(r, &node->items);
     move_to(r, node);
-    return arguments.count < 0 ? call_object(r, arguments.items[0], (Arguments){0}) : call_object(r, callee, arguments);
+    if (arguments.count >= 0)
+        return call_object(r, callee, arguments);
+    if (!in_jit(r))
+        forget_effects(r, node, arguments.items[0]);
+    return call_object(r, arguments.items[0], (Arguments){0});
 }
 
 static Object evaluate_operation(Reader *r, const Node *node) {
     Object first = evaluate(r, node->kind == NODE_UNARY ? node->value : node->subject);
     Object index = node->kind == NODE_SUBSCRIPT ? evaluate(r, node->value) : NONE;
     move_to(r, node);
-    if (node->kind == NODE_UNARY)
-        return apply_unary(r, node->op, first);
-    return node->kind == NODE_SUBSCRIPT ? get_item(r, first, index) : get_attribute(r, first, node->name);
+    if (node->op == OPERATOR_NOT && is_unknown(first) && first.unknown->truth.kind)
+        return make_bool(!first.unknown->truth.integer);
+    Object result = node->kind == NODE_UNARY       ? apply_unary(r, node->op, first)
+                    : node->kind == NODE_SUBSCRIPT ? get_item(r, first, index)
+                                                   : get_attribute(r, first, node->name);
+    result.is_wrapped |= node->kind == NODE_UNARY && node->op != OPERATOR_NOT && first.is_wrapped;
+    if (node->kind == NODE_UNARY && node->op == OPERATOR_NOT && is_unknown(result))
+        return as_unknown_bool(r, result);
+    // A name that a library has, and that is not followed here, may be one that it lacks.
+    bool is_from_library = first.kind == OBJECT_MODULE && first.module->library && is_unknown(result);
+    if (is_from_library && !result.unknown->is_present)
+        note_hazard(r, result, exception_class(r, "AttributeError"));
+    return with_operands(r, result, (Object[]){first, index}, 2);
 }
 
 static Object evaluate_slice(Reader *r, const Node *node) {
@@ -276,7 +304,8 @@ static Object evaluate_slice(Reader *r, const Node *node) {
 static Object evaluate_walrus(Reader *r, const Node *node) {
     Object value = evaluate(r, node->value);
     value = in_jit(r) ? materialise(r, value, false) : value;
-    assign(r, node->target, value);
+    Frame *frame = in_jit(r) ? r->now.frame : binding_frame(r->now.frame);
+    set_variable(r, make_variable(r, frame, node->target->name), value);
     return value;
 }
 
@@ -285,7 +314,7 @@ static Object evaluate_by_kind(Reader *r, const Node *node) {
     case NODE_NAME: return read_name(r, node);
     case NODE_INTEGER: return make_integer(node->integer);
     case NODE_FLOAT: return make_float(node->real);
-    case NODE_STRING: return make_string(node->name);
+    case NODE_STRING: check_text(r, node); return make_string(node->name);
     case NODE_BOOL: return make_bool(node->integer);
     case NODE_NONE: return NONE;
     case NODE_FORMAT: return evaluate_format(r, node);
@@ -313,21 +342,14 @@ Object evaluate(Reader *r, const Node *node) {
     descend(r);
     Object value = evaluate_by_kind(r, node);
     ascend(r);
+    if (has_sequence(value) && (value.sequence->spoilt || r->now.as_of))
+        value = unless_spoilt(r, value);
+    if (!in_jit(r))
+        return value;
+    if (is_unknown(value) && value.unknown->sides) {
+        move_to(r, node);
+        value = take_side(r, value);
+    }
+    value.is_wrapped = false;
     return value;
-}
-
-typedef struct Evaluation {
-    const Node *node;
-    Object value;
-} Evaluation;
-
-static void run_evaluation(Reader *r, void *data) {
-    Evaluation *evaluation = data;
-    evaluation->value = evaluate(r, evaluation->node);
-}
-
-Object evaluate_gently(Reader *r, const Node *node) {
-    Evaluation evaluation = {.node = node};
-    const char *fault = attempt_unneeded(r, run_evaluation, &evaluation);
-    return fault ? make_unknown(r, fault) : evaluation.value;
 }

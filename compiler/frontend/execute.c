@@ -4,23 +4,26 @@
 static void unpack(Reader *r, const Node *target, Object value) {
     const NodeList *targets = &target->items;
     if (is_unknown(value)) {
+        note_hazard(r, value, NULL);
         for (int i = 0; i < targets->count; i++)
             assign(r, targets->items[i], join_unknowns(r, value, NONE));
         return;
     }
     move_to(r, target);
-    const Sequence *items = items_of(r, value);
+    const Sequence *found = items_of(r, value);
+    const Sequence *items = make_sequence(r, OBJECT_TUPLE, found->items, found->count).sequence;
     int star = -1, spare = items->count - targets->count;
     for (int i = 0; i < targets->count; i++)
         star = targets->items[i]->kind == NODE_STAR ? i : star;
     if (star < 0 ? spare != 0 : spare < -1)
-        fail(r, "%d values cannot be unpacked into %d names", items->count, targets->count);
+        raise_exception(r, "ValueError", "%d values cannot be unpacked into %d names", items->count, targets->count);
     for (int i = 0; i < targets->count; i++)
         assign(r, targets->items[i],
-               i == star ? make_sequence(r, OBJECT_TUPLE, items->items + i, spare + 1)
+               i == star ? make_sequence(r, follows_python(r) ? OBJECT_LIST : OBJECT_TUPLE, items->items + i, spare + 1)
                          : items->items[i + (star >= 0 && i > star ? spare : 0)]);
 }
 
+// An unbound value deletes.
 void assign(Reader *r, const Node *target, Object value) {
     switch (target->kind) {
     case NODE_NAME: bind_name(r, target->name, value); break;
@@ -28,11 +31,20 @@ void assign(Reader *r, const Node *target, Object value) {
     case NODE_SUBSCRIPT: {
         Object container = evaluate(r, target->subject), index = evaluate(r, target->value);
         move_to(r, target);
-        set_item(r, container, index, value);
+        store_item(r, container, index, value);
         break;
     }
-    case NODE_ATTRIBUTE: move_to(r, target); fail(r, "assigning to an attribute is not supported");
-    default: unpack(r, target, value);
+    case NODE_ATTRIBUTE: {
+        Object subject = evaluate(r, target->subject);
+        move_to(r, target);
+        store_attribute(r, subject, target->name, value);
+        break;
+    }
+    default:
+        if (value.kind)
+            unpack(r, target, value);
+        for (int i = 0; !value.kind && i < target->items.count; i++)
+            assign(r, target->items.items[i], value);
     }
 }
 
@@ -54,30 +66,27 @@ static void execute_assignment(Reader *r, const Node *node) {
         assign(r, node->items.items[i], value);
 }
 
+// The target's container and index are evaluated once.
 static void execute_augment(Reader *r, const Node *node) {
-    Object left = evaluate(r, node->target), right = evaluate(r, node->value);
+    const Node *target = node->target;
+    Object subject = target->kind == NODE_NAME ? NONE : evaluate(r, target->subject);
+    Object index = target->kind == NODE_SUBSCRIPT ? evaluate(r, target->value) : NONE;
+    move_to(r, target);
+    Object left = target->kind == NODE_NAME        ? evaluate(r, target)
+                  : target->kind == NODE_SUBSCRIPT ? get_item(r, subject, index)
+                                                   : get_attribute(r, subject, target->name);
+    Object right = evaluate(r, node->value);
     move_to(r, node);
-    Object value = apply_binary(r, node->op, left, right);
-    // Lists and dicts change in place. A top-level statement only rebinds, since earlier ones keep what they bound.
-    if (r->now.frame->function && !r->now.frame->is_jit && (left.kind == OBJECT_LIST || left.kind == OBJECT_DICT)) {
-        if (is_unknown(value))
-            left.sequence->spoilt = value.unknown;
-        else if (has_sequence(value))
-            *left.sequence = *copy_sequence(r, value).sequence;
-        value = left;
+    Object value = apply_in_place(r, node->op, unless_spoilt(r, left), right);
+    if (target->kind == NODE_NAME) {
+        bind_name(r, target->name, r->now.frame->is_jit ? materialise(r, value, false) : value);
+        return;
     }
-    assign(r, node->target, r->now.frame->is_jit ? materialise(r, value, false) : value);
-}
-
-static void make_name_unknown(Reader *r, const char *name, bool is_mutated, void *unknown) {
-    const Variable *variable = is_mutated ? find_variable(r->now.frame, name) : NULL;
-    if (variable && (variable->value.kind == OBJECT_LIST || variable->value.kind == OBJECT_DICT))
-        variable->value.sequence->spoilt = ((const Object *)unknown)->unknown;
-    bind_name(r, name, *(const Object *)unknown);
-}
-
-void bind_to_unknown(Reader *r, const Node *statement, Object unknown) {
-    visit_bound_names(r, statement, make_name_unknown, &unknown);
+    move_to(r, target);
+    if (target->kind == NODE_SUBSCRIPT)
+        store_item(r, subject, index, value);
+    else
+        store_attribute(r, subject, target->name, value);
 }
 
 // Triton's hints mark their operand, so `tl.multiple_of(x, 16)` alone on a line applies to `x`.
@@ -86,8 +95,6 @@ static void execute_expression(Reader *r, const Node *statement) {
     if (node->kind == NODE_UNSUPPORTED && strstr(node->name, "..."))
         return;
     Object value = evaluate(r, node);
-    if (is_unknown(value))
-        bind_to_unknown(r, statement, value);
     if (node->kind != NODE_CALL || !r->now.frame->is_jit)
         return;
     const char *name = node->subject->name;
@@ -100,29 +107,36 @@ static void execute_expression(Reader *r, const Node *statement) {
         set_variable(r, variable, value);
 }
 
-static bool may_leave(const Node *node) {
-    for (; node; node = node->otherwise) {
-        if (node->kind == NODE_RETURN || node->kind == NODE_BREAK || node->kind == NODE_CONTINUE)
+// Whether it holds a `return`; or else a `break` or `continue` whose loop is outside it.
+static bool may_leave(const Node *node, bool by_return) {
+    for (; node && node->kind >= NODE_UNSUPPORTED; node = node->otherwise) {
+        if (by_return ? node->kind == NODE_RETURN : node->kind == NODE_BREAK || node->kind == NODE_CONTINUE)
             return true;
-        bool holds_blocks = node->kind == NODE_BLOCK || node->kind == NODE_TRY;
-        for (int i = 0; holds_blocks && i < node->items.count; i++)
-            if (may_leave(node->items.items[i]))
+        for (int i = 0; i < node->items.count; i++)
+            if (may_leave(node->items.items[i], by_return))
                 return true;
-        if (may_leave(node->body))
+        bool is_loop = node->kind == NODE_FOR || node->kind == NODE_WHILE;
+        if (((by_return || !is_loop) && may_leave(node->body, by_return)) || may_leave(node->value, by_return))
             return true;
     }
     return false;
 }
 
-// What a statement does depends on an unknown: so does all that it binds, and the function's result if it may jump.
-static Flow execute_unknown(Reader *r, const Node *node, Object unknown) {
-    if (r->now.frame->is_jit)
-        fail_for_unknown(r, unknown);
-    unknown = join_unknowns(r, unknown, NONE);
-    bind_to_unknown(r, node, unknown);
-    if (!may_leave(node))
+Flow skip_statement(Reader *r, const Node *statement, Object cause) {
+    if (r->now.frame->is_jit || may_leave(statement, false))
+        fail_for_unknown(r, cause);
+    note_hazard(r, cause, NULL);
+    forget_effects(r, statement, cause);
+    if (!may_leave(statement, true))
         return FLOW_NEXT;
-    r->now.frame->result.value = unknown;
+    const Doubt *doubt = make_doubt(r, cause, r->now.frame);
+    Unknown result = *doubt->cause.unknown;
+    result.is_harmless = false;
+    if (statement->kind != NODE_RETURN) {
+        return_in_doubt(r, doubt, wrap_unknown(r, result));
+        return FLOW_NEXT;
+    }
+    set_variable(r, &r->now.frame->result, wrap_unknown(r, result));
     return FLOW_RETURN;
 }
 
@@ -130,7 +144,7 @@ static Flow execute_if(Reader *r, const Node *node) {
     for (; node && node->kind == NODE_IF; node = node->otherwise) {
         Object condition = evaluate_condition(r, node->test);
         if (is_unknown(condition))
-            return execute_unknown(r, node, condition);
+            return execute_undecided(r, node, condition);
         if (is_tensor(condition)) {
             move_to(r, node);
             return execute_branches(r, node, condition.tensor);
@@ -151,10 +165,10 @@ static Flow execute_for(Reader *r, const Node *node) {
     }
     Object unknown = is_range ? find_within(r, iterable, OBJECT_UNKNOWN) : iterable;
     if (is_unknown(unknown))
-        return execute_unknown(r, node, unknown);
-    const Sequence *items = items_of(r, iterable);
-    for (int i = 0; i < items->count; i++) {
-        assign(r, node->target, items->items[i]);
+        return skip_statement(r, node, unknown);
+    Object iterator = make_iterator(r, iterable);
+    for (Object item; (item = next_own_item(r, iterator, iterable)).kind;) {
+        assign(r, node->target, item);
         Flow flow = execute_statement(r, node->body);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN)
             return flow == FLOW_BREAK ? FLOW_NEXT : flow;
@@ -171,36 +185,13 @@ static Flow execute_while(Reader *r, const Node *node) {
     for (;;) {
         Object condition = evaluate_condition(r, node->test);
         if (is_unknown(condition))
-            return execute_unknown(r, node, condition);
+            return skip_statement(r, node, condition);
         if (!condition.integer)
             return execute_statement(r, node->otherwise);
         Flow flow = execute_statement(r, node->body);
         if (flow == FLOW_BREAK || flow == FLOW_RETURN)
             return flow == FLOW_BREAK ? FLOW_NEXT : flow;
     }
-}
-
-typedef struct Trial {
-    const Node *block;
-    Flow flow;
-} Trial;
-
-static void run_trial(Reader *r, void *data) {
-    Trial *trial = data;
-    trial->flow = execute_statement(r, trial->block);
-}
-
-// Exceptions have no classes here, so nobody can tell which of several handlers would run. Nor is a fault that may be
-// tilec's own lack taken for an exception.
-static Flow execute_try(Reader *r, const Node *node) {
-    Trial trial = {.block = node->body};
-    const char *fault = attempt(r, run_trial, &trial);
-    if (fault && (node->items.count != 1 || r->exception != fault))
-        trial.flow = execute_unknown(r, node, make_unknown(r, fault));
-    else if (fault || trial.flow == FLOW_NEXT)
-        trial.flow = execute_statement(r, fault ? node->items.items[0] : node->otherwise);
-    Flow last = execute_statement(r, node->value);
-    return last == FLOW_NEXT ? trial.flow : last;
 }
 
 static Flow execute_return(Reader *r, const Node *node) {
@@ -210,53 +201,56 @@ static Flow execute_return(Reader *r, const Node *node) {
     if (frame->loops)
         fail(r, "`return` inside a run-time loop is not supported; keep a flag, and guard the rest with `if`");
     set_variable(r, &frame->result, frame->is_jit ? materialise(r, value, true) : value);
-    set_variable(r, &frame->has_returned, make_bool(true));
+    if (frame->is_jit)
+        set_variable(r, &frame->has_returned, make_bool(true));
     return FLOW_RETURN;
-}
-
-// The exception's class is never evaluated: it only names the fault.
-static _Noreturn void execute_raise(Reader *r, const Node *node) {
-    const Node *exception = node->value;
-    bool is_call = exception && exception->kind == NODE_CALL;
-    const char *name = !exception ? NULL : is_call ? exception->subject->name : exception->name;
-    const char *message = is_call && exception->items.count ? spell_str(r, evaluate(r, exception->items.items[0])) : "";
-    move_to(r, node);
-    if (r->now.frame->file->is_prelude)
-        fail_in_python(r, "%s", message);
-    if (r->now.frame->regions)
-        fail(r, "`raise` cannot depend on a run-time value; use `tl.device_assert`");
-    fail_in_python(r, "%s is raised here%s%s", name ? name : "an exception", *message ? ": " : "", message);
 }
 
 // As in Triton, a kernel's `assert` is checked only when debugging.
 static void execute_assert(Reader *r, const Node *node) {
-    Object test = evaluate(r, node->test);
     bool is_jit = r->now.frame->is_jit;
-    if (is_jit ? !r->is_debug : is_unknown(test) || truth_of(r, test))
+    Object test = is_jit ? evaluate(r, node->test) : evaluate_condition(r, node->test);
+    if (!is_jit && is_unknown(test))
+        note_hazard(r, test, exception_class(r, "AssertionError"));
+    if (is_jit ? !r->is_debug : is_unknown(test) || test.integer)
         return;
     Object message = make_string(node->value ? spell_str(r, evaluate(r, node->value)) : "");
     move_to(r, node);
     if (!is_jit)
-        fail_in_python(r, "assertion failed%s%s", *message.string ? ": " : "", message.string);
+        raise_exception(r, "AssertionError", "assertion failed%s%s", *message.string ? ": " : "", message.string);
     call_with(r, language_attribute(r, "device_assert"), (Object[]){test, message}, 2);
 }
 
-static void execute_import(Reader *r, const Node *node) {
-    move_to(r, node);
-    for (int i = 0; i < node->items.count; i++) {
-        const Node *alias = node->items.items[i];
-        Object value = import_alias(r, r->now.frame->module, node, alias);
-        if (!import_resolves(value))
-            fail_in_python(r, "`%s` cannot be imported", alias->name);
-        bind_name(r, alias_name(r, alias), value);
-    }
+typedef struct Guarded {
+    const Node *statement;
+    Flow flow;
+} Guarded;
+
+static void run_guarded(Reader *r, void *data) {
+    Guarded *guarded = data;
+    guarded->flow = execute_statement(r, guarded->statement);
+}
+
+// An exception that would end the program is no error here, since the kernel may not need what follows from it.
+Flow execute_leniently(Reader *r, const Node *statement) {
+    Guarded guarded = {statement, FLOW_NEXT};
+    const char *fault = attempt(r, run_guarded, &guarded);
+    if (!fault)
+        return guarded.flow;
+    bool is_exception = fault == r->exception;
+    if (is_exception ? r->now.frame->kind == FRAME_FUNCTION || exceptions_matter(r) : may_leave(statement, false))
+        fail_again(r, fault);
+    if (is_exception)
+        record_failure(r, r->raised, fault);
+    return skip_statement(r, statement, unknown_from_fault(r, fault));
 }
 
 static Flow execute_block(Reader *r, const Node *block) {
     Flow flow = FLOW_NEXT;
+    bool is_lenient = r->now.running && !r->now.frame->is_jit && !r->now.frame->file->is_prelude;
     for (int i = 0; flow == FLOW_NEXT && i < block->items.count; i++) {
         const Node *statement = block->items.items[i];
-        flow = execute_statement(r, statement);
+        flow = is_lenient ? execute_leniently(r, statement) : execute_statement(r, statement);
         if (r->now.frame->is_jit && r->builder.function->op_count > MAX_OPERATIONS)
             fail_past_limit(r, "after unrolling and inlining, the kernel is past the limit of %d operations",
                             MAX_OPERATIONS);
@@ -265,23 +259,21 @@ static Flow execute_block(Reader *r, const Node *block) {
 }
 
 static Flow execute_host_statement(Reader *r, const Node *node) {
+    static const char *const SPELLINGS[] = {[NODE_TRY] = "`try` is",    [NODE_WITH] = "`with` is",
+                                            [NODE_DEF] = "`def` is",    [NODE_CLASS] = "`class` is",
+                                            [NODE_DELETE] = "`del` is", [NODE_DECLARE] = "`global` and `nonlocal` are"};
     move_to(r, node);
     if (node->kind == NODE_UNSUPPORTED)
         fail(r, "%s", node->name);
     if (r->now.frame->is_jit)
-        fail(r, "`%s` is not supported in a kernel",
-             node->kind == NODE_TRY     ? "try"
-             : node->kind == NODE_WITH  ? "with"
-             : node->kind == NODE_CLASS ? "class"
-                                        : "def");
-    if (node->kind == NODE_TRY)
-        return execute_try(r, node);
-    if (node->kind == NODE_WITH) {
-        for (int i = 0; i < node->items.count; i++)
-            assign(r, node->items.items[i], make_unknown(r, "`with` is not evaluated"));
-        return execute_statement(r, node->body);
+        fail(r, "%s not supported in a kernel", SPELLINGS[node->kind]);
+    switch (node->kind) {
+    case NODE_TRY: return execute_try(r, node);
+    case NODE_WITH: return execute_with(r, node);
+    case NODE_DELETE: assign(r, node->target, UNBOUND); break;
+    case NODE_DECLARE: break;
+    default: bind_name(r, node->name, run_definition(r, node));
     }
-    bind_name(r, node->name, node->kind == NODE_DEF ? define_function(r, node) : define_class(r, node));
     return FLOW_NEXT;
 }
 
@@ -309,8 +301,27 @@ static Flow execute_by_kind(Reader *r, const Node *node) {
 Flow execute_statement(Reader *r, const Node *statement) {
     if (!statement)
         return FLOW_NEXT;
+    const Doubt *early = r->now.frame->early;
+    if (early && (!r->now.doubt || r->now.doubt->since <= early->since))
+        r->now.doubt = early;
     descend(r);
     Flow flow = execute_by_kind(r, statement);
     ascend(r);
+    return flow;
+}
+
+Flow execute_body(Reader *r, const Node *definition) {
+    Frame *frame = r->now.frame;
+    const Node *body = body_of(r, definition);
+    frame->definition = definition;
+    if (!frame->is_jit && definition->suite->is_generator)
+        fail(r, "`%s` is a generator or a coroutine, which only the host can run", definition->name);
+    if (!frame->is_jit)
+        declare_names(r, frame, definition->suite);
+    Flow flow = execute_statement(r, body);
+    if (frame->early) {
+        Object last = flow == FLOW_RETURN ? frame->result.value : NONE;
+        frame->result.value = merge_values(r, frame->early->cause, NULL, frame->early_result, last);
+    }
     return flow;
 }

@@ -1,7 +1,7 @@
 // The interpreter's state: places, limits, frames and their variables.
 #include "compiler/frontend/reader.h"
 
-enum { FEW_VARIABLES = 16, MAX_LIMITS_FORGIVEN = 3 };
+enum { FEW_VARIABLES = 16 };
 
 void fail(Reader *r, const char *format, ...) {
     va_list arguments;
@@ -11,14 +11,9 @@ void fail(Reader *r, const char *format, ...) {
     fail_at(r->job, r->now.place, "%s", message);
 }
 
-void fail_in_python(Reader *r, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    Text out = {.job = r->job};
-    diagnostic_render(&out, r->now.place, "error", job_vformat(r->job, format, arguments));
-    va_end(arguments);
+void fail_again(Reader *r, const char *message) {
     r->job->status = STATUS_INVALID;
-    r->job->message = r->exception = text_string(&out);
+    r->job->message = message;
     job_fail_again(r->job);
 }
 
@@ -31,13 +26,21 @@ void fail_past_limit(Reader *r, const char *format, ...) {
     fail_at(r->job, r->now.place, "%s", message);
 }
 
+static const char *note_text(Reader *r, const Place *place, const char *message) {
+    if (!place)
+        return message;
+    return job_format(r->job, "%s:%d:%d: note: %s", place->file->path, place->line, place->column, message);
+}
+
 void give_note(Reader *r, const Place *place, const char *message) {
-    if (!r->options.note)
-        return;
-    const char *text =
-        place ? job_format(r->job, "%s:%d:%d: note: %s", place->file->path, place->line, place->column, message)
-              : message;
-    r->options.note(r->options.host, text);
+    const char *text = note_text(r, place, message);
+    if (!hold_note(r, text) && r->options.note)
+        r->options.note(r->options.host, text);
+}
+
+void note_no_effect(Reader *r, const Place *place, const char *message) {
+    if (r->options.note && r->options.is_first_mention(r->job, r->options.host, message))
+        r->options.note(r->options.host, note_text(r, place, message));
 }
 
 void set_place(Reader *r, const Place *place) {
@@ -94,23 +97,20 @@ static void run_attempt(Job *job, void *data) {
 
 static const char *catch_fault(Reader *r, Attempt *work, bool forgives_limits) {
     Context before = r->now;
-    int steps = r->steps;
-    size_t bytes = r->bytes;
+    int regions = r->regions;
     Status status = job_run(r->job, run_attempt, work);
-    if (r->is_past_limit && forgives_limits && r->limits_forgiven++ < MAX_LIMITS_FORGIVEN) {
-        r->is_past_limit = false;
-        r->steps = steps;
-        r->bytes = bytes;
-    }
+    r->regions = status == STATUS_OK ? r->regions : regions;
+    r->is_past_limit &= !forgives_limits;
     if (status != STATUS_OK && (status != STATUS_INVALID || r->is_past_limit))
         job_fail_again(r->job);
+    int line = r->now.place ? r->now.place->line : 0;
     r->now = before;
     set_place(r, before.place);
     r->job->status = STATUS_OK;
     if (status == STATUS_OK)
         return NULL;
     // Rendering the message read the file up to its line.
-    spend_steps(r, 200);
+    r->steps += 200 + line / 16;
     return r->job->message;
 }
 
@@ -118,13 +118,18 @@ const char *attempt(Reader *r, void (*body)(Reader *r, void *data), void *data) 
     return catch_fault(r, &(Attempt){r, body, data}, false);
 }
 
-const char *attempt_unneeded(Reader *r, void (*body)(Reader *r, void *data), void *data) {
+const char *attempt_past_limits(Reader *r, void (*body)(Reader *r, void *data), void *data) {
     return catch_fault(r, &(Attempt){r, body, data}, true);
+}
+
+Origin current_origin(Reader *r) {
+    return (Origin){++r->time, r->now.running, 0};
 }
 
 Frame *make_frame(Reader *r, Module *module, Frame *outer) {
     spend_bytes(r, sizeof(Frame));
     Frame *frame = NEW(r->job, Frame);
+    frame->origin = current_origin(r);
     frame->module = module;
     frame->outer = outer;
     frame->file = outer ? outer->file : module->file;
@@ -143,6 +148,15 @@ Variable *find_variable(const Frame *frame, const char *name) {
     return NULL;
 }
 
+void add_variable(Reader *r, Frame *frame, Variable *variable) {
+    PUSH(r->job, frame->variables, variable);
+    int count = frame->variables.count;
+    for (int i = count == FEW_VARIABLES + 1 ? 0 : count - 1; count > FEW_VARIABLES && i < count; i++) {
+        Variable *indexed = frame->variables.items[i];
+        *table_slot(r->job, &frame->index, indexed->name, strlen(indexed->name)) = indexed;
+    }
+}
+
 Variable *make_variable(Reader *r, Frame *frame, const char *name) {
     Variable *variable = find_variable(frame, name);
     if (variable)
@@ -150,17 +164,28 @@ Variable *make_variable(Reader *r, Frame *frame, const char *name) {
     spend_bytes(r, sizeof *variable);
     variable = NEW(r->job, Variable);
     variable->name = name;
-    PUSH(r->job, frame->variables, variable);
-    int count = frame->variables.count;
-    for (int i = count == FEW_VARIABLES + 1 ? 0 : count - 1; count > FEW_VARIABLES && i < count; i++) {
-        Variable *indexed = frame->variables.items[i];
-        *table_slot(r->job, &frame->index, indexed->name, strlen(indexed->name)) = indexed;
-    }
+    variable->frame = frame;
+    add_variable(r, frame, variable);
     return variable;
 }
 
+// What a variable of host code holds after an assignment, which may itself be in doubt.
+static Object assigned_value(Reader *r, Variable *variable, const Frame *frame, Object value) {
+    Object doubt = doubt_over(r, frame->origin, frame);
+    if (doubt.kind)
+        value = merge_values(r, doubt, NULL, value, variable->value.kind ? variable->value : frame->spoilt);
+    variable->written_before = variable->written;
+    variable->written = ++r->time;
+    if (frame->origin.module != r->now.running)
+        variable->meddled = r->time;
+    bool is_global = frame->kind == FRAME_MODULE && variable->name && frame != r->environment;
+    return is_global && is_unknown(value) ? name_unknown(r, value, frame->module, variable->name) : value;
+}
+
 void set_variable(Reader *r, Variable *variable, Object value) {
-    Frame *frame = r->now.frame;
+    Frame *frame = variable->frame ? variable->frame : r->now.frame;
+    if (!frame->is_jit)
+        value = assigned_value(r, variable, frame, value);
     if (frame->regions) {
         spend_bytes(r, sizeof(Change));
         PUSH(r->job, frame->trail, ((Change){variable, variable->value}));
@@ -170,6 +195,35 @@ void set_variable(Reader *r, Variable *variable, Object value) {
 
 void bind_name(Reader *r, const char *name, Object value) {
     set_variable(r, make_variable(r, r->now.frame, name), value);
+}
+
+Frame *binding_frame(Frame *frame) {
+    while (frame->kind == FRAME_COMPREHENSION)
+        frame = frame->outer;
+    return frame;
+}
+
+// The variable of an enclosing function, which may not have assigned it yet.
+static Variable *enclosing_variable(Reader *r, const Frame *frame, const char *name) {
+    Frame *nearest = NULL;
+    for (Frame *outer = frame->outer; outer && outer->kind != FRAME_MODULE; outer = outer->outer) {
+        if (outer->kind != FRAME_FUNCTION)
+            continue;
+        nearest = nearest ? nearest : outer;
+        if (find_variable(outer, name))
+            return find_variable(outer, name);
+    }
+    return nearest ? make_variable(r, nearest, name) : NULL;
+}
+
+void declare_names(Reader *r, Frame *frame, const Suite *suite) {
+    for (int i = 0; i < suite->globals.count; i++)
+        add_variable(r, frame, make_variable(r, globals_of(r, frame->module), suite->globals.items[i]->name));
+    for (int i = 0; i < suite->nonlocals.count; i++) {
+        Variable *variable = enclosing_variable(r, frame, suite->nonlocals.items[i]->name);
+        if (variable)
+            add_variable(r, frame, variable);
+    }
 }
 
 int start_region(Reader *r) {
@@ -203,7 +257,7 @@ static _Noreturn void fail_for_name(Reader *r, const char *name) {
     for (const Frame *frame = r->now.frame; frame; frame = frame->outer)
         for (int i = 0; i < frame->variables.count; i++)
             suggestion_consider(&suggestion, frame->variables.items[i]->name);
-    NameList globals = top_level_names(r, module, false);
+    NameList globals = top_level_names(r, module);
     for (int i = 0; i < globals.count; i++)
         suggestion_consider(&suggestion, globals.items[i]);
     suggest_from_library(r, find_library("builtins"), &suggestion);
@@ -219,25 +273,38 @@ static _Noreturn void fail_for_name(Reader *r, const char *name) {
 
 Object look_up(Reader *r, const char *name) {
     Module *module = r->now.frame->module;
-    for (const Frame *frame = r->now.frame; frame; frame = frame->outer) {
-        const Variable *variable = find_variable(frame, name);
+    for (const Frame *frame = r->now.frame; frame && frame->kind != FRAME_MODULE; frame = frame->outer) {
+        // A method does not see its class's names.
+        const Variable *variable =
+            frame->kind == FRAME_CLASS && frame != r->now.frame ? NULL : find_variable(frame, name);
+        if (variable && variable->frame->kind == FRAME_MODULE)
+            break;
         if (variable && variable->value.kind)
-            return variable->value;
+            return unless_unbound(r, variable->value);
     }
-    Object value = module_global(r, module, name, module->position);
-    if (!value.kind)
-        value = python_builtin(r, name);
-    if (!value.kind && strcmp(name, "__name__") == 0)
-        value = make_string(module->name);
-    return value;
+    Object value = module_global(r, module, name);
+    if (value.kind && !may_be_unbound(value))
+        return value;
+    Object builtin = python_builtin(r, name);
+    if (value.kind)
+        return builtin.kind ? merge_values(r, value, NULL, unless_unbound(r, value), builtin)
+                            : unless_unbound(r, value);
+    if (builtin.kind)
+        return builtin;
+    return module->globals ? missing_global(r, module->globals, name) : UNBOUND;
+}
+
+Object missing_global(Reader *r, const Frame *globals, const char *name) {
+    if (!globals->spoilt.kind)
+        return UNBOUND;
+    Object given = find_define(r, NULL, name);
+    return given.kind ? given : name_unknown(r, globals->spoilt, globals->module, name);
 }
 
 Object read_name(Reader *r, const Node *node) {
     const Place *place = r->now.place;
     Object value = look_up(r, node->name);
     set_place(r, place);
-    if (has_sequence(value) && value.sequence->spoilt)
-        return (Object){.kind = OBJECT_UNKNOWN, .unknown = value.sequence->spoilt};
     if (value.kind && value.kind != OBJECT_EXPIRED)
         return value;
     move_to(r, node);
@@ -246,43 +313,24 @@ Object read_name(Reader *r, const Node *node) {
     fail_for_name(r, node->name);
 }
 
-bool is_mutating_call(const Node *node) {
-    static const char *const METHODS[] = {"append", "extend", "insert", "add",     "update", "setdefault",
-                                          "pop",    "remove", "clear",  "reverse", "sort",   "discard"};
-    if (!node || node->kind != NODE_CALL || node->subject->kind != NODE_ATTRIBUTE)
-        return false;
-    for (int i = 0; i < COUNT_OF(METHODS); i++)
-        if (strcmp(node->subject->name, METHODS[i]) == 0)
-            return true;
-    return false;
-}
-
-static void visit_mutated(Reader *r, const Node *container, NameVisitor *visit, void *data) {
-    while (container->kind == NODE_SUBSCRIPT)
-        container = container->subject;
-    if (container->kind == NODE_NAME)
-        visit(r, container->name, true, data);
-}
-
 void visit_bound_names(Reader *r, const Node *node, NameVisitor *visit, void *data) {
     // `otherwise` is followed in a loop, since a chain of `elif` may be long.
     for (; node; node = node->otherwise) {
         switch (node->kind) {
         case NODE_NAME:
         case NODE_DEF:
-        case NODE_CLASS: visit(r, node->name, false, data); continue;
-        case NODE_ALIAS: visit(r, alias_name(r, node), false, data); continue;
-        case NODE_SUBSCRIPT: visit_mutated(r, node, visit, data); continue;
+        case NODE_CLASS: visit(r, node->name, data); continue;
+        case NODE_ALIAS: visit(r, alias_name(r, node), data); continue;
         case NODE_STAR:
+        case NODE_HANDLER:
         case NODE_TRY: visit_bound_names(r, node->value, visit, data); break;
         case NODE_AUGMENT:
+        case NODE_DELETE:
+        case NODE_CLAUSE:
         case NODE_FOR: visit_bound_names(r, node->target, visit, data); break;
         case NODE_ASSIGN:
-        case NODE_EXPRESSION:
             if (!node->value)
                 continue;
-            if (is_mutating_call(node->value))
-                visit_mutated(r, node->value->subject->subject, visit, data);
             break;
         default: break;
         }

@@ -42,6 +42,7 @@ typedef struct Argument {
     bool is_one;          // run time: an integer known to be 1, which is no parameter of the function
     const int64_t *shape; // run time: a buffer's extents, for decorators; null if unknown
     int rank;
+    bool is_rewritten; // a heuristic has replaced the value that was given
 } Argument;
 
 typedef struct ReaderOptions {
@@ -61,6 +62,11 @@ typedef struct ReaderOptions {
     const char *(*ask)(Job *job, void *host, const char *question, const Argument *operands, Argument *answer);
     // Notes, and static_print's lines. May be null.
     void (*note)(void *host, const char *message);
+    // Whether this note about something with no effect has yet to be given. Needed with `note`.
+    bool (*is_first_mention)(Job *job, void *host, const char *message);
+    // An environment variable's value, which must outlive the job; or null.
+    const char *(*read_variable)(Job *job, void *host, const char *name);
+    int sm; // of the target; 0 where kernels are only listed
     PhaseTimer *timer;
 } ReaderOptions;
 

@@ -141,8 +141,6 @@ static Argument show_sequence(Reader *r, Object object) {
     if (object.kind == OBJECT_SLICE || object.kind == OBJECT_RANGE)
         return made_by(r, "builtins", object.kind == OBJECT_SLICE ? "slice" : "range", show_all(r, sequence->items, 3));
     Argument items = show_all(r, sequence->items, sequence->count);
-    if (sequence->is_set)
-        return made_from(r, "builtins", "set", items);
     if (object.kind == OBJECT_LIST)
         return made_from(r, "builtins", "list", items);
     return sequence->is_hosts_tuple ? made_from(r, "builtins", "tuple", items) : items;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "compiler/frontend/tensors.h"
+#include "compiler/passes/passes.h"
 
 static const char *const OPTIONS[] = {"options"};
 
@@ -16,7 +17,8 @@ static Object launch(Reader *r, const Object *a) {
 }
 
 static Object autotune(Reader *r, const Object *a) {
-    static const char *const FIELDS[] = {"configs", "key", "prune_configs_by"};
+    static const char *const FIELDS[] = {"configs",       "key",      "prune_configs_by", "reset_to_zero",
+                                         "restore_value", "pre_hook", "post_hook",        "options"};
     return make_record(r, "autotune", FIELDS, a, COUNT_OF(FIELDS));
 }
 
@@ -26,7 +28,8 @@ static Object heuristics(Reader *r, const Object *a) {
 }
 
 static Object configuration(Reader *r, const Object *a) {
-    static const char *const FIELDS[] = {"kwargs", "num_warps", "num_stages", "num_ctas", "maxnreg", "pre_hook"};
+    static const char *const FIELDS[] = {"kwargs",  "num_warps", "num_stages", "num_ctas",
+                                         "maxnreg", "pre_hook",  "ir_override"};
     static const int DEFAULTS[] = {0, 4, 3, 1};
     Object record = make_record(r, "Config", FIELDS, a, COUNT_OF(FIELDS));
     for (int i = 1; i < COUNT_OF(DEFAULTS); i++)
@@ -40,31 +43,39 @@ static Object math_function(Reader *r, const Object *a) {
     Object x = constant_of(a[0]);
     if (!is_number(x))
         fail_argument(r, "x", "a compile-time number", x);
-    return make_float(FUNCTIONS[r->now.builtin->variant](real_of(x)));
+    double result = FUNCTIONS[r->now.builtin->variant](real_of(x));
+    if ((isnan(result) && !isnan(real_of(x))) || (isinf(result) && isfinite(real_of(x))))
+        raise_exception(r, result > 0 ? "OverflowError" : "ValueError", "`%s` has no float for %s", called_title(r),
+                        describe(r, x));
+    return make_float(result);
+}
+
+static const char *need_module_name(Reader *r, Object name) {
+    const char *text = need_string(r, name, "name");
+    if (*text == '.' || strchr(text, '/'))
+        fail_argument(r, "name", "a module's full name", name);
+    return text;
 }
 
 static Object import_by_name(Reader *r, const Object *a) {
-    const char *name = need_string(r, a[0], "name");
-    Object module = strpbrk(name, "/") ? UNBOUND : import_module(r, name);
-    if (!import_resolves(module))
-        fail_in_python(r, "`%s` cannot be imported", name);
-    return module;
+    return run_import(r, need_module_name(r, a[0]));
 }
 
-static Object find_module(Reader *r, const Object *a) {
-    const char *name = need_string(r, a[0], "name");
-    Object module = import_module(r, strchr(name, '/') ? "" : name);
-    return import_resolves(module) ? make_bool(true) : join_unknowns(r, module, NONE);
+// The host may have modules that are not found here.
+static Object has_module(Reader *r, const Object *a) {
+    const char *name = need_module_name(r, a[0]);
+    Presence presence = unread_module_presence(name);
+    Object module = import_module(r, name);
+    if (presence == PRESENCE_CERTAIN || (module.kind == OBJECT_MODULE && presence != PRESENCE_POSSIBLE))
+        return make_bool(true);
+    return make_unknown(r, job_format(r->job, "only the host knows whether it has `%s`", name));
 }
 
-static Object named_tuple(Reader *r, const Object *a) {
-    Class *class = NEW(r->job, Class);
-    *class = (Class){.kind = CLASS_TUPLE, .name = need_string(r, a[0], "name")};
-    class->members = make_frame(r, r->now.frame->module, NULL);
-    const Sequence *fields = items_of(r, a[1]);
-    for (int i = 0; i < fields->count; i++)
-        PUSH(r->job, class->fields, need_string(r, fields->items[i], "field_names"));
-    return (Object){.kind = OBJECT_CLASS, .class = class};
+static Object loaded_module(Reader *r, const Object *a) {
+    Object module = import_module(r, need_module_name(r, a[0]));
+    if (module.kind == OBJECT_MODULE && module.module->globals && !module.module->library)
+        return module;
+    return join_unknowns(r, make_unknown(r, "only the host knows which modules it has imported"), module);
 }
 
 #define MATH(name, index) {"math", name, "x", math_function, 0, index}
@@ -73,9 +84,11 @@ const Builtin HOST_BUILTINS[] = {
     {"tilec", "jit", "fn= **options", jit, TAKES_UNKNOWN, 0},
     {"tilec", "launch", "**options", launch, TAKES_UNKNOWN, 0},
     {"tilec", "grid_sync", "", plain_effect, BUILDS_IR, OP_GRID_SYNC},
-    {"triton", "autotune", "configs key= prune_configs_by= *more **options", autotune, TAKES_UNKNOWN, 0},
+    {"triton", "autotune",
+     "configs key= prune_configs_by= reset_to_zero= restore_value= pre_hook= post_hook= **options", autotune,
+     TAKES_UNKNOWN, 0},
     {"triton", "heuristics", "values", heuristics, TAKES_UNKNOWN, 0},
-    {"triton", "Config", "kwargs num_warps= num_stages= num_ctas= maxnreg= pre_hook= **options", configuration,
+    {"triton", "Config", "kwargs num_warps= num_stages= num_ctas= maxnreg= pre_hook= ir_override=", configuration,
      TAKES_UNKNOWN, 0},
     {"triton", "constexpr_function", "fn", first_argument, TAKES_UNKNOWN, 0},
     {"triton", "must_use_result", "fn", first_argument, TAKES_UNKNOWN, 0},
@@ -107,7 +120,7 @@ static Object record(Reader *r, const Object *a) {
 
 static Object record_kind(Reader *r, const Object *a) {
     (void)r;
-    return a[0].kind == OBJECT_RECORD ? make_string(a[0].sequence->record) : NONE;
+    return a[0].kind == OBJECT_RECORD && !a[0].sequence->class ? make_string(a[0].sequence->record) : NONE;
 }
 
 static Object description(Reader *r, const Object *a) {
@@ -136,37 +149,98 @@ static Object map_elements(Reader *r, const Object *a) {
     return call_elementwise(r, a[0], a[1].sequence->items, a[1].sequence->count);
 }
 
-static Object target_fact(Reader *r, const Object *a) {
+static Object target_warps(Reader *r, const Object *a) {
     (void)a;
     const Function *function = r->builder.function;
-    if (!function)
-        return make_unknown(r, "the target is known only inside a kernel");
-    return make_integer(r->now.builtin->variant ? function->target.num_warps : function->target.sm);
+    return function ? make_integer(function->target.num_warps) : make_unknown(r, "only a kernel has warps");
+}
+
+static Object target_fact(Reader *r, const Object *a) {
+    (void)a;
+    Target target = {.sm = r->options.sm};
+    if (!target.sm)
+        return make_unknown(r, "it depends on the target, which is not chosen until a kernel is compiled");
+    return make_integer(r->now.builtin->variant ? target_shared_limit(&target) : target.sm);
+}
+
+// `name` is what -D calls it.
+static Object host_fact(Reader *r, const Object *a) {
+    Object given = find_define(r, NULL, a[0].string);
+    Unknown fact =
+        *make_unread(r, a[0].string, job_format(r->job, "only the host knows `%s`", a[0].string), false).unknown;
+    fact.dotted = NULL;
+    fact.is_positive = truth_of(r, a[1]);
+    return given.kind ? given : wrap_unknown(r, fact);
+}
+
+static Object is_known(Reader *r, const Object *a) {
+    return make_bool(!find_within(r, a[0], OBJECT_UNKNOWN).kind);
+}
+
+static Object get_variable(Reader *r, const Object *a) {
+    const Variable *variable = environment_variable(r, need_string(r, a[0], "key"));
+    return as_it_was(r, variable->value, variable->meddled);
+}
+
+static Object put_variable(Reader *r, const Object *a) {
+    if (is_unknown(a[0]))
+        fail_for_unknown(r, a[0]);
+    set_variable(r, environment_variable(r, need_string(r, a[0], "key")), a[1]);
+    return NONE;
+}
+
+// Keeps a cached function's result under `key`, which is None if it is not known. A call that the host may not have
+// made is kept apart, and so is one that an earlier entry may have answered: a later result must agree with those.
+static Object remember(Reader *r, const Object *a) {
+    Object sure = record_field(a[0], "sure"), doubtful = record_field(a[0], "doubtful"), key = a[1], value = a[3];
+    Object cause = make_unknown(r, "only the host knows which call filled the cache");
+    if (is_none(key))
+        return is_unknown(value) || (!sure.sequence->count && !has_sequence(value)) ? value
+                                                                                    : join_unknowns(r, cause, value);
+    Object earlier[] = {dict_find(r, doubtful, key), dict_find(r, sure, key)};
+    for (int i = 0; i < COUNT_OF(earlier); i++)
+        value = earlier[i].kind ? merge_values(r, is_unknown(value) ? value : cause, NULL, earlier[i], value) : value;
+    if (!r->now.running)
+        return value;
+    dict_store(r, doubt_over(r, sure.sequence->origin, NULL).kind ? doubtful : sure, key, value);
+    dict_store(r, record_field(a[0], "types"), key, a[2]);
+    return value;
+}
+
+static Object plain_type(Reader *r, const Object *a) {
+    (void)r;
+    return (Object){.kind = OBJECT_TYPE, .type = a[0].type};
 }
 
 static Object list_append(Reader *r, const Object *a) {
     if (is_unknown(a[0]))
-        return a[0];
+        return call_unknown(r, a[0], (Arguments){a + 1, NULL, 1});
     if (r->now.frame->is_jit)
         fail(r, "a list cannot be changed in a kernel; make a longer tuple with `+`");
+    may_change(r, a[0]);
     sequence_add(r, a[0], a[1]);
     return NONE;
 }
 
 // Gives a list or dict the content of another.
 static Object replace_content(Reader *r, const Object *a) {
-    if (is_unknown(a[1]))
-        fail_for_unknown(r, a[1]);
-    bool is_set = a[0].sequence->is_set;
-    *a[0].sequence = *copy_sequence(r, a[1]).sequence;
-    a[0].sequence->is_set = is_set;
+    if (is_unknown(a[0]) || is_unknown(a[1]))
+        fail_for_unknown(r, is_unknown(a[0]) ? a[0] : a[1]);
+    may_change(r, a[0]);
+    Sequence *sequence = a[0].sequence, *content = copy_sequence(r, a[1]).sequence;
+    sequence->items = content->items;
+    sequence->count = content->count;
+    sequence->capacity = content->capacity;
+    sequence->index = content->index;
     return NONE;
 }
 
-static Object as_set(Reader *r, const Object *a) {
-    Object set = copy_sequence(r, a[0]);
-    set.sequence->is_set = true;
-    return set;
+// Which other characters are letters, digits or space is a matter of Unicode's tables.
+static Object only_ascii(Reader *r, const Object *a) {
+    for (const char *at = need_string(r, a[0], "self"); *at; at++)
+        if (*at & 0x80 || (*at >= 0x1C && *at <= 0x1F))
+            fail(r, "this method is supported only on ASCII text, not on %s", describe(r, a[0]));
+    return a[0];
 }
 
 static Object string_join(Reader *r, const Object *a) {
@@ -174,7 +248,7 @@ static Object string_join(Reader *r, const Object *a) {
 }
 
 static Object change_case(Reader *r, const Object *a) {
-    char *text = (char *)make_text(r, a[0].string, strlen(a[0].string)).string;
+    char *text = (char *)make_text(r, only_ascii(r, a).string, strlen(a[0].string)).string;
     bool raises = r->now.builtin->variant;
     for (char *at = text; *at; at++)
         if (*at >= (raises ? 'a' : 'A') && *at <= (raises ? 'z' : 'Z'))
@@ -187,6 +261,8 @@ static Object string_split(Reader *r, const Object *a) {
     static const char SPACE[] = " \t\n\r\f\v";
     const char *separator = is_none(a[1]) ? NULL : need_string(r, a[1], "sep"), *at = a[0].string;
     int64_t left = is_none(a[2]) ? -1 : need_integer(r, a[2], "maxsplit");
+    if (!separator)
+        only_ascii(r, a);
     if (separator && !*separator)
         fail_argument(r, "sep", "a string that is not empty", a[1]);
     Object parts = make_sequence(r, OBJECT_LIST, NULL, 0);
@@ -210,15 +286,22 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "tensor", "object", checked_tensor, BUILDS_IR, 0},
     {"", "map_elements", "function *tiles", map_elements, BUILDS_IR, 0},
     {"", "target_sm", "", target_fact, 0, false},
-    {"", "target_warps", "", target_fact, 0, true},
-    {"", "find_module", "name", find_module, 0, 0},
-    {"", "named_tuple", "name fields", named_tuple, 0, 0},
+    {"", "target_shared_bytes", "", target_fact, 0, true},
+    {"", "target_warps", "", target_warps, 0, 0},
+    {"", "host_fact", "name is_positive=", host_fact, 0, 0},
+    {"", "is_known", "object", is_known, TAKES_UNKNOWN, 0},
+    {"", "get_variable", "key", get_variable, 0, 0},
+    {"", "put_variable", "key value", put_variable, TAKES_UNKNOWN, 0},
+    {"", "remember", "memo key types value", remember, TAKES_UNKNOWN, 0},
+    {"", "plain_type", "type", plain_type, 0, 0},
+    {"", "has_module", "name", has_module, 0, 0},
+    {"", "loaded_module", "name", loaded_module, 0, 0},
+    {"", "only_ascii", "text", only_ascii, 0, 0},
     {"", "floor", "x", math_function, 0, 9},
     {"", "ceil", "x", math_function, 0, 10},
     {"", "rint", "x", math_function, 0, 11},
     {"", "log", "x", math_function, 0, 12},
     {"", "replace_content", "container content", replace_content, TAKES_UNKNOWN, 0},
-    {"", "as_set", "items", as_set, 0, 0},
     {"", "list_append", "self item", list_append, TAKES_UNKNOWN, 0},
     {"", "str_join", "self iterable", string_join, 0, 0},
     {"", "str_split", "self sep= maxsplit=", string_split, 0, 0},

@@ -1,5 +1,6 @@
 // The front end's entry points: finds a file's kernels, reads their parameters, and specialises one.
 #include <ctype.h>
+#include <strings.h>
 
 #include "compiler/frontend/tensors.h"
 
@@ -10,7 +11,6 @@ void start_afresh(Reader *r) {
     r->bytes = 0;
     r->is_past_limit = r->is_elementwise = false;
     r->replaced = (ValueList){0};
-    r->main->position = END_OF_MODULE;
 }
 
 Reader *frontend_open(Job *job, const ReaderOptions *options) {
@@ -22,13 +22,23 @@ Reader *frontend_open(Job *job, const ReaderOptions *options) {
     r->language = host_module(r, "triton.language");
     r->python = host_module(r, "builtins");
     start_afresh(r);
+    r->environment = make_frame(r, r->main, NULL);
+    r->environment->origin.module = r->python;
     read_defines(r);
-    top_level_names(r, r->main, false);
+    // Python would have imported the packages around it first.
+    if (*r->main->package && !options->resolve)
+        run_import(r, r->main->package);
+    globals_of(r, r->main);
+    if (r->main_fault)
+        fail_again(r, r->main_fault);
     return r;
 }
 
 static bool is_listed(Reader *r, const Routine *routine, const char *option, int position) {
     Object list = routine->options.kind ? dict_find(r, routine->options, make_string(option)) : UNBOUND;
+    // Specialising changes no result, so an unknown list may hold anything.
+    if (is_unknown(unless_spoilt(r, list)))
+        return true;
     if (!list.kind || is_none(list))
         return false;
     const Sequence *items = list.kind == OBJECT_STRING ? one_or_many(r, list) : items_of(r, list);
@@ -53,6 +63,8 @@ static void read_annotation(Reader *r, const Node *annotation, KernelParameter *
     if (!annotation || parameter->is_constexpr)
         return;
     Object type = evaluate_gently(r, annotation);
+    if (is_builtin_named(type, "const"))
+        note_no_effect(r, r->now.place, "`tl.const` has no effect in tilec");
     if (type.kind == OBJECT_STRING) {
         const char *name = type.string + (strncmp(type.string, "tl.", 3) == 0 ? 3 : 0);
         parameter->has_type = dtype_parse(name, strlen(name), &parameter->type);
@@ -86,40 +98,88 @@ static void read_parameters(Reader *r, Kernel *kernel) {
     kernel->info.parameter_count = nodes->count;
 }
 
-static const KernelInfo *kernel_info(Reader *r, const char *name, const Routine *routine) {
+static bool same_text(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_parameters(const KernelInfo *a, const KernelInfo *b) {
+    bool is_same = a->parameter_count == b->parameter_count;
+    for (int i = 0; is_same && i < a->parameter_count; i++) {
+        const KernelParameter *x = &a->parameters[i], *y = &b->parameters[i];
+        is_same = same_text(x->name, y->name) && same_text(x->default_text, y->default_text) &&
+                  x->is_constexpr == y->is_constexpr && x->do_not_specialize == y->do_not_specialize &&
+                  x->do_not_specialize_on_alignment == y->do_not_specialize_on_alignment &&
+                  x->has_type == y->has_type && x->type == y->type;
+    }
+    return is_same;
+}
+
+// Adds the definitions that the host chooses between. False unless all are kernels with the same parameters.
+static bool add_definitions(Reader *r, Kernel *kernel, Object value) {
+    if (is_unknown(value) && value.unknown->sides) {
+        Object only = fix_side(value, is_jit_function);
+        return is_unknown(only) ? add_definitions(r, kernel, value.unknown->sides[0]) &&
+                                      add_definitions(r, kernel, value.unknown->sides[1])
+                                : add_definitions(r, kernel, only);
+    }
+    if (!is_jit_function(value))
+        return false;
+    Kernel other = {.info.name = kernel->info.name, .routine = value.routine};
+    enter_definition(r, value.routine);
+    kernel->routine = kernel->routine ? kernel->routine : value.routine;
+    read_parameters(r, kernel->routine == value.routine ? kernel : &other);
+    read_decorators(r, kernel, value.routine);
+    return kernel->routine == value.routine || same_parameters(&kernel->info, &other.info);
+}
+
+// Null if the value is no kernel.
+static const KernelInfo *kernel_info(Reader *r, const char *name, Object value) {
     const Kernel *known = table_get(&r->kernels, name, strlen(name));
     if (known)
         return &known->info;
+    value = fix_side(value, is_jit_function);
+    if (!is_jit_function(value) && !(is_unknown(value) && value.unknown->sides))
+        return NULL;
     Kernel *kernel = NEW(r->job, Kernel);
-    const Node *node = routine->node;
-    Place place = {routine->scope->file, node->line, node->column, node->name, NULL};
-    *kernel = (Kernel){{.name = job_format(r->job, "%s", name), .definition = kernel}, routine};
+    *kernel = (Kernel){.info = {.name = job_format(r->job, "%s", name), .definition = kernel}, .choice = value};
+    if (!add_definitions(r, kernel, value))
+        return NULL;
+    const Node *node = kernel->routine->node;
+    Place place = {kernel->routine->scope->file, node->line, node->column, node->name, NULL};
     kernel->info.place = job_copy(r->job, &place, sizeof place);
-    enter_definition(r, routine);
-    read_parameters(r, kernel);
-    read_decorators(r, kernel);
-    leave_definition(routine);
     *table_slot(r->job, &r->kernels, name, strlen(name)) = kernel;
     return &kernel->info;
 }
 
-static bool is_jit(Object object) {
-    return object.kind == OBJECT_FUNCTION && object.routine->kind == ROUTINE_JIT;
+static bool is_own_kernel(const Reader *r, Object value) {
+    const Object *sides = is_unknown(value) ? value.unknown->sides : NULL;
+    if (sides)
+        return is_own_kernel(r, sides[0]) || is_own_kernel(r, sides[1]);
+    return is_jit_function(value) && value.routine->maker == r->main;
 }
 
-// `fault` gets the first definition that could not be read.
+// Those that the file defines or decorates, each under its first name. `fault` gets the first that cannot be read.
 static const KernelInfo *list_kernels(Reader *r, int *count, Object *fault) {
     LIST(KernelInfo) kernels = {0};
-    NameList names = top_level_names(r, r->main, true);
-    for (int i = 0; i < names.count; i++) {
-        start_afresh(r);
-        Object value = module_global(r, r->main, names.items[i], END_OF_MODULE);
-        if (is_unknown(value) && !fault->kind)
-            *fault = value;
-        if (!is_jit(value))
+    Table listed = {0};
+    const Frame *globals = r->main->globals;
+    *fault = globals->spoilt;
+    for (int i = 0; i < globals->variables.count; i++) {
+        const Variable *variable = globals->variables.items[i];
+        if (!is_own_kernel(r, variable->value))
             continue;
-        KernelInfo info = *kernel_info(r, names.items[i], value.routine);
-        PUSH(r->job, kernels, info);
+        start_afresh(r);
+        Object value = r->options.resolve ? module_global(r, r->main, variable->name) : variable->value;
+        const KernelInfo *info = kernel_info(r, variable->name, value);
+        if (!info) {
+            *fault = fault->kind || !is_unknown(value) ? *fault : value;
+            continue;
+        }
+        const Routine *routine = ((const Kernel *)info->definition)->routine;
+        void **earlier = table_slot(r->job, &listed, (const void *)&routine, sizeof routine);
+        if (!*earlier)
+            PUSH(r->job, kernels, *info);
+        *earlier = &listed;
     }
     *count = kernels.count;
     return kernels.items;
@@ -158,8 +218,10 @@ static const KernelInfo *only_kernel(Reader *r) {
     int count = 0, launched = 0, uncalled = 0;
     Object fault = UNBOUND;
     const KernelInfo *kernels = list_kernels(r, &count, &fault), *last_launched = NULL, *last_uncalled = kernels;
-    if (!count && fault.kind)
-        fail_for_unknown(r, fault);
+    if (!count && fault.kind) {
+        set_place(r, &(Place){.file = r->main->file, .line = 1, .column = 1});
+        fail_because(r, fault, "the file's kernels are not known at compile time", "");
+    }
     if (!count)
         job_fail(r->job, STATUS_INVALID, "%s:1:1: error: the file has no function under @triton.jit", r->options.path);
     Table words = {0}, bodies = {0};
@@ -206,10 +268,10 @@ static _Noreturn void fail_for_kernel(Reader *r, const char *name, Object value)
 
 const KernelInfo *frontend_find_kernel(Reader *r, const char *name) {
     start_afresh(r);
-    Object value = name ? module_global(r, r->main, name, END_OF_MODULE) : UNBOUND;
-    if (name && !is_jit(value))
+    Object value = name ? module_global(r, r->main, name) : UNBOUND;
+    const KernelInfo *kernel = name ? kernel_info(r, name, value) : only_kernel(r);
+    if (!kernel)
         fail_for_kernel(r, name, value);
-    const KernelInfo *kernel = name ? kernel_info(r, name, value.routine) : only_kernel(r);
     body_of(r, ((const Kernel *)kernel->definition)->routine->node);
     return kernel;
 }
@@ -234,30 +296,68 @@ static Object pass_argument(Reader *r, const Argument *argument, const char *nam
     return make_tensor(ir_add_parameter(function, name, argument->dtype, max_int(argument->divisor, 1)));
 }
 
-static bool is_on(Object flag) {
-    return is_integer(flag) && flag.integer;
+// As Triton reads a boolean in the environment.
+static bool is_on(Reader *r, Object flag) {
+    static const char *const YES[] = {"1", "true", "yes", "on", "y"};
+    flag = take_side(r, flag);
+    for (int i = 0; flag.kind == OBJECT_STRING && i < COUNT_OF(YES); i++)
+        if (strcasecmp(flag.string, YES[i]) == 0)
+            return true;
+    return is_unknown(flag) ? take_branch(r, flag) : is_integer(flag) && flag.integer;
 }
 
-Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argument *arguments, Target target,
-                              LayoutSource *layouts) {
-    const Routine *routine = ((const Kernel *)kernel->definition)->routine;
-    phase_enter(r->options.timer, PHASE_SPECIALISE);
+// True if `debug` is on.
+static bool read_options(Reader *r, const Routine *routine) {
+    const Sequence *options = routine->options.kind ? routine->options.sequence : &(Sequence){0};
+    bool is_debug = false;
+    for (int i = 0; i < options->count; i += 2) {
+        const char *name = options->items[i].string;
+        Object value = options->items[i + 1];
+        if (strcmp(name, "debug") == 0 || strcmp(name, "**") == 0)
+            is_debug |= is_on(r, value);
+        else if (strncmp(name, "do_not_specialize", strlen("do_not_specialize")) != 0 &&
+                 (is_unknown(value) || truth_of(r, value)))
+            note_no_effect(r, r->now.place, job_format(r->job, "`%s` of @triton.jit has no effect in tilec", name));
+    }
+    return is_debug;
+}
+
+typedef struct Specialising {
+    const KernelInfo *kernel;
+    const Argument *arguments;
+    Target target;
+    LayoutSource *layouts;
+} Specialising;
+
+static Function *specialise(Reader *r, void *data) {
+    const Specialising *request = data;
+    const KernelInfo *kernel = request->kernel;
     start_afresh(r);
-    Function *function = ir_function(r->job, layouts, kernel->name, target);
+    Function *function = ir_function(r->job, request->layouts, kernel->name, request->target);
     function->place = kernel->place;
     r->builder = builder_at(function, &function->body, NULL);
-    r->is_debug = is_on(find_define(r, NULL, "TRITON_DEBUG")) ||
-                  (routine->options.kind && is_on(dict_find(r, routine->options, make_string("debug"))));
-    r->now.frame->is_jit = true;
     set_place(r, kernel->place);
+    const Routine *routine = take_side(r, ((const Kernel *)kernel->definition)->choice).routine;
+    r->is_debug = is_on(r, triton_setting(r, "TRITON_DEBUG"));
+    r->is_debug |= read_options(r, routine);
+    r->now.frame->is_jit = true;
     Object *values = NEW_ARRAY(r->job, Object, kernel->parameter_count);
     for (int i = 0; i < kernel->parameter_count; i++) {
         if (routine->node->items.items[i]->op)
             fail(r, "a kernel cannot take `*` or `**` parameters; pass a tuple");
-        values[i] = pass_argument(r, &arguments[i], kernel->parameters[i].name);
+        values[i] = pass_argument(r, &request->arguments[i], kernel->parameters[i].name);
     }
     set_place(r, NULL);
     run_routine(r, routine, values);
     replace_invariants(r);
+    return function;
+}
+
+Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argument *arguments, Target target,
+                              LayoutSource *layouts) {
+    phase_enter(r->options.timer, PHASE_SPECIALISE);
+    start_afresh(r);
+    Function *function = build_every_way(r, specialise, &(Specialising){kernel, arguments, target, layouts});
+    note_idle_defines(r);
     return function;
 }

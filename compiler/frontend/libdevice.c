@@ -59,6 +59,9 @@ static Object call_libdevice(Reader *r, const Object *a) {
     const char *overload = find_overload(overloads, a, values, count);
     if (!overload)
         fail_for_types(r, overloads, values, count);
+    // That is one instruction, the same as the language's own.
+    if (strcmp(r->now.builtin->name, "rsqrt") == 0 && is_tensor(a[0]) && element_of(values[0]) == DTYPE_FP32)
+        return call_with(r, language_attribute(r, "rsqrt"), a, 1);
     for (int i = 0; i < count; i++)
         values[i] = is_number(a[i]) ? literal(r, a[i], letter_type(overload[i])) : values[i];
     broadcast_together(r, values, count);

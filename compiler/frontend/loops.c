@@ -45,12 +45,12 @@ static void bind_carried(Reader *r, const Loop *loop, Value *const *values, int 
             set_variable(r, loop->carried.items[i].variable, rebuild(r, loop->carried.items[i].value, values, &taken));
 }
 
-static void carry(Reader *r, const char *name, bool is_mutated, void *data) {
+static void carry(Reader *r, const char *name, void *data) {
     Loop *loop = data;
     spend_steps(r, 1);
     Variable *variable = find_variable(r->now.frame, name);
-    if (is_mutated || !variable || variable->stamp == r->stamp || !variable->value.kind ||
-        variable->value.kind == OBJECT_EXPIRED || (loop->counter && strcmp(name, loop->counter) == 0))
+    if (!variable || variable->stamp == r->stamp || !variable->value.kind || variable->value.kind == OBJECT_EXPIRED ||
+        (loop->counter && strcmp(name, loop->counter) == 0))
         return;
     variable->stamp = r->stamp;
     PUSH(r->job, loop->carried, ((Change){variable, variable->value}));

@@ -1,4 +1,5 @@
 // Finds modules, and the one place where a global name gets its meaning: from -D, the host, a library or a file.
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -26,7 +27,6 @@ static const char *child_name(Reader *r, const char *parent, const char *name) {
 Module *make_module(Reader *r, const char *name, const SourceFile *file, bool is_package) {
     Module *module = NEW(r->job, Module);
     *module = (Module){.name = name, .package = is_package ? name : parent_name(r, name), .file = file};
-    module->position = END_OF_MODULE;
     return module;
 }
 
@@ -78,7 +78,8 @@ void open_main_module(Reader *r) {
     bool is_init = *package && strcmp(stem, "__init__") == 0;
     const char *name = is_init ? package : child_name(r, package, stem);
     r->main = make_module(r, name, source_decode(r->job, path, r->options.bytes, r->options.length), is_init);
-    if (!find_library(name) && !is_unread_module(name))
+    PUSH(r->job, r->files, r->main);
+    if (is_file_module(name))
         *import_slot(r, name) = module_object(r->main);
 }
 
@@ -107,6 +108,11 @@ static Object unread_module(Reader *r, const char *name, bool exists) {
     return make_unread(r, name, cause, !exists);
 }
 
+bool is_file_module(const char *name) {
+    return !starts_with_module(name, "triton") && !starts_with_module(name, "tilec") && !unread_module_presence(name) &&
+           !find_library(name);
+}
+
 static Object load_module(Reader *r, const char *name) {
     if (starts_with_module(name, "tilec.language"))
         return import_module(r, job_format(r->job, "triton%s", name + strlen("tilec")));
@@ -116,8 +122,8 @@ static Object load_module(Reader *r, const char *name) {
         module->library = library;
         return module_object(module);
     }
-    if (starts_with_module(name, "triton") || starts_with_module(name, "tilec") || is_unread_module(name))
-        return unread_module(r, name, is_unread_module(name));
+    if (!is_file_module(name))
+        return unread_module(r, name, unread_module_presence(name) != PRESENCE_ABSENT);
     const char *bytes = NULL;
     size_t length = 0;
     const char *path = *name ? find_file(r, name, &bytes, &length) : NULL;
@@ -125,6 +131,7 @@ static Object load_module(Reader *r, const char *name) {
         return unread_module(r, name, false);
     Module *module = make_module(r, name, NULL, strstr(path, "__init__.py") != NULL);
     module->saved = (SourceFile){.path = path, .text = bytes, .length = length};
+    PUSH(r->job, r->files, module);
     return module_object(module);
 }
 
@@ -142,34 +149,30 @@ Module *host_module(Reader *r, const char *name) {
     return slot->module;
 }
 
-bool import_resolves(Object imported) {
-    return imported.kind && !(is_unknown(imported) && imported.unknown->is_missing);
+// It might be a compiled extension, or a folder with no __init__.py.
+bool package_lacks_module(Reader *r, const char *name) {
+    const char *dot = strrchr(name, '.');
+    Object parent = dot && !r->options.resolve ? import_module(r, parent_name(r, name)) : NONE;
+    const Module *package = parent.kind == OBJECT_MODULE ? parent.module : NULL;
+    const char *path = package == r->main ? r->options.path : package ? package->saved.path : NULL;
+    const char *end = path ? strstr(path, "/__init__.py") : NULL;
+    if (!end || !package->globals || package->globals->spoilt.kind || find_variable(package->globals, "__path__"))
+        return false;
+    DIR *folder = opendir(job_copy(r->job, path, (size_t)(end - path)));
+    bool lacks = folder != NULL;
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
+    for (const struct dirent *entry; lacks && (entry = readdir(folder));)
+        lacks = !starts_with_module(entry->d_name, dot + 1);
+    if (folder)
+        closedir(folder);
+    return lacks;
 }
 
-const char *alias_name(Reader *r, const Node *alias) {
-    if (alias->target)
-        return alias->target->name;
-    return strchr(alias->name, '.') ? job_copy(r->job, alias->name, strcspn(alias->name, ".")) : alias->name;
-}
-
-Object import_source(Reader *r, const Module *importer, const Node *statement) {
+const char *source_name(Reader *r, const Module *importer, const Node *statement) {
     const char *package = statement->integer ? importer->package : "";
     for (int dots = 1; dots < statement->integer && *package; dots++)
         package = parent_name(r, package);
-    return import_module(r, child_name(r, package, statement->name));
-}
-
-Object import_alias(Reader *r, const Module *importer, const Node *statement, const Node *alias) {
-    if (statement->kind == NODE_IMPORT_FROM)
-        return find_attribute(r, import_source(r, importer, statement), alias->name);
-    Object module = import_module(r, alias->name);
-    if (alias->target || !strchr(alias->name, '.'))
-        return module;
-    // `import a.b` binds `a`, which may be a folder with no __init__.py.
-    Object top = import_module(r, alias_name(r, alias));
-    if (import_resolves(top) == import_resolves(module))
-        return top;
-    return import_resolves(module) ? module_object(host_module(r, alias_name(r, alias))) : module;
+    return child_name(r, package, statement->name);
 }
 
 static Object ask_host(Reader *r, const Module *module, const char *name) {
@@ -179,46 +182,92 @@ static Object ask_host(Reader *r, const Module *module, const char *name) {
     return object_from_argument(r, &answer);
 }
 
-static Object resolve(Reader *r, Module *module, const char *name, int position) {
-    if (module->file && module->file->is_prelude)
-        return prelude_global(r, module, name);
-    Object value = find_define(r, module->name, name);
-    if (!value.kind && module->library)
-        return library_attribute(r, module->library, name);
-    if (!value.kind)
-        value = ask_host(r, module, name);
-    if (!value.kind)
-        value = top_level_value(r, module, name, position);
-    // A bare -D NAME replaces bindings, and adds one only to the main file.
-    if (!value.kind && module == r->main)
-        value = find_define(r, NULL, name);
-    return value;
+static Object own_global(Reader *r, const Module *module, const char *name) {
+    Variable *variable = module->globals ? find_variable(module->globals, name) : NULL;
+    return variable ? variable_value(r, variable) : UNBOUND;
 }
 
-Object module_global(Reader *r, Module *module, const char *name, int position) {
+// What a library or the host says, which does not change.
+static Object fixed_global(Reader *r, Module *module, const char *name) {
+    if (!module->library && !r->options.resolve)
+        return UNBOUND;
     size_t length = strlen(name);
-    const Object *known =
-        position == END_OF_MODULE || module->library ? table_get(&module->values, name, length) : NULL;
+    const Object *known = table_get(&module->values, name, length);
     if (known)
         return *known;
-    Object value = resolve(r, module, name, position);
-    // While a top level is being evaluated, a cycle may hide the last binding.
-    if (value.kind && position == END_OF_MODULE && (!r->now.top_levels || module->library))
+    Object value = module->library ? library_attribute(r, module->library, name) : ask_host(r, module, name);
+    if (value.kind || module->library)
         *table_slot(r->job, &module->values, name, length) = job_copy(r->job, &value, sizeof value);
     return value;
 }
 
+Object library_export(Reader *r, Module *library, const char *name) {
+    return *name == '_' ? UNBOUND : module_global(r, library, name);
+}
+
+// What Python gives every module.
+static Object implicit_global(Reader *r, const Module *module, const char *name) {
+    static const char *const HOSTS[] = {"__file__", "__doc__", "__package__", "__path__", "__spec__", "__dict__"};
+    if (strcmp(name, "__name__") == 0)
+        return make_string(module->name);
+    for (int i = 0; i < COUNT_OF(HOSTS); i++)
+        if (strcmp(name, HOSTS[i]) == 0)
+            return make_unknown(r, job_format(r->job, "only the host knows `%s`", name));
+    return UNBOUND;
+}
+
+static Object file_global(Reader *r, Module *module, const char *name) {
+    globals_of(r, module);
+    Object value = own_global(r, module, name);
+    // A bare -D NAME replaces bindings, and adds one only to the main file.
+    Object given = value.kind || module == r->main ? find_define(r, NULL, name) : UNBOUND;
+    value = given.kind ? given : value;
+    for (int i = module->stars.count - 1; !value.kind && i >= 0; i--)
+        value = library_export(r, module->stars.items[i], name);
+    return value.kind || *name != '_' ? value : implicit_global(r, module, name);
+}
+
+Object module_global(Reader *r, Module *module, const char *name) {
+    if (module->file && module->file->is_prelude)
+        return prelude_global(r, module, name);
+    Object value = find_define(r, module->name, name);
+    if (!value.kind && module->library)
+        value = own_global(r, module, name);
+    if (!value.kind)
+        value = fixed_global(r, module, name);
+    return value.kind || module->library ? value : file_global(r, module, name);
+}
+
+static Object missing_from_library(Reader *r, const Module *module, const char *name) {
+    Presence presence = library_presence(module->library, name);
+    if (presence == PRESENCE_ABSENT)
+        return strcmp(name, "__name__") == 0 ? make_string(module->name) : UNBOUND;
+    // A kernel is told that the name is not supported.
+    if (r->now.frame->is_jit && library_is_complete(module->library) && !r->now.probes)
+        return UNBOUND;
+    Unknown unread = *unread_module(r, child_name(r, module->name, name), true).unknown;
+    unread.is_present = presence == PRESENCE_CERTAIN;
+    return wrap_unknown(r, unread);
+}
+
 Object module_attribute(Reader *r, Module *module, const char *name) {
-    Object value = module_global(r, module, name, END_OF_MODULE);
-    if (value.kind || strcmp(module->package, module->name) != 0)
+    Object value = unless_unbound(r, module_global(r, module, name));
+    if (value.kind)
         return value;
-    const char *dotted = child_name(r, module->name, name);
-    Object child = import_module(r, dotted);
-    if (import_resolves(child))
+    Object child =
+        strcmp(module->package, module->name) == 0 ? import_module(r, child_name(r, module->name, name)) : NONE;
+    if (child.kind == OBJECT_MODULE)
         return child;
     if (module->library)
-        return library_is_complete(module->library) ? UNBOUND : unread_module(r, dotted, true);
-    return module->saved.path || module->file ? UNBOUND : child;
+        return missing_from_library(r, module, name);
+    if (!module->saved.path && !module->file)
+        return is_unknown(child) ? child : UNBOUND;
+    Object hook = own_global(r, module, "__getattr__");
+    if (hook.kind && !module->globals->spoilt.kind)
+        return call_with(r, hook, (Object[]){make_string(name)}, 1);
+    if (r->has_deferred && !module->is_finished)
+        return make_unknown(r, "it is needed in a cycle of imports");
+    return missing_global(r, module->globals, name);
 }
 
 Object unread_attribute(Reader *r, Object unread, const char *name) {

@@ -14,7 +14,7 @@ typedef enum ObjectKind {
     OBJECT_TYPE,
     OBJECT_TUPLE, // the kinds from here to OBJECT_DICT hold a sequence
     OBJECT_LIST,
-    OBJECT_RECORD, // named fields that cannot be indexed: a block pointer, a triton.Config
+    OBJECT_RECORD, // named fields that cannot be indexed: a block pointer, a set, an iterator, an instance
     OBJECT_SLICE,  // start, stop, step
     OBJECT_RANGE,  // by RangeField
     OBJECT_METHOD, // a function and its first argument
@@ -47,6 +47,14 @@ typedef struct Module Module;
 typedef struct Class Class;
 typedef struct Unknown Unknown;
 typedef struct Frame Frame;
+typedef struct Deferral Deferral;
+
+// When something that can change was made, and by which module's top level; see `doubt_over`.
+typedef struct Origin {
+    int time;
+    const Module *module;
+    int meddled; // the last time that another module changed it
+} Origin;
 
 typedef struct TypeObject {
     DType element;
@@ -58,7 +66,10 @@ typedef struct Object {
     ObjectKind kind;
     bool is_fixed;   // a tensor that may stand for a constant, such as an argument known to be 1
     bool is_defined; // given by -D: calling it gives itself
+    bool is_wrapped; // host code made it a tl.constexpr
+    bool is_torch;   // a type of PyTorch's
     int host;        // if positive, the host's number for the object whose value this is; see host.c
+    int member;      // from 1, if this integer or string is a member of an enumeration; see classes.c
     union {
         __int128 integer; // and bool
         double real;
@@ -79,8 +90,9 @@ typedef LIST(const char *) NameList;
 struct Sequence {
     Object *items;
     int count, capacity;
-    bool is_set;               // a list that compares as a set
-    bool is_hosts_tuple;       // so it is no list, as a tuple that a kernel makes may have been written
+    bool is_hosts_tuple; // so it is no list, as a tuple that a kernel makes may have been written
+    Origin origin;
+    int visit;                 // the last search for what escapes that met it
     const char *const *fields; // of a record or named tuple
     const char *record;        // the name of its kind, which prefixes its methods in the prelude
     const Class *class;
@@ -90,11 +102,12 @@ struct Sequence {
 
 typedef enum RoutineKind { ROUTINE_PLAIN, ROUTINE_JIT } RoutineKind;
 
-// A decorator that may supply arguments: written on the `def`, or applied by a call.
+// A decorator above @triton.jit.
 typedef struct Decoration {
-    const Node *node;
-    Object value; // unbound until evaluated
-    struct Decoration *inner;
+    Object value;       // what triton.autotune, triton.heuristics or tilec.launch gave; unknown for any other
+    const Place *place; // null where the decorator was called as a function
+    const char *name;   // of one that cannot be followed, as -D spells it
+    const struct Decoration *inner;
 } Decoration;
 
 // A `def` or `lambda`.
@@ -102,32 +115,55 @@ struct Routine {
     RoutineKind kind;
     const Node *node;
     Frame *scope;           // where it was defined
-    int position;           // of the top-level statement that defined it
     const Object *defaults; // by parameter; unbound where there is none
     Object options;         // the keywords of @triton.jit, as a dict
-    Decoration *decorations;
+    const Decoration *decorations;
+    Object attributes;   // a dict of those that were set
+    const Module *maker; // whose top level applied its last decorator
 };
 
-typedef enum ClassKind { CLASS_PLAIN, CLASS_TUPLE, CLASS_DATA, CLASS_ENUM, CLASS_VALUE_ENUM } ClassKind;
+typedef enum ClassKind { CLASS_PLAIN, CLASS_TUPLE, CLASS_DATA, CLASS_ENUM, CLASS_EXCEPTION } ClassKind;
+
+// What the members of an enumeration also are.
+typedef enum Mixin { MIXIN_NONE, MIXIN_INT, MIXIN_STR, MIXIN_FLAG } Mixin;
 
 struct Class {
     ClassKind kind;
+    Mixin mixin;
     const char *name;
-    Frame *members;
-    NameList fields;
-    bool is_customised; // a dataclass whose own fields do not tell what an instance holds
+    Frame *members; // null in a built-in class
+    const Class *base;
+    Object unknown_base; // unbound if all that it inherits is known
+    Object fields; // a dict: a named tuple's or a dataclass's, to their defaults; an enumeration's names, to members
+    NameList annotated;    // in its own body
+    bool has_plain_fields; // those names are all that a dataclass needs to know
+    bool is_decorated;     // by `dataclass`
+    bool is_frozen;
 };
 
+// An undecided condition. Values that it chose between share it, so that they take the same side.
+typedef struct Fork {
+    int side; // from 1, once one is taken
+} Fork;
+
 struct Unknown {
-    const char *cause;   // the first thing that could not be evaluated, in words
-    NameList facts;      // the innermost bindings that stand for such things, which -D can replace
-    bool is_rooted;      // whether `facts` covers all that is unknown here
-    const char *subject; // the name to blame, if not the alias
-    const char *alias;   // the last top-level name that held it
-    const char *dotted;  // for a module that is not read, and its attributes: the full name
-    const char *origin;  // the first such name that it derives from
-    bool is_missing;     // that module does not exist
-    bool is_present;     // known not to be None
+    const char *cause;  // the first thing that could not be evaluated, in words
+    NameList facts;     // the innermost bindings that stand for such things, which -D can replace
+    bool is_rooted;     // whether `facts` covers all that is unknown here
+    const char *alias;  // the last top-level name that held it
+    const char *dotted; // for a module that is not read, and its attributes: the full name
+    const char *origin; // the first such name that it derives from
+    bool is_missing;    // that module is not found
+    bool is_present;    // known not to be None
+    bool is_bool;
+    bool is_harmless; // it comes from a library that changes no Python object that it is given
+    bool is_positive; // an integer from 1
+    Object truth;     // a bool, where that much is known
+    Object first;     // a list of a list's first item, where that much is known
+    Object reach;     // a tuple of the objects that it may be, hold or call; unbound for none
+    Fork *fork;       // with `sides`: what chooses between the only two values that it can have
+    const Object *sides;
+    const Deferral *deferral; // it stands for an import that has yet to be followed; see imports.c
 };
 
 #define NONE ((Object){.kind = OBJECT_NONE})
@@ -186,7 +222,7 @@ static inline bool has_sequence(Object object) {
 }
 
 static inline bool is_record(Object object, const char *kind) {
-    return object.kind == OBJECT_RECORD && strcmp(object.sequence->record, kind) == 0;
+    return object.kind == OBJECT_RECORD && !object.sequence->class && strcmp(object.sequence->record, kind) == 0;
 }
 
 static inline double real_of(Object number) {
@@ -204,32 +240,54 @@ Object copy_sequence(Reader *r, Object original);
 Object make_record(Reader *r, const char *kind, const char *const *fields, const Object *items, int count);
 Object join_strings(Reader *r, const char *separator, const Sequence *strings);
 Object record_field(Object record, const char *name);
+Object *field_slot(Object record, const char *name);
+void add_field(Reader *r, Object record, const char *name, Object value);
 
 // Unbound if the key is not there.
 Object dict_find(Reader *r, Object dict, Object key);
+Object *dict_slot(Reader *r, Object dict, Object key);
 void dict_store(Reader *r, Object dict, Object key, Object value);
+void dict_remove(Reader *r, Object dict, Object key);
 
 // What `for` would give, or a failure.
 const Sequence *items_of(Reader *r, Object object);
 bool truth_of(Reader *r, Object object);
 bool objects_equal(Reader *r, Object a, Object b);
+bool items_equal(Reader *r, Object a, Object b);
 
-// The first of this kind within `object`, or unbound.
+// Negative, zero or positive; NaN where the two have no order.
+double compare_numbers(Object a, Object b);
+
+// Whether nothing can tell the two apart.
+bool objects_identical(Reader *r, Object a, Object b);
+
+// The first of this kind within `object`, or unbound. What is spoilt counts as unknown.
 Object find_within(Reader *r, Object object, ObjectKind kind);
 
 // spelling.c
 
+const char *spell_in_base(Reader *r, __int128 value, unsigned base, const char *digits);
+
+// The host's locale may have printed a comma.
+char *with_point(char *number);
 const char *spell_integer(Reader *r, __int128 value);
 const char *spell_shape(Reader *r, const Shape *shape);
 const char *spell_type(Reader *r, TypeObject type);
 const char *spell_str(Reader *r, Object object);
 const char *spell_repr(Reader *r, Object object);
-const char *spell_formatted(Reader *r, Object object, const char *text);
 
 // For messages: "the constant 3", "fp16[64, 32]", "a tuple of 2".
 const char *describe(Reader *r, Object object);
 
+// formatting.c
+
+// Python's str or repr. In host code, these fail where the text would not be Python's.
+const char *python_text(Reader *r, Object object, bool is_repr);
+const char *spell_formatted(Reader *r, Object object, const char *text);
+
 // unknown.c
+
+Object wrap_unknown(Reader *r, Unknown unknown);
 
 Object make_unknown(Reader *r, const char *cause);
 Object make_unread(Reader *r, const char *dotted, const char *cause, bool is_missing);
@@ -240,8 +298,18 @@ Object join_unknowns(Reader *r, Object a, Object b);
 // Records that a top-level name holds this unknown value; it becomes a root fact unless others cover the value.
 Object name_unknown(Reader *r, Object unknown, const Module *module, const char *name);
 
-// The same for a name whose binding this condition chooses. The condition stays the thing to give with -D.
-Object blame_unknown(Reader *r, Object condition, const Module *module, const char *name);
+// What an operation gives that has an unknown operand. It may raise an exception, and may hand back its operands.
+Object result_of_unknown(Reader *r, Object unknown, const Object *operands, int count);
+
+// What to take for a value whose evaluation failed with this message.
+Object unknown_from_fault(Reader *r, const char *fault);
+
+// A list or record whose content is no longer known, as an unknown; anything else as it is.
+Object unless_spoilt(Reader *r, Object object);
+
+// "; give -D ..." for the facts at its root, or "".
+const char *advise_on_unknown(Reader *r, const Unknown *unknown);
+_Noreturn void fail_because(Reader *r, Object unknown, const char *what, const char *last_advice);
 _Noreturn void fail_for_unknown(Reader *r, Object object);
 _Noreturn void fail_for_unknown_callee(Reader *r, Object object);
 _Noreturn void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter);

@@ -29,28 +29,64 @@ static __int128 power(Reader *r, __int128 base, __int128 exponent) {
     return result;
 }
 
+// It has the divisor's sign, even when it is zero.
+static double floor_remainder(double a, double b) {
+    double rest = fmod(a, b);
+    return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static double floor_quotient(double a, double b) {
+    double rest = fmod(a, b), quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+    if (quotient == 0)
+        return copysign(0, a / b);
+    return floor(quotient) + (quotient - floor(quotient) > 0.5);
+}
+
+static double real_power(Reader *r, double a, double b) {
+    double result = pow(a, b);
+    if (isfinite(a) && isfinite(b) && a < 0 && b != floor(b))
+        fail(r, "this power is a complex number, and those are not supported");
+    if (isfinite(a) && isfinite(b) && isinf(result))
+        raise_exception(r, "OverflowError", "this power is too large for a float");
+    return result;
+}
+
+// Python rounds the exact quotient of two integers once. Its bits are found by long division, with a sticky last one.
+static double integer_quotient(__int128 a, __int128 b) {
+    unsigned __int128 x = a < 0 ? -(unsigned __int128)a : (unsigned __int128)a;
+    unsigned __int128 y = b < 0 ? -(unsigned __int128)b : (unsigned __int128)b;
+    unsigned __int128 quotient = x / y, rest = x % y;
+    int shift = 0;
+    for (; rest && !(quotient >> 60); shift++) {
+        rest *= 2;
+        quotient = 2 * quotient + (rest >= y);
+        rest -= rest >= y ? y : 0;
+    }
+    return copysign(ldexp((double)(quotient | (rest != 0)), -shift), (a < 0) != (b < 0) ? -1 : 1);
+}
+
 static Object float_arithmetic(Reader *r, Operator op, Object left, Object right) {
     double a = real_of(left), b = real_of(right);
     bool divides = op == OPERATOR_DIV || op == OPERATOR_FLOOR_DIV || op == OPERATOR_MOD;
-    if ((divides && b == 0) || (op == OPERATOR_POW && a == 0 && b < 0))
-        fail(r, "division by zero");
-    double rest = divides ? fmod(a, b) : 0;
-    rest += rest != 0 && (rest < 0) != (b < 0) ? b : 0;
+    if ((divides && b == 0) || (op == OPERATOR_POW && a == 0 && b < 0 && isfinite(b)))
+        raise_exception(r, "ZeroDivisionError", "division by zero");
     switch (op) {
     case OPERATOR_ADD: return make_float(a + b);
     case OPERATOR_SUB: return make_float(a - b);
     case OPERATOR_MUL: return make_float(a * b);
-    case OPERATOR_DIV: return make_float(a / b);
-    case OPERATOR_FLOOR_DIV: return make_float(round((a - rest) / b));
-    case OPERATOR_MOD: return make_float(rest);
-    case OPERATOR_POW: return make_float(pow(a, b));
+    case OPERATOR_DIV:
+        return make_float(is_integer(left) && is_integer(right) ? integer_quotient(left.integer, right.integer)
+                                                                : a / b);
+    case OPERATOR_FLOOR_DIV: return make_float(floor_quotient(a, b));
+    case OPERATOR_MOD: return make_float(floor_remainder(a, b));
+    case OPERATOR_POW: return make_float(real_power(r, a, b));
     default: fail_for_operands(r, op, left, right);
     }
 }
 
 static __int128 divide(Reader *r, Operator op, __int128 a, __int128 b) {
     if (!b)
-        fail(r, "division by zero");
+        raise_exception(r, "ZeroDivisionError", "division by zero");
     if (b == -1)
         return op == OPERATOR_MOD ? 0 : multiply(r, a, -1);
     bool rounds_down = a % b && (a < 0) != (b < 0);
@@ -61,7 +97,7 @@ static Object integer_arithmetic(Reader *r, Operator op, Object left, Object rig
     __int128 a = left.integer, b = right.integer, sum = 0;
     ObjectKind bits = left.kind == right.kind ? left.kind : OBJECT_INTEGER;
     if ((op == OPERATOR_SHL || op == OPERATOR_SHR) && b < 0)
-        fail(r, "a shift count cannot be negative");
+        raise_exception(r, "ValueError", "a shift count cannot be negative");
     switch (op) {
     case OPERATOR_ADD:
     case OPERATOR_SUB:
@@ -83,16 +119,14 @@ static Object integer_arithmetic(Reader *r, Operator op, Object left, Object rig
 
 // Negative, zero or positive; NaN where the two have no order.
 static double order_of(Reader *r, Operator op, Object a, Object b) {
-    if (is_integer(a) && is_integer(b))
-        return (a.integer > b.integer) - (a.integer < b.integer);
     if (is_number(a) && is_number(b))
-        return real_of(a) == real_of(b) ? 0 : real_of(a) - real_of(b);
+        return compare_numbers(a, b);
     if (a.kind == OBJECT_STRING && b.kind == OBJECT_STRING)
         return objects_equal(r, a, b) ? 0 : strcmp(a.string, b.string) < 0 ? -1 : 1;
     if (!is_list(a) || !is_list(b))
         fail_for_operands(r, op, a, b);
     for (int i = 0; i < a.sequence->count && i < b.sequence->count; i++)
-        if (!objects_equal(r, a.sequence->items[i], b.sequence->items[i]))
+        if (!items_equal(r, a.sequence->items[i], b.sequence->items[i]))
             return order_of(r, op, a.sequence->items[i], b.sequence->items[i]);
     return a.sequence->count - b.sequence->count;
 }
@@ -108,32 +142,15 @@ static Object contains(Reader *r, Object container, Object item) {
     const Sequence *items = items_of(r, container);
     Object found = make_bool(false);
     for (int i = 0; i < items->count; i++) {
-        Object equal = apply_binary(r, OPERATOR_EQ, item, items->items[i]);
+        bool is_plain = follows_python(r) && !r->options.ask && !is_tensor(item) && !is_tensor(items->items[i]);
+        Object equal = is_plain ? make_bool(items_equal(r, item, items->items[i]))
+                                : apply_binary(r, OPERATOR_EQ, item, items->items[i]);
         if (is_tensor(equal))
             found = tensor_binary(r, OPERATOR_BIT_OR, found, equal);
         else if (truth_of(r, equal))
             return make_bool(true);
     }
     return found;
-}
-
-static bool is_subset(Reader *r, Object part, Object whole) {
-    for (int i = 0; i < part.sequence->count; i++)
-        if (!truth_of(r, contains(r, whole, part.sequence->items[i])))
-            return false;
-    return true;
-}
-
-static bool compare_sets(Reader *r, Operator op, Object a, Object b) {
-    bool within = is_subset(r, a, b), holds = is_subset(r, b, a);
-    switch (op) {
-    case OPERATOR_EQ: return within && holds;
-    case OPERATOR_NE: return !within || !holds;
-    case OPERATOR_LT: return within && !holds;
-    case OPERATOR_LE: return within;
-    case OPERATOR_GT: return holds && !within;
-    default: return holds;
-    }
 }
 
 static Object compare(Reader *r, Operator op, Object a, Object b) {
@@ -144,8 +161,6 @@ static Object compare(Reader *r, Operator op, Object a, Object b) {
     bool is_numeric = (is_tensor(a) || is_number(a)) && (is_tensor(b) || is_number(b));
     if ((is_tensor(a) || is_tensor(b)) && (is_numeric || op > OPERATOR_NE))
         return tensor_binary(r, op, a, b);
-    if (is_list(a) && is_list(b) && (a.sequence->is_set || b.sequence->is_set))
-        return make_bool(compare_sets(r, op, a, b));
     if (op == OPERATOR_EQ || op == OPERATOR_NE) {
         if (is_list(a) && is_list(b) &&
             (find_within(r, a, OBJECT_TENSOR).kind || find_within(r, b, OBJECT_TENSOR).kind))
@@ -214,11 +229,17 @@ Object apply_binary(Reader *r, Operator op, Object left, Object right) {
     Object answer = host_operation(r, operator_spelling(op), (Object[]){left, right}, 2);
     if (answer.kind)
         return answer;
+    answer = special_binary(r, op, left, right);
+    if (answer.kind)
+        return answer;
     if (op == OPERATOR_IS || op == OPERATOR_IS_NOT)
         return compare_identity(r, op, left, right);
     bool looks_within = op >= OPERATOR_EQ;
+    left = unless_spoilt(r, left);
+    right = unless_spoilt(r, right);
     Object a = looks_within ? find_within(r, left, OBJECT_UNKNOWN) : left;
-    Object b = looks_within && right.kind != OBJECT_DICT ? find_within(r, right, OBJECT_UNKNOWN) : right;
+    Object b =
+        looks_within && (right.kind != OBJECT_DICT || op < OPERATOR_IN) ? find_within(r, right, OBJECT_UNKNOWN) : right;
     if (is_unknown(a) || is_unknown(b)) {
         if (is_tensor(left) || is_tensor(right))
             fail_for_unknown(r, is_unknown(a) ? a : b);
@@ -242,6 +263,8 @@ Object apply_unary(Reader *r, Operator op, Object operand) {
         return make_bool(!truth_of(r, operand));
     if (operand.host)
         return host_operation(r, operator_spelling(op), &operand, 1);
+    if (operand.member && op == OPERATOR_INVERT)
+        fail(r, "`~` is not supported on a member of an enumeration");
     if (is_integer(operand))
         return op == OPERATOR_INVERT ? make_integer(~operand.integer)
                                      : integer_arithmetic(r, op, make_integer(0), operand);

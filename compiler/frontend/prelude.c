@@ -9,7 +9,10 @@
     X(sorting, PRELUDE_LANGUAGE)                                                                                       \
     X(scaled_dot, PRELUDE_LANGUAGE)                                                                                    \
     X(python, PRELUDE_HOST)                                                                                            \
-    X(host_modules, PRELUDE_HOST)
+    X(containers, PRELUDE_HOST)                                                                                        \
+    X(strings, PRELUDE_HOST)                                                                                           \
+    X(host_modules, PRELUDE_HOST)                                                                                      \
+    X(target, PRELUDE_HOST)
 
 #define DECLARE(name, part) extern const char embedded_prelude_##name[];
 PRELUDE_FILES(DECLARE)
@@ -39,27 +42,28 @@ static Object define(Reader *r, int index, const char *header) {
         above--;
     Context before = r->now;
     r->now.frame = make_frame(r, module, NULL);
-    Object function = define_function(
+    r->now.running = NULL;
+    r->now.doubt = NULL;
+    r->now.trial = NULL;
+    Object function = run_definition(
         r, parse_statement_at(r->job, module->file, (Bookmark){*above == '@' ? above : header + 1, 1, 1}));
     r->now = before;
     return function;
 }
 
 Object prelude_function(Reader *r, PreludePart part, const char *prefix, const char *name) {
-    const char *header = job_format(r->job, "\ndef %s%s(", prefix, name);
-    const Object *known = table_get(&r->prelude, header, strlen(header));
+    const char *key = job_format(r->job, "%c\ndef %s%s(", '0' + part, prefix, name), *header = key + 1;
+    const Object *known = table_get(&r->prelude, key, strlen(key));
     if (known)
         return *known;
     spend_steps(r, 20);
-    for (int i = 0; i < COUNT_OF(FILES); i++) {
+    Object function = UNBOUND;
+    for (int i = 0; !function.kind && i < COUNT_OF(FILES); i++) {
         const char *at = FILES[i].part == part ? strstr(FILES[i].text, header) : NULL;
-        if (!at)
-            continue;
-        Object function = define(r, i, at);
-        *table_slot(r->job, &r->prelude, header, strlen(header)) = job_copy(r->job, &function, sizeof function);
-        return function;
+        function = at ? define(r, i, at) : UNBOUND;
     }
-    return UNBOUND;
+    *table_slot(r->job, &r->prelude, key, strlen(key)) = job_copy(r->job, &function, sizeof function);
+    return function;
 }
 
 // The prelude sees `triton`, `tl`, its own helpers, and the builtins that only it may use, all with a first underscore.
@@ -69,6 +73,8 @@ Object prelude_global(Reader *r, const Module *module, const char *name) {
     if (*name != '_')
         return UNBOUND;
     Object native = find_builtin(NATIVE_BUILTINS, name + 1);
+    native = native.kind ? native : find_builtin(CLASS_BUILTINS, name + 1);
+    native = native.kind || strcmp(name, "_count") != 0 ? native : find_builtin(ITERATOR_BUILTINS, name + 1);
     PreludePart part = strcmp(module->name, "builtins") == 0 ? PRELUDE_HOST : PRELUDE_LANGUAGE;
     return native.kind ? native : prelude_function(r, part, "", name);
 }

@@ -1,7 +1,8 @@
 // Those of Python's builtins that cannot be written in Python. The rest are in prelude/python.tile.
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
-#include <strings.h>
+#include <stdlib.h>
 
 #include "compiler/frontend/tensors.h"
 
@@ -10,64 +11,109 @@ static Object length(Reader *r, const Object *a) {
         return join_unknowns(r, a[0], NONE);
     if (is_tensor(a[0]))
         fail(r, "`len` does not apply to %s; use `.shape[0]` or `.numel`", describe(r, a[0]));
-    return make_integer(items_of(r, a[0])->count);
+    Object own = call_special(r, a[0], "__len__", NULL, 0);
+    if (!own.kind && a[0].kind == OBJECT_RECORD)
+        fail(r, "`len` does not apply to %s", describe(r, a[0]));
+    if (own.kind)
+        return own;
+    return make_integer(a[0].kind == OBJECT_DICT ? a[0].sequence->count / 2 : items_of(r, a[0])->count);
 }
 
 static Object range(Reader *r, const Object *a) {
     return make_range(r, a, false);
 }
 
-typedef struct Reading {
-    const char *text;
-    Object number;
-} Reading;
-
-static void read_literal(Reader *r, void *data) {
-    Reading *reading = data;
-    const Node *node = parse_lone_expression(r->job, source_decode(r->job, "", reading->text, strlen(reading->text)));
-    if (node->kind == NODE_INTEGER || node->kind == NODE_FLOAT)
-        reading->number = evaluate(r, node);
+// The builtin's one optional argument, or `absent`.
+static Object optional(Reader *r, Object given, Object absent) {
+    if (given.sequence->count > 1)
+        fail(r, "`%s` takes at most one positional argument", called_title(r));
+    return given.sequence->count ? given.sequence->items[0] : absent;
 }
 
-static Object read_number(Reader *r, Object string, bool allows_float) {
-    const char *text = string.string + strspn(string.string, " \t\n");
-    bool is_negative = *text == '-';
-    text += *text == '-' || *text == '+';
-    while (*text == '0' && isdigit((unsigned char)text[1]))
-        text++;
-    Reading reading = {text, UNBOUND};
-    if (strcasecmp(text, "inf") == 0 || strcasecmp(text, "infinity") == 0 || strcasecmp(text, "nan") == 0)
-        reading.number = make_float(tolower(*text) == 'n' ? NAN : INFINITY);
-    else if (!strpbrk(text, "xXoObB(#"))
-        attempt(r, read_literal, &reading);
-    if (!reading.number.kind || (reading.number.kind == OBJECT_FLOAT && !allows_float))
-        fail_in_python(r, "%s is not %s", describe(r, string), allows_float ? "a number" : "an integer");
-    return is_negative ? apply_unary(r, OPERATOR_SUB, reading.number) : reading.number;
+static _Noreturn void fail_to_read(Reader *r, Object string) {
+    for (const char *at = string.string; *at; at++)
+        if (*at & 0x80 || (*at >= 0x1C && *at <= 0x1F))
+            fail(r, "only ASCII is supported in a number, not %s", describe(r, string));
+    raise_exception(r, "ValueError", "%s is not a number that `%s` reads", describe(r, string), called_title(r));
 }
 
-static Object need_number(Reader *r, Object object, bool allows_float) {
-    object = is_none(object) ? make_integer(0) : constant_of(object);
+// Without the space around it, and the underscores between its digits.
+static char *bare_number(Reader *r, Object string, int (*is_digit)(int)) {
+    static const char SPACE[] = " \t\n\r\f\v";
+    const char *start = string.string + strspn(string.string, SPACE);
+    size_t length = strcspn(start, SPACE);
+    if (start[length + strspn(start + length, SPACE)])
+        fail_to_read(r, string);
+    char *bare = (char *)make_text(r, start, length).string, *end = bare;
+    for (size_t i = 0; i < length; i++)
+        if (start[i] != '_' || !i || !is_digit((unsigned char)start[i - 1]) || !is_digit((unsigned char)start[i + 1]))
+            *end++ = start[i];
+    *end = 0;
+    return bare;
+}
+
+static Object read_integer(Reader *r, Object string, int base) {
+    const char *text = bare_number(r, string, isalnum), *at = text + (*text == '-' || *text == '+');
+    int letter = base == 16 ? 'x' : base == 8 ? 'o' : base == 2 ? 'b' : -1;
+    at += *at == '0' && tolower((unsigned char)at[1]) == letter ? 2 : 0;
+    if (!*at)
+        fail_to_read(r, string);
+    Object value = make_integer(0);
+    for (; *at; at++) {
+        int digit = isdigit((unsigned char)*at)   ? *at - '0'
+                    : isalpha((unsigned char)*at) ? (*at | 0x20) - 'a' + 10
+                                                  : base;
+        if (digit >= base)
+            fail_to_read(r, string);
+        value = apply_binary(r, OPERATOR_ADD, apply_binary(r, OPERATOR_MUL, value, make_integer(base)),
+                             make_integer(digit));
+    }
+    return *text == '-' ? apply_unary(r, OPERATOR_SUB, value) : value;
+}
+
+// The host's locale must not change what a point means.
+static Object read_float(Reader *r, Object string) {
+    char *text = bare_number(r, string, isdigit), *end = NULL;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        job_fail(r->job, STATUS_NO_MEMORY, "out of memory");
+    double value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    if (*end || !*text || strpbrk(text, "xX("))
+        fail_to_read(r, string);
+    return make_float(value);
+}
+
+static Object need_number(Reader *r, Object object) {
     if (is_tensor(object))
         fail(r, "`%s` takes a compile-time value, not %s; convert with `.to(tl.%s32)`", called_title(r),
              describe(r, object), called_title(r));
-    if (object.kind == OBJECT_STRING)
-        return read_number(r, object, allows_float);
+    if (is_none(object))
+        raise_exception(r, "TypeError", "`%s` needs a number or a string, not None", called_title(r));
     if (!is_number(object))
         fail_argument(r, "x", "a number or a string", object);
     return object;
 }
 
 static Object to_integer(Reader *r, const Object *a) {
-    Object number = need_number(r, a[0], false);
-    if (is_integer(number))
-        return make_integer(number.integer);
-    if (!(fabs(number.real) < 0x1p127))
-        fail(r, "%s is past the limit of 128 bits for an integer constant", describe(r, number));
-    return make_integer((__int128)number.real);
+    const Sequence *given = a[0].sequence;
+    Object base = given->count == 2 ? given->items[1] : a[1];
+    Object x = constant_of(given->count == 2 ? given->items[0] : optional(r, a[0], make_integer(0)));
+    int64_t radix = is_none(base) ? 10 : need_integer(r, base, "base");
+    if (radix < 2 || radix > 36 || (!is_none(base) && x.kind != OBJECT_STRING))
+        fail_argument(r, "base", "2 to 36, with a string,", base);
+    if (x.kind == OBJECT_STRING)
+        return read_integer(r, x, (int)radix);
+    if (is_integer(need_number(r, x)))
+        return make_integer(x.integer);
+    if (!(fabs(x.real) < 0x1p127))
+        fail(r, "%s is past the limit of 128 bits for an integer constant", describe(r, x));
+    return make_integer((__int128)x.real);
 }
 
 static Object to_float(Reader *r, const Object *a) {
-    return make_float(real_of(need_number(r, a[0], true)));
+    Object x = constant_of(optional(r, a[0], make_integer(0)));
+    return x.kind == OBJECT_STRING ? read_float(r, x) : make_float(real_of(need_number(r, x)));
 }
 
 static Object to_bool(Reader *r, const Object *a) {
@@ -77,7 +123,7 @@ static Object to_bool(Reader *r, const Object *a) {
 }
 
 static Object to_string(Reader *r, const Object *a) {
-    return make_string(r->now.builtin->variant ? spell_repr(r, constant_of(a[0])) : spell_str(r, constant_of(a[0])));
+    return make_string(python_text(r, constant_of(a[0]), r->now.builtin->variant));
 }
 
 static Object format(Reader *r, const Object *a) {
@@ -85,28 +131,36 @@ static Object format(Reader *r, const Object *a) {
 }
 
 static Object to_sequence(Reader *r, const Object *a) {
-    if (is_unknown(a[0]) || (a[0].kind == OBJECT_RANGE && find_within(r, a[0], OBJECT_UNKNOWN).kind))
-        return join_unknowns(r, find_within(r, a[0], OBJECT_UNKNOWN), NONE);
-    const Sequence *items = is_none(a[0]) ? &(Sequence){0} : items_of(r, a[0]);
+    Object source = optional(r, a[0], a[0]);
+    if (is_unknown(source) || (source.kind == OBJECT_RANGE && find_within(r, source, OBJECT_UNKNOWN).kind))
+        return join_unknowns(r, find_within(r, source, OBJECT_UNKNOWN), NONE);
     ObjectKind kind = r->now.frame->is_jit ? OBJECT_TUPLE : (ObjectKind)r->now.builtin->variant;
+    const Sequence *items = items_of(r, source);
     return make_sequence(r, kind, items->items, items->count);
 }
 
 static Object to_dict(Reader *r, const Object *a) {
-    if (is_unknown(a[0]))
-        return join_unknowns(r, a[0], NONE);
-    Object dict = a[0].kind == OBJECT_DICT ? copy_sequence(r, a[0]) : make_sequence(r, OBJECT_DICT, NULL, 0);
-    const Sequence *pairs = is_none(a[0]) || a[0].kind == OBJECT_DICT ? &(Sequence){0} : items_of(r, a[0]);
-    for (int i = 0; i < pairs->count; i++)
-        dict_store(r, dict, get_item(r, pairs->items[i], make_integer(0)),
-                   get_item(r, pairs->items[i], make_integer(1)));
+    Object source = optional(r, a[0], a[0]);
+    if (is_unknown(source))
+        return join_unknowns(r, source, NONE);
+    const Sequence *pairs = source.kind == OBJECT_DICT ? &(Sequence){0} : items_of(r, source);
+    Object dict = source.kind == OBJECT_DICT ? copy_sequence(r, source) : make_sequence(r, OBJECT_DICT, NULL, 0);
+    for (int i = 0; i < pairs->count; i++) {
+        const Sequence *pair = items_of(r, pairs->items[i]);
+        if (pair->count != 2)
+            fail(r, "a dict is made from pairs, not from %s", describe(r, pairs->items[i]));
+        dict_store(r, dict, pair->items[0], pair->items[1]);
+    }
     for (int i = 0; i < a[1].sequence->count; i += 2)
         dict_store(r, dict, a[1].sequence->items[i], a[1].sequence->items[i + 1]);
     return dict;
 }
 
 static Object slice(Reader *r, const Object *a) {
-    return make_sequence(r, OBJECT_SLICE, is_none(a[1]) ? (Object[]){NONE, a[0], a[2]} : a, 3);
+    const Sequence *rest = a[1].sequence;
+    if (!rest->count)
+        return make_sequence(r, OBJECT_SLICE, (Object[]){NONE, a[0], NONE}, 3);
+    return make_sequence(r, OBJECT_SLICE, (Object[]){a[0], rest->items[0], rest->count > 1 ? rest->items[1] : NONE}, 3);
 }
 
 // The name of the builtin that stands for an object's class.
@@ -114,21 +168,37 @@ static const char *class_name(Object object) {
     static const char *const NAMES[OBJECT_EXPIRED + 1] = {
         [OBJECT_BOOL] = "bool",   [OBJECT_INTEGER] = "int", [OBJECT_FLOAT] = "float",   [OBJECT_STRING] = "str",
         [OBJECT_TYPE] = "dtype",  [OBJECT_TUPLE] = "tuple", [OBJECT_LIST] = "list",     [OBJECT_DICT] = "dict",
-        [OBJECT_SLICE] = "slice", [OBJECT_RANGE] = "range", [OBJECT_TENSOR] = "tensor",
+        [OBJECT_SLICE] = "slice", [OBJECT_RANGE] = "range", [OBJECT_TENSOR] = "tensor", [OBJECT_CLASS] = "type",
     };
+    if (object.is_wrapped || object.is_torch)
+        return object.is_wrapped ? "constexpr" : "";
+    if (is_jit_function(object))
+        return object.routine->decorations ? "" : "JITFunction";
     if (object.kind == OBJECT_RECORD)
-        return is_record(object, "buffer")          ? "Tensor"
+        return object.sequence->class               ? ""
+               : is_record(object, "buffer")        ? "Tensor"
                : is_record(object, "block_pointer") ? "tensor"
                                                     : object.sequence->record;
     return NAMES[object.kind] ? NAMES[object.kind] : "";
+}
+
+static const Class *own_class(const Reader *r, Object object) {
+    object = object.member ? r->members.items[object.member - 1] : object;
+    return has_sequence(object) && !object.is_wrapped ? object.sequence->class : NULL;
 }
 
 static bool is_instance(Reader *r, Object object, Object class) {
     if (class.kind == OBJECT_HOST) // the host was not asked, so the object is one that only kernels have
         return false;
     if (class.kind == OBJECT_CLASS)
-        return has_sequence(object) && object.sequence->record &&
-               strcmp(object.sequence->record, class.class->name) == 0;
+        return is_subclass(own_class(r, object), class.class) || class.class == base_class("_builtins_object").class;
+    // The prelude's functions stand for the classes of sets and iterators, which are not told apart.
+    bool is_vague = is_record(object, "set") || is_record(object, "iterator");
+    if (class.kind == OBJECT_FUNCTION && class.routine->scope->file->is_prelude && !is_vague &&
+        object.kind != OBJECT_FUNCTION)
+        return false;
+    if (is_vague && is_builtin_named(class, "zip"))
+        fail(r, "the class of an iterator is not known");
     if (class.kind != OBJECT_BUILTIN)
         fail_argument(r, "class", "a class such as `int` or `tl.tensor`", class);
     if (object.kind == OBJECT_TYPE && is_builtin_named(class, "pointer_type"))
@@ -136,7 +206,7 @@ static bool is_instance(Reader *r, Object object, Object class) {
     if (object.kind == OBJECT_TYPE && is_builtin_named(class, "block_type"))
         return object.type.shape != NULL;
     return is_builtin_named(class, class_name(object)) ||
-           (object.kind == OBJECT_BOOL && is_builtin_named(class, "int"));
+           (object.kind == OBJECT_BOOL && !object.is_wrapped && is_builtin_named(class, "int"));
 }
 
 static Object instance_test(Reader *r, const Object *a) {
@@ -154,11 +224,57 @@ static Object instance_test(Reader *r, const Object *a) {
 }
 
 static Object class_of(Reader *r, const Object *a) {
-    Object class = python_builtin(r, class_name(a[0]));
+    if (own_class(r, a[0]))
+        return make_class(own_class(r, a[0]));
+    Object class = a[0].kind == OBJECT_CLASS || is_record(a[0], "set") ? UNBOUND : python_builtin(r, class_name(a[0]));
     class = class.kind ? class : language_attribute(r, class_name(a[0]));
     if (!class.kind)
         fail(r, "`type` is not supported on %s", describe(r, a[0]));
     return class;
+}
+
+static bool is_bound_in(Object object, const char *name) {
+    if (object.kind != OBJECT_MODULE)
+        return has_sequence(object) && field_slot(object, name);
+    const Frame *globals = object.module->globals;
+    return globals && find_variable(globals, name) && !globals->spoilt.kind;
+}
+
+typedef struct Probe {
+    Object object, found;
+    const char *name;
+} Probe;
+
+static void run_probe(Reader *r, void *data) {
+    Probe *probe = data;
+    r->now.probes = true;
+    probe->found = find_attribute(r, probe->object, probe->name);
+}
+
+// The attribute; unbound if Python would not find it either; and if that is not known, an unknown that is missing.
+static Object probe_attribute(Reader *r, Object object, const char *name) {
+    Probe probe = {object, UNBOUND, name};
+    const char *fault = attempt(r, run_probe, &probe);
+    if (fault && fault == r->exception && is_subclass(r->raised, exception_class(r, "AttributeError")))
+        return UNBOUND;
+    if (fault)
+        fail_again(r, fault);
+    Object found = probe.found;
+    // Any constant stands for its own `value`, since it may be a tl.constexpr.
+    bool is_stand_in = strcmp(name, "value") == 0 && !object.is_wrapped && !object.member && follows_python(r) &&
+                       objects_identical(r, found, object);
+    if (is_stand_in || (!found.kind && surely_lacks(r, object, name)))
+        return UNBOUND;
+    bool may_lack = !found.kind || (is_unknown(found) && (found.unknown->is_missing ||
+                                                          (!found.unknown->is_present && !is_bound_in(object, name))));
+    if (!may_lack)
+        return found;
+    Unknown maybe = *(found.kind ? found
+                                 : make_unknown(r, job_format(r->job, "only the host knows whether %s has `%s`",
+                                                              describe(r, object), name)))
+                         .unknown;
+    maybe.is_missing = true;
+    return wrap_unknown(r, maybe);
 }
 
 // The arguments are (object, name), and for getattr any default.
@@ -166,20 +282,44 @@ static Object attribute_by_name(Reader *r, const Object *a) {
     if (is_unknown(a[0]) || is_unknown(a[1]))
         return join_unknowns(r, a[0], a[1]);
     const char *name = need_string(r, a[1], "name");
-    Object found = find_attribute(r, a[0], name);
-    if (r->now.builtin->variant)
-        return is_unknown(found) && found.unknown->dotted && a[0].kind == OBJECT_MODULE && !a[0].module->file &&
-                       strncmp(found.unknown->dotted, "triton.", 7) != 0
-                   ? join_unknowns(r, found, NONE)
-                   : make_bool(found.kind);
-    return found.kind ? found : a[2].sequence->count ? a[2].sequence->items[0] : get_attribute(r, a[0], name);
+    bool is_test = r->now.builtin->variant;
+    if (!is_test && !a[2].sequence->count)
+        return get_attribute(r, a[0], name);
+    Object found = probe_attribute(r, a[0], name);
+    if (is_unknown(found) && found.unknown->is_missing)
+        return join_unknowns(r, found, is_test ? NONE : a[2]);
+    return is_test ? make_bool(found.kind) : found.kind ? found : a[2].sequence->items[0];
+}
+
+static Object set_attribute(Reader *r, const Object *a) {
+    if (is_unknown(a[1]))
+        fail_for_unknown(r, a[1]);
+    store_attribute(r, a[0], need_string(r, a[1], "name"), a[2]);
+    return NONE;
+}
+
+static Object is_callable(Reader *r, const Object *a) {
+    ObjectKind kind = a[0].kind;
+    if (kind == OBJECT_RECORD || a[0].is_wrapped || a[0].is_defined)
+        fail(r, "only the host knows whether %s can be called", describe(r, a[0]));
+    return make_bool(kind == OBJECT_FUNCTION || kind == OBJECT_BUILTIN || kind == OBJECT_METHOD ||
+                     kind == OBJECT_CLASS);
+}
+
+static Object globals(Reader *r, const Object *a) {
+    static const char *const FIELDS[] = {"module"};
+    (void)a;
+    return make_record(r, "namespace", FIELDS, &(Object){.kind = OBJECT_MODULE, .module = r->now.frame->module}, 1);
 }
 
 static Object extreme(Reader *r, const Object *a) {
     Operator op = (Operator)r->now.builtin->variant;
-    const Sequence *items = a[0].sequence->count == 1 ? items_of(r, a[0].sequence->items[0]) : a[0].sequence;
+    Object source = a[0].sequence->count == 1 ? a[0].sequence->items[0] : a[0];
+    // With no key, no two members of a set tie.
+    const Sequence *items =
+        items_of(r, is_record(source, "set") && is_none(a[1]) ? record_field(source, "_keys") : source);
     if (!items->count && is_none(a[2]))
-        fail_in_python(r, "`%s` needs at least one value", called_title(r));
+        fail(r, "`%s` needs at least one value", called_title(r));
     Object best = a[2], best_key = NONE;
     for (int i = 0; i < items->count; i++) {
         Object item = items->items[i], key = is_none(a[1]) ? item : call_with(r, a[1], &item, 1);
@@ -213,20 +353,23 @@ static Object print(Reader *r, const Object *a) {
 const Builtin PYTHON_BUILTINS[] = {
     {"", "len", "object", length, TAKES_UNKNOWN, 0},
     {"", "range", "start stop= step=", range, TAKES_UNKNOWN, 0},
-    {"", "int", "x=", to_integer, 0, 0},
-    {"", "float", "x=", to_float, 0, 0},
+    {"", "int", "*x base=", to_integer, 0, 0},
+    {"", "float", "*x", to_float, 0, 0},
     {"", "bool", "x=", to_bool, 0, 0},
     {"", "str", "object", to_string, 0, false},
     {"", "repr", "object", to_string, 0, true},
     {"", "format", "value format_spec=", format, 0, 0},
-    {"", "tuple", "iterable=", to_sequence, TAKES_UNKNOWN, OBJECT_TUPLE},
-    {"", "list", "iterable=", to_sequence, TAKES_UNKNOWN, OBJECT_LIST},
-    {"", "dict", "_mapping= **entries", to_dict, TAKES_UNKNOWN, 0},
-    {"", "slice", "start stop= step=", slice, 0, 0},
+    {"", "tuple", "*iterable", to_sequence, TAKES_UNKNOWN, OBJECT_TUPLE},
+    {"", "list", "*iterable", to_sequence, TAKES_UNKNOWN, OBJECT_LIST},
+    {"", "dict", "*mapping **entries", to_dict, TAKES_UNKNOWN, 0},
+    {"", "slice", "start *rest", slice, 0, 0},
     {"", "isinstance", "object class", instance_test, TAKES_UNKNOWN, 0},
     {"", "type", "object", class_of, 0, 0},
     {"", "getattr", "object name *default", attribute_by_name, TAKES_UNKNOWN, false},
     {"", "hasattr", "object name", attribute_by_name, TAKES_UNKNOWN, true},
+    {"", "setattr", "object name value", set_attribute, TAKES_UNKNOWN, 0},
+    {"", "callable", "object", is_callable, 0, 0},
+    {"", "globals", "", globals, 0, 0},
     {"", "min", "*values key= default= propagate_nan=", extreme, 0, OPERATOR_LT},
     {"", "max", "*values key= default= propagate_nan=", extreme, 0, OPERATOR_GT},
     {"", "abs", "x", absolute, 0, 0},

@@ -1,11 +1,10 @@
-// Objects as text: Python's str, repr and format, and descriptions for messages.
-#include <ctype.h>
+// Objects as text: plain spellings, and descriptions for messages.
 #include <math.h>
 #include <stdlib.h>
 
 #include "compiler/frontend/tensors.h"
 
-static const char *spell_in_base(Reader *r, __int128 value, unsigned base, const char *digits) {
+const char *spell_in_base(Reader *r, __int128 value, unsigned base, const char *digits) {
     char buffer[132], *at = buffer + sizeof buffer;
     unsigned __int128 magnitude = value < 0 ? -(unsigned __int128)value : (unsigned __int128)value;
     do
@@ -20,8 +19,7 @@ const char *spell_integer(Reader *r, __int128 value) {
     return spell_in_base(r, value, 10, "0123456789");
 }
 
-// The host's locale may have printed a comma.
-static char *with_point(char *number) {
+char *with_point(char *number) {
     char *comma = strchr(number, ',');
     if (comma)
         *comma = '.';
@@ -123,80 +121,6 @@ const char *spell_repr(Reader *r, Object object) {
     if (object.host)
         return host_text(r, "repr", object, NULL);
     return object.kind == OBJECT_STRING ? spell_quoted(r, object.string) : spell_str(r, object);
-}
-
-// [[fill]align][sign][#][0][width][.precision][letter]
-typedef struct Format {
-    char fill, align, sign, letter;
-    bool has_prefix;
-    long width, precision;
-} Format;
-
-static Format read_format(Reader *r, const char *text) {
-    Format format = {.fill = ' ', .precision = -1};
-    const char *at = text;
-    char *end = NULL;
-    if (*at && at[1] && strchr("<>^=", at[1]))
-        format.fill = *at++;
-    if (*at && strchr("<>^=", *at))
-        format.align = *at++;
-    if (*at && strchr("+- ", *at))
-        format.sign = *at++;
-    at += format.has_prefix = *at == '#';
-    if (*at == '0' && !format.align) {
-        format.fill = '0';
-        format.align = '=';
-    }
-    format.width = strtol(at, &end, 10);
-    if (*end == '.')
-        format.precision = strtol(end + 1, &end, 10);
-    format.letter = *end;
-    if ((*end && (end[1] || !strchr("sdxXobfeEg", *end))) || format.width > 1000 || format.precision > 1000)
-        fail(r, "the format `%s` is not supported", text);
-    return format;
-}
-
-static const char *format_value(Reader *r, Object object, const Format *format) {
-    int precision = format->precision < 0 ? 6 : (int)format->precision;
-    char letter = format->letter;
-    if (!letter && object.kind == OBJECT_FLOAT && format->precision >= 0)
-        letter = 'g';
-    if (!letter || letter == 's')
-        return spell_str(r, object);
-    if (strchr("feEg", letter) ? !is_number(object) : !is_integer(object))
-        fail(r, "the format `%c` does not apply to %s", letter, describe(r, object));
-    switch (letter) {
-    case 'f': return with_point(job_format(r->job, "%.*f", precision, real_of(object)));
-    case 'e': return with_point(job_format(r->job, "%.*e", precision, real_of(object)));
-    case 'E': return with_point(job_format(r->job, "%.*E", precision, real_of(object)));
-    case 'g': return with_point(job_format(r->job, "%.*g", precision, real_of(object)));
-    case 'd': return spell_integer(r, object.integer);
-    case 'X': return spell_in_base(r, object.integer, 16, "0123456789ABCDEF");
-    default: return spell_in_base(r, object.integer, letter == 'x' ? 16 : letter == 'o' ? 8 : 2, "0123456789abcdef");
-    }
-}
-
-const char *spell_formatted(Reader *r, Object object, const char *text) {
-    if (object.host)
-        return host_text(r, "format", object, text);
-    if (!*text)
-        return spell_str(r, object);
-    Format format = read_format(r, text);
-    const char *body = format_value(r, object, &format);
-    Text head = {.job = r->job};
-    if (is_number(object) && *body == '-')
-        text_add_bytes(&head, body++, 1);
-    else if (is_number(object) && format.sign && format.sign != '-')
-        text_add_bytes(&head, &format.sign, 1);
-    if (format.has_prefix && format.letter && strchr("xXob", format.letter))
-        text_printf(&head, "0%c", format.letter);
-    int room = max_int((int)format.width - (int)(head.length + strlen(body)), 0);
-    int align = format.align ? format.align : is_number(object) ? '>' : '<';
-    int before = align == '>' ? room : align == '^' ? room / 2 : 0, within = align == '=' ? room : 0;
-    spend_bytes(r, 2 * (size_t)room + strlen(body));
-    const char *fill = memset(job_allocate(r->job, (size_t)room + 1, 1), format.fill, (size_t)room);
-    return job_format(r->job, "%.*s%s%.*s%s%.*s", before, fill, text_string(&head), within, fill, body,
-                      room - before - within, fill);
 }
 
 const char *describe(Reader *r, Object object) {

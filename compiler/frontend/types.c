@@ -176,8 +176,14 @@ Object only_a_class(Reader *r, const Object *a) {
     fail(r, "calling `%s` is not supported; it serves in annotations and `isinstance`", called_title(r));
 }
 
+static Object wrap_constant(Reader *r, const Object *a) {
+    Object constant = a[0];
+    constant.is_wrapped = r->now.running && !r->options.resolve;
+    return constant;
+}
+
 const Builtin TYPE_BUILTINS[] = {
-    {"tl", "constexpr", "value", first_argument, TAKES_UNKNOWN, 0},
+    {"tl", "constexpr", "value", wrap_constant, TAKES_UNKNOWN, 0},
     {"tl", "dtype", "name", dtype_by_name, 0, 0},
     {"tl", "pointer_type", "element_ty address_space= const=", pointer_type, 0, 0},
     {"tl", "block_type", "element_ty shape", block_type, 0, 0},

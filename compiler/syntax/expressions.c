@@ -86,9 +86,10 @@ static bool at_clause(const Parser *parser) {
 }
 
 // clauses: (['async'] 'for' targets 'in' or ('if' or)*)+
-static Node *parse_comprehension(Parser *parser, Node *element) {
+static Node *parse_comprehension(Parser *parser, Node *element, bool is_generator) {
     Node *node = node_at(parser, NODE_COMPREHENSION, element);
     node->value = element;
+    node->integer = is_generator;
     while (at_clause(parser)) {
         Node *clause = parser_node(parser, NODE_CLAUSE);
         take(parser, "async");
@@ -155,7 +156,7 @@ static Node *parse_display(Parser *parser, NodeKind kind, const char *closer) {
     if (kind == NODE_DICT && !is_dict_entry(first))
         node->kind = NODE_SET;
     if (at_clause(parser)) {
-        Node *comprehension = parse_comprehension(parser, first);
+        Node *comprehension = parse_comprehension(parser, first, kind == NODE_TUPLE);
         parser_expect(parser, closer);
         if (node->kind != NODE_SET)
             return comprehension;
@@ -216,7 +217,7 @@ static Node *parse_argument(Parser *parser) {
         node->kind = NODE_KEYWORD;
         node->value = parse_expression(parser);
     }
-    return at_clause(parser) ? parse_comprehension(parser, node) : node;
+    return at_clause(parser) ? parse_comprehension(parser, node, true) : node;
 }
 
 void parse_arguments(Parser *parser, Node *call) {
@@ -434,6 +435,8 @@ Node *parse_expression(Parser *parser) {
     }
     if (at_token(parser, "yield")) {
         Node *node = parser_unsupported(parser, "`yield` is not supported");
+        if (parser->suite)
+            parser->suite->is_generator = true;
         advance(parser);
         if (take(parser, "from") || !at_list_end(parser))
             nested(parser, parse_expression_list);

@@ -72,6 +72,7 @@ bool read_quoting(const char *at, Quoting *quoting) {
             return false;
         quoting->is_raw |= letter == 'r';
         quoting->is_format |= letter == 'f';
+        quoting->is_bytes |= letter == 'b';
     }
     quoting->quote = *at;
     quoting->quotes = at[1] == *at && at[2] == *at ? 3 : 1;
@@ -186,7 +187,8 @@ static const char *skip_to_code(const char *at, int *indent) {
 
 Suite lexer_skim_suite(Lexer *lexer, int indent) {
     lexer_count_to(lexer, lexer->at);
-    Suite suite = {lexer->file, lexer->at, NULL, lexer->line, lexer->column, indent, NULL};
+    Suite suite = {
+        .file = lexer->file, .start = lexer->at, .line = lexer->line, .column = lexer->column, .indent = indent};
     int next_indent = 0;
     const char *at = lexer->at;
     do {

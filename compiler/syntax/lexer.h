@@ -55,7 +55,7 @@ _Noreturn void lexer_fail(const Lexer *lexer, const Token *token, const char *fo
 
 // What a string's prefix and opening quotes say.
 typedef struct Quoting {
-    bool is_raw, is_format;
+    bool is_raw, is_format, is_bytes;
     char quote;
     int quotes;
     const char *content;

@@ -160,6 +160,7 @@ static const char *add_content(Pieces *pieces, const Quoting *quoting, const cha
     while (at < end && !(is_spec && *at == '}')) {
         bool is_brace = quoting->is_format && (*at == '{' || *at == '}');
         if (*at == '\\' && !quoting->is_raw) {
+            pieces->whole->integer |= at[1] == 'N';
             at = add_escape(&pieces->text, at);
         } else if (is_brace && at[1] == *at && !is_spec) {
             text_add_bytes(&pieces->text, at, 1);
@@ -181,6 +182,7 @@ Node *parse_strings(Parser *parser) {
     for (const Token *token = &parser->lexer.token; token->kind == TOKEN_STRING; advance(parser)) {
         Quoting quoting;
         read_quoting(token->start, &quoting);
+        pieces.whole->integer |= quoting.is_bytes;
         add_content(&pieces, &quoting, quoting.content, token->start + token->length - quoting.quotes, false);
     }
     if (pieces.whole->items.count) {

@@ -10,6 +10,7 @@ typedef struct Parser {
     Job *job;
     Lexer lexer;
     int operators, blocks; // how deeply each is nested; the lexer counts brackets
+    Suite *suite;          // of the function being parsed, or null
 } Parser;
 
 // Whether the current token is this keyword or symbol.

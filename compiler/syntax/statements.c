@@ -79,18 +79,26 @@ static void parse_assignment(Parser *parser, Node *node) {
     }
 }
 
+// declaration: ('global' | 'nonlocal') NAME (',' NAME)*
+static void parse_declaration(Parser *parser, bool is_global) {
+    do {
+        Node *name = parse_name(parser);
+        if (parser->suite)
+            PUSH(parser->job, *(is_global ? &parser->suite->globals : &parser->suite->nonlocals), name);
+    } while (take(parser, ","));
+}
+
 static Node *parse_simple_statement(Parser *parser) {
     static const struct {
         const char *keyword;
         NodeKind kind;
     } KINDS[] = {
-        {"return", NODE_RETURN},      {"import", NODE_IMPORT},        {"from", NODE_IMPORT_FROM},
-        {"pass", NODE_PASS},          {"break", NODE_BREAK},          {"continue", NODE_CONTINUE},
-        {"raise", NODE_RAISE},        {"assert", NODE_ASSERT},        {"del", NODE_UNSUPPORTED},
-        {"global", NODE_UNSUPPORTED}, {"nonlocal", NODE_UNSUPPORTED},
+        {"return", NODE_RETURN}, {"import", NODE_IMPORT},     {"from", NODE_IMPORT_FROM}, {"pass", NODE_PASS},
+        {"break", NODE_BREAK},   {"continue", NODE_CONTINUE}, {"raise", NODE_RAISE},      {"assert", NODE_ASSERT},
+        {"del", NODE_DELETE},    {"global", NODE_DECLARE},    {"nonlocal", NODE_DECLARE},
     };
     Node *node = parser_node(parser, NODE_EXPRESSION);
-    bool is_deletion = at_token(parser, "del");
+    bool is_global = at_token(parser, "global");
     for (int i = 0; i < COUNT_OF(KINDS) && current(parser)->kind == TOKEN_KEYWORD; i++)
         if (take(parser, KINDS[i].keyword)) {
             node->kind = KINDS[i].kind;
@@ -110,10 +118,8 @@ static Node *parse_simple_statement(Parser *parser) {
         node->test = parse_expression(parser);
         node->value = take(parser, ",") ? parse_expression(parser) : NULL;
         break;
-    case NODE_UNSUPPORTED:
-        node->name = is_deletion ? "`del` is not supported" : "`global` and `nonlocal` are not supported";
-        parser_add(parser, node, parse_targets(parser));
-        break;
+    case NODE_DELETE: node->target = parse_targets(parser); break;
+    case NODE_DECLARE: parse_declaration(parser, is_global); break;
     default: break;
     }
     return node;
@@ -201,47 +207,83 @@ static void parse_while(Parser *parser, Node *node, int indent) {
     node->otherwise = parse_else(parser, indent);
 }
 
-// Passes over a header that is never evaluated, up to its colon. Adds the names that `as` binds to `binder`.
-static void skip_header(Parser *parser, Node *binder) {
-    while (current(parser)->kind > TOKEN_NEWLINE && (parser->lexer.brackets || !at_token(parser, ":"))) {
-        if (!take(parser, "as"))
-            advance(parser);
-        else if (binder && current(parser)->kind == TOKEN_NAME)
-            parser_add(parser, binder, parse_name(parser));
-    }
+// handler: 'except' ['*'] [expressions ['as' NAME]] block
+static Node *parse_handler(Parser *parser, int indent) {
+    Node *handler = parser_node(parser, NODE_HANDLER);
+    take(parser, "*");
+    handler->test = at_token(parser, ":") ? NULL : parse_expression_list(parser);
+    handler->value = take(parser, "as") ? parse_name(parser) : NULL;
+    handler->body = parse_block(parser, indent);
+    return handler;
 }
 
-// try: 'try' block ('except' ... block)* ['else' block] ['finally' block]
+// try: 'try' block handler* ['else' block] ['finally' block]
 static void parse_try(Parser *parser, Node *node, int indent) {
     node->body = parse_block(parser, indent);
-    while (take_clause(parser, indent, "except")) {
-        skip_header(parser, NULL);
-        parser_add(parser, node, parse_block(parser, indent));
-    }
+    while (take_clause(parser, indent, "except"))
+        parser_add(parser, node, parse_handler(parser, indent));
     node->otherwise = parse_else(parser, indent);
     node->value = take_clause(parser, indent, "finally") ? parse_block(parser, indent) : NULL;
     if (!node->items.count && !node->value)
         parser_fail_expecting(parser, "`except` or `finally`");
 }
 
-// with: 'with' ... block
+// Whether a bracket opens here that closes just before the header's colon.
+static bool brackets_whole_header(const Parser *parser) {
+    if (!at_token(parser, "("))
+        return false;
+    Parser ahead = *parser;
+    while (ahead.lexer.brackets && current(&ahead)->kind > TOKEN_NEWLINE)
+        advance(&ahead);
+    advance(&ahead);
+    return at_token(&ahead, ":");
+}
+
+// with: 'with' (managers | '(' managers [','] ')') block, where managers: expression ['as' target] (',' ...)*
 static void parse_with(Parser *parser, Node *node, int indent) {
-    skip_header(parser, node);
+    bool is_bracketed = brackets_whole_header(parser) && take(parser, "(");
+    do {
+        Node *clause = parser_node(parser, NODE_CLAUSE);
+        clause->value = parse_named_expression(parser);
+        clause->target = take(parser, "as") ? parse_expression(parser) : NULL;
+        parser_add(parser, node, clause);
+    } while (take(parser, ",") && !at_token(parser, ")"));
+    if (is_bracketed)
+        parser_expect(parser, ")");
     node->body = parse_block(parser, indent);
 }
 
-// case: 'case' ... block
+// Passes over a pattern, and makes the names that it captures the targets of `capture`.
+static void skip_pattern(Parser *parser, Node *capture) {
+    bool after_dot = false;
+    while (current(parser)->kind > TOKEN_NEWLINE &&
+           (parser->lexer.brackets || (!at_token(parser, ":") && !at_token(parser, "if")))) {
+        if (current(parser)->kind != TOKEN_NAME || after_dot) {
+            after_dot = at_token(parser, ".");
+            advance(parser);
+            continue;
+        }
+        Node *name = parse_name(parser);
+        if (!at_token(parser, ".") && !at_token(parser, "(") && !at_token(parser, "="))
+            parser_add(parser, capture, name);
+    }
+}
+
+// case: 'case' pattern ['if' named] block
 static void parse_case(Parser *parser, Node *cases) {
     int indent = current(parser)->indent;
     parser_expect(parser, "case");
-    skip_header(parser, NULL);
+    Node *capture = parser_node(parser, NODE_ASSIGN);
+    skip_pattern(parser, capture);
+    capture->value = take(parser, "if") ? parse_named_expression(parser) : parser_node(parser, NODE_NONE);
+    parser_add(parser, cases, capture);
     parser_add(parser, cases, parse_block(parser, indent));
 }
 
 // match: 'match' expressions ':' NEWLINE INDENT case+ DEDENT
 static void parse_match(Parser *parser, Node *node, int indent) {
     node->name = "`match` is not supported; use `if` and `elif`";
-    skip_header(parser, NULL);
+    node->value = parse_expression_list(parser);
     parser_expect(parser, ":");
     parser_add(parser, node, parse_suite(parser, indent, parse_case));
 }
@@ -292,7 +334,7 @@ static void parse_statement(Parser *parser, Node *block) {
     };
     int indent = current(parser)->indent;
     Node *decorators = parse_decorators(parser);
-    take(parser, "async");
+    bool is_async = take(parser, "async");
     if (decorators && !at_token(parser, "def") && !at_token(parser, "class"))
         parser_fail_expecting(parser, "`def` or `class` after a decorator");
     for (int i = 0; i < COUNT_OF(COMPOUNDS); i++) {
@@ -305,6 +347,8 @@ static void parse_statement(Parser *parser, Node *block) {
         node->value = decorators;
         advance(parser);
         COMPOUNDS[i].parse(parser, node, indent);
+        if (node->kind == NODE_DEF)
+            node->suite->is_generator = is_async;
         parser_add(parser, block, node);
         return;
     }
@@ -389,6 +433,7 @@ Node *parse_body(Job *job, const Node *definition) {
     Suite *suite = definition->suite;
     if (!suite->block) {
         Parser parser = start_parser(job, suite->file, suite->start, suite->line, suite->column);
+        parser.suite = suite;
         suite->block = parse_suite(&parser, suite->indent, parse_statement);
     }
     return suite->block;

@@ -12,10 +12,10 @@ typedef enum NodeKind {
     NODE_NAME,          // name
     NODE_INTEGER,       // integer
     NODE_FLOAT,         // real
-    NODE_STRING,        // name
+    NODE_STRING,        // name, integer: is only a stand-in, for bytes or a string with `\N{...}`
     NODE_BOOL,          // integer
     NODE_NONE,          //
-    NODE_FORMAT,        // an f-string. items: strings and fields
+    NODE_FORMAT,        // an f-string. items: strings and fields, integer: as for a string
     NODE_FIELD,         // value, [body]: its format, integer: its conversion letter or 0
     NODE_TUPLE,         // items
     NODE_LIST,          // items
@@ -25,7 +25,7 @@ typedef enum NodeKind {
     NODE_STAR,          // value
     NODE_DOUBLE_STAR,   // value
     NODE_KEYWORD,       // name, value
-    NODE_COMPREHENSION, // value: an element or a pair, items: clauses and conditions
+    NODE_COMPREHENSION, // value: an element or a pair, items: clauses and conditions, integer: is a generator
     NODE_CLAUSE,        // `for target in value`
     NODE_UNARY,         // op, value
     NODE_BINARY,        // op, left, right
@@ -49,8 +49,11 @@ typedef enum NodeKind {
     NODE_IF,          // test, body, [otherwise]: a block, or the `if` of an `elif`
     NODE_FOR,         // target, value, body, [otherwise]
     NODE_WHILE,       // test, body, [otherwise]
-    NODE_TRY,         // body, items: the handlers' blocks, [otherwise], [value]: the `finally` block
-    NODE_WITH,        // items: targets, body
+    NODE_TRY,         // body, items: handlers, [otherwise], [value]: the `finally` block
+    NODE_HANDLER,     // `except [test] as [value]`, body
+    NODE_WITH,        // items: each a clause, `value as [target]`, body
+    NODE_DELETE,      // target
+    NODE_DECLARE,     // `global` or `nonlocal`; the suite lists the names
     NODE_DEF,         // name, items: parameters, [value]: a list of decorators, suite
     NODE_CLASS,       // name, items: bases, [value]: a list of decorators, suite
     NODE_RETURN,      // [value]
@@ -104,7 +107,10 @@ typedef struct Suite {
     const SourceFile *file;
     const char *start, *end;
     int line, column, indent;
-    Node *block; // once parsed
+    // Once parsed.
+    Node *block;
+    NodeList globals, nonlocals;
+    bool is_generator; // or a coroutine: a call runs nothing yet
 } Suite;
 
 struct Node {

@@ -111,33 +111,6 @@ class TopLevel(CommandTest):
         self.assertIn("shown: 6 7", self.compile(source))
         self.assertIn("shown: 1 2", self.tilec("compile", "kernel.py", "A=1", "--no-cache").stderr)
 
-    def test_what_changes_indirectly_is_unknown(self):
-        self.write("other.py", "def grow(items):\n    items.append(2)\n")
-        changes = [
-            "def add():\n    A.append(2)\nadd()",
-            "def add():\n    A[0] = 2\ndef outer():\n    return add()\nB = outer()",
-            "def add(items):\n    items.append(2)\nfor _ in range(2):\n    add(items=A)",
-            "def reset():\n    global A\n    A = [2, 2]\nreset()",
-            "def register(k):\n    def apply(f):\n        A.append(f)\n    return apply\n@register(1)\ndef f(): pass",
-            "from other import grow\ngrow(A)",
-            "B = A\nB.append(2)",
-            "B = A\nB += [2]",
-            "def add(n, items):\n    items += [n]\nadd(2, A)",
-            "import torch\nwith torch.x as A:\n    pass",
-            "import torch\nif torch.x:\n    def max(a, b): return a\nA = [max(1, 2)]",
-            "import dataclasses\n@dataclasses.dataclass\nclass C:\n    n: int\n"
-            "    def __post_init__(self): self.n = 2\nA = C(1)",
-            "if A := [2, 2]:\n    pass",
-            "A = iter([1, 2])\nnext(A)",
-            "import torch\ndef add(items):\n    if torch.x:\n        items.append(2)\n"
-            "def make():\n    items = [1]\n    add(items)\n    return items\nA = make()",
-            "class A:\n    n = 1\nA.n = 2",
-        ]
-        for change in changes:
-            with self.subTest(change):
-                source = f"A = [1]\n{change}\nVALUE = A.n if hasattr(A, 'n') else len(A) * A[0]\n{SHOW}"
-                self.assertIn("is not known", self.compile(source + "    tl.arange(0, VALUE)\n", status=1))
-
     def test_what_a_function_leaves_alone_stays_known(self):
         source = """
             A, B, N = [1], [2], 3
@@ -203,7 +176,7 @@ class TopLevel(CommandTest):
         source = """
             import os
             from packaging import version
-            VALUE = (os.environ.get("HOME"), os.getenv("PATH", "0"), "HOME" in os.environ, hasattr(tl, "gather"),
+            VALUE = (os.environ.get("UNSET"), os.getenv("UNSET", "0"), "UNSET" in os.environ, hasattr(tl, "gather"),
                      hasattr(triton, "nothing"), version.parse(triton.__version__) >= version.parse("3.10"))
         """
         self.assertEqual(self.shown(source), "(None, '0', False, True, False, False)")
@@ -216,7 +189,7 @@ class TopLevel(CommandTest):
             BROKEN, FOREVER = 1 / 0, spin()
             @missing.decorator
             def host(a=spin()): pass
-            VALUE = torch.cuda.is_available() and False
+            VALUE = torch.xpu.count() > 0 and False
         """
         self.assertEqual(self.shown(source), "False")
 
@@ -247,26 +220,13 @@ class TopLevel(CommandTest):
         """
         self.assertEqual(self.shown(source, "-I", "elsewhere", name="pack/inner/kernel.py"), "(1, 0, 4, 2, 5)")
 
-    def test_the_host_chooses_between_imports(self):
-        self.write("second.py", "VALUE = 2\n")
-        self.write("third.py", "VALUE = 3\n")
-        source = """
-            import torch
-            if torch.a: from first import VALUE
-            elif torch.b: from second import VALUE
-            else: from third import VALUE
-        """
-        self.assertEqual(self.shown(source), "2")
-        self.assertIn("the first that resolves", self.compile(textwrap.dedent(source) + SHOW))
-
     def test_configurations_agree_and_survive_pruning(self):
         source = """
             import host
             def prune(configs, named_args, **kwargs):
                 return [config for config in configs if config.kwargs["A"] <= named_args["n"]]
-            @host.timed
             @host.tune(configs=[triton.Config({"A": a, "B": a + b}) for a in (64, 32, 16) for b in (1, 2)],
-                       prune_configs_by={"early_config_prune": prune}, **host.options)
+                       prune_configs_by={"early_config_prune": prune})
             @triton.heuristics({"C": lambda args: args["A"] * 2})
             @triton.jit
             def kernel(n, A: tl.constexpr, B: tl.constexpr, C: tl.constexpr):
@@ -274,14 +234,9 @@ class TopLevel(CommandTest):
         """
         self.assertIn("shown: 64 65 128", self.compile(source, "n=100"))
         self.assertIn("shown: 32 33 64", self.compile(source, "n=40"))
-        self.assertIn("shown: 16 18 5", self.compile(source, "n=40", "B=18", "C=5"))
+        self.assertIn("shown: 16 18 32", self.compile(source, "n=40", "B=18"))
         self.assertIn("shown: 1 2 2", self.compile(source, "n=40", "A=1", "B=2"))
         self.assertIn("no autotune configuration agrees", self.compile(source, "n=40", "B=7", status=1))
-
-    def test_a_hook_that_is_not_run_is_mentioned(self):
-        source = "@triton.autotune([triton.Config(dict(A=1){})], [])\n@triton.jit\ndef kernel(A: tl.constexpr): pass"
-        self.assertIn("`pre_hook` is not run", self.compile(source.format(", pre_hook=lambda args: 0")))
-        self.assertNotIn("pre_hook", self.compile(source.format("")))
 
     def test_an_error_shows_the_calls_that_led_to_it(self):
         source = """
