@@ -75,6 +75,8 @@ class Usage(CommandTest):
         self.tilec("compile", ADD, "--emit=ir", "-o", "add.ir")
         for words, named in [
             (["list", ADD, "--num-warps=2"], "--num-warps"),
+            (["list", ADD, "-DA=1"], "-D A=1"),
+            (["track", EXAMPLES, "--filter=add", "--filter=softmax", "--runs=1", "-DA=1"], "-D A"),
             (["info", "-DA=1"], "-D (--define)"),
             (["track", ADD, "--runs=1", "--no-cache"], "--no-cache"),
             (["compare", "r.json", "r.json", "--arch=sm_80"], "--arch"),

@@ -55,6 +55,18 @@ class Launcher(CommandTest):
         self.assertIn("takes only 128", self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0", "BLOCK=128"))
         self.assertEqual(self.outcomes((128, 1), (128, 2), (16, 1)), ["128", "256", "refused"])
 
+    def test_a_heuristic_that_overrules_the_caller_is_guarded(self):
+        decorator = '@triton.heuristics({"EVEN": lambda a: a["n"] % a["BLOCK"] == 0})'
+        for given in ("EVEN=False", "EVEN=True"):
+            self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0", "BLOCK=128", given)
+            self.assertEqual(self.outcomes((128, 1), (16, 1)), ["128", "refused"])
+        self.emit(decorator, "x=*fp32:16", "n=i32", "value=fp32", "BLOCK=128", "EVEN=False")
+        self.assertEqual(self.outcomes((128, 1), (17, 1)), ["128", "17"])
+
+    def test_a_scalar_that_a_heuristic_rewrites_takes_only_its_new_value(self):
+        self.emit('@triton.heuristics({"n": lambda a: a["n"] // 2})', "x=*fp32:16", "n=64", "value=1.0", "BLOCK=128")
+        self.assertEqual(self.outcomes((32, 1), (64, 1)), ["32", "refused"])
+
     def test_a_float_is_guarded_as_it_is_passed(self):
         decorator = '@triton.heuristics({"EVEN": lambda a: a["value"] > 1})'
         self.emit(decorator, "x=*fp32:16", "n=128", "value=0.1", "BLOCK=128")
