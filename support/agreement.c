@@ -16,7 +16,7 @@
 #include "support/bits.h"
 #include "support/quantile.h"
 
-enum { STRETCH = 64, SAMPLES = 1021, FEWEST_FOR_BIAS = 32 };
+enum { STRETCH = 64, SAMPLES = 1021, FEWEST_FOR_BIAS = 8 };
 
 static const struct {
     double step;   // between neighbouring values, as a share, at its widest

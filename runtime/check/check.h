@@ -1,5 +1,5 @@
 // What the parts of tilec_check share. check.c runs the launch in each way, replica.c holds the copies of memory that
-// this takes, and verdict.c judges each buffer.
+// this takes, verdict.c judges each buffer, and report.c puts that into words.
 #ifndef TILEC_RUNTIME_CHECK_CHECK_H
 #define TILEC_RUNTIME_CHECK_CHECK_H
 
@@ -30,6 +30,29 @@ typedef struct Check {
     Function *function; // the tile IR
 } Check;
 
+enum { MAX_RANK_SHOWN = 64 };
+
+// A buffer that is judged.
+typedef struct Output {
+    const Check *check;
+    const Region *region;
+    const tilec_arg *buffer;
+    const Extent *extent;
+    size_t offset; // in the extent
+    int rank;
+    const int64_t *shape;
+    Comparison comparison;
+    bool agrees;
+    size_t untouched;                                  // mismatches that still hold what they did before the launch
+    int64_t low[MAX_RANK_SHOWN], high[MAX_RANK_SHOWN]; // the box around the mismatches
+    size_t unwritten, first_unwritten, nans;
+    bool is_uninitialised, is_meant_to_be_written;
+    bool is_excused;       // it does not agree, but the order decides it
+    bool is_incomplete;    // it is an output, and keeps uninitialised elements
+    const char *relies_on; // the uninitialised buffers whose content changes it, or null
+    Comparison noise; // the most that the reference differed from itself by
+} Output;
+
 // replica.c
 void replica_take_before(Check *check);
 void replica_take_results(Check *check);
@@ -46,10 +69,16 @@ tilec_launch_options replica_options(const Check *check);
 // The regions that a launch with these arguments would have, and its parameters.
 CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_launch_options *options,
                          Sources *sources);
-// Runs the reference interpreter in the place of work. Runs after the first vary what the language leaves open.
-void check_run_reference(const Check *check, int run);
+// Runs the reference interpreter on what the place of work holds. Each variation above zero settles in another way
+// what the language leaves open.
+void check_run_reference(const Check *check, int variation, bool notes_writes);
 
 // verdict.c. Reports on each buffer, and fails the job if any is wrong.
 void check_judge(const Check *check);
+
+// report.c
+// Call it before the output's comparison is made.
+void report_prepare(Output *output);
+void report_verdicts(const Check *check, Output *const *outputs, int count);
 
 #endif

@@ -3,68 +3,13 @@
 // A mismatch need not be a fault: the language leaves open the order of programs, of atomics and of sums. So before
 // a buffer fails, the reference interpreter runs again in other orders and with other roundings. If it then differs
 // from itself about as often and as far, the order decides the result, and the kernel passes.
-#include <inttypes.h>
 #include <math.h>
 
 #include "runtime/check/check.h"
-#include "support/text.h"
 
-enum { SECOND_OPINIONS = 4, OPINION_MARGIN = 4, MAX_RANK_SHOWN = 64 };
-
-typedef struct Output {
-    const Check *check;
-    const Region *region;
-    const tilec_arg *buffer;
-    const Extent *extent;
-    size_t offset; // in the extent
-    int rank;
-    const int64_t *shape;
-    Comparison comparison;
-    bool agrees;
-    size_t untouched;                                  // mismatches that still hold what they did before the launch
-    int64_t low[MAX_RANK_SHOWN], high[MAX_RANK_SHOWN]; // the box around the mismatches
-    size_t unwritten, first_unwritten, nans;
-    bool is_uninitialised, is_meant_to_be_written;
-    Comparison noise; // the most that the reference differed from itself by
-} Output;
+enum { SECOND_OPINIONS = 4, OPINION_MARGIN = 4 };
 
 typedef LIST(Output *) Outputs;
-
-static void find_coordinates(const Output *output, size_t index, int64_t *coordinates) {
-    for (int axis = output->rank - 1; axis >= 0; axis--) {
-        coordinates[axis] = (int64_t)(index % (size_t)output->shape[axis]);
-        index /= (size_t)output->shape[axis];
-    }
-    coordinates[0] -= (int64_t)output->region->first / output->comparison.elements.bytes;
-}
-
-static void note_mismatch(void *context, size_t index) {
-    Output *output = context;
-    size_t bytes = (size_t)output->comparison.elements.bytes, at = output->offset + index * bytes;
-    output->untouched += memcmp(output->extent->result + at, output->extent->before + at, bytes) == 0;
-    int64_t coordinates[MAX_RANK_SHOWN] = {0};
-    find_coordinates(output, index, coordinates);
-    for (int axis = 0; axis < output->rank; axis++) {
-        if (output->comparison.mismatches == 1 || coordinates[axis] < output->low[axis])
-            output->low[axis] = coordinates[axis];
-        if (output->comparison.mismatches == 1 || coordinates[axis] > output->high[axis])
-            output->high[axis] = coordinates[axis];
-    }
-}
-
-// A view's elements are numbered by their offsets, as is any buffer's whose shape is unknown.
-static void choose_shape(Output *output) {
-    const tilec_arg *buffer = output->buffer;
-    double count = 1;
-    for (int axis = 0; buffer->shape && axis < buffer->rank; axis++)
-        count *= (double)buffer->shape[axis];
-    bool is_plain = buffer->shape && buffer->rank && !output->check->launch.view_count &&
-                    count == (double)output->comparison.elements.count;
-    output->rank = is_plain ? buffer->rank : 1;
-    output->shape = is_plain ? buffer->shape
-                             : job_copy(output->check->job, &(int64_t){(int64_t)output->comparison.elements.count},
-                                        sizeof(int64_t));
-}
 
 static Comparison comparison_with_reference(const Output *output, const unsigned char *found) {
     return (Comparison){.elements = output->comparison.elements,
@@ -106,6 +51,13 @@ typedef struct Knowledge {
     bool writes_nothing;
 } Knowledge;
 
+static bool is_uninitialised(const Knowledge *known, const Region *region) {
+    for (int i = 0; i < known->uninitialised.count; i++)
+        if (region_distance(&known->uninitialised.items[i], (uintptr_t)region->bytes) == 0)
+            return true;
+    return false;
+}
+
 // Null for a buffer that is not judged, or not under this name. It is judged as all the parameters that share it.
 static Output *start_output(const Check *check, const Knowledge *known, int index) {
     const Region *region = &check->regions[index];
@@ -125,15 +77,14 @@ static Output *start_output(const Check *check, const Knowledge *known, int inde
                 output.comparison.elements.leeway = fmax(output.comparison.elements.leeway, known->leeways[k]);
         output.is_meant_to_be_written |= parameter >= 0 && known->accesses[parameter] & TILEC_MAY_WRITE;
     }
-    for (int i = 0; i < known->uninitialised.count; i++)
-        output.is_uninitialised |= regions_overlap(&known->uninitialised.items[i], region);
+    output.is_uninitialised = is_uninitialised(known, region);
     if (!output.extent)
         return NULL;
     output.offset = (size_t)(region->bytes - output.extent->place.bytes);
     return job_copy(check->job, &output, sizeof output);
 }
 
-static Outputs compare_outputs(const Check *check) {
+static Knowledge gather_knowledge(const Check *check) {
     Job *job = check->job;
     Knowledge known = {NEW_ARRAY(job, double, check->given.count), NEW_ARRAY(job, unsigned, check->given.count),
                        regions_uninitialised(job, &check->launch), .writes_nothing = true};
@@ -141,9 +92,13 @@ static Outputs compare_outputs(const Check *check) {
     job_require(job, tilec_variant_accesses(check->variant, known.accesses));
     for (int i = 0; i < check->given.count; i++)
         known.writes_nothing &= !(known.accesses[i] & TILEC_MAY_WRITE);
+    return known;
+}
+
+static Outputs compare_outputs(const Check *check, const Knowledge *known) {
     Outputs outputs = {0};
     for (int i = 0; i < check->sources.count; i++) {
-        Output *output = start_output(check, &known, i);
+        Output *output = start_output(check, known, i);
         if (!output)
             continue;
         const Extent *extent = output->extent;
@@ -153,12 +108,10 @@ static Outputs compare_outputs(const Check *check) {
         if (!is_touched && !output->is_uninitialised)
             continue;
         output->comparison = comparison_with_reference(output, extent->result);
-        output->comparison.note_mismatch = note_mismatch;
-        output->comparison.context = output;
-        choose_shape(output);
+        report_prepare(output);
         count_unwritten_and_nans(output);
-        output->agrees = compare_elements(job, &output->comparison);
-        PUSH(job, outputs, output);
+        output->agrees = compare_elements(check->job, &output->comparison);
+        PUSH(check->job, outputs, output);
     }
     return outputs;
 }
@@ -178,13 +131,21 @@ static bool is_decided_by_order(const Output *output) {
 
 typedef struct Opinion {
     const Check *check;
-    int run;
+    int variation;
 } Opinion;
 
 static void run_opinion(Job *job, void *data) {
     (void)job;
     const Opinion *opinion = data;
-    check_run_reference(opinion->check, opinion->run);
+    check_run_reference(opinion->check, opinion->variation, false);
+}
+
+// A kernel may rely on programs starting in order, or on its data, so a run that faults says nothing.
+static bool try_reference(const Check *check, int variation) {
+    Status status = job_run(check->job, run_opinion, &(Opinion){check, variation});
+    if (status != STATUS_OK && status != STATUS_INVALID)
+        job_fail_again(check->job);
+    return status == STATUS_OK;
 }
 
 static bool has_open_appeal(const Outputs *outputs) {
@@ -194,13 +155,12 @@ static bool has_open_appeal(const Outputs *outputs) {
     return false;
 }
 
-// A kernel may rely on programs starting in order, so a run that fails says nothing.
 static void ask_second_opinions(const Check *check, const Outputs *outputs) {
-    for (int run = 1; run <= SECOND_OPINIONS && has_open_appeal(outputs); run++) {
-        Status status = job_run(check->job, run_opinion, &(Opinion){check, run});
-        if (status != STATUS_OK && status != STATUS_INVALID)
-            job_fail_again(check->job);
-        for (int i = 0; i < outputs->count && status == STATUS_OK; i++) {
+    for (int variation = 1; variation <= SECOND_OPINIONS && has_open_appeal(outputs); variation++) {
+        replica_reset(check);
+        if (!try_reference(check, variation))
+            continue;
+        for (int i = 0; i < outputs->count; i++) {
             Output *output = outputs->items[i];
             Comparison own = comparison_with_reference(output, output->extent->work), *noise = &output->noise;
             compare_elements(check->job, &own);
@@ -211,55 +171,36 @@ static void ask_second_opinions(const Check *check, const Outputs *outputs) {
     }
 }
 
-static const char *name_element(const Output *output, size_t index) {
-    Text text = {.job = output->check->job};
-    int64_t coordinates[MAX_RANK_SHOWN] = {0};
-    find_coordinates(output, index, coordinates);
-    for (int axis = 0; axis < output->rank; axis++)
-        text_printf(&text, "%s%s%" PRId64, axis ? "" : output->region->name, axis ? ", " : "[", coordinates[axis]);
-    text_add(&text, "]");
-    return text_string(&text);
-}
-
-static void describe_element(Text *out, const Output *output, const char *heading, size_t index) {
-    const Comparison *comparison = &output->comparison;
-    text_printf(out, "\n  %s%s is %s, and the reference has %s", heading, name_element(output, index),
-                element_text(out->job, comparison->elements, comparison->found, index),
-                element_text(out->job, comparison->elements, comparison->expected, index));
-}
-
-static void describe_mismatches(Text *out, const Output *output) {
-    const Comparison *comparison = &output->comparison;
-    text_printf(out, "\n%s: ", output->region->name);
-    if (comparison->mismatches) {
-        text_printf(out, "%zu of %zu elements differ, all within [", comparison->mismatches,
-                    comparison->elements.count);
-        for (int axis = 0; axis < output->rank; axis++)
-            text_printf(out, "%s%" PRId64 ":%" PRId64, axis ? ", " : "", output->low[axis], output->high[axis] + 1);
-        text_printf(out, "]; %zu of them kept their first value", output->untouched);
-    } else {
-        text_add(out, describe_bias(out->job, comparison->bias));
+// Gives the name of an uninitialised buffer that the kernel may read, or null. It inverts every bit of those buffers.
+static const char *invert_uninitialised(const Check *check, const Knowledge *known) {
+    const char *name = NULL;
+    for (int i = 0; i < check->sources.count; i++) {
+        const Region *region = &check->regions[i];
+        const Extent *extent = replica_extent_of(check, region);
+        int parameter = check->sources.items[i].parameter;
+        if (!extent || !is_uninitialised(known, region) || (parameter >= 0 && !(known->accesses[parameter] & TILEC_MAY_READ)))
+            continue;
+        size_t start = (size_t)(region->bytes - extent->place.bytes);
+        for (size_t at = start; at < start + region->size; at++)
+            extent->work[at] = (unsigned char)~extent->before[at];
+        name = name ? job_format(check->job, "%s or %s", name, region->name) : region->name;
     }
-    for (size_t i = 0; i < comparison->mismatches && i < LISTED_MISMATCHES; i++)
-        describe_element(out, output, "", comparison->first[i]);
-    describe_element(out, output, "the largest error: ", comparison->worst);
+    return name;
 }
 
-static const char *summarise(const Output *output, bool has_failed) {
-    const Comparison *comparison = &output->comparison;
-    Text text = {.job = output->check->job};
-    text_printf(&text, "%s, %zu elements of %s, largest error %.3g", has_failed ? "FAILED" : "ok",
-                comparison->elements.count, tilec_type_name(output->buffer->type), comparison->largest_error);
-    if (comparison->elements.is_float)
-        text_printf(&text, " (rtol %.3g, atol %.3g)", comparison->rtol, comparison->atol);
-    if (is_decided_by_order(output))
-        text_add(&text,
-                 "; the order of sums or atomics decides the result, and the reference differs from itself as much");
-    if (output->nans)
-        text_printf(&text, "; %zu are NaN", output->nans);
-    if (output->unwritten)
-        text_printf(&text, "; %zu were never written", output->unwritten);
-    return text_string(&text);
+// A sound kernel may read uninitialised padding and then drop it, so what counts is whether other bits change a result.
+static void find_reliance_on_uninitialised(const Check *check, const Knowledge *known, const Outputs *outputs) {
+    replica_reset(check);
+    const char *name = invert_uninitialised(check, known);
+    if (!name || !try_reference(check, 0))
+        return;
+    for (int i = 0; i < outputs->count; i++) {
+        Output *output = outputs->items[i];
+        const Extent *extent = output->extent;
+        for (size_t at = output->offset; at < output->offset + output->region->size && !output->relies_on; at++)
+            if (extent->written[at] && extent->work[at] != extent->reference[at])
+                output->relies_on = name;
+    }
 }
 
 static bool is_left_unwritten(const Output *output) {
@@ -269,28 +210,14 @@ static bool is_left_unwritten(const Output *output) {
 }
 
 void check_judge(const Check *check) {
-    Outputs outputs = compare_outputs(check);
+    Knowledge known = gather_knowledge(check);
+    Outputs outputs = compare_outputs(check, &known);
     ask_second_opinions(check, &outputs);
-    Text differences = {.job = check->job}, omissions = {.job = check->job};
+    find_reliance_on_uninitialised(check, &known, &outputs);
     for (int i = 0; i < outputs.count; i++) {
-        const Output *output = outputs.items[i];
-        bool differs = !output->agrees && !is_decided_by_order(output), is_omitted = is_left_unwritten(output);
-        if (differs)
-            describe_mismatches(&differences, output);
-        if (is_omitted)
-            text_printf(&omissions, "\n%s: %zu of %zu elements were never written; the first is %s",
-                        output->region->name, output->unwritten, output->comparison.elements.count,
-                        name_element(output, output->first_unwritten));
-        tilec_verdict verdict = {output->region->name, differs || is_omitted, summarise(output, differs || is_omitted)};
-        if (check->options.report)
-            check->options.report(check->options.host, &verdict);
+        Output *output = outputs.items[i];
+        output->is_excused = is_decided_by_order(output);
+        output->is_incomplete = is_left_unwritten(output);
     }
-    if (differences.length)
-        job_fail(check->job, STATUS_INVALID, "the result differs from the reference interpreter's%s%s",
-                 text_string(&differences), text_string(&omissions));
-    if (omissions.length)
-        job_fail(check->job, STATUS_INVALID,
-                 "the kernel leaves part of an output uninitialised%s\nnote: if that is meant, give the buffer a first "
-                 "value, or name it as scratch",
-                 text_string(&omissions));
+    report_verdicts(check, outputs.items, outputs.count);
 }

@@ -173,6 +173,18 @@ def k(out, unused):
         self.tilec(*words, "out=empty(fp32,8,8)", "--check", "--scratch=out")
         self.assertIn("32 of the 64 elements of out seem never", self.tilec(*words, "out=empty(fp32,8,8)").stderr)
 
+    def test_a_result_must_not_rest_on_uninitialised_memory(self):
+        source = """
+@triton.jit
+def k(x, padding, out, KEEPS: tl.constexpr):
+    i = tl.arange(0, 32)
+    tl.atomic_add(out + i, tl.where(i < KEEPS, tl.load(padding + i), tl.load(x + i)))
+"""
+        words = ["run", self.kernel(source), "x=full(i32,3,32)", "padding=empty(i32,32)", "--grid=2", "--check"]
+        self.tilec(*words, "out=zeros(i32,32)", "KEEPS=0")
+        self.assertIn("out: it depends on what padding held", self.tilec(*words, "out=zeros(i32,32)", "KEEPS=1", status=1).stderr)
+        self.assertRegex(self.tilec(*words, "out=empty(i32,32)", "KEEPS=0", status=1).stderr, "what .*out held before")
+
     def test_integers_are_exact(self):
         self.check("i32", 1.0, "--atol=1e4", status=1)
 
