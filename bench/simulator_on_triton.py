@@ -164,6 +164,7 @@ class Region(ctypes.Structure):
         ("element_bytes", ctypes.c_int),
         ("first", ctypes.c_size_t),
         ("gaps", ctypes.c_void_p),
+        ("padding", ctypes.c_size_t),
     ]
 
 

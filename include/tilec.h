@@ -462,6 +462,7 @@ typedef struct tilec_view {
     size_t size;
     int rank;
     const int64_t *shape, *strides; // strides are in bytes, and may be zero or negative
+    size_t padding; // bytes of its allocation that follow it, where an atomic may add zero, which changes nothing
 } tilec_view;
 
 typedef struct tilec_launch_options {

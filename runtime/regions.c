@@ -28,6 +28,7 @@ static Region viewed(const Listing *listing, Region region, const tilec_view *vi
         job_fail(listing->job, STATUS_USAGE, "the view of `%s` needs a rank from 0 to %d, a shape and strides",
                  region.name, MAX_VIEW_RANK);
     region_set_view(listing->job, &region, view->rank, view->shape, view->strides);
+    region.padding = view->padding;
     return region;
 }
 

@@ -18,6 +18,7 @@ typedef struct Region {
     int element_bytes; // for messages; may be 0
     size_t first;      // where the first element lies, which is not at the start if the buffer runs backwards
     const Gaps *gaps;  // null if every byte belongs to it
+    size_t padding;    // bytes after it, to which an atomic may add zero
 } Region;
 
 // Makes a region that starts at its first element hold just the elements of a strided view. Strides are in bytes.
@@ -29,6 +30,13 @@ static inline bool region_holds(const Region *region, uint64_t address, size_t s
     uint64_t offset = address - (uintptr_t)region->bytes;
     return offset <= region->size && size <= region->size - offset &&
            (!region->gaps || gaps_spare(region->gaps, offset, size));
+}
+
+// Whether the bytes start in the region or in its padding, and end in its padding.
+static inline bool region_pads(const Region *region, uint64_t address, size_t size) {
+    uint64_t offset = address - (uintptr_t)region->bytes;
+    return offset <= region->size + region->padding && offset + size > region->size &&
+           offset + size - region->size <= region->padding;
 }
 
 static inline bool regions_overlap(const Region *a, const Region *b) {

@@ -50,7 +50,7 @@ typedef struct Output {
     bool is_excused;       // it does not agree, but the order decides it
     bool is_incomplete;    // it is an output, and keeps uninitialised elements
     const char *relies_on; // the uninitialised buffers whose content changes it, or null
-    Comparison noise; // the most that the reference differed from itself by
+    Comparison noise;      // the most that the reference differed from itself by
 } Output;
 
 // replica.c

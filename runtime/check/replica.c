@@ -4,7 +4,7 @@
 
 #include "runtime/check/check.h"
 
-enum { KEPT_ALIGNMENT = 256 };
+enum { KEPT_ALIGNMENT = 256, KEPT_PADDING = 1 << 16 };
 
 static tilec_device *device_of(const Check *check) {
     return check->variant->code->settings.device;
@@ -50,7 +50,7 @@ void replica_take_before(Check *check) {
         extent->work = extent->place.bytes;
         if (works_in_place(check))
             continue;
-        unsigned char *room = job_allocate(check->job, extent->place.size + KEPT_ALIGNMENT, 1);
+        unsigned char *room = job_allocate(check->job, extent->place.size + KEPT_ALIGNMENT + KEPT_PADDING, 1);
         extent->work = room + ((uintptr_t)extent->place.bytes - (uintptr_t)room) % KEPT_ALIGNMENT;
     }
 }
@@ -115,6 +115,7 @@ tilec_launch_options replica_options(const Check *check) {
     for (int i = 0; i < given->view_count; i++) {
         views[i] = given->views[i];
         views[i].address = moved_address(check, views[i].address);
+        views[i].padding = views[i].padding < KEPT_PADDING ? views[i].padding : KEPT_PADDING;
     }
     return (tilec_launch_options){.size = sizeof *given,
                                   .seed = given->seed,

@@ -178,7 +178,8 @@ static const char *invert_uninitialised(const Check *check, const Knowledge *kno
         const Region *region = &check->regions[i];
         const Extent *extent = replica_extent_of(check, region);
         int parameter = check->sources.items[i].parameter;
-        if (!extent || !is_uninitialised(known, region) || (parameter >= 0 && !(known->accesses[parameter] & TILEC_MAY_READ)))
+        if (!extent || !is_uninitialised(known, region) ||
+            (parameter >= 0 && !(known->accesses[parameter] & TILEC_MAY_READ)))
             continue;
         size_t start = (size_t)(region->bytes - extent->place.bytes);
         for (size_t at = start; at < start + region->size; at++)

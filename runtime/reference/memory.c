@@ -50,6 +50,19 @@ static uint64_t updated(Update update, DType element, uint64_t old, uint64_t val
     return evaluate_scalar(&op, (const uint64_t[]){old, value, 0});
 }
 
+static bool adds_zero_to_padding(const Machine *machine, const Op *op, size_t index, size_t size) {
+    if (op->code != OP_ATOMIC || op->attributes.atomic.update != UPDATE_ADD)
+        return false;
+    const Value *pointers = op->operands[ACCESS_POINTERS], *values = op->operands[ACCESS_VALUES];
+    DType element = values->type->element;
+    uint64_t address = words_of(machine, pointers)[index], bits = words_of(machine, values)[index];
+    if ((dtype_is_float(element) ? float_value(element, bits) != 0 : bits != 0) ||
+        reachable_region(machine, pointers, address, size))
+        return false;
+    const Region *region = blamed_region(machine, pointers, address);
+    return region && region_pads(region, address, size);
+}
+
 void execute_access(Machine *machine, const Op *op) {
     const Region *region = NULL;
     const uint64_t *mask = words_of(machine, op->operands[ACCESS_MASK]);
@@ -63,7 +76,7 @@ void execute_access(Machine *machine, const Op *op) {
     for (size_t turn = 0; turn < count; turn++) {
         size_t i = turn ^ shuffle;
         uint64_t old = op->code == OP_LOAD && !mask[i] ? values[i] : 0;
-        if (mask[i]) {
+        if (mask[i] && !adds_zero_to_padding(machine, op, i, size)) {
             unsigned char *cell = locate(machine, op, i, size, &region);
             uint64_t stored = 0;
             memcpy(&stored, cell, size);

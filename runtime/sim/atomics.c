@@ -38,6 +38,17 @@ static uint64_t update_float(const Instruction *in, uint64_t old, uint64_t b, bo
     return flushes ? flushed(type, updated) : updated;
 }
 
+bool sim_adds_zero_from(const Warp *warp, int lane, int start) {
+    const Instruction *in = warp->current;
+    uint64_t magnitude = low_mask(in->type.bits - (in->type.kind == KIND_FLOAT));
+    for (int element = start * 8 / in->type.bits; element < in->width * in->type.count; element++) {
+        uint64_t operand = source(warp, in, 1 + element / in->type.count)[lane];
+        if (operand >> element % in->type.count * in->type.bits & magnitude)
+            return false;
+    }
+    return in->variant == ADD;
+}
+
 static void run_atomic(Warp *warp, const Instruction *in) {
     Access access;
     locate_operand(warp, in, ACCESS_ATOMIC, &access);

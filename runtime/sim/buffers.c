@@ -64,6 +64,13 @@ const Buffer *sim_find_buffer(const Machine *machine, uint64_t pointers, uint64_
     return NULL;
 }
 
+const Buffer *sim_find_padding(const Machine *machine, uint64_t pointers, uint64_t address, int size) {
+    for (const Buffer *buffer = machine->buffers; buffer < machine->buffers + buffer_count(machine); buffer++)
+        if (buffer->pointers & pointers && region_pads(&buffer->region, address, (size_t)size))
+            return buffer;
+    return NULL;
+}
+
 // Of the buffers that belong to these pointers; null if there is none.
 static const Region *nearest_buffer(const Machine *machine, uint64_t pointers, uint64_t address) {
     const Region *nearest = NULL;

@@ -30,9 +30,20 @@ static unsigned char *bytes_in(const Buffer *buffer, uint64_t address) {
     return buffer->region.bytes + (address - (uintptr_t)buffer->region.bytes);
 }
 
+// Real kernels leave out the mask of a sum whose spare lanes hold zero, and pad its buffer instead.
+static const Buffer *find_harmless_padding(Attempt attempt, uint64_t address) {
+    const Buffer *buffer = sim_find_padding(attempt.warp->machine, attempt.pointers, address, attempt.size);
+    if (!buffer)
+        return NULL;
+    uint64_t end = (uintptr_t)buffer->region.bytes + buffer->region.size;
+    return sim_adds_zero_from(attempt.warp, attempt.lane, address < end ? (int)(end - address) : 0) ? buffer : NULL;
+}
+
 static unsigned char *find_in_buffers(Attempt attempt, uint64_t address) {
     Machine *machine = attempt.warp->machine;
     const Buffer *buffer = sim_find_buffer(machine, attempt.pointers, address, attempt.size);
+    if (!buffer && attempt.kind == ACCESS_ATOMIC)
+        buffer = find_harmless_padding(attempt, address);
     if (!buffer)
         fault_in_global(attempt, "out of bounds", address);
     machine->last_buffer = buffer;

@@ -22,6 +22,8 @@ void sim_set_up_buffers(Machine *machine);
 uint64_t sim_pointers_to(const Machine *machine, uint64_t address);
 // Null if no buffer that these pointers may reach holds the bytes.
 const Buffer *sim_find_buffer(const Machine *machine, uint64_t pointers, uint64_t address, int size);
+// The same for a buffer in whose padding the bytes end.
+const Buffer *sim_find_padding(const Machine *machine, uint64_t pointers, uint64_t address, int size);
 // For messages: an address in a buffer, such as `element 5 of 'x'`, and one that is out of bounds or misaligned.
 const char *sim_describe_element(const Warp *warp, uint64_t address);
 const char *sim_describe_bad_address(const Machine *machine, uint64_t pointers, uint64_t address, int size);
@@ -80,6 +82,9 @@ static inline void finish_strong_access(Warp *warp, const Instruction *in, const
         warp->polled = access->bytes[lowest_bit(access->global_lanes)];
     warp->state = WARP_YIELDED;
 }
+
+// atomics.c. Whether the warp's current atomic only adds zero to the lane's bytes from `start` on.
+bool sim_adds_zero_from(const Warp *warp, int lane, int start);
 
 // races.c. Each records an access to shared memory, and faults if it races with an earlier one.
 typedef enum WriteKind { WRITE_PLAIN, WRITE_STRONG, WRITE_COPY, WRITE_BULK } WriteKind;

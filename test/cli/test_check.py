@@ -182,7 +182,9 @@ def k(x, padding, out, KEEPS: tl.constexpr):
 """
         words = ["run", self.kernel(source), "x=full(i32,3,32)", "padding=empty(i32,32)", "--grid=2", "--check"]
         self.tilec(*words, "out=zeros(i32,32)", "KEEPS=0")
-        self.assertIn("out: it depends on what padding held", self.tilec(*words, "out=zeros(i32,32)", "KEEPS=1", status=1).stderr)
+        self.assertIn(
+            "out: it depends on what padding held", self.tilec(*words, "out=zeros(i32,32)", "KEEPS=1", status=1).stderr
+        )
         self.assertRegex(self.tilec(*words, "out=empty(i32,32)", "KEEPS=0", status=1).stderr, "what .*out held before")
 
     def test_integers_are_exact(self):

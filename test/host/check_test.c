@@ -22,6 +22,10 @@ static const char SOURCE[] = "import triton, triton.language as tl\n"
                              "def branch(a, b, n):\n"
                              "    tl.store((a if n > 0 else b) + n - 1, 1)\n"
                              "@triton.jit\n"
+                             "def add_ones(out, n):\n"
+                             "    i = tl.arange(0, 512)\n"
+                             "    tl.atomic_add(out + i, tl.where(i < n, 1.0, 0.0))\n"
+                             "@triton.jit\n"
                              "def swap(a, b, n):\n"
                              "    for i in range(n):\n"
                              "        tl.store(a + i, 1)\n"
@@ -114,7 +118,7 @@ static void a_view_has_only_its_elements(void **state) {
     _Alignas(16) int32_t memory[12] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}, out[32] = {0};
     char verdict[256];
     tilec_arg args[] = {words(memory + 9, 1), words(out, 32), tilec_int(-3), tilec_int(4)};
-    tilec_view view = {memory + 9, 4, 1, (int64_t[]){4}, (int64_t[]){-12}};
+    tilec_view view = {memory + 9, 4, 1, (int64_t[]){4}, (int64_t[]){-12}, 0};
     tilec_launch_options options = {.views = &view, .view_count = 1};
     OK(check(*state, "copy", args, 4, 1, options, verdict));
     assert_memory_equal(out, ((int32_t[]){9, 6, 3, 0}), 16);
@@ -124,11 +128,26 @@ static void a_view_has_only_its_elements(void **state) {
     FAILS(launch(*state, "copy", args, 4, options), TILEC_INVALID, "element 3 of");
 
     // The first two columns of three rows of four.
-    view = (tilec_view){memory, 40, 2, (int64_t[]){3, 2}, (int64_t[]){16, 4}};
+    view = (tilec_view){memory, 40, 2, (int64_t[]){3, 2}, (int64_t[]){16, 4}, 0};
     tilec_arg columns[] = {words(memory, 10), words(out, 32), tilec_int(4), tilec_int(3)};
     OK(launch(*state, "copy", columns, 4, options));
     columns[2] = tilec_int(1);
     FAILS(launch(*state, "copy", columns, 4, options), TILEC_INVALID, "in a gap");
+}
+
+static void zero_may_be_added_to_a_views_padding(void **state) {
+    _Alignas(16) float memory[512] = {0};
+    char verdict[256];
+    tilec_arg args[] = {tilec_buffer(TILEC_FP32, memory, 24), tilec_int(6)};
+    tilec_view view = {memory, 24, 1, (int64_t[]){6}, (int64_t[]){4}, sizeof memory - 24};
+    tilec_launch_options options = {.views = &view, .view_count = 1};
+    OK(check(*state, "add_ones", args, 2, 2, options, verdict));
+    assert_true(memory[5] == 2 && memory[6] == 0);
+    args[1] = tilec_int(7);
+    FAILS(launch(*state, "add_ones", args, 2, options), TILEC_INVALID, "out of bounds");
+    args[1] = tilec_int(6);
+    view.padding -= 4;
+    FAILS(launch(*state, "add_ones", args, 2, options), TILEC_INVALID, "out of bounds");
 }
 
 static void a_loaded_address_must_be_reachable(void **state) {
@@ -186,6 +205,7 @@ int main(void) {
         ON_BOTH(a_pointer_stays_in_its_own_buffer),
         ON(sim, a_chosen_pointer_stays_in_the_buffer_that_was_chosen),
         ON_BOTH(a_view_has_only_its_elements),
+        ON_BOTH(zero_may_be_added_to_a_views_padding),
         ON_BOTH(a_loaded_address_must_be_reachable),
         ON_BOTH(a_check_finds_races_and_unwritten_outputs),
         ON(gpu, a_check_finds_races_and_unwritten_outputs),
