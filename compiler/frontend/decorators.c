@@ -79,14 +79,15 @@ typedef struct Completion {
     int doubts;
 } Completion;
 
-// The configurations that the last completion chose among, since callers go through them one by one.
-struct Completed {
-    const Decoration *autotune;
+// The configurations that an autotuner last chose among, since callers go through them one by one, and come again with
+// each new size.
+typedef struct Completed {
     Object values;
+    Object deciding; // a dict of the only names whose values count; unbound if a pruning rule may look at any
     const Sequence *candidates;
     Object doubt;
     int doubts;
-};
+} Completed;
 
 static Object value_of(Reader *r, Object dict, const char *name) {
     return dict_find(r, dict, make_string(name));
@@ -287,14 +288,43 @@ static bool same_inputs(Reader *r, Object a, Object b) {
     return is_same;
 }
 
+static Object deciding_names(Reader *r, Object decorator) {
+    Object configurations = unless_spoilt(r, record_field(decorator, "configs"));
+    if (!is_list(configurations) || !is_none(record_field(decorator, "prune_configs_by")))
+        return UNBOUND;
+    Object names = make_sequence(r, OBJECT_DICT, NULL, 0);
+    for (int i = 0; i < configurations.sequence->count; i++) {
+        Object settings = settings_of(r, configurations.sequence->items[i]);
+        if (is_unknown(settings))
+            return UNBOUND;
+        for (int k = 0; k < settings.sequence->count; k += 2)
+            dict_store(r, names, settings.sequence->items[k], NONE);
+    }
+    return names;
+}
+
+static bool still_holds(Reader *r, const Completed *last, Object values) {
+    if (!last->deciding.kind)
+        return same_inputs(r, last->values, values);
+    for (int i = 0; i < last->deciding.sequence->count; i += 2) {
+        Object name = last->deciding.sequence->items[i];
+        Object then = dict_find(r, last->values, name), now = dict_find(r, values, name);
+        if ((then.kind || now.kind) && !same_inputs(r, then, now))
+            return false;
+    }
+    return true;
+}
+
 static const Sequence *candidates_of(Reader *r, Completion *completion, const Decoration *autotune) {
-    Completed *last = r->completed;
-    if (!last || last->autotune != autotune || !same_inputs(r, last->values, completion->values)) {
+    void **slot = table_slot(r->job, &r->completed, (const void *)&autotune, sizeof autotune);
+    Completed *last = *slot;
+    if (!last || !still_holds(r, last, completion->values)) {
         Completion search = *completion;
         search.doubts = 0;
         const Sequence *candidates = find_candidates(r, &search, autotune->value);
-        last = r->completed = NEW(r->job, Completed);
-        *last = (Completed){autotune, copy_sequence(r, completion->values), candidates, search.doubt, search.doubts};
+        Object deciding = last ? last->deciding : deciding_names(r, autotune->value);
+        Completed found = {copy_sequence(r, completion->values), deciding, candidates, search.doubt, search.doubts};
+        last = *slot = job_copy(r->job, &found, sizeof found);
     }
     completion->doubt = completion->doubt.kind ? completion->doubt : last->doubt;
     completion->doubts += last->doubts;

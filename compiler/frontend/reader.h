@@ -105,7 +105,6 @@ typedef struct Context {
 } Context;
 
 typedef struct Decisions Decisions;
-typedef struct Completed Completed;
 
 struct Reader {
     Job *job;
@@ -129,7 +128,7 @@ struct Reader {
     const char *exception, *blocked;
     const Class *raised;
     Object blocker;
-    Completed *completed; // see decorators.c
+    Table completed; // by Decoration; see decorators.c
     // While a kernel is specialised.
     Builder builder;
     int regions, inlined_calls;

@@ -27,7 +27,21 @@ static const char SOURCE[] =
     "def pruned(x, n, seed, CHOSEN: tl.constexpr): tl.store(x, CHOSEN)\n"
     "@triton.autotune(CONFIGS[1:], key=['n'])\n"
     "@triton.jit(do_not_specialize=['n', 'seed'])\n"
-    "def tuned(x, n, seed, CHOSEN: tl.constexpr): tl.store(x, CHOSEN)\n";
+    "def tuned(x, n, seed, CHOSEN: tl.constexpr): tl.store(x, CHOSEN)\n"
+    "@triton.heuristics({'n': lambda args: 2 * args['n'], 'seed': lambda args: 5})\n"
+    "@triton.jit(do_not_specialize=['n', 'seed'])\n"
+    "def rewritten(x, n, seed): tl.store(x, 100 * n + seed)\n"
+    "@triton.heuristics({'SIZE': lambda args: args['n'] % 3})\n"
+    "@triton.autotune([triton.Config({'SIZE': i % 3, 'CHOSEN': i}) for i in range(3, 9)], key=[])\n"
+    "@triton.jit(do_not_specialize=['n', 'seed'])\n"
+    "def narrowed(x, n, seed, SIZE: tl.constexpr, CHOSEN: tl.constexpr): tl.store(x, CHOSEN)\n";
+
+static const char MANY_CONFIGURATIONS[] =
+    "import triton, triton.language as tl\n"
+    "@triton.autotune([triton.Config({'CHOSEN': i}) for i in range(1000)], key=[])\n"
+    "@triton.heuristics({'EVEN': lambda args: args['n'] % 2 == 0})\n"
+    "@triton.jit(do_not_specialize=['n', 'seed'])\n"
+    "def many(x, n, seed, CHOSEN: tl.constexpr, EVEN: tl.constexpr): tl.store(x, CHOSEN)\n";
 
 static Host host;
 static tilec_module *module;
@@ -51,6 +65,7 @@ typedef struct Call {
     int64_t n, seed;
     unsigned flags;
     bool is_empty; // a grid of zero
+    int configuration;
 } Call;
 
 static int chosen(Call call) {
@@ -62,6 +77,7 @@ static int chosen(Call call) {
     args[0].rank = 1;
     tilec_request request = {
         .size = sizeof request, .device = host.device, .args = args, .arg_count = 3, .flags = call.flags};
+    request.configuration = call.configuration;
     OK(tilec_launch(kernel, &request, (tilec_grid){!call.is_empty, 1, 1}, NULL));
     return value;
 }
@@ -77,8 +93,10 @@ static void every_answer_is_that_of_its_own_arguments(void **state) {
         assert_int_equal(chosen((Call){"by_shape", n, .seed = seed}), n % 3);
         assert_int_equal(chosen((Call){"at_run_time", n, .seed = seed}), n + 2);
         assert_int_equal(chosen((Call){"pruned", n, .seed = seed}), n % 3);
+        assert_int_equal(chosen((Call){"narrowed", n, .seed = seed}), 3 + n % 3);
+        assert_int_equal(chosen((Call){"rewritten", n, .seed = 5 + seed}), 200 * n + 5);
     }
-    assert_int_equal(host.compiles, 5 * 3 + 1);
+    assert_int_equal(host.compiles, 6 * 3 + 2);
 }
 
 static void a_value_that_no_decorator_reads_costs_nothing(void **state) {
@@ -107,6 +125,47 @@ static void new_sizes_evict_no_code_and_take_bounded_memory(void **state) {
     assert_int_equal(chosen((Call){"by_size", 20003, .flags = TILEC_NO_COMPILE}), 2);
 }
 
+// Allocations stand for the work, since an arena takes its memory in pieces of one size.
+static void configurations_are_gone_through_once(void **state) {
+    (void)state;
+    long allocations[2];
+    tilec_module_release(module);
+    OK(tilec_module_load_text(host.context, "many.py", MANY_CONFIGURATIONS, strlen(MANY_CONFIGURATIONS), NULL,
+                              &module));
+    for (int i = 0; i < 2; i++) {
+        int last = i ? 1000 : 100;
+        OK(tilec_cache_clear(host.context, TILEC_CACHE_MEMORY));
+        chosen((Call){"many", 2, .configuration = last});
+        guest.allocations = 0;
+        assert_int_equal(chosen((Call){"many", 2, .flags = TILEC_NO_COMPILE}), last - 1);
+        allocations[i] = guest.allocations;
+    }
+    assert_true(allocations[1] < 20 * allocations[0]);
+
+    chosen((Call){"many", .n = 2});
+    guest.allocations = 0;
+    for (int n = 4; n < 204; n += 2)
+        chosen((Call){"many", n, .is_empty = true});
+    assert_in_range(guest.allocations, 100, 100 * 15);
+}
+
+// A heuristic that cannot be followed for a type must still be followed for a value of it.
+static void an_answer_for_types_is_none_for_values(void **state) {
+    (void)state;
+    _Alignas(16) int32_t value = -1;
+    tilec_arg args[] = {tilec_buffer(TILEC_I32, &value, sizeof value), tilec_typed(TILEC_I32, 0), tilec_int(0),
+                        tilec_int(9)};
+    tilec_request request = {.size = sizeof request, .device = host.device, .args = args, .arg_count = 4};
+    tilec_kernel *kernel = tilec_module_kernel_at(module, 0);
+    tilec_variant *for_types = NULL;
+    OK(tilec_compile(kernel, &request, &for_types));
+    args[1] = tilec_int(5);
+    OK(tilec_launch(kernel, &request, (tilec_grid){1, 1, 1}, NULL));
+    assert_int_equal(value, 2);
+    FAILS(tilec_variant_launch(for_types, args, 4, (tilec_grid){1, 1, 1}, NULL), TILEC_INVALID, "`CHOSEN`");
+    tilec_variant_release(for_types);
+}
+
 static void completed_arguments_are_taken_as_they_are(void **state) {
     (void)state;
     tilec_arg args[] = {tilec_typed(TILEC_I32 + TILEC_POINTER, 16), tilec_int(4), tilec_int(0), tilec_int(9)};
@@ -127,6 +186,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(every_answer_is_that_of_its_own_arguments, open_host, close_host),
         cmocka_unit_test_setup_teardown(a_value_that_no_decorator_reads_costs_nothing, open_host, close_host),
         cmocka_unit_test_setup_teardown(new_sizes_evict_no_code_and_take_bounded_memory, open_host, close_host),
+        cmocka_unit_test_setup_teardown(configurations_are_gone_through_once, open_host, close_host),
+        cmocka_unit_test_setup_teardown(an_answer_for_types_is_none_for_values, open_host, close_host),
         cmocka_unit_test_setup_teardown(completed_arguments_are_taken_as_they_are, open_host, close_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,20 +5,21 @@
 
 #define LENGTH(array) ((int)(sizeof(array) / sizeof *(array)))
 
-static const char SOURCE[] = "import tilec, triton, triton.language as tl\n"
-                             "SCALE = 1\n"
-                             "@triton.jit\n"
-                             "def relu(x): return tl.maximum(x, 0)\n"
-                             "@triton.jit\n"
-                             "def constant(x, C: tl.constexpr): tl.store(x, SCALE)\n"
-                             "@triton.jit\n"
-                             "def run_time(x, c): tl.store(x, SCALE)\n"
-                             "@triton.heuristics({'HALF': lambda args: args['c'] // 2})\n"
-                             "@triton.jit\n"
-                             "def guessed(x, c, HALF: tl.constexpr): tl.store(x, SCALE)\n"
-                             "@tilec.launch(grid=1, args=dict(x='zeros(i32,n)', n=64, C='2*n'), num_warps=2)\n"
-                             "@triton.jit\n"
-                             "def by_default(x, C: tl.constexpr): tl.store(x, SCALE)\n";
+static const char SOURCE[] =
+    "import tilec, triton, triton.language as tl\n"
+    "SCALE = 1\n"
+    "@triton.jit\n"
+    "def relu(x): return tl.maximum(x, 0)\n"
+    "@triton.jit\n"
+    "def constant(x, C: tl.constexpr): tl.store(x, SCALE)\n"
+    "@triton.jit\n"
+    "def run_time(x, c): tl.store(x, SCALE)\n"
+    "@triton.heuristics({'HALF': lambda args: args['c'] // 2, 'c': lambda args: 16 * args['c']})\n"
+    "@triton.jit\n"
+    "def guessed(x, c, HALF: tl.constexpr): tl.store(x, SCALE)\n"
+    "@tilec.launch(grid=1, args=dict(x='zeros(i32,n)', n=64, C='2*n'), num_warps=2)\n"
+    "@triton.jit\n"
+    "def by_default(x, C: tl.constexpr): tl.store(x, SCALE)\n";
 
 // One file, loaded with two values of SCALE.
 typedef struct Process {
