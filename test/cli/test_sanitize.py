@@ -162,6 +162,22 @@ class Sanitize(CommandTest):
         self.refuses(*words, "ADDS=False", status=1, saying="race between programs")
         self.tilec(*words, "ADDS=True", "--check")
 
+    def test_a_bulk_store_is_fenced_from_the_loads_of_a_residual(self):
+        path = self.kernel("""
+            @triton.jit
+            def product(a, b, residual, c, K):
+                r, q = tl.arange(0, 128), tl.arange(0, 64)
+                acc = tl.zeros((128, 128), tl.float32)
+                for k in range(0, K, 64):
+                    x = tl.load(a + r[:, None] * K + k + q[None, :])
+                    acc = tl.dot(x, tl.load(b + (k + q[:, None]) * 128 + r[None, :]), acc)
+                at = tl.program_id(0) * 128 * 128 + r[:, None] * 128 + r[None, :]
+                tl.store(c + at, (acc + tl.load(residual + at)).to(tl.float16))
+        """)
+        words = ["a=rand(fp16,128,K)", "b=rand(fp16,K,128)", "residual=rand(fp16,512,128)", "c=residual", "K=256"]
+        for warps in (4, 8):
+            self.tilec("run", path, *words, "--grid", 4, "--num-warps", warps)
+
     def test_threads_of_one_warp_race(self):
         path = self.kernel("""
             @triton.jit
