@@ -24,8 +24,8 @@ MENDED = {
     ],
     "flag_before_data": [[('tl.atomic_xchg(flag, 1, sem="release")', "pass"), ("42)", "42); tl.atomic_xchg(flag, 1)")]],
     "aliased_reversal": [
-        [("tl.store(out", "tl.store(x")],
-        [("    tl.store", "    tl.debug_barrier()\n    tl.store")],
+        [("tl.load(x", "tl.load(filled")],
+        [("    row =", "    tl.debug_barrier()\n    row =")],
     ],
     "wrapped_row": [
         [("row * stride", "(row * stride & 63)")],
