@@ -5,6 +5,7 @@
 
 #include "codegen/backend.h"
 #include "codegen/state.h"
+#include "compiler/passes/passes.h"
 
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
 enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
@@ -52,6 +53,13 @@ static void declare_tensor_map(Emitter *e, LLVMAttributeIndex index) {
     add_text_attribute(e, index, "nvvm.grid_constant", "");
 }
 
+// Whether so few programs fit in a multiprocessor's shared memory that each thread may have all that it can use.
+static bool shared_memory_limits_occupancy(const Function *function, int threads) {
+    enum { THREADS_WITH_ALL_REGISTERS = 256 };
+    int programs = programs_in_shared_memory(function);
+    return programs == 1 || programs * threads <= THREADS_WITH_ALL_REGISTERS;
+}
+
 static void declare_kernel(Emitter *e, const char *symbol) {
     const ValueList *parameters = &e->function->body.arguments;
     const LaunchPlan *plan = &e->function->plan;
@@ -73,8 +81,9 @@ static void declare_kernel(Emitter *e, const char *symbol) {
         declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
     int threads = WARP_SIZE * (e->function->target.num_warps + plan->producer_warps);
     add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.reqntid", job_format(e->job, "%d", threads));
-    // setmaxnreg needs ptxas to know how many registers a thread starts with.
-    if (plan->producer_warps > 1)
+    // setmaxnreg needs ptxas to know how many registers a thread starts with. And ptxas knows nothing of dynamic shared
+    // memory, so it would spare registers for the sake of programs that could not be resident anyway.
+    if (plan->producer_warps > 1 || shared_memory_limits_occupancy(e->function, threads))
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
     LLVMAddAttributeAtIndex(e->kernel, LLVMAttributeFunctionIndex, enum_attribute(e, "nounwind"));
 }

@@ -397,9 +397,10 @@ bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t
 static uint64_t likely_distance(const Affine *form, const Value *pointers, int axis) {
     const Shape *shape = &pointers->type->shape;
     const uint64_t unknown = UINT64_C(1) << 32;
-    int bit = shape_shift(shape, axis);
     if (!shape->bits[axis])
         return unknown + 2;
+    // Runs of equal addresses, as of `k // 2`, say nothing of how far apart the runs are.
+    int bit = shape_shift(shape, axis) + min_int(run_bits(form, shape, axis, 0), shape->bits[axis] - 1);
     if (!(form->known >> bit & 1))
         return form->near >> bit & 1 ? unit_step(pointers) + 1 : unknown;
     uint64_t distance = (int64_t)form->stride[bit] < 0 ? -form->stride[bit] : form->stride[bit];
@@ -407,7 +408,7 @@ static uint64_t likely_distance(const Affine *form, const Value *pointers, int a
     return !distance ? unknown + 1 : distance < cache_line ? distance : unknown;
 }
 
-Vector widest_vector(const AddressFacts *facts, const Op *access) {
+Vector promised_vector(const AddressFacts *facts, const Op *access) {
     const Value *pointers = access->operands[ACCESS_POINTERS];
     const Shape *shape = &pointers->type->shape;
     Affine form = form_of(facts, pointers), mask = form_of(facts, access->operands[ACCESS_MASK]);
@@ -419,11 +420,17 @@ Vector widest_vector(const AddressFacts *facts, const Op *access) {
     vector.bits =
         min_int(run_bits(&form, shape, vector.axis, unit_step(pointers)), run_bits(&mask, shape, vector.axis, 0));
     vector.bits = min_int(vector.bits, lowest_bit(WIDEST_VECTOR_BYTES) - element_bits);
-    // Triton spreads a tile over all threads before it widens anything, so up to there a false promise does no harm.
-    if (access->code != OP_ASYNC_COPY && access_rests_on(facts, access, RESTS_ON_A_PROMISE))
-        vector.bits = min_int(vector.bits, max_int(shape_bits(shape) - facts->thread_bits, 0));
     while (vector.bits > 0 && run_alignment(&form, shape, vector.axis, vector.bits) < vector.bits + element_bits)
         vector.bits--;
+    return vector;
+}
+
+// Triton spreads a tile over all threads before it widens anything, so up to there a false promise does no harm.
+Vector widest_vector(const AddressFacts *facts, const Op *access) {
+    Vector vector = promised_vector(facts, access);
+    int bits_a_thread = shape_bits(&access->operands[ACCESS_POINTERS]->type->shape) - facts->thread_bits;
+    if (access->code != OP_ASYNC_COPY && access_rests_on(facts, access, RESTS_ON_A_PROMISE))
+        vector.bits = min_int(vector.bits, max_int(bits_a_thread, 0));
     return vector;
 }
 

@@ -55,6 +55,9 @@ typedef struct Vector {
 // addresses are most likely to be adjacent.
 Vector widest_vector(const AddressFacts *facts, const Op *access);
 
+// The same, if the user's promises were sure to hold.
+Vector promised_vector(const AddressFacts *facts, const Op *access);
+
 // The part of that vector which a thread holds in its registers under `layout`.
 Vector vector_in_layout(const AddressFacts *facts, const Op *access, const Layout *layout);
 

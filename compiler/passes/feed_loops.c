@@ -37,9 +37,8 @@ static Specialised try_form(Function *function, const Op *original, ProducerForm
 
 // On one multiprocessor, as far as that matters. A producer warpgroup's program takes all the registers.
 static int resident_programs(const Function *function) {
-    enum { RESERVED_BYTES = 1024, ENOUGH = 3 };
-    int fitting = (target_shared_limit(&function->target) + RESERVED_BYTES) / (function->shared_bytes + RESERVED_BYTES);
-    return function->plan.producer_warps > 1 ? 1 : min_int(fitting, ENOUGH);
+    enum { ENOUGH = 3 };
+    return function->plan.producer_warps > 1 ? 1 : min_int(programs_in_shared_memory(function), ENOUGH);
 }
 
 // Persistence and box stores take more memory, which is worth less than a second program beside this one.

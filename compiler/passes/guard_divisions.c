@@ -161,7 +161,7 @@ static void keep_those_that_widen(Pass *pass) {
     const AddressFacts *after = analyse_addresses(function);
     LIST(Op *) widened = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
-        if (is_access(op) && widest_vector(after, op).bits > widest_vector(before, op).bits)
+        if (is_access(op) && promised_vector(after, op).bits > promised_vector(before, op).bits)
             PUSH(function->job, widened, op);
 
     Use *const *uses = ir_find_uses(function);

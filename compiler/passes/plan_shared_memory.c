@@ -136,3 +136,8 @@ void plan_shared_memory(Function *function) {
     function->shared_bytes = 0;
     place_leases(&planner);
 }
+
+int programs_in_shared_memory(const Function *function) {
+    enum { RESERVED_BYTES = 1024 }; // by the driver, for each program
+    return (target_shared_limit(&function->target) + RESERVED_BYTES) / (function->shared_bytes + RESERVED_BYTES);
+}

@@ -243,6 +243,22 @@ def packs_are_neighbours_in_memory(rng, load, store, shape, num_warps):
 
 
 @triton.jit
+def reverse_scattered_packs(source, target):
+    """The two lowest bits of the address end up in different axes."""
+    tile = tl.load(source + tl.arange(0, 2048)).reshape(32, 16, 2, 2).permute(3, 0, 2, 1).reshape(64, 32)
+    tile = tl.inline_asm_elementwise("prmt.b32 $0, $1, 0, 0x0123;", "=r,r", [tile], tl.uint8, True, 4)
+    tl.store(target + tl.arange(0, 64)[:, None] * 32 + tl.arange(0, 32)[None, :], tile)
+
+
+@case()
+def packs_follow_their_elements(rng):
+    source = rng.integers(0, 256, 2048).astype(np.uint8)
+    want = source.reshape(-1, 4)[:, ::-1].reshape(32, 16, 2, 2).transpose(3, 0, 2, 1).reshape(64, 32)
+    args = dict(source=source, target=np.zeros((64, 32), np.uint8))
+    return Launch(reverse_scattered_packs, (1,), args, dict(target=want))
+
+
+@triton.jit
 def far_block(x, out, origin, extent, offset, step, KIND: tl.constexpr):
     """The tensor's element `origin` is x[0]."""
     if KIND == "descriptor":
