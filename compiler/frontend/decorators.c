@@ -131,8 +131,24 @@ static Object call_rule(Reader *r, Object rule, Object values) {
     return call_gently(r, rule, (Arguments){&own, NULL, 1});
 }
 
-// Whether a heuristic needs the value that it replaces: without that, it fails, or else ends in another way.
+static bool spells(Reader *r, const Node *node, const char *text) {
+    bool is_found = false;
+    descend(r);
+    for (; node && !is_found; node = node->otherwise) {
+        is_found = (node->kind == NODE_STRING && strcmp(node->name, text) == 0) || spells(r, node->left, text) ||
+                   spells(r, node->right, text) || spells(r, node->body, text);
+        for (int i = 0; !is_found && i < node->items.count; i++)
+            is_found = spells(r, node->items.items[i], text);
+    }
+    ascend(r);
+    return is_found;
+}
+
+// Whether a heuristic needs the value that it replaces: it spells that name, or ends in another way without the value.
 static bool reads_own_value(Reader *r, const Completion *completion, const Object *entry, Object result) {
+    const Node *rule = entry[1].kind == OBJECT_FUNCTION ? entry[1].routine->node : NULL;
+    if (rule && spells(r, rule->kind == NODE_DEF ? rule->suite->block : rule->body, spell_str(r, entry[0])))
+        return true;
     Object others = copy_sequence(r, completion->values);
     dict_remove(r, others, entry[0]);
     Object without = call_rule(r, entry[1], others);
