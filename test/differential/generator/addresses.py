@@ -11,6 +11,8 @@ class Addresses(Indices):
     def falsely_hinted(self, extent):
         """Only for an axis along which no access can be wide, since that is all that Triton does with a hint."""
         line = f"tl.arange(0, {extent})"
+        if extent == 1:  # a lone row's false alignment would widen the accesses along another axis
+            return line
         wrapped = f"({self.pick(['', 'pid * 16 + '])}{line}) % {self.number([5, 12, 24, 40])}"
         return self.pick(
             [f"tl.max_contiguous(tl.multiple_of({wrapped}, {extent}), {extent})"] * 3
