@@ -79,21 +79,14 @@ static void survey_function(Survey *survey, Function *function) {
         follow(survey, survey->leads.items[--survey->leads.count]);
 }
 
-typedef struct Inquiry {
-    const Code *code;
-    Footprint *footprint;
-} Inquiry;
-
-static void find_footprint(Job *job, void *data) {
-    const Inquiry *inquiry = data;
-    Footprint *footprint = inquiry->footprint;
-    Function *function = code_specialise(job, inquiry->code);
+void find_footprint(const Code *code, Function *function, Footprint *footprint) {
+    Job *job = function->job;
     Survey survey = {.job = job, .footprint = footprint};
     survey_function(&survey, function);
     for (int i = 0, pointers = 0; i < function->parameters.count; i++) {
         const Value *parameter = function->body.arguments.items[i];
         Role holding = is_pointer(parameter) ? ROLE_TABLE : ROLE_WRITTEN;
-        int index = code_parameter_behind(job, inquiry->code, function->parameters.items[i].name);
+        int index = code_parameter_behind(job, code, function->parameters.items[i].name);
         if (footprint->holds_addresses && survey.roles[parameter->id] & holding)
             footprint->holds_addresses[index] = true;
         if (!is_pointer(parameter))
@@ -104,12 +97,18 @@ static void find_footprint(Job *job, void *data) {
     }
 }
 
-tilec_error *variant_footprint(const tilec_variant *variant, Footprint *footprint) {
-    return call_deep(find_footprint, &(Inquiry){variant->code, footprint});
+typedef struct Inquiry {
+    const Code *code;
+    Footprint footprint;
+} Inquiry;
+
+static void inquire(Job *job, void *data) {
+    Inquiry *inquiry = data;
+    find_footprint(inquiry->code, code_specialise(job, inquiry->code), &inquiry->footprint);
 }
 
 tilec_error *tilec_variant_accesses(tilec_variant *variant, unsigned *accesses) {
     for (int i = 0; i < variant->code->kernel->parameter_count; i++)
         accesses[i] = 0;
-    return variant_footprint(variant, &(Footprint){.accesses = accesses});
+    return call_deep(inquire, &(Inquiry){variant->code, {.accesses = accesses}});
 }

@@ -1,4 +1,4 @@
-// What memory a variant may touch, from its IR.
+// What a variant may do to memory, from its IR.
 #ifndef TILEC_RUNTIME_ACCESSES_H
 #define TILEC_RUNTIME_ACCESSES_H
 
@@ -12,6 +12,8 @@ typedef struct Footprint {
     bool follows_addresses; // a written address may be loaded through another loaded one
 } Footprint;
 
-tilec_error *variant_footprint(const tilec_variant *variant, Footprint *footprint);
+// `function` is from code_specialise. The second is in check/leeway.c, and gives what tilec_variant_leeway does.
+void find_footprint(const Code *code, Function *function, Footprint *footprint);
+void find_leeways(const Code *code, Function *function, double *leeways);
 
 #endif

@@ -235,13 +235,17 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
     return hold(job, best);
 }
 
+Function *code_specialise_through(Reading *reading, const Code *code) {
+    Function *function =
+        reading_specialise(reading, code->signature.items, code->settings.target, NEW(reading->job, LayoutSource));
+    align_packs(function);
+    return function;
+}
+
 Function *code_specialise(Job *job, const Code *code) {
     Reading *reading = NEW(job, Reading);
     *reading = (Reading){.job = job, .kernel = code->kernel};
-    Function *function =
-        reading_specialise(reading, code->signature.items, code->settings.target, NEW(job, LayoutSource));
-    align_packs(function);
-    return function;
+    return code_specialise_through(reading, code);
 }
 
 // A tuple's members are called `name.0`.

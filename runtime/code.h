@@ -73,6 +73,7 @@ Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stage);
 
 // Its tile IR, made from the source again.
 Function *code_specialise(Job *job, const Code *code);
+Function *code_specialise_through(Reading *reading, const Code *code);
 
 // The index of the kernel's parameter behind one of the IR's, which may be a tuple's member.
 int code_parameter_behind(Job *job, const Code *code, const char *name);

@@ -127,12 +127,16 @@ static tilec_error *avoid_tensor_maps(tilec_kernel *kernel, tilec_request reques
     return variant_for(kernel, &request, variant);
 }
 
+tilec_error *variant_make_suit(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
+    return suits(*variant, request) ? NULL : avoid_tensor_maps(kernel, *request, variant);
+}
+
 tilec_error *tilec_compile(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
     *variant = NULL;
     tilec_request own;
     tilec_error *error = read_options(&own, sizeof own, request, "tilec_request");
     error = error ? error : variant_for(kernel, &own, variant);
-    return error || suits(*variant, &own) ? error : avoid_tensor_maps(kernel, own, variant);
+    return error ? error : variant_make_suit(kernel, &own, variant);
 }
 
 tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, tilec_grid grid,

@@ -20,6 +20,7 @@ typedef struct Query {
     const tilec_variant *pinned; // only its code will do
     unsigned generation;         // of the kernel, before anything was looked up
     Evaluator *evaluator;        // null where the compile's own reading completes the request
+    Reading *reading;            // the caller's, or null
     tilec_variant *answer;
     bool is_provisional; // a compile might give a better one
 } Query;
@@ -247,14 +248,22 @@ static void observe_phase(void *observer, Phase phase, uint64_t start, uint64_t 
     options->observe_phase(options->host, kernel->name, phase_name(phase), start, end);
 }
 
+static Reading *start_reading(Job *job, const Query *query, bool compiles) {
+    const tilec_context *context = query->kernel->module->context;
+    Reading *reading = query->reading ? query->reading : NEW(job, Reading);
+    reading->job = job;
+    reading->kernel = query->kernel;
+    reading->tells_notes = compiles;
+    reading->timer = reading->timer ? reading->timer : NEW(job, PhaseTimer);
+    *reading->timer = (PhaseTimer){.observe = context->options.observe_phase ? observe_phase : NULL, .observer = query->kernel};
+    reading->started = clock_nanoseconds();
+    return reading;
+}
+
 static void answer(Job *job, void *data) {
     Query *query = data;
-    tilec_context *context = query->kernel->module->context;
-    PhaseTimer *timer = NEW(job, PhaseTimer);
-    *timer = (PhaseTimer){.observe = context->options.observe_phase ? observe_phase : NULL, .observer = query->kernel};
     bool compiles = !query->pinned && !(query->flags & TILEC_NO_COMPILE);
-    Reading reading = {
-        .job = job, .kernel = query->kernel, .tells_notes = compiles, .timer = timer, .started = clock_nanoseconds()};
+    Reading *reading = start_reading(job, query, compiles);
     signature_of((Keeper){job, &job->arena}, &query->given); // refuses faulty arguments before anything follows them
     if (query->flags & TILEC_COMPLETED && !is_complete(query))
         job_fail(job, STATUS_USAGE, "under TILEC_COMPLETED, `%s` needs every argument, num_warps and num_stages",
@@ -263,15 +272,20 @@ static void answer(Job *job, void *data) {
     if (is_cached && is_decorated(query))
         query->evaluator = evaluator_borrow(job, query->kernel);
 
-    tilec_variant *variant = compiles        ? compile_first_fit(&reading, query)
-                             : query->pinned ? take_pinned(&reading, query)
-                                             : take_ready(&reading, query);
-    phase_stop(timer);
+    tilec_variant *variant = compiles        ? compile_first_fit(reading, query)
+                             : query->pinned ? take_pinned(reading, query)
+                                             : take_ready(reading, query);
+    phase_stop(reading->timer);
     if (!variant)
         return;
     if (is_cached)
         remember(query, variant);
     query->answer = variant_retain(variant);
+}
+
+static tilec_error *answer_in(Job *job, Query *query) {
+    Status status = job_run(job, answer, query);
+    return status == STATUS_OK ? NULL : tilec_error_create((tilec_status)status, job->message);
 }
 
 static tilec_error *ask(Query *query, tilec_variant **variant) {
@@ -286,7 +300,7 @@ static tilec_error *ask(Query *query, tilec_variant **variant) {
         if (*variant)
             return NULL;
     }
-    tilec_error *error = call_deep(answer, query);
+    tilec_error *error = query->reading ? answer_in(query->reading->job, query) : call_deep(answer, query);
     *variant = query->answer;
     return error || *variant ? error : error_not_ready();
 }
@@ -340,9 +354,9 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
     return NULL;
 }
 
-tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
+static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading, tilec_variant **variant) {
     *variant = NULL;
-    Query query = {.kernel = kernel, .flags = request->flags, .configuration = request->configuration};
+    Query query = {.kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
     query.settings = (Settings){request->device, choose_target(kernel, request), (uint16_t)request->until,
                                 (request->flags & TILEC_LINE_INFO) != 0};
     tilec_error *error = check_request(kernel, request, query.settings.target);
@@ -353,6 +367,15 @@ tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, til
             kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
             "note: a dependent launch has no effect below sm_90a: a kernel starts once the last has ended");
     return error ? error : ask(&query, variant);
+}
+
+tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
+    return ask_for_request(kernel, request, NULL, variant);
+}
+
+tilec_error *variant_compile_through(Reading *reading, const tilec_request *request, tilec_variant **variant) {
+    tilec_error *error = ask_for_request(reading->kernel, request, reading, variant);
+    return error ? error : variant_make_suit(reading->kernel, request, variant);
 }
 
 tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant) {

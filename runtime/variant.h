@@ -28,6 +28,13 @@ static inline tilec_variant *variant_retain(tilec_variant *variant) {
 // The variant for a request, as if its arguments suited any launch plan.
 tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
 
+// As tilec_compile, in the job of a reading that may have served other requests for its kernel. The caller sets the
+// reading's job and kernel, and has a deep stack.
+tilec_error *variant_compile_through(Reading *reading, const tilec_request *request, tilec_variant **variant);
+
+// Replaces the request's variant if the arguments do not suit its launch plan.
+tilec_error *variant_make_suit(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
+
 // The variant of `pinned`'s code that has what the heuristics supply for these arguments. Fails if they call for other
 // code.
 tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant);

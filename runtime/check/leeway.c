@@ -9,7 +9,7 @@
 
 #include "compiler/ir/carried.h"
 #include "compiler/passes/origins.h"
-#include "runtime/variant.h"
+#include "runtime/accesses.h"
 #include "support/agreement.h"
 
 // A sum that is kept in a format is rounded to it once for each term.
@@ -167,14 +167,8 @@ static void follow_all(Analysis *analysis) {
     }
 }
 
-typedef struct Inquiry {
-    const Code *code;
-    double *leeways;
-} Inquiry;
-
-static void find_leeways(Job *job, void *data) {
-    const Inquiry *inquiry = data;
-    Function *function = code_specialise(job, inquiry->code);
+void find_leeways(const Code *code, Function *function, double *leeways) {
+    Job *job = function->job;
     Analysis analysis = {.function = function,
                          .origins = find_origins(function, ir_find_uses(function)),
                          .of_values = NEW_ARRAY(job, Leeway, function->value_count)};
@@ -187,12 +181,22 @@ static void find_leeways(Job *job, void *data) {
         if (!own)
             continue;
         double *leeway =
-            &inquiry->leeways[code_parameter_behind(job, inquiry->code, function->parameters.items[i].name)];
+            &leeways[code_parameter_behind(job, code, function->parameters.items[i].name)];
         *leeway = fmax(*leeway, analysis.of_memory[lowest_bit(own)].earlier);
     }
 }
 
+typedef struct Inquiry {
+    const Code *code;
+    double *leeways;
+} Inquiry;
+
+static void inquire(Job *job, void *data) {
+    const Inquiry *inquiry = data;
+    find_leeways(inquiry->code, code_specialise(job, inquiry->code), inquiry->leeways);
+}
+
 tilec_error *tilec_variant_leeway(tilec_variant *variant, double *leeways) {
     memset(leeways, 0, (size_t)variant->code->kernel->parameter_count * sizeof *leeways);
-    return call_deep(find_leeways, &(Inquiry){variant->code, leeways});
+    return call_deep(inquire, &(Inquiry){variant->code, leeways});
 }

@@ -3,6 +3,8 @@
 #include "runtime/tuning/tuning.h"
 #include "support/bits.h"
 
+enum { BATCH_GROWTH = 3 };
+
 typedef struct Queue {
     Trial *trials;
     tilec_error **errors; // for each trial
@@ -10,22 +12,54 @@ typedef struct Queue {
     atomic_int next;
 } Queue;
 
-tilec_error *trial_compile(Trial *trial) {
+static tilec_request request_to_compile(const Trial *trial) {
     tilec_request request = trial->request;
     request.flags |= trial->is_completed ? TILEC_COMPLETED : 0;
-    return trial->variant ? NULL : tilec_compile(trial->kernel, &request, &trial->variant);
+    return request;
 }
 
-static tilec_error *compile_and_analyse(Trial *trial) {
-    tilec_error *error = trial_compile(trial);
-    error = error ? error : variant_footprint(trial->variant, &trial->footprint);
-    return error ? error : tilec_variant_leeway(trial->variant, trial->leeways);
+tilec_error *trial_compile(Trial *trial) {
+    tilec_request request = request_to_compile(trial);
+    return tilec_compile(trial->kernel, &request, &trial->variant);
+}
+
+// The second reading is a quiet one, so that the kernel's notes are given once.
+static void compile_and_analyse(Trial *trial, Reading *compiling, Reading *analysing) {
+    tilec_request request = request_to_compile(trial);
+    if (!trial->variant)
+        job_require(compiling->job, variant_compile_through(compiling, &request, &trial->variant));
+    const Code *code = trial->variant->code;
+    Function *function = code_specialise_through(analysing, code);
+    find_footprint(code, function, &trial->footprint);
+    find_leeways(code, function, trial->leeways);
+}
+
+typedef struct Batch {
+    Queue *queue;
+    int current; // the trial that it has taken from the queue last
+} Batch;
+
+// Reading the file evaluates all its configurations, so one reading for each would take quadratic time. A batch shares
+// its readings until they are the smaller part of its memory.
+static void compile_batch(Job *job, void *data) {
+    Batch *batch = data;
+    Queue *queue = batch->queue;
+    Trial *first = &queue->trials[batch->current];
+    Reading *readings = NEW_ARRAY(job, Reading, 2);
+    readings[0] = readings[1] = (Reading){.job = job, .kernel = first->kernel};
+    compile_and_analyse(first, &readings[0], &readings[1]);
+    size_t room = first->is_completed ? BATCH_GROWTH * job->arena.reserved : 0;
+    while (job->arena.reserved < room && (batch->current = queue->next++) < queue->count)
+        compile_and_analyse(&queue->trials[batch->current], &readings[0], &readings[1]);
 }
 
 static void *work(void *data) {
-    Queue *queue = data;
-    for (int i = queue->next++; i < queue->count; i = queue->next++)
-        queue->errors[i] = compile_and_analyse(&queue->trials[i]);
+    Batch batch = {.queue = data};
+    while ((batch.current = batch.queue->next++) < batch.queue->count) {
+        tilec_error *error = call_deep(compile_batch, &batch);
+        if (error)
+            batch.queue->errors[batch.current] = error;
+    }
     return NULL;
 }
 

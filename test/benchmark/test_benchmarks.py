@@ -343,5 +343,28 @@ class Tuning(OnStandIn):
         self.assertEqual(trials(*scaled, "x=zeros(fp32,64)"), [(False, False)] * 3)
         self.assertEqual(trials(*scaled, "x=randn(fp32,64)"), [(False, True)] * 2 + [(True, False)])
 
+    def cost(self, *words):
+        """The command's seconds of CPU time, and its most memory in MiB."""
+        child = subprocess.Popen([TILEC, *map(str, words), "--no-cache"], cwd=self.folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = status
+        self.assertEqual(status, 0)
+        return usage.ru_utime, usage.ru_maxrss >> 10
+
+    def test_configurations_of_a_decorator_cost_what_those_of_the_command_line_do(self):
+        count, head = 600, "import triton, triton.language as tl\n"
+        kernel = "@triton.jit\ndef k(x, n, C: tl.constexpr):\n    tl.store(x, n, n + C > 0)\n"
+        decorator = f"@triton.autotune([triton.Config(dict(C=c), 1) for c in range({count})], [])\n"
+        words = ["x=zeros(i32,1)", "n=5", "--grid", 1, "--keep-l2", "--warmup-ms", 0, "--repeat-ms", 0]
+        given = [f"--config=C={c},num_warps=1" for c in range(count)]
+        seconds, memory = self.cost("tune", self.write("given.py", head + kernel), *words, *given)
+        listed_seconds, listed_memory = self.cost("tune", self.write("listed.py", head + decorator + kernel), *words)
+        self.assertLess(listed_seconds, 2 * seconds)
+        self.assertLess(listed_memory, 2 * memory)
+
+    def test_a_report_costs_a_long_sweep_little(self):
+        words = ["bench", *DOUBLE, "--sweep", "step=1:2000", "n=1+0*step", "--no-check", "--keep-l2", "--repeat-ms", 0]
+        self.assertLess(self.cost(*words, "--report", "report")[0], 4 * self.cost(*words)[0])
+
     def test_it_says_that_it_cannot_time_without_a_gpu(self):
         self.refuses("tune", KERNELS, "-k", "bump", "--device", "sim", status=3, saying="cannot time")
