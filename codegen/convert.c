@@ -1,6 +1,6 @@
 // Moves tiles between distributed layouts, by the plans of layouts/conversion.h.
 #include "codegen/tiles.h"
-#include "compiler/passes/scratch.h"
+#include "compiler/passes/memory/scratch.h"
 #include "layouts/span.h"
 
 // A thread's registers, or the words that they are packed in. Only indices with no bit of `unused` hold a value.

@@ -8,8 +8,8 @@
 
 #include <llvm-c/Core.h>
 
+#include "compiler/analysis/addresses.h"
 #include "compiler/ir/ir.h"
-#include "compiler/passes/addresses.h"
 
 typedef struct EmitterState EmitterState;
 

@@ -1,6 +1,6 @@
 // The split of a program's warps into a producer and consumers, and the turns that two consumer warpgroups take.
 #include "codegen/state.h"
-#include "compiler/passes/shared_memory.h"
+#include "compiler/passes/memory/shared_memory.h"
 
 // Barrier 0 is the whole program's, and 1 the consumers'.
 enum { FIRST_TURN_BARRIER = 2 };

@@ -1,7 +1,7 @@
 // Copies through tensor maps, and the rings that they fill.
 // Each stage of a ring has two barriers: `full` counts the bytes that arrive, `empty` the warps that are done.
 #include "codegen/slow_copies.h"
-#include "compiler/passes/shared_memory.h"
+#include "compiler/passes/memory/shared_memory.h"
 
 // A map's loads may fetch a whole line into the second-level cache.
 enum { ZEROS_ALIGNMENT = 128 };

@@ -2,8 +2,8 @@
 // is also traced backwards, to the integers that it may have been made from.
 #include "runtime/accesses.h"
 
+#include "compiler/analysis/origins.h"
 #include "compiler/ir/carried.h"
-#include "compiler/passes/origins.h"
 
 // What a traced value is: part of a written address, or of the address of a table that such a one is loaded from.
 typedef enum Role { ROLE_WRITTEN = 1, ROLE_TABLE = 2 } Role;

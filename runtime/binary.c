@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cuda/assembler.h"
-#include "runtime/device.h"
+#include "runtime/devices/cuda/assembler.h"
+#include "runtime/devices/device.h"
 #include "runtime/variant.h"
 
 typedef struct Loading {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "compiler/passes/passes.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/values.h"
 
 #include <utlist.h>

@@ -6,10 +6,10 @@
 #include "compiler/ir/verify.h"
 #include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
+#include "runtime/bundle/emit_c.h"
 #include "runtime/code.h"
-#include "runtime/cuda/assembler.h"
-#include "runtime/device.h"
-#include "runtime/emit_c.h"
+#include "runtime/devices/cuda/assembler.h"
+#include "runtime/devices/device.h"
 #include "support/room.h"
 
 enum { OWN_LAYOUT_CACHE_BYTES = 32 << 20 };

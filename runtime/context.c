@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "codegen/codegen.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/threads.h"
 
 enum { DEFAULT_MEMORY_BYTES = 256 << 20, DEFAULT_DISK_BYTES = 1 << 30, LAYOUT_CACHE_BYTES = 32 << 20 };

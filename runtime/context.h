@@ -3,8 +3,8 @@
 #define TILEC_RUNTIME_CONTEXT_H
 
 #include "layouts/cache.h"
-#include "runtime/disk_cache.h"
-#include "runtime/memory_cache.h"
+#include "runtime/cache/disk_cache.h"
+#include "runtime/cache/memory_cache.h"
 
 enum { FAMILY_LISTS = 4096 };
 

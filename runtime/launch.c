@@ -1,7 +1,7 @@
 // Launching a variant: checks what every device checks, packs the arguments, and hands over to the device.
 #include <inttypes.h>
 
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/variant.h"
 
 enum { MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 
 // Zero, which suits nothing, stands for all that is out of range.
 static int64_t evaluate(const LaunchValue *value, const Packed *packed) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/decorating.h"
-#include "runtime/device.h"
+#include "runtime/devices/device.h"
 #include "runtime/values.h"
 
 enum { DEFAULT_SM = 90, MAX_WARPS = 32, MAX_STAGES = 64 };
@@ -255,7 +255,8 @@ static Reading *start_reading(Job *job, const Query *query, bool compiles) {
     reading->kernel = query->kernel;
     reading->tells_notes = compiles;
     reading->timer = reading->timer ? reading->timer : NEW(job, PhaseTimer);
-    *reading->timer = (PhaseTimer){.observe = context->options.observe_phase ? observe_phase : NULL, .observer = query->kernel};
+    *reading->timer =
+        (PhaseTimer){.observe = context->options.observe_phase ? observe_phase : NULL, .observer = query->kernel};
     reading->started = clock_nanoseconds();
     return reading;
 }
@@ -354,9 +355,11 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
     return NULL;
 }
 
-static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading, tilec_variant **variant) {
+static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading,
+                                    tilec_variant **variant) {
     *variant = NULL;
-    Query query = {.kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
+    Query query = {
+        .kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
     query.settings = (Settings){request->device, choose_target(kernel, request), (uint16_t)request->until,
                                 (request->flags & TILEC_LINE_INFO) != 0};
     tilec_error *error = check_request(kernel, request, query.settings.target);

@@ -547,7 +547,7 @@ void suggest_from_prelude(Reader *r, PreludePart part, const char *prefix, Sugge
 Object libdevice_function(Reader *r, const char *name);
 void suggest_from_libdevice(Suggestion *suggestion);
 
-// control_builtins.c
+// builtins/control.c
 
 // From three bounds, of which the last two may be None.
 Object make_range(Reader *r, const Object *bounds, bool is_static);
@@ -557,7 +557,7 @@ Object plain_effect(Reader *r, const Object *arguments);
 // An operation that touches memory or the outside.
 Op *build_effect(Reader *r, Opcode code, Value *const *operands, int count);
 
-// combine_builtins.c
+// builtins/combine.c
 
 // Calls a function of single elements, whose branches become selections.
 Object call_elementwise(Reader *r, Object function, const Object *items, int count);

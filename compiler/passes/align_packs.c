@@ -2,8 +2,8 @@
 // and kernels that unpack weights rely on that. So this pass follows each loaded tile's index bits through transposes
 // and reshapes. Where assembly would not get neighbours, it works on the tile with those bits moved lowest.
 // Needs: tile IR, as the front end made it. Leaves: tile IR, which a second run would not change.
+#include "compiler/analysis/addresses.h"
 #include "compiler/ir/builder.h"
-#include "compiler/passes/addresses.h"
 #include "compiler/passes/passes.h"
 
 // All the bits of a tile's flat index, from the one that moves least far in memory.

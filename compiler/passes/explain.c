@@ -1,9 +1,9 @@
 #include "compiler/passes/explain.h"
 
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/origins.h"
 #include "compiler/ir/dot.h"
 #include "compiler/ir/text.h"
-#include "compiler/passes/addresses.h"
-#include "compiler/passes/origins.h"
 
 // The kernel's own remark is kept under a null place.
 void remark(Function *function, const Place *place, const char *missed, const char *reason) {

@@ -11,12 +11,12 @@
 // start is negative only after an overflow, or in a spare program of the grid.
 //
 // Takes simplified tile IR, and leaves it so.
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/ranges.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/formula.h"
-#include "compiler/passes/addresses.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/ranges.h"
 
 // A larger factor is more likely meant to wrap than to be a block's size.
 enum { MAX_DIVISIONS = 32, MAX_TERMS = 8, MAX_TERM_DEPTH = 8, MAX_FACTOR_BITS = 16 };

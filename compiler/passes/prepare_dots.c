@@ -2,7 +2,7 @@
 // Needs: simplified tile IR. Leaves: no tf32x3, no fp16 accumulator, fp8 only where the hardware multiplies it, and
 // operands swapped where that spares a transposition.
 #include "compiler/ir/builder.h"
-#include "compiler/passes/dot_operands.h"
+#include "compiler/passes/layout/dot_operands.h"
 #include "compiler/passes/passes.h"
 
 enum { TF32_DROPPED_BITS = 13 };

@@ -1,11 +1,11 @@
 // Builds the function again through the builder, which folds and shares across all of it, with the rewrites that
 // need more than an operation's operands. Leaves no dead code, and values numbered afresh.
+#include "compiler/analysis/ranges.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/fold.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/ranges.h"
 
 enum { MAX_SPECULATED_OPS = 8, MAX_UNROLLED_TRIPS = 16, MAX_SUNK_OPERANDS = 3 };
 

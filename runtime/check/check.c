@@ -2,7 +2,7 @@
 // interpreter for the values and in the simulator for races, which neither of the others can see.
 #include "runtime/check/check.h"
 
-#include "runtime/foreign_ops.h"
+#include "runtime/devices/foreign_ops.h"
 #include "runtime/reference/reference.h"
 
 CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_launch_options *options,

@@ -3,7 +3,7 @@
 #ifndef TILEC_RUNTIME_CHECK_CHECK_H
 #define TILEC_RUNTIME_CHECK_CHECK_H
 
-#include "runtime/regions.h"
+#include "runtime/devices/regions.h"
 #include "runtime/variant.h"
 #include "support/agreement.h"
 

@@ -7,8 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "compiler/analysis/origins.h"
 #include "compiler/ir/carried.h"
-#include "compiler/passes/origins.h"
 #include "runtime/accesses.h"
 #include "support/agreement.h"
 
@@ -180,8 +180,7 @@ void find_leeways(const Code *code, Function *function, double *leeways) {
         Origins own = analysis.origins[function->body.arguments.items[i]->id];
         if (!own)
             continue;
-        double *leeway =
-            &leeways[code_parameter_behind(job, code, function->parameters.items[i].name)];
+        double *leeway = &leeways[code_parameter_behind(job, code, function->parameters.items[i].name)];
         *leeway = fmax(*leeway, analysis.of_memory[lowest_bit(own)].earlier);
     }
 }

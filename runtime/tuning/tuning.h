@@ -3,7 +3,7 @@
 #define TILEC_RUNTIME_TUNING_TUNING_H
 
 #include "runtime/accesses.h"
-#include "runtime/timing.h"
+#include "runtime/tuning/timing.h"
 
 typedef struct Tuning Tuning;
 

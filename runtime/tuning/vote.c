@@ -1,6 +1,6 @@
 // Runs each candidate once from the same start. For each output, the candidates whose results agree form a camp, and
 // those outside the largest are rejected.
-#include "runtime/regions.h"
+#include "runtime/devices/regions.h"
 #include "runtime/tuning/tuning.h"
 #include "support/agreement.h"
 

@@ -1,6 +1,6 @@
 // Imports an archive into a cache under the working folder, exports it again, and launches a kernel from its entry.
 // The first record gets that kernel's key and a right checksum, or no mutation of it would be read.
-#include "runtime/disk_cache.h"
+#include "runtime/cache/disk_cache.h"
 #include "test/fuzz/fuzzer.h"
 #include "test/fuzz/mutator.h"
 

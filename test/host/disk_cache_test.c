@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/cache_fields.h"
-#include "runtime/disk_cache.h"
+#include "runtime/cache/disk_cache.h"
+#include "runtime/cache/fields.h"
 
 static const Step STEP = {.n = 100, .step = 3};
 

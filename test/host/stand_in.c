@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/cuda/driver.h"
+#include "runtime/devices/cuda/driver.h"
 #include "runtime/sim/sim.h"
 #include "support/bits.h"
 
@@ -666,7 +666,7 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
         void *function;
     } calls[] = {
 #define DRIVER_CALL(name, version) {"cu" #name, version, (void *)cu##name},
-#include "runtime/cuda/driver.def"
+#include "runtime/devices/cuda/driver.def"
         {"cuCtxGetDevResource", 12040, (void *)get_resource},
     };
     const char *lacked = getenv("STAND_IN_LACKS");

@@ -4,12 +4,12 @@
 
 #include "test/unit/ir_fixture.h"
 
+#include "compiler/analysis/addresses.h"
+#include "compiler/analysis/ranges.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/verify.h"
-#include "compiler/passes/addresses.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/ranges.h"
 #include "runtime/reference/reference.h"
 
 enum { SEEDS = 400, LAUNCHES = 3, SCALAR_PARAMETERS = 4, ROW_BITS = 2, COLUMN_BITS = 4, TABLE_SIZE = 1024 };

@@ -1,7 +1,7 @@
 // The reference interpreter's scheduler, faults, prints and foreign operations. The conformance cases cover its values.
 #include "test/unit/ir_fixture.h"
 
-#include "runtime/foreign_ops.h"
+#include "runtime/devices/foreign_ops.h"
 
 enum { CELL_COUNT = 64 };
 

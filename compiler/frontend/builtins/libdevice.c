@@ -1,0 +1,91 @@
+// NVIDIA's math library, under the names that Triton gives its functions.
+#include "compiler/frontend/tensors.h"
+
+enum { MAX_OPERANDS = 4 };
+
+static const struct {
+    const char *name, *overloads;
+} FUNCTIONS[] = {
+#define FUNCTION(name, overloads) {name, overloads},
+#include "compiler/frontend/builtins/libdevice.def"
+};
+
+static DType letter_type(char letter) {
+    static const char LETTERS[] = "fdiluqb";
+    static const DType TYPES[] = {DTYPE_FP32, DTYPE_FP64, DTYPE_I32, DTYPE_I64, DTYPE_U32, DTYPE_U64, DTYPE_I32};
+    return TYPES[strchr(LETTERS, letter) - LETTERS];
+}
+
+static const char *next_overload(const char *overload) {
+    overload = strchrnul(overload, ' ');
+    return overload + (*overload == ' ');
+}
+
+// Where no overload takes a Python number in its own type, it may take that of any float parameter.
+static const char *find_overload(const char *overloads, const Object *a, Value *const *values, int count) {
+    for (int pass = 0; pass < 2; pass++)
+        for (const char *overload = overloads; *overload; overload = next_overload(overload)) {
+            bool fits = true;
+            for (int i = 0; i < count; i++)
+                fits &= letter_type(overload[i]) == element_of(values[i]) ||
+                        (pass && is_number(a[i]) && dtype_is_float(letter_type(overload[i])));
+            if (fits)
+                return overload;
+        }
+    return NULL;
+}
+
+static _Noreturn void fail_for_types(Reader *r, const char *overloads, Value *const *values, int count) {
+    Text taken = {.job = r->job}, given = {.job = r->job};
+    for (const char *overload = overloads; *overload; overload = next_overload(overload))
+        for (int i = 0; i < count; i++)
+            text_printf(&taken, "%s%s%s",
+                        i              ? ", "
+                        : taken.length ? " or ("
+                                       : "(",
+                        spell_str(r, make_type(letter_type(overload[i]))), i == count - 1 ? ")" : "");
+    for (int i = 0; i < count; i++)
+        text_printf(&given, "%s%s", i ? ", " : "", spell_str(r, make_type(element_of(values[i]))));
+    fail(r, "`%s` takes %s, not (%s); convert with `.to(...)`", called_title(r), text_string(&taken),
+         text_string(&given));
+}
+
+static Object call_libdevice(Reader *r, const Object *a) {
+    const char *overloads = FUNCTIONS[r->now.builtin->variant].overloads;
+    int count = (int)strcspn(overloads, ">");
+    Value *values[MAX_OPERANDS] = {0};
+    for (int i = 0; i < count; i++)
+        values[i] = need_tensor(r, a[i], job_format(r->job, "arg%d", i));
+    const char *overload = find_overload(overloads, a, values, count);
+    if (!overload)
+        fail_for_types(r, overloads, values, count);
+    // That is one instruction, the same as the language's own.
+    if (strcmp(r->now.builtin->name, "rsqrt") == 0 && is_tensor(a[0]) && element_of(values[0]) == DTYPE_FP32)
+        return call_with(r, language_attribute(r, "rsqrt"), a, 1);
+    for (int i = 0; i < count; i++)
+        values[i] = is_number(a[i]) ? literal(r, a[i], letter_type(overload[i])) : values[i];
+    broadcast_together(r, values, count);
+    const char *result = overload + count + 1, *symbol = result + 2;
+    Op *op = build_op(&r->builder, OP_LIBDEVICE, values, count);
+    op->text = job_format(r->job, "__nv_%.*s", (int)strcspn(symbol, " "), symbol);
+    Value *value =
+        ir_add_result(r->builder.function, op, tile_type(r, letter_type(*result), shape_of(op->operands[0])));
+    return make_tensor(*result == 'b' ? cast_to(r, value, DTYPE_I1) : value);
+}
+
+Object libdevice_function(Reader *r, const char *name) {
+    static const char *const SIGNATURES[MAX_OPERANDS] = {"arg0", "arg0 arg1", "arg0 arg1 arg2", "arg0 arg1 arg2 arg3"};
+    for (int i = 0; i < COUNT_OF(FUNCTIONS); i++) {
+        if (strcmp(FUNCTIONS[i].name, name) != 0)
+            continue;
+        const char *signature = SIGNATURES[strcspn(FUNCTIONS[i].overloads, ">") - 1];
+        Builtin builtin = {"libdevice", FUNCTIONS[i].name, signature, call_libdevice, BUILDS_IR, i};
+        return (Object){.kind = OBJECT_BUILTIN, .builtin = job_copy(r->job, &builtin, sizeof builtin)};
+    }
+    return UNBOUND;
+}
+
+void suggest_from_libdevice(Suggestion *suggestion) {
+    for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
+        suggestion_consider(suggestion, FUNCTIONS[i].name);
+}

@@ -1,0 +1,24 @@
+#include "compiler/passes/layout/dot_operands.h"
+
+Attributes transposition(int rank) {
+    Attributes attributes = NO_ATTRIBUTES;
+    for (int axis = 0; axis < rank; axis++)
+        attributes.order[axis] = (uint8_t)(axis < rank - 2 ? axis : 2 * rank - 3 - axis);
+    return attributes;
+}
+
+OperandSource find_operand_source(const AddressFacts *facts, const Op *dot, int operand) {
+    OperandSource source = {.tile = dot->operands[operand], .depth_axis = dot_depth_axis(dot, operand)};
+    int rank = source.tile->type->shape.rank;
+    Attributes swap = transposition(rank);
+    const Op *permute = ir_made_by(source.tile, OP_PERMUTE);
+    if (permute && memcmp(permute->attributes.order, swap.order, (size_t)rank) == 0) {
+        source.tile = permute->operands[0];
+        source.is_transposed = true;
+        source.depth_axis = swap.order[source.depth_axis];
+    }
+    source.load = ir_made_by(source.tile, OP_LOAD);
+    Vector vector = source.load ? widest_vector(facts, source.load) : (Vector){0};
+    source.memory_axis = vector.bits > 0 && vector.axis >= rank - 2 ? vector.axis : -1;
+    return source;
+}

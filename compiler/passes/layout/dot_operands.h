@@ -1,0 +1,21 @@
+// Where a dot's operands come from.
+#ifndef TILEC_COMPILER_PASSES_LAYOUT_DOT_OPERANDS_H
+#define TILEC_COMPILER_PASSES_LAYOUT_DOT_OPERANDS_H
+
+#include "compiler/analysis/addresses.h"
+#include "compiler/ir/dot.h"
+
+typedef struct OperandSource {
+    Value *tile;        // the operand, or the tile that it is the transpose of
+    bool is_transposed; // in its last two axes
+    int depth_axis;     // of `tile`
+    Op *load;           // that gives `tile`, or null
+    int memory_axis;    // of `tile`, along which that load has vectors; -1 if there is none
+} OperandSource;
+
+OperandSource find_operand_source(const AddressFacts *facts, const Op *dot, int operand);
+
+// The permutation that swaps the last two axes.
+Attributes transposition(int rank);
+
+#endif

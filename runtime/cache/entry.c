@@ -1,0 +1,93 @@
+// Names the fields of each kind of entry. A new member of Binary, LaunchPlan or TuningRecord needs one line here.
+#include "runtime/cache/entry.h"
+
+#include "runtime/cache/fields.h"
+
+// Each writes the member or reads it, as `fields` says.
+#define INTEGER(fields, name, member) ((member) = (__typeof__(member))field_integer(fields, name, member))
+#define REAL(fields, name, member) ((member) = field_real(fields, name, member))
+#define STRING(fields, name, member) ((member) = field_string(fields, name, member))
+#define BYTES(fields, name, member) ((member) = field_bytes(fields, name, member))
+
+static const char *within(const Fields *fields, const char *group, const char *name) {
+    return job_format(fields->job, "%s.%s", group, name);
+}
+
+static const char *item(const Fields *fields, const char *list, int index) {
+    return job_format(fields->job, "%s.%d", list, index);
+}
+
+static void launch_value_fields(Fields *fields, const char *group, LaunchValue *value) {
+    INTEGER(fields, within(fields, group, "constant"), value->constant);
+    INTEGER(fields, within(fields, group, "count"), value->count);
+    for (int i = 0; i < value->count && i < MAX_LAUNCH_FACTORS; i++)
+        INTEGER(fields, item(fields, group, i), value->parameters[i]);
+}
+
+static void tensor_map_fields(Fields *fields, const char *group, TensorMap *map) {
+    INTEGER(fields, within(fields, group, "element_bytes"), map->element_bytes);
+    INTEGER(fields, within(fields, group, "swizzle_bytes"), map->swizzle_bytes);
+    INTEGER(fields, within(fields, group, "box_columns"), map->box_columns);
+    INTEGER(fields, within(fields, group, "box_rows"), map->box_rows);
+    INTEGER(fields, within(fields, group, "columns"), map->columns);
+    INTEGER(fields, within(fields, group, "rows"), map->rows);
+    launch_value_fields(fields, within(fields, group, "row_bytes"), &map->row_bytes);
+}
+
+// The counts are not checked here: a compile checks the whole plan against its own function.
+static void plan_fields(Fields *fields, LaunchPlan *plan) {
+    INTEGER(fields, "producer_warps", plan->producer_warps);
+    INTEGER(fields, "is_persistent", plan->is_persistent);
+    INTEGER(fields, "tensor_map_count", plan->tensor_map_count);
+    for (int i = 0; i < plan->tensor_map_count && i < MAX_TENSOR_MAPS; i++)
+        tensor_map_fields(fields, item(fields, "tensor_map", i), &plan->tensor_maps[i]);
+}
+
+static void binary_fields(Fields *fields, Binary *binary) {
+    STRING(fields, "kernel", binary->kernel);
+    STRING(fields, "symbol", binary->symbol);
+    INTEGER(fields, "sm", binary->sm);
+    INTEGER(fields, "shared_bytes", binary->shared_bytes);
+    INTEGER(fields, "is_cooperative", binary->is_cooperative);
+    INTEGER(fields, "registers", binary->registers);
+    INTEGER(fields, "spill_bytes", binary->spill_bytes);
+    plan_fields(fields, &binary->plan);
+    BYTES(fields, "ptx", binary->ptx);
+    BYTES(fields, "cubin", binary->cubin);
+}
+
+static void tuning_fields(Fields *fields, TuningRecord *tuning) {
+    STRING(fields, "kernel", tuning->kernel);
+    INTEGER(fields, "sm", tuning->sm);
+    INTEGER(fields, "outcome", tuning->outcome);
+    REAL(fields, "ms", tuning->ms);
+    REAL(fields, "p20_ms", tuning->p20_ms);
+    REAL(fields, "p80_ms", tuning->p80_ms);
+    STRING(fields, "reason", tuning->reason);
+    STRING(fields, "basis", tuning->basis);
+    BYTES(fields, "timings", tuning->timings);
+}
+
+static void entry_fields(Fields *fields, CacheEntry *entry) {
+    INTEGER(fields, "kind", entry->kind);
+    if (entry->kind == CACHE_ENTRY_TUNING)
+        tuning_fields(fields, &entry->tuning);
+    else
+        binary_fields(fields, &entry->binary);
+}
+
+Bytes record_encode(Job *job, const CacheEntry *entry) {
+    CacheEntry copy = *entry;
+    Fields fields = fields_start(job, &entry->key);
+    entry_fields(&fields, &copy);
+    return fields_finish(&fields);
+}
+
+bool record_decode(Job *job, Bytes record, CacheEntry *entry) {
+    Fields fields;
+    *entry = (CacheEntry){0};
+    if (!fields_open(job, record_upgrade(job, record), &fields, &entry->key))
+        return false;
+    entry_fields(&fields, entry);
+    return true;
+}

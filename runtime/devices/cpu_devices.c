@@ -1,0 +1,218 @@
+// The two devices that run on the CPU, in the host's own memory: the PTX simulator and the reference interpreter.
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/devices/device.h"
+#include "runtime/devices/foreign_ops.h"
+#include "runtime/devices/regions.h"
+#include "runtime/reference/reference.h"
+#include "runtime/sim/sim.h"
+#include "support/room.h"
+
+enum { BUFFER_ALIGNMENT = 256 };
+
+// Few, so that a persistent kernel loops even over a small grid.
+enum { SIM_PERSISTENT_PROGRAMS = 3 };
+
+typedef struct Pointers {
+    LIST(int) positions;
+    int parameters;
+} Pointers;
+
+// `assumed` is from the signature, and is not constexpr.
+static void list_pointers(Job *job, Pointers *pointers, const tilec_arg *assumed) {
+    if (assumed->kind == TILEC_ARG_TYPE && dtype_is_pointer((DType)assumed->type))
+        PUSH(job, pointers->positions, pointers->parameters);
+    pointers->parameters += assumed->kind == TILEC_ARG_TYPE;
+    for (size_t i = 0; assumed->kind == TILEC_ARG_TUPLE && i < assumed->size; i++)
+        list_pointers(job, pointers, &assumed->as.members[i]);
+}
+
+static void load_ptx(Job *store, void *data) {
+    Code *code = data;
+    Pointers pointers = {0};
+    for (int i = 0; i < code->signature.count; i++)
+        if (!code->signature.rules[i].is_constexpr)
+            list_pointers(store, &pointers, &code->signature.items[i]);
+    code->loaded =
+        (void *)sim_decode_with_pointers(store, code->binary.ptx.data, code->binary.ptx.size, code->binary.symbol,
+                                         pointers.positions.items, pointers.positions.count);
+    code->resident_programs = CPU_RESIDENT_PROGRAMS;
+    code->persistent_programs = SIM_PERSISTENT_PROGRAMS;
+}
+
+static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
+    (void)device;
+    SimTensorMap map = {.rank = TENSOR_MAP_RANK,
+                        .element_bytes = (uint8_t)geometry->element_bytes,
+                        .swizzle_bytes = (uint8_t)geometry->swizzle_bytes};
+    memcpy(map.extents, geometry->extents, sizeof geometry->extents);
+    memcpy(map.strides, geometry->strides, sizeof geometry->strides);
+    for (int i = 0; i < TENSOR_MAP_RANK; i++)
+        map.box[i] = (uint16_t)geometry->box[i];
+    const char *problem = sim_encode_tensor_map(bytes, &map);
+    return problem ? error_format(TILEC_INTERNAL, "internal error: a tensor map is faulty: %s", problem) : NULL;
+}
+
+static void add_counts(tilec_counts *counts, const SimCounts *from) {
+    tilec_counts sum = {0};
+    size_t size = counts->size < sizeof sum ? counts->size : sizeof sum;
+    memcpy(&sum, counts, size);
+    sum.warp_instructions += from->warp_instructions;
+    sum.tensor_core_instructions += from->tensor_core_instructions;
+    sum.global_loads += from->global_loads;
+    sum.global_stores += from->global_stores;
+    sum.global_load_sectors += from->global_load_sectors;
+    sum.global_store_sectors += from->global_store_sectors;
+    sum.shared_accesses += from->shared_accesses;
+    sum.bank_conflicts += from->bank_conflicts;
+    sum.barriers += from->barriers;
+    memcpy(counts, &sum, size);
+}
+
+static bool same_calls(const Place *a, const Place *b) {
+    for (; a && b; a = a->caller, b = b->caller)
+        if (a->file != b->file || a->line != b->line || a->column != b->column)
+            return false;
+    return a == b;
+}
+
+// Line info does not hold the calls that led to a place. The IR does, and they are known where one chain leads there.
+static const Place *find_place(Job *job, const Function *function, const SimFault *fault) {
+    Place *found = NULL;
+    for (const Op *op = function->body.first; fault->file && op; op = ir_walk_next(&function->body, op)) {
+        const Place *place = place_in_user_code(op->place);
+        if (!place || place->line != fault->line || place->column != fault->column ||
+            strcmp(path_last_part(place->file->path), path_last_part(fault->file)) != 0)
+            continue;
+        if (!found)
+            found = job_copy(job, place, sizeof *place);
+        else if (!same_calls(found, place))
+            found->caller = NULL;
+    }
+    return found;
+}
+
+typedef struct Simulation {
+    const Code *code;
+    SimLaunch launch;
+    SimCounts counts;
+    SimFault fault;
+} Simulation;
+
+static void simulate(Job *job, void *data) {
+    Simulation *simulation = data;
+    sim_run(job, simulation->code->loaded, &simulation->launch, &simulation->counts, &simulation->fault);
+}
+
+// A persistent kernel takes the grid that was asked for as its last parameters.
+static void read_given_grid(const CpuLaunch *launch, uint32_t *grid) {
+    for (int axis = 0; axis < 3; axis++)
+        memcpy(&grid[axis], launch->parameters[launch->parameter_count - 3 + axis], sizeof *grid);
+}
+
+// Programs that share an output, as in split-K, mostly lie a divisor of the grid apart. With a prime number of workers
+// that does not divide the grid they fall to different ones, so that their races show.
+static uint32_t count_workers(const CpuLaunch *launch) {
+    static const uint32_t PRIMES[] = {SIM_PERSISTENT_PROGRAMS, 5, 7, 11, 13};
+    uint32_t grid[3];
+    read_given_grid(launch, grid);
+    uint32_t programs = grid[0] * grid[1] * grid[2];
+    int choice = 0;
+    while (choice + 1 < COUNT_OF(PRIMES) && programs % PRIMES[choice] == 0)
+        choice++;
+    return programs < PRIMES[choice] ? programs : PRIMES[choice];
+}
+
+// The reference interpreter finds wrapped offsets, since PTX no longer tells an offset from any other integer.
+static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simulated) {
+    const Code *code = launch->code;
+    CpuLaunch as_written = simulated->common;
+    if (code->binary.plan.is_persistent)
+        read_given_grid(&simulated->common, as_written.grid);
+    reference_check_offsets(job, code_specialise(job, code), &as_written, foreign_ops_hook(job, code->settings.target));
+
+    Regions uninitialised = regions_uninitialised(job, launch->options);
+    simulated->sanitize = true;
+    simulated->uninitialised = uninitialised.items;
+    simulated->uninitialised_count = uninitialised.count;
+}
+
+static void run_ptx(Job *job, void *data) {
+    const Launch *launch = data;
+    const Code *code = launch->code;
+    Simulation simulation = {.code = code,
+                             .launch = {.common = describe_cpu_launch(job, launch, NULL),
+                                        .threads = code_threads(code),
+                                        .shared_bytes = code->binary.shared_bytes,
+                                        .cooperative = code->binary.is_cooperative,
+                                        .allows_races = launch->options->allows_races}};
+    if (code->binary.plan.is_persistent)
+        simulation.launch.common.grid[0] = count_workers(&simulation.launch.common);
+    if (launch->options->sanitize)
+        prepare_to_sanitize(job, launch, &simulation.launch);
+    Status status = job_run(job, simulate, &simulation);
+    if (launch->options->counts)
+        add_counts(launch->options->counts, &simulation.counts);
+    if (status == STATUS_INVALID) {
+        const char *cause = job->message;
+        const Function *function = code_specialise(job, code);
+        const Place *place = find_place(job, function, &simulation.fault);
+        if (!place && simulation.fault.ptx_line)
+            cause = job_format(job, "%s (at line %d of the PTX with line info)", cause, simulation.fault.ptx_line);
+        fail_at(job, place ? place : function->place, "%s", cause);
+    }
+    if (status != STATUS_OK)
+        job_fail_again(job);
+}
+
+static tilec_error *launch_ptx(const Launch *launch) {
+    return call_deep(run_ptx, (void *)launch);
+}
+
+static void load_ir(Job *store, void *data) {
+    Code *code = data;
+    code->loaded = code_specialise(store, code);
+    code->resident_programs = CPU_RESIDENT_PROGRAMS;
+}
+
+static void run_ir(Job *job, void *data) {
+    const Launch *launch = data;
+    CpuLaunch description = describe_cpu_launch(job, launch, NULL);
+    reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
+}
+
+static tilec_error *launch_ir(const Launch *launch) {
+    return call_deep(run_ir, (void *)launch);
+}
+
+// Their launches finish before they return.
+static tilec_error *synchronize(tilec_device *device) {
+    (void)device;
+    return NULL;
+}
+
+static void *take_aligned(size_t bytes, void *address) {
+    return posix_memalign((void **)address, BUFFER_ALIGNMENT, bytes) == 0 ? address : NULL;
+}
+
+static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
+    (void)device;
+    if (!room_take(bytes, take_aligned, (void *)address))
+        return error_format(TILEC_NO_MEMORY, "out of memory for a buffer of %zu bytes", bytes);
+    return NULL;
+}
+
+static void free_buffer(tilec_device *device, void *address) {
+    (void)device;
+    free(address);
+}
+
+static tilec_error *copy(tilec_device *device, void *to, const void *from, size_t bytes, bool is_to_device) {
+    (void)device, (void)is_to_device;
+    memmove(to, from, bytes);
+    return NULL;
+}
+
+const DeviceMethods SIM_METHODS = {load_ptx, launch_ptx, encode_map, synchronize, allocate, free_buffer, copy};
+const DeviceMethods REF_METHODS = {load_ir, launch_ir, NULL, synchronize, allocate, free_buffer, copy};

@@ -1,0 +1,26 @@
+// Chooses the assembler. Code for a GPU goes through that GPU's driver, so that nothing else need be installed. Code
+// for no device goes through ptxas, or where there is none through the driver.
+#ifndef TILEC_RUNTIME_DEVICES_CUDA_ASSEMBLER_H
+#define TILEC_RUNTIME_DEVICES_CUDA_ASSEMBLER_H
+
+#include "runtime/devices/cuda/gpu.h"
+#include "runtime/devices/cuda/ptxas.h"
+
+typedef struct Assembler {
+    const char *identity; // tells apart any two that could make different cubins; null if the machine has none
+    int ptx_version;      // the newest that it reads
+    int capability;       // that it assembles for
+    const Driver *driver; // null for ptxas
+    Ptxas ptxas;
+} Assembler;
+
+// For the GPU itself, whatever `sm` is; or for `sm` where the GPU is null.
+Assembler assembler_find(Job *job, const Gpu *gpu, int sm);
+
+// The same, but fails with STATUS_UNAVAILABLE where there is none.
+Assembler assembler_require(Job *job, const Gpu *gpu, int sm);
+
+// Gives no cubin for a GPU whose driver assembles only as it loads. Threads assemble in parallel.
+Assembled assembler_run(Job *job, const Assembler *assembler, Bytes ptx);
+
+#endif

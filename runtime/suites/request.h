@@ -1,0 +1,13 @@
+// From an entry of a suite to the request that it stands for.
+#ifndef TILEC_RUNTIME_SUITES_REQUEST_H
+#define TILEC_RUNTIME_SUITES_REQUEST_H
+
+#include "support/suite.h"
+#include "tilec.h"
+
+// The entry, laid over the kernel's default launch. `device` may be null. `idle_name` gets a name in the entry that is
+// neither a parameter nor used by one, or null.
+tilec_request suite_request(Job *job, const SuiteItem *item, tilec_kernel *kernel, tilec_device *device,
+                            const char **idle_name);
+
+#endif
