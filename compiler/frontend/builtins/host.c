@@ -285,6 +285,8 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "axis", "tile axis", checked_axis, BUILDS_IR, 0},
     {"", "tensor", "object", checked_tensor, BUILDS_IR, 0},
     {"", "map_elements", "function *tiles", map_elements, BUILDS_IR, 0},
+    {"", "await_prerequisites", "", plain_effect, BUILDS_IR, OP_AWAIT_PREREQUISITES},
+    {"", "launch_dependents", "", plain_effect, BUILDS_IR, OP_LAUNCH_DEPENDENTS},
     {"", "target_sm", "", target_fact, 0, false},
     {"", "target_shared_bytes", "", target_fact, 0, true},
     {"", "target_warps", "", target_warps, 0, 0},
