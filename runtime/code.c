@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "compiler/passes/passes.h"
 #include "runtime/devices/device.h"
 #include "runtime/values.h"
 
@@ -236,10 +235,7 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
 }
 
 Function *code_specialise_through(Reading *reading, const Code *code) {
-    Function *function =
-        reading_specialise(reading, code->signature.items, code->settings.target, NEW(reading->job, LayoutSource));
-    align_packs(function);
-    return function;
+    return reading_specialise(reading, code->signature.items, code->settings.target, NEW(reading->job, LayoutSource));
 }
 
 Function *code_specialise(Job *job, const Code *code) {

@@ -71,7 +71,6 @@ static Compile *start(Reading *reading, const Code *code, Target target, tilec_s
     compile->binary =
         (Binary){.kernel = code->kernel->name, .sm = code->settings.target.sm, .registers = -1, .spill_bytes = -1};
     compile->function = reading_specialise(reading, code->signature.items, target, &compile->layouts);
-    align_packs(compile->function);
     phase_stop(reading->timer);
     compile->function->target.ptx_version = (int16_t)newest_ptx_version(compile);
     return compile;

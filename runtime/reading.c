@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "compiler/ir/text.h"
+#include "compiler/passes/passes.h"
 #include "runtime/values.h"
 
 struct Snapshot {
@@ -270,7 +271,7 @@ static Function *retarget(Function *function, Target target) {
     return function;
 }
 
-Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
+static Function *build_function(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
     const tilec_kernel *kernel = reading->kernel;
     if (kernel->ir_signature) {
         phase_enter(reading->timer, PHASE_PARSE);
@@ -282,4 +283,10 @@ Function *reading_specialise(Reading *reading, const tilec_arg *signature, Targe
     for (int i = 0; i < kernel->parameter_count; i++)
         arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);
     return frontend_specialise(reading->reader, reading->info, arguments, target, layouts);
+}
+
+Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
+    Function *function = build_function(reading, signature, target, layouts);
+    align_packs(function);
+    return function;
 }
