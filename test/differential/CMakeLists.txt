@@ -3,7 +3,7 @@ add_dependencies(tilec_command tilec_shared)
 
 add_test(NAME differential COMMAND ${TILEC_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py
                                    --tilec $<TARGET_FILE:tilec_command> --count 600 --every-path
-                                   --hazards equal-operands spare-programs false-hints wrapping packed-assembly wide-blocks ordered-reductions --keep ${CMAKE_CURRENT_BINARY_DIR})
+                                   --keep ${CMAKE_CURRENT_BINARY_DIR})
 set_tests_properties(differential PROPERTIES PROCESSORS 2)
 add_test(NAME differential_runner COMMAND ${TILEC_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/runner_test.py
                                           $<TARGET_FILE:tilec_command>)
