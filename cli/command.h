@@ -12,6 +12,7 @@ typedef struct Command {
     const char *details; // for --help, ending in a newline
     int least_operands, most_operands;
     OptionSet options;
+    OptionSet repeatable;          // beside REPEATABLE_OPTIONS
     void (*run)(Session *session); // a failed check or a regression fails the job, like any other fault
 } Command;
 

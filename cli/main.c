@@ -35,7 +35,7 @@ static void print_overview(FILE *stream) {
 
 static void print_help(Job *job, const Command *command) {
     Text options = {.job = job};
-    options_describe(&options, command->options | TAKES(HELP));
+    options_describe(&options, command->options | TAKES(HELP), REPEATABLE_OPTIONS | command->repeatable);
     printf("usage: tilec %s %s%s[OPTION...]\n\n%s\n%s", command->name, command->operands, *command->operands ? " " : "",
            command->details, text_string(&options));
 }
@@ -81,7 +81,8 @@ static void run_and_finish(Job *job, Invocation *invocation) {
 static void run_command(Job *job, Invocation *invocation) {
     const Command *command = invocation->command;
     OptionSet accepted = command->options | TAKES(HELP) | SHARED_OPTIONS;
-    const Options *options = options_parse(job, accepted, invocation->count, invocation->words);
+    OptionSet repeatable = REPEATABLE_OPTIONS | command->repeatable;
+    const Options *options = options_parse(job, accepted, repeatable, invocation->count, invocation->words);
     if (option_text(options, OPTION_HELP)) {
         print_help(job, command);
         return;

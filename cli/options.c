@@ -63,10 +63,10 @@ static Option option_spelt(Job *job, OptionSet accepted, int code, const char *s
 }
 
 // Where one would replace the other: any two values of most options, and two -D of one name.
-static bool conflict(Option option, const char *earlier, const char *later) {
+static bool conflict(const Options *options, Option option, const char *earlier, const char *later) {
     if (option == OPTION_DEFINE)
         return strcmp(earlier, later) != 0 && strncmp(earlier, later, strcspn(earlier, "=") + 1) == 0;
-    return !is_in(REPEATABLE_OPTIONS, option) && strcmp(earlier, later) != 0;
+    return !is_in(options->repeatable, option) && strcmp(earlier, later) != 0;
 }
 
 static void add_option(Options *options, Option option, const char *spelling, const char *value) {
@@ -74,7 +74,7 @@ static void add_option(Options *options, Option option, const char *spelling, co
     if (OPTIONS[option].operand && !*value)
         job_fail(options->job, STATUS_USAGE, "the value of %s is empty", spelling);
     for (int i = 0; i < given->count; i++)
-        if (conflict(option, given->items[i], value))
+        if (conflict(options, option, given->items[i], value))
             job_fail(options->job, STATUS_USAGE, "%s is given twice, as '%s' and as '%s'; keep one", spelling,
                      given->items[i], value);
     PUSH(options->job, *given, value);
@@ -97,10 +97,11 @@ static void take_option(Options *options, int result, const char *word) {
     add_option(options, option, spelling, operand ? optarg + has_equals : "");
 }
 
-const Options *options_parse(Job *job, OptionSet accepted, int count, char *const *words) {
+const Options *options_parse(Job *job, OptionSet accepted, OptionSet repeatable, int count, char *const *words) {
     Options *options = NEW(job, Options);
     options->job = job;
     options->accepted = accepted;
+    options->repeatable = repeatable;
     const struct option *longs = long_spellings(job);
     const char *shorts = short_spellings(job);
     optind = 0; // which starts afresh, at the second word
@@ -188,7 +189,7 @@ const char *option_spelling(Job *job, Option option, const char *value) {
     return OPTIONS[option].operand ? job_format(job, "%s=%s", OPTIONS[option].name, value) : OPTIONS[option].name;
 }
 
-void options_describe(Text *out, OptionSet options) {
+void options_describe(Text *out, OptionSet options, OptionSet repeatable) {
     for (Option option = 0; option < OPTION_COUNT; option++) {
         if (!is_in(options, option))
             continue;
@@ -197,6 +198,6 @@ void options_describe(Text *out, OptionSet options) {
         const char *spelling = job_format(out->job, "%s%s %s", letter ? job_format(out->job, "-%c, ", letter) : "",
                                           OPTIONS[option].name, operand ? operand : "");
         text_printf(out, "  %-24s %s%s\n", spelling, OPTIONS[option].help,
-                    is_in(REPEATABLE_OPTIONS, option) ? "; may be repeated" : "");
+                    is_in(repeatable, option) ? "; may be repeated" : "");
     }
 }

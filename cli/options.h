@@ -11,8 +11,8 @@ typedef enum Option {
     OPTION_COUNT
 } Option;
 
-typedef uint64_t OptionSet;
-_Static_assert(OPTION_COUNT <= 64, "an OptionSet has a bit for each option");
+typedef unsigned __int128 OptionSet;
+_Static_assert(OPTION_COUNT <= 128, "an OptionSet has a bit for each option");
 #define TAKES(identifier) ((OptionSet)1 << OPTION_##identifier)
 #define SOURCE_OPTIONS (TAKES(INCLUDE) | TAKES(DEFINE))
 #define TARGET_OPTIONS                                                                                                 \
@@ -23,7 +23,7 @@ _Static_assert(OPTION_COUNT <= 64, "an OptionSet has a bit for each option");
     (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH) |       \
      TAKES(ALLOW_RACES))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
-// Any other may be given again only with the same value.
+// Any other may be given again only with the same value, unless its command says otherwise.
 #define REPEATABLE_OPTIONS                                                                                             \
     (TAKES(SAVE) | TAKES(SWEEP) | TAKES(AGAINST) | TAKES(CONFIG) | TAKES(FILTER) | TAKES(METRIC) | SOURCE_OPTIONS)
 
@@ -32,14 +32,14 @@ bool strings_have(Strings strings, const char *string);
 
 typedef struct Options {
     Job *job;
-    OptionSet accepted; // by this command
+    OptionSet accepted, repeatable; // by this command
     Strings operands;
     Strings given[OPTION_COUNT]; // each time that an option was given
 } Options;
 
 // The first word is the subcommand. Options and operands come in any order, and `--` ends the options. All of these
 // fail with STATUS_USAGE.
-const Options *options_parse(Job *job, OptionSet accepted, int count, char *const *words);
+const Options *options_parse(Job *job, OptionSet accepted, OptionSet repeatable, int count, char *const *words);
 
 // Says of each of these that was given, once in the process, that it has no effect `when`: "without --check".
 void options_have_no_effect(const Options *options, OptionSet set, const char *when);
@@ -57,6 +57,6 @@ int word_choice(Job *job, const char *what, const char *word, const char *const 
 // As one word of a command line.
 const char *option_spelling(Job *job, Option option, const char *value);
 
-void options_describe(Text *out, OptionSet options);
+void options_describe(Text *out, OptionSet options, OptionSet repeatable);
 
 #endif
