@@ -1,5 +1,8 @@
 // Converts between objects and what the front end's callers give it: arguments, and a host's answers.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/modules/modules.h"
 
 // Has evaluation take place in a piece of text whose global names resolve in `home`.
 static void enter_text(Reader *r, Module *home, const SourceFile *file) {

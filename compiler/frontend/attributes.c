@@ -1,4 +1,9 @@
 // `object.name` and `object[index]`.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 static Object bound_to(Reader *r, Object function, Object self) {

@@ -2,6 +2,7 @@
 //
 // The IR has no jumps, so an early `return` leaves its branch open as a *guard*: the rest of the function, or of the
 // enclosing arm, is built inside the arm that did not return.
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/tensors.h"
 
 struct Branch {

@@ -1,4 +1,10 @@
 // Calls: matches arguments with parameters, and runs a builtin or a function's body. Jit functions are inlined.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/decorators/decorators.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/host.h"
 #include "compiler/frontend/tensors.h"
 
 enum { MAX_BUILTIN_PARAMETERS = 12 };
@@ -96,7 +102,7 @@ static Object call_builtin(Reader *r, const Builtin *builtin, Arguments argument
     }
     const Builtin *outer = r->now.builtin;
     r->now.builtin = builtin;
-    Object result = builtin->call(r, values);
+    Object result = builtin->call(r, &(Call){builtin, names, values, signature.count});
     if (is_unknown(result) && !r->now.frame->is_jit && arguments.count)
         result = result_of_unknown(r, result, arguments.items, arguments.count);
     r->now.builtin = outer;

@@ -1,6 +1,9 @@
 // Classes with one base, their instances, named tuples, dataclasses and enumerations. A class that uses more of
 // Python's machinery than that, such as a metaclass, is unknown.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 Object make_class(const Class *class) {
     return (Object){.kind = OBJECT_CLASS, .class = class};
@@ -301,24 +304,25 @@ Object construct(Reader *r, const Class *class, Arguments arguments) {
     return instance;
 }
 
-static Object make_dataclass(Reader *r, const Object *a) {
-    if (a[0].kind != OBJECT_CLASS || !a[0].class->members || !a[0].class->has_plain_fields ||
-        (a[0].class->kind != CLASS_PLAIN && a[0].class->kind != CLASS_DATA))
-        fail(r, "`dataclass` is not supported on %s", describe(r, a[0]));
-    Class *class = (Class *)a[0].class;
+static Object make_dataclass(Reader *r, const Call *call) {
+    Object given_class = argument(call, "class");
+    if (given_class.kind != OBJECT_CLASS || !given_class.class->members || !given_class.class->has_plain_fields ||
+        (given_class.class->kind != CLASS_PLAIN && given_class.class->kind != CLASS_DATA))
+        fail(r, "`dataclass` is not supported on %s", describe(r, given_class));
+    Class *class = (Class *)given_class.class;
     class->kind = CLASS_DATA;
     class->is_decorated = true;
-    class->is_frozen = truth_of(r, a[1]);
+    class->is_frozen = truth_of(r, argument(call, "frozen"));
     add_fields(r, class);
-    return a[0];
+    return given_class;
 }
 
-static Object named_tuple(Reader *r, const Object *a) {
+static Object named_tuple(Reader *r, const Call *call) {
     Class *class = NEW(r->job, Class);
-    *class = (Class){.kind = CLASS_TUPLE, .name = need_string(r, a[0], "name")};
+    *class = (Class){.kind = CLASS_TUPLE, .name = string_argument(r, call, "name")};
     class->members = make_frame(r, r->now.frame->module, NULL);
     class->fields = make_sequence(r, OBJECT_DICT, NULL, 0);
-    const Sequence *names = items_of(r, a[1]), *defaults = items_of(r, a[2]);
+    const Sequence *names = items_of(r, argument(call, "fields")), *defaults = items_of(r, argument(call, "defaults"));
     for (int i = 0; i < names->count; i++) {
         int position = i - (names->count - defaults->count);
         dict_store(r, class->fields, make_string(need_string(r, names->items[i], "field_names")),
@@ -327,15 +331,18 @@ static Object named_tuple(Reader *r, const Object *a) {
     return make_class(class);
 }
 
-static Object field_names(Reader *r, const Object *a) {
-    const Class *class = a[0].kind == OBJECT_CLASS ? a[0].class : has_sequence(a[0]) ? a[0].sequence->class : NULL;
+static Object field_names(Reader *r, const Call *call) {
+    Object object = argument(call, "object");
+    const Class *class = object.kind == OBJECT_CLASS ? object.class
+                         : has_sequence(object)      ? object.sequence->class
+                                                     : NULL;
     if (!class || class->kind != CLASS_DATA)
-        fail_argument(r, "object", "a dataclass", a[0]);
+        fail_argument(r, "object", "a dataclass", object);
     return make_sequence(r, OBJECT_TUPLE, items_of(r, class->fields)->items, class->fields.sequence->count / 2);
 }
 
-static Object super(Reader *r, const Object *a) {
-    (void)a;
+static Object super(Reader *r, const Call *call) {
+    (void)call;
     const Frame *method = r->now.frame;
     const Class *class = method->outer ? method->outer->class : NULL;
     const Node *first =

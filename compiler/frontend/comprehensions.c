@@ -1,5 +1,7 @@
 // Tuples, lists, sets and dicts that are written out or made by a comprehension.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 static bool in_jit(const Reader *r) {
     return r->now.frame->is_jit;

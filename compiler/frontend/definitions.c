@@ -1,5 +1,8 @@
 // `def` and `lambda`, and what decorators make of a function or class.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 const Node *body_of(Reader *r, const Node *definition) {
     if (definition->suite->block)

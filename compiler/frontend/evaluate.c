@@ -1,4 +1,29 @@
-// Evaluates expressions.
+// Evaluates expressions. With execute.c, which runs statements, this is the heart of the front end.
+//
+// The front end is one interpreter of Python, and it has no separate step that generates code. It walks the syntax tree
+// and computes an Object for each expression. An object is one of three sorts:
+//
+//   - A constant, such as a number, a tuple or a function. Operators on constants follow Python (operators.c).
+//   - A tensor, which stands for a value that exists only when the kernel runs. It holds an IR value, so an operator on
+//     a tensor appends an operation to the function that is being built (tensors.c).
+//   - An unknown, which only running the host program would tell, such as `torch.cuda.current_device()`. What is
+//     computed from it is unknown too, and that is an error only where it would decide generated code (unknown.c).
+//
+// So running a kernel builds its IR, and whatever is constant leaves no trace there. With BLOCK = 128 and BIAS = None:
+//
+//     at = tl.arange(0, BLOCK // 2)     `BLOCK // 2` is the constant 64; the builtin appends   %1 = arange
+//     if BIAS is not None:              the constant False, so the body is never looked at
+//         at += BIAS
+//     tl.store(out + at, scaled(at))    `out` is a tensor, so `+` appends                      %2 = addptr %out, %1
+//                                       `scaled` is run here like any call, which inlines it
+//
+// A condition decides in the same three ways. A constant picks one side. A tensor has both sides run, each into one arm
+// of an `if` operation (branches.c, loops.c). An unknown has both sides followed and their effects merged
+// (modules/undecided.c), or in a kernel, has the kernel built once for each side to see that they agree (forks.c).
+#include "compiler/frontend/control_flow.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 static bool in_jit(const Reader *r) {

@@ -1,7 +1,9 @@
 // Exceptions in host code. A fault is one of two things: an exception that Python surely raises, whose class is known,
 // or something that cannot be followed. Besides, anything done with an unknown is a *hazard*: the host may raise an
 // exception there. A `try` that met a hazard which it could catch is undecided, and its handlers are further sides.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 typedef struct Handler {
     const Node *node;

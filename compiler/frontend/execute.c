@@ -1,4 +1,8 @@
 // Executes statements. Run-time branches and loops are passed on to branches.c and loops.c.
+#include "compiler/frontend/control_flow.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 static void unpack(Reader *r, const Node *target, Object value) {

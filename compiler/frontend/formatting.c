@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/host.h"
 
 enum { MAX_WIDTH = 1000 };
 

@@ -10,6 +10,9 @@
 //     x + MODE                 `x` is a tile, so MODE is its integer
 //     max(BLOCK, 16)           the host is asked "call"
 //     max(x, 16)               the builtin makes a tile
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
 #include "compiler/frontend/tensors.h"
 
 typedef struct Valuing {
@@ -81,14 +84,14 @@ static Argument tuple_of(Reader *r, const Argument *members, int count) {
     return (Argument){.kind = ARGUMENT_TUPLE, .members = kept, .member_count = count};
 }
 
-static Argument string_argument(const char *string) {
+static Argument shown_string(const char *string) {
     return (Argument){.kind = ARGUMENT_STRING, .string = string};
 }
 
 // Stands for what a function gives for the members of `operands`.
 static Argument made_by(Reader *r, const char *module, const char *name, Argument operands) {
     Argument *members = NEW_ARRAY(r->job, Argument, operands.member_count + 2);
-    members[0] = string_argument(CALL_MARK);
+    members[0] = shown_string(CALL_MARK);
     members[1] = (Argument){.kind = ARGUMENT_GLOBAL, .module = module, .string = name};
     memcpy(members + 2, operands.members, (size_t)operands.member_count * sizeof *members);
     return (Argument){.kind = ARGUMENT_TUPLE, .members = members, .member_count = operands.member_count + 2};
@@ -123,7 +126,7 @@ static Argument show_type(Reader *r, TypeObject type) {
         return made_by(r, "triton.language", "block_type", show_all(r, parts, COUNT_OF(parts)));
     }
     if (!dtype_is_pointer(type.element))
-        return made_from(r, "triton.language", "dtype", string_argument(spell_type(r, type)));
+        return made_from(r, "triton.language", "dtype", shown_string(spell_type(r, type)));
     return made_from(r, "triton.language", "pointer_type", show(r, make_type(dtype_pointee(type.element))));
 }
 
@@ -148,7 +151,7 @@ static Argument show_sequence(Reader *r, Object object) {
 
 static Argument show(Reader *r, Object object) {
     if (object.host) {
-        Argument members[] = {string_argument(OBJECT_MARK), {.kind = ARGUMENT_INTEGER, .integer = object.host}};
+        Argument members[] = {shown_string(OBJECT_MARK), {.kind = ARGUMENT_INTEGER, .integer = object.host}};
         return tuple_of(r, members, COUNT_OF(members));
     }
     object = constant_of(object);
@@ -157,7 +160,7 @@ static Argument show(Reader *r, Object object) {
     if (object.kind == OBJECT_TYPE)
         return show_type(r, object.type);
     if (object.kind == OBJECT_INTEGER && (object.integer < INT64_MIN || object.integer > UINT64_MAX))
-        return made_from(r, "builtins", "int", string_argument(spell_integer(r, object.integer)));
+        return made_from(r, "builtins", "int", shown_string(spell_integer(r, object.integer)));
     return show_simple(r, object);
 }
 

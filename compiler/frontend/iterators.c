@@ -1,6 +1,8 @@
 // Iterators, which are lazy and are used up as in Python. Each is a record whose first field says how it steps. The
 // prelude builds `map`, `filter` and the rest from generators, `zip` and `count`.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
 
 typedef enum Stepping { OVER_ITEMS, OVER_KEYS, COUNTING, ZIPPING, GENERATING, ENDED } Stepping;
 
@@ -137,30 +139,34 @@ Object next_own_item(Reader *r, Object iterator, Object iterable) {
     return iterable.kind == OBJECT_RECORD ? next_item(r, iterator) : step(r, iterator);
 }
 
-static Object iterate(Reader *r, const Object *a) {
-    return is_unknown(a[0]) ? join_unknowns(r, a[0], NONE) : make_iterator(r, a[0]);
+static Object iterate(Reader *r, const Call *call) {
+    Object iterable = argument(call, "iterable");
+    return is_unknown(iterable) ? join_unknowns(r, iterable, NONE) : make_iterator(r, iterable);
 }
 
-static Object next(Reader *r, const Object *a) {
-    if (is_unknown(a[0]))
-        return call_unknown(r, a[0], (Arguments){0});
-    if (!is_record(a[0], "iterator"))
-        fail_argument(r, "iterator", "an iterator", a[0]);
-    Object item = next_item(r, a[0]);
-    if (!item.kind && !a[1].sequence->count)
+static Object next(Reader *r, const Call *call) {
+    Object iterator = argument(call, "iterator"), defaults = argument(call, "default");
+    if (is_unknown(iterator))
+        return call_unknown(r, iterator, (Arguments){0});
+    if (!is_record(iterator, "iterator"))
+        fail_argument(r, "iterator", "an iterator", iterator);
+    Object item = next_item(r, iterator);
+    if (!item.kind && !defaults.sequence->count)
         raise_exception(r, "StopIteration", "the iterator has no more items");
-    return item.kind ? item : a[1].sequence->items[0];
+    return item.kind ? item : defaults.sequence->items[0];
 }
 
-static Object zip(Reader *r, const Object *a) {
-    Object sources = copy_sequence(r, a[0]);
+static Object zip(Reader *r, const Call *call) {
+    Object sources = copy_sequence(r, argument(call, "iterables"));
     for (int i = 0; i < sources.sequence->count; i++)
         sources.sequence->items[i] = make_iterator(r, sources.sequence->items[i]);
-    return iterator_of(r, ZIPPING, sources, make_bool(truth_of(r, a[1])), 0);
+    return iterator_of(r, ZIPPING, sources, make_bool(truth_of(r, argument(call, "strict"))), 0);
 }
 
-static Object count(Reader *r, const Object *a) {
-    return iterator_of(r, COUNTING, is_none(a[0]) ? make_integer(0) : a[0], is_none(a[1]) ? make_integer(1) : a[1], 0);
+static Object count(Reader *r, const Call *call) {
+    Object start = argument(call, "start"), step = argument(call, "step");
+    return iterator_of(r, COUNTING, is_none(start) ? make_integer(0) : start, is_none(step) ? make_integer(1) : step,
+                       0);
 }
 
 const Builtin ITERATOR_BUILTINS[] = {

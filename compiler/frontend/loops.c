@@ -1,5 +1,7 @@
 // Run-time loops. A body is built once: every variable that it may assign is carried, and those that turn out not to
 // change are dropped afterwards.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/tensors.h"
 
 typedef struct Loop {

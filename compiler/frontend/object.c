@@ -1,6 +1,10 @@
 // Sequences, dicts, truth and equality.
 #include <math.h>
 
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/host.h"
 #include "compiler/frontend/tensors.h"
 
 Object make_sequence(Reader *r, ObjectKind kind, const Object *items, int count) {

@@ -1,6 +1,10 @@
 // Python's operators on constants. Those on tensors are passed on.
 #include <math.h>
 
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 static _Noreturn void fail_for_operands(Reader *r, Operator op, Object left, Object right) {

@@ -1,6 +1,8 @@
 // Special methods, and the rules in which host code differs from a kernel's. An instance finds `__add__` in its class;
 // a record of the kind "set" finds it in the prelude, as `_set___add__`.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 bool follows_python(const Reader *r) {
     const Frame *frame = r->now.frame;

@@ -2,6 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 const char *spell_in_base(Reader *r, __int128 value, unsigned base, const char *digits) {

@@ -3,6 +3,9 @@
 #include <float.h>
 #include <math.h>
 
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+
 const Type *tile_type(Reader *r, DType element, const Shape *shape) {
     return ir_tile_type(r->builder.function, element, shape, NULL);
 }

@@ -1,4 +1,4 @@
-// Triton's rules for run-time values: literals, promotion, broadcasting and casts; and checks of builtins' arguments.
+// Triton's rules for run-time values: literals, promotion, broadcasting and casts.
 #ifndef TILEC_COMPILER_FRONTEND_TENSORS_H
 #define TILEC_COMPILER_FRONTEND_TENSORS_H
 
@@ -56,28 +56,5 @@ Value *select_between(Reader *r, Object condition, Object if_true, Object if_fal
 
 Object tensor_unary(Reader *r, Operator op, Object operand);
 Object tensor_binary(Reader *r, Operator op, Object left, Object right);
-
-// checks.c: each fails in the name of the builtin being called and its parameter `what`.
-
-_Noreturn void fail_argument(Reader *r, const char *what, const char *wanted, Object given);
-const char *builtin_title(Reader *r, const Builtin *builtin);
-const char *called_title(Reader *r);
-int64_t need_integer(Reader *r, Object object, const char *what);
-bool need_flag(Reader *r, Object object, const char *what);
-const char *need_string(Reader *r, Object object, const char *what);
-DType need_dtype(Reader *r, Object object, const char *what);
-Value *need_tensor(Reader *r, Object object, const char *what);
-Value *need_tile(Reader *r, Object object, const char *what);
-Value *need_mask(Reader *r, Object object); // true for None
-int need_axis(Reader *r, Object object, int rank);
-Shape need_shape(Reader *r, Object extents, const char *what);
-int extent_bits(Reader *r, int64_t extent);
-void check_shape(Reader *r, const Shape *shape);
-
-// The position of a string among `choices`, which are separated by `|`; None and "" give `absent`.
-int need_choice(Reader *r, Object object, const char *what, const char *choices, int absent);
-
-// A tuple's items; anything else as the only item.
-const Sequence *one_or_many(Reader *r, Object object);
 
 #endif

@@ -1,5 +1,7 @@
 // The language's types as objects: their names, attributes and constructors.
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/modules/modules.h"
 
 #define BIT(type) (1u << DTYPE_##type)
 enum {
@@ -14,16 +16,20 @@ enum {
 };
 
 static const char *const NAMES[DTYPE_NUMBER_COUNT] = {
-    "int1",   "int8",       "int16",    "int32",   "int64",    "uint8",   "uint16",  "uint32",
-    "uint64", "float8e4nv", "float8e5", "float16", "bfloat16", "float32", "float64",
+    [DTYPE_I1] = "int1",       [DTYPE_I8] = "int8",          [DTYPE_I16] = "int16",      [DTYPE_I32] = "int32",
+    [DTYPE_I64] = "int64",     [DTYPE_U8] = "uint8",         [DTYPE_U16] = "uint16",     [DTYPE_U32] = "uint32",
+    [DTYPE_U64] = "uint64",    [DTYPE_FP8E4] = "float8e4nv", [DTYPE_FP8E5] = "float8e5", [DTYPE_FP16] = "float16",
+    [DTYPE_BF16] = "bfloat16", [DTYPE_FP32] = "float32",     [DTYPE_FP64] = "float64",
 };
 
-static const char *const FOREIGN[][2] = {
+static const struct {
+    const char *name, *spelling;
+} FOREIGN[] = {
     {"", ""}, {"float8e4b15", "fp8e4b15"}, {"float8e4b8", "fp8e4b8"}, {"float8e5b16", "fp8e5b16"}, {"void", "void"},
 };
 
 const char *foreign_type_name(int foreign) {
-    return FOREIGN[foreign][1];
+    return FOREIGN[foreign].spelling;
 }
 
 Object named_type(const char *name) {
@@ -31,35 +37,40 @@ Object named_type(const char *name) {
         if (*NAMES[type] == *name && strcmp(NAMES[type], name) == 0)
             return make_type(type);
     for (int i = 1; i < COUNT_OF(FOREIGN); i++)
-        if (strcmp(FOREIGN[i][0], name) == 0)
+        if (strcmp(FOREIGN[i].name, name) == 0)
             return (Object){.kind = OBJECT_TYPE, .type = {.element = DTYPE_FP8E4, .foreign = i}};
     return strcmp(name, "pi32_t") == 0 ? make_type(dtype_pointer_to(DTYPE_I32)) : UNBOUND;
 }
 
-static Object test_type(Reader *r, const Object *a) {
-    TypeObject type = a[0].type;
+static Object test_type(Reader *r, const Call *call) {
+    (void)r;
+    TypeObject type = argument(call, "self").type;
     int bit = type.shape                       ? IS_BLOCK
               : dtype_is_pointer(type.element) ? IS_POINTER
                                                : 1 << (type.foreign ? FOREIGN_SHIFT + type.foreign : (int)type.element);
-    return make_bool(r->now.builtin->variant & bit);
+    return make_bool(call->builtin->variant & bit);
 }
 
-static Object integer_limit(Reader *r, const Object *a) {
-    DType type = a[0].type.element;
+enum { LOWEST, HIGHEST };
+
+static Object integer_limit(Reader *r, const Call *call) {
+    Object self = argument(call, "self");
+    DType type = self.type.element;
     if (!dtype_is_integer(type))
-        fail_argument(r, "self", "an integer type", a[0]);
+        fail_argument(r, "self", "an integer type", self);
     __int128 count = (__int128)1 << dtype_bits(type), lowest = dtype_is_signed(type) ? -count / 2 : 0;
-    return make_integer(r->now.builtin->variant ? lowest + count - 1 : lowest);
+    return make_integer(call->builtin->variant == HIGHEST ? lowest + count - 1 : lowest);
 }
 
-static Object with_element(Reader *r, const Object *a) {
-    Object type = make_type(need_dtype(r, a[1], "element_ty"));
-    type.type.shape = a[0].type.shape;
+static Object with_element(Reader *r, const Call *call) {
+    Object type = make_type(dtype_argument(r, call, "element_ty"));
+    type.type.shape = argument(call, "self").type.shape;
     return type;
 }
 
-static Object block_shape(Reader *r, const Object *a) {
-    return shape_object(r, a[0].type.shape ? a[0].type.shape : &(Shape){0});
+static Object block_shape(Reader *r, const Call *call) {
+    Object self = argument(call, "self");
+    return shape_object(r, self.type.shape ? self.type.shape : &(Shape){0});
 }
 
 #define TEST(name, types) {"dtype", name, "self", test_type, 0, types}
@@ -92,8 +103,8 @@ static const Builtin METHODS[] = {
     TEST("is_fp8e4b15", 2 << FOREIGN_SHIFT),
     TEST("is_fp8e4b8", 4 << FOREIGN_SHIFT),
     TEST("is_fp8e5b16", 8 << FOREIGN_SHIFT),
-    {"dtype", "get_int_min_value", "self", integer_limit, 0, 0},
-    {"dtype", "get_int_max_value", "self", integer_limit, 0, 1},
+    {"dtype", "get_int_min_value", "self", integer_limit, 0, LOWEST},
+    {"dtype", "get_int_max_value", "self", integer_limit, 0, HIGHEST},
     {"dtype", "with_element_ty", "self element_ty", with_element, 0, 0},
     {"dtype", "get_block_shapes", "self", block_shape, 0, 0},
     {0},
@@ -101,11 +112,23 @@ static const Builtin METHODS[] = {
 
 typedef enum Property { ELEMENT, SCALAR, NAME, BITS, INTEGER_BITS, BYTES, MANTISSA, BIAS, SHAPE, NUMEL } Property;
 static const char *const PROPERTIES[] = {
-    "element_ty",    "scalar", "name", "primitive_bitwidth", "int_bitwidth", "itemsize", "fp_mantissa_width",
-    "exponent_bias", "shape",  "numel"};
+    [ELEMENT] = "element_ty",
+    [SCALAR] = "scalar",
+    [NAME] = "name",
+    [BITS] = "primitive_bitwidth",
+    [INTEGER_BITS] = "int_bitwidth",
+    [BYTES] = "itemsize",
+    [MANTISSA] = "fp_mantissa_width",
+    [BIAS] = "exponent_bias",
+    [SHAPE] = "shape",
+    [NUMEL] = "numel",
+};
 
 static Object type_property(Reader *r, TypeObject type, Property property) {
-    static const int MANTISSAS[] = {3, 2, 10, 7, 23, 52}, BIASES[] = {7, 15, 15, 127, 127, 1023};
+    static const struct {
+        int mantissa_bits, bias;
+    } FLOATS[DTYPE_NUMBER_COUNT] = {[DTYPE_FP8E4] = {3, 7},  [DTYPE_FP8E5] = {2, 15},  [DTYPE_FP16] = {10, 15},
+                                    [DTYPE_BF16] = {7, 127}, [DTYPE_FP32] = {23, 127}, [DTYPE_FP64] = {52, 1023}};
     DType element = type.element;
     bool is_float = dtype_is_float(element);
     switch (property) {
@@ -118,8 +141,8 @@ static Object type_property(Reader *r, TypeObject type, Property property) {
     case BITS: return make_integer(dtype_bits(element));
     case INTEGER_BITS: return dtype_is_integer(element) ? make_integer(dtype_bits(element)) : UNBOUND;
     case BYTES: return make_integer(dtype_bits(element) / 8);
-    case MANTISSA: return is_float ? make_integer(MANTISSAS[element - DTYPE_FP8E4]) : UNBOUND;
-    case BIAS: return is_float ? make_integer(BIASES[element - DTYPE_FP8E4]) : UNBOUND;
+    case MANTISSA: return is_float ? make_integer(FLOATS[element].mantissa_bits) : UNBOUND;
+    case BIAS: return is_float ? make_integer(FLOATS[element].bias) : UNBOUND;
     case SHAPE: return type.shape ? shape_object(r, type.shape) : UNBOUND;
     default: return type.shape ? make_integer(shape_elements(type.shape)) : UNBOUND;
     }
@@ -140,44 +163,44 @@ void suggest_from_types(Suggestion *suggestion, bool of_attributes) {
         suggestion_consider(suggestion, method->name);
 }
 
-static Object dtype_by_name(Reader *r, const Object *a) {
-    const char *name = need_string(r, a[0], "name");
+static Object dtype_by_name(Reader *r, const Call *call) {
+    const char *name = string_argument(r, call, "name");
     for (DType type = 0; type < DTYPE_NUMBER_COUNT; type++)
         if (strcmp(spell_type(r, make_type(type).type), name) == 0)
             return make_type(type);
-    fail_argument(r, "name", "a type's name such as 'fp32' or 'int8'", a[0]);
+    fail_argument(r, "name", "a type's name such as 'fp32' or 'int8'", argument(call, "name"));
 }
 
-static Object pointer_type(Reader *r, const Object *a) {
-    DType pointer = dtype_pointer_to(need_dtype(r, a[0], "element_ty"));
+static Object pointer_type(Reader *r, const Call *call) {
+    DType pointer = dtype_pointer_to(dtype_argument(r, call, "element_ty"));
     if (pointer >= DTYPE_LIMIT)
         fail(r, "pointers are nested deeper than the limit of %d", DTYPE_LIMIT / POINTER_STEP - 1);
-    if (!is_none(a[1]) && need_integer(r, a[1], "address_space") != 1)
+    if (is_given(call, "address_space") && integer_argument(r, call, "address_space") != 1)
         fail(r, "only pointers to global memory, address space 1, are supported");
     return make_type(pointer);
 }
 
-static Object block_type(Reader *r, const Object *a) {
-    Object type = make_type(need_dtype(r, a[0], "element_ty"));
-    Shape shape = need_shape(r, a[1], "shape");
+static Object block_type(Reader *r, const Call *call) {
+    Object type = make_type(dtype_argument(r, call, "element_ty"));
+    Shape shape = need_shape(r, argument(call, "shape"), "shape");
     type.type.shape = job_copy(r->job, &shape, sizeof shape);
     return type;
 }
 
-static Object integer_type(Reader *r, const Object *a) {
-    int64_t bits = need_integer(r, a[0], "bitwidth");
+static Object integer_type(Reader *r, const Call *call) {
+    int64_t bits = integer_argument(r, call, "bitwidth");
     if (bits != 1 && bits != 8 && bits != 16 && bits != 32 && bits != 64)
-        fail_argument(r, "bitwidth", "1, 8, 16, 32 or 64", a[0]);
-    return make_type(bits == 1 ? DTYPE_I1 : dtype_integer((int)bits, need_flag(r, a[1], "signed")));
+        fail_argument(r, "bitwidth", "1, 8, 16, 32 or 64", argument(call, "bitwidth"));
+    return make_type(bits == 1 ? DTYPE_I1 : dtype_integer((int)bits, flag_argument(r, call, "signed")));
 }
 
-Object only_a_class(Reader *r, const Object *a) {
-    (void)a;
+Object only_a_class(Reader *r, const Call *call) {
+    (void)call;
     fail(r, "calling `%s` is not supported; it serves in annotations and `isinstance`", called_title(r));
 }
 
-static Object wrap_constant(Reader *r, const Object *a) {
-    Object constant = a[0];
+static Object wrap_constant(Reader *r, const Call *call) {
+    Object constant = argument(call, "value");
     constant.is_wrapped = r->now.running && !r->options.resolve;
     return constant;
 }

@@ -1,5 +1,6 @@
 // Values that only running the host program would give. Each remembers which -D options would settle it.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 enum { MAX_FACTS = 16 };
 

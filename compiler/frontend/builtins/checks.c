@@ -1,5 +1,17 @@
 // Checks of the arguments of builtins, with messages in the kernel's terms.
+#include <assert.h>
+
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/frames.h"
 #include "compiler/frontend/tensors.h"
+
+Object argument(const Call *call, const char *name) {
+    for (int i = 0; i < call->count; i++)
+        if (*call->names[i] == *name && strcmp(call->names[i], name) == 0)
+            return call->values[i];
+    assert(!"a builtin asked for a parameter that its signature lacks");
+    return NONE;
+}
 
 const char *builtin_title(Reader *r, const Builtin *builtin) {
     if (!*builtin->module)
@@ -110,21 +122,16 @@ Shape need_shape(Reader *r, Object extents, const char *what) {
     return shape;
 }
 
-int need_choice(Reader *r, Object object, const char *what, const char *choices, int absent) {
+int need_choice(Reader *r, Object object, const char *what, const Choice *choices, int absent) {
     if (is_none(object) || !*need_string(r, object, what))
         return absent;
+    for (const Choice *choice = choices; choice->spelling; choice++)
+        if (strcmp(choice->spelling, object.string) == 0)
+            return choice->value;
     Text listed = {.job = r->job};
-    for (int position = 0; *choices; position++) {
-        size_t length = strcspn(choices, "|");
-        if (strlen(object.string) == length && strncmp(choices, object.string, length) == 0)
-            return position;
-        if (length)
-            text_printf(&listed, "%s'%.*s'",
-                        !listed.length    ? ""
-                        : choices[length] ? ", "
-                                          : " or ",
-                        (int)length, choices);
-        choices += length + (choices[length] == '|');
+    for (const Choice *choice = choices; choice->spelling; choice++) {
+        const char *separator = choice[1].spelling ? ", " : " or ";
+        text_printf(&listed, "%s'%s'", choice == choices ? "" : separator, choice->spelling);
     }
     fail_argument(r, what, text_string(&listed), object);
 }

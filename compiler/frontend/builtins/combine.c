@@ -1,4 +1,8 @@
 // The language's functions that combine elements: reductions, scans and dots.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 Object call_elementwise(Reader *r, Object function, const Object *items, int count) {
@@ -61,16 +65,17 @@ static void build_combiner(Reader *r, Op *op, Object function) {
     end_region(r, mark);
 }
 
-// The arguments are (input, axis, combine_fn), and then keep_dims or reverse.
-static Object combine(Reader *r, const Object *a) {
-    bool is_scan = r->now.builtin->variant == OP_SCAN, flattens = !is_scan && is_none(a[1]);
-    const Sequence *inputs = one_or_many(r, a[0]);
+static Object combine(Reader *r, const Call *call) {
+    Object input = argument(call, "input"), given_axis = argument(call, "axis"),
+           combine_fn = argument(call, "combine_fn");
+    bool is_scan = call->builtin->variant == OP_SCAN, flattens = !is_scan && is_none(given_axis);
+    const Sequence *inputs = one_or_many(r, input);
     if (!inputs->count)
-        fail_argument(r, "input", "a tile", a[0]);
+        fail_argument(r, "input", "a tile", input);
     if (r->is_elementwise)
         fail(r, "`%s` cannot be used in a function that combines or maps single elements", called_title(r));
-    if (a[2].kind != OBJECT_FUNCTION && a[2].kind != OBJECT_BUILTIN)
-        fail_argument(r, "combine_fn", "a function under @triton.jit", a[2]);
+    if (combine_fn.kind != OBJECT_FUNCTION && combine_fn.kind != OBJECT_BUILTIN)
+        fail_argument(r, "combine_fn", "a function under @triton.jit", combine_fn);
     const Shape *shape = shape_of((flattens ? need_tensor : need_tile)(r, inputs->items[0], "input"));
     Shape flat = {.rank = 1, .bits = {(uint8_t)shape_bits(shape)}};
     Value **values = NEW_ARRAY(r->job, Value *, inputs->count);
@@ -81,12 +86,12 @@ static Object combine(Reader *r, const Object *a) {
                  spell_shape(r, shape_of(values[i])));
         values[i] = flattens ? reshape_to(r, values[i], &flat) : values[i];
     }
-    int axis = flattens ? 0 : need_axis(r, a[1], shape->rank);
-    bool option = need_flag(r, a[3], is_scan ? "reverse" : "keep_dims");
+    int axis = flattens ? 0 : need_axis(r, given_axis, shape->rank);
+    bool option = flag_argument(r, call, is_scan ? "reverse" : "keep_dims");
     Op *op = build_op(&r->builder, is_scan ? OP_SCAN : OP_REDUCE, values, inputs->count);
     op->attributes.scan.axis = axis;
     op->attributes.scan.reverse = is_scan && option;
-    build_combiner(r, op, a[2]);
+    build_combiner(r, op, combine_fn);
     Shape result = is_scan ? *shape : shape_without_axis(shape_of(values[0]), axis);
     Shape kept = flattens ? (Shape){.rank = shape->rank} : *shape;
     kept.bits[axis] = 0;
@@ -95,7 +100,7 @@ static Object combine(Reader *r, const Object *a) {
         Value *value = ir_add_result(r->builder.function, op, tile_type(r, element_of(values[i]), &result));
         results.sequence->items[i] = make_tensor(!is_scan && option ? reshape_to(r, value, &kept) : value);
     }
-    return is_list(a[0]) ? results : results.sequence->items[0];
+    return is_list(input) ? results : results.sequence->items[0];
 }
 
 static Shape product_shape(Reader *r, const Value *left, const Value *right) {
@@ -142,24 +147,34 @@ static DType accumulator_type(Reader *r, const Value *left, const Value *right, 
 }
 
 // bf16x3 and bf16x6 get the nearest precision that is at least as high.
-static Attributes dot_attributes(Reader *r, const Value *left, const Object *a) {
-    static const Precision PRECISIONS[] = {PRECISION_TF32, PRECISION_TF32X3, PRECISION_IEEE, PRECISION_TF32X3,
-                                           PRECISION_IEEE};
-    if (!is_none(a[3]) && !is_none(a[4]))
+static Precision dot_precision(Reader *r, const Call *call, DType type) {
+    static const Choice PRECISIONS[] = {{"tf32", PRECISION_TF32},   {"tf32x3", PRECISION_TF32X3},
+                                        {"ieee", PRECISION_IEEE},   {"bf16x3", PRECISION_TF32X3},
+                                        {"bf16x6", PRECISION_IEEE}, {0}};
+    Object name = argument(call, "input_precision");
+    if (!is_none(name) && is_given(call, "allow_tf32"))
         fail(r, "`tl.dot` takes `input_precision` or `allow_tf32`, not both");
-    bool takes_default = is_none(a[3]) && element_of(left) == DTYPE_FP32;
-    Object name = takes_default ? triton_setting(r, "TRITON_F32_DEFAULT") : a[3];
-    if (is_unknown(name = take_side(r, name)))
+    const char *source = "input_precision";
+    if (is_none(name) && type == DTYPE_FP32) {
+        source = "TRITON_F32_DEFAULT";
+        name = take_side(r, triton_setting(r, source));
+    }
+    if (is_unknown(name))
         fail_for_unknown(r, name);
-    name = name.kind == OBJECT_STRING ? call_with(r, get_attribute(r, name, "lower"), NULL, 0) : name;
-    int absent = is_none(a[4]) || need_flag(r, a[4], "allow_tf32") ? PRECISION_TF32 : PRECISION_IEEE;
-    int choice = need_choice(r, name, takes_default ? "TRITON_F32_DEFAULT" : "input_precision",
-                             "tf32|tf32x3|ieee|bf16x3|bf16x6", absent);
+    if (name.kind == OBJECT_STRING)
+        name = call_with(r, get_attribute(r, name, "lower"), NULL, 0);
+    bool allows_tf32 = !is_given(call, "allow_tf32") || flag_argument(r, call, "allow_tf32");
+    Precision chosen =
+        (Precision)need_choice(r, name, source, PRECISIONS, allows_tf32 ? PRECISION_TF32 : PRECISION_IEEE);
+    return type == DTYPE_FP32 ? chosen : PRECISION_TF32;
+}
+
+static Attributes dot_attributes(Reader *r, const Call *call, const Value *left) {
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.dot.precision = element_of(left) == DTYPE_FP32 ? PRECISIONS[choice] : PRECISION_TF32;
-    if (!dtype_is_fp8(element_of(left)))
+    attributes.dot.precision = dot_precision(r, call, element_of(left));
+    if (!dtype_is_fp8(element_of(left)) || !is_given(call, "max_num_imprecise_acc"))
         return attributes;
-    int64_t steps = is_none(a[5]) ? 0 : need_integer(r, a[5], "max_num_imprecise_acc");
+    int64_t steps = integer_argument(r, call, "max_num_imprecise_acc");
     int depth = shape_extent(shape_of(left), rank_of(left) - 1);
     if (steps < 0 || steps > depth)
         fail(r, "`max_num_imprecise_acc` is %lld, and must be at most the inner extent, %d", (long long)steps, depth);
@@ -177,16 +192,17 @@ static Value *with_one_batch_axis(Reader *r, Value *value) {
     return reshape_to(r, value, &(Shape){3, {(uint8_t)(shape_bits(shape) - rows - columns), rows, columns}});
 }
 
-static Object dot(Reader *r, const Object *a) {
-    Value *left = need_tile(r, a[0], "input"), *right = need_tile(r, a[1], "other");
-    DType element = accumulator_type(r, left, right, a[2], a[6]);
+static Object dot(Reader *r, const Call *call) {
+    Object acc = argument(call, "acc");
+    Value *left = tile_argument(r, call, "input"), *right = tile_argument(r, call, "other");
+    DType element = accumulator_type(r, left, right, acc, argument(call, "out_dtype"));
     Shape shape = product_shape(r, left, right);
     const Type *type = tile_type(r, element, &shape);
-    Value *sum = is_none(a[2]) ? build_constant(&r->builder, type, 0) : need_tile(r, a[2], "acc");
+    Value *sum = is_none(acc) ? build_constant(&r->builder, type, 0) : tile_argument(r, call, "acc");
     if (sum->type != type)
         fail(r, "this `tl.dot` gives %s, so `acc` must be the same, not %s",
              spell_type(r, (TypeObject){.element = element, .shape = &shape}), type_text(r, sum));
-    Attributes attributes = dot_attributes(r, left, a);
+    Attributes attributes = dot_attributes(r, call, left);
     Value *operands[] = {with_one_batch_axis(r, left), with_one_batch_axis(r, right), with_one_batch_axis(r, sum)};
     return make_tensor(reshape_to(r, build(&r->builder, OP_DOT, operands[2]->type, operands, 3, attributes), &shape));
 }

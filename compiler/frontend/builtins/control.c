@@ -1,62 +1,66 @@
 // The language's ranges, program ids, hints, assertions and printing.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
 #include "compiler/frontend/tensors.h"
 
-Object make_range(Reader *r, const Object *bounds, bool is_static) {
+Object make_range(Reader *r, Object first, Object second, Object step, bool is_static) {
     Object range = make_sequence(r, OBJECT_RANGE, NULL, RANGE_FIELD_COUNT), *fields = range.sequence->items;
     for (int i = 0; i < RANGE_FIELD_COUNT; i++)
         fields[i] = make_integer(0);
-    fields[RANGE_START] = is_none(bounds[1]) ? make_integer(0) : bounds[0];
-    fields[RANGE_STOP] = bounds[!is_none(bounds[1])];
-    fields[RANGE_STEP] = is_none(bounds[2]) ? make_integer(1) : bounds[2];
+    fields[RANGE_START] = is_none(second) ? make_integer(0) : first;
+    fields[RANGE_STOP] = is_none(second) ? first : second;
+    fields[RANGE_STEP] = is_none(step) ? make_integer(1) : step;
     fields[RANGE_IS_STATIC] = make_bool(is_static);
     return range;
 }
 
-static Object small_count(Reader *r, Object count, const char *what) {
+static Object small_count(Reader *r, const Call *call, const char *what) {
+    Object count = argument(call, what);
     int64_t value = is_none(count) ? 0 : need_integer(r, count, what);
     if (value < 0 || value > INT16_MAX)
         fail_argument(r, what, "a small count", count);
     return make_integer(is_none(count) ? 0 : value + !value);
 }
 
-static void note_idle_flag(Reader *r, Object flag, const char *name) {
-    if (need_flag(r, flag, name))
+static void note_idle_flag(Reader *r, const Call *call, const char *name) {
+    if (flag_argument(r, call, name))
         note_no_effect(r, r->now.place, job_format(r->job, "`%s` has no effect in tilec", name));
 }
 
-static Object hinted_range(Reader *r, const Object *a) {
+static Object hinted_range(Reader *r, const Call *call) {
     static const char *const IDLE_FLAGS[] = {"disallow_acc_multi_buffer", "flatten", "warp_specialize", "disable_licm"};
     for (int i = 0; i < COUNT_OF(IDLE_FLAGS); i++)
-        note_idle_flag(r, a[5 + i], IDLE_FLAGS[i]);
-    Object range = make_range(r, a, false), *fields = range.sequence->items;
-    fields[RANGE_STAGES] = small_count(r, a[3], "num_stages");
-    fields[RANGE_UNROLL] = small_count(r, a[4], "loop_unroll_factor");
-    fields[RANGE_FLATTEN] = make_bool(need_flag(r, a[6], "flatten"));
+        note_idle_flag(r, call, IDLE_FLAGS[i]);
+    Object range = make_range(r, argument(call, "arg1"), argument(call, "arg2"), argument(call, "step"), false),
+           *fields = range.sequence->items;
+    fields[RANGE_STAGES] = small_count(r, call, "num_stages");
+    fields[RANGE_UNROLL] = small_count(r, call, "loop_unroll_factor");
+    fields[RANGE_FLATTEN] = make_bool(flag_argument(r, call, "flatten"));
     return range;
 }
 
-static Object static_range(Reader *r, const Object *a) {
-    return make_range(r, a, true);
+static Object static_range(Reader *r, const Call *call) {
+    return make_range(r, argument(call, "arg1"), argument(call, "arg2"), argument(call, "step"), true);
 }
 
-Object first_argument(Reader *r, const Object *a) {
+Object first_argument(Reader *r, const Call *call) {
     (void)r;
-    return a[0];
+    return call->values[0];
 }
 
-static Object loop_condition(Reader *r, const Object *a) {
-    note_idle_flag(r, a[1], "disable_licm");
-    return a[0];
+static Object loop_condition(Reader *r, const Call *call) {
+    note_idle_flag(r, call, "disable_licm");
+    return argument(call, "arg1");
 }
 
-static Object program_query(Reader *r, const Object *a) {
-    int64_t axis = need_integer(r, a[0], "axis");
+static Object program_query(Reader *r, const Call *call) {
+    int64_t axis = integer_argument(r, call, "axis");
     if (axis < 0 || axis > 2)
-        fail_argument(r, "axis", "0, 1 or 2", a[0]);
+        fail_argument(r, "axis", "0, 1 or 2", argument(call, "axis"));
     Attributes attributes = NO_ATTRIBUTES;
     attributes.axis = (int32_t)axis;
     const Type *type = ir_scalar_type(r->builder.function, DTYPE_I32);
-    return make_tensor(build(&r->builder, (Opcode)r->now.builtin->variant, type, NULL, 0, attributes));
+    return make_tensor(build(&r->builder, (Opcode)call->builtin->variant, type, NULL, 0, attributes));
 }
 
 Op *build_effect(Reader *r, Opcode code, Value *const *operands, int count) {
@@ -65,25 +69,25 @@ Op *build_effect(Reader *r, Opcode code, Value *const *operands, int count) {
     return build_op(&r->builder, code, operands, count);
 }
 
-Object plain_effect(Reader *r, const Object *a) {
-    (void)a;
-    build_effect(r, (Opcode)r->now.builtin->variant, NULL, 0);
+Object plain_effect(Reader *r, const Call *call) {
+    build_effect(r, (Opcode)call->builtin->variant, NULL, 0);
     return NONE;
 }
 
 // Of a count that is no power of two, the largest power of two that divides it is promised.
-static Object hint(Reader *r, const Object *a) {
-    if (is_number(a[0]) || is_record(a[0], "block_pointer"))
-        return a[0];
-    Value *value = need_tensor(r, a[0], "input");
-    const Sequence *counts = one_or_many(r, a[1]);
+static Object hint(Reader *r, const Call *call) {
+    Object input = argument(call, "input");
+    if (is_number(input) || is_record(input, "block_pointer"))
+        return input;
+    Value *value = tensor_argument(r, call, "input");
+    const Sequence *counts = one_or_many(r, argument(call, "values"));
     if (counts->count != max_int(rank_of(value), 1))
         fail(r, "`%s` needs one value for each axis of %s, and is given %d", called_title(r), type_text(r, value),
              counts->count);
     for (int axis = 0; axis < counts->count; axis++) {
         int64_t count = need_integer(r, counts->items[axis], "values");
         Attributes attributes = NO_ATTRIBUTES;
-        attributes.hint.promise = (Promise)r->now.builtin->variant;
+        attributes.hint.promise = (Promise)call->builtin->variant;
         attributes.hint.axis = axis;
         attributes.hint.bits = count > 0 ? min_int(lowest_bit((uint64_t)count), 30) : 0;
         if (attributes.hint.promise != PROMISE_DIVISIBLE)
@@ -91,19 +95,20 @@ static Object hint(Reader *r, const Object *a) {
         if (attributes.hint.bits && !dtype_is_float(element_of(value)) && !ir_made_by(value, OP_CONSTANT))
             value = build(&r->builder, OP_HINT, value->type, &value, 1, attributes);
     }
-    return value == a[0].tensor ? a[0] : make_tensor(value);
+    return value == input.tensor ? input : make_tensor(value);
 }
 
-static Object assume(Reader *r, const Object *a) {
-    need_tensor(r, a[0], "cond");
+static Object assume(Reader *r, const Call *call) {
+    tensor_argument(r, call, "cond");
     note_no_effect(r, r->now.place, "`tl.assume` has no effect in tilec");
     return NONE;
 }
 
-static Object static_assert_call(Reader *r, const Object *a) {
-    if (need_flag(r, a[0], "cond"))
+static Object static_assert_call(Reader *r, const Call *call) {
+    Object msg = argument(call, "msg");
+    if (flag_argument(r, call, "cond"))
         return NONE;
-    const char *message = is_none(a[1]) ? "" : spell_str(r, a[1]);
+    const char *message = is_none(msg) ? "" : spell_str(r, msg);
     fail(r, "static assertion failed%s%s", *message ? ": " : "", message);
 }
 
@@ -114,8 +119,10 @@ static const char *joined_text(Reader *r, const Sequence *values, const char *se
     return join_strings(r, separator, parts.sequence).string;
 }
 
-static Object static_print(Reader *r, const Object *a) {
-    give_note(r, NULL, joined_text(r, a[0].sequence, is_none(a[1]) ? " " : need_string(r, a[1], "sep")));
+static Object static_print(Reader *r, const Call *call) {
+    give_note(r, NULL,
+              joined_text(r, argument(call, "values").sequence,
+                          is_none(argument(call, "sep")) ? " " : string_argument(r, call, "sep")));
     return NONE;
 }
 
@@ -127,23 +134,24 @@ static const char *punctuated(Reader *r, const char *prefix, bool has_values) {
     return strlen(prefix) > 2 && prefix[0] != ' ' ? job_format(r->job, " %s", prefix) : prefix;
 }
 
-static Object device_print(Reader *r, const Object *a) {
-    const char *prefix = need_string(r, a[0], "prefix");
-    const Sequence *objects = a[1].sequence;
+static Object device_print(Reader *r, const Call *call) {
+    const char *prefix = string_argument(r, call, "prefix");
+    const Sequence *objects = argument(call, "args").sequence;
     Value **values = NEW_ARRAY(r->job, Value *, objects->count);
     for (int i = 0; i < objects->count; i++)
         values[i] = need_tensor(r, objects->items[i], "args");
     Op *op = build_effect(r, OP_PRINT, values, objects->count);
     op->text = punctuated(r, prefix, objects->count > 0);
-    op->attributes.hex = need_flag(r, a[2], "hex");
+    op->attributes.hex = flag_argument(r, call, "hex");
     return NONE;
 }
 
-static Object device_assert(Reader *r, const Object *a) {
-    Object holds = make_tensor(cast_to(r, need_tensor(r, a[0], "cond"), DTYPE_I1));
-    const char *message = is_none(a[1]) ? "" : need_string(r, a[1], "msg");
-    if (!is_none(a[2]))
-        holds = tensor_binary(r, OPERATOR_BIT_OR, holds, apply_unary(r, OPERATOR_NOT, a[2]));
+static Object device_assert(Reader *r, const Call *call) {
+    Object mask = argument(call, "mask");
+    Object holds = make_tensor(cast_to(r, tensor_argument(r, call, "cond"), DTYPE_I1));
+    const char *message = is_none(argument(call, "msg")) ? "" : string_argument(r, call, "msg");
+    if (!is_none(mask))
+        holds = tensor_binary(r, OPERATOR_BIT_OR, holds, apply_unary(r, OPERATOR_NOT, mask));
     if (r->is_debug && !ir_is_constant(holds.tensor, 1))
         build_effect(r, OP_ASSERT, &holds.tensor, 1)->text = message;
     return NONE;

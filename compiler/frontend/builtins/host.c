@@ -2,48 +2,59 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 #include "compiler/passes/passes.h"
 
 static const char *const OPTIONS[] = {"options"};
 
-static Object jit(Reader *r, const Object *a) {
-    Object decorator = make_record(r, "jit", OPTIONS, &a[1], 1);
-    return is_none(a[0]) ? decorator : apply_decorator(r, decorator, a[0]);
+// A record that is named after the builtin, with a field for each of its parameters.
+static Object record_of_call(Reader *r, const Call *call) {
+    const char *const *fields = job_copy(r->job, call->names, (size_t)call->count * sizeof *call->names);
+    return make_record(r, call->builtin->name, fields, call->values, call->count);
 }
 
-static Object launch(Reader *r, const Object *a) {
-    return make_record(r, "launch", OPTIONS, a, 1);
+static Object jit(Reader *r, const Call *call) {
+    Object fn = argument(call, "fn"), options = argument(call, "options");
+    Object decorator = make_record(r, "jit", OPTIONS, &options, 1);
+    return is_none(fn) ? decorator : apply_decorator(r, decorator, fn);
 }
 
-static Object autotune(Reader *r, const Object *a) {
-    static const char *const FIELDS[] = {"configs",       "key",      "prune_configs_by", "reset_to_zero",
-                                         "restore_value", "pre_hook", "post_hook",        "options"};
-    return make_record(r, "autotune", FIELDS, a, COUNT_OF(FIELDS));
-}
-
-static Object heuristics(Reader *r, const Object *a) {
-    static const char *const FIELDS[] = {"values"};
-    return make_record(r, "heuristics", FIELDS, a, 1);
-}
-
-static Object configuration(Reader *r, const Object *a) {
-    static const char *const FIELDS[] = {"kwargs",  "num_warps", "num_stages", "num_ctas",
-                                         "maxnreg", "pre_hook",  "ir_override"};
-    static const int DEFAULTS[] = {0, 4, 3, 1};
-    Object record = make_record(r, "Config", FIELDS, a, COUNT_OF(FIELDS));
-    for (int i = 1; i < COUNT_OF(DEFAULTS); i++)
-        record.sequence->items[i] = is_none(a[i]) ? make_integer(DEFAULTS[i]) : a[i];
+static Object configuration(Reader *r, const Call *call) {
+    static const struct {
+        const char *option;
+        int value;
+    } DEFAULTS[] = {{"num_warps", 4}, {"num_stages", 3}, {"num_ctas", 1}};
+    Object record = record_of_call(r, call);
+    for (int i = 0; i < COUNT_OF(DEFAULTS); i++)
+        if (!is_given(call, DEFAULTS[i].option))
+            *field_slot(record, DEFAULTS[i].option) = make_integer(DEFAULTS[i].value);
     return record;
 }
 
-static Object math_function(Reader *r, const Object *a) {
-    static double (*const FUNCTIONS[])(double) = {sqrt, exp, log2,  log10, sin,  cos, tan,
-                                                  tanh, erf, floor, ceil,  rint, log};
-    Object x = constant_of(a[0]);
+typedef double RealFunction(double);
+
+static RealFunction *real_function(const char *name) {
+    static const struct {
+        const char *name;
+        RealFunction *function;
+    } FUNCTIONS[] = {{"sqrt", sqrt},   {"exp", exp},   {"log", log},  {"log2", log2}, {"log10", log10},
+                     {"sin", sin},     {"cos", cos},   {"tan", tan},  {"tanh", tanh}, {"erf", erf},
+                     {"floor", floor}, {"ceil", ceil}, {"rint", rint}};
+    int row = 0;
+    while (strcmp(FUNCTIONS[row].name, name) != 0)
+        row++;
+    return FUNCTIONS[row].function;
+}
+
+static Object math_function(Reader *r, const Call *call) {
+    Object x = constant_of(argument(call, "x"));
     if (!is_number(x))
         fail_argument(r, "x", "a compile-time number", x);
-    double result = FUNCTIONS[r->now.builtin->variant](real_of(x));
+    double result = real_function(call->builtin->name)(real_of(x));
     if ((isnan(result) && !isnan(real_of(x))) || (isinf(result) && isfinite(real_of(x))))
         raise_exception(r, result > 0 ? "OverflowError" : "ValueError", "`%s` has no float for %s", called_title(r),
                         describe(r, x));
@@ -57,13 +68,13 @@ static const char *need_module_name(Reader *r, Object name) {
     return text;
 }
 
-static Object import_by_name(Reader *r, const Object *a) {
-    return run_import(r, need_module_name(r, a[0]));
+static Object import_by_name(Reader *r, const Call *call) {
+    return run_import(r, need_module_name(r, argument(call, "name")));
 }
 
 // The host may have modules that are not found here.
-static Object has_module(Reader *r, const Object *a) {
-    const char *name = need_module_name(r, a[0]);
+static Object has_module(Reader *r, const Call *call) {
+    const char *name = need_module_name(r, argument(call, "name"));
     Presence presence = unread_module_presence(name);
     Object module = import_module(r, name);
     if (presence == PRESENCE_CERTAIN || (module.kind == OBJECT_MODULE && presence != PRESENCE_POSSIBLE))
@@ -71,23 +82,23 @@ static Object has_module(Reader *r, const Object *a) {
     return make_unknown(r, job_format(r->job, "only the host knows whether it has `%s`", name));
 }
 
-static Object loaded_module(Reader *r, const Object *a) {
-    Object module = import_module(r, need_module_name(r, a[0]));
+static Object loaded_module(Reader *r, const Call *call) {
+    Object module = import_module(r, need_module_name(r, argument(call, "name")));
     if (module.kind == OBJECT_MODULE && module.module->globals && !module.module->library)
         return module;
     return join_unknowns(r, make_unknown(r, "only the host knows which modules it has imported"), module);
 }
 
-#define MATH(name, index) {"math", name, "x", math_function, 0, index}
+#define MATH(name) {"math", name, "x", math_function, 0, 0}
 const Builtin HOST_BUILTINS[] = {
     {"triton", "jit", "fn= **options", jit, TAKES_UNKNOWN, 0},
     {"tilec", "jit", "fn= **options", jit, TAKES_UNKNOWN, 0},
-    {"tilec", "launch", "**options", launch, TAKES_UNKNOWN, 0},
+    {"tilec", "launch", "**options", record_of_call, TAKES_UNKNOWN, 0},
     {"tilec", "grid_sync", "", plain_effect, BUILDS_IR, OP_GRID_SYNC},
     {"triton", "autotune",
-     "configs key= prune_configs_by= reset_to_zero= restore_value= pre_hook= post_hook= **options", autotune,
+     "configs key= prune_configs_by= reset_to_zero= restore_value= pre_hook= post_hook= **options", record_of_call,
      TAKES_UNKNOWN, 0},
-    {"triton", "heuristics", "values", heuristics, TAKES_UNKNOWN, 0},
+    {"triton", "heuristics", "values", record_of_call, TAKES_UNKNOWN, 0},
     {"triton", "Config", "kwargs num_warps= num_stages= num_ctas= maxnreg= pre_hook= ir_override=", configuration,
      TAKES_UNKNOWN, 0},
     {"triton", "constexpr_function", "fn", first_argument, TAKES_UNKNOWN, 0},
@@ -95,22 +106,22 @@ const Builtin HOST_BUILTINS[] = {
     {"triton", "JITFunction", "*arguments", only_a_class, 0, 0},
     {"torch", "Tensor", "*arguments", only_a_class, 0, 0},
     {"importlib", "import_module", "name", import_by_name, 0, 0},
-    MATH("sqrt", 0),
-    MATH("exp", 1),
-    MATH("log2", 2),
-    MATH("log10", 3),
-    MATH("sin", 4),
-    MATH("cos", 5),
-    MATH("tan", 6),
-    MATH("tanh", 7),
-    MATH("erf", 8),
+    MATH("sqrt"),
+    MATH("exp"),
+    MATH("log2"),
+    MATH("log10"),
+    MATH("sin"),
+    MATH("cos"),
+    MATH("tan"),
+    MATH("tanh"),
+    MATH("erf"),
     {0},
 };
 
-static Object record(Reader *r, const Object *a) {
-    const Sequence *entries = a[1].sequence;
+static Object record(Reader *r, const Call *call) {
+    const Sequence *entries = argument(call, "fields").sequence;
     const char **fields = NEW_ARRAY(r->job, const char *, entries->count / 2);
-    Object made = make_record(r, a[0].string, fields, NULL, entries->count / 2);
+    Object made = make_record(r, argument(call, "kind").string, fields, NULL, entries->count / 2);
     for (int i = 0; i < entries->count; i += 2) {
         fields[i / 2] = entries->items[i].string;
         made.sequence->items[i / 2] = entries->items[i + 1];
@@ -118,81 +129,88 @@ static Object record(Reader *r, const Object *a) {
     return made;
 }
 
-static Object record_kind(Reader *r, const Object *a) {
+static Object record_kind(Reader *r, const Call *call) {
+    Object object = argument(call, "object");
     (void)r;
-    return a[0].kind == OBJECT_RECORD && !a[0].sequence->class ? make_string(a[0].sequence->record) : NONE;
+    return object.kind == OBJECT_RECORD && !object.sequence->class ? make_string(object.sequence->record) : NONE;
 }
 
-static Object description(Reader *r, const Object *a) {
-    return make_string(describe(r, a[0]));
+static Object description(Reader *r, const Call *call) {
+    return make_string(describe(r, argument(call, "object")));
 }
 
-static Object constant(Reader *r, const Object *a) {
+static Object constant(Reader *r, const Call *call) {
     (void)r;
-    return constant_of(a[0]);
+    return constant_of(argument(call, "object"));
 }
 
-static Object checked_shape(Reader *r, const Object *a) {
-    Shape shape = need_shape(r, a[0], a[1].string);
+static Object checked_shape(Reader *r, const Call *call) {
+    Shape shape = need_shape(r, argument(call, "extents"), argument(call, "what").string);
     return shape_object(r, &shape);
 }
 
-static Object checked_axis(Reader *r, const Object *a) {
-    return make_integer(need_axis(r, a[1], rank_of(need_tile(r, a[0], "input"))));
+static Object checked_axis(Reader *r, const Call *call) {
+    return make_integer(need_axis(r, argument(call, "axis"), rank_of(need_tile(r, argument(call, "tile"), "input"))));
 }
 
-static Object checked_tensor(Reader *r, const Object *a) {
-    return make_tensor(need_tensor(r, a[0], "input"));
+static Object checked_tensor(Reader *r, const Call *call) {
+    return make_tensor(need_tensor(r, argument(call, "object"), "input"));
 }
 
-static Object map_elements(Reader *r, const Object *a) {
-    return call_elementwise(r, a[0], a[1].sequence->items, a[1].sequence->count);
+static Object map_elements(Reader *r, const Call *call) {
+    Object tiles = argument(call, "tiles");
+    return call_elementwise(r, argument(call, "function"), tiles.sequence->items, tiles.sequence->count);
 }
 
-static Object target_warps(Reader *r, const Object *a) {
-    (void)a;
+static Object target_warps(Reader *r, const Call *call) {
+    (void)call;
     const Function *function = r->builder.function;
     return function ? make_integer(function->target.num_warps) : make_unknown(r, "only a kernel has warps");
 }
 
-static Object target_fact(Reader *r, const Object *a) {
-    (void)a;
+enum { FACT_CAPABILITY, FACT_SHARED_BYTES };
+
+static Object target_fact(Reader *r, const Call *call) {
     Target target = {.sm = r->options.sm};
     if (!target.sm)
         return make_unknown(r, "it depends on the target, which is not chosen until a kernel is compiled");
-    return make_integer(r->now.builtin->variant ? target_shared_limit(&target) : target.sm);
+    return make_integer(call->builtin->variant == FACT_SHARED_BYTES ? target_shared_limit(&target) : target.sm);
 }
 
 // `name` is what -D calls it.
-static Object host_fact(Reader *r, const Object *a) {
-    Object given = find_define(r, NULL, a[0].string);
+static Object host_fact(Reader *r, const Call *call) {
+    Object name = argument(call, "name");
+    Object given = find_define(r, NULL, name.string);
     Unknown fact =
-        *make_unread(r, a[0].string, job_format(r->job, "only the host knows `%s`", a[0].string), false).unknown;
+        *make_unread(r, name.string, job_format(r->job, "only the host knows `%s`", name.string), false).unknown;
     fact.dotted = NULL;
-    fact.is_positive = truth_of(r, a[1]);
+    fact.is_positive = truth_of(r, argument(call, "is_positive"));
     return given.kind ? given : wrap_unknown(r, fact);
 }
 
-static Object is_known(Reader *r, const Object *a) {
-    return make_bool(!find_within(r, a[0], OBJECT_UNKNOWN).kind);
+static Object is_known(Reader *r, const Call *call) {
+    return make_bool(!find_within(r, argument(call, "object"), OBJECT_UNKNOWN).kind);
 }
 
-static Object get_variable(Reader *r, const Object *a) {
-    const Variable *variable = environment_variable(r, need_string(r, a[0], "key"));
+static Object get_variable(Reader *r, const Call *call) {
+    const Variable *variable = environment_variable(r, string_argument(r, call, "key"));
     return as_it_was(r, variable->value, variable->meddled);
 }
 
-static Object put_variable(Reader *r, const Object *a) {
-    if (is_unknown(a[0]))
-        fail_for_unknown(r, a[0]);
-    set_variable(r, environment_variable(r, need_string(r, a[0], "key")), a[1]);
+static Object put_variable(Reader *r, const Call *call) {
+    Object key = argument(call, "key");
+    if (is_unknown(key))
+        fail_for_unknown(r, key);
+    set_variable(r, environment_variable(r, string_argument(r, call, "key")), argument(call, "value"));
     return NONE;
 }
 
 // Keeps a cached function's result under `key`, which is None if it is not known. A call that the host may not have
 // made is kept apart, and so is one that an earlier entry may have answered: a later result must agree with those.
-static Object remember(Reader *r, const Object *a) {
-    Object sure = record_field(a[0], "sure"), doubtful = record_field(a[0], "doubtful"), key = a[1], value = a[3];
+static Object remember(Reader *r, const Call *call) {
+    Object memo = argument(call, "memo");
+    Object sure = record_field(memo, "sure"), doubtful = record_field(memo, "doubtful"), key = argument(call, "key"),
+           value = argument(call, "value");
     Object cause = make_unknown(r, "only the host knows which call filled the cache");
     if (is_none(key))
         return is_unknown(value) || (!sure.sequence->count && !has_sequence(value)) ? value
@@ -203,31 +221,33 @@ static Object remember(Reader *r, const Object *a) {
     if (!r->now.running)
         return value;
     dict_store(r, doubt_over(r, sure.sequence->origin, NULL).kind ? doubtful : sure, key, value);
-    dict_store(r, record_field(a[0], "types"), key, a[2]);
+    dict_store(r, record_field(memo, "types"), key, argument(call, "types"));
     return value;
 }
 
-static Object plain_type(Reader *r, const Object *a) {
+static Object plain_type(Reader *r, const Call *call) {
     (void)r;
-    return (Object){.kind = OBJECT_TYPE, .type = a[0].type};
+    return (Object){.kind = OBJECT_TYPE, .type = argument(call, "type").type};
 }
 
-static Object list_append(Reader *r, const Object *a) {
-    if (is_unknown(a[0]))
-        return call_unknown(r, a[0], (Arguments){a + 1, NULL, 1});
+static Object list_append(Reader *r, const Call *call) {
+    Object self = argument(call, "self"), item = argument(call, "item");
+    if (is_unknown(self))
+        return call_unknown(r, self, (Arguments){&item, NULL, 1});
     if (r->now.frame->is_jit)
         fail(r, "a list cannot be changed in a kernel; make a longer tuple with `+`");
-    may_change(r, a[0]);
-    sequence_add(r, a[0], a[1]);
+    may_change(r, self);
+    sequence_add(r, self, item);
     return NONE;
 }
 
 // Gives a list or dict the content of another.
-static Object replace_content(Reader *r, const Object *a) {
-    if (is_unknown(a[0]) || is_unknown(a[1]))
-        fail_for_unknown(r, is_unknown(a[0]) ? a[0] : a[1]);
-    may_change(r, a[0]);
-    Sequence *sequence = a[0].sequence, *content = copy_sequence(r, a[1]).sequence;
+static Object replace_content(Reader *r, const Call *call) {
+    Object container = argument(call, "container"), source = argument(call, "content");
+    if (is_unknown(container) || is_unknown(source))
+        fail_for_unknown(r, is_unknown(container) ? container : source);
+    may_change(r, container);
+    Sequence *sequence = container.sequence, *content = copy_sequence(r, source).sequence;
     sequence->items = content->items;
     sequence->count = content->count;
     sequence->capacity = content->capacity;
@@ -236,20 +256,27 @@ static Object replace_content(Reader *r, const Object *a) {
 }
 
 // Which other characters are letters, digits or space is a matter of Unicode's tables.
-static Object only_ascii(Reader *r, const Object *a) {
-    for (const char *at = need_string(r, a[0], "self"); *at; at++)
+static Object only_ascii(Reader *r, Object text) {
+    for (const char *at = need_string(r, text, "self"); *at; at++)
         if (*at & 0x80 || (*at >= 0x1C && *at <= 0x1F))
-            fail(r, "this method is supported only on ASCII text, not on %s", describe(r, a[0]));
-    return a[0];
+            fail(r, "this method is supported only on ASCII text, not on %s", describe(r, text));
+    return text;
 }
 
-static Object string_join(Reader *r, const Object *a) {
-    return join_strings(r, a[0].string, items_of(r, a[1]));
+static Object checked_ascii(Reader *r, const Call *call) {
+    return only_ascii(r, argument(call, "text"));
 }
 
-static Object change_case(Reader *r, const Object *a) {
-    char *text = (char *)make_text(r, only_ascii(r, a).string, strlen(a[0].string)).string;
-    bool raises = r->now.builtin->variant;
+static Object string_join(Reader *r, const Call *call) {
+    return join_strings(r, argument(call, "self").string, items_of(r, argument(call, "iterable")));
+}
+
+enum { TO_LOWER, TO_UPPER };
+
+static Object change_case(Reader *r, const Call *call) {
+    Object self = argument(call, "self");
+    char *text = (char *)make_text(r, only_ascii(r, self).string, strlen(self.string)).string;
+    bool raises = call->builtin->variant == TO_UPPER;
     for (char *at = text; *at; at++)
         if (*at >= (raises ? 'a' : 'A') && *at <= (raises ? 'z' : 'Z'))
             *at ^= 0x20;
@@ -257,14 +284,15 @@ static Object change_case(Reader *r, const Object *a) {
 }
 
 // Without a separator, splits at runs of white space.
-static Object string_split(Reader *r, const Object *a) {
+static Object string_split(Reader *r, const Call *call) {
+    Object self = argument(call, "self"), sep = argument(call, "sep");
     static const char SPACE[] = " \t\n\r\f\v";
-    const char *separator = is_none(a[1]) ? NULL : need_string(r, a[1], "sep"), *at = a[0].string;
-    int64_t left = is_none(a[2]) ? -1 : need_integer(r, a[2], "maxsplit");
+    const char *separator = is_none(sep) ? NULL : string_argument(r, call, "sep"), *at = self.string;
+    int64_t left = is_none(argument(call, "maxsplit")) ? -1 : integer_argument(r, call, "maxsplit");
     if (!separator)
-        only_ascii(r, a);
+        only_ascii(r, self);
     if (separator && !*separator)
-        fail_argument(r, "sep", "a string that is not empty", a[1]);
+        fail_argument(r, "sep", "a string that is not empty", sep);
     Object parts = make_sequence(r, OBJECT_LIST, NULL, 0);
     while (separator || *(at += strspn(at, SPACE))) {
         const char *end = !left-- ? NULL : separator ? strstr(at, separator) : strpbrk(at, SPACE);
@@ -287,8 +315,8 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "map_elements", "function *tiles", map_elements, BUILDS_IR, 0},
     {"", "await_prerequisites", "", plain_effect, BUILDS_IR, OP_AWAIT_PREREQUISITES},
     {"", "launch_dependents", "", plain_effect, BUILDS_IR, OP_LAUNCH_DEPENDENTS},
-    {"", "target_sm", "", target_fact, 0, false},
-    {"", "target_shared_bytes", "", target_fact, 0, true},
+    {"", "target_sm", "", target_fact, 0, FACT_CAPABILITY},
+    {"", "target_shared_bytes", "", target_fact, 0, FACT_SHARED_BYTES},
     {"", "target_warps", "", target_warps, 0, 0},
     {"", "host_fact", "name is_positive=", host_fact, 0, 0},
     {"", "is_known", "object", is_known, TAKES_UNKNOWN, 0},
@@ -298,16 +326,16 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "plain_type", "type", plain_type, 0, 0},
     {"", "has_module", "name", has_module, 0, 0},
     {"", "loaded_module", "name", loaded_module, 0, 0},
-    {"", "only_ascii", "text", only_ascii, 0, 0},
-    {"", "floor", "x", math_function, 0, 9},
-    {"", "ceil", "x", math_function, 0, 10},
-    {"", "rint", "x", math_function, 0, 11},
-    {"", "log", "x", math_function, 0, 12},
+    {"", "only_ascii", "text", checked_ascii, 0, 0},
+    {"", "floor", "x", math_function, 0, 0},
+    {"", "ceil", "x", math_function, 0, 0},
+    {"", "rint", "x", math_function, 0, 0},
+    {"", "log", "x", math_function, 0, 0},
     {"", "replace_content", "container content", replace_content, TAKES_UNKNOWN, 0},
     {"", "list_append", "self item", list_append, TAKES_UNKNOWN, 0},
     {"", "str_join", "self iterable", string_join, 0, 0},
     {"", "str_split", "self sep= maxsplit=", string_split, 0, 0},
-    {"", "str_lower", "self", change_case, 0, false},
-    {"", "str_upper", "self", change_case, 0, true},
+    {"", "str_lower", "self", change_case, 0, TO_LOWER},
+    {"", "str_upper", "self", change_case, 0, TO_UPPER},
     {0},
 };

@@ -1,4 +1,7 @@
 // NVIDIA's math library, under the names that Triton gives its functions.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
 enum { MAX_OPERANDS = 4 };
@@ -22,13 +25,13 @@ static const char *next_overload(const char *overload) {
 }
 
 // Where no overload takes a Python number in its own type, it may take that of any float parameter.
-static const char *find_overload(const char *overloads, const Object *a, Value *const *values, int count) {
+static const char *find_overload(const char *overloads, const Object *operands, Value *const *values, int count) {
     for (int pass = 0; pass < 2; pass++)
         for (const char *overload = overloads; *overload; overload = next_overload(overload)) {
             bool fits = true;
             for (int i = 0; i < count; i++)
                 fits &= letter_type(overload[i]) == element_of(values[i]) ||
-                        (pass && is_number(a[i]) && dtype_is_float(letter_type(overload[i])));
+                        (pass && is_number(operands[i]) && dtype_is_float(letter_type(overload[i])));
             if (fits)
                 return overload;
         }
@@ -50,20 +53,21 @@ static _Noreturn void fail_for_types(Reader *r, const char *overloads, Value *co
          text_string(&given));
 }
 
-static Object call_libdevice(Reader *r, const Object *a) {
-    const char *overloads = FUNCTIONS[r->now.builtin->variant].overloads;
+static Object call_libdevice(Reader *r, const Call *call) {
+    const Object *operands = call->values;
+    const char *overloads = FUNCTIONS[call->builtin->variant].overloads;
     int count = (int)strcspn(overloads, ">");
     Value *values[MAX_OPERANDS] = {0};
     for (int i = 0; i < count; i++)
-        values[i] = need_tensor(r, a[i], job_format(r->job, "arg%d", i));
-    const char *overload = find_overload(overloads, a, values, count);
+        values[i] = need_tensor(r, operands[i], job_format(r->job, "arg%d", i));
+    const char *overload = find_overload(overloads, operands, values, count);
     if (!overload)
         fail_for_types(r, overloads, values, count);
     // That is one instruction, the same as the language's own.
-    if (strcmp(r->now.builtin->name, "rsqrt") == 0 && is_tensor(a[0]) && element_of(values[0]) == DTYPE_FP32)
-        return call_with(r, language_attribute(r, "rsqrt"), a, 1);
+    if (strcmp(call->builtin->name, "rsqrt") == 0 && is_tensor(operands[0]) && element_of(values[0]) == DTYPE_FP32)
+        return call_with(r, language_attribute(r, "rsqrt"), operands, 1);
     for (int i = 0; i < count; i++)
-        values[i] = is_number(a[i]) ? literal(r, a[i], letter_type(overload[i])) : values[i];
+        values[i] = is_number(operands[i]) ? literal(r, operands[i], letter_type(overload[i])) : values[i];
     broadcast_together(r, values, count);
     const char *result = overload + count + 1, *symbol = result + 2;
     Op *op = build_op(&r->builder, OP_LIBDEVICE, values, count);

@@ -1,5 +1,8 @@
 // The language's elementwise functions: casts, arithmetic, math and inline assembly.
+#include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/tensors.h"
+
+static const Choice ROUNDINGS[] = {{"rtne", ROUND_NEAREST_EVEN}, {"rtz", ROUND_TOWARD_ZERO}, {0}};
 
 static Value *bitcast(Reader *r, Value *value, DType type) {
     DType from = element_of(value);
@@ -11,33 +14,33 @@ static Value *bitcast(Reader *r, Value *value, DType type) {
     return build_bitcast(&r->builder, value, type);
 }
 
-static Object cast(Reader *r, const Object *a) {
-    Value *value = need_tensor(r, a[0], "input");
-    DType from = element_of(value), type = need_dtype(r, a[1], "dtype");
-    if (need_flag(r, a[3], "bitcast"))
+static Object cast(Reader *r, const Call *call) {
+    Value *value = tensor_argument(r, call, "input");
+    DType from = element_of(value), type = dtype_argument(r, call, "dtype");
+    if (flag_argument(r, call, "bitcast"))
         return make_tensor(bitcast(r, value, type));
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.rounding = (Rounding)need_choice(r, a[2], "fp_downcast_rounding", "rtne|rtz", ROUND_NEAREST_EVEN);
+    attributes.rounding = (Rounding)choice_argument(r, call, "fp_downcast_rounding", ROUNDINGS, ROUND_NEAREST_EVEN);
     bool narrows = dtype_is_float(from) && dtype_is_float(type) && dtype_bits(type) < dtype_bits(from);
-    if (!is_none(a[2]) && !narrows && from != type)
+    if (is_given(call, "fp_downcast_rounding") && !narrows && from != type)
         fail(r, "`fp_downcast_rounding` applies from a float to a narrower one, not from %s to %s",
-             spell_str(r, make_type(from)), spell_str(r, a[1]));
+             spell_str(r, make_type(from)), spell_str(r, argument(call, "dtype")));
     if (!narrows)
         return make_tensor(cast_to(r, value, type));
     return make_tensor(build(&r->builder, OP_CAST, tile_type(r, type, shape_of(value)), &value, 1, attributes));
 }
 
-static Object as_tensor(Reader *r, const Object *a) {
-    return make_tensor(need_tensor(r, a[0], "x"));
+static Object as_tensor(Reader *r, const Call *call) {
+    return make_tensor(tensor_argument(r, call, "x"));
 }
 
-static Object operator_call(Reader *r, const Object *a) {
-    return tensor_binary(r, (Operator)r->now.builtin->variant, a[0], a[1]);
+static Object operator_call(Reader *r, const Call *call) {
+    return tensor_binary(r, (Operator)call->builtin->variant, argument(call, "x"), argument(call, "y"));
 }
 
-static Object where(Reader *r, const Object *a) {
-    need_tensor(r, a[0], "condition");
-    return make_tensor(select_between(r, a[0], a[1], a[2]));
+static Object where(Reader *r, const Call *call) {
+    tensor_argument(r, call, "condition");
+    return make_tensor(select_between(r, argument(call, "condition"), argument(call, "x"), argument(call, "y")));
 }
 
 // Numbers keep their own types here, and bf16 is compared as fp32.
@@ -56,19 +59,22 @@ static Object extreme_of(Reader *r, Opcode code, Object x, Object y, Object prop
     return result;
 }
 
-static Object extreme(Reader *r, const Object *a) {
-    return extreme_of(r, (Opcode)r->now.builtin->variant, a[0], a[1], a[2]);
+static Object extreme(Reader *r, const Call *call) {
+    return extreme_of(r, (Opcode)call->builtin->variant, argument(call, "x"), argument(call, "y"),
+                      argument(call, "propagate_nan"));
 }
 
-static Object clamp(Reader *r, const Object *a) {
-    return extreme_of(r, OP_MIN, extreme_of(r, OP_MAX, a[0], a[1], a[3]), a[2], a[3]);
+static Object clamp(Reader *r, const Call *call) {
+    Object propagate_nan = argument(call, "propagate_nan");
+    return extreme_of(r, OP_MIN, extreme_of(r, OP_MAX, argument(call, "x"), argument(call, "min"), propagate_nan),
+                      argument(call, "max"), propagate_nan);
 }
 
-static Object absolute(Reader *r, const Object *a) {
-    Value *value = need_tensor(r, a[0], "x");
+static Object absolute(Reader *r, const Call *call) {
+    Value *value = tensor_argument(r, call, "x");
     DType type = element_of(value);
     if (dtype_is_pointer(type))
-        fail_argument(r, "x", "numbers", a[0]);
+        fail_argument(r, "x", "numbers", argument(call, "x"));
     if (dtype_is_fp8(type)) {
         Object bits = tensor_binary(r, OPERATOR_BIT_AND, make_tensor(bitcast(r, value, DTYPE_U8)), make_integer(0x7F));
         return make_tensor(bitcast(r, bits.tensor, type));
@@ -83,11 +89,11 @@ static void need_wide_float(Reader *r, const Value *value, bool allows_fp64) {
              allows_fp64 ? " or fp64" : "", type_text(r, value));
 }
 
-static Object math(Reader *r, const Object *a) {
-    Value *value = need_tensor(r, a[0], "x");
-    value = is_integer(constant_of(a[0])) ? cast_to(r, value, DTYPE_FP32) : value;
+static Object math(Reader *r, const Call *call) {
+    Value *value = tensor_argument(r, call, "x");
+    value = is_integer(constant_of(argument(call, "x"))) ? cast_to(r, value, DTYPE_FP32) : value;
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.function = (MathFunction)r->now.builtin->variant;
+    attributes.function = (MathFunction)call->builtin->variant;
     need_wide_float(r, value, attributes.function != MATH_SQRT_RN);
     return make_tensor(elementwise(r, OP_MATH, &value, 1, attributes));
 }
@@ -97,14 +103,16 @@ static void unify_as_tensors(Reader *r, Object x, Object y, Value *values[2]) {
     unify(r, make_tensor(left), make_tensor(right), false, values);
 }
 
-// `div_rn`, or `fdiv`, which keeps the operands' type.
-static Object divide(Reader *r, const Object *a) {
+enum { AS_FDIV, AS_DIV_RN };
+
+// `fdiv` keeps the operands' type.
+static Object divide(Reader *r, const Call *call) {
     Value *values[2];
-    unify_as_tensors(r, a[0], a[1], values);
+    unify_as_tensors(r, argument(call, "x"), argument(call, "y"), values);
     DType type = element_of(values[0]);
     Attributes attributes = NO_ATTRIBUTES;
-    bool is_div_rn = r->now.builtin->variant;
-    attributes.exact = is_div_rn || (need_flag(r, a[2], "ieee_rounding") && type != DTYPE_FP64);
+    bool is_div_rn = call->builtin->variant == AS_DIV_RN;
+    attributes.exact = is_div_rn || (flag_argument(r, call, "ieee_rounding") && type != DTYPE_FP64);
     if (is_div_rn || !dtype_is_float(type))
         need_wide_float(r, values[0], !is_div_rn);
     for (int i = 0; type != DTYPE_FP64 && i < 2; i++)
@@ -112,37 +120,39 @@ static Object divide(Reader *r, const Object *a) {
     return make_tensor(cast_to(r, elementwise(r, OP_DIV, values, 2, attributes), type));
 }
 
-static Object high_product(Reader *r, const Object *a) {
+static Object high_product(Reader *r, const Call *call) {
     Value *values[2];
-    unify_as_tensors(r, a[0], a[1], values);
+    unify_as_tensors(r, argument(call, "x"), argument(call, "y"), values);
     if (!dtype_is_integer(element_of(values[0])) || dtype_bits(element_of(values[0])) < 32)
         fail(r, "`tl.umulhi` takes 32- or 64-bit integers, not %s", type_text(r, values[0]));
     return make_tensor(elementwise(r, OP_MULHI, values, 2, NO_ATTRIBUTES));
 }
 
-static Object fused_multiply_add(Reader *r, const Object *a) {
+static Object fused_multiply_add(Reader *r, const Call *call) {
+    Object z = argument(call, "z");
     Value *values[3];
-    unify_as_tensors(r, widened_for(r, a[0], a[2]), widened_for(r, a[1], a[2]), values);
-    unify_as_tensors(r, make_tensor(values[1]), a[2], values + 1);
+    unify_as_tensors(r, widened_for(r, argument(call, "x"), z), widened_for(r, argument(call, "y"), z), values);
+    unify_as_tensors(r, make_tensor(values[1]), z, values + 1);
     unify_as_tensors(r, make_tensor(values[0]), make_tensor(values[1]), values);
     if (!dtype_is_float(element_of(values[0])))
         fail(r, "`tl.fma` takes floats, not %s", type_text(r, values[0]));
     return make_tensor(elementwise(r, OP_FMA, values, 3, NO_ATTRIBUTES));
 }
 
-static Object inline_assembly(Reader *r, const Object *a) {
-    const char *code = need_string(r, a[0], "asm"), *constraints = need_string(r, a[1], "constraints");
-    const Sequence *inputs = one_or_many(r, a[2]), *types = one_or_many(r, a[3]);
-    int64_t pack = need_integer(r, a[5], "pack");
+static Object inline_assembly(Reader *r, const Call *call) {
+    Object dtype = argument(call, "dtype");
+    const char *code = string_argument(r, call, "asm"), *constraints = string_argument(r, call, "constraints");
+    const Sequence *inputs = one_or_many(r, argument(call, "args")), *types = one_or_many(r, dtype);
+    int64_t pack = integer_argument(r, call, "pack");
     if (pack < 1 || pack > 256)
-        fail_argument(r, "pack", "a count from 1 to 256", a[5]);
+        fail_argument(r, "pack", "a count from 1 to 256", argument(call, "pack"));
     if (!types->count || strchr(constraints, '\n'))
         fail(r, "`tl.inline_asm_elementwise` needs at least one result type, and its constraints on one line");
     Value **values = NEW_ARRAY(r->job, Value *, inputs->count);
     for (int i = 0; i < inputs->count; i++)
         values[i] = need_tensor(r, inputs->items[i], "args");
     broadcast_together(r, values, inputs->count);
-    bool is_pure = need_flag(r, a[4], "is_pure");
+    bool is_pure = flag_argument(r, call, "is_pure");
     Op *op =
         is_pure ? build_op(&r->builder, OP_ASM, values, inputs->count) : build_effect(r, OP_ASM, values, inputs->count);
     op->text = job_format(r->job, "%s\n%s", constraints, code);
@@ -154,7 +164,7 @@ static Object inline_assembly(Reader *r, const Object *a) {
             tile_type(r, need_dtype(r, types->items[i], "dtype"), inputs->count ? shape_of(values[0]) : &(Shape){0});
         results.sequence->items[i] = make_tensor(ir_add_result(r->builder.function, op, type));
     }
-    return is_list(a[3]) ? results : results.sequence->items[0];
+    return is_list(dtype) ? results : results.sequence->items[0];
 }
 
 #define MATH(name, function) {"tl", name, "x", math, BUILDS_IR, function}
@@ -171,8 +181,8 @@ const Builtin MATH_BUILTINS[] = {
     {"tl", "maximum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MAX},
     {"tl", "clamp", "x min max propagate_nan=", clamp, BUILDS_IR, 0},
     {"tl", "abs", "x", absolute, BUILDS_IR, 0},
-    {"tl", "fdiv", "x y ieee_rounding=", divide, BUILDS_IR, false},
-    {"tl", "div_rn", "x y", divide, BUILDS_IR, true},
+    {"tl", "fdiv", "x y ieee_rounding=", divide, BUILDS_IR, AS_FDIV},
+    {"tl", "div_rn", "x y", divide, BUILDS_IR, AS_DIV_RN},
     {"tl", "umulhi", "x y", high_product, BUILDS_IR, 0},
     {"tl", "fma", "x y z", fused_multiply_add, BUILDS_IR, 0},
     {"tl", "inline_asm_elementwise", "asm constraints args dtype is_pure pack", inline_assembly, BUILDS_IR, 0},

@@ -1,6 +1,19 @@
 // The language's loads, stores and atomics. Those through block pointers are passed to the prelude, which comes back
 // here with tiles of pointers.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
+
+static const Choice LOAD_HINTS[] = {{".ca", CACHE_CA}, {".cg", CACHE_CG}, {".cv", CACHE_CV}, {0}};
+static const Choice STORE_HINTS[] = {{".cg", CACHE_CG}, {".wb", CACHE_WB}, {".cs", CACHE_CS}, {".wt", CACHE_WT}, {0}};
+static const Choice EVICTIONS[] = {{"evict_first", EVICT_FIRST}, {"evict_last", EVICT_LAST}, {0}};
+static const Choice ORDERS[] = {{"relaxed", ORDER_RELAXED},
+                                {"acquire", ORDER_ACQUIRE},
+                                {"release", ORDER_RELEASE},
+                                {"acq_rel", ORDER_ACQ_REL},
+                                {0}};
+static const Choice SCOPES[] = {{"gpu", SCOPE_GPU}, {"cta", SCOPE_CTA}, {"sys", SCOPE_SYS}, {0}};
 
 static Value *need_pointers(Reader *r, Object object) {
     if (!is_tensor(object) || !dtype_is_pointer(element_of(object.tensor)))
@@ -23,11 +36,10 @@ static Value *fitted_elements(Reader *r, Object object, const Value *pointers, c
     return fitted(r, cast_to(r, need_tensor(r, object, what), dtype_pointee(element_of(pointers))), pointers, what);
 }
 
-static Attributes access_attributes(Reader *r, const char *modifiers, Object cache, Object eviction) {
+static Attributes access_attributes(Reader *r, const Call *call, const Choice *hints) {
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.access.cache = (CacheHint)need_choice(r, cache, "cache_modifier", modifiers, CACHE_NONE);
-    attributes.access.evict =
-        (Eviction)need_choice(r, eviction, "eviction_policy", "|evict_first|evict_last", EVICT_NORMAL);
+    attributes.access.cache = (CacheHint)choice_argument(r, call, "cache_modifier", hints, CACHE_NONE);
+    attributes.access.evict = (Eviction)choice_argument(r, call, "eviction_policy", EVICTIONS, EVICT_NORMAL);
     return attributes;
 }
 
@@ -43,20 +55,23 @@ static void refuse_block_options(Reader *r, Object option) {
                 "`other`");
 }
 
-static Object through_block_pointer(Reader *r, const char *name, const Object *a, int count) {
-    return call_with(r, prelude_function(r, PRELUDE_LANGUAGE, "_block_pointer_", name), a, count);
+static Object through_block_pointer(Reader *r, const Call *call) {
+    return call_with(r, prelude_function(r, PRELUDE_LANGUAGE, "_block_pointer_", call->builtin->name), call->values,
+                     call->count);
 }
 
-static Object load(Reader *r, const Object *a) {
-    if (is_record(a[0], "block_pointer"))
-        return through_block_pointer(r, "load", a, 8);
-    Value *pointers = need_pointers(r, a[0]), *mask = need_mask(r, a[1]);
-    refuse_block_options(r, a[3]);
-    refuse_block_options(r, a[4]);
-    if (is_none(a[1]) && !is_none(a[2]))
+static Object load(Reader *r, const Call *call) {
+    Object pointer = argument(call, "pointer"), given_mask = argument(call, "mask"),
+           given_other = argument(call, "other");
+    if (is_record(pointer, "block_pointer"))
+        return through_block_pointer(r, call);
+    Value *pointers = need_pointers(r, pointer), *mask = need_mask(r, given_mask);
+    refuse_block_options(r, argument(call, "boundary_check"));
+    refuse_block_options(r, argument(call, "padding_option"));
+    if (is_none(given_mask) && !is_none(given_other))
         fail(r, "`other` gives the elements that `mask` leaves out, so it needs a `mask`");
     DType element = dtype_pointee(element_of(pointers));
-    Object other = is_none(a[2]) ? make_tensor(literal(r, make_integer(0), element)) : a[2];
+    Object other = is_none(given_other) ? make_tensor(literal(r, make_integer(0), element)) : given_other;
     // A tile of pointers grows to the shapes of the others.
     if (rank_of(pointers)) {
         Shape shape = common_shape(r, shape_of(pointers), shape_of(mask));
@@ -64,19 +79,20 @@ static Object load(Reader *r, const Object *a) {
         pointers = broadcast_to(r, pointers, &shape);
     }
     Value *operands[] = {pointers, fitted(r, mask, pointers, "mask"), fitted_elements(r, other, pointers, "other")};
-    Attributes attributes = access_attributes(r, "|.ca|.cg|.cv", a[5], a[6]);
-    attributes.access.is_volatile = need_flag(r, a[7], "volatile");
+    Attributes attributes = access_attributes(r, call, LOAD_HINTS);
+    attributes.access.is_volatile = flag_argument(r, call, "volatile");
     return build_access(r, OP_LOAD, operands, 3, attributes);
 }
 
-static Object store(Reader *r, const Object *a) {
-    if (is_record(a[0], "block_pointer"))
-        return through_block_pointer(r, "store", a, 6);
-    Value *pointers = need_pointers(r, a[0]);
-    refuse_block_options(r, a[3]);
-    Value *operands[] = {pointers, fitted(r, need_mask(r, a[2]), pointers, "mask"),
-                         fitted_elements(r, a[1], pointers, "value")};
-    return build_access(r, OP_STORE, operands, 3, access_attributes(r, "||.cg||.wb|.cs|.wt", a[4], a[5]));
+static Object store(Reader *r, const Call *call) {
+    Object pointer = argument(call, "pointer");
+    if (is_record(pointer, "block_pointer"))
+        return through_block_pointer(r, call);
+    Value *pointers = need_pointers(r, pointer);
+    refuse_block_options(r, argument(call, "boundary_check"));
+    Value *operands[] = {pointers, fitted(r, need_mask(r, argument(call, "mask")), pointers, "mask"),
+                         fitted_elements(r, argument(call, "value"), pointers, "value")};
+    return build_access(r, OP_STORE, operands, 3, access_attributes(r, call, STORE_HINTS));
 }
 
 static bool supports_atomic(DType type, Update update) {
@@ -89,21 +105,19 @@ static bool supports_atomic(DType type, Update update) {
     return dtype_is_integer(type) || update == UPDATE_XCHG || (dtype_is_float(type) && !is_bitwise);
 }
 
-// The arguments are (pointer, val, mask, sem, scope), or for `cas` (pointer, cmp, val, sem, scope).
-static Object atomic(Reader *r, const Object *a) {
-    Value *pointers = need_pointers(r, a[0]);
+static Object atomic(Reader *r, const Call *call) {
+    Value *pointers = need_pointers(r, argument(call, "pointer"));
     Attributes attributes = NO_ATTRIBUTES;
-    Update update = attributes.atomic.update = (Update)r->now.builtin->variant;
-    attributes.atomic.order =
-        (MemoryOrder)need_choice(r, a[3], "sem", "relaxed|acquire|release|acq_rel", ORDER_ACQ_REL);
-    attributes.atomic.scope = (Scope)need_choice(r, a[4], "scope", "gpu|cta|sys", SCOPE_GPU);
+    Update update = attributes.atomic.update = (Update)call->builtin->variant;
+    attributes.atomic.order = (MemoryOrder)choice_argument(r, call, "sem", ORDERS, ORDER_ACQ_REL);
+    attributes.atomic.scope = (Scope)choice_argument(r, call, "scope", SCOPES, SCOPE_GPU);
     DType element = dtype_pointee(element_of(pointers));
     if (!supports_atomic(element, update))
         fail(r, "`%s` is not supported on %s", called_title(r), spell_type(r, make_type(element).type));
     bool swaps = update == UPDATE_CAS;
-    Value *operands[] = {pointers, fitted(r, need_mask(r, swaps ? NONE : a[2]), pointers, "mask"),
-                         fitted_elements(r, a[1 + swaps], pointers, "val"),
-                         swaps ? fitted_elements(r, a[1], pointers, "cmp") : NULL};
+    Value *operands[] = {pointers, fitted(r, need_mask(r, argument(call, "mask")), pointers, "mask"),
+                         fitted_elements(r, argument(call, "val"), pointers, "val"),
+                         swaps ? fitted_elements(r, argument(call, "cmp"), pointers, "cmp") : NULL};
     return build_access(r, OP_ATOMIC, operands, 3 + swaps, attributes);
 }
 
@@ -119,6 +133,6 @@ const Builtin MEMORY_BUILTINS[] = {
     ATOMIC("or", UPDATE_OR),
     ATOMIC("xor", UPDATE_XOR),
     ATOMIC("xchg", UPDATE_XCHG),
-    {"tl", "atomic_cas", "pointer cmp val sem= scope=", atomic, BUILDS_IR, UPDATE_CAS},
+    {"tl", "atomic_cas", "pointer cmp val sem= scope= mask=", atomic, BUILDS_IR, UPDATE_CAS},
     {0},
 };

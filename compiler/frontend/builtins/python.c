@@ -4,23 +4,28 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
-static Object length(Reader *r, const Object *a) {
-    if (is_unknown(a[0]))
-        return join_unknowns(r, a[0], NONE);
-    if (is_tensor(a[0]))
-        fail(r, "`len` does not apply to %s; use `.shape[0]` or `.numel`", describe(r, a[0]));
-    Object own = call_special(r, a[0], "__len__", NULL, 0);
-    if (!own.kind && a[0].kind == OBJECT_RECORD)
-        fail(r, "`len` does not apply to %s", describe(r, a[0]));
+static Object length(Reader *r, const Call *call) {
+    Object object = argument(call, "object");
+    if (is_unknown(object))
+        return join_unknowns(r, object, NONE);
+    if (is_tensor(object))
+        fail(r, "`len` does not apply to %s; use `.shape[0]` or `.numel`", describe(r, object));
+    Object own = call_special(r, object, "__len__", NULL, 0);
+    if (!own.kind && object.kind == OBJECT_RECORD)
+        fail(r, "`len` does not apply to %s", describe(r, object));
     if (own.kind)
         return own;
-    return make_integer(a[0].kind == OBJECT_DICT ? a[0].sequence->count / 2 : items_of(r, a[0])->count);
+    return make_integer(object.kind == OBJECT_DICT ? object.sequence->count / 2 : items_of(r, object)->count);
 }
 
-static Object range(Reader *r, const Object *a) {
-    return make_range(r, a, false);
+static Object range(Reader *r, const Call *call) {
+    return make_range(r, argument(call, "start"), argument(call, "stop"), argument(call, "step"), false);
 }
 
 // The builtin's one optional argument, or `absent`.
@@ -95,10 +100,11 @@ static Object need_number(Reader *r, Object object) {
     return object;
 }
 
-static Object to_integer(Reader *r, const Object *a) {
-    const Sequence *given = a[0].sequence;
-    Object base = given->count == 2 ? given->items[1] : a[1];
-    Object x = constant_of(given->count == 2 ? given->items[0] : optional(r, a[0], make_integer(0)));
+static Object to_integer(Reader *r, const Call *call) {
+    Object positional = argument(call, "x");
+    const Sequence *given = positional.sequence;
+    Object base = given->count == 2 ? given->items[1] : argument(call, "base");
+    Object x = constant_of(given->count == 2 ? given->items[0] : optional(r, positional, make_integer(0)));
     int64_t radix = is_none(base) ? 10 : need_integer(r, base, "base");
     if (radix < 2 || radix > 36 || (!is_none(base) && x.kind != OBJECT_STRING))
         fail_argument(r, "base", "2 to 36, with a string,", base);
@@ -111,36 +117,45 @@ static Object to_integer(Reader *r, const Object *a) {
     return make_integer((__int128)x.real);
 }
 
-static Object to_float(Reader *r, const Object *a) {
-    Object x = constant_of(optional(r, a[0], make_integer(0)));
+static Object to_float(Reader *r, const Call *call) {
+    Object x = constant_of(optional(r, argument(call, "x"), make_integer(0)));
     return x.kind == OBJECT_STRING ? read_float(r, x) : make_float(real_of(need_number(r, x)));
 }
 
-static Object to_bool(Reader *r, const Object *a) {
-    if (is_tensor(constant_of(a[0])) && r->now.frame->is_jit)
-        return make_tensor(cast_to(r, a[0].tensor, DTYPE_I1));
-    return make_bool(truth_of(r, a[0]));
+static Object to_bool(Reader *r, const Call *call) {
+    Object x = argument(call, "x");
+    if (is_tensor(constant_of(x)) && r->now.frame->is_jit)
+        return make_tensor(cast_to(r, x.tensor, DTYPE_I1));
+    return make_bool(truth_of(r, x));
 }
 
-static Object to_string(Reader *r, const Object *a) {
-    return make_string(python_text(r, constant_of(a[0]), r->now.builtin->variant));
+static Object to_string(Reader *r, const Call *call) {
+    return make_string(python_text(r, constant_of(argument(call, "object")), false));
 }
 
-static Object format(Reader *r, const Object *a) {
-    return make_string(spell_formatted(r, a[0], is_none(a[1]) ? "" : need_string(r, a[1], "format_spec")));
+static Object to_repr(Reader *r, const Call *call) {
+    return make_string(python_text(r, constant_of(argument(call, "object")), true));
 }
 
-static Object to_sequence(Reader *r, const Object *a) {
-    Object source = optional(r, a[0], a[0]);
+static Object format(Reader *r, const Call *call) {
+    return make_string(
+        spell_formatted(r, argument(call, "value"),
+                        is_none(argument(call, "format_spec")) ? "" : string_argument(r, call, "format_spec")));
+}
+
+static Object to_sequence(Reader *r, const Call *call) {
+    Object iterable = argument(call, "iterable");
+    Object source = optional(r, iterable, iterable);
     if (is_unknown(source) || (source.kind == OBJECT_RANGE && find_within(r, source, OBJECT_UNKNOWN).kind))
         return join_unknowns(r, find_within(r, source, OBJECT_UNKNOWN), NONE);
-    ObjectKind kind = r->now.frame->is_jit ? OBJECT_TUPLE : (ObjectKind)r->now.builtin->variant;
+    ObjectKind kind = r->now.frame->is_jit ? OBJECT_TUPLE : (ObjectKind)call->builtin->variant;
     const Sequence *items = items_of(r, source);
     return make_sequence(r, kind, items->items, items->count);
 }
 
-static Object to_dict(Reader *r, const Object *a) {
-    Object source = optional(r, a[0], a[0]);
+static Object to_dict(Reader *r, const Call *call) {
+    Object mapping = argument(call, "mapping"), entries = argument(call, "entries");
+    Object source = optional(r, mapping, mapping);
     if (is_unknown(source))
         return join_unknowns(r, source, NONE);
     const Sequence *pairs = source.kind == OBJECT_DICT ? &(Sequence){0} : items_of(r, source);
@@ -151,16 +166,18 @@ static Object to_dict(Reader *r, const Object *a) {
             fail(r, "a dict is made from pairs, not from %s", describe(r, pairs->items[i]));
         dict_store(r, dict, pair->items[0], pair->items[1]);
     }
-    for (int i = 0; i < a[1].sequence->count; i += 2)
-        dict_store(r, dict, a[1].sequence->items[i], a[1].sequence->items[i + 1]);
+    for (int i = 0; i < entries.sequence->count; i += 2)
+        dict_store(r, dict, entries.sequence->items[i], entries.sequence->items[i + 1]);
     return dict;
 }
 
-static Object slice(Reader *r, const Object *a) {
-    const Sequence *rest = a[1].sequence;
+static Object slice(Reader *r, const Call *call) {
+    Object start = argument(call, "start");
+    const Sequence *rest = argument(call, "rest").sequence;
     if (!rest->count)
-        return make_sequence(r, OBJECT_SLICE, (Object[]){NONE, a[0], NONE}, 3);
-    return make_sequence(r, OBJECT_SLICE, (Object[]){a[0], rest->items[0], rest->count > 1 ? rest->items[1] : NONE}, 3);
+        return make_sequence(r, OBJECT_SLICE, (Object[]){NONE, start, NONE}, 3);
+    return make_sequence(r, OBJECT_SLICE, (Object[]){start, rest->items[0], rest->count > 1 ? rest->items[1] : NONE},
+                         3);
 }
 
 // The name of the builtin that stands for an object's class.
@@ -209,27 +226,30 @@ static bool is_instance(Reader *r, Object object, Object class) {
            (object.kind == OBJECT_BOOL && !object.is_wrapped && is_builtin_named(class, "int"));
 }
 
-static Object instance_test(Reader *r, const Object *a) {
+static Object instance_test(Reader *r, const Call *call) {
+    Object object = argument(call, "object"), class = argument(call, "class");
     // A scalar that is known by its type alone is at least no buffer.
-    if (is_unknown(a[0]) && a[0].unknown->is_present && is_builtin_named(a[1], "Tensor"))
+    if (is_unknown(object) && object.unknown->is_present && is_builtin_named(class, "Tensor"))
         return make_bool(false);
-    Object unknown = is_unknown(a[0]) ? a[0] : find_within(r, a[1], OBJECT_UNKNOWN);
+    Object unknown = is_unknown(object) ? object : find_within(r, class, OBJECT_UNKNOWN);
     if (unknown.kind)
         return join_unknowns(r, unknown, NONE);
-    const Sequence *classes = one_or_many(r, a[1]);
+    const Sequence *classes = one_or_many(r, class);
     for (int i = 0; i < classes->count; i++)
-        if (is_instance(r, a[0], classes->items[i]))
+        if (is_instance(r, object, classes->items[i]))
             return make_bool(true);
     return make_bool(false);
 }
 
-static Object class_of(Reader *r, const Object *a) {
-    if (own_class(r, a[0]))
-        return make_class(own_class(r, a[0]));
-    Object class = a[0].kind == OBJECT_CLASS || is_record(a[0], "set") ? UNBOUND : python_builtin(r, class_name(a[0]));
-    class = class.kind ? class : language_attribute(r, class_name(a[0]));
+static Object class_of(Reader *r, const Call *call) {
+    Object object = argument(call, "object");
+    if (own_class(r, object))
+        return make_class(own_class(r, object));
+    Object class =
+        object.kind == OBJECT_CLASS || is_record(object, "set") ? UNBOUND : python_builtin(r, class_name(object));
+    class = class.kind ? class : language_attribute(r, class_name(object));
     if (!class.kind)
-        fail(r, "`type` is not supported on %s", describe(r, a[0]));
+        fail(r, "`type` is not supported on %s", describe(r, object));
     return class;
 }
 
@@ -277,55 +297,65 @@ static Object probe_attribute(Reader *r, Object object, const char *name) {
     return wrap_unknown(r, maybe);
 }
 
-// The arguments are (object, name), and for getattr any default.
-static Object attribute_by_name(Reader *r, const Object *a) {
-    if (is_unknown(a[0]) || is_unknown(a[1]))
-        return join_unknowns(r, a[0], a[1]);
-    const char *name = need_string(r, a[1], "name");
-    bool is_test = r->now.builtin->variant;
-    if (!is_test && !a[2].sequence->count)
-        return get_attribute(r, a[0], name);
-    Object found = probe_attribute(r, a[0], name);
-    if (is_unknown(found) && found.unknown->is_missing)
-        return join_unknowns(r, found, is_test ? NONE : a[2]);
-    return is_test ? make_bool(found.kind) : found.kind ? found : a[2].sequence->items[0];
+static Object has_attribute(Reader *r, const Call *call) {
+    Object object = argument(call, "object"), name = argument(call, "name");
+    if (is_unknown(object) || is_unknown(name))
+        return join_unknowns(r, object, name);
+    Object found = probe_attribute(r, object, need_string(r, name, "name"));
+    return is_unknown(found) && found.unknown->is_missing ? join_unknowns(r, found, NONE) : make_bool(found.kind);
 }
 
-static Object set_attribute(Reader *r, const Object *a) {
-    if (is_unknown(a[1]))
-        fail_for_unknown(r, a[1]);
-    store_attribute(r, a[0], need_string(r, a[1], "name"), a[2]);
+static Object attribute_by_name(Reader *r, const Call *call) {
+    Object object = argument(call, "object"), name = argument(call, "name"), defaults = argument(call, "default");
+    if (is_unknown(object) || is_unknown(name))
+        return join_unknowns(r, object, name);
+    if (!defaults.sequence->count)
+        return get_attribute(r, object, need_string(r, name, "name"));
+    Object found = probe_attribute(r, object, need_string(r, name, "name"));
+    if (is_unknown(found) && found.unknown->is_missing)
+        return join_unknowns(r, found, defaults);
+    return found.kind ? found : defaults.sequence->items[0];
+}
+
+static Object set_attribute(Reader *r, const Call *call) {
+    Object name = argument(call, "name");
+    if (is_unknown(name))
+        fail_for_unknown(r, name);
+    store_attribute(r, argument(call, "object"), string_argument(r, call, "name"), argument(call, "value"));
     return NONE;
 }
 
-static Object is_callable(Reader *r, const Object *a) {
-    ObjectKind kind = a[0].kind;
-    if (kind == OBJECT_RECORD || a[0].is_wrapped || a[0].is_defined)
-        fail(r, "only the host knows whether %s can be called", describe(r, a[0]));
+static Object is_callable(Reader *r, const Call *call) {
+    Object object = argument(call, "object");
+    ObjectKind kind = object.kind;
+    if (kind == OBJECT_RECORD || object.is_wrapped || object.is_defined)
+        fail(r, "only the host knows whether %s can be called", describe(r, object));
     return make_bool(kind == OBJECT_FUNCTION || kind == OBJECT_BUILTIN || kind == OBJECT_METHOD ||
                      kind == OBJECT_CLASS);
 }
 
-static Object globals(Reader *r, const Object *a) {
+static Object globals(Reader *r, const Call *call) {
     static const char *const FIELDS[] = {"module"};
-    (void)a;
+    (void)call;
     return make_record(r, "namespace", FIELDS, &(Object){.kind = OBJECT_MODULE, .module = r->now.frame->module}, 1);
 }
 
-static Object extreme(Reader *r, const Object *a) {
-    Operator op = (Operator)r->now.builtin->variant;
-    Object source = a[0].sequence->count == 1 ? a[0].sequence->items[0] : a[0];
+static Object extreme(Reader *r, const Call *call) {
+    Object values = argument(call, "values"), key_function = argument(call, "key"),
+           fallback = argument(call, "default");
+    Operator op = (Operator)call->builtin->variant;
+    Object source = values.sequence->count == 1 ? values.sequence->items[0] : values;
     // With no key, no two members of a set tie.
     const Sequence *items =
-        items_of(r, is_record(source, "set") && is_none(a[1]) ? record_field(source, "_keys") : source);
-    if (!items->count && is_none(a[2]))
+        items_of(r, is_record(source, "set") && is_none(key_function) ? record_field(source, "_keys") : source);
+    if (!items->count && is_none(fallback))
         fail(r, "`%s` needs at least one value", called_title(r));
-    Object best = a[2], best_key = NONE;
+    Object best = fallback, best_key = NONE;
     for (int i = 0; i < items->count; i++) {
-        Object item = items->items[i], key = is_none(a[1]) ? item : call_with(r, a[1], &item, 1);
+        Object item = items->items[i], key = is_none(key_function) ? item : call_with(r, key_function, &item, 1);
         if (i && (is_tensor(item) || is_tensor(best))) {
             Object function = language_attribute(r, op == OPERATOR_LT ? "minimum" : "maximum");
-            best = call_with(r, function, (Object[]){best, item, a[3]}, 3);
+            best = call_with(r, function, (Object[]){best, item, argument(call, "propagate_nan")}, 3);
         } else if (!i || truth_of(r, apply_binary(r, op, key, best_key))) {
             best = item;
             best_key = key;
@@ -334,19 +364,20 @@ static Object extreme(Reader *r, const Object *a) {
     return best;
 }
 
-static Object absolute(Reader *r, const Object *a) {
-    if (is_tensor(a[0]))
-        return call_with(r, language_attribute(r, "abs"), a, 1);
-    if (a[0].kind == OBJECT_FLOAT)
-        return make_float(fabs(a[0].real));
-    return apply_unary(r, is_integer(a[0]) && a[0].integer >= 0 ? OPERATOR_ADD : OPERATOR_SUB, a[0]);
+static Object absolute(Reader *r, const Call *call) {
+    Object x = argument(call, "x");
+    if (is_tensor(x))
+        return call_with(r, language_attribute(r, "abs"), &x, 1);
+    if (x.kind == OBJECT_FLOAT)
+        return make_float(fabs(x.real));
+    return apply_unary(r, is_integer(x) && x.integer >= 0 ? OPERATOR_ADD : OPERATOR_SUB, x);
 }
 
 // Host code's printing is dropped.
-static Object print(Reader *r, const Object *a) {
+static Object print(Reader *r, const Call *call) {
     if (!r->now.frame->is_jit)
         return NONE;
-    const Sequence *values = a[0].sequence;
+    const Sequence *values = argument(call, "values").sequence;
     return call_with(r, language_attribute(r, "device_print"), values->items, values->count);
 }
 
@@ -356,8 +387,8 @@ const Builtin PYTHON_BUILTINS[] = {
     {"", "int", "*x base=", to_integer, 0, 0},
     {"", "float", "*x", to_float, 0, 0},
     {"", "bool", "x=", to_bool, 0, 0},
-    {"", "str", "object", to_string, 0, false},
-    {"", "repr", "object", to_string, 0, true},
+    {"", "str", "object", to_string, 0, 0},
+    {"", "repr", "object", to_repr, 0, 0},
     {"", "format", "value format_spec=", format, 0, 0},
     {"", "tuple", "*iterable", to_sequence, TAKES_UNKNOWN, OBJECT_TUPLE},
     {"", "list", "*iterable", to_sequence, TAKES_UNKNOWN, OBJECT_LIST},
@@ -365,8 +396,8 @@ const Builtin PYTHON_BUILTINS[] = {
     {"", "slice", "start *rest", slice, 0, 0},
     {"", "isinstance", "object class", instance_test, TAKES_UNKNOWN, 0},
     {"", "type", "object", class_of, 0, 0},
-    {"", "getattr", "object name *default", attribute_by_name, TAKES_UNKNOWN, false},
-    {"", "hasattr", "object name", attribute_by_name, TAKES_UNKNOWN, true},
+    {"", "getattr", "object name *default", attribute_by_name, TAKES_UNKNOWN, 0},
+    {"", "hasattr", "object name", has_attribute, TAKES_UNKNOWN, 0},
     {"", "setattr", "object name value", set_attribute, TAKES_UNKNOWN, 0},
     {"", "callable", "object", is_callable, 0, 0},
     {"", "globals", "", globals, 0, 0},

@@ -1,8 +1,9 @@
 // The language's functions that make tiles and move their elements.
+#include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/tensors.h"
 
-static Object arange(Reader *r, const Object *a) {
-    int64_t start = need_integer(r, a[0], "start"), end = need_integer(r, a[1], "end");
+static Object arange(Reader *r, const Call *call) {
+    int64_t start = integer_argument(r, call, "start"), end = integer_argument(r, call, "end");
     if (end <= start)
         fail(r, "`tl.arange` needs `end` above `start`, and is given %lld and %lld", (long long)start, (long long)end);
     Shape shape = {.rank = 1, .bits = {(uint8_t)extent_bits(r, end - start)}};
@@ -24,23 +25,24 @@ static Object filled(Reader *r, Object extents, Object value, Object dtype) {
     return make_tensor(broadcast_to(r, scalar, &shape));
 }
 
-static Object full(Reader *r, const Object *a) {
-    return filled(r, a[0], a[1], a[2]);
+static Object full(Reader *r, const Call *call) {
+    return filled(r, argument(call, "shape"), argument(call, "value"), argument(call, "dtype"));
 }
 
-static Object zeros(Reader *r, const Object *a) {
-    return filled(r, a[0], make_integer(0), a[1]);
+static Object zeros(Reader *r, const Call *call) {
+    return filled(r, argument(call, "shape"), make_integer(0), argument(call, "dtype"));
 }
 
-static Object broadcast(Reader *r, const Object *a) {
-    Value *values[2] = {need_tensor(r, a[0], "input"), need_tensor(r, a[1], "other")};
+static Object broadcast(Reader *r, const Call *call) {
+    Value *values[2] = {tensor_argument(r, call, "input"), tensor_argument(r, call, "other")};
     broadcast_together(r, values, 2);
     return make_pair(r, OBJECT_TUPLE, make_tensor(values[0]), make_tensor(values[1]));
 }
 
-static Object broadcast_to_shape(Reader *r, const Object *a) {
-    Shape shape = need_shape(r, is_none(a[2]) ? a[1] : a[2], "shape");
-    return make_tensor(broadcast_to(r, need_tensor(r, a[0], "input"), &shape));
+static Object broadcast_to_shape(Reader *r, const Call *call) {
+    Object given_shape = argument(call, "shape");
+    Shape shape = need_shape(r, is_none(given_shape) ? argument(call, "extents") : given_shape, "shape");
+    return make_tensor(broadcast_to(r, tensor_argument(r, call, "input"), &shape));
 }
 
 static Value *reshape_checked(Reader *r, Value *value, const Shape *shape) {
@@ -51,18 +53,20 @@ static Value *reshape_checked(Reader *r, Value *value, const Shape *shape) {
     return reshape_to(r, value, shape);
 }
 
-static Object reshape(Reader *r, const Object *a) {
-    Shape shape = need_shape(r, is_none(a[2]) ? a[1] : a[2], "shape");
-    return make_tensor(reshape_checked(r, need_tensor(r, a[0], "input"), &shape));
+static Object reshape(Reader *r, const Call *call) {
+    Object given_shape = argument(call, "shape");
+    Shape shape = need_shape(r, is_none(given_shape) ? argument(call, "extents") : given_shape, "shape");
+    return make_tensor(reshape_checked(r, tensor_argument(r, call, "input"), &shape));
 }
 
-static Object item(Reader *r, const Object *a) {
-    return make_tensor(reshape_checked(r, need_tensor(r, a[0], "input"), &(Shape){0}));
+static Object item(Reader *r, const Call *call) {
+    return make_tensor(reshape_checked(r, tensor_argument(r, call, "input"), &(Shape){0}));
 }
 
-static Object expand_dims(Reader *r, const Object *a) {
-    Value *value = need_tensor(r, a[0], "input");
-    const Sequence *axes = one_or_many(r, a[1]);
+static Object expand_dims(Reader *r, const Call *call) {
+    Object given_axis = argument(call, "axis");
+    Value *value = tensor_argument(r, call, "input");
+    const Sequence *axes = one_or_many(r, given_axis);
     if (rank_of(value) + axes->count > MAX_RANK)
         fail(r, "the tile is past the limit of %d axes", MAX_RANK);
     Shape shape = {.rank = (uint8_t)(rank_of(value) + axes->count)};
@@ -70,19 +74,22 @@ static Object expand_dims(Reader *r, const Object *a) {
     for (int i = 0; i < axes->count; i++)
         added |= 1u << need_axis(r, axes->items[i], shape.rank);
     if (count_bits(added) != axes->count)
-        fail(r, "`tl.expand_dims` is given one axis twice in %s", spell_str(r, a[1]));
+        fail(r, "`tl.expand_dims` is given one axis twice in %s", spell_str(r, given_axis));
     for (int axis = 0, from = 0; axis < shape.rank; axis++)
         shape.bits[axis] = added >> axis & 1 ? 0 : shape_of(value)->bits[from++];
     return make_tensor(reshape_to(r, value, &shape));
 }
 
+enum { AS_PERMUTE, AS_TRANS };
+
 // With no order, `trans` swaps the last two axes.
-static Object permute(Reader *r, const Object *a) {
-    Value *value = need_tile(r, a[0], "input");
-    const Sequence *axes = is_none(a[2]) ? a[1].sequence : one_or_many(r, a[2]);
+static Object permute(Reader *r, const Call *call) {
+    Object dims = argument(call, "dims");
+    Value *value = tile_argument(r, call, "input");
+    const Sequence *axes = is_none(dims) ? argument(call, "axes").sequence : one_or_many(r, dims);
     axes = axes->count == 1 ? one_or_many(r, axes->items[0]) : axes;
     int rank = rank_of(value);
-    bool swaps = !axes->count && r->now.builtin->variant;
+    bool swaps = !axes->count && call->builtin->variant == AS_TRANS;
     if (swaps && rank < 2)
         fail(r, "only a tile of two or more axes can be transposed, not %s", type_text(r, value));
     uint8_t order[MAX_RANK] = {0};
@@ -96,8 +103,8 @@ static Object permute(Reader *r, const Object *a) {
     return make_tensor(build_permute(&r->builder, value, order));
 }
 
-static Object join(Reader *r, const Object *a) {
-    Value *values[2] = {need_tensor(r, a[0], "a"), need_tensor(r, a[1], "b")};
+static Object join(Reader *r, const Call *call) {
+    Value *values[2] = {tensor_argument(r, call, "a"), tensor_argument(r, call, "b")};
     if (element_of(values[0]) != element_of(values[1]))
         fail(r, "`%s` needs operands of one type, not %s and %s", called_title(r), type_text(r, values[0]),
              type_text(r, values[1]));
@@ -111,8 +118,8 @@ static Object join(Reader *r, const Object *a) {
         build(&r->builder, OP_JOIN, tile_type(r, element_of(values[0]), &shape), values, 2, NO_ATTRIBUTES));
 }
 
-static Object split(Reader *r, const Object *a) {
-    Value *value = need_tile(r, a[0], "a");
+static Object split(Reader *r, const Call *call) {
+    Value *value = tile_argument(r, call, "a");
     if (shape_of(value)->bits[rank_of(value) - 1] != 1)
         fail(r, "`tl.split` needs a last axis of extent 2, not %s; reshape it first", type_text(r, value));
     Shape shape = shape_without_axis(shape_of(value), rank_of(value) - 1);
@@ -129,10 +136,11 @@ static Value *need_integers(Reader *r, Object object, const char *what) {
     return value;
 }
 
-static Object gather(Reader *r, const Object *a) {
-    Value *values[2] = {need_tile(r, a[0], "src"), cast_to(r, need_integers(r, a[1], "index"), DTYPE_I32)};
+static Object gather(Reader *r, const Call *call) {
+    Value *values[2] = {tile_argument(r, call, "src"),
+                        cast_to(r, need_integers(r, argument(call, "index"), "index"), DTYPE_I32)};
     Attributes attributes = NO_ATTRIBUTES;
-    attributes.axis = need_axis(r, a[2], rank_of(values[0]));
+    attributes.axis = need_axis(r, argument(call, "axis"), rank_of(values[0]));
     Shape source = shape_without_axis(shape_of(values[0]), attributes.axis);
     Shape index = shape_without_axis(shape_of(values[1]), attributes.axis);
     if (rank_of(values[0]) != rank_of(values[1]) || !shape_equal(&source, &index))
@@ -142,16 +150,18 @@ static Object gather(Reader *r, const Object *a) {
     return make_tensor(build(&r->builder, OP_GATHER, type, values, 2, attributes));
 }
 
-static Object histogram(Reader *r, const Object *a) {
-    Value *input = need_integers(r, a[0], "input");
+static Object histogram(Reader *r, const Call *call) {
+    Object given_input = argument(call, "input");
+    Value *input = need_integers(r, given_input, "input");
     if (rank_of(input) != 1)
-        fail_argument(r, "input", "a tile of one axis", a[0]);
-    Shape bins = need_shape(r, make_integer(need_integer(r, a[1], "num_bins")), "num_bins");
-    Object mask = make_tensor(need_mask(r, a[2]));
+        fail_argument(r, "input", "a tile of one axis", given_input);
+    Shape bins = need_shape(r, make_integer(integer_argument(r, call, "num_bins")), "num_bins");
+    Object mask = make_tensor(need_mask(r, argument(call, "mask")));
     // Narrowing must not bring a large value into the bins.
     if (dtype_bits(element_of(input)) == 64)
-        mask = tensor_binary(r, OPERATOR_BIT_AND, mask,
-                             tensor_binary(r, OPERATOR_LT, make_tensor(cast_to(r, input, DTYPE_U64)), a[1]));
+        mask = tensor_binary(
+            r, OPERATOR_BIT_AND, mask,
+            tensor_binary(r, OPERATOR_LT, make_tensor(cast_to(r, input, DTYPE_U64)), argument(call, "num_bins")));
     Value *values[2] = {cast_to(r, input, DTYPE_I32), broadcast_to(r, mask.tensor, shape_of(input))};
     return make_tensor(build(&r->builder, OP_HISTOGRAM, tile_type(r, DTYPE_I32, &bins), values, 2, NO_ATTRIBUTES));
 }
@@ -166,8 +176,8 @@ const Builtin SHAPE_BUILTINS[] = {
     {"tl", "view", "input *extents shape=", reshape, BUILDS_IR, 0},
     {"tl", "item", "input", item, BUILDS_IR, 0},
     {"tl", "expand_dims", "input axis", expand_dims, BUILDS_IR, 0},
-    {"tl", "permute", "input *axes dims=", permute, BUILDS_IR, false},
-    {"tl", "trans", "input *axes dims=", permute, BUILDS_IR, true},
+    {"tl", "permute", "input *axes dims=", permute, BUILDS_IR, AS_PERMUTE},
+    {"tl", "trans", "input *axes dims=", permute, BUILDS_IR, AS_TRANS},
     {"tl", "join", "a b", join, BUILDS_IR, 0},
     {"tl", "split", "a", split, BUILDS_IR, 0},
     {"tl", "gather", "src index axis", gather, BUILDS_IR, 0},

@@ -2,7 +2,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "compiler/frontend/tensors.h"
+#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/modules/modules.h"
 
 typedef struct Define {
     Object value;

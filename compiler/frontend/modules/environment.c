@@ -1,5 +1,5 @@
 // Environment variables: the process's own, and what the files make of them.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/modules/modules.h"
 
 Variable *environment_variable(Reader *r, const char *name) {
     Variable *variable = find_variable(r->environment, name);

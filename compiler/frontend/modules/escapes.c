@@ -2,7 +2,9 @@
 // and through the functions among them, what their bodies mention. All of that is spoilt. The search reads syntax, and
 // resolves each name as it stands now. It errs towards spoiling: `f(sizes)` spoils `sizes`, though `len(sizes)` does
 // not, and `sizes[0]` spoils only the items.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 typedef enum Usage {
     USE_READ,

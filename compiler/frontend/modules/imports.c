@@ -3,7 +3,9 @@
 // Running all that a large library imports would take longer than compiling a kernel. So what the main file imports is
 // run at once, and what those modules import is too, up to EAGER_BYTES. Past that an unconditional import is *deferred*
 // until one of its names is read. It then finds unknown whatever other modules have changed in the meantime.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 enum { EAGER_BYTES = 32 << 10 };
 

@@ -1,7 +1,10 @@
 // The modules that are built in. Each draws on tables of builtins, and on prelude functions that share a prefix.
 #include <math.h>
 
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/data_model.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 typedef enum LibraryKind {
     LIBRARY_LANGUAGE,

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/host.h"
+#include "compiler/frontend/modules/modules.h"
 #include "support/files.h"
 
 static bool read_file(Reader *r, const char *path, const char **bytes, size_t *length) {

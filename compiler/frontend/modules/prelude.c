@@ -1,6 +1,8 @@
 // Finds functions in the prelude, the part of the language and of Python's library that is written in Python. Only the
 // function that is wanted gets parsed.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/modules/modules.h"
 
 #define PRELUDE_FILES(X)                                                                                               \
     X(standard, PRELUDE_LANGUAGE)                                                                                      \

@@ -1,7 +1,8 @@
 // Follows a module's top level, statement by statement as Python would, with unknown values for all that only the host
 // could give. A statement that cannot be followed makes what it may change unknown, and the next one goes on. So host
 // code is no error until a kernel needs one of its results.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/doubts.h"
+#include "compiler/frontend/modules/modules.h"
 
 // Each statement has the usual limits, and all of them together have this much.
 enum { MAX_TOP_LEVEL_WORK = 6 * MAX_STEPS, BYTES_IN_A_STEP = 24 };

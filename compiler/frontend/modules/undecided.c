@@ -6,7 +6,7 @@
 // A side's assignments in its own frame are undone at its end, as for a run-time `if`. Nothing else is undone. So a
 // variable elsewhere that a side assigns is merged with its old value at once, and an older list, dict or record that a
 // side changes is *spoilt*: from then on it reads as unknown. A side that surely raises an exception leaves nothing.
-#include "compiler/frontend/reader.h"
+#include "compiler/frontend/doubts.h"
 
 Object doubt_over(Reader *r, Origin origin, const Frame *frame) {
     if (origin.module && !r->now.running)
