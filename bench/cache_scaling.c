@@ -41,7 +41,7 @@ static void *look_up(void *data) {
         if (workload->kind == ENTRY_LAYOUT)
             layouts_get(&source, &chosen->rows, &chosen->shape);
         else if (workload->kind == ENTRY_CONVERSION)
-            layouts_conversion(&source, &chosen->accumulator, &chosen->coalesced, 2, 90);
+            layouts_conversion(&source, &chosen->accumulator, &chosen->coalesced, 2, DIRECTION_STORE_MATRICES);
         else
             layouts_access(&source, &chosen->buffer, &chosen->accumulator, 2, DIRECTION_LOAD);
     }

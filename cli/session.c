@@ -9,8 +9,6 @@
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 
-static const char *const ARCH_NAMES[] = {"sm_80", "sm_86", "sm_89", "sm_90a", NULL};
-static const int ARCH_NUMBERS[] = {80, 86, 89, 90};
 static const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
                                            [TILEC_DEVICE_CUDA] = "cuda",
                                            [TILEC_DEVICE_SIM] = "sim",
@@ -181,12 +179,26 @@ void session_announce_device(Session *session) {
         say("there is no GPU; running on the simulator (--device sim)");
 }
 
+int arch_number(Job *job, const char *name) {
+    Strings names = {0};
+    for (int i = 0; tilec_architecture(i); i++)
+        PUSH(job, names, tilec_architecture_name(tilec_architecture(i)));
+    PUSH(job, names, NULL);
+    return tilec_architecture(word_choice(job, "--arch", name, names.items));
+}
+
+// Zero if there is no --arch.
+static int given_architecture(const Options *options) {
+    const char *name = option_text(options, OPTION_ARCH);
+    return name ? arch_number(options->job, name) : 0;
+}
+
 void session_check_options(const Session *session) {
     const Options *options = session->options;
     option_integer(options, OPTION_NUM_WARPS, 1, MAX_WARPS, 0);
     option_integer(options, OPTION_NUM_STAGES, 1, MAX_STAGES, 0);
     option_integer(options, OPTION_SEED, 0, UINT64_MAX, 0);
-    option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
+    given_architecture(options);
     device_kind(session);
     const Strings *folders = &options->given[OPTION_INCLUDE];
     struct stat status;
@@ -205,8 +217,8 @@ tilec_request session_request(Session *session) {
                  (option_text(options, OPTION_NO_TENSOR_MAPS) ? TILEC_NO_TENSOR_MAPS : 0) |
                  (option_text(options, OPTION_DEPENDENT_LAUNCH) ? TILEC_DEPENDENT_LAUNCH : 0),
     };
-    int arch = option_choice(options, OPTION_ARCH, ARCH_NAMES, -1);
-    request.sm = arch >= 0 ? ARCH_NUMBERS[arch] : tilec_device_describe(session_device(session))->sm;
+    int given = given_architecture(options);
+    request.sm = given ? given : tilec_device_describe(session_device(session))->sm;
     return request;
 }
 
@@ -241,8 +253,6 @@ tilec_variant *variant_compile(Job *job, tilec_kernel *kernel, const tilec_reque
 }
 
 const char *arch_name(int sm) {
-    for (int i = 0; i < COUNT_OF(ARCH_NUMBERS); i++)
-        if (ARCH_NUMBERS[i] == sm)
-            return ARCH_NAMES[i];
-    return "an unknown architecture";
+    const char *name = tilec_architecture_name(sm);
+    return name ? name : "an unknown architecture";
 }

@@ -58,5 +58,6 @@ tilec_module *session_load(Session *session, Job *job, const char *path, const t
 tilec_variant *variant_compile(Job *job, tilec_kernel *kernel, const tilec_request *request);
 
 const char *arch_name(int sm);
+int arch_number(Job *job, const char *name);
 
 #endif

@@ -58,10 +58,10 @@ static const char *instruction_name(Emitter *e, const Op *op, Units units) {
     Update update = op->attributes.atomic.update;
     int bits = dtype_bits(element);
     if (update == UPDATE_ADD && dtype_is_float(element)) {
-        if (bits == 8 || (element == DTYPE_BF16 && e->function->target.sm < 90))
+        if (bits == 8 || (element == DTYPE_BF16 && !emit_has(e, FEATURE_BF16_ATOMICS)))
             return NULL;
         if (units.count > 1)
-            emit_require_ptx(e, PTX_VECTOR_ATOMICS);
+            emit_require(e, FEATURE_VECTOR_ATOMICS);
         const char *vector = units.count == 4 ? ".v4" : units.count == 2 ? ".v2" : "";
         if (bits > 16)
             return job_format(e->job, "add%s.f%d", vector, bits);

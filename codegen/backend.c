@@ -10,6 +10,7 @@
 
 #include "compiler/ir/verify.h"
 #include "support/room.h"
+#include "compiler/target/architectures.h"
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
 
@@ -46,9 +47,8 @@ static pthread_once_t started = PTHREAD_ONCE_INIT;
 static LLVMTargetRef nvptx;
 static char *data_layout;
 
-static LLVMTargetMachineRef create_machine(int sm, int ptx_version) {
-    char processor[16], features[16];
-    (void)snprintf(processor, sizeof processor, "sm_%d%s", sm, sm == 90 ? "a" : "");
+static LLVMTargetMachineRef create_machine(const char *processor, int ptx_version) {
+    char features[16];
     (void)snprintf(features, sizeof features, "+ptx%d", ptx_version);
     return LLVMCreateTargetMachine(nvptx, TRIPLE, processor, features, LLVMCodeGenLevelLess, LLVMRelocDefault,
                                    LLVMCodeModelDefault);
@@ -61,7 +61,7 @@ static void start_llvm(void) {
     LLVMInitializeNVPTXAsmPrinter();
     LLVMParseCommandLineOptions(COUNT_OF(OPTIONS), OPTIONS, NULL);
     nvptx = LLVMGetTargetFromName("nvptx64");
-    LLVMTargetMachineRef machine = create_machine(80, 80);
+    LLVMTargetMachineRef machine = create_machine(architecture_at(0)->name, architecture_at(0)->ptx_version);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
     data_layout = LLVMCopyStringRepOfTargetData(layout);
     LLVMDisposeTargetData(layout);
@@ -188,7 +188,7 @@ const char *backend_llvm_text(Backend *backend, size_t *length) {
     return text;
 }
 
-const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length) {
+const char *backend_ptx(Backend *backend, const char *architecture, int ptx_version, size_t *length) {
     char *message = NULL;
     require_room_to_emit(backend);
     if (ir_verifies_passes()) {
@@ -196,7 +196,7 @@ const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *lengt
         keep_error(backend, message);
     }
     check(backend);
-    LLVMTargetMachineRef machine = create_machine(sm, ptx_version);
+    LLVMTargetMachineRef machine = create_machine(architecture, ptx_version);
     LLVMMemoryBufferRef buffer = NULL;
     if (LLVMTargetMachineEmitToMemoryBuffer(machine, backend->module, LLVMAssemblyFile, &message, &buffer))
         keep_error(backend, message);

@@ -27,6 +27,6 @@ void backend_require_room_for_text(Job *job, size_t length);
 
 // Both texts live in the job. A `ptx_version` of 80 is 8.0.
 const char *backend_llvm_text(Backend *backend, size_t *length);
-const char *backend_ptx(Backend *backend, int sm, int ptx_version, size_t *length);
+const char *backend_ptx(Backend *backend, const char *architecture, int ptx_version, size_t *length);
 
 #endif

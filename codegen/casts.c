@@ -15,10 +15,9 @@ static bool is_narrow_float(DType type) {
 }
 
 static bool has_fp8_instructions(Emitter *e) {
-    const Target *target = &e->function->target;
-    if (target->sm != 89 || target_ptx_version(target) < PTX_FP8_CASTS_ON_SM_89)
-        return target->sm >= 90;
-    emit_require_ptx(e, PTX_FP8_CASTS_ON_SM_89);
+    if (!emit_has(e, FEATURE_FP8))
+        return false;
+    emit_require(e, FEATURE_FP8);
     return true;
 }
 

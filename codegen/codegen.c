@@ -5,7 +5,7 @@
 
 #include "codegen/backend.h"
 #include "codegen/state.h"
-#include "compiler/passes/passes.h"
+#include "compiler/target/occupancy.h"
 
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
 enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
@@ -56,7 +56,7 @@ static void declare_tensor_map(Emitter *e, LLVMAttributeIndex index) {
 // Whether so few programs fit in a multiprocessor's shared memory that each thread may have all that it can use.
 static bool shared_memory_limits_occupancy(const Function *function, int threads) {
     enum { THREADS_WITH_ALL_REGISTERS = 256 };
-    int programs = programs_in_shared_memory(function);
+    int programs = occupancy_by_shared_memory(&function->target, function->shared_bytes);
     return programs == 1 || programs * threads <= THREADS_WITH_ALL_REGISTERS;
 }
 
@@ -133,8 +133,7 @@ static Emitter *create_emitter(Function *function, const Backend *backend) {
     e->state->registers = NEW_ARRAY(job, LLVMValueRef *, function->value_count);
     e->state->demand = analyse_demand(e);
     e->state->convergent = enum_attribute(e, "convergent");
-    // Eviction priorities need 7.4.
-    e->state->ptx_version = function->target.sm >= 90 ? 80 : function->target.sm == 89 ? 78 : 74;
+    e->state->ptx_version = target_architecture(&function->target)->ptx_version;
     return e;
 }
 
@@ -199,7 +198,7 @@ Generated codegen(Function *function, const CodegenOptions *options) {
         generated.text = backend_llvm_text(backend, &generated.length);
     } else {
         phase_enter(options->timer, PHASE_EMIT_PTX);
-        generated.text = backend_ptx(backend, function->target.sm, e->state->ptx_version, &generated.length);
+        generated.text = backend_ptx(backend, target_name(&function->target), e->state->ptx_version, &generated.length);
         if (e->state->has_users_code)
             declare_newest_version(e, &generated);
     }

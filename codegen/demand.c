@@ -69,12 +69,12 @@ static int adjacent_bits_in_buffer(const Type *buffer, int shift, int limit) {
     return bits;
 }
 
-// PTX has vectors only for floating sums: pairs of halves, and from sm_90 on 16 bytes.
+// PTX has vectors only for floating sums: pairs of halves, and on some targets 16 bytes.
 static int widest_atomic(const Emitter *e, const Op *op) {
     DType element = op->operands[ACCESS_VALUES]->type->element;
     if (op->attributes.atomic.update != UPDATE_ADD || element < DTYPE_FP16 || element > DTYPE_FP32)
         return 0;
-    if (e->function->target.sm < 90 || target_ptx_version(&e->function->target) < PTX_VECTOR_ATOMICS)
+    if (!emit_has(e, FEATURE_VECTOR_ATOMICS))
         return element == DTYPE_FP16;
     return element == DTYPE_FP32 ? 2 : 3;
 }

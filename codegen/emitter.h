@@ -59,6 +59,14 @@ LLVMValueRef emit_field(Emitter *e, LLVMValueRef structure, int index);
 // Asks for a PTX version past the least that the target needs, such as 84 for 8.4.
 void emit_require_ptx(Emitter *e, int version);
 
+static inline bool emit_has(const Emitter *e, Feature feature) {
+    return target_has(&e->function->target, feature);
+}
+
+static inline void emit_require(Emitter *e, Feature feature) {
+    emit_require_ptx(e, target_version_with(&e->function->target, feature));
+}
+
 // Lays elements side by side as in memory, in i32 words, and returns how many; the last word may be part empty.
 // Packing what was just unpacked costs nothing.
 int emit_pack(Emitter *e, DType element, const LLVMValueRef *elements, int count, LLVMValueRef *words);

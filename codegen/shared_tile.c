@@ -2,6 +2,7 @@
 #include "codegen/statement.h"
 #include "codegen/tiles.h"
 #include "layouts/span.h"
+#include "compiler/passes/memory/scratch.h"
 
 static void add_matrix_opcode(Statement *statement, const char *name, const SharedAccess *access, int words) {
     statement_add(statement, name);
@@ -88,7 +89,7 @@ void emit_planned_load(Emitter *e, LLVMValueRef base, const SharedAccess *access
 void emit_tile_store(Emitter *e, LLVMValueRef base, const Layout *shared, const Layout *layout, DType element,
                      const LLVMValueRef *registers) {
     SharedAccess access = layouts_access(e->function->layouts, shared, layout, dtype_bytes(element),
-                                         store_direction(e->function->target.sm));
+                                         store_direction(&e->function->target));
     emit_planned_store(e, base, &access, layout, element, 0, 0, registers);
 }
 

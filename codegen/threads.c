@@ -75,14 +75,14 @@ LLVMValueRef emit_warp_function(Emitter *e, const uint32_t *columns) {
     return value;
 }
 
-// Earlier targets read shared memory only in the ordinary way.
+// Other targets read shared memory only in the ordinary way.
 void emit_async_fence(Emitter *e) {
-    if (e->function->target.sm >= 90)
+    if (emit_has(e, FEATURE_TMA))
         emit_intrinsic(e, "llvm.nvvm.fence.proxy.async.shared_cta", e->void_type, NULL, 0);
 }
 
 void emit_dependency_control(Emitter *e, const char *action) {
-    if (e->function->target.sm >= 90)
+    if (emit_has(e, FEATURE_DEPENDENT_LAUNCH))
         emit_effect(e, job_format(e->job, "griddepcontrol.%s;", action), "", NULL, 0);
 }
 

@@ -247,12 +247,18 @@ typedef struct tilec_device_info {
     tilec_device_kind kind; // never TILEC_DEVICE_AUTO
     const char *kind_name;  // cuda, sim or ref
     const char *name;
-    int sm; // what it compiles for by default: 80, 86, 89, or 90 for sm_90a
+    int sm; // the architecture that it compiles for by default
     int multiprocessors;
     int compute_capability; // 90 for 9.0. This and the rest are zero for the CPU devices
     int driver_version;     // 13000 for CUDA 13.0
     uint64_t memory_bytes, l2_bytes;
+    int shared_bytes; // the most shared memory that one program may have, on any device
 } tilec_device_info;
+
+// An architecture goes by its compute capability, such as 90 for sm_90a. The first of these counts through those that
+// tilec compiles for, from index 0, and gives 0 past the last. The second gives null for any other number.
+TILEC_API int tilec_architecture(int index);
+TILEC_API const char *tilec_architecture_name(int sm);
 
 // The number of GPUs. Without one the error is TILEC_UNAVAILABLE, and says what is missing.
 TILEC_API tilec_error *tilec_gpu_count(int *count);
@@ -376,7 +382,7 @@ typedef struct tilec_request {
     const tilec_arg *args; // in the parameters' order; those past arg_count are absent
     int arg_count;
     int num_warps, num_stages; // default: from the decorators, else 4 and 3
-    int sm;                    // 80, 86, 89, or 90 for sm_90a; default: the device's, else 90
+    int sm;                    // see tilec_architecture; default: the device's, else 90 for sm_90a
     tilec_stage until;         // stops there; only a variant of TILEC_STAGE_DEFAULT can be launched
     unsigned flags;
     int configuration; // counting from 1 those of @triton.autotune that suit the arguments; default: the first that

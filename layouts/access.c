@@ -33,7 +33,7 @@ AccessChoice access_choose(const Layout *layout, const Run *run, uint32_t exclud
     int element_bits = lowest_bit((uint64_t)element_bytes), word_length = WORD_BITS - element_bits;
     // stmatrix cannot leave some lanes out.
     bool allows_matrix =
-        direction == DIRECTION_LOAD || (direction == DIRECTION_STORE_SM90 && count_bits(all_lanes) == LANE_BITS);
+        direction == DIRECTION_LOAD || (direction == DIRECTION_STORE_MATRICES && count_bits(all_lanes) == LANE_BITS);
 
     AccessChoice choice = {.instruction = ACCESS_VECTOR};
     while (choice.moved.length < run->length && (run->bits[choice.moved.length] & registers))

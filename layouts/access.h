@@ -24,12 +24,8 @@ typedef struct SharedAccess {
 typedef enum Direction {
     DIRECTION_LOAD,
     DIRECTION_STORE,
-    DIRECTION_STORE_SM90, // may use stmatrix
+    DIRECTION_STORE_MATRICES, // may use stmatrix
 } Direction;
-
-static inline Direction store_direction(int sm) {
-    return sm >= 90 ? DIRECTION_STORE_SM90 : DIRECTION_STORE;
-}
 
 SharedAccess layouts_access(LayoutSource *source, const Layout *shared, const Layout *layout, int element_bytes,
                             Direction direction);

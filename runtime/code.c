@@ -9,7 +9,7 @@
 
 #include <utlist.h>
 
-_Static_assert(sizeof(Settings) == sizeof(void *) + sizeof(Target) + 2 * sizeof(uint16_t), "Settings has no padding");
+_Static_assert(sizeof(Settings) == sizeof(void *) + sizeof(Target) + 2 * sizeof(uint32_t), "Settings has no padding");
 
 static tilec_context *context_of(const tilec_kernel *kernel) {
     return kernel->module->context;

@@ -16,8 +16,8 @@ enum { STAGE_COUNT = TILEC_STAGE_C_SOURCE + 1 };
 typedef struct Settings {
     tilec_device *device; // may be null
     Target target;
-    uint16_t until; // a tilec_stage
-    uint16_t has_line_info;
+    uint32_t until; // a tilec_stage
+    uint32_t has_line_info;
 } Settings;
 
 typedef enum CodeState { CODE_COMPILING, CODE_READY, CODE_FAILED } CodeState;

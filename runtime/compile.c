@@ -72,7 +72,7 @@ static Compile *start(Reading *reading, const Code *code, Target target, tilec_s
         (Binary){.kernel = code->kernel->name, .sm = code->settings.target.sm, .registers = -1, .spill_bytes = -1};
     compile->function = reading_specialise(reading, code->signature.items, target, &compile->layouts);
     phase_stop(reading->timer);
-    compile->function->target.ptx_version = (int16_t)newest_ptx_version(compile);
+    compile->function->target.ptx_version = newest_ptx_version(compile);
     return compile;
 }
 

@@ -8,7 +8,7 @@
 #include "runtime/devices/device.h"
 #include "runtime/values.h"
 
-enum { DEFAULT_SM = 90, MAX_WARPS = 32, MAX_STAGES = 64 };
+enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 enum { KNOWN_FLAGS = 2 * TILEC_COMPLETED - 1 };
 
 typedef struct Query {
@@ -322,17 +322,25 @@ static Target choose_target(const tilec_kernel *kernel, const tilec_request *req
     target.num_warps = target.num_warps ? target.num_warps : own->num_warps;
     target.num_stages = target.num_stages ? target.num_stages : own->num_stages;
     if (!target.sm)
-        target.sm = own->sm ? own->sm : request->device ? request->device->info.sm : DEFAULT_SM;
+        target.sm = own->sm ? own->sm : request->device ? request->device->info.sm : architecture_default()->sm;
+    if (!target_architecture(&target))
+        return target;
+    if (request->device)
+        target_take_limit(&target, request->device->info.sm, request->device->info.shared_bytes);
     target.avoids_tensor_maps = request->flags & TILEC_NO_TENSOR_MAPS || request->until >= TILEC_STAGE_C_HEADER ||
                                 (request->device && request->device->refuses_tensor_maps);
-    target.is_dependent = request->flags & TILEC_DEPENDENT_LAUNCH && target.sm == 90;
+    target.is_dependent = request->flags & TILEC_DEPENDENT_LAUNCH && target_has(&target, FEATURE_DEPENDENT_LAUNCH);
     return target;
 }
 
+static void refuse_architecture(Job *job, void *data) {
+    const Target *target = data;
+    job_fail(job, STATUS_USAGE, "the architecture must be %s, not sm_%d", architecture_names(job), target->sm);
+}
+
 static tilec_error *check_request(const tilec_kernel *kernel, const tilec_request *request, Target target) {
-    if (target.sm != 80 && target.sm != 86 && target.sm != 89 && target.sm != 90)
-        return error_format(TILEC_USAGE, "the architecture must be sm_80, sm_86, sm_89 or sm_90a, not sm_%d",
-                            target.sm);
+    if (!target_architecture(&target))
+        return call(refuse_architecture, &target);
     if (target.num_warps < 0 || target.num_warps > MAX_WARPS || target.num_warps & (target.num_warps - 1))
         return error_format(TILEC_USAGE, "num_warps must be a power of two up to %d, not %d", MAX_WARPS,
                             target.num_warps);
@@ -350,8 +358,7 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
         return error_format(TILEC_USAGE, "the device and the kernel belong to different contexts");
     bool assembles = request->until == TILEC_STAGE_DEFAULT || request->until == TILEC_STAGE_CUBIN;
     if (device && device->gpu && assembles && !gpu_can_run(device->gpu, target.sm))
-        return error_format(TILEC_UNAVAILABLE, "%s cannot run code for sm_%d%s", device->info.name, target.sm,
-                            target.sm == 90 ? "a" : "");
+        return error_format(TILEC_UNAVAILABLE, "%s cannot run code for %s", device->info.name, target_name(&target));
     return NULL;
 }
 
@@ -360,7 +367,7 @@ static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *r
     *variant = NULL;
     Query query = {
         .kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
-    query.settings = (Settings){request->device, choose_target(kernel, request), (uint16_t)request->until,
+    query.settings = (Settings){request->device, choose_target(kernel, request), request->until,
                                 (request->flags & TILEC_LINE_INFO) != 0};
     tilec_error *error = check_request(kernel, request, query.settings.target);
     if (!error)

@@ -22,6 +22,10 @@ static void print_device(Session *session, tilec_device_kind kind, int ordinal) 
 static void info(Session *session) {
     printf("tilec    %s, build %s\n", tilec_version(), tilec_build_id());
     printf("LLVM     %s\n", tilec_llvm_version());
+    printf("targets ");
+    for (int i = 0; tilec_architecture(i); i++)
+        printf(" %s", arch_name(tilec_architecture(i)));
+    printf("\n");
     int gpus = 0;
     tilec_error *error = tilec_gpu_count(&gpus);
     if (error)
@@ -39,7 +43,7 @@ const Command INFO_COMMAND = {
     .name = "info",
     .operands = "",
     .summary = "show versions, devices and the cache folder",
-    .details = "Shows the versions of tilec and LLVM, the devices, and the folder of the disk cache.\n",
+    .details = "Shows the versions of tilec and LLVM, the architectures, the devices, and the folder of the disk cache.\n",
     .options = TAKES(NO_CACHE),
     .run = info,
 };

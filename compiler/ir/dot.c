@@ -1,5 +1,9 @@
 #include "compiler/ir/dot.h"
 
+#include "compiler/target/occupancy.h"
+
+enum { WGMMA_ROWS = 64, WGMMA_LEAST_COLUMNS = 8 };
+
 int dot_depth_axis(const Op *dot, int operand) {
     return dot->operands[operand]->type->shape.rank - (operand == DOT_LEFT ? 1 : 2);
 }
@@ -13,16 +17,23 @@ bool dot_sums_apart(const Op *dot) {
     return dtype_is_fp8(dot->operands[DOT_LEFT]->type->element) && imprecise > 0 && imprecise <= dot_depth(dot);
 }
 
-DotUnit dot_best_unit(const Function *function, const Op *dot) {
+unsigned dot_units(const Function *function, const Op *dot) {
+    const Target *target = &function->target;
     DType element = dot->operands[DOT_LEFT]->type->element;
     const Shape *shape = &dot->results[0]->type->shape;
     bool is_exact = element == DTYPE_FP64 || (element == DTYPE_FP32 && dot->attributes.dot.precision == PRECISION_IEEE);
-    if (is_exact || dot_depth(dot) * dtype_bytes(element) < DOT_STEP_BYTES)
+    bool is_short = dot_depth(dot) * dtype_bytes(element) < DOT_STEP_BYTES;
+    if (is_exact || is_short || (dtype_is_fp8(element) && !target_has(target, FEATURE_FP8)))
         return UNIT_FMA;
-    if (function->target.sm == 90 && function->target.num_warps >= 4 && shape->rank == 2 &&
-        shape_extent(shape, 0) >= 64 && shape_extent(shape, 1) >= 8)
-        return UNIT_WGMMA;
-    return dtype_is_fp8(element) && function->target.sm < 89 ? UNIT_FMA : UNIT_MMA_SYNC;
+    bool fills_a_warpgroup = target->num_warps >= WARPGROUP_WARPS && shape->rank == 2 &&
+                             shape_extent(shape, 0) >= WGMMA_ROWS && shape_extent(shape, 1) >= WGMMA_LEAST_COLUMNS;
+    unsigned units = target_architecture(target)->dot_units;
+    return fills_a_warpgroup ? units : units & ~(unsigned)UNIT_WGMMA;
+}
+
+DotUnit dot_best_unit(const Function *function, const Op *dot) {
+    unsigned units = dot_units(function, dot);
+    return units & UNIT_WGMMA ? UNIT_WGMMA : units & UNIT_MMA_SYNC ? UNIT_MMA_SYNC : UNIT_FMA;
 }
 
 DotUnit dot_unit(const Op *dot) {
@@ -89,7 +100,7 @@ static const char *check_operand(Function *function, const Op *dot, int operand)
 const char *dot_check_layouts(Function *function, const Op *dot) {
     DotUnit unit = dot_unit(dot);
     const Type *result = dot->results[0]->type;
-    if (unit > dot_best_unit(function, dot))
+    if (!(unit & dot_units(function, dot)))
         return "the tensor cores that the result's encoding names cannot do this dot on this target";
     if (unit != UNIT_FMA && (result->element == DTYPE_FP16 || dot->attributes.dot.precision == PRECISION_TF32X3))
         return "tensor cores take neither an fp16 accumulator nor tf32x3 in layout IR";

@@ -4,12 +4,11 @@
 
 #include "compiler/ir/ir.h"
 
-typedef enum DotUnit { UNIT_FMA, UNIT_MMA_SYNC, UNIT_WGMMA } DotUnit;
-
 // Every tensor-core instruction takes this many bytes of K.
 enum { DOT_STEP_BYTES = 32 };
 
-// The fastest unit that the target has for the dot's element types and shapes.
+// The set of the target's units that take the dot's element types and shapes, and the fastest of them.
+unsigned dot_units(const Function *function, const Op *dot);
 DotUnit dot_best_unit(const Function *function, const Op *dot);
 
 // In layout IR the result's encoding names the unit.

@@ -4,6 +4,7 @@
 
 #include "compiler/ir/launch_plan.h"
 #include "compiler/ir/types.h"
+#include "compiler/target/target.h"
 #include "layouts/source.h"
 #include "support/diagnostic.h"
 #include "support/table.h"
@@ -149,25 +150,6 @@ struct Op {
     const Place *place; // may be null
     int shared_offset;  // of its buffer or scratch memory, once shared memory is planned
 };
-
-typedef struct Target {
-    int sm; // 80, 86, 89 or 90, which means sm_90a
-    int num_warps, num_stages;
-    int avoids_tensor_maps; // for arguments that do not suit a LaunchPlan
-    // It may start before the previous kernel of its stream ends, so it waits for that one before it touches memory.
-    int16_t is_dependent;
-    int16_t ptx_version; // the newest that the assembler reads, 84 for 8.4; 0 stands for USUAL_PTX_VERSION
-} Target;
-
-// What is taken where no assembler is at hand. It has all the instructions that tilec itself emits.
-enum { USUAL_PTX_VERSION = 87 };
-
-// The versions that brought instructions which tilec can do without.
-enum { PTX_VECTOR_ATOMICS = 81, PTX_FP8_CASTS_ON_SM_89 = 81, PTX_FP8_MMA = 84 };
-
-static inline int target_ptx_version(const Target *target) {
-    return target->ptx_version ? target->ptx_version : USUAL_PTX_VERSION;
-}
 
 typedef struct Parameter {
     const char *name; // a tuple's members are `name.0`, `name.1`

@@ -35,8 +35,8 @@ const char *verifier_type_name(const Verifier *verifier, const Type *type) {
 }
 
 const char *ir_target_fault(const Target *target) {
-    if (target->sm != 80 && target->sm != 86 && target->sm != 89 && target->sm != 90)
-        return "`sm` must be 80, 86, 89 or 90";
+    if (!target_architecture(target))
+        return "`sm` must be the number of an architecture that tilec has";
     if (!is_power_of_two((uint64_t)target->num_warps) || lowest_bit((uint64_t)target->num_warps) > MAX_WARP_BITS)
         return "`num_warps` must be a power of two up to 32";
     return target->num_stages < 0 ? "`num_stages` must not be negative" : NULL;

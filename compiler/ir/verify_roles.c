@@ -39,7 +39,7 @@ const char *ir_plan_fault(const Function *function, const LaunchPlan *plan) {
         return "only a kernel with producer warps can be persistent or have tensor maps";
     bool has_room =
         plan->producer_warps == 1 ? target->num_warps <= 8 : plan->producer_warps == 4 && target->num_warps == 8;
-    if (plan->producer_warps && (target->sm != 90 || !has_room))
+    if (plan->producer_warps && (!target_has(target, FEATURE_NULL_BASED_MAPS) || !has_room))
         return "sm_90 allows one producer warp beside at most eight, or four beside eight";
     if (plan->tensor_map_count < 0 || plan->tensor_map_count > MAX_TENSOR_MAPS)
         return "there are too many tensor maps";
@@ -182,7 +182,7 @@ void verify_roles(const Verifier *verifier) {
         break;
     case OP_GRID_SYNC: VERIFY(verifier, role_of(op) < 0, "cannot go with producer warps"); break;
     case OP_BOX_WAIT:
-    case OP_DOT_WAIT: VERIFY(verifier, verifier->function->target.sm == 90, "needs sm=90"); break;
+    case OP_DOT_WAIT: VERIFY(verifier, target_has_unit(&verifier->function->target, UNIT_WGMMA), "needs sm=90"); break;
     case OP_SPECIALISE: verify_specialise(verifier); break;
     case OP_PRODUCE: verify_produce(verifier); break;
     case OP_RELEASE: require_turn(verifier, ROLE_CONSUMERS); break;

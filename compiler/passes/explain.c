@@ -66,7 +66,7 @@ static void describe_dot(Text *out, const Function *function, const Op *dot) {
                 : dot_streams_left(dot)                        ? "shared memory through registers"
                                                                : "shared memory",
                 dot->attributes.dot.async ? ", in flight while other work is issued" : "");
-    if (unit == UNIT_MMA_SYNC && function->target.sm == 90)
+    if (unit == UNIT_MMA_SYNC && target_has_unit(&function->target, UNIT_WGMMA))
         text_printf(out, "\n    not wgmma: %s", why_no_wgmma(function, dot));
 }
 

@@ -16,12 +16,6 @@ void passes_to_layouts(Function *function, PhaseTimer *timer);
 // STATUS_DOES_NOT_FIT if the target has too little shared memory.
 void passes_finish(Function *function, PhaseTimer *timer);
 
-// The most shared memory that one program may have.
-int target_shared_limit(const Target *target);
-
-// How many programs fit in the shared memory of one multiprocessor, once that is planned.
-int programs_in_shared_memory(const Function *function);
-
 // Each pass has a file, headed by what it needs and leaves.
 void simplify(Function *function);
 void remove_dead_code(Function *function);

@@ -65,8 +65,8 @@ static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot, 
             return expand_tf32x3(builder, dot);
         dot->attributes.dot.precision = PRECISION_IEEE;
     }
-    // Only sm_89 has an fp8 mma.sync of its own; fp16 holds every fp8 value.
-    bool has_fp8_mma = function->target.sm == 89 && target_ptx_version(&function->target) >= PTX_FP8_MMA;
+    // fp16 holds every fp8 value.
+    bool has_fp8_mma = target_has(&function->target, FEATURE_NATIVE_FP8_MMA);
     bool widens = dtype_is_fp8(left->type->element) && unit != UNIT_WGMMA && !has_fp8_mma;
     bool swaps = gains_from_swap(function, facts, dot);
     if (!widens && !swaps && accumulator->type->element != DTYPE_FP16)

@@ -48,7 +48,7 @@ static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry
 
 // Our maps have a null base and overlapping dimensions. Drivers take that, but cuda.h does not promise it.
 tilec_error *cuda_try_tensor_map(tilec_device *device) {
-    if (device->info.sm != 90)
+    if (!(architecture_find(device->info.sm)->features & FEATURE_NULL_BASED_MAPS))
         return NULL;
     const TensorMap map = {4, 128, .box_columns = 32, .box_rows = 64, .columns = 64, .rows = 64};
     MapGeometry geometry = plan_geometry(&map, 16);

@@ -4,7 +4,6 @@
 
 #include "support/cpu_launch.h"
 
-enum { CPU_SM = 90 };
 
 static void close_device(tilec_device *device) {
     if (device->gpu)
@@ -53,7 +52,8 @@ static tilec_error *open_cpu(tilec_context *context, tilec_device_kind kind, til
     tilec_device_info info = {.kind = kind,
                               .kind_name = is_sim ? "sim" : "ref",
                               .name = is_sim ? "PTX simulator" : "reference interpreter",
-                              .sm = CPU_SM,
+                              .sm = architecture_default()->sm,
+.shared_bytes = architecture_default()->shared_bytes,
                               .multiprocessors = CPU_MULTIPROCESSORS};
     return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, .gpu = NULL}, device);
 }
@@ -79,6 +79,7 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .kind_name = "cuda",
                               .name = gpu->name,
                               .sm = gpu->sm,
+.shared_bytes = gpu->shared_limit,
                               .multiprocessors = gpu->multiprocessors,
                               .compute_capability = gpu->capability,
                               .driver_version = gpu->driver->version,

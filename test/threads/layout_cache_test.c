@@ -60,8 +60,8 @@ static bool entries_are_right(LayoutSource *source, int seed) {
     Encoding encoding = random_encoding(&random, &shape, 2);
     Layout from = layouts_get(source, &encoding, &shape), computed = encoding_layout(&encoding, &shape);
     Layout to = random_layout(&random, &shape, 2), shared = layout_row_major(&shape);
-    Conversion conversions[] = {layouts_conversion(source, &from, &to, 2, 90),
-                                layouts_conversion(&afresh, &from, &to, 2, 90)};
+    Conversion conversions[] = {layouts_conversion(source, &from, &to, 2, DIRECTION_STORE_MATRICES),
+                                layouts_conversion(&afresh, &from, &to, 2, DIRECTION_STORE_MATRICES)};
     SharedAccess accesses[] = {layouts_access(source, &shared, &from, 2, DIRECTION_LOAD),
                                layouts_access(&afresh, &shared, &from, 2, DIRECTION_LOAD)};
     return layout_equal(&from, &computed) &&

@@ -119,8 +119,8 @@ static Machine *new_machine(int element_bytes) {
     return &machine;
 }
 
-static Conversion checked_conversion(const Layout *from, const Layout *to, int element_bytes, int sm) {
-    Conversion conversion = layouts_conversion(&(LayoutSource){0}, from, to, element_bytes, sm);
+static Conversion checked_conversion(const Layout *from, const Layout *to, int element_bytes, Direction store) {
+    Conversion conversion = layouts_conversion(&(LayoutSource){0}, from, to, element_bytes, store);
     if (conversion.uses_scratch)
         check_scratch_plan(new_machine(element_bytes), &conversion.scratch, from, to);
     else
@@ -133,17 +133,18 @@ static void random_conversions_are_right_and_free_of_conflicts(void **state) {
     Random random = {1};
     int shuffles = 0, rounds = 0, instructions[3] = {0};
     for (int trial = 0; trial < 4000; trial++) {
-        int warp_bits = random_below(&random, 4), sm = random_below(&random, 2) ? 90 : 80;
+        int warp_bits = random_below(&random, 4);
+        Direction store = random_below(&random, 2) ? DIRECTION_STORE_MATRICES : DIRECTION_STORE;
         int index_bits = trial % 50 ? random_below(&random, 12) : 14 + random_below(&random, 2);
         Shape shape = random_shape(&random, 2, index_bits);
         Layout from = random_layout(&random, &shape, warp_bits);
         Layout to = trial % 3 ? random_layout(&random, &shape, warp_bits) : random_neighbour(&random, &from);
-        Conversion conversion = checked_conversion(&from, &to, 1 << random_below(&random, 4), sm);
+        Conversion conversion = checked_conversion(&from, &to, 1 << random_below(&random, 4), store);
         shuffles += !conversion.uses_scratch;
         if (conversion.uses_scratch) {
             rounds += conversion.scratch.round_mask != 0;
             instructions[conversion.scratch.store.instruction]++;
-            assert_true(sm == 90 || conversion.scratch.store.instruction == ACCESS_VECTOR);
+            assert_true(store == DIRECTION_STORE_MATRICES || conversion.scratch.store.instruction == ACCESS_VECTOR);
         }
     }
     assert_true(shuffles > 100 && rounds > 5);
@@ -172,11 +173,11 @@ static void warps_that_hold_copies_serve_themselves(void **state) {
     (void)state;
     Layout everywhere = layout_distribute(7, (uint32_t[]){1, 2, 4, 8, 16, 0, 0}, 2);
     Layout spread = layout_distribute(7, (uint32_t[]){1, 2, 4, 8, 16, 32, 64}, 2);
-    Conversion same = checked_conversion(&everywhere, &everywhere, 4, 90);
-    Conversion narrowing = checked_conversion(&everywhere, &spread, 4, 90);
+    Conversion same = checked_conversion(&everywhere, &everywhere, 4, DIRECTION_STORE_MATRICES);
+    Conversion narrowing = checked_conversion(&everywhere, &spread, 4, DIRECTION_STORE_MATRICES);
     assert_true(!same.uses_scratch && same.shuffle.is_own_lane);
     assert_true(!narrowing.uses_scratch && narrowing.shuffle.is_own_lane);
-    assert_true(checked_conversion(&spread, &everywhere, 4, 90).uses_scratch);
+    assert_true(checked_conversion(&spread, &everywhere, 4, DIRECTION_STORE_MATRICES).uses_scratch);
 }
 
 static const Shape SQUARE = {2, {7, 7}};
@@ -198,8 +199,8 @@ static void epilogues_and_transposes_move_16_bytes_at_a_time(void **state) {
     for (int element_bytes = 2; element_bytes <= 4; element_bytes *= 2) {
         Layout rows = coalesced(&SQUARE, 1, 4 - element_bytes / 2),
                columns = coalesced(&SQUARE, 0, 4 - element_bytes / 2);
-        Conversion epilogue = checked_conversion(&accumulator, &rows, element_bytes, 90);
-        Conversion transpose = checked_conversion(&rows, &columns, element_bytes, 90);
+        Conversion epilogue = checked_conversion(&accumulator, &rows, element_bytes, DIRECTION_STORE_MATRICES);
+        Conversion transpose = checked_conversion(&rows, &columns, element_bytes, DIRECTION_STORE_MATRICES);
         assert_moves_16_bytes(&epilogue.scratch.store, element_bytes);
         assert_moves_16_bytes(&epilogue.scratch.load, element_bytes);
         assert_moves_16_bytes(&transpose.scratch.store, element_bytes);
@@ -216,7 +217,7 @@ static void accumulators_become_left_operands_within_warps(void **state) {
         Encoding encoding = encoding_operand(&wgmma, false, element_bytes);
         Layout operand = encoding_layout(&encoding, &shape);
         assert_int_equal(layout_equal(&accumulator, &operand), element_bytes == 2);
-        assert_false(checked_conversion(&accumulator, &operand, element_bytes, 90).uses_scratch);
+        assert_false(checked_conversion(&accumulator, &operand, element_bytes, DIRECTION_STORE_MATRICES).uses_scratch);
     }
 }
 

@@ -179,7 +179,7 @@ static Attributes dot_attributes(Reader *r, const Call *call, const Value *left)
     if (steps < 0 || steps > depth)
         fail(r, "`max_num_imprecise_acc` is %lld, and must be at most the inner extent, %d", (long long)steps, depth);
     // Triton's default on sm_90 is never to leave the tensor cores' short accumulator, and its 0 means the same.
-    attributes.dot.imprecise = r->builder.function->target.sm == 90 ? (int32_t)steps : 0;
+    attributes.dot.imprecise = target_has_unit(&r->builder.function->target, UNIT_WGMMA) ? (int32_t)steps : 0;
     return attributes;
 }
 

@@ -28,10 +28,6 @@ typedef struct Planner {
     int now;
 } Planner;
 
-int target_shared_limit(const Target *target) {
-    return (target->sm == 90 ? 227 : target->sm == 80 ? 163 : 99) * 1024;
-}
-
 static void use_lease(Planner *planner, Lease *lease, const Op *user) {
     lease->end = planner->now;
     for (const Block *block = user->parent; block->owner && block != lease->op->parent; block = block->owner->parent)
@@ -89,10 +85,9 @@ static _Noreturn void fail_to_fit(Function *function, Lease *const *live, int co
     const Type *type = op->result_count ? op->results[0]->type : op->operands[0]->type;
     const char *tile = ir_type_name(function->job, ir_tile_type(function, type->element, &type->shape, NULL));
     fail_at_with(function->job, STATUS_DOES_NOT_FIT, op->place ? op->place : function->place,
-                 "the kernel needs at least %lld bytes of shared memory, but sm_%d%s has %d; %lld are for %s%s here. "
+                 "the kernel needs at least %lld bytes of shared memory, but %s has %d; %lld are for %s%s here. "
                  "Use smaller blocks%s",
-                 (long long)live[count - 1]->offset + live[count - 1]->bytes, function->target.sm,
-                 function->target.sm == 90 ? "a" : "", target_shared_limit(&function->target),
+                 (long long)live[count - 1]->offset + live[count - 1]->bytes, target_name(&function->target), target_shared_limit(&function->target),
                  (long long)largest->bytes,
                  type->stages > 1 ? job_format(function->job, "%d stages of ", type->stages) : "", tile,
                  type->stages > 1 ? " or a lower num_stages" : "");
@@ -135,9 +130,4 @@ void plan_shared_memory(Function *function) {
     }
     function->shared_bytes = 0;
     place_leases(&planner);
-}
-
-int programs_in_shared_memory(const Function *function) {
-    enum { RESERVED_BYTES = 1024 }; // by the driver, for each program
-    return (target_shared_limit(&function->target) + RESERVED_BYTES) / (function->shared_bytes + RESERVED_BYTES);
 }

@@ -5,7 +5,7 @@
 #include "layouts/collective.h"
 
 Conversion plan_conversion(Function *function, const Layout *from, const Layout *to, DType element) {
-    return layouts_conversion(function->layouts, from, to, dtype_bytes(element), function->target.sm);
+    return layouts_conversion(function->layouts, from, to, dtype_bytes(element), store_direction(&function->target));
 }
 
 int scratch_part_bytes(const Conversion *conversion) {

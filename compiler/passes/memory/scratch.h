@@ -14,6 +14,10 @@ int scratch_bytes(Function *function, const Op *op, Use *const *uses);
 // Whether a conversion between the two tile types stays within each warp, and so needs no scratch.
 bool converts_within_warps(Function *function, const Type *from, const Type *to);
 
+static inline Direction store_direction(const Target *target) {
+    return target_has(target, FEATURE_STMATRIX) ? DIRECTION_STORE_MATRICES : DIRECTION_STORE;
+}
+
 Conversion plan_conversion(Function *function, const Layout *from, const Layout *to, DType element);
 
 // An operation that makes several conversions lays their scratch end to end, each taking this much.

@@ -6,6 +6,7 @@
 #include "compiler/passes/passes.h"
 #include "compiler/passes/pipeline/prefetch_plan.h"
 #include "compiler/passes/pipeline/rings.h"
+#include "compiler/target/occupancy.h"
 
 static void start_over(Function *function, const Op *original) {
     function->body.first = function->body.last = NULL;
@@ -38,7 +39,7 @@ static Specialised try_form(Function *function, const Op *original, ProducerForm
 // On one multiprocessor, as far as that matters. A producer warpgroup's program takes all the registers.
 static int resident_programs(const Function *function) {
     enum { ENOUGH = 3 };
-    return function->plan.producer_warps > 1 ? 1 : min_int(programs_in_shared_memory(function), ENOUGH);
+    return function->plan.producer_warps > 1 ? 1 : min_int(occupancy_by_shared_memory(&function->target, function->shared_bytes), ENOUGH);
 }
 
 // Persistence and box stores take more memory, which is worth less than a second program beside this one.

@@ -216,7 +216,7 @@ static void overlap_in_block(Overlapper *o, Block *block) {
 }
 
 void overlap_dots(Function *function) {
-    if (function->target.sm != 90)
+    if (!target_has_unit(&function->target, UNIT_WGMMA))
         return;
     Overlapper o = {function, ir_find_uses(function), ir_value_map(function)};
     overlap_in_block(&o, &function->body);

@@ -9,9 +9,10 @@
 #include "compiler/passes/explain.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/pipeline/rings.h"
+#include "compiler/target/occupancy.h"
 
 // With a ninth warp a thread may have 168 registers; a whole producer warpgroup can hand over its share instead.
-enum { WARPGROUP_WARPS = 4, MOST_SUMS_BESIDE_A_WARP = 64 };
+enum { MOST_SUMS_BESIDE_A_WARP = 64 };
 
 // Unlinks the produce operations, or else every other effect that gives nothing to the rest. Both roles touch memory,
 // so both wait for the previous kernel.
@@ -114,17 +115,11 @@ static int producer_warps_for(Function *function) {
     return function->target.num_warps > WARPGROUP_WARPS && needs_more ? WARPGROUP_WARPS : 1;
 }
 
-// Each quarter of a multiprocessor has its own registers, and a share of the warps.
-static int registers_for_two_programs(int warps) {
-    enum { QUARTERS = 4, LANE_REGISTERS = 512, STEP = 8 };
-    return LANE_REGISTERS / ((2 * warps + QUARTERS - 1) / QUARTERS) / STEP * STEP;
-}
-
 bool producer_crowds_out_a_program(Function *function) {
     enum { FOR_ADDRESSES = 26 }; // what ptxas adds in a plain product
     int needed = registers_for_dots(function, true) + FOR_ADDRESSES, warps = function->target.num_warps;
-    return needed <= registers_for_two_programs(warps) &&
-           needed > registers_for_two_programs(warps + function->plan.producer_warps);
+    return needed <= register_budget(&function->target, warps, 2) &&
+           needed > register_budget(&function->target, warps + function->plan.producer_warps, 2);
 }
 
 static Specialised give_up(Function *function, const char *reason) {
@@ -134,7 +129,7 @@ static Specialised give_up(Function *function, const char *reason) {
 
 bool wants_a_producer(Function *function) {
     const Target *target = &function->target;
-    if (target->sm != 90 || !has_loop_for_a_producer(function))
+    if (!target_has(target, FEATURE_NULL_BASED_MAPS) || !has_loop_for_a_producer(function))
         return false;
     if (target->avoids_tensor_maps)
         give_up(function, "tensor maps are turned off, or cannot take these arguments");

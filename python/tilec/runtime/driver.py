@@ -7,9 +7,6 @@ from typing import Any
 from tilec import _core
 from tilec._devices import GPUTarget, current_target, default_place, gpu_count
 
-# The most that one program may have, by the architecture that is compiled for.
-_SHARED_BYTES = {80: 163 << 10, 86: 99 << 10, 89: 99 << 10, 90: 227 << 10}
-
 
 class Driver:
     @property
@@ -33,7 +30,7 @@ class Driver:
     def get_device_properties(self, device: int | None) -> dict[str, int]:
         described = _core.describe_device((device or 0) if gpu_count() else _core.ON_CPU)
         return {
-            "max_shared_mem": _SHARED_BYTES[described["sm"]],
+            "max_shared_mem": described["shared_bytes"],
             "max_num_regs": 1 << 16,
             "multiprocessor_count": described["multiprocessors"],
             "warpSize": 32,

@@ -1,8 +1,10 @@
 #include "runtime/devices/cuda/gpu.h"
 
+#include "compiler/target/architectures.h"
+
 #include <stdlib.h>
 
-enum { OLDEST_CAPABILITY = 80, MAX_RETIRED = 1024 };
+enum { MAX_RETIRED = 1024 };
 
 // While `result` is a success, the context is current.
 typedef struct Visit {
@@ -65,9 +67,8 @@ int gpu_count(Job *job) {
     return count;
 }
 
-// Code for sm_90a runs on no later GPU.
 bool gpu_can_run(const Gpu *gpu, int sm) {
-    return sm == 90 ? gpu->capability == 90 : sm <= gpu->capability;
+    return architecture_runs_on(architecture_find(sm), gpu->capability);
 }
 
 static int attribute(Job *job, const Gpu *gpu, CUdevice_attribute which) {
@@ -77,16 +78,15 @@ static int attribute(Job *job, const Gpu *gpu, CUdevice_attribute which) {
 }
 
 static void describe(Job *job, Gpu *gpu) {
-    static const int targets[] = {80, 86, 89, 90};
     driver_check(job, DRIVER(gpu->driver, DeviceGetName, gpu->name, sizeof gpu->name - 1, gpu->device));
     driver_check(job, DRIVER(gpu->driver, DeviceTotalMem, &gpu->memory_bytes, gpu->device));
     gpu->capability = 10 * attribute(job, gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                       attribute(job, gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    if (gpu->capability < OLDEST_CAPABILITY)
-        job_fail(job, STATUS_UNAVAILABLE, "%s has compute capability %d.%d, and tilec needs 8.0 or later", gpu->name,
-                 gpu->capability / 10, gpu->capability % 10);
-    for (int i = 0; i < COUNT_OF(targets); i++)
-        gpu->sm = gpu_can_run(gpu, targets[i]) ? targets[i] : gpu->sm;
+    const Architecture *best = architecture_best_for(gpu->capability);
+    if (!best)
+        job_fail(job, STATUS_UNAVAILABLE, "%s has compute capability %d.%d, and tilec needs %d.%d or later", gpu->name,
+                 gpu->capability / 10, gpu->capability % 10, architecture_at(0)->sm / 10, architecture_at(0)->sm % 10);
+    gpu->sm = best->sm;
     gpu->multiprocessors = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     gpu->shared_limit = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     gpu->l2_bytes = attribute(job, gpu, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);

@@ -1,5 +1,7 @@
 #include "runtime/devices/cuda/ptxas.h"
 
+#include "compiler/target/architectures.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -124,7 +126,7 @@ Assembled ptxas_assemble(Job *job, const Ptxas *ptxas, Bytes ptx, int sm) {
     int problem = file_publish(job, workspace->ptx, ptx.data, ptx.size);
     if (problem)
         job_fail(job, STATUS_UNAVAILABLE, "cannot write %s for ptxas: %s", workspace->ptx, system_error(job, problem));
-    const char *architecture = job_format(job, "-arch=sm_%d%s", sm, sm == 90 ? "a" : "");
+    const char *architecture = job_format(job, "-arch=%s", architecture_find(sm)->name);
     const char *const words[] = {ptxas->command, "-v", architecture, workspace->ptx, "-o", workspace->cubin, NULL};
     int status = 0;
     problem = spawn_and_wait(words, workspace->log, &status);
