@@ -9,8 +9,8 @@
 #include <string.h>
 
 #include "compiler/ir/verify.h"
-#include "support/room.h"
 #include "compiler/target/architectures.h"
+#include "support/room.h"
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
 

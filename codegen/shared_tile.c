@@ -1,8 +1,8 @@
 // Moves tiles between registers and shared memory, by the plans of layouts/access.h.
 #include "codegen/statement.h"
 #include "codegen/tiles.h"
-#include "layouts/span.h"
 #include "compiler/passes/memory/scratch.h"
+#include "layouts/span.h"
 
 static void add_matrix_opcode(Statement *statement, const char *name, const SharedAccess *access, int words) {
     statement_add(statement, name);

@@ -19,7 +19,8 @@ static void compute_conversion(const void *key, void *value) {
     }
 }
 
-Conversion layouts_conversion(LayoutSource *source, const Layout *from, const Layout *to, int element_bytes, Direction store) {
+Conversion layouts_conversion(LayoutSource *source, const Layout *from, const Layout *to, int element_bytes,
+                              Direction store) {
     ConversionKey key = {ENTRY_CONVERSION, (uint8_t)element_bytes, (uint8_t)store, 0, *from, *to};
     Conversion conversion;
     layouts_look_up(source, &key, sizeof key, &conversion, sizeof conversion, compute_conversion);

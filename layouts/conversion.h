@@ -36,7 +36,8 @@ typedef struct Conversion {
     };
 } Conversion;
 
-Conversion layouts_conversion(LayoutSource *source, const Layout *from, const Layout *to, int element_bytes, Direction store);
+Conversion layouts_conversion(LayoutSource *source, const Layout *from, const Layout *to, int element_bytes,
+                              Direction store);
 
 static inline int conversion_scratch_bytes(const Conversion *conversion) {
     return conversion->uses_scratch ? conversion->scratch.bytes : 0;

@@ -43,7 +43,8 @@ const Command INFO_COMMAND = {
     .name = "info",
     .operands = "",
     .summary = "show versions, devices and the cache folder",
-    .details = "Shows the versions of tilec and LLVM, the architectures, the devices, and the folder of the disk cache.\n",
+    .details =
+        "Shows the versions of tilec and LLVM, the architectures, the devices, and the folder of the disk cache.\n",
     .options = TAKES(NO_CACHE),
     .run = info,
 };

@@ -1,20 +1,20 @@
-// The GPUs that tilec compiles for, one row each. Code elsewhere asks a row for a feature or a limit, and never compares
-// its number.
+// The GPUs that tilec compiles for, one row each. Code elsewhere asks a row for a feature or a limit, and never
+// compares its number.
 #ifndef TILEC_COMPILER_TARGET_ARCHITECTURES_H
 #define TILEC_COMPILER_TARGET_ARCHITECTURES_H
 
 #include <stdbool.h>
 
 typedef enum Feature {
-    FEATURE_FP8 = 1 << 0,               // cvt and mma.sync take fp8
-    FEATURE_NATIVE_FP8_MMA = 1 << 1,    // and that mma.sync is faster than fp16's
-    FEATURE_BF16_ATOMICS = 1 << 2,      // atom.add on bf16
-    FEATURE_VECTOR_ATOMICS = 1 << 3,    // atom.add on 16 bytes of floats
-    FEATURE_STMATRIX = 1 << 4,          // the store that mirrors ldmatrix
-    FEATURE_TMA = 1 << 5,               // tensor maps, mbarriers that count bytes, and the async proxy
-    FEATURE_NULL_BASED_MAPS = 1 << 6,   // TMA is known to take a map whose base is no address
-    FEATURE_SETMAXNREG = 1 << 7,        // warpgroups can trade registers
-    FEATURE_DEPENDENT_LAUNCH = 1 << 8,  // griddepcontrol
+    FEATURE_FP8 = 1 << 0,              // cvt and mma.sync take fp8
+    FEATURE_NATIVE_FP8_MMA = 1 << 1,   // and that mma.sync is faster than fp16's
+    FEATURE_BF16_ATOMICS = 1 << 2,     // atom.add on bf16
+    FEATURE_VECTOR_ATOMICS = 1 << 3,   // atom.add on 16 bytes of floats
+    FEATURE_STMATRIX = 1 << 4,         // the store that mirrors ldmatrix
+    FEATURE_TMA = 1 << 5,              // tensor maps, mbarriers that count bytes, and the async proxy
+    FEATURE_NULL_BASED_MAPS = 1 << 6,  // TMA is known to take a map whose base is no address
+    FEATURE_SETMAXNREG = 1 << 7,       // warpgroups can trade registers
+    FEATURE_DEPENDENT_LAUNCH = 1 << 8, // griddepcontrol
 } Feature;
 
 // What can run a dot. An architecture has a set of these, and a later one need not have all of an earlier one's.
@@ -22,14 +22,14 @@ typedef enum DotUnit { UNIT_FMA = 1 << 0, UNIT_MMA_SYNC = 1 << 1, UNIT_WGMMA = 1
 
 // PTX versions are written as 84 for 8.4.
 typedef struct Architecture {
-    int sm;               // its compute capability, 90 for 9.0, by which requests and stored files name it
-    const char *name;     // as LLVM and ptxas spell it
-    bool is_specific;     // its code runs on no later GPU
-    int ptx_version;      // the oldest that tilec emits for it
-    int fp8_ptx_version;  // the one that brought its fp8 conversions
-    int shared_bytes;     // the most that one program may have
-    int registers;        // of a multiprocessor
-    int resident_warps;   // the most on a multiprocessor
+    int sm;              // its compute capability, 90 for 9.0, by which requests and stored files name it
+    const char *name;    // as LLVM and ptxas spell it
+    bool is_specific;    // its code runs on no later GPU
+    int ptx_version;     // the oldest that tilec emits for it
+    int fp8_ptx_version; // the one that brought its fp8 conversions
+    int shared_bytes;    // the most that one program may have
+    int registers;       // of a multiprocessor
+    int resident_warps;  // the most on a multiprocessor
     unsigned features;
     unsigned dot_units;
 } Architecture;

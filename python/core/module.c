@@ -86,8 +86,9 @@ static PyObject *describe_device(PyObject *module, PyObject *place) {
     (void)module;
     const tilec_device *device = device_named(place);
     const tilec_device_info *info = device ? tilec_device_describe(device) : NULL;
-    return info ? Py_BuildValue("{ss si si si si}", "name", info->name, "sm", info->sm, "shared_bytes", info->shared_bytes, "multiprocessors",
-                                info->multiprocessors, "compute_capability", info->compute_capability)
+    return info ? Py_BuildValue("{ss si si si si}", "name", info->name, "sm", info->sm, "shared_bytes",
+                                info->shared_bytes, "multiprocessors", info->multiprocessors, "compute_capability",
+                                info->compute_capability)
                 : NULL;
 }
 

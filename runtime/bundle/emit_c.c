@@ -106,8 +106,8 @@ static void add_escaped(Text *out, const char *text, size_t length) {
 static void add_summary(Launcher *launcher) {
     const Arguments *signature = &launcher->code->signature;
     const Target *target = &launcher->code->settings.target;
-    text_printf(&launcher->out, "// Made by tilec %s for %s, with %d warps and %d stages, and for:\n",
-                tilec_version(), target_name(target), target->num_warps, target->num_stages);
+    text_printf(&launcher->out, "// Made by tilec %s for %s, with %d warps and %d stages, and for:\n", tilec_version(),
+                target_name(target), target->num_warps, target->num_stages);
     for (int i = 0; i < signature->count; i++) {
         Text line = {.job = launcher->out.job};
         text_printf(&line, "//     %s=", signature->rules[i].name);

@@ -4,7 +4,6 @@
 
 #include "support/cpu_launch.h"
 
-
 static void close_device(tilec_device *device) {
     if (device->gpu)
         gpu_close(device->gpu);
@@ -53,7 +52,7 @@ static tilec_error *open_cpu(tilec_context *context, tilec_device_kind kind, til
                               .kind_name = is_sim ? "sim" : "ref",
                               .name = is_sim ? "PTX simulator" : "reference interpreter",
                               .sm = architecture_default()->sm,
-.shared_bytes = architecture_default()->shared_bytes,
+                              .shared_bytes = architecture_default()->shared_bytes,
                               .multiprocessors = CPU_MULTIPROCESSORS};
     return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, .gpu = NULL}, device);
 }
@@ -79,7 +78,7 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .kind_name = "cuda",
                               .name = gpu->name,
                               .sm = gpu->sm,
-.shared_bytes = gpu->shared_limit,
+                              .shared_bytes = gpu->shared_limit,
                               .multiprocessors = gpu->multiprocessors,
                               .compute_capability = gpu->capability,
                               .driver_version = gpu->driver->version,

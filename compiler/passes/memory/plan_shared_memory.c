@@ -87,8 +87,8 @@ static _Noreturn void fail_to_fit(Function *function, Lease *const *live, int co
     fail_at_with(function->job, STATUS_DOES_NOT_FIT, op->place ? op->place : function->place,
                  "the kernel needs at least %lld bytes of shared memory, but %s has %d; %lld are for %s%s here. "
                  "Use smaller blocks%s",
-                 (long long)live[count - 1]->offset + live[count - 1]->bytes, target_name(&function->target), target_shared_limit(&function->target),
-                 (long long)largest->bytes,
+                 (long long)live[count - 1]->offset + live[count - 1]->bytes, target_name(&function->target),
+                 target_shared_limit(&function->target), (long long)largest->bytes,
                  type->stages > 1 ? job_format(function->job, "%d stages of ", type->stages) : "", tile,
                  type->stages > 1 ? " or a lower num_stages" : "");
 }

@@ -39,7 +39,9 @@ static Specialised try_form(Function *function, const Op *original, ProducerForm
 // On one multiprocessor, as far as that matters. A producer warpgroup's program takes all the registers.
 static int resident_programs(const Function *function) {
     enum { ENOUGH = 3 };
-    return function->plan.producer_warps > 1 ? 1 : min_int(occupancy_by_shared_memory(&function->target, function->shared_bytes), ENOUGH);
+    return function->plan.producer_warps > 1
+               ? 1
+               : min_int(occupancy_by_shared_memory(&function->target, function->shared_bytes), ENOUGH);
 }
 
 // Persistence and box stores take more memory, which is worth less than a second program beside this one.
