@@ -6,9 +6,12 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+import tutorial
 
 BUILD = json.loads(Path("build.json").read_text())
 SOURCE = Path(BUILD["source"])
@@ -95,14 +98,40 @@ class Installed(InScratch):
             self.sh(*CC, "host/minimal.c", "other_llvm.c", *other_llvm, *flags, "-o", "both")
             self.expect_squares("both")
 
+    def test_the_tutorial(self):
+        page = (SOURCE / "docs/tutorial.md").read_text()
+        folder = self.folder / "tutorial"
+        folder.mkdir()
+        with_no_gpu = self.environment | {
+            "PATH": f"{self.prefix}/bin:{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "PYTHONPATH": f"{BUILD['build']}/python",
+            "CUDA_VISIBLE_DEVICES": "",
+        }
+        with_a_gpu = with_no_gpu | {"LD_LIBRARY_PATH": str(Path(BUILD["stand_in"]).parent)}
+        commands = 0
+        for step in tutorial.steps(page):
+            if isinstance(step, tutorial.File):
+                (folder / step.name).write_text(step.text)
+                continue
+            commands += 1
+            environment = with_a_gpu if step.needs_a_gpu else with_no_gpu
+            done = subprocess.run(step.line, shell=True, cwd=folder, env=environment, capture_output=True, text=True)
+            with self.subTest(step.line):
+                self.assertRegex(done.stdout + done.stderr, step.pattern)
+                self.assertEqual(done.returncode, step.status, done.stderr)
+        self.assertEqual(commands, page.count("\n$ "))
+
     def test_the_guide(self):
+        """Its snippets in C build on the tutorial's program, and its command on the tutorial's kernel."""
+        steps = tutorial.steps((SOURCE / "docs/tutorial.md").read_text())
+        files = {step.name: step.text for step in steps if isinstance(step, tutorial.File)}
         guide = (SOURCE / "docs/embedding.md").read_text()
-        for language, name in (("c", "guide.c"), ("python", "scale.tile")):
-            (self.folder / name).write_text("".join(re.findall(rf"^```{language}\n(.*?)^```", guide, re.M | re.S)))
+        snippets = re.findall(r"^```c\n(.*?)^```", guide, re.M | re.S)
+        (self.folder / "guide.c").write_text("".join([files["host.c"], *snippets]))
+        (self.folder / "add.py").write_text(files["add.py"])
         self.sh(*CC, "-std=c99", "-pedantic", "guide.c", *self.flags, "-o", "guide")
-        self.assertEqual(self.sh(self.folder / "guide"), "2.5 5 7.5\n")
         self.sh(self.prefix / "bin/tilec", *shlex.split(re.search(r"^    tilec (compile .*)", guide, re.M)[1]))
-        self.sh(*CC, "-c", "scale.c", "-isystem", BUILD["TILEC_CUDA_INCLUDE_DIR"])
+        self.sh(*CC, "-c", "add.c", "-isystem", BUILD["TILEC_CUDA_INCLUDE_DIR"])
 
     def test_the_man_page_names_every_command(self):
         page = (self.prefix / "share/man/man1/tilec.1").read_text()
