@@ -30,7 +30,9 @@ class Command:
 
 
 def steps(page):
-    for name, text, console in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)^```|^```console\n(.*?)^```", page, re.M | re.S):
+    for name, text, console in re.findall(
+        r"`([\w.]+)`:\n\n```\w+\n(.*?)^```|^```console\n(.*?)^```", page, re.M | re.S
+    ):
         if name:
             yield File(name, text)
         for line, output in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:[^$].*\n)*)", console, re.M):
