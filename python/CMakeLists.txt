@@ -19,13 +19,23 @@ target_include_directories(tilec_python SYSTEM PRIVATE ${python_include_dir})
 target_link_libraries(tilec_python PRIVATE tilec_shared)
 set_target_properties(tilec_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY tilec)
 
+# What makes the switch in every process that inherits TILEC_REPLACE_TRITON.
+set(startup ${CMAKE_CURRENT_SOURCE_DIR}/tilec/_switch/startup/sitecustomize.py)
+
 if(NOT SKBUILD)
+    file(GLOB_RECURSE earlier_links ${CMAKE_CURRENT_BINARY_DIR}/tilec/*.py)
+    foreach(link IN LISTS earlier_links)
+        if(NOT EXISTS ${link}) # its module has moved
+            file(REMOVE ${link})
+        endif()
+    endforeach()
     file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tilec/*.py)
     foreach(module IN LISTS modules)
         cmake_path(GET module PARENT_PATH folder)
         file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
         file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
     endforeach()
+    file(CREATE_LINK ${startup} ${CMAKE_CURRENT_BINARY_DIR}/sitecustomize.py SYMBOLIC)
     return()
 endif()
 
@@ -39,3 +49,5 @@ target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_UTHASH_INCLUDE_D
 set_target_properties(tilec_python tilec_command PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS tilec_python tilec_shared tilec_command LIBRARY DESTINATION tilec COMPONENT python
         RUNTIME DESTINATION tilec COMPONENT python)
+install(FILES tilec.pth DESTINATION . COMPONENT python)
+install(FILES ${startup} DESTINATION . RENAME _tilec_startup.py COMPONENT python)

@@ -18,7 +18,7 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
 #define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(live_classes) \
     X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) \
-    X(print_note) X(default_place) X(simulator_settings) X(flags_for)
+    X(print_note) X(default_place) X(simulator_settings) X(effect_of)
 // clang-format on
 
 typedef struct Core {
@@ -138,7 +138,7 @@ PyObject *program_raise(Program *program, tilec_error *error);
 
 // ---- kernel.c
 
-// What the hook `flags_for` may give besides a request's flags. A mode is the two about debugging, and the device's
+// What the hook `effect_of` may give besides a request's flags. A mode is the two about debugging, and the device's
 // compute capability: what a Program is made for.
 enum { FLAG_DEBUG = 1 << 16, FLAG_NO_DEBUG = 1 << 17, FLAG_COOPERATIVE = 1 << 18, CAPABILITY_SHIFT = 19 };
 

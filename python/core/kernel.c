@@ -25,10 +25,14 @@ static bool read_count(PyObject *value, int least, int *count) {
 }
 
 static bool read_other_option(Call *call, PyObject *name, PyObject *value) {
-    PyObject *flags = PyObject_CallFunctionObjArgs(core.hooks.flags_for, call->kernel->name, name, value, NULL);
-    call->flags |= flags ? (unsigned)PyLong_AsLong(flags) : 0;
-    Py_XDECREF(flags);
-    return flags != NULL;
+    unsigned flags = 0;
+    int sm = 0;
+    PyObject *effect = PyObject_CallFunctionObjArgs(core.hooks.effect_of, call->kernel->name, name, value, NULL);
+    bool is_read = effect && PyArg_ParseTuple(effect, "Ii", &flags, &sm);
+    Py_XDECREF(effect);
+    call->flags |= flags;
+    call->request.sm = sm ? sm : call->request.sm;
+    return is_read;
 }
 
 static bool bind_keyword(Call *call, Given *given, PyObject *name, PyObject *value) {
@@ -155,6 +159,7 @@ static PyObject *run(PyObject *self, Given given, const Pin *pin) {
     if (pin) {
         call.pin = pin;
         call.flags = pin->flags;
+        call.request.sm = pin->variant->sm;
         call.request.num_warps = pin->variant->num_warps;
         call.request.num_stages = pin->variant->num_stages;
     }

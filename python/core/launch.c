@@ -9,7 +9,8 @@ enum {
     OUTLOOK_WATCHES,
     OUTLOOK_ADAPTED,
     OUTLOOK_SHORTCUTS,
-    OUTLOOK_ARE_CONSTANT
+    OUTLOOK_ARE_CONSTANT,
+    OUTLOOK_SM
 };
 
 // A Program pins no more variants than this, so that the memory cache's bound holds for the rest.
@@ -69,7 +70,8 @@ static uint64_t hash_constant(uint64_t hash, const tilec_arg *arg) {
 
 static long mode_of(const Call *call) {
     const tilec_device_info *device = tilec_device_describe(call->request.device);
-    long capability = device->compute_capability ? device->compute_capability : device->sm;
+    long own = device->compute_capability ? device->compute_capability : device->sm;
+    long capability = call->request.sm ? call->request.sm : own;
     return capability << CAPABILITY_SHIFT | (call->flags & (FLAG_DEBUG | FLAG_NO_DEBUG));
 }
 
@@ -253,7 +255,9 @@ static void note_launch(const Call *call) {
     }
 }
 
-static PyObject *launch_placed(const Call *call, PyObject *outlook) {
+static PyObject *launch_placed(Call *call, PyObject *outlook) {
+    if (!call->request.sm)
+        call->request.sm = (int)PyLong_AsLong(PyTuple_GetItem(outlook, OUTLOOK_SM));
     const Conversion *conversion = &call->conversion;
     bool needs_care = call->is_warmup || conversion->live || conversion->guarded || conversion->streams;
     PyObject *result = NULL;

@@ -209,6 +209,19 @@ static bool add_constants(PyObject *module) {
            PyModule_AddStringConstant(module, "LIVE_MODULE", LIVE_MODULE) == 0;
 }
 
+static bool add_architectures(PyObject *module) {
+    PyObject *by_name = PyDict_New();
+    for (int i = 0; by_name && tilec_architecture(i); i++) {
+        PyObject *number = PyLong_FromLong(tilec_architecture(i));
+        if (!number || PyDict_SetItemString(by_name, tilec_architecture_name(tilec_architecture(i)), number) != 0)
+            Py_CLEAR(by_name);
+        Py_XDECREF(number);
+    }
+    bool is_added = by_name && PyModule_AddObjectRef(module, "ARCHITECTURES", by_name) == 0;
+    Py_XDECREF(by_name);
+    return is_added;
+}
+
 static bool add_types(PyObject *module) {
     PyObject *kernel_type = PyType_FromSpec(&KERNEL_SPEC);
     core.program_type = kernel_type ? PyType_FromSpec(&PROGRAM_SPEC) : NULL;
@@ -238,7 +251,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
     CORE_STRINGS(INTERN)
 #undef INTERN
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(add_constants(module) && add_types(module) && add_tuning(module)))
+    if (module && !(add_constants(module) && add_architectures(module) && add_types(module) && add_tuning(module)))
         Py_CLEAR(module);
     return module;
 }

@@ -15,14 +15,15 @@ static bool prepare_simulator(Call *call) {
     Conversion *conversion = &call->conversion;
     tilec_launch_options *options = &call->options;
     unsigned long long seed = 0, step_limit = 0;
-    int sanitize = 0, allows_races = 0;
+    int sanitize = 0, allows_races = 0, sm = 0;
     PyObject *arrays = NULL, *unwritten = NULL;
     tilec_arg reachable, uninitialised;
     PyObject *settings = PyObject_CallFunctionObjArgs(core.hooks.simulator_settings, conversion->placed_by, NULL);
     if (!conversion_keep(conversion, settings) ||
-        !PyArg_ParseTuple(settings, "KKO!pO!p", &seed, &step_limit, &PyTuple_Type, &arrays, &sanitize, &PyTuple_Type,
-                          &unwritten, &allows_races))
+        !PyArg_ParseTuple(settings, "KKO!pO!pi", &seed, &step_limit, &PyTuple_Type, &arrays, &sanitize, &PyTuple_Type,
+                          &unwritten, &allows_races, &sm))
         return false;
+    call->request.sm = call->request.sm ? call->request.sm : sm;
     conversion->parameter = PyUnicode_FromString("reachable");
     if (!conversion_keep(conversion, conversion->parameter) || !convert(conversion, arrays, false, &reachable))
         return false;

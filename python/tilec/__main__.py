@@ -6,13 +6,18 @@ import runpy
 import sys
 
 import tilec
+from tilec import _devices, _variables
 
 
 def main() -> None:
-    usage = "python -m tilec [--fallback] [--simulate] (SCRIPT | -m MODULE) [ARGUMENT ...]"
+    usage = "python -m tilec [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]"
     parser = argparse.ArgumentParser(prog="python -m tilec", usage=usage, description=__doc__)
     parser.add_argument("--fallback", action="store_true", help="leave to Triton what tilec cannot compile, and say so")
     parser.add_argument("--simulate", action="store_true", help="run CPU arrays in the simulator, even beside a GPU")
+    parser.add_argument(
+        "--sanitize", action="store_true", help="simulate; find uninitialised reads and wrapped offsets"
+    )
+    parser.add_argument("--arch", help="the architecture to compile for, as sm_80; default: the GPU's, else sm_90a")
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, as `python -m` does")
     parser.add_argument("program", nargs=argparse.REMAINDER, help="the script or module, and its arguments")
     options = parser.parse_args()
@@ -22,12 +27,20 @@ def main() -> None:
     if not options.is_module and not os.path.exists(target):
         parser.error(f"there is no file {target}; for the compiler's own subcommands, run `tilec`")
 
+    if options.arch:
+        try:
+            _devices.arch_number(options.arch)
+        except ValueError as error:
+            parser.error(str(error))
+        os.environ[_variables.ARCH] = options.arch
+    for variable, is_asked in ((_variables.SIMULATE, options.simulate), (_variables.SANITIZE, options.sanitize)):
+        if is_asked:
+            _variables.set_to(variable, True)
+
     sys.argv[:] = options.program
     if not options.is_module and not getattr(sys.flags, "safe_path", False):
         sys.path[0] = os.path.dirname(os.path.realpath(target))
-    if options.simulate:
-        tilec.simulate()
-    tilec.replace_triton(fallback=options.fallback)
+    tilec.replace_triton(fallback=options.fallback or None)
     if options.is_module:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
     else:

@@ -3,6 +3,7 @@ from typing import Any, Protocol
 
 VERSION: str
 BUILD_ID: str
+ARCHITECTURES: dict[str, int]
 CALL: str
 OBJECT: str
 LIVE_MODULE: str

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
-from tilec import _core
+from tilec import _core, _variables
 
 gpu_count = cache(_core.gpu_count)
 
@@ -30,6 +30,17 @@ class Simulation(NamedTuple):
     sanitize: bool = False
     uninitialised: tuple[Any, ...] = ()
     allow_races: bool = False
+    sm: int = 0
+
+
+def arch_number(arch: str | None) -> int:
+    """90 for sm_90a, which Triton spells sm90; and 0 for none."""
+    for name, number in _core.ARCHITECTURES.items():
+        if arch in (name, f"sm{number}"):
+            return number
+    if arch:
+        raise ValueError(f"the architecture must be one of {', '.join(_core.ARCHITECTURES)}, not {arch!r}")
+    return 0
 
 
 _own_simulation: ContextVar[Simulation | None] = ContextVar("simulation", default=None)
@@ -41,7 +52,7 @@ class simulate:
     `seed` varies the order in which programs and warps take turns. A launch fails past `step_limit` instructions.
     `reachable` lists arrays that any pointer may reach, such as one that a kernel loads. `allow_races` lets any of
     several stores to one element win. `sanitize` also reports wrapped offsets, and reads of the `uninitialised` arrays
-    before the launch writes them.
+    before the launch writes them. `arch` is the architecture to compile for, spelt as "sm_80".
     """
 
     everywhere: Simulation | None = None
@@ -55,8 +66,12 @@ class simulate:
         sanitize: bool = False,
         uninitialised: Iterable[Any] = (),
         allow_races: bool = False,
+        arch: str | None = None,
     ) -> None:
-        self._settings = Simulation(seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised), allow_races)
+        sanitize = sanitize or _variables.is_set(_variables.SANITIZE)
+        self._settings = Simulation(
+            seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised), allow_races, arch_number(arch)
+        )
         self._outer = [_own_simulation.get()]
         self._stands_alone = True
         _own_simulation.set(self._settings)
@@ -82,7 +97,9 @@ def _simulation() -> Simulation | None:
     """None unless CPU arrays may run in the simulator."""
     if asked := _own_simulation.get() or simulate.everywhere:
         return asked
-    return Simulation() if not gpu_count() or os.environ.get("TILEC_SIMULATE") == "1" else None
+    sanitize = _variables.is_set(_variables.SANITIZE)
+    may_run = sanitize or _variables.is_set(_variables.SIMULATE) or not gpu_count()
+    return Simulation(sanitize=sanitize) if may_run else None
 
 
 def simulator_settings(parameter: str | None = None) -> Simulation:
@@ -114,8 +131,9 @@ def current_target() -> GPUTarget:
     if capability := helper_target.get():
         return GPUTarget("cuda", capability, 32)
     device = _core.describe_device(default_place()[0])
+    asked = (0 if gpu_count() else simulator_settings().sm) or arch_number(os.environ.get(_variables.ARCH))
     # Libraries that are told "cuda" go on to ask PyTorch about the GPU.
-    return GPUTarget("cuda" if gpu_count() else "cpu", device["compute_capability"] or device["sm"], 32)
+    return GPUTarget("cuda" if gpu_count() else "cpu", asked or device["compute_capability"] or device["sm"], 32)
 
 
 @cache

@@ -9,7 +9,8 @@ import os
 import sys
 from typing import Any, NamedTuple
 
-from tilec import _core
+from tilec import _core, _variables
+from tilec._devices import arch_number
 from tilec._watches import Watch, watch_contents, watch_item
 from tilec.errors import CompilationError, new_error, warn
 
@@ -29,7 +30,6 @@ _IDLE_OPTIONS = {
 }
 # These can, so only the values that tilec works by are taken, besides None.
 _FIXED_OPTIONS = {
-    "arch": (),
     "default_dot_input_precision": ("tf32",),
     "enable_fp_fusion": (True,),
     "enable_reflect_ftz": (True,),
@@ -45,12 +45,12 @@ _FOLLOWED = {
     "TRITON_DEBUG": ("runtime", "debug"),
     "TRITON_DEFAULT_FP_FUSION": ("language", "default_fp_fusion"),
     "TRITON_F32_DEFAULT": ("language", "fp32_default"),
+    "TRITON_OVERRIDE_ARCH": ("runtime", "override_arch"),
 }
 _REFUSED = {
     "PTXAS_OPTIONS": ("nvidia", "ptxas_options"),
     "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
     "TRITON_LIBDEVICE_PATH": ("nvidia", "libdevice_path"),
-    "TRITON_OVERRIDE_ARCH": ("runtime", "override_arch"),
 }
 _REFUSED_HOOKS = ("add_stages_inspection_hook", "jit_cache_hook")
 # The last two say where Triton keeps files of its own, as it goes on doing for PyTorch, which sets the first itself.
@@ -77,18 +77,30 @@ def _refusal(what: str) -> Exception:
     return new_error(CompilationError, f"tilec cannot compile with {what}, which could change results")
 
 
-def flags_for(kernel_name: str, option: str, value: Any) -> int:
+class Effect(NamedTuple):
+    """What a launch option adds to the request. Zero adds nothing."""
+
+    flags: int = 0
+    sm: int = 0
+
+
+_NO_EFFECT = Effect()
+
+
+def effect_of(kernel_name: str, option: str, value: Any) -> Effect:
     if option == "debug":
-        return _core.FLAG_DEBUG if value else _core.FLAG_NO_DEBUG
+        return Effect(_core.FLAG_DEBUG if value else _core.FLAG_NO_DEBUG)
+    if option == "arch":
+        return Effect(sm=arch_number(value)) if value else _NO_EFFECT
     if option in _OPTION_FLAGS:
-        return _OPTION_FLAGS[option] if value else 0
+        return Effect(_OPTION_FLAGS[option]) if value else _NO_EFFECT
     if option not in _IDLE_OPTIONS and option not in _FIXED_OPTIONS:
         raise TypeError(f"{kernel_name}() has no parameter {option!r}, and that is no launch option")
     if value is not None and option in _FIXED_OPTIONS and value not in _FIXED_OPTIONS[option]:
         raise _refusal(f"{option}={value!r}")
     if value is not None and option in _IDLE_OPTIONS and value not in _IDLE_OPTIONS[option]:
         name_once(f"the launch option `{option}`")
-    return 0
+    return _NO_EFFECT
 
 
 class Basis(NamedTuple):
@@ -99,6 +111,7 @@ class Basis(NamedTuple):
     is_debug_by_default: bool
     is_always_debug: bool
     dot_precision: str | None
+    sm: int
 
 
 def _is_off(value: object) -> bool:
@@ -156,9 +169,10 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     lists = ("do_not_specialize", "do_not_specialize_on_alignment")
     specialisation = ", ".join(f"{name}={list(getattr(kernel, name))!r}" for name in lists)
     precision = values["TRITON_F32_DEFAULT"] or None
-    return Basis(
-        kernel.src, specialisation, bool(kernel.debug), not _is_off(values["TRITON_DEBUG"]), precision
-    ), watches
+    watches.append(watch_item(os.environ._data, os.fsencode(_variables.ARCH)))  # type: ignore[attr-defined]
+    sm = arch_number(os.environ.get(_variables.ARCH) or values["TRITON_OVERRIDE_ARCH"])
+    is_always_debug = not _is_off(values["TRITON_DEBUG"])
+    return Basis(kernel.src, specialisation, bool(kernel.debug), is_always_debug, precision, sm), watches
 
 
 def compile_options(basis: Basis, mode: int) -> tuple[str, tuple[str, ...]]:

@@ -43,6 +43,7 @@ class Outlook(NamedTuple):
     adapted: dict[int, tuple[object, object]]  # by address, what a constant argument becomes, and the argument itself
     shortcuts: dict[int, _core.Program]  # by mode, a Program that has no open question
     are_constant: bytes  # for each parameter
+    sm: int  # to compile for, unless the launch says; 0 for the device's own
 
 
 class Snapshot:
@@ -66,7 +67,7 @@ class Snapshot:
         parameters = kernel.signature.parameters.values()
         are_constant = bytes(annotation_of(each, kernel.fn.__globals__) == CONSTEXPR for each in parameters)
         self.outlook = Outlook(
-            self, self.vocabulary, self.watches, self.vocabulary.adapted, self.shortcuts, are_constant
+            self, self.vocabulary, self.watches, self.vocabulary.adapted, self.shortcuts, are_constant, self.basis.sm
         )
         self.wrap = partial(wrap, self.outlook)
 
@@ -186,6 +187,6 @@ _core.configure(
         "tensor_dtypes": _arrays.TENSOR_DTYPES,
         "default_place": _devices.default_place,
         "simulator_settings": _devices.simulator_settings,
-        "flags_for": _settings.flags_for,
+        "effect_of": _settings.effect_of,
     }
 )

@@ -15,7 +15,8 @@ FOLDER = Path(scratch.name)
 os.environ.update(
     TILEC_CACHE_DIR=str(FOLDER / "cache"), TRITON_CACHE_DIR=str(FOLDER / "triton"), CUDA_VISIBLE_DEVICES=""
 )
-os.environ.pop("TILEC_SIMULATE", None)
+for switch in ("ARCH", "FALLBACK", "INDUCTOR", "LOG", "REPLACE_TRITON", "SANITIZE", "SIMULATE"):
+    os.environ.pop(f"TILEC_{switch}", None)
 
 
 def write(name, text):
@@ -25,8 +26,10 @@ def write(name, text):
     return path
 
 
-def python(*words, status=0):
-    done = subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True, timeout=300)
+def python(*words, status=0, **variables):
+    done = subprocess.run(
+        [sys.executable, *map(str, words)], env=os.environ | variables, capture_output=True, text=True, timeout=300
+    )
     if done.returncode != status:
         raise AssertionError(f"exit status {done.returncode}\n{done.stdout}{done.stderr}")
     return done

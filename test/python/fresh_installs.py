@@ -19,7 +19,6 @@ import numpy as np
 import tilec
 
 assert tilec.__file__.startswith(sys.prefix), tilec.__file__
-tilec.replace_triton()
 a, b = np.random.default_rng(0).integers(-3, 4, (2, 128, 128)).astype(np.float16)
 c = np.zeros_like(a)
 runpy.run_path("matmul.tile")["matmul"][(4,)](a, b, c, 128, 128, 128, 128, 1, 128, 1, BM=64, BN=64, BK=32)
@@ -34,7 +33,7 @@ def try_install(requirement):
         subprocess.run([programs / "python", *PIP, "install", "numpy", requirement], check=True, cwd=scratch)
         shutil.copy(ROOT / "examples" / "matmul.tile", scratch)
         bare = dict(cwd=scratch, check=True, env={"TILEC_CACHE_DIR": scratch, "CUDA_VISIBLE_DEVICES": ""})
-        subprocess.run([programs / "python", "-c", MATMUL], **bare)
+        subprocess.run(["/usr/bin/env", "TILEC_REPLACE_TRITON=1", programs / "python", "-c", MATMUL], **bare)
         subprocess.run([programs / "tilec", "run", "matmul.tile", "--check"], **bare)
     print(f"installed and ran: {requirement}", flush=True)
 

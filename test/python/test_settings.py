@@ -1,6 +1,7 @@
 """Options, keywords and Triton's variables take effect, are refused, or are named once."""
 
 import os
+import re
 import unittest
 import warnings
 from types import SimpleNamespace
@@ -45,7 +46,7 @@ class Settings(unittest.TestCase):
     def test_what_could_change_a_result_is_refused(self):
         out = np.zeros(1, np.int32)
         put[(1,)](out, 2, arch=None, extern_libs={}, enable_fp_fusion=None)
-        for option, value in {"arch": "sm80", "ptx_options": "--fmad=false", "enable_reflect_ftz": False}.items():
+        for option, value in {"ptx_options": "--fmad=false", "enable_reflect_ftz": False}.items():
             self.assertRaisesRegex(tilec.CompilationError, option, put[(1,)], out, 3, **{option: value})
         for variable, value in {
             "TRITON_DEFAULT_FP_FUSION": "0",
@@ -55,6 +56,18 @@ class Settings(unittest.TestCase):
             with mock.patch.dict(os.environ, {variable: value}):
                 self.assertRaisesRegex(tilec.CompilationError, variable, put[(1,)], out, 3)
         self.assertEqual(out[0], 2)
+
+    def test_the_architecture(self):
+        out = np.zeros(1, np.int32)
+        target = lambda **options: re.search(r"\.target (\w+)", put[(1,)](out, 2, **options).asm["ptx"])[1]
+        with mock.patch.dict(os.environ, TRITON_OVERRIDE_ARCH="sm89"):
+            self.assertEqual(target(), "sm_89")
+        with mock.patch.dict(os.environ, TILEC_ARCH="sm_86"):
+            self.assertEqual(target(), "sm_86")
+            with tilec.simulate(arch="sm_80"):
+                self.assertEqual([target(), target(arch="sm89")], ["sm_80", "sm_89"])
+        self.assertEqual(target(), "sm_90a")
+        self.assertRaisesRegex(ValueError, "one of sm_80, .*not 'sm_70'", tilec.simulate, arch="sm_70")
 
     def test_what_has_no_effect_is_named_once(self):
         out = np.zeros(1, np.int32)

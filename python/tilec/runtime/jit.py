@@ -8,9 +8,10 @@ from itertools import compress
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
 
-from tilec import _core
+from tilec import _core, _variables
 from tilec._arrays import MockTensor
 from tilec._devices import GPUTarget
+from tilec._settings import name_once
 from tilec._types import is_array_dtype
 
 if TYPE_CHECKING:
@@ -170,6 +171,8 @@ class CompiledKernel:
         self._constants = dict(compress(arguments.items(), outlook.are_constant))
         self._outlook = outlook
         self.is_simulated = place == _core.ON_CPU
+        if not self.is_simulated and _variables.is_set(_variables.SANITIZE):
+            name_once("on arrays in a GPU's memory, --sanitize")
         self.asm: Mapping[str, Any] = _Stages(partial(program.stage, variant))
 
     @cached_property

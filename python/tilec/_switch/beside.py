@@ -1,4 +1,4 @@
-"""Sends the kernels of an unedited program through tilec.
+"""The switch where Triton is installed.
 
 Triton's own classes stay, so that libraries may subclass and inspect them; only their ways to launch are replaced.
 torch.compile never takes those ways, since it calls Triton's compiler directly.
@@ -8,25 +8,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any
 
 from tilec import errors, testing
 from tilec._devices import gpu_count, helper_target
+from tilec._switch.stand_in import is_pytorch
 from tilec.runtime import _tuning, autotuner, driver
 from tilec.runtime.jit import Launcher
 
-# The version whose language and host interface tilec has.
-_TRITON_VERSION = "3.6.0"
 
-
-def _is_pytorch(module: object) -> bool:
-    return str(module).partition(".")[0] == "torch"
-
-
-class _Switch:
-    installed: _Switch | None = None
-
+class Switch:
     def __init__(self, triton: Any) -> None:
         self.falls_back = False
         self.triton = triton
@@ -40,7 +32,7 @@ class _Switch:
     def launcher_of(self, kernel: Any) -> Launcher | None:
         """None for PyTorch's own kernels, which stay with Triton."""
         if "_tilec_launcher" not in vars(kernel):
-            kernel._tilec_launcher = None if _is_pytorch(kernel.__module__) else Launcher(kernel)
+            kernel._tilec_launcher = None if is_pytorch(kernel.__module__) else Launcher(kernel)
         return kernel._tilec_launcher  # type: ignore[no-any-return]
 
     def run(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -122,50 +114,6 @@ class _Switch:
         self.triton.testing.do_bench = do_bench
 
 
-def _hide_stand_in_from_pytorch() -> None:
-    """PyTorch takes `import triton` to mean that all of Triton's compiler is there, and fails to load without it."""
-    import builtins
-
-    plain_import = builtins.__import__
-
-    def guarded_import(name: str, globals: Any = None, *rest: Any, **named: Any) -> Any:
-        if name.partition(".")[0] == "triton" and globals and _is_pytorch(globals.get("__name__")):
-            raise ModuleNotFoundError("No module named 'triton'", name="triton")
-        return plain_import(name, globals, *rest, **named)
-
-    builtins.__import__ = guarded_import
-
-
-def _stand_in_for_triton() -> None:
-    import importlib.machinery
-    import types
-
-    ours = sys.modules["tilec"]
-    triton = types.ModuleType("triton", ours.__doc__)
-    vars(triton).update({name: getattr(ours, name) for name in (*ours.__all__, "errors", "__all__")})
-    vars(triton).update(__version__=_TRITON_VERSION, __path__=[], __stands_in__=True)
-    triton.__spec__ = importlib.machinery.ModuleSpec("triton", None, is_package=True)
-    public = [name for name in sys.modules if name.startswith("tilec.") and not name.startswith("tilec._")]
-    sys.modules.update({name.replace("tilec", "triton", 1): sys.modules[name] for name in public})
-    sys.modules.update({"triton": triton, "triton.runtime.errors": errors})
-    _hide_stand_in_from_pytorch()
-
-
-def replace_triton(*, fallback: bool = False) -> None:
-    """From now on every @triton.jit kernel but PyTorch's own runs through tilec. Triton need not be installed.
-
-    A kernel that tilec cannot compile raises. With `fallback` it goes to Triton, and each such launch is reported.
-    """
-    try:
-        import triton
-    except ModuleNotFoundError as error:
-        if error.name != "triton":
-            raise
-        _stand_in_for_triton()
-        triton = sys.modules["triton"]
-    if hasattr(triton, "__stands_in__"):
-        if fallback:
-            raise ModuleNotFoundError("there is no Triton to fall back to", name="triton")
-        return
-    _Switch.installed = _Switch.installed or _Switch(triton)
-    _Switch.installed.falls_back = fallback
+@cache
+def switch_of(triton: Any) -> Switch:
+    return Switch(triton)
