@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/devices/device.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 #include <utlist.h>
 

@@ -4,7 +4,7 @@
 
 #include "codegen/codegen.h"
 #include "runtime/devices/device.h"
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
 
 enum { DEFAULT_MEMORY_BYTES = 256 << 20, DEFAULT_DISK_BYTES = 1 << 30, LAYOUT_CACHE_BYTES = 32 << 20 };
 

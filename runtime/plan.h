@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "compiler/ir/launch_plan.h"
-#include "runtime/arguments.h"
+#include "runtime/arguments/arguments.h"
 
 enum { REMEMBERED_STRIDES = 8 };
 

@@ -6,7 +6,7 @@
 
 #include "compiler/ir/text.h"
 #include "compiler/passes/passes.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 struct Snapshot {
     Bytes contents; // null where there was no such file

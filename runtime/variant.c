@@ -6,7 +6,7 @@
 
 #include "runtime/decorating.h"
 #include "runtime/devices/device.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 enum { KNOWN_FLAGS = 2 * TILEC_COMPLETED - 1 };

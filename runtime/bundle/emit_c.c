@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "runtime/bundle/guards.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 // A run-time argument, which the launcher takes.
 typedef struct Input {

@@ -4,7 +4,7 @@
 #define TILEC_RUNTIME_CACHE_DISK_CACHE_H
 
 #include "runtime/cache/entry.h"
-#include "runtime/call.h"
+#include "runtime/base/call.h"
 
 typedef struct DiskCache {
     const char *folder; // null while the cache is off

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "runtime/arguments.h"
+#include "runtime/arguments/arguments.h"
 
 typedef struct MemoryEntry MemoryEntry;
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/devices/device.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 #include "runtime/variant.h"
 #include "support/suite.h"
 

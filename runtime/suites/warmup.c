@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "runtime/module.h"
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
 #include "support/bits.h"
 #include "support/room.h"
 

@@ -1,5 +1,5 @@
 // Compiles the candidates on the context's threads, and reads from each one's IR what the later stages need.
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
 #include "runtime/tuning/tuning.h"
 #include "support/bits.h"
 

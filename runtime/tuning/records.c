@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "runtime/tuning/tuning.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 static const char TIME_FORMAT[] = "tilec timing 1", CHOICE_FORMAT[] = "tilec choice 1";
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "codegen/codegen.h"
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 #include "test/fuzz/fuzzer.h"
 
 enum { USUAL_SIZE = 64, MOST_REGISTERS = 20000 };

@@ -1,6 +1,6 @@
 // The library's own threads.
-#ifndef TILEC_RUNTIME_THREADS_H
-#define TILEC_RUNTIME_THREADS_H
+#ifndef TILEC_RUNTIME_BASE_THREADS_H
+#define TILEC_RUNTIME_BASE_THREADS_H
 
 #include <pthread.h>
 #include <stdbool.h>

@@ -3,13 +3,13 @@
 // A *signature* is a list of arguments with all that a variant does not depend on taken out. Constants stay; a
 // run-time value becomes a TILEC_ARG_TYPE with its divisor; an integer known to be 1 stays a TILEC_ARG_INT, and gets
 // its type.
-#ifndef TILEC_RUNTIME_ARGUMENTS_H
-#define TILEC_RUNTIME_ARGUMENTS_H
+#ifndef TILEC_RUNTIME_ARGUMENTS_ARGUMENTS_H
+#define TILEC_RUNTIME_ARGUMENTS_ARGUMENTS_H
 
 #include <string.h>
 
 #include "compiler/frontend/frontend.h"
-#include "runtime/call.h"
+#include "runtime/base/call.h"
 
 enum { KEY_CAPACITY = 32 << 10, MAX_HIDDEN_PARAMETERS = MAX_TENSOR_MAPS + 3 };
 

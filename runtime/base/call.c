@@ -1,4 +1,4 @@
-#include "runtime/call.h"
+#include "runtime/base/call.h"
 
 #include <fenv.h>
 #include <locale.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
 #include "support/room.h"
 
 _Static_assert(+STATUS_DOES_NOT_FIT == TILEC_DOES_NOT_FIT && +STATUS_CANCELLED == TILEC_CANCELLED,

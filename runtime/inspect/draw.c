@@ -3,7 +3,7 @@
 
 #include "layouts/draw.h"
 #include "layouts/encoding.h"
-#include "runtime/call.h"
+#include "runtime/base/call.h"
 
 enum { DEFAULT_ELEMENT_BYTES = 4, MAX_ELEMENT_BYTES = 8 };
 

@@ -1,6 +1,6 @@
 // The way in from a host: a job in a known environment, whose failure becomes a tilec_error.
-#ifndef TILEC_RUNTIME_CALL_H
-#define TILEC_RUNTIME_CALL_H
+#ifndef TILEC_RUNTIME_BASE_CALL_H
+#define TILEC_RUNTIME_BASE_CALL_H
 
 #include "support/job.h"
 #include "tilec.h"

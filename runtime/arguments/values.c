@@ -1,4 +1,4 @@
-#include "runtime/values.h"
+#include "runtime/arguments/values.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "runtime/threads.h"
+#include "runtime/base/threads.h"
 
 #include <sched.h>
 #include <signal.h>

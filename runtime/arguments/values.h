@@ -1,8 +1,8 @@
 // A host's arguments as the front end takes them, and as people and suites spell them.
-#ifndef TILEC_RUNTIME_VALUES_H
-#define TILEC_RUNTIME_VALUES_H
+#ifndef TILEC_RUNTIME_ARGUMENTS_VALUES_H
+#define TILEC_RUNTIME_ARGUMENTS_VALUES_H
 
-#include "runtime/arguments.h"
+#include "runtime/arguments/arguments.h"
 
 // As decorators see an argument: a scalar with its value, a buffer with its shape. Copies what it points to.
 Argument value_for_decorators(Job *job, const tilec_arg *arg, bool is_constexpr);

@@ -1,4 +1,4 @@
-#include "runtime/arguments.h"
+#include "runtime/arguments/arguments.h"
 
 #include <string.h>
 
