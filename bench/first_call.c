@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/devices/device.h"
+#include "runtime/devices/cuda_device.h"
 
 enum { BM = 128, BN = 128, BK = 64, WARPS = 8, STAGES = 3, MATMUL_ARGS = 13, MOST_PARAMETERS = 32, FP16_ONE = 0x3C00 };
 

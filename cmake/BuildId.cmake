@@ -23,5 +23,5 @@ function(tilec_embed_identity target)
                        COMMAND ${CMAKE_COMMAND} -DINPUT_LIST=${folder}/build_inputs -DOUTPUT=${folder}/build_id
                                -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE})
     tilec_embed(${target} embedded_build_id ${folder}/build_id)
-    set_property(SOURCE runtime/context.c APPEND PROPERTY COMPILE_DEFINITIONS TILEC_VERSION="${PROJECT_VERSION}")
+    set_property(SOURCE runtime/base/options.c APPEND PROPERTY COMPILE_DEFINITIONS TILEC_VERSION="${PROJECT_VERSION}")
 endfunction()

@@ -12,8 +12,7 @@ typedef struct Footprint {
     bool follows_addresses; // a written address may be loaded through another loaded one
 } Footprint;
 
-// `function` is from code_specialise. The second is in check/leeway.c, and gives what tilec_variant_leeway does.
+// `function` is from code_specialise.
 void find_footprint(const Code *code, Function *function, Footprint *footprint);
-void find_leeways(const Code *code, Function *function, double *leeways);
 
 #endif

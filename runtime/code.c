@@ -4,11 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/devices/device.h"
-#include "runtime/arguments/values.h"
-
-#include <utlist.h>
-
 _Static_assert(sizeof(Settings) == sizeof(void *) + sizeof(Target) + 2 * sizeof(uint32_t), "Settings has no padding");
 
 static tilec_context *context_of(const tilec_kernel *kernel) {
@@ -67,20 +62,20 @@ static void release_deferred(void *code) {
     code_release(code);
 }
 
-static Code *hold(Job *job, Code *code) {
+Code *code_hold(Job *job, Code *code) {
     if (code)
         job_defer(job, release_deferred, code);
     return code;
 }
 
-static Code *new_code(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
+Code *code_create(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
     Code *code = heap_allocate(job, sizeof *code);
     code->references = 1;
     code->kernel = kernel;
     code->settings = settings;
     pthread_mutex_init(&code->maps.lock, NULL);
     module_retain(kernel->module);
-    hold(job, code);
+    code_hold(job, code);
     const tilec_arg *signature = kernel->ir_signature;
     if (!signature)
         signature = signature_of((Keeper){job, &code->store.arena}, completed);
@@ -113,12 +108,11 @@ Code *code_find(Job *job, tilec_kernel *kernel, const Arguments *completed, Sett
     if (found)
         found->references++;
     pthread_mutex_unlock(&context_of(kernel)->lock);
-    return hold(job, found);
+    return code_hold(job, found);
 }
 
-// Gives the code that is listed under this identity, once it is finished; else lists `code` and gives null.
-// `previous` then gets the code that was listed last.
-static Code *wait_or_list(Code *code, Bytes identity, Code **previous) {
+Code *code_wait_or_list(Job *job, Code *code, const Arguments *completed, Code **previous) {
+    Bytes identity = identity_of(job, code, completed);
     tilec_kernel *kernel = code->kernel;
     tilec_context *context = context_of(kernel);
     Code *found = NULL;
@@ -142,52 +136,8 @@ static Code *wait_or_list(Code *code, Bytes identity, Code **previous) {
     return found;
 }
 
-static void note_change(Text *out, const char *name, const char *was, const char *now) {
-    if (strcmp(was, now) != 0)
-        text_printf(out, "%s%s is %s, not %s", out->length ? "; " : "", name, now, was);
-}
-
-static void note_count_change(Text *out, const char *name, int was, int now) {
-    note_change(out, name, job_format(out->job, "%d", was), job_format(out->job, "%d", now));
-}
-
-static const char *explain(Job *job, const Code *code, const Code *previous) {
-    if (!previous)
-        return code->is_listed ? "it is the kernel's first variant" : "the memory cache is not in use";
-    Text out = {.job = job};
-    for (int i = 0; i < code->signature.count; i++) {
-        Text was = {.job = job}, now = {.job = job};
-        value_spell(&was, &previous->signature.items[i]);
-        value_spell(&now, &code->signature.items[i]);
-        note_change(&out, code->signature.rules[i].name, text_string(&was), text_string(&now));
-    }
-    const Target *was = &previous->settings.target, *now = &code->settings.target;
-    note_count_change(&out, "num_warps", was->num_warps, now->num_warps);
-    note_count_change(&out, "num_stages", was->num_stages, now->num_stages);
-    note_count_change(&out, "sm", was->sm, now->sm);
-    if (was->avoids_tensor_maps != now->avoids_tensor_maps)
-        text_printf(&out, "%stensor maps are %s", out.length ? "; " : "",
-                    now->avoids_tensor_maps ? "avoided" : "allowed");
-    return out.length ? text_string(&out) : "the device, the last stage or a flag differs";
-}
-
-typedef struct Building {
-    Reading *reading;
-    Code *code, *previous;
-    unsigned flags;
-} Building;
-
-static void build(Job *job, void *data) {
-    const Building *building = data;
-    Code *code = building->code;
-    code->reason = keep_string((Keeper){job, &code->store.arena}, explain(job, code, hold(job, building->previous)));
-    context_log(context_of(code->kernel), TILEC_LOG_DETAIL,
-                job_format(job, "compiling %s: %s", code->kernel->name, code->reason));
-    code_compile(building->reading, code, building->flags);
-}
-
 // Only a lack of room is remembered, since any other failure may pass.
-static void publish(Code *code) {
+void code_publish(Code *code) {
     tilec_context *context = context_of(code->kernel);
     code->charged_bytes = sizeof *code + code->store.arena.reserved;
     context->memory.first.bytes += code->charged_bytes;
@@ -198,22 +148,6 @@ static void publish(Code *code) {
     code->kernel->generation += !code->failure;
     pthread_cond_broadcast(&context->code_finished);
     pthread_mutex_unlock(&context->lock);
-}
-
-Code *code_obtain(Reading *reading, const Arguments *completed, Settings settings, unsigned flags) {
-    Job *job = reading->job;
-    Building building = {reading, new_code(job, reading->kernel, completed, settings), NULL, flags};
-    Code *code = building.code;
-    if (!(flags & TILEC_SKIP_MEMORY_CACHE)) {
-        Code *found = wait_or_list(code, identity_of(job, code, completed), &building.previous);
-        if (found)
-            return hold(job, found);
-    }
-    // Others may be waiting, so no failure can be let past.
-    if (job_run(job, build, &building) != STATUS_OK)
-        code->failure = tilec_error_create((tilec_status)job->status, job->message);
-    publish(code);
-    return code;
 }
 
 Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings) {
@@ -231,7 +165,7 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
     if (best)
         best->references++;
     pthread_mutex_unlock(&context_of(kernel)->lock);
-    return hold(job, best);
+    return code_hold(job, best);
 }
 
 Function *code_specialise_through(Reading *reading, const Code *code) {

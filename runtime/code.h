@@ -3,12 +3,9 @@
 #ifndef TILEC_RUNTIME_CODE_H
 #define TILEC_RUNTIME_CODE_H
 
+#include "runtime/base/hash_tables.h"
 #include "runtime/plan.h"
 #include "runtime/reading.h"
-
-#define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
-#include <uthash.h>
 
 enum { STAGE_COUNT = TILEC_STAGE_C_SOURCE + 1 };
 
@@ -51,10 +48,29 @@ struct Code {
     MapCache maps;
 };
 
-// These give a reference that lasts until the job is released, to code that is ready or has failed.
+// One launch of code: checked, and with no zero in its grid.
+struct Launch {
+    Code *code;
+    uint32_t grid[3];
+    Packed *packed;
+    const Arguments *given;
+    const tilec_launch_options *options;
+};
 
-// Finds the code, waits for the thread that is compiling it, or compiles it.
-Code *code_obtain(Reading *reading, const Arguments *completed, Settings settings, unsigned flags);
+// Keeps the reference until the job is released. Null stays null.
+Code *code_hold(Job *job, Code *code);
+
+// Code that is yet to be compiled, held by the job.
+Code *code_create(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);
+
+// Gives a new reference to the code that is listed for these arguments, once it is finished. If there is none, lists
+// `code` and gives null; `previous` then gets a new reference to the code that was listed last, if any.
+Code *code_wait_or_list(Job *job, Code *code, const Arguments *completed, Code **previous);
+
+// Ends its compile, and wakes those who wait for it.
+void code_publish(Code *code);
+
+// The next two give a reference that the job holds.
 
 // The finished code for this very signature, or null. Never waits.
 Code *code_find(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);
@@ -64,12 +80,6 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
 
 Code *code_retain(Code *code);
 void code_release(Code *code);
-
-// Fills in the binary and the metrics, through the disk cache, and loads it on the device.
-void code_compile(Reading *reading, Code *code, unsigned flags);
-
-// One stage of a variant's code, made from the source again unless the code holds it.
-Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stage);
 
 // Its tile IR, made from the source again.
 Function *code_specialise(Job *job, const Code *code);

@@ -3,6 +3,8 @@
 #define TILEC_RUNTIME_CONTEXT_H
 
 #include "layouts/cache.h"
+#include "runtime/base/call.h"
+#include "runtime/base/options.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/cache/memory_cache.h"
 

@@ -9,7 +9,7 @@ static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const Kerne
     tilec_parameter *parameters = keep_array(keeper, (size_t)count, sizeof *parameters);
     Rule *rules = keep_array(keeper, (size_t)count, sizeof *rules);
     for (int i = 0; i < count; i++) {
-        tilec_type type = from[i].has_type ? (tilec_type)from[i].type : TILEC_NO_TYPE;
+        tilec_type type = from[i].has_type ? public_type_of(from[i].type) : TILEC_NO_TYPE;
         parameters[i] = (tilec_parameter){keep_string(keeper, from[i].name), keep_string(keeper, from[i].default_text),
                                           from[i].is_constexpr, type};
         rules[i] = (Rule){.name = parameters[i].name, .is_constexpr = from[i].is_constexpr, .type = type};
@@ -48,7 +48,7 @@ static void describe_function(Keeper keeper, tilec_kernel *kernel, const Functio
         DType type = function->body.arguments.items[i]->type->element;
         // A pointer's type is no annotation, which would let a buffer of any type through.
         parameters[i] = (KernelParameter){.name = parameter->name, .has_type = !dtype_is_pointer(type), .type = type};
-        signature[i] = tilec_typed((tilec_type)type, (size_t)parameter->divisor);
+        signature[i] = tilec_typed(public_type_of(type), (size_t)parameter->divisor);
     }
     describe_kernel(keeper, kernel,
                     &(KernelInfo){.name = function->name, .parameters = parameters, .parameter_count = count});
@@ -161,7 +161,7 @@ void module_drop(tilec_module *module) {
 
 void tilec_module_release(tilec_module *module) {
     if (module) {
-        memory_cache_drop(&module->context->memory, module);
+        memory_cache_drop(&module->context->memory, &module->cached);
         module_drop(module);
     }
 }
@@ -197,87 +197,4 @@ static void choose_kernel(Job *job, void *data) {
 tilec_error *tilec_module_kernel(tilec_module *module, const char *name, tilec_kernel **kernel) {
     *kernel = kernel_named(module, name);
     return *kernel ? NULL : call_deep(choose_kernel, &(Choosing){module, name, kernel});
-}
-
-int tilec_kernel_sm(const tilec_kernel *kernel) {
-    return kernel->ir_target.sm;
-}
-
-const char *tilec_kernel_name(const tilec_kernel *kernel) {
-    return kernel->name;
-}
-
-bool tilec_kernel_has_configurations(const tilec_kernel *kernel) {
-    return kernel->has_configurations;
-}
-
-int tilec_kernel_parameter_count(const tilec_kernel *kernel) {
-    return kernel->parameter_count;
-}
-
-int tilec_kernel_parameter_index(const tilec_kernel *kernel, const char *name) {
-    for (int i = 0; i < kernel->parameter_count; i++)
-        if (strcmp(kernel->parameters[i].name, name) == 0)
-            return i;
-    return -1;
-}
-
-const tilec_parameter *tilec_kernel_parameter(const tilec_kernel *kernel, int index) {
-    return index >= 0 && index < kernel->parameter_count ? &kernel->parameters[index] : NULL;
-}
-
-const tilec_launch_default *tilec_kernel_launch_default(const tilec_kernel *kernel, int index) {
-    return index >= 0 && index < kernel->launch_default_count ? &kernel->launch_defaults[index] : NULL;
-}
-
-// Under the module's lock. Null if there is no memory.
-static Rule *copy_rules(tilec_kernel *kernel) {
-    size_t size = (size_t)kernel->parameter_count * sizeof(Rule);
-    Rule *rules = arena_allocate(&kernel->module->store.arena, size);
-    return rules ? memcpy(rules, kernel->rules, size) : NULL;
-}
-
-static const Rule *add_consulted(tilec_kernel *kernel, const bool *is_consulted) {
-    bool is_news = false;
-    for (int i = 0; i < kernel->parameter_count; i++)
-        is_news |= is_consulted[i] && !kernel->rules[i].is_consulted;
-    if (!is_news)
-        return kernel->rules;
-    Rule *rules = copy_rules(kernel);
-    if (!rules)
-        return NULL;
-    for (int i = 0; i < kernel->parameter_count; i++)
-        rules[i].is_consulted |= is_consulted[i];
-    kernel->rules = rules;
-    return rules;
-}
-
-const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consulted) {
-    pthread_mutex_lock(&kernel->module->lock);
-    const Rule *rules = add_consulted(kernel, is_consulted);
-    pthread_mutex_unlock(&kernel->module->lock);
-    if (!rules)
-        job_fail(job, STATUS_NO_MEMORY, "out of memory");
-    return rules;
-}
-
-static bool replace_facts(tilec_kernel *kernel, int index, unsigned char facts) {
-    if (kernel->rules[index].facts == facts)
-        return true;
-    Rule *rules = copy_rules(kernel);
-    if (!rules)
-        return false;
-    rules[index].facts = facts;
-    kernel->rules = rules;
-    return true;
-}
-
-tilec_error *tilec_kernel_specialise_on(tilec_kernel *kernel, const char *parameter, unsigned facts) {
-    int index = tilec_kernel_parameter_index(kernel, parameter);
-    if (index < 0 || kernel->parameters[index].is_constexpr)
-        return error_format(TILEC_USAGE, "`%s` has no run-time parameter `%s`", kernel->name, parameter);
-    pthread_mutex_lock(&kernel->module->lock);
-    bool is_done = replace_facts(kernel, index, facts & (TILEC_SPECIALISE_ONE | TILEC_SPECIALISE_ALIGNMENT));
-    pthread_mutex_unlock(&kernel->module->lock);
-    return is_done ? NULL : error_no_memory();
 }

@@ -2,6 +2,7 @@
 #ifndef TILEC_RUNTIME_MODULE_H
 #define TILEC_RUNTIME_MODULE_H
 
+#include "runtime/arguments/signature.h"
 #include "runtime/context.h"
 
 typedef struct Code Code;
@@ -42,6 +43,9 @@ struct tilec_module {
 
 tilec_module *module_retain(tilec_module *module);
 void module_drop(tilec_module *module);
+
+// Checks a host's list against the kernel.
+tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments);
 
 // Has these parameters consulted from now on, and gives the kernel's new rules.
 const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consulted);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/devices/device.h"
+#include "runtime/code.h"
 
 // Zero, which suits nothing, stands for all that is out of range.
 static int64_t evaluate(const LaunchValue *value, const Packed *packed) {
@@ -65,14 +65,13 @@ static void make_persistent(Launch *launch, Hidden *hidden) {
     launch->grid[0] = programs < most ? programs : most;
 }
 
-tilec_error *plan_apply(Launch *launch, Hidden *hidden) {
+tilec_error *plan_apply(Launch *launch, Hidden *hidden, MapEncoder *encode) {
     Code *code = launch->code;
     const LaunchPlan *plan = &code->binary.plan;
     for (int i = 0; i < plan->tensor_map_count; i++) {
         if (!recall(&code->maps, i, hidden->row_bytes[i], hidden->maps[i])) {
-            tilec_device *device = code->settings.device;
             MapGeometry geometry = plan_geometry(&plan->tensor_maps[i], hidden->row_bytes[i]);
-            tilec_error *error = device->methods->encode_map(device, &geometry, hidden->maps[i]);
+            tilec_error *error = encode(code->settings.device, &geometry, hidden->maps[i]);
             if (error)
                 return error;
             remember(&code->maps, i, hidden->row_bytes[i], hidden->maps[i]);

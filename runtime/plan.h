@@ -5,7 +5,8 @@
 #include <pthread.h>
 
 #include "compiler/ir/launch_plan.h"
-#include "runtime/arguments/arguments.h"
+#include "runtime/arguments/packing.h"
+#include "runtime/base/error.h"
 
 enum { REMEMBERED_STRIDES = 8 };
 
@@ -46,7 +47,9 @@ MapGeometry plan_geometry(const TensorMap *map, int64_t row_bytes);
 // Whether the arguments and the number of programs suit the plan. Fills `row_bytes`.
 bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *row_bytes);
 
+typedef tilec_error *MapEncoder(tilec_device *device, const MapGeometry *geometry, void *bytes);
+
 // After plan_evaluate has filled hidden->row_bytes: adds the hidden parameters, and sets a persistent kernel's grid.
-tilec_error *plan_apply(Launch *launch, Hidden *hidden);
+tilec_error *plan_apply(Launch *launch, Hidden *hidden, MapEncoder *encode);
 
 #endif

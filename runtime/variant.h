@@ -25,27 +25,21 @@ static inline tilec_variant *variant_retain(tilec_variant *variant) {
     return variant;
 }
 
-// The variant for a request, as if its arguments suited any launch plan.
-tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
+// What a launch passes for a parameter: the host's argument, unless a decorator or a default supplies it.
+static inline const tilec_arg *variant_argument(const tilec_variant *variant, const Arguments *given, int index) {
+    const tilec_arg *arg = argument_at(given, index);
+    bool is_supplied = arg->kind == TILEC_ARG_ABSENT || (variant->is_rewritten && variant->is_rewritten[index]);
+    return is_supplied ? &variant->info.args[index] : arg;
+}
 
-// As tilec_compile, in the job of a reading that may have served other requests for its kernel. The caller sets the
-// reading's job and kernel, and has a deep stack.
-tilec_error *variant_compile_through(Reading *reading, const tilec_request *request, tilec_variant **variant);
+// The request's arguments, under the rules that the variant was compiled by.
+static inline Arguments variant_given(const tilec_variant *variant, const tilec_request *request) {
+    const Arguments *signature = &variant->code->signature;
+    return (Arguments){request->args, request->arg_count, signature->rules, signature->rule_count};
+}
 
-// Replaces the request's variant if the arguments do not suit its launch plan.
-tilec_error *variant_make_suit(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
-
-// The variant of `pinned`'s code that has what the heuristics supply for these arguments. Fails if they call for other
-// code.
-tilec_error *variant_recheck(const tilec_variant *pinned, const Arguments *given, tilec_variant **variant);
-
-// The values that a launch of `pinned` would pass, one for each parameter. They last as long as `variant`, which
-// supplied some of them, and which the caller must release.
-tilec_error *variant_complete(tilec_variant *pinned, const Arguments *given, tilec_arg *completed,
-                              tilec_variant **variant);
-
-// Checks a host's list against the kernel.
-tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments);
+// `is_looked_up` says that the variant was found by these very arguments, so that its constants need no check.
+tilec_error *variant_pack(const tilec_variant *variant, const Arguments *given, bool is_looked_up, Packed *packed);
 
 // Says that `problem`, from argument_pack, keeps the code from taking an argument.
 tilec_error *error_for_argument(const Code *code, int index, const char *problem);

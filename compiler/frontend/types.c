@@ -16,10 +16,9 @@ enum {
 };
 
 static const char *const NAMES[DTYPE_NUMBER_COUNT] = {
-    [DTYPE_I1] = "int1",       [DTYPE_I8] = "int8",          [DTYPE_I16] = "int16",      [DTYPE_I32] = "int32",
-    [DTYPE_I64] = "int64",     [DTYPE_U8] = "uint8",         [DTYPE_U16] = "uint16",     [DTYPE_U32] = "uint32",
-    [DTYPE_U64] = "uint64",    [DTYPE_FP8E4] = "float8e4nv", [DTYPE_FP8E5] = "float8e5", [DTYPE_FP16] = "float16",
-    [DTYPE_BF16] = "bfloat16", [DTYPE_FP32] = "float32",     [DTYPE_FP64] = "float64",
+#define NUMBER_TYPE(id, public, name, language_name, ...) language_name,
+#include "support/types.def"
+#undef NUMBER_TYPE
 };
 
 static const struct {

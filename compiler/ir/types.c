@@ -12,14 +12,9 @@ typedef struct NumberType {
 } NumberType;
 
 static const NumberType NUMBER_TYPES[POINTER_STEP] = {
-    [DTYPE_I1] = {.starred_name = STARS "i1", .bits = 1},    [DTYPE_I8] = {.starred_name = STARS "i8", .bits = 8},
-    [DTYPE_I16] = {.starred_name = STARS "i16", .bits = 16}, [DTYPE_I32] = {.starred_name = STARS "i32", .bits = 32},
-    [DTYPE_I64] = {.starred_name = STARS "i64", .bits = 64}, [DTYPE_U8] = {.starred_name = STARS "u8", .bits = 8},
-    [DTYPE_U16] = {.starred_name = STARS "u16", .bits = 16}, [DTYPE_U32] = {.starred_name = STARS "u32", .bits = 32},
-    [DTYPE_U64] = {.starred_name = STARS "u64", .bits = 64}, [DTYPE_FP8E4] = {STARS "fp8e4nv", 8, FLOAT_E4M3},
-    [DTYPE_FP8E5] = {STARS "fp8e5", 8, FLOAT_E5M2},          [DTYPE_FP16] = {STARS "fp16", 16, FLOAT_FP16},
-    [DTYPE_BF16] = {STARS "bf16", 16, FLOAT_BF16},           [DTYPE_FP32] = {STARS "fp32", 32, FLOAT_FP32},
-    [DTYPE_FP64] = {STARS "fp64", 64, FLOAT_FP64},
+#define NUMBER_TYPE(id, public, name, language_name, array_name, kind, bits, format) {STARS name, bits, format},
+#include "support/types.def"
+#undef NUMBER_TYPE
 };
 
 int dtype_bits(DType type) {

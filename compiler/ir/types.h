@@ -5,25 +5,14 @@
 #include "layouts/encoding.h"
 #include "support/float_formats.h"
 
-// An element's type. Adding POINTER_STEP to a type gives a pointer to it; pointers point to global memory.
+// An element's type. Adding POINTER_STEP to a type gives a pointer to it; pointers point to global memory. These
+// numbers are the compiler's own, and are not those of tilec.h.
 typedef enum DType {
-    DTYPE_I1, // unsigned; a byte in memory
-    DTYPE_I8,
-    DTYPE_I16,
-    DTYPE_I32,
-    DTYPE_I64,
-    DTYPE_U8,
-    DTYPE_U16,
-    DTYPE_U32,
-    DTYPE_U64,
-    DTYPE_FP8E4,
-    DTYPE_FP8E5,
-    DTYPE_FP16,
-    DTYPE_BF16,
-    DTYPE_FP32,
-    DTYPE_FP64,
+#define NUMBER_TYPE(id, ...) DTYPE_##id,
+#include "support/types.def"
+#undef NUMBER_TYPE
     DTYPE_NUMBER_COUNT,
-    POINTER_STEP = 16,
+    POINTER_STEP = DTYPE_NUMBER_COUNT,
     DTYPE_LIMIT = 8 * POINTER_STEP,
 } DType;
 

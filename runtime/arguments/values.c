@@ -13,14 +13,13 @@ static Argument from_function(const tilec_function *function) {
 }
 
 static Argument convert(Job *job, const tilec_arg *arg, bool is_constexpr, bool is_signature) {
-    DType type = (DType)arg->type;
     switch (arg->kind) {
     case TILEC_ARG_ABSENT: break;
     case TILEC_ARG_NONE: return (Argument){.kind = ARGUMENT_NONE};
     case TILEC_ARG_BOOL: return (Argument){.kind = ARGUMENT_BOOL, .integer = arg->as.integer != 0};
     case TILEC_ARG_INT:
         if (is_signature && !is_constexpr)
-            return (Argument){.kind = ARGUMENT_RUN_TIME, .dtype = type, .is_one = true, .integer = 1};
+            return (Argument){.kind = ARGUMENT_RUN_TIME, .dtype = dtype_of(arg->type), .is_one = true, .integer = 1};
         return (Argument){.kind = ARGUMENT_INTEGER, .integer = arg->as.integer};
     case TILEC_ARG_UINT: return (Argument){.kind = ARGUMENT_INTEGER, .integer = arg->as.unsigned_integer};
     case TILEC_ARG_FLOAT: return (Argument){.kind = ARGUMENT_FLOAT, .real = arg->as.real};
@@ -28,11 +27,14 @@ static Argument convert(Job *job, const tilec_arg *arg, bool is_constexpr, bool 
     case TILEC_ARG_MODULE: return (Argument){.kind = ARGUMENT_MODULE, .string = arg->as.string};
     case TILEC_ARG_FUNCTION: return from_function(arg->as.function);
     case TILEC_ARG_TYPE:
-        return (Argument){
-            .kind = is_constexpr ? ARGUMENT_DTYPE : ARGUMENT_RUN_TIME, .dtype = type, .divisor = (int)arg->size};
+        return (Argument){.kind = is_constexpr ? ARGUMENT_DTYPE : ARGUMENT_RUN_TIME,
+                          .dtype = dtype_of(arg->type),
+                          .divisor = (int)arg->size};
     case TILEC_ARG_BUFFER:
-        return (Argument){
-            .kind = ARGUMENT_RUN_TIME, .dtype = dtype_pointer_to(type), .shape = arg->shape, .rank = arg->rank};
+        return (Argument){.kind = ARGUMENT_RUN_TIME,
+                          .dtype = dtype_pointer_to(dtype_of(arg->type)),
+                          .shape = arg->shape,
+                          .rank = arg->rank};
     case TILEC_ARG_TUPLE: {
         Argument *members = NEW_ARRAY(job, Argument, arg->size);
         for (size_t i = 0; i < arg->size; i++)
@@ -75,7 +77,7 @@ tilec_arg value_from_frontend(Job *job, const Argument *argument, const char *na
     case ARGUMENT_GLOBAL:
     case ARGUMENT_SOURCE: return to_function(job, argument);
     case ARGUMENT_DTYPE:
-    case ARGUMENT_RUN_TIME: return tilec_typed((tilec_type)argument->dtype, (size_t)argument->divisor);
+    case ARGUMENT_RUN_TIME: return tilec_typed(public_type_of(argument->dtype), (size_t)argument->divisor);
     case ARGUMENT_TUPLE: {
         tilec_arg *members = NEW_ARRAY(job, tilec_arg, argument->member_count);
         for (int i = 0; i < argument->member_count; i++)

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/bundle/guards.h"
 #include "runtime/arguments/values.h"
+#include "runtime/bundle/guards.h"
 
 // A run-time argument, which the launcher takes.
 typedef struct Input {
@@ -73,7 +73,7 @@ static void add_inputs(Launcher *launcher, const tilec_arg *known, const tilec_a
     while (table_get(&launcher->names, own, strlen(own)))
         own = job_format(job, "%s_%d", own, launcher->inputs.count);
     *table_slot(job, &launcher->names, own, strlen(own)) = launcher;
-    PUSH(job, launcher->inputs, ((Input){own, known, spell_guard(job, guard, (DType)known->type, name)}));
+    PUSH(job, launcher->inputs, ((Input){own, known, spell_guard(job, guard, dtype_of(known->type), name)}));
 }
 
 // Floats that C lacks are passed as their bits.
@@ -128,7 +128,7 @@ static void add_launch_heading(Launcher *launcher) {
                            "    unsigned grid_x, unsigned grid_y, unsigned grid_z");
     for (int i = 0; i < launcher->inputs.count; i++) {
         const Input *input = &launcher->inputs.items[i];
-        text_printf(&launcher->out, ",\n    %s %s", c_type(launcher->out.job, (DType)input->assumed->type),
+        text_printf(&launcher->out, ",\n    %s %s", c_type(launcher->out.job, dtype_of(input->assumed->type)),
                     input->name);
     }
     text_add(&launcher->out, ")");

@@ -1,14 +1,15 @@
-// The disk cache as a whole: listing it, and moving it as one file.
-//
 // An archive is a line that names its format, then each record after its size as 8 bytes, then a size of zero. It
 // holds no file names: an imported entry's name comes from its key, so it cannot land outside the folder. Each record
 // names its own version.
+#include "runtime/cache/archive.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/base/call.h"
+#include "runtime/cache/disk_cache.h"
 #include "runtime/cache/fields.h"
-#include "runtime/context.h"
 #include "support/output.h"
 
 static const char FORMAT[] = "tilec cache archive 1\n";
@@ -86,9 +87,8 @@ static void list_entries(Job *job, void *data) {
     walk_entries(job, walk, trusted_files(job, walk->cache));
 }
 
-tilec_error *tilec_cache_list(tilec_context *context, void (*visit)(void *host, const tilec_cache_entry *),
-                              void *host) {
-    return call(list_entries, &(Walk){.cache = &context->disk, .take = show_entry, .visit = visit, .host = host});
+tilec_error *archive_list(const DiskCache *cache, void (*visit)(void *host, const tilec_cache_entry *), void *host) {
+    return call(list_entries, &(Walk){.cache = cache, .take = show_entry, .visit = visit, .host = host});
 }
 
 static _Noreturn void fail_on_archive(Job *job, const Walk *walk, const char *action) {
@@ -180,18 +180,18 @@ static void import_entries(Job *job, void *data) {
                  walk->path, walk->count);
 }
 
-static tilec_error *transfer(tilec_context *context, void (*body)(Job *job, void *data), const char *path, int *count) {
-    Walk walk = {.cache = &context->disk, .path = path, .take = write_record};
+static tilec_error *transfer(const DiskCache *cache, void (*body)(Job *job, void *data), const char *path, int *count) {
+    Walk walk = {.cache = cache, .path = path, .take = write_record};
     tilec_error *error = call(body, &walk);
     if (count)
         *count = walk.count;
     return error;
 }
 
-tilec_error *tilec_cache_export(tilec_context *context, const char *path, int *count) {
-    return transfer(context, export_entries, path, count);
+tilec_error *archive_export(const DiskCache *cache, const char *path, int *count) {
+    return transfer(cache, export_entries, path, count);
 }
 
-tilec_error *tilec_cache_import(tilec_context *context, const char *path, int *count) {
-    return transfer(context, import_entries, path, count);
+tilec_error *archive_import(const DiskCache *cache, const char *path, int *count) {
+    return transfer(cache, import_entries, path, count);
 }

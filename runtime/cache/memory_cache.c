@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/variant.h"
-
-#include <utlist.h>
+#include "runtime/base/hash_tables.h"
 
 // Further entries have this share of the limit, beside it.
 enum { FURTHER_SHARE = 32, LEAST_FURTHER_BYTES = 64 << 10 };
@@ -17,19 +15,20 @@ struct MemoryEntry {
     MemoryEntry *further;     // a first entry's list of the others
     // In that list; or for a first entry, in its module's.
     MemoryEntry *older_sibling, *newer_sibling;
-    tilec_variant *variant;
+    MemoryItem item;
     size_t bytes;
     atomic_bool was_used; // since eviction last passed it
     unsigned char key[];
 };
 
-void memory_cache_start(MemoryCache *cache, uint64_t limit) {
+void memory_cache_start(MemoryCache *cache, uint64_t limit, void (*release)(tilec_variant *variant)) {
     pthread_rwlockattr_t attributes;
     pthread_rwlockattr_init(&attributes);
     // Launches must not starve a finished compile.
     pthread_rwlockattr_setkind_np(&attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
     pthread_rwlock_init(&cache->lock, &attributes);
     pthread_rwlockattr_destroy(&attributes);
+    cache->release = release;
     cache->first.limit = limit;
     cache->further.limit = limit / FURTHER_SHARE + LEAST_FURTHER_BYTES;
 }
@@ -45,6 +44,11 @@ static MemoryEntry *find_entry(const MemoryCache *cache, const Key *key) {
     return entry;
 }
 
+static tilec_variant *retain(MemoryItem item) {
+    atomic_fetch_add_explicit(item.references, 1, memory_order_relaxed);
+    return item.variant;
+}
+
 static void mark_used(MemoryEntry *entry) {
     atomic_store_explicit(&entry->was_used, true, memory_order_relaxed);
     atomic_store_explicit(&entry->first->was_used, true, memory_order_relaxed);
@@ -53,7 +57,7 @@ static void mark_used(MemoryEntry *entry) {
 tilec_variant *memory_cache_find(MemoryCache *cache, const Key *key) {
     pthread_rwlock_rdlock(&cache->lock);
     MemoryEntry *entry = find_entry(cache, key);
-    tilec_variant *variant = entry ? variant_retain(entry->variant) : NULL;
+    tilec_variant *variant = entry ? retain(entry->item) : NULL;
     if (entry)
         mark_used(entry);
     pthread_rwlock_unlock(&cache->lock);
@@ -65,7 +69,7 @@ static MemoryQueue *queue_of(MemoryCache *cache, const MemoryEntry *entry) {
 }
 
 static MemoryEntry **siblings_of(const MemoryEntry *entry) {
-    return entry->first == entry ? &entry->variant->code->kernel->module->cached : &entry->first->further;
+    return entry->first == entry ? entry->item.firsts_of_module : &entry->first->further;
 }
 
 static bool link_entry(MemoryCache *cache, const Key *key, MemoryEntry *entry) {
@@ -74,10 +78,9 @@ static bool link_entry(MemoryCache *cache, const Key *key, MemoryEntry *entry) {
     HASH_ADD_KEYPTR(hh, cache->table, entry->key, key->length, entry);
     if (!entry->hh.tbl)
         return false;
-    Code *code = entry->variant->code;
-    if (!code->first_entry)
-        code->first_entry = entry;
-    entry->first = code->first_entry;
+    if (!*entry->item.first_of_code)
+        *entry->item.first_of_code = entry;
+    entry->first = *entry->item.first_of_code;
     MemoryQueue *queue = queue_of(cache, entry);
     MemoryEntry **siblings = siblings_of(entry);
     DL_APPEND(queue->entries, entry);
@@ -98,15 +101,15 @@ static void unlink_entry(MemoryCache *cache, MemoryEntry *entry, MemoryEntry **d
     DL_DELETE2(*siblings, entry, older_sibling, newer_sibling);
     queue->bytes -= entry->bytes;
     if (entry->first == entry)
-        entry->variant->code->first_entry = NULL;
+        *entry->item.first_of_code = NULL;
     LL_PREPEND(*dropped, entry);
 }
 
 // Outside the lock, since the last reference unloads code and frees modules.
-static void free_entries(MemoryEntry *dropped) {
+static void free_entries(const MemoryCache *cache, MemoryEntry *dropped) {
     for (MemoryEntry *next = NULL; dropped; dropped = next) {
         next = dropped->next;
-        tilec_variant_release(dropped->variant);
+        cache->release(dropped->item.variant);
         free(dropped);
     }
 }
@@ -124,7 +127,7 @@ static bool evict_one(MemoryCache *cache, MemoryQueue *queue) {
     if (victim)
         unlink_entry(cache, victim, &dropped);
     pthread_rwlock_unlock(&cache->lock);
-    free_entries(dropped);
+    free_entries(cache, dropped);
     return victim != NULL;
 }
 
@@ -135,34 +138,36 @@ static bool evict_to_limit(MemoryCache *cache, MemoryQueue *queue) {
     return has_evicted;
 }
 
-bool memory_cache_add(MemoryCache *cache, const Key *key, tilec_variant *variant) {
+bool memory_cache_add(MemoryCache *cache, const Key *key, MemoryItem item) {
     MemoryEntry *entry = calloc(1, sizeof *entry + key->length);
     if (!entry)
         return false;
     memcpy(entry->key, key->bytes, key->length);
-    entry->variant = variant_retain(variant);
-    entry->bytes = sizeof *entry + key->length + sizeof *variant + variant->arena.reserved;
+    entry->item = item;
+    retain(item);
+    entry->bytes = sizeof *entry + key->length + item.bytes;
     pthread_rwlock_wrlock(&cache->lock);
     bool is_linked = link_entry(cache, key, entry);
     MemoryQueue *queue = is_linked ? queue_of(cache, entry) : NULL;
     pthread_rwlock_unlock(&cache->lock);
     if (!is_linked) {
-        free_entries(entry);
+        free_entries(cache, entry);
         return false;
     }
     return evict_to_limit(cache, queue) && queue == &cache->first;
 }
 
-void memory_cache_drop(MemoryCache *cache, tilec_module *module) {
-    MemoryEntry *dropped = NULL, **list = module ? &module->cached : &cache->first.entries;
+void memory_cache_drop(MemoryCache *cache, MemoryEntry **firsts_of_module) {
+    MemoryEntry *dropped = NULL, **list = firsts_of_module ? firsts_of_module : &cache->first.entries;
     pthread_rwlock_wrlock(&cache->lock);
     while (*list)
         unlink_entry(cache, *list, &dropped);
     pthread_rwlock_unlock(&cache->lock);
-    free_entries(dropped);
+    free_entries(cache, dropped);
 }
 
 typedef struct Held {
+    const MemoryCache *cache;
     tilec_variant **variants;
     int count;
 } Held;
@@ -170,16 +175,17 @@ typedef struct Held {
 static void release_held(void *data) {
     const Held *held = data;
     for (int i = 0; i < held->count; i++)
-        tilec_variant_release(held->variants[i]);
+        held->cache->release(held->variants[i]);
 }
 
 tilec_variant **memory_cache_variants(Job *job, MemoryCache *cache, int *count) {
     Held *held = NEW(job, Held);
+    held->cache = cache;
     job_defer(job, release_held, held);
     pthread_rwlock_rdlock(&cache->lock);
     held->variants = (tilec_variant **)arena_allocate(&job->arena, HASH_COUNT(cache->table) * sizeof(void *));
     for (const MemoryEntry *entry = cache->first.entries; held->variants && entry; entry = entry->next)
-        held->variants[held->count++] = variant_retain(entry->variant);
+        held->variants[held->count++] = retain(entry->item);
     pthread_rwlock_unlock(&cache->lock);
     if (!held->variants)
         job_fail(job, STATUS_NO_MEMORY, "out of memory");

@@ -9,9 +9,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "runtime/arguments/arguments.h"
+#include "runtime/arguments/key.h"
 
 typedef struct MemoryEntry MemoryEntry;
+
+// A variant, as far as the cache needs to know it.
+typedef struct MemoryItem {
+    tilec_variant *variant;
+    atomic_int *references; // the variant's
+    size_t bytes;           // without its code
+    // These places belong to its code and to its module, but only the cache touches them, under its lock.
+    MemoryEntry **first_of_code, **firsts_of_module;
+} MemoryItem;
 
 // Entries in the order of eviction.
 typedef struct MemoryQueue {
@@ -25,9 +34,10 @@ typedef struct MemoryCache {
     MemoryEntry *table;
     MemoryQueue first; // its bytes include all living code, which adds and takes off its own
     MemoryQueue further;
+    void (*release)(tilec_variant *variant);
 } MemoryCache;
 
-void memory_cache_start(MemoryCache *cache, uint64_t limit);
+void memory_cache_start(MemoryCache *cache, uint64_t limit, void (*release)(tilec_variant *variant));
 void memory_cache_finish(MemoryCache *cache);
 
 // A new reference, or null.
@@ -35,10 +45,10 @@ tilec_variant *memory_cache_find(MemoryCache *cache, const Key *key);
 
 // Takes a reference of its own, and evicts past the limit. The earlier entry under a key wins, and one that there is no
 // memory for is not kept. Says whether code was evicted.
-bool memory_cache_add(MemoryCache *cache, const Key *key, tilec_variant *variant);
+bool memory_cache_add(MemoryCache *cache, const Key *key, MemoryItem item);
 
 // Drops a module's entries, or with null all of them.
-void memory_cache_drop(MemoryCache *cache, tilec_module *module);
+void memory_cache_drop(MemoryCache *cache, MemoryEntry **firsts_of_module);
 
 // A variant of each code, held until the job is released.
 tilec_variant **memory_cache_variants(Job *job, MemoryCache *cache, int *count);

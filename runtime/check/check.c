@@ -3,6 +3,7 @@
 #include "runtime/check/check.h"
 
 #include "runtime/devices/foreign_ops.h"
+#include "runtime/jit/request.h"
 #include "runtime/reference/reference.h"
 
 CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_launch_options *options,
@@ -62,7 +63,7 @@ static void repeat_and_judge(Job *job, void *data) {
         extent->reference = is_unchanged ? extent->before : job_copy(job, extent->work, extent->place.size);
     }
     const Code *code = check->variant->code;
-    bool has_looked = code->settings.device->info.kind == TILEC_DEVICE_SIM && !code->binary.plan.is_persistent;
+    bool has_looked = code->settings.device->methods->finds_races && !code->binary.plan.is_persistent;
     if (!has_looked && !check->launch.allows_races)
         look_for_races(check);
     check_judge(check);
@@ -78,7 +79,7 @@ static void require_checkable(const Check *check) {
         if (tilec_kernel_parameter_index(code->kernel, check->options.scratch[i]) < 0)
             job_fail(job, STATUS_USAGE, "`%s` has no parameter `%s` to be scratch", code->kernel->name,
                      check->options.scratch[i]);
-    if (code->settings.device->gpu && check->launch.reachable_count)
+    if (!memory_of(code->settings.device)->is_hosts && check->launch.reachable_count)
         job_fail(job, STATUS_USAGE,
                  "a GPU's addresses mean nothing to the reference interpreter, so a kernel that "
                  "loads them can be checked only in the simulator");

@@ -4,12 +4,13 @@
 //     p = tl.exp(x).to(tl.float16)       p is rounded to fp16, which only matters once something computes with it:
 //     tl.store(a, p)                     `a` has fp32's leeway, as the last rounding is allowed for anyway,
 //     tl.store(b, tl.dot(p, v))          and `b` has fp16's.
+#include "runtime/check/leeway.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "compiler/analysis/origins.h"
 #include "compiler/ir/carried.h"
-#include "runtime/accesses.h"
 #include "support/agreement.h"
 
 // A sum that is kept in a format is rounded to it once for each term.

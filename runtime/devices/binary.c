@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "runtime/devices/cuda/assembler.h"
-#include "runtime/devices/device.h"
+#include "runtime/devices/cuda/visit.h"
+#include "runtime/devices/cuda_device.h"
 #include "runtime/variant.h"
 
 typedef struct Loading {
@@ -84,9 +85,9 @@ tilec_error *tilec_binary_load(tilec_device *device, const void *image, size_t s
     tilec_error *error = read_options(&own, sizeof own, options, "tilec_binary_options");
     if (error)
         return error;
-    if (!device->gpu)
+    if (!gpu_of(device))
         return error_format(TILEC_UNAVAILABLE, "PTX and cubins from outside need a GPU");
-    Loading loading = {.gpu = device->gpu, .given = {image, size}};
+    Loading loading = {.gpu = gpu_of(device), .given = {image, size}};
     if (own.like) {
         loading.like = own.like->code->settings.device == device ? own.like->code->loaded : NULL;
         loading.symbol = own.like->info.symbol;

@@ -1,15 +1,11 @@
-// The two devices that run on the CPU, in the host's own memory: the PTX simulator and the reference interpreter.
-#include <stdlib.h>
+#include "runtime/devices/cpu_devices.h"
+
 #include <string.h>
 
-#include "runtime/devices/device.h"
 #include "runtime/devices/foreign_ops.h"
 #include "runtime/devices/regions.h"
 #include "runtime/reference/reference.h"
 #include "runtime/sim/sim.h"
-#include "support/room.h"
-
-enum { BUFFER_ALIGNMENT = 256 };
 
 // Few, so that a persistent kernel loops even over a small grid.
 enum { SIM_PERSISTENT_PROGRAMS = 3 };
@@ -21,7 +17,7 @@ typedef struct Pointers {
 
 // `assumed` is from the signature, and is not constexpr.
 static void list_pointers(Job *job, Pointers *pointers, const tilec_arg *assumed) {
-    if (assumed->kind == TILEC_ARG_TYPE && dtype_is_pointer((DType)assumed->type))
+    if (assumed->kind == TILEC_ARG_TYPE && dtype_is_pointer(dtype_of(assumed->type)))
         PUSH(job, pointers->positions, pointers->parameters);
     pointers->parameters += assumed->kind == TILEC_ARG_TYPE;
     for (size_t i = 0; assumed->kind == TILEC_ARG_TUPLE && i < assumed->size; i++)
@@ -186,33 +182,52 @@ static tilec_error *launch_ir(const Launch *launch) {
     return call_deep(run_ir, (void *)launch);
 }
 
-// Their launches finish before they return.
-static tilec_error *synchronize(tilec_device *device) {
-    (void)device;
+static tilec_error *take_any_target(const tilec_device *device, int sm) {
+    (void)device, (void)sm;
     return NULL;
 }
 
-static void *take_aligned(size_t bytes, void *address) {
-    return posix_memalign((void **)address, BUFFER_ALIGNMENT, bytes) == 0 ? address : NULL;
-}
-
-static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
-    (void)device;
-    if (!room_take(bytes, take_aligned, (void *)address))
-        return error_format(TILEC_NO_MEMORY, "out of memory for a buffer of %zu bytes", bytes);
+static void *give_nothing_out(const Code *code) {
+    (void)code;
     return NULL;
 }
 
-static void free_buffer(tilec_device *device, void *address) {
+static tilec_error *check_sim_options(const tilec_device *device, const tilec_launch_options *options) {
     (void)device;
-    free(address);
-}
-
-static tilec_error *copy(tilec_device *device, void *to, const void *from, size_t bytes, bool is_to_device) {
-    (void)device, (void)is_to_device;
-    memmove(to, from, bytes);
+    if (options->substitute)
+        return error_format(TILEC_USAGE, "only a GPU can run a substitute for the variant's code");
     return NULL;
 }
 
-const DeviceMethods SIM_METHODS = {load_ptx, launch_ptx, encode_map, synchronize, allocate, free_buffer, copy};
-const DeviceMethods REF_METHODS = {load_ir, launch_ir, NULL, synchronize, allocate, free_buffer, copy};
+static tilec_error *check_ref_options(const tilec_device *device, const tilec_launch_options *options) {
+    if (options->sanitize)
+        return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
+    if (options->counts)
+        context_say_once(device->context, SAID_NO_COUNTS, "the reference interpreter adds nothing to `counts`");
+    return check_sim_options(device, options);
+}
+
+static void close_nothing(tilec_device *device) {
+    (void)device;
+}
+
+const DeviceMethods SIM_METHODS = {.runs = TILEC_STAGE_PTX,
+                                   .needs_line_info = true,
+                                   .finds_races = true,
+                                   .memory = &HOST_MEMORY,
+                                   .check_target = take_any_target,
+                                   .load = load_ptx,
+                                   .give_out = give_nothing_out,
+                                   .check_options = check_sim_options,
+                                   .encode_map = encode_map,
+                                   .launch = launch_ptx,
+                                   .close = close_nothing};
+
+const DeviceMethods REF_METHODS = {.runs = TILEC_STAGE_IR,
+                                   .memory = &HOST_MEMORY,
+                                   .check_target = take_any_target,
+                                   .load = load_ir,
+                                   .give_out = give_nothing_out,
+                                   .check_options = check_ref_options,
+                                   .launch = launch_ir,
+                                   .close = close_nothing};

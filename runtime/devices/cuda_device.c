@@ -1,13 +1,6 @@
-// A GPU as a device.
-#include "runtime/devices/device.h"
+#include "runtime/devices/cuda_device.h"
 
-static void report(Job *job, void *result) {
-    driver_check(job, *(const DriverResult *)result);
-}
-
-tilec_error *error_from_driver(DriverResult result) {
-    return result.code == CUDA_SUCCESS ? NULL : call(report, &result);
-}
+#include "runtime/devices/cuda/memory.h"
 
 GpuShape code_gpu_shape(const Code *code, const Binary *binary) {
     const Target *target = &code->settings.target;
@@ -22,7 +15,7 @@ GpuShape code_gpu_shape(const Code *code, const Binary *binary) {
 static void load(Job *store, void *data) {
     Code *code = data;
     Binary *binary = &code->binary;
-    GpuKernel *kernel = gpu_load(store, code->settings.device->gpu, (GpuImage){binary->cubin, binary->ptx},
+    GpuKernel *kernel = gpu_load(store, gpu_of(code->settings.device), (GpuImage){binary->cubin, binary->ptx},
                                  binary->symbol, code_gpu_shape(code, binary));
     binary->registers = kernel->registers;
     if (kernel->library)
@@ -43,7 +36,7 @@ static DriverResult encode(Gpu *gpu, const MapGeometry *geometry, void *bytes) {
 }
 
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
-    return error_from_driver(encode(device->gpu, geometry, bytes));
+    return error_from_driver(encode(gpu_of(device), geometry, bytes));
 }
 
 // Our maps have a null base and overlapping dimensions. Drivers take that, but cuda.h does not promise it.
@@ -53,25 +46,42 @@ tilec_error *cuda_try_tensor_map(tilec_device *device) {
     const TensorMap map = {4, 128, .box_columns = 32, .box_rows = 64, .columns = 64, .rows = 64};
     MapGeometry geometry = plan_geometry(&map, 16);
     CUtensorMap encoded;
-    DriverResult result = encode(device->gpu, &geometry, &encoded);
+    DriverResult result = encode(gpu_of(device), &geometry, &encoded);
     device->refuses_tensor_maps = result.code == CUDA_ERROR_INVALID_VALUE;
     return device->refuses_tensor_maps ? NULL : error_from_driver(result);
 }
 
-static tilec_error *synchronize(tilec_device *device) {
-    return error_from_driver(gpu_synchronize(device->gpu));
+static tilec_error *check_target(const tilec_device *device, int sm) {
+    if (gpu_can_run(gpu_of(device), sm))
+        return NULL;
+    return error_format(TILEC_UNAVAILABLE, "%s cannot run code for %s", device->info.name, architecture_find(sm)->name);
 }
 
-static tilec_error *allocate(tilec_device *device, size_t bytes, void **address) {
-    return error_from_driver(gpu_allocate(device->gpu, bytes, address));
+static void *give_out(const Code *code) {
+    return gpu_give_out(code->loaded);
 }
 
-static void free_buffer(tilec_device *device, void *address) {
-    gpu_free(device->gpu, address);
+static tilec_error *check_options(const tilec_device *device, const tilec_launch_options *options) {
+    if (options->sanitize)
+        return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
+    if (options->seed || options->step_limit || options->print || options->counts)
+        context_say_once(device->context, SAID_CPU_OPTIONS,
+                         "a launch's `seed`, `step_limit`, `print` and `counts` have no effect on a GPU, where the "
+                         "driver prints to standard output");
+    return NULL;
 }
 
-static tilec_error *copy(tilec_device *device, void *to, const void *from, size_t bytes, bool is_to_device) {
-    return error_from_driver(gpu_copy(device->gpu, to, from, bytes, is_to_device));
+static void close_gpu(tilec_device *device) {
+    gpu_close(gpu_of(device));
 }
 
-const DeviceMethods CUDA_METHODS = {load, launch, encode_map, synchronize, allocate, free_buffer, copy};
+const DeviceMethods CUDA_METHODS = {.runs = TILEC_STAGE_CUBIN,
+                                    .memory = &CUDA_MEMORY,
+                                    .timers = &CUDA_TIMERS,
+                                    .check_target = check_target,
+                                    .load = load,
+                                    .give_out = give_out,
+                                    .check_options = check_options,
+                                    .encode_map = encode_map,
+                                    .launch = launch,
+                                    .close = close_gpu};

@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
+#include "runtime/devices/cpu_devices.h"
+#include "runtime/devices/cuda_device.h"
 #include "support/cpu_launch.h"
 
 static void close_device(tilec_device *device) {
-    if (device->gpu)
-        gpu_close(device->gpu);
+    device->methods->close(device);
     pthread_mutex_destroy(&device->timing_lock);
     free(device);
 }
@@ -20,16 +21,17 @@ void devices_close(tilec_context *context) {
 }
 
 static bool is_same_device(const tilec_device *a, const tilec_device *b) {
-    return a->info.kind == b->info.kind &&
-           (!a->gpu || (a->gpu->context == b->gpu->context && a->gpu->context_id == b->gpu->context_id));
+    const Gpu *first = gpu_of(a), *second = gpu_of(b);
+    if (first && second)
+        return first->context == second->context && first->context_id == second->context_id;
+    return a->info.kind == b->info.kind;
 }
 
 // Opening one device twice gives one handle, so that both share its variants.
 static tilec_error *add_device(tilec_device description, tilec_device **result) {
     tilec_device *device = malloc(sizeof *device);
     if (!device) {
-        if (description.gpu)
-            gpu_close(description.gpu);
+        description.methods->close(&description);
         return error_no_memory();
     }
     *device = description;
@@ -54,7 +56,7 @@ static tilec_error *open_cpu(tilec_context *context, tilec_device_kind kind, til
                               .sm = architecture_default()->sm,
                               .shared_bytes = architecture_default()->shared_bytes,
                               .multiprocessors = CPU_MULTIPROCESSORS};
-    return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, .gpu = NULL}, device);
+    return add_device((tilec_device){context, is_sim ? &SIM_METHODS : &REF_METHODS, info, .state = NULL}, device);
 }
 
 typedef struct Opening {
@@ -84,7 +86,7 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .driver_version = gpu->driver->version,
                               .memory_bytes = gpu->memory_bytes,
                               .l2_bytes = (uint64_t)gpu->l2_bytes};
-    tilec_device description = {context, &CUDA_METHODS, info, .gpu = gpu};
+    tilec_device description = {context, &CUDA_METHODS, info, .state = gpu};
     error = cuda_try_tensor_map(&description);
     if (error)
         gpu_close(gpu);
@@ -124,23 +126,23 @@ const tilec_device_info *tilec_device_describe(const tilec_device *device) {
 }
 
 tilec_error *tilec_device_synchronize(tilec_device *device) {
-    return device->methods->synchronize(device);
+    return memory_of(device)->synchronize(device);
 }
 
 tilec_error *tilec_buffer_allocate(tilec_device *device, size_t bytes, void **address) {
     *address = NULL;
-    return device->methods->allocate(device, bytes ? bytes : 1, address);
+    return memory_of(device)->allocate(device, bytes ? bytes : 1, address);
 }
 
 void tilec_buffer_free(tilec_device *device, void *address) {
     if (address)
-        device->methods->free(device, address);
+        memory_of(device)->free(device, address);
 }
 
 tilec_error *tilec_buffer_write(tilec_device *device, void *address, const void *from, size_t bytes) {
-    return bytes ? device->methods->copy(device, address, from, bytes, true) : NULL;
+    return bytes ? memory_of(device)->copy(device, address, from, bytes, true) : NULL;
 }
 
 tilec_error *tilec_buffer_read(tilec_device *device, const void *address, void *to, size_t bytes) {
-    return bytes ? device->methods->copy(device, to, address, bytes, false) : NULL;
+    return bytes ? memory_of(device)->copy(device, to, address, bytes, false) : NULL;
 }

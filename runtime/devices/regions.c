@@ -88,7 +88,7 @@ Regions regions_uninitialised(Job *job, const tilec_launch_options *options) {
 }
 
 Elements elements_of_buffer(tilec_type type, size_t bytes) {
-    DType element = (DType)type;
+    DType element = dtype_of(type);
     return (Elements){.is_float = dtype_is_float(element),
                       .format = dtype_is_float(element) ? dtype_float_format(element) : FLOAT_FP32,
                       .bytes = dtype_bytes(element),

@@ -1,5 +1,6 @@
 // Streams that come from the host: the CUDA context that each belongs to, and order between them.
-#include "runtime/devices/device.h"
+#include "runtime/devices/cuda/visit.h"
+#include "runtime/devices/cuda_device.h"
 
 static void start_driver(Job *job, void *driver) {
     *(const Driver **)driver = driver_get(job);
@@ -10,7 +11,7 @@ static tilec_error *find_driver(tilec_context *context, const Driver **driver) {
     *driver = NULL;
     pthread_mutex_lock(&context->lock);
     for (const tilec_device *device = context->devices; device && !*driver; device = device->next)
-        *driver = device->gpu ? device->gpu->driver : NULL;
+        *driver = gpu_of(device) ? gpu_of(device)->driver : NULL;
     pthread_mutex_unlock(&context->lock);
     return *driver ? NULL : call(start_driver, (void *)driver);
 }
@@ -20,7 +21,7 @@ static tilec_error *find_driver(tilec_context *context, const Driver **driver) {
 static tilec_device *find_device(tilec_context *context, CUcontext cuda_context, unsigned long long id) {
     pthread_mutex_lock(&context->lock);
     tilec_device *device = context->devices;
-    while (device && !(device->gpu && device->gpu->context == cuda_context && device->gpu->context_id == id))
+    while (device && !(gpu_of(device) && gpu_of(device)->context == cuda_context && gpu_of(device)->context_id == id))
         device = device->next;
     pthread_mutex_unlock(&context->lock);
     return device;
@@ -62,7 +63,7 @@ tilec_error *tilec_device_of_stream(tilec_context *context, int ordinal, void *s
     // For a default stream these fail where the thread has no context, or one that has been destroyed.
     if (driver->StreamGetCtx(stream, &own) == CUDA_SUCCESS && driver->CtxGetId(own, &id) == CUDA_SUCCESS) {
         tilec_device *known = find_device(context, own, id);
-        if (known && known->gpu->device == gpu) {
+        if (known && gpu_of(known)->device == gpu) {
             *device = known;
             return NULL;
         }
@@ -76,13 +77,6 @@ typedef struct Ordering {
     const Driver *driver;
     CUstream waiting, awaited;
 } Ordering;
-
-static bool is_capturing(Job *job, const Driver *driver, CUstream stream) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (stream && stream != CU_STREAM_LEGACY) // the default stream cannot capture
-        driver_check(job, DRIVER(driver, StreamIsCapturing, stream, &status));
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
 
 // An event must belong to the context of the stream that records it. Any stream may then wait for it.
 static DriverResult record_event(const Driver *driver, CUstream stream, CUevent *event) {
@@ -102,7 +96,7 @@ static DriverResult record_event(const Driver *driver, CUstream stream, CUevent 
 static void order(Job *job, void *data) {
     const Ordering *ordering = data;
     const Driver *driver = ordering->driver;
-    if (is_capturing(job, driver, ordering->waiting) != is_capturing(job, driver, ordering->awaited))
+    if (CUDA_MEMORY.is_capturing(job, ordering->waiting) != CUDA_MEMORY.is_capturing(job, ordering->awaited))
         return;
     CUevent event = NULL;
     DriverResult result = record_event(driver, ordering->awaited, &event);
@@ -124,7 +118,7 @@ static void order_on_gpu(Job *job, void *data) {
 }
 
 tilec_error *tilec_stream_wait(tilec_device *device, void *waiting, void *awaited) {
-    if (!device->gpu || waiting == awaited)
+    if (!gpu_of(device) || waiting == awaited)
         return NULL;
-    return call(order_on_gpu, &(Waiting){device->gpu, {device->gpu->driver, waiting, awaited}});
+    return call(order_on_gpu, &(Waiting){gpu_of(device), {gpu_of(device)->driver, waiting, awaited}});
 }

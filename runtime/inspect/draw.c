@@ -4,6 +4,7 @@
 #include "layouts/draw.h"
 #include "layouts/encoding.h"
 #include "runtime/base/call.h"
+#include "runtime/base/keep.h"
 
 enum { DEFAULT_ELEMENT_BYTES = 4, MAX_ELEMENT_BYTES = 8 };
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/devices/device.h"
 #include "runtime/arguments/values.h"
+#include "runtime/devices/device.h"
 #include "runtime/variant.h"
 #include "support/suite.h"
 

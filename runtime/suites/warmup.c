@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/module.h"
 #include "runtime/base/threads.h"
+#include "runtime/module.h"
 #include "support/bits.h"
 #include "support/room.h"
 

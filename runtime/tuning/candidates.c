@@ -1,6 +1,6 @@
 // Turns a host's list, or the configurations of @triton.autotune, into requests.
-#include "runtime/tuning/tuning.h"
 #include "runtime/arguments/values.h"
+#include "runtime/tuning/tuning.h"
 
 static Trial *add_trial(Tuning *tuning, tilec_request request, const char *description) {
     description = description && *description ? description : "as given";

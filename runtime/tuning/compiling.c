@@ -1,5 +1,7 @@
 // Compiles the candidates on the context's threads, and reads from each one's IR what the later stages need.
 #include "runtime/base/threads.h"
+#include "runtime/check/leeway.h"
+#include "runtime/jit/request.h"
 #include "runtime/tuning/tuning.h"
 #include "support/bits.h"
 

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/tuning/tuning.h"
 #include "runtime/arguments/values.h"
+#include "runtime/tuning/tuning.h"
 
 static const char TIME_FORMAT[] = "tilec timing 1", CHOICE_FORMAT[] = "tilec choice 1";
 
@@ -79,7 +79,7 @@ static bool records_choice(const Tuning *tuning) {
 
 static const DiskCache *cache_of(const Tuning *tuning) {
     const DiskCache *disk = &tuning->kernel->module->context->disk;
-    bool has_code = tuning->bench.device->info.kind != TILEC_DEVICE_REF;
+    bool has_code = tuning->bench.device->methods->runs != TILEC_STAGE_IR;
     bool is_wanted =
         !(tuning->request.flags & TILEC_SKIP_DISK_CACHE) && !(tuning->options.flags & TILEC_TUNE_WITHOUT_RECORDS);
     return disk->folder && has_code && is_wanted ? disk : NULL;

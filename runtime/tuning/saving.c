@@ -73,15 +73,12 @@ static void list_arguments(Saving *saving) {
     }
 }
 
-// False, with no buffer, for an address that the driver does not know.
-static bool find_allocation(const Gpu *gpu, CUdeviceptr address, SavedBuffer *allocation) {
-    CUdeviceptr start = 0;
-    size_t bytes = 0;
-    if (gpu->driver->PointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) != CUDA_SUCCESS ||
-        gpu->driver->PointerGetAttribute(&bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) != CUDA_SUCCESS)
-        return false;
-    *allocation = (SavedBuffer){.address = (void *)(uintptr_t)start, .bytes = bytes, .is_read = true};
-    return true;
+// False for an address that the device does not know.
+static bool find_allocation(const Tuning *tuning, uint64_t address, SavedBuffer *buffer) {
+    Allocation allocation = memory_of(tuning->bench.device)->find_allocation(tuning->job, address);
+    if (allocation.bytes)
+        *buffer = (SavedBuffer){.address = allocation.start, .bytes = allocation.bytes, .is_read = true};
+    return allocation.bytes > 0;
 }
 
 // Gives whether every run can start from the buffer's first content.
@@ -111,7 +108,7 @@ static void save_allocations(Saving *saving, const Given *holder, const uint64_t
     SavedBuffer latest = {0};
     for (size_t i = 0; i < count; i++) {
         bool is_in_latest = addresses[i] - (uintptr_t)latest.address < latest.bytes;
-        if (is_in_latest || !find_allocation(saving->tuning->bench.device->gpu, addresses[i], &latest))
+        if (is_in_latest || !find_allocation(saving->tuning, addresses[i], &latest))
             continue;
         void **seen = table_slot(job, &saving->allocations, (void *)&latest.address, sizeof latest.address);
         if (!*seen)
@@ -145,7 +142,7 @@ static void save_reached_memory(Saving *saving) {
         save(saving, (SavedBuffer){(void *)listed->as.address, .bytes = listed->size, .is_read = true},
              "a buffer that it reaches");
     }
-    if (!tuning->bench.device->gpu)
+    if (memory_of(tuning->bench.device)->is_hosts)
         return;
     bool is_traced = !saving->follows_addresses;
     for (int i = 0; i < saving->given.count; i++)
@@ -181,11 +178,10 @@ static bool is_scratch(const Tuning *tuning, const char *name) {
 // On the CPU devices it is empty. A lenient tuning takes it to be the rest of its allocation, which is not compared.
 static void save_sizeless(Saving *saving, const Given *given) {
     Tuning *tuning = saving->tuning;
-    const Gpu *gpu = tuning->bench.device->gpu;
     SavedBuffer allocation;
-    if (!gpu)
+    if (memory_of(tuning->bench.device)->is_hosts)
         return;
-    if (is_lenient(tuning) && find_allocation(gpu, (uintptr_t)given->arg->as.address, &allocation))
+    if (is_lenient(tuning) && find_allocation(tuning, (uintptr_t)given->arg->as.address, &allocation))
         save(saving, allocation, job_format(tuning->job, "the allocation of `%s`", given->name));
     else
         saving->refusal =
@@ -209,11 +205,11 @@ static void save_argument(Saving *saving, const Given *given) {
 
 // A lenient host may have queued work on other streams for the gaps of a view, which are put back with it.
 static void wait_for_inputs(Tuning *tuning) {
-    const Gpu *gpu = tuning->bench.device->gpu;
-    if (gpu && is_lenient(tuning))
-        driver_check(tuning->job, DRIVER(gpu->driver, CtxSynchronize, ));
-    else if (gpu)
-        driver_check(tuning->job, DRIVER(gpu->driver, StreamSynchronize, tuning->bench.options.stream));
+    const MemoryMethods *memory = memory_of(tuning->bench.device);
+    if (is_lenient(tuning))
+        memory->wait_for_all_streams(tuning->job);
+    else
+        memory->wait_for_stream(tuning->job, tuning->bench.options.stream);
 }
 
 const char *save_written_memory(Tuning *tuning) {

@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "support/agreement.h"
 #include "support/phases.h"
@@ -12,15 +11,11 @@ enum { FLUSH_BYTES = 256 << 20, ESTIMATE_ROUNDS = 5, MAX_ROUNDS = 100000 };
 
 static const double DEFAULT_WARMUP_MS = 25, DEFAULT_REPEAT_MS = 100;
 
-typedef void Timer(Job *job, const Rounds *rounds);
-
 // An estimate must include flushes and copies, which not every timer sees.
-static const struct {
-    Timer *measure, *estimate;
-} TIMERS[] = {[TILEC_TIMER_EVENTS] = {time_by_events, time_by_events},
-              [TILEC_TIMER_WALL] = {time_by_wall_clock, time_by_wall_clock},
-              [TILEC_TIMER_GRAPH] = {time_by_graph, time_by_events},
-              [TILEC_TIMER_CUPTI] = {time_by_cupti, time_by_wall_clock}};
+static const tilec_timer ESTIMATING_TIMERS[] = {[TILEC_TIMER_EVENTS] = TILEC_TIMER_EVENTS,
+                                                [TILEC_TIMER_WALL] = TILEC_TIMER_WALL,
+                                                [TILEC_TIMER_GRAPH] = TILEC_TIMER_EVENTS,
+                                                [TILEC_TIMER_CUPTI] = TILEC_TIMER_WALL};
 
 tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_options *options, bool takes_times) {
     *bench = (Bench){.device = device};
@@ -34,14 +29,14 @@ tilec_error *bench_start(Bench *bench, tilec_device *device, const tilec_timing_
         return error_format(TILEC_USAGE, "TILEC_TIMER_HOST and `measure` go together");
     if (!device)
         return error_format(TILEC_USAGE, "timing needs a device");
-    if (takes_times && !device->gpu && !own->measure)
+    if (takes_times && !device->methods->timers && !own->measure)
         return error_format(TILEC_UNAVAILABLE, "cannot time without a GPU: the device is the %s", device->info.name);
     for (int i = 0; i < own->restored_count; i++)
         if (!own->restored || own->restored[i].kind != TILEC_ARG_BUFFER || !own->restored[i].size)
             return error_format(TILEC_USAGE, "member %d of `restored` is no buffer with a size", i);
     own->warmup_ms = own->warmup_ms > 0 ? own->warmup_ms : DEFAULT_WARMUP_MS;
     own->repeat_ms = own->repeat_ms > 0 ? own->repeat_ms : DEFAULT_REPEAT_MS;
-    own->keep_l2 |= own->timer == TILEC_TIMER_GRAPH || !device->gpu || !takes_times;
+    own->keep_l2 |= own->timer == TILEC_TIMER_GRAPH || !device->methods->timers || !takes_times;
     return NULL;
 }
 
@@ -63,43 +58,24 @@ tilec_error *bench_finish(Bench *bench, tilec_error *error) {
 }
 
 static void copy(Job *job, const Bench *bench, void *to, const void *from, size_t bytes) {
-    const Gpu *gpu = bench->device->gpu;
-    if (gpu)
-        driver_check(
-            job, DRIVER(gpu->driver, MemcpyDtoDAsync, (uintptr_t)to, (uintptr_t)from, bytes, bench->options.stream));
-    else if (memcmp(to, from, bytes) != 0) // what was never changed may be mapped read-only
-        memcpy(to, from, bytes);
+    memory_of(bench->device)->queue_copy(job, to, from, bytes, bench->options.stream);
 }
 
 static void poison(Job *job, const Bench *bench, const SavedBuffer *buffer) {
-    const Gpu *gpu = bench->device->gpu;
-    if (gpu)
-        driver_check(job, DRIVER(gpu->driver, MemsetD8Async, (uintptr_t)buffer->address, POISON_BYTE, buffer->bytes,
-                                 bench->options.stream));
-    else
-        memset(buffer->address, POISON_BYTE, buffer->bytes);
+    memory_of(bench->device)->queue_fill(job, buffer->address, POISON_BYTE, buffer->bytes, bench->options.stream);
 }
 
 static void wait_for_stream(Job *job, const Bench *bench) {
-    if (bench->device->gpu)
-        driver_check(job, DRIVER(bench->device->gpu->driver, StreamSynchronize, bench->options.stream));
+    memory_of(bench->device)->wait_for_stream(job, bench->options.stream);
 }
 
 bool bench_is_capturing(Job *job, const Bench *bench) {
-    const Gpu *gpu = bench->device->gpu;
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (gpu && bench->options.stream)
-        driver_check(job, DRIVER(gpu->driver, StreamIsCapturing, bench->options.stream, &status));
-    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return memory_of(bench->device)->is_capturing(job, bench->options.stream);
 }
 
 // A host's hooks may copy the same buffer, and need room besides.
 bool bench_has_room(Job *job, const Bench *bench, size_t bytes) {
-    const Gpu *gpu = bench->device->gpu;
-    size_t free_bytes = SIZE_MAX, total_bytes = 0;
-    if (gpu)
-        driver_check(job, DRIVER(gpu->driver, MemGetInfo, &free_bytes, &total_bytes));
-    return bytes <= free_bytes / 3;
+    return bytes <= memory_of(bench->device)->free_bytes(job) / 3;
 }
 
 void bench_save(Job *job, Bench *bench, SavedBuffer buffer) {
@@ -166,11 +142,11 @@ static void set_up_and_run(Job *job, void *data) {
     Bench *bench = holding->bench;
     bool flushes = !bench->options.keep_l2 && !bench_is_capturing(job, bench);
     if (flushes && (!bench->is_thrifty || bench_has_room(job, bench, FLUSH_BYTES)))
-        driver_check(job, gpu_allocate(bench->device->gpu, FLUSH_BYTES, &bench->flush_buffer));
+        bench_require(job, bench, tilec_buffer_allocate(bench->device, FLUSH_BYTES, &bench->flush_buffer));
     holding->body(job, holding->data);
 }
 
-// Under gpu_run, since outside its relaxed mode a free spoils any graph that another thread is capturing.
+// Under the device's `run`, since outside that a free spoils any graph that another thread is capturing.
 static void run_and_restore(Job *job, void *data) {
     Bench *bench = ((Holding *)data)->bench;
     Status status = job_run(job, set_up_and_run, data);
@@ -184,11 +160,8 @@ static void run_and_restore(Job *job, void *data) {
 }
 
 static void run_in_context(Job *job, void *data) {
-    Gpu *gpu = ((Holding *)data)->bench->device->gpu;
-    if (gpu)
-        gpu_run(job, gpu, run_and_restore, data);
-    else
-        run_and_restore(job, data);
+    tilec_device *device = ((Holding *)data)->bench->device;
+    memory_of(device)->run(job, device, run_and_restore, data);
 }
 
 void bench_hold(Job *job, Bench *bench, void (*body)(Job *job, void *data), void *data) {
@@ -218,21 +191,20 @@ typedef struct Run {
     Subject subject;
 } Run;
 
-static void queue_subject(Job *job, void *data, CUstream stream) {
+static void queue_subject(Job *job, void *data, void *stream) {
     const Run *run = data;
     bench_require(job, run->bench, run->subject.work(run->subject.data, stream));
 }
 
 // The flush comes last, so that what was put back is not in the cache.
-static void prepare_round(Job *job, void *data, CUstream stream) {
+static void prepare_round(Job *job, void *data, void *stream) {
     const Bench *bench = data;
     restore(job, bench, true);
     if (bench->flush_buffer)
-        driver_check(job, DRIVER(bench->device->gpu->driver, MemsetD32Async, (uintptr_t)bench->flush_buffer, 0,
-                                 FLUSH_BYTES / sizeof(uint32_t), stream));
+        bench->device->methods->timers->queue_flush(job, bench->flush_buffer, FLUSH_BYTES, stream);
 }
 
-static void queue_estimate_rounds(Job *job, void *data, CUstream stream) {
+static void queue_estimate_rounds(Job *job, void *data, void *stream) {
     const Run *run = data;
     for (int i = 0; i < ESTIMATE_ROUNDS; i++) {
         prepare_round(job, run->bench, stream);
@@ -240,23 +212,17 @@ static void queue_estimate_rounds(Job *job, void *data, CUstream stream) {
     }
 }
 
-static double *time_rounds(Job *job, Bench *bench, Timer *timer, Work timed, int count) {
-    Rounds rounds = {bench->device->gpu->driver,
-                     bench->options.stream,
-                     {prepare_round, bench},
-                     timed,
-                     repeats_freely(bench),
-                     NEW_ARRAY(job, double, count),
-                     count};
-    timer(job, &rounds);
+static double *time_rounds(Job *job, Bench *bench, tilec_timer timer, Work timed, int count) {
+    Rounds rounds = {bench->options.stream, {prepare_round, bench},        timed,
+                     repeats_freely(bench), NEW_ARRAY(job, double, count), count};
+    bench->device->methods->timers->time(job, timer, &rounds);
     return rounds.samples;
 }
 
 double *bench_sample(Job *job, Bench *bench, Subject subject, int count) {
     const tilec_timing_options *options = &bench->options;
     if (!options->measure)
-        return time_rounds(job, bench, TIMERS[options->timer].measure, (Work){queue_subject, &(Run){bench, subject}},
-                           count);
+        return time_rounds(job, bench, options->timer, (Work){queue_subject, &(Run){bench, subject}}, count);
     double *samples = NEW_ARRAY(job, double, count);
     for (int i = 0; i < count; i++) {
         prepare_round(job, bench, options->stream);
@@ -278,7 +244,7 @@ double bench_estimate(Job *job, Bench *bench, Subject subject) {
         return fmax(measured, (double)(clock_nanoseconds() - start) / 1e6);
     }
     Work rounds = {queue_estimate_rounds, &(Run){bench, subject}};
-    double each = *time_rounds(job, bench, TIMERS[timer].estimate, rounds, 1) / ESTIMATE_ROUNDS;
+    double each = *time_rounds(job, bench, ESTIMATING_TIMERS[timer], rounds, 1) / ESTIMATE_ROUNDS;
     return timer == TILEC_TIMER_GRAPH && repeats_freely(bench) ? each * GRAPH_REPETITIONS : each;
 }
 
@@ -341,20 +307,5 @@ tilec_error *tilec_time(tilec_device *device, tilec_work *work, void *data, cons
     tilec_error *error = bench_start(&timing.bench, device, options, true);
     error = error ? error : bench_finish(&timing.bench, call(time_work, &timing));
     *sample_count = error ? 0 : timing.count;
-    return error;
-}
-
-tilec_error *tilec_device_peaks(tilec_device *device, double *bytes_per_second, double *cycles_per_second) {
-    static const CUdevice_attribute asked[] = {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
-                                               CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
-                                               CU_DEVICE_ATTRIBUTE_CLOCK_RATE};
-    int answers[COUNT_OF(asked)] = {0};
-    const Gpu *gpu = device->gpu;
-    tilec_error *error = NULL;
-    for (int i = 0; gpu && !error && i < COUNT_OF(asked); i++)
-        error = error_from_driver(DRIVER(gpu->driver, DeviceGetAttribute, &answers[i], asked[i], gpu->device));
-    // Rates are in kHz, and memory moves a bit on each edge of its clock.
-    *bytes_per_second = 2e3 * answers[0] * answers[1] / 8;
-    *cycles_per_second = 1e3 * answers[2];
     return error;
 }

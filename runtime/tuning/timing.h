@@ -2,7 +2,6 @@
 #ifndef TILEC_RUNTIME_TUNING_TIMING_H
 #define TILEC_RUNTIME_TUNING_TIMING_H
 
-#include "runtime/devices/cuda/timers.h"
 #include "runtime/devices/device.h"
 
 typedef struct SavedBuffer {

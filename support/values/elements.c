@@ -6,24 +6,26 @@
 #include "support/bits.h"
 
 static const ElementType TYPES[] = {
-    {"i1", TILEC_I1, ELEMENT_BOOL, .bytes = 1},
-    {"i8", TILEC_I8, ELEMENT_SIGNED, .bytes = 1},
-    {"i16", TILEC_I16, ELEMENT_SIGNED, .bytes = 2},
-    {"i32", TILEC_I32, ELEMENT_SIGNED, .bytes = 4},
-    {"i64", TILEC_I64, ELEMENT_SIGNED, .bytes = 8},
-    {"u8", TILEC_U8, ELEMENT_UNSIGNED, .bytes = 1},
-    {"u16", TILEC_U16, ELEMENT_UNSIGNED, .bytes = 2},
-    {"u32", TILEC_U32, ELEMENT_UNSIGNED, .bytes = 4},
-    {"u64", TILEC_U64, ELEMENT_UNSIGNED, .bytes = 8},
-    {"fp16", TILEC_FP16, ELEMENT_FLOAT, .bytes = 2, .format = FLOAT_FP16},
-    {"bf16", TILEC_BF16, ELEMENT_FLOAT, .bytes = 2, .format = FLOAT_BF16, .numpy_lacks = true},
-    {"fp32", TILEC_FP32, ELEMENT_FLOAT, .bytes = 4, .format = FLOAT_FP32},
-    {"fp64", TILEC_FP64, ELEMENT_FLOAT, .bytes = 8, .format = FLOAT_FP64},
-    {"fp8e4nv", TILEC_FP8E4NV, ELEMENT_FLOAT, .bytes = 1, .format = FLOAT_E4M3, .numpy_lacks = true},
-    {"fp8e5", TILEC_FP8E5, ELEMENT_FLOAT, .bytes = 1, .format = FLOAT_E5M2, .numpy_lacks = true},
+#define NUMBER_TYPE(id, public, name, language_name, array_name, kind, bits, format)                                   \
+    {name, array_name, public, ELEMENT_##kind, ((bits) + 7) / 8, format},
+#include "support/types.def"
+#undef NUMBER_TYPE
 };
 
-const char ELEMENT_TYPE_NAMES[] = "i1 i8 i16 i32 i64 u8 u16 u32 u64 fp16 bf16 fp32 fp64 fp8e4nv fp8e5";
+static const char SPACED_NAMES[] =
+#define NUMBER_TYPE(id, public, name, ...) " " name
+#include "support/types.def"
+#undef NUMBER_TYPE
+    ;
+const char *const ELEMENT_TYPE_NAMES = SPACED_NAMES + 1;
+
+const ElementType *element_type_at(int index) {
+    return index < COUNT_OF(TYPES) ? &TYPES[index] : NULL;
+}
+
+bool numpy_has(const ElementType *type) {
+    return type->kind != ELEMENT_FLOAT || type->format == FLOAT_FP16 || type->bytes >= 4;
+}
 
 const ElementType *element_type_named(const char *name) {
     for (int i = 0; i < COUNT_OF(TYPES); i++)
@@ -34,7 +36,7 @@ const ElementType *element_type_named(const char *name) {
 
 const ElementType *element_type_of_numpy(char kind, int bytes) {
     for (int i = 0; i < COUNT_OF(TYPES); i++)
-        if ((char)TYPES[i].kind == kind && TYPES[i].bytes == bytes && !TYPES[i].numpy_lacks)
+        if ((char)TYPES[i].kind == kind && TYPES[i].bytes == bytes && numpy_has(&TYPES[i]))
             return &TYPES[i];
     return NULL;
 }

@@ -15,19 +15,22 @@ typedef enum ElementKind {
 } ElementKind;
 
 typedef struct ElementType {
-    const char *name;
+    const char *name, *array_name;
     tilec_type code;
     ElementKind kind;
     int bytes;
     FloatFormat format;
-    bool numpy_lacks; // saved as unsigned integers
 } ElementType;
 
-// Both give null where there is no such type.
+// These give null where there is no such type.
+const ElementType *element_type_at(int index);
 const ElementType *element_type_named(const char *name);
 const ElementType *element_type_of_numpy(char kind, int bytes);
 // Every name, with spaces between.
-extern const char ELEMENT_TYPE_NAMES[];
+extern const char *const ELEMENT_TYPE_NAMES;
+
+// Any other type is saved as unsigned integers.
+bool numpy_has(const ElementType *type);
 
 uint64_t element_load(const ElementType *type, const unsigned char *elements, size_t index);
 void element_store(const ElementType *type, unsigned char *elements, size_t index, uint64_t bits);

@@ -174,7 +174,7 @@ Bytes npy_encode(Job *job, const Buffer *buffer, const unsigned char *content) {
     const ElementType *type = buffer->type;
     Text dict = {.job = job};
     text_printf(&dict, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (", type->bytes == 1 ? '|' : '<',
-                type->numpy_lacks ? ELEMENT_UNSIGNED : type->kind, type->bytes);
+                numpy_has(type) ? type->kind : ELEMENT_UNSIGNED, type->bytes);
     for (int axis = 0; axis < buffer->rank; axis++)
         text_printf(&dict, "%" PRId64 ", ", buffer->shape[axis]);
     text_add(&dict, "), }");

@@ -119,19 +119,20 @@ static void ignore_call(void *data, int domain, uint32_t id, const void *details
 
 // Only subscribing tells whether another profiler is at work, whose callbacks and buffers must then be left alone.
 static void record_rounds(Job *job, void *data) {
+    const Driver *driver = driver_get(job);
     Recording *own = data;
     const Rounds *rounds = own->rounds;
     void *subscriber = NULL;
     check(job, cupti.subscribe(&subscriber, ignore_call, NULL));
     own->subscriber = subscriber;
-    driver_check(job, DRIVER(rounds->driver, StreamSynchronize, rounds->stream));
+    driver_check(job, DRIVER(driver, StreamSynchronize, rounds->stream));
     check(job, cupti.register_callbacks(give_buffer, take_buffer));
     check(job, cupti.enable(CONCURRENT_KERNEL));
     for (int i = 0; i < rounds->count; i++) {
         work_queue(job, rounds->prepare, rounds->stream); // copies and fills, which are no kernels
         work_queue(job, rounds->timed, rounds->stream);
     }
-    driver_check(job, DRIVER(rounds->driver, CtxSynchronize, ));
+    driver_check(job, DRIVER(driver, CtxSynchronize, ));
 }
 
 static void stop_recording(void *subscriber) {

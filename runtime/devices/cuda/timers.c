@@ -14,7 +14,7 @@ typedef struct Spans {
 static void run_between_events(Job *job, void *data) {
     const Rounds *rounds = ((Spans *)data)->rounds;
     Span *spans = ((Spans *)data)->items;
-    const Driver *driver = rounds->driver;
+    const Driver *driver = driver_get(job);
     for (int i = 0; i < rounds->count; i++) {
         driver_check(job, DRIVER(driver, EventCreate, &spans[i].start, CU_EVENT_DEFAULT));
         driver_check(job, DRIVER(driver, EventCreate, &spans[i].end, CU_EVENT_DEFAULT));
@@ -35,24 +35,26 @@ static void run_between_events(Job *job, void *data) {
 }
 
 void time_by_events(Job *job, const Rounds *rounds) {
+    const Driver *driver = driver_get(job);
     Span *spans = NEW_ARRAY(job, Span, rounds->count);
     Status status = job_run(job, run_between_events, &(Spans){rounds, spans});
     for (int i = 0; i < rounds->count && spans[i].start; i++) {
-        rounds->driver->EventDestroy(spans[i].start);
+        driver->EventDestroy(spans[i].start);
         if (spans[i].end)
-            rounds->driver->EventDestroy(spans[i].end);
+            driver->EventDestroy(spans[i].end);
     }
     if (status != STATUS_OK)
         job_fail_again(job);
 }
 
 void time_by_wall_clock(Job *job, const Rounds *rounds) {
+    const Driver *driver = driver_get(job);
     for (int i = 0; i < rounds->count; i++) {
         work_queue(job, rounds->prepare, rounds->stream);
-        driver_check(job, DRIVER(rounds->driver, StreamSynchronize, rounds->stream));
+        driver_check(job, DRIVER(driver, StreamSynchronize, rounds->stream));
         uint64_t start = clock_nanoseconds();
         work_queue(job, rounds->timed, rounds->stream);
-        driver_check(job, DRIVER(rounds->driver, StreamSynchronize, rounds->stream));
+        driver_check(job, DRIVER(driver, StreamSynchronize, rounds->stream));
         rounds->samples[i] = (double)(clock_nanoseconds() - start) / 1e6;
     }
 }
@@ -72,7 +74,7 @@ static void queue_repetitions(Job *job, void *data) {
 }
 
 static void capture(Job *job, Replay *replay) {
-    const Driver *driver = replay->rounds->driver;
+    const Driver *driver = driver_get(job);
     driver_check(job, DRIVER(driver, StreamCreate, &replay->capturing, CU_STREAM_NON_BLOCKING));
     driver_check(job, DRIVER(driver, StreamBeginCapture, replay->capturing, CU_STREAM_CAPTURE_MODE_RELAXED));
     Status status = job_run(job, queue_repetitions, replay);
@@ -83,9 +85,9 @@ static void capture(Job *job, Replay *replay) {
     driver_check(job, DRIVER(driver, GraphInstantiateWithFlags, &replay->executable, replay->graph, 0));
 }
 
-static void launch_graph(Job *job, void *data, CUstream stream) {
+static void launch_graph(Job *job, void *data, void *stream) {
     const Replay *replay = data;
-    driver_check(job, DRIVER(replay->rounds->driver, GraphLaunch, replay->executable, stream));
+    driver_check(job, DRIVER(driver_get(job), GraphLaunch, replay->executable, stream));
 }
 
 static void time_replays(Job *job, void *data) {
@@ -101,14 +103,15 @@ static void time_replays(Job *job, void *data) {
 }
 
 void time_by_graph(Job *job, const Rounds *rounds) {
+    const Driver *driver = driver_get(job);
     Replay replay = {.rounds = rounds, .repetitions = rounds->repeats_freely ? GRAPH_REPETITIONS : 1};
     Status status = job_run(job, time_replays, &replay);
     if (replay.executable)
-        rounds->driver->GraphExecDestroy(replay.executable);
+        driver->GraphExecDestroy(replay.executable);
     if (replay.graph)
-        rounds->driver->GraphDestroy(replay.graph);
+        driver->GraphDestroy(replay.graph);
     if (replay.capturing)
-        rounds->driver->StreamDestroy(replay.capturing);
+        driver->StreamDestroy(replay.capturing);
     if (status != STATUS_OK)
         job_fail_again(job);
 }

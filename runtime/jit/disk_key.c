@@ -1,0 +1,35 @@
+#include "runtime/jit/disk_key.h"
+
+#include "codegen/codegen.h"
+#include "runtime/devices/assembling.h"
+
+static void hash_place(Hasher *hasher, const Place *place) {
+    place = place_in_user_code(place);
+    if (place) {
+        const int position[] = {place->line, place->column};
+        hasher_add_string(hasher, place->file->path);
+        hasher_add_string(hasher, place->function);
+        hasher_add(hasher, position, sizeof position);
+    }
+}
+
+// Printed IR stands for everything that the front end resolved. It lacks places, which reach the PTX only as line
+// info and in an assertion's message; so moving a file or editing a comment otherwise keeps its entries.
+Digest disk_key(const Compile *compile, Bytes ir) {
+    const Function *function = compile->function;
+    Hasher hasher;
+    hasher_start(&hasher);
+    hasher_add_string(&hasher, tilec_build_id());
+    hasher_add_string(&hasher, codegen_llvm_version());
+    hasher_add(&hasher, &function->target, sizeof function->target);
+    hasher_add(&hasher, &compile->has_line_info, sizeof compile->has_line_info);
+    if (compile->until == TILEC_STAGE_CUBIN)
+        hasher_add_string(&hasher, assembler_identity(compile->job, compile->device, compile->binary.sm));
+    hasher_add(&hasher, ir.data, ir.size);
+    if (compile->has_line_info)
+        hash_place(&hasher, function->place);
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (compile->has_line_info || op->code == OP_ASSERT)
+            hash_place(&hasher, op->place);
+    return hasher_digest(&hasher);
+}
