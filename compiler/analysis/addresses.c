@@ -378,6 +378,21 @@ bool facts_rest_on(const AddressFacts *facts, const Value *value, unsigned groun
     return value->id < facts->count && facts->grounds[value->id] & grounds;
 }
 
+// Null for a value that is newer than the facts. Only the strides of its own index bits may be read.
+static const Affine *stored_form(const AddressFacts *facts, const Value *value) {
+    return value->id < facts->count ? facts->forms[value->id] : NULL;
+}
+
+uint32_t strided_index_bits(const AddressFacts *facts, const Value *value) {
+    const Affine *form = stored_form(facts, value);
+    return form ? form->known : 0;
+}
+
+uint32_t repeating_index_bits(const AddressFacts *facts, const Value *value) {
+    const Affine *form = stored_form(facts, value);
+    return form ? affine_constant_bits(form) : 0;
+}
+
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits) {
     Affine form = form_of(facts, value);
     *bits = 0;

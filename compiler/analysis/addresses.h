@@ -37,6 +37,10 @@ static inline bool is_guess(const Value *value) {
     return ir_made_by(value, OP_HINT) && value->op->attributes.hint.promise == PROMISE_NOT_NEGATIVE;
 }
 
+// The bits of the flat index along which the value changes by a known amount, which may be zero; and by zero.
+uint32_t strided_index_bits(const AddressFacts *facts, const Value *value);
+uint32_t repeating_index_bits(const AddressFacts *facts, const Value *value);
+
 // Where each bit of the flat index adds a different power of two, so that no two elements are equal: those powers.
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits);
 

@@ -2,6 +2,7 @@
 
 #include "compiler/analysis/addresses.h"
 #include "compiler/analysis/origins.h"
+#include "compiler/analysis/registers.h"
 #include "compiler/ir/dot.h"
 #include "compiler/ir/text.h"
 
@@ -132,4 +133,9 @@ void explain(Text *out, Function *function) {
             text_printf(out, "%s\n", entry.bytes);
         *was_told = entry.bytes;
     }
+}
+
+void explain_registers(Text *out, Function *function) {
+    const RegisterEstimate *estimate = estimate_registers(function, analyse_addresses(function));
+    text_printf(out, "an estimate from the live values: %d registers\n", registers_in_block(estimate, &function->body));
 }

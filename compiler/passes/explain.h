@@ -11,4 +11,7 @@ void remark(Function *function, const Place *place, const char *missed, const ch
 // Takes a function after passes_finish.
 void explain(Text *out, Function *function);
 
+// For where no assembler tells the true count.
+void explain_registers(Text *out, Function *function);
+
 #endif

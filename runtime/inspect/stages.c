@@ -19,12 +19,13 @@ static void inspect(Job *job, void *data) {
 }
 
 // The assembler and the PTX are those of the code that is launched, so the cubin is the same.
-static void explain_assembly(Text *out, const Code *code) {
+static void explain_assembly(Text *out, const Code *code, Function *function) {
     Inspection inspection = {code, .binary = code_plain_binary(out->job, code, code->settings.target)};
     if (job_run(out->job, inspect, &inspection) != STATUS_OK) {
         if (out->job->status == STATUS_NO_MEMORY)
             job_fail_again(out->job);
         text_printf(out, "not assembled: %s\n", out->job->message);
+        explain_registers(out, function);
         return;
     }
     const Assembled *assembled = &inspection.assembled;
@@ -39,7 +40,7 @@ static void explain_assembly(Text *out, const Code *code) {
 static Bytes explanation(const Compile *compile) {
     Text text = {.job = compile->job};
     explain(&text, compile->function);
-    explain_assembly(&text, compile->code);
+    explain_assembly(&text, compile->code, compile->function);
     return (Bytes){text_string(&text), text.length};
 }
 

@@ -63,7 +63,7 @@ class WithNoGpu(Case):
 
     def test_the_explanation_needs_no_assembler(self):
         said = self.tilec("compile", "-k", "fill", "x=*i32", "--explain", CUDA_HOME=str(self.folder))
-        self.assertRegex(said, "(?s)store i32.*not assembled: .*CUDA_HOME")
+        self.assertRegex(said, "(?s)store i32.*not assembled: .*CUDA_HOME.*an estimate .*: [0-9]+ registers")
 
     def test_a_stack_frame_is_no_spill(self):
         code = "{ .local .b32 a[8]; .reg .b64 p; mov.u64 p, %clock64; st.local.b32 [a], 1; ld.local.b32 $0, [p]; }"
