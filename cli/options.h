@@ -17,6 +17,7 @@ _Static_assert(OPTION_COUNT <= 128, "an OptionSet has a bit for each option");
 #define SOURCE_OPTIONS (TAKES(INCLUDE) | TAKES(DEFINE))
 #define TARGET_OPTIONS                                                                                                 \
     (TAKES(NUM_WARPS) | TAKES(NUM_STAGES) | TAKES(ARCH) | TAKES(NO_TENSOR_MAPS) | TAKES(DEPENDENT_LAUNCH) |            \
+     TAKES(MAXNREG) | TAKES(NO_FP_FUSION) | TAKES(KEEP_SUBNORMALS) | TAKES(DEBUG) | TAKES(NO_OVERFLOW_CHECKS) |        \
      TAKES(DEVICE))
 #define CACHE_OPTIONS (TAKES(NO_CACHE) | TAKES(NO_LAYOUT_CACHE))
 #define LAUNCH_OPTIONS                                                                                                 \

@@ -197,6 +197,7 @@ void session_check_options(const Session *session) {
     const Options *options = session->options;
     option_integer(options, OPTION_NUM_WARPS, 1, MAX_WARPS, 0);
     option_integer(options, OPTION_NUM_STAGES, 1, MAX_STAGES, 0);
+    option_integer(options, OPTION_MAXNREG, 1, UINT8_MAX, 0);
     option_integer(options, OPTION_SEED, 0, UINT64_MAX, 0);
     given_architecture(options);
     device_kind(session);
@@ -207,15 +208,33 @@ void session_check_options(const Session *session) {
             say("note: -I %s has no effect, since it is no folder", folders->items[i]);
 }
 
+static unsigned request_flags(const Options *options) {
+    static const struct {
+        Option option;
+        unsigned flag;
+    } FLAGS[] = {
+        {OPTION_LINE_INFO, TILEC_LINE_INFO},
+        {OPTION_NO_TENSOR_MAPS, TILEC_NO_TENSOR_MAPS},
+        {OPTION_DEPENDENT_LAUNCH, TILEC_DEPENDENT_LAUNCH},
+        {OPTION_NO_FP_FUSION, TILEC_NO_FP_FUSION},
+        {OPTION_KEEP_SUBNORMALS, TILEC_KEEP_SUBNORMALS},
+        {OPTION_DEBUG, TILEC_DEBUG},
+        {OPTION_NO_OVERFLOW_CHECKS, TILEC_NO_OVERFLOW_CHECKS},
+    };
+    unsigned flags = 0;
+    for (int i = 0; i < COUNT_OF(FLAGS); i++)
+        flags |= option_text(options, FLAGS[i].option) ? FLAGS[i].flag : 0;
+    return flags;
+}
+
 tilec_request session_request(Session *session) {
     const Options *options = session->options;
     tilec_request request = {
         .size = sizeof request,
         .num_warps = (int)option_integer(options, OPTION_NUM_WARPS, 1, MAX_WARPS, 0),
         .num_stages = (int)option_integer(options, OPTION_NUM_STAGES, 1, MAX_STAGES, 0),
-        .flags = (option_text(options, OPTION_LINE_INFO) ? TILEC_LINE_INFO : 0) |
-                 (option_text(options, OPTION_NO_TENSOR_MAPS) ? TILEC_NO_TENSOR_MAPS : 0) |
-                 (option_text(options, OPTION_DEPENDENT_LAUNCH) ? TILEC_DEPENDENT_LAUNCH : 0),
+        .flags = request_flags(options),
+        .max_registers = (int64_t)option_integer(options, OPTION_MAXNREG, 1, UINT8_MAX, 0),
     };
     int given = given_architecture(options);
     request.sm = given ? given : tilec_device_describe(session_device(session))->sm;

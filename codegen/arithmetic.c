@@ -6,9 +6,13 @@ static bool is_half(DType type) {
     return type == DTYPE_FP16 || type == DTYPE_BF16;
 }
 
+static bool may_fuse(const Emitter *e) {
+    return !(e->function->target.modes & MODE_NO_FP_FUSION);
+}
+
 static bool can_contract(const Emitter *e, LLVMValueRef value) {
     // A product from outside a loop would keep both its factors in registers.
-    if (!is_instruction(value, LLVMFMul) || !emit_is_from_here(e, value))
+    if (!may_fuse(e) || !is_instruction(value, LLVMFMul) || !emit_is_from_here(e, value))
         return false;
     // In a reduction, a product that is in use may have gone to another thread, which adds it as it was rounded.
     return !e->state->inlined_blocks || !LLVMGetFirstUse(value);
@@ -26,7 +30,7 @@ static LLVMValueRef negate(Emitter *e, LLVMValueRef value) {
 // checks. Products keep theirs, so it can contract only those that it makes itself; in a reduction, not even those.
 static LLVMValueRef separate_sum(Emitter *e, LLVMOpcode code, LLVMValueRef left, LLVMValueRef right) {
     LLVMValueRef sum = emit_plain_binary(e, code, left, right);
-    if (!e->state->inlined_blocks && LLVMIsAInstruction(sum))
+    if (may_fuse(e) && !e->state->inlined_blocks && LLVMIsAInstruction(sum))
         LLVMSetFastMathFlags(sum, LLVMFastMathAllowContract);
     return sum;
 }

@@ -81,6 +81,9 @@ static void declare_kernel(Emitter *e, const char *symbol) {
         declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
     int threads = WARP_SIZE * (e->function->target.num_warps + plan->producer_warps);
     add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.reqntid", job_format(e->job, "%d", threads));
+    if (e->function->target.max_registers)
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg",
+                           job_format(e->job, "%d", register_budget(&e->function->target, threads / WARP_SIZE, 1)));
     // setmaxnreg needs ptxas to know how many registers a thread starts with. And ptxas knows nothing of dynamic shared
     // memory, so it would spare registers for the sake of programs that could not be resident anyway.
     if (plan->producer_warps > 1 || shared_memory_limits_occupancy(e->function, threads))

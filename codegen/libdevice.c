@@ -53,15 +53,16 @@ static void declare(Emitter *e, LLVMModuleRef library, const char *name, const O
         LLVMAddFunction(e->module, name, LLVMGlobalGetValueType(function));
 }
 
-// The library asks about its target by calling __nvvm_reflect. As in Triton, it flushes fp32 subnormals.
+// The library asks about its target by calling __nvvm_reflect. As in Triton, it flushes fp32 subnormals by
+// default.
 static void answer_reflection(Emitter *e) {
     LLVMValueRef reflect = LLVMGetNamedFunction(e->module, "__nvvm_reflect");
     for (LLVMUseRef use = NULL; reflect && (use = LLVMGetFirstUse(reflect));) {
         LLVMValueRef call = LLVMGetUser(use);
         size_t length = 0;
         const char *question = LLVMGetAsString(LLVMGetInitializer(LLVMGetOperand(call, 0)), &length);
-        int answer =
-            strcmp(question, "__CUDA_ARCH") == 0 ? 10 * e->function->target.sm : strcmp(question, "__CUDA_FTZ") == 0;
+        bool flushes = strcmp(question, "__CUDA_FTZ") == 0 && !(e->function->target.modes & MODE_KEEP_SUBNORMALS);
+        int answer = strcmp(question, "__CUDA_ARCH") == 0 ? 10 * e->function->target.sm : flushes;
         LLVMReplaceAllUsesWith(call, emit_i32(e, answer));
         LLVMInstructionEraseFromParent(call);
     }

@@ -373,6 +373,10 @@ enum {
     // The arguments, warps and stages are a variant's own, as an exported suite has them: no decorator is applied
     // again.
     TILEC_COMPLETED = 256,
+    TILEC_NO_FP_FUSION = 1 << 16,       // round every product before it is added: Triton's enable_fp_fusion=False
+    TILEC_KEEP_SUBNORMALS = 1 << 17,    // in libdevice's fp32 functions: Triton's enable_reflect_ftz=False
+    TILEC_DEBUG = 1 << 18,              // check assertions, and +, - and * of integers under 64 bits for overflow
+    TILEC_NO_OVERFLOW_CHECKS = 1 << 19, // when debugging, let those integers wrap: Triton's sanitize_overflow=False
     TILEC_AFRESH = TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE | TILEC_EMPTY_LAYOUT_CACHE
 };
 
@@ -385,8 +389,9 @@ typedef struct tilec_request {
     int sm;                    // see tilec_architecture; default: the device's, else 90 for sm_90a
     tilec_stage until;         // stops there; only a variant of TILEC_STAGE_DEFAULT can be launched
     unsigned flags;
-    int configuration; // counting from 1 those of @triton.autotune that suit the arguments; default: the first that
-                       // fits
+    int configuration;     // counting from 1 those of @triton.autotune that suit the arguments; default: the first that
+                           // fits
+    int64_t max_registers; // of a thread, up to 255, as Triton's maxnreg; default: from the decorators, else no limit
 } tilec_request;
 
 // Finds or compiles the variant that a launch with these arguments would take, and loads it on the device. Holding it

@@ -13,6 +13,10 @@ static const struct {
     unsigned flag;
 } FLAG_KEYS[] = {{"no_tensor_maps", TILEC_NO_TENSOR_MAPS},
                  {"dependent_launch", TILEC_DEPENDENT_LAUNCH},
+                 {"no_fp_fusion", TILEC_NO_FP_FUSION},
+                 {"keep_subnormals", TILEC_KEEP_SUBNORMALS},
+                 {"debug", TILEC_DEBUG},
+                 {"no_overflow_checks", TILEC_NO_OVERFLOW_CHECKS},
                  {"line_info", TILEC_LINE_INFO},
                  {"completed", TILEC_COMPLETED}};
 
@@ -108,6 +112,7 @@ static int take_count(Job *job, SuiteItem *item, json_t *object, const char *key
 static void take_launch(Job *job, SuiteItem *item, json_t *object) {
     item->num_warps = take_count(job, item, object, "num_warps");
     item->num_stages = take_count(job, item, object, "num_stages");
+    item->max_registers = take_count(job, item, object, "maxnreg");
     item->sm = take_count(job, item, object, "sm");
     for (int i = 0; i < COUNT_OF(FLAG_KEYS); i++) {
         const json_t *flag = take(object, FLAG_KEYS[i].key);
@@ -207,6 +212,7 @@ static void spell_item(Job *job, void *data) {
         json_object_set_new(object, "defines", list_of(item->defines));
     put_count(object, "num_warps", item->num_warps);
     put_count(object, "num_stages", item->num_stages);
+    put_count(object, "maxnreg", item->max_registers);
     put_count(object, "sm", item->sm);
     for (int i = 0; i < COUNT_OF(FLAG_KEYS); i++)
         if (item->flags & FLAG_KEYS[i].flag)

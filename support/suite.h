@@ -19,7 +19,7 @@ typedef struct SuiteItem {
     bool states_defines; // even if there are none
     LIST(SuiteArgument) arguments;
     const char *grid;
-    int num_warps, num_stages, sm;
+    int num_warps, num_stages, max_registers, sm;
     unsigned flags;    // of a tilec_request
     const char *fault; // why its launch cannot be read, which need not stop the other entries
 } SuiteItem;

@@ -204,6 +204,8 @@ Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_
     Launch *launch = launch_create(session, job, kernel, device);
     take_count(launch, item->num_warps, OPTION_NUM_WARPS, &launch->request.num_warps);
     take_count(launch, item->num_stages, OPTION_NUM_STAGES, &launch->request.num_stages);
+    if (!launch->request.max_registers)
+        launch->request.max_registers = item->max_registers;
     take_count(launch, item->sm, OPTION_ARCH, &launch->request.sm);
     if (item->grid)
         launch->grid = item->grid;

@@ -6,7 +6,9 @@
 #include "compiler/frontend/tensors.h"
 
 struct Branch {
-    Branch *enclosing;
+    Branch *enclosing; // in the same frame
+    Branch *outer;     // in any
+    int arm;           // the one that is being run
     Value *condition;
     Op *op; // null in a function of single elements, where both arms run and a selection merges them
     const Place *place;
@@ -25,12 +27,22 @@ static void enter_arm(Reader *r, const Branch *branch, int arm) {
 Branch *branch_open(Reader *r, Value *condition) {
     Frame *frame = r->now.frame;
     Branch *branch = NEW(r->job, Branch);
-    *branch = (Branch){.enclosing = frame->branch, .condition = condition, .place = r->now.place};
+    *branch = (Branch){.enclosing = frame->branch, .outer = r->branch, .condition = condition, .place = r->now.place};
     branch->mark = start_region(r);
     branch->op = r->is_elementwise ? NULL : build_op(&r->builder, OP_IF, &condition, 1);
     enter_arm(r, branch, 0);
-    frame->branch = branch;
+    frame->branch = r->branch = branch;
     return branch;
+}
+
+Object selected_elements(Reader *r) {
+    Object selected = make_bool(true);
+    for (const Branch *branch = r->branch; branch && !branch->op; branch = branch->outer) {
+        Object condition = make_tensor(branch->condition);
+        selected = tensor_binary(r, OPERATOR_BIT_AND, selected,
+                                 branch->arm ? tensor_unary(r, OPERATOR_NOT, condition) : condition);
+    }
+    return selected;
 }
 
 void close_guards(Reader *r, const Branch *branch) {
@@ -43,6 +55,7 @@ void branch_switch(Reader *r, Branch *branch) {
     branch->has_returned[0] = r->now.frame->has_returned.value;
     branch->first_changes = end_region(r, branch->mark);
     start_region(r);
+    branch->arm = 1;
     enter_arm(r, branch, 1);
 }
 
@@ -178,6 +191,7 @@ void branch_close(Reader *r, Branch *branch) {
         r->builder.block = branch->op->parent;
     }
     frame->branch = branch->enclosing;
+    r->branch = branch->outer;
     for (int i = 0; i < merged.count; i++)
         set_variable(r, merged.items[i].variable, merged.items[i].value);
 }

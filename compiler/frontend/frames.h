@@ -19,7 +19,6 @@ typedef struct Change {
 } Change;
 
 typedef LIST(Change) ChangeList;
-typedef struct Branch Branch;
 
 typedef enum FrameKind { FRAME_FUNCTION, FRAME_COMPREHENSION, FRAME_CLASS, FRAME_MODULE } FrameKind;
 

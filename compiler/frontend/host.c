@@ -11,7 +11,6 @@
 //     max(BLOCK, 16)           the host is asked "call"
 //     max(x, 16)               the builtin makes a tile
 #include "compiler/frontend/host.h"
-#include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/tensors.h"
 

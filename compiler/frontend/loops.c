@@ -1,6 +1,5 @@
 // Run-time loops. A body is built once: every variable that it may assign is carried, and those that turn out not to
 // change are dropped afterwards.
-#include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/tensors.h"
 
@@ -99,8 +98,8 @@ static Object with_shape_like(Reader *r, Object block, Object model) {
         Object carried = make_tensor(cast_to(r, extent->tensor, element_of(wanted->items[i].tensor)));
         if (dtype_bits(element_of(carried.tensor)) < dtype_bits(element_of(extent->tensor))) {
             Object fits = tensor_binary(r, OPERATOR_EQ, carried, *extent);
-            build_effect(r, OP_ASSERT, &fits.tensor, 1)->text =
-                "a block pointer's shape outgrew 32 bits in this loop; make it tl.int64 before the loop";
+            build_assertion(r, fits.tensor,
+                            "a block pointer's shape outgrew 32 bits in this loop; make it tl.int64 before the loop");
         }
         *extent = carried;
     }

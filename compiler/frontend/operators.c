@@ -1,6 +1,7 @@
 // Python's operators on constants. Those on tensors are passed on.
 #include <math.h>
 
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/host.h"
@@ -225,7 +226,7 @@ static Object sequence_arithmetic(Reader *r, Operator op, Object left, Object ri
     if (method)
         return call_with(r, prelude_function(r, PRELUDE_HOST, "_", method), (Object[]){left, right}, 2);
     if (is_tensor(left) || is_tensor(right))
-        return tensor_binary(r, op, left, right);
+        return checked_binary(r, op, left, right);
     fail_for_operands(r, op, left, right);
 }
 

@@ -8,6 +8,8 @@ void start_afresh(Reader *r) {
     r->steps = r->regions = r->inlined_calls = 0;
     r->bytes = 0;
     r->is_past_limit = r->is_elementwise = false;
+    r->combiner = NULL;
+    r->branch = NULL;
     r->replaced = (ValueList){0};
 }
 

@@ -40,6 +40,8 @@ typedef struct Context {
 } Context;
 
 typedef struct Decisions Decisions;
+typedef struct Combiner Combiner;
+typedef struct Branch Branch;
 
 struct Reader {
     Job *job;
@@ -68,6 +70,8 @@ struct Reader {
     Builder builder;
     int regions, inlined_calls;
     bool is_elementwise;  // in a function of single elements, where branches become selections
+    Combiner *combiner;   // if that function combines them
+    Branch *branch;       // the innermost that is open, in any frame
     Decisions *decisions; // see forks.c
     bool is_debug;        // assertions are checked
     ValueList replaced;   // pairs of a loop's argument that never changes, and its value

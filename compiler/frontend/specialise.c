@@ -71,7 +71,7 @@ static Function *specialise(Reader *r, void *data) {
     set_place(r, kernel->place);
     const Routine *routine = take_side(r, ((const Kernel *)kernel->definition)->choice).routine;
     r->is_debug = is_on(r, triton_setting(r, "TRITON_DEBUG"));
-    r->is_debug |= read_options(r, routine);
+    r->is_debug |= read_options(r, routine) || request->target.modes & MODE_DEBUG;
     r->now.frame->is_jit = true;
     Object *values = NEW_ARRAY(r->job, Object, kernel->parameter_count);
     for (int i = 0; i < kernel->parameter_count; i++) {

@@ -23,5 +23,5 @@ int occupancy_by_registers(const Target *target, int warps, int registers) {
 int register_budget(const Target *target, int warps, int programs) {
     int warps_a_quarter = (programs * warps + QUARTERS - 1) / QUARTERS;
     int registers = registers_of_a_lane(target) / warps_a_quarter / REGISTER_STEP * REGISTER_STEP;
-    return min_int(registers, MAX_THREAD_REGISTERS);
+    return min_int(registers, target->max_registers ? target->max_registers : MAX_THREAD_REGISTERS);
 }

@@ -7,6 +7,15 @@
 #include "compiler/target/architectures.h"
 #include "support/job.h"
 
+// How a kernel computes and checks. Each has the value of the request flag that asks for it.
+typedef enum Mode {
+    MODE_NO_FP_FUSION = 1 << 16,
+    MODE_KEEP_SUBNORMALS = 1 << 17,
+    MODE_DEBUG = 1 << 18,
+    MODE_NO_OVERFLOW_CHECKS = 1 << 19,
+    ALL_MODES = MODE_NO_FP_FUSION | MODE_KEEP_SUBNORMALS | MODE_DEBUG | MODE_NO_OVERFLOW_CHECKS,
+} Mode;
+
 // It is hashed as bytes for the disk cache's key, so it has no padding, and names its architecture by number.
 typedef struct Target {
     // The card.
@@ -16,6 +25,8 @@ typedef struct Target {
 
     // The options.
     int num_warps, num_stages;
+    int max_registers; // of a thread; 0 leaves that to the assembler
+    unsigned modes;
     int16_t avoids_tensor_maps; // for arguments that do not suit a LaunchPlan
     // It may start before the previous kernel of its stream ends, so it waits for that one before it touches memory.
     int16_t is_dependent;

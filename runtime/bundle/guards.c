@@ -36,6 +36,8 @@ static void ask_decorators(Job *job, void *data) {
         if (!reading_complete(&trial->reading, &given, choice, trial->completed, &target, &description))
             return;
         trial->gives_same_code = target.num_warps == code->settings.target.num_warps &&
+                                 target.max_registers == code->settings.target.max_registers &&
+                                 target.modes == code->settings.target.modes &&
                                  target.num_stages == code->settings.target.num_stages &&
                                  is_same_signature(job, &code->signature, trial->completed);
     }

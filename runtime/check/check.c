@@ -46,7 +46,7 @@ static void look_for_races(const Check *check) {
                              .num_warps = target.num_warps,
                              .num_stages = target.num_stages,
                              .sm = target.sm,
-                             .flags = TILEC_COMPLETED | TILEC_NO_TENSOR_MAPS};
+                             .flags = TILEC_COMPLETED | TILEC_NO_TENSOR_MAPS | target.modes};
     job_require(check->job, tilec_device_open(code->kernel->module->context, TILEC_DEVICE_SIM, 0, &request.device));
     tilec_launch_options options = replica_options(check);
     options.step_limit = UINT64_MAX;

@@ -139,7 +139,8 @@ static void evaluate(Job *job, void *data, const ForeignCall *call) {
 ForeignHook foreign_ops_hook(Job *job, Target target) {
     ForeignOps *ops = NEW(job, ForeignOps);
     ops->job = job;
-    ops->target = (Target){.sm = target.sm, .num_warps = 1, .num_stages = 1, .avoids_tensor_maps = true};
+    ops->target =
+        (Target){.sm = target.sm, .num_warps = 1, .num_stages = 1, .modes = target.modes, .avoids_tensor_maps = true};
     job_defer(job, release_job, &ops->scratch);
     return (ForeignHook){evaluate, ops};
 }

@@ -27,6 +27,7 @@ static const char *explain(Job *job, const Code *code, const Code *previous) {
     const Target *was = &previous->settings.target, *now = &code->settings.target;
     note_count_change(&out, "num_warps", was->num_warps, now->num_warps);
     note_count_change(&out, "num_stages", was->num_stages, now->num_stages);
+    note_count_change(&out, "maxnreg", was->max_registers, now->max_registers);
     note_count_change(&out, "sm", was->sm, now->sm);
     if (was->avoids_tensor_maps != now->avoids_tensor_maps)
         text_printf(&out, "%stensor maps are %s", out.length ? "; " : "",

@@ -1,13 +1,19 @@
 #include "runtime/jit/request.h"
 
+#include "compiler/target/occupancy.h"
 #include "runtime/devices/device.h"
 #include "runtime/jit/query.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
-enum { KNOWN_FLAGS = 2 * TILEC_COMPLETED - 1 };
+enum { KNOWN_FLAGS = (2 * TILEC_COMPLETED - 1) | ALL_MODES };
+_Static_assert((int)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION && (int)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS &&
+                   (int)TILEC_DEBUG == MODE_DEBUG && (int)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
+               "a target's modes are the request's flags");
 
 static Target choose_target(const tilec_kernel *kernel, const tilec_request *request) {
     Target target = {.sm = request->sm, .num_warps = request->num_warps, .num_stages = request->num_stages};
+    target.max_registers = (int)request->max_registers;
+    target.modes = request->flags & ALL_MODES;
     const Target *own = &kernel->ir_target; // zero for source
     target.num_warps = target.num_warps ? target.num_warps : own->num_warps;
     target.num_stages = target.num_stages ? target.num_stages : own->num_stages;
@@ -36,6 +42,9 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
                             target.num_warps);
     if (target.num_stages < 0 || target.num_stages > MAX_STAGES)
         return error_format(TILEC_USAGE, "num_stages must be from 1 to %d, not %d", MAX_STAGES, target.num_stages);
+    if (request->max_registers < 0 || request->max_registers > MAX_THREAD_REGISTERS)
+        return error_format(TILEC_USAGE, "maxnreg must be from 1 to %d, not %lld", MAX_THREAD_REGISTERS,
+                            (long long)request->max_registers);
     if (request->flags & ~(unsigned)KNOWN_FLAGS)
         return error_format(TILEC_USAGE, "tilec %s has no request flag %#x", tilec_version(),
                             request->flags & ~(unsigned)KNOWN_FLAGS);

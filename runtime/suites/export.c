@@ -10,7 +10,7 @@
 static unsigned flags_of(const Settings *settings) {
     return (settings->target.avoids_tensor_maps ? TILEC_NO_TENSOR_MAPS : 0) |
            (settings->target.is_dependent ? TILEC_DEPENDENT_LAUNCH : 0) |
-           (settings->has_line_info ? TILEC_LINE_INFO : 0);
+           (settings->has_line_info ? TILEC_LINE_INFO : 0) | settings->target.modes;
 }
 
 static SuiteStrings strings_of(const char *const *strings, int count) {
@@ -30,6 +30,7 @@ static SuiteItem describe(Job *job, const Code *code) {
                       .states_defines = true,
                       .num_warps = settings->target.num_warps,
                       .num_stages = settings->target.num_stages,
+                      .max_registers = settings->target.max_registers,
                       .sm = is_devices_own ? 0 : settings->target.sm,
                       .flags = flags_of(settings)};
     if (kernel->has_heuristics || kernel->has_configurations)

@@ -74,5 +74,5 @@ class Decorators(CommandTest):
         self.assertIn("no effect on num_warps", self.tilec(*RUN, "n=0", "A=2").stderr)
 
     def test_an_option_that_changes_rounding_is_refused(self):
-        self.under("@triton.autotune([triton.Config({'enable_fp_fusion': False})], [])")
-        self.refuses(*RUN, "n=0", status=1, saying="`enable_fp_fusion`")
+        self.under("@triton.autotune([triton.Config({}, ir_override='k.ttir')], [])")
+        self.refuses(*RUN, "n=0", status=1, saying="`ir_override`")

@@ -1,5 +1,6 @@
 // The language's functions that combine elements: reductions, scans and dots.
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
@@ -39,7 +40,26 @@ static void remove_unused_tiles(Reader *r, Block *block) {
     }
 }
 
-static void build_combiner(Reader *r, Op *op, Object function) {
+// Gives the operation one more input, of zeros, in which the numbers of failed assertions are combined.
+static Value *combine_failures(Reader *r, Op *op, Value *failure) {
+    Function *function = r->builder.function;
+    Builder before = builder_at(function, op->parent, op);
+    ir_add_operand(function, op,
+                   build_constant(&before, ir_with_element(function, op->operands[0]->type, DTYPE_I32), 0));
+    Value *left = ir_add_argument(function, op->blocks[0], failure->type);
+    // The arguments for the earlier elements come first.
+    Value **arguments = op->blocks[0]->arguments.items;
+    for (int i = left->index; i >= op->operand_count; i--) {
+        arguments[i] = arguments[i - 1];
+        arguments[i]->index = i;
+    }
+    left->index = op->operand_count - 1;
+    arguments[left->index] = left;
+    Value *right = ir_add_argument(function, op->blocks[0], failure->type);
+    return build_binary(&r->builder, OP_MAX, build_binary(&r->builder, OP_MAX, left, right), failure);
+}
+
+static Combiner build_combiner(Reader *r, Op *op, Object function) {
     int count = op->operand_count;
     Object *scalars = make_sequence(r, OBJECT_LIST, NULL, 2 * count).sequence->items;
     for (int i = 0; i < 2 * count; i++) {
@@ -48,10 +68,14 @@ static void build_combiner(Reader *r, Op *op, Object function) {
     }
     int mark = start_region(r);
     r->builder.block = op->blocks[0];
+    Combiner *combiner = NEW(r->job, Combiner);
+    combiner->block = op->blocks[0];
+    r->combiner = combiner;
     const Sequence *results = one_or_many(r, call_elementwise(r, function, scalars, 2 * count));
+    r->combiner = NULL;
     if (results->count != count)
         fail(r, "`combine_fn` must return one value for each of the %d inputs, and returns %d", count, results->count);
-    Value **values = NEW_ARRAY(r->job, Value *, count);
+    Value **values = NEW_ARRAY(r->job, Value *, count + 1);
     for (int i = 0; i < count; i++) {
         Object result = results->items[i];
         if (!is_tensor(result) || result.tensor->type != scalars[i].tensor->type)
@@ -59,10 +83,13 @@ static void build_combiner(Reader *r, Op *op, Object function) {
                  describe(r, result));
         values[i] = result.tensor;
     }
+    if (combiner->failure)
+        values[count++] = combine_failures(r, op, combiner->failure);
     build_op(&r->builder, OP_YIELD, values, count);
     remove_unused_tiles(r, op->blocks[0]);
     r->builder.block = op->parent;
     end_region(r, mark);
+    return *combiner;
 }
 
 static Object combine(Reader *r, const Call *call) {
@@ -91,7 +118,7 @@ static Object combine(Reader *r, const Call *call) {
     Op *op = build_op(&r->builder, is_scan ? OP_SCAN : OP_REDUCE, values, inputs->count);
     op->attributes.scan.axis = axis;
     op->attributes.scan.reverse = is_scan && option;
-    build_combiner(r, op, combine_fn);
+    Combiner combiner = build_combiner(r, op, combine_fn);
     Shape result = is_scan ? *shape : shape_without_axis(shape_of(values[0]), axis);
     Shape kept = flattens ? (Shape){.rank = shape->rank} : *shape;
     kept.bits[axis] = 0;
@@ -100,6 +127,8 @@ static Object combine(Reader *r, const Call *call) {
         Value *value = ir_add_result(r->builder.function, op, tile_type(r, element_of(values[i]), &result));
         results.sequence->items[i] = make_tensor(!is_scan && option ? reshape_to(r, value, &kept) : value);
     }
+    if (combiner.failure)
+        assert_after_combining(r, &combiner, ir_add_result(r->builder.function, op, tile_type(r, DTYPE_I32, &result)));
     return is_list(input) ? results : results.sequence->items[0];
 }
 

@@ -1,5 +1,6 @@
 // The language's ranges, program ids, hints, assertions and printing.
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/tensors.h"
 
@@ -152,8 +153,8 @@ static Object device_assert(Reader *r, const Call *call) {
     const char *message = is_none(argument(call, "msg")) ? "" : string_argument(r, call, "msg");
     if (!is_none(mask))
         holds = tensor_binary(r, OPERATOR_BIT_OR, holds, apply_unary(r, OPERATOR_NOT, mask));
-    if (r->is_debug && !ir_is_constant(holds.tensor, 1))
-        build_effect(r, OP_ASSERT, &holds.tensor, 1)->text = message;
+    if (r->is_debug)
+        build_assertion(r, holds.tensor, message);
     return NONE;
 }
 

@@ -64,7 +64,9 @@ static Object call_libdevice(Reader *r, const Call *call) {
     if (!overload)
         fail_for_types(r, overloads, values, count);
     // That is one instruction, the same as the language's own.
-    if (strcmp(call->builtin->name, "rsqrt") == 0 && is_tensor(operands[0]) && element_of(values[0]) == DTYPE_FP32)
+    bool flushes = !(r->builder.function->target.modes & MODE_KEEP_SUBNORMALS);
+    if (flushes && strcmp(call->builtin->name, "rsqrt") == 0 && is_tensor(operands[0]) &&
+        element_of(values[0]) == DTYPE_FP32)
         return call_with(r, language_attribute(r, "rsqrt"), operands, 1);
     for (int i = 0; i < count; i++)
         values[i] = is_number(operands[i]) ? literal(r, operands[i], letter_type(overload[i])) : values[i];

@@ -1,5 +1,6 @@
 // The language's elementwise functions: casts, arithmetic, math and inline assembly.
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/tensors.h"
 
 static const Choice ROUNDINGS[] = {{"rtne", ROUND_NEAREST_EVEN}, {"rtz", ROUND_TOWARD_ZERO}, {0}};
@@ -36,6 +37,12 @@ static Object as_tensor(Reader *r, const Call *call) {
 
 static Object operator_call(Reader *r, const Call *call) {
     return tensor_binary(r, (Operator)call->builtin->variant, argument(call, "x"), argument(call, "y"));
+}
+
+static Object arithmetic_call(Reader *r, const Call *call) {
+    if (is_given(call, "sanitize_overflow") && !flag_argument(r, call, "sanitize_overflow"))
+        return operator_call(r, call);
+    return checked_binary(r, (Operator)call->builtin->variant, argument(call, "x"), argument(call, "y"));
 }
 
 static Object where(Reader *r, const Call *call) {
@@ -172,9 +179,9 @@ const Builtin MATH_BUILTINS[] = {
     {"tl", "cast", "input dtype fp_downcast_rounding= bitcast=", cast, BUILDS_IR, 0},
     {"tl", "to_tensor", "x", as_tensor, BUILDS_IR, 0},
     {"tl", "where", "condition x y", where, BUILDS_IR, 0},
-    {"tl", "add", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_ADD},
-    {"tl", "sub", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_SUB},
-    {"tl", "mul", "x y sanitize_overflow=", operator_call, BUILDS_IR, OPERATOR_MUL},
+    {"tl", "add", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_ADD},
+    {"tl", "sub", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_SUB},
+    {"tl", "mul", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_MUL},
     {"tl", "logical_and", "x y", operator_call, BUILDS_IR, OPERATOR_AND},
     {"tl", "logical_or", "x y", operator_call, BUILDS_IR, OPERATOR_OR},
     {"tl", "minimum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MIN},

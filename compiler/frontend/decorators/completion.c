@@ -2,6 +2,7 @@
 // the ones above have left, and defaults come last.
 #include "compiler/frontend/decorators/completion.h"
 #include "compiler/frontend/host.h"
+#include "compiler/target/occupancy.h"
 
 enum { DEFAULT_WARPS = 4, DEFAULT_STAGES = 3 };
 
@@ -17,7 +18,7 @@ bool is_kernel_parameter(const Completion *completion, const char *name) {
 }
 
 bool is_launch_option(const char *name) {
-    return strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0;
+    return strcmp(name, "num_warps") == 0 || strcmp(name, "num_stages") == 0 || strcmp(name, "maxnreg") == 0;
 }
 
 void note_on_kernel(Reader *r, const Completion *completion, const char *message) {
@@ -30,14 +31,33 @@ void add_doubt(Reader *r, Completion *completion, Object value, const char *othe
     completion->doubts++;
 }
 
+// Triton's launch options that turn a mode on when they have one value.
+static const struct {
+    const char *name;
+    bool value;
+    Mode mode;
+} MODE_OPTIONS[] = {
+    {.name = "enable_fp_fusion", .value = false, .mode = MODE_NO_FP_FUSION},
+    {.name = "enable_reflect_ftz", .value = false, .mode = MODE_KEEP_SUBNORMALS},
+    {.name = "debug", .value = true, .mode = MODE_DEBUG},
+    {.name = "sanitize_overflow", .value = false, .mode = MODE_NO_OVERFLOW_CHECKS},
+};
+
+static bool has_effect(const Completion *completion, const char *name) {
+    for (int i = 0; i < COUNT_OF(MODE_OPTIONS); i++)
+        if (strcmp(name, MODE_OPTIONS[i].name) == 0)
+            return true;
+    return is_launch_option(name) || is_kernel_parameter(completion, name);
+}
+
 void supply_value(Reader *r, Completion *completion, Object key, Object value) {
     const char *name = spell_str(r, key);
-    bool is_idle = !is_launch_option(name) && !is_kernel_parameter(completion, name);
-    bool sets_rounding = strcmp(name, "enable_fp_fusion") == 0 || strcmp(name, "enable_reflect_ftz") == 0;
-    if (is_idle && (sets_rounding ? is_unknown(value) || !truth_of(r, value) : strcmp(name, "ir_override") == 0))
-        fail(r, "the option `%s` of a decorator would change the result, and is not supported", name);
-    if (is_idle && !sets_rounding && !(strcmp(name, "num_ctas") == 0 && objects_identical(r, value, make_integer(1))))
+    bool is_one_cta = strcmp(name, "num_ctas") == 0 && objects_identical(r, value, make_integer(1));
+    if (!has_effect(completion, name) && !is_one_cta) {
+        if (strcmp(name, "ir_override") == 0)
+            fail(r, "the option `%s` of a decorator would change the result, and is not supported", name);
         note_on_kernel(r, completion, job_format(r->job, "`%s` of a decorator has no effect in tilec", name));
+    }
     dict_store(r, completion->values, key, value);
 }
 
@@ -60,6 +80,24 @@ static int option_value(Reader *r, const Completion *completion, const char *nam
     if (value.kind && !is_none(value) && (!is_integer(value) || value.integer < 0 || value.integer > INT16_MAX))
         fail(r, "%s cannot be %s", name, describe(r, value));
     return is_integer(value) ? (int)value.integer : absent;
+}
+
+static unsigned supplied_modes(Reader *r, const Completion *completion) {
+    unsigned modes = 0;
+    for (int i = 0; i < COUNT_OF(MODE_OPTIONS); i++) {
+        Object value = find_named(r, completion->values, MODE_OPTIONS[i].name);
+        if (value.kind && !is_kernel_parameter(completion, MODE_OPTIONS[i].name) &&
+            truth_of(r, value) == MODE_OPTIONS[i].value)
+            modes |= MODE_OPTIONS[i].mode;
+    }
+    return modes;
+}
+
+// Like the other options it changes no result, so one that the host would choose is left out.
+static int supplied_max_registers(Reader *r, const Completion *completion) {
+    if (!find_named(r, completion->values, "maxnreg").kind || is_kernel_parameter(completion, "maxnreg"))
+        return 0;
+    return min_int(option_value(r, completion, "maxnreg", 0), MAX_THREAD_REGISTERS);
 }
 
 static _Noreturn void fail_for_missing(Reader *r, const Completion *completion, const NameList *missing) {
@@ -116,6 +154,8 @@ static Object given_values(Reader *r, const KernelInfo *kernel, const Argument *
         dict_store(r, values, make_string("num_warps"), make_integer(target->num_warps));
     if (target->num_stages)
         dict_store(r, values, make_string("num_stages"), make_integer(target->num_stages));
+    if (target->max_registers)
+        dict_store(r, values, make_string("maxnreg"), make_integer(target->max_registers));
     return values;
 }
 
@@ -154,6 +194,10 @@ bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument
         fill_arguments(r, &completion, arguments);
         target->num_warps = option_value(r, &completion, "num_warps", DEFAULT_WARPS);
         target->num_stages = max_int(option_value(r, &completion, "num_stages", DEFAULT_STAGES), 1);
+    }
+    if (exists && routine->decorations) {
+        target->max_registers = supplied_max_registers(r, &completion);
+        target->modes |= supplied_modes(r, &completion);
     }
     if (description)
         *description = completion.description;

@@ -135,6 +135,8 @@ bool wants_a_producer(Function *function) {
         give_up(function, "tensor maps are turned off, or cannot take these arguments");
     else if (target->num_warps > 2 * WARPGROUP_WARPS)
         give_up(function, "there are registers for one beside at most 8 warps");
+    else if (target->max_registers && producer_warps_for(function) > 1)
+        give_up(function, "warpgroups cannot trade registers under maxnreg");
     else
         return true;
     return false;

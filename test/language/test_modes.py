@@ -1,0 +1,72 @@
+"""The options that change how a kernel computes and checks: fusion, subnormals, registers, assertions and overflow."""
+
+import numpy as np
+from command import CommandTest
+
+HEADER = "import triton\nimport triton.language as tl\nfrom triton.language.extra import libdevice\n"
+
+
+class Modes(CommandTest):
+    def source(self, body, helpers="", decorator=""):
+        lines = "".join(f"    {line}\n" for line in body.splitlines())
+        path = self.folder / "kernel.py"
+        path.write_text(f"{HEADER}{helpers}\n{decorator}\n@triton.jit\ndef kernel(x):\n{lines}")
+        return path
+
+    def run_on(self, path, values, *options, status=0):
+        np.save(self.folder / "x.npy", values)
+        words = ["-k", "kernel", f"x={self.folder}/x.npy", "--grid", "1", "--save", f"x={self.folder}/after.npy"]
+        done = self.tilec("run", path, *words, *options, status=status)
+        return done.stderr if status else np.load(self.folder / "after.npy").tolist()
+
+    def test_products_are_rounded_without_fusion(self):
+        body, x = "v = tl.load(x)\ntl.store(x, v * v - 1)", np.float32([1 + 2**-12])
+        self.assertEqual(self.run_on(self.source(body), x, "--device=sim"), [2**-11 + 2**-24])
+        self.assertEqual(self.run_on(self.source(body), x, "--device=sim", "--no-fp-fusion"), [2**-11])
+        tuned = self.source(body, decorator="@triton.autotune([triton.Config(dict(enable_fp_fusion=False))], key=[])")
+        self.assertEqual(self.run_on(tuned, x, "--device=sim"), [2**-11])
+        # An instruction that names no rounding is one that ptxas may fuse.
+        self.assertIn("add.rn.f32", self.tilec("compile", tuned, "x=*fp32").stdout)
+
+    def test_libdevice_keeps_subnormals_on_request(self):
+        path, x = self.source("tl.store(x, libdevice.mul_rn(tl.load(x), 0.5))"), np.float32([2**-126])
+        self.assertEqual(self.run_on(path, x, "--device=sim"), [0])
+        self.assertEqual(self.run_on(path, x, "--device=sim", "--keep-subnormals", "--check"), [2**-127])
+
+    def test_maxnreg_reaches_the_assembler(self):
+        body = "tl.store(x, 1)"
+        self.assertNotIn(".maxnreg", self.tilec("compile", self.source(body), "x=*i32").stdout)
+        self.assertIn(".maxnreg 42", self.tilec("compile", self.source(body), "x=*i32", "--maxnreg=42").stdout)
+        tuned = self.source(body, decorator="@triton.autotune([triton.Config({}, maxnreg=96)], key=[])")
+        self.assertIn(".maxnreg 96", self.tilec("compile", tuned, "x=*i32").stdout)
+        self.assertIn(".maxnreg 42", self.tilec("compile", tuned, "x=*i32", "--maxnreg=42").stdout)
+
+    def test_overflow_stops_a_launch_only_when_debugging(self):
+        for expression, name, safe, wraps in (
+            ("v + 1", "int32 overflow detected for operation add", np.int32(2**31 - 2), np.int32(2**31 - 1)),
+            ("v - 1", "int8 overflow detected for operation sub", np.uint8(1), np.uint8(0)),
+            ("tl.mul(v, v)", "int16 overflow detected for operation mul", np.int16(-181), np.int16(-182)),
+        ):
+            path = self.source(f"v = tl.load(x)\ntl.store(x, {expression})")
+            self.run_on(path, [safe], "--device=sim", "--debug")
+            self.assertIn(name, self.run_on(path, [wraps], "--device=sim", "--debug", status=1))
+            self.run_on(path, [wraps], "--device=ref", "--debug", "--no-overflow-checks")
+        meant = self.source("tl.store(x, tl.add(tl.load(x), 1, sanitize_overflow=False) ^ tl.randint(1, 0) & 0)")
+        self.assertEqual(self.run_on(meant, np.int32([2**31 - 1]), "--device=ref", "--debug"), [-(2**31)])
+
+    def test_assertions_in_functions_of_single_elements(self):
+        helpers = (
+            "@triton.jit\ndef add(a, b):\n    if b != 777:\n"
+            "        tl.device_assert(a + b <= 256, 'too much')\n    return a + b\n"
+        )
+        load = "i = tl.arange(0, 256)\nv = tl.load(x + i)\n"
+        ones = np.ones(256, np.int32)
+        for result, wanted in (
+            ("tl.reduce(v, 0, add)", [256] * 256),
+            ("tl.associative_scan(v, 0, add)", list(range(1, 257))),
+            ("tl.map_elementwise(add, v * 200, tl.where(i < 9, 777, 0))", [977] * 9 + [200] * 247),
+        ):
+            path = self.source(f"{load}tl.store(x + i, {result})", helpers)
+            for device in ("--device=sim", "--device=ref"):
+                self.assertEqual(self.run_on(path, ones, device, "--debug"), wanted)
+                self.assertIn("too much", self.run_on(path, ones * 2, device, "--debug", status=1))
