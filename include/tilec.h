@@ -373,6 +373,9 @@ enum {
     // The arguments, warps and stages are a variant's own, as an exported suite has them: no decorator is applied
     // again.
     TILEC_COMPLETED = 256,
+    // With no device, assemble by the installed driver and not by ptxas, but do not start CUDA. A launch on a GPU of
+    // this architecture then finds the cubin in the disk cache. It is meant for worker processes.
+    TILEC_DRIVER_ASSEMBLES = 512,
     TILEC_NO_FP_FUSION = 1 << 16,       // round every product before it is added: Triton's enable_fp_fusion=False
     TILEC_KEEP_SUBNORMALS = 1 << 17,    // in libdevice's fp32 functions: Triton's enable_reflect_ftz=False
     TILEC_DEBUG = 1 << 18,              // check assertions, and +, - and * of integers under 64 bits for overflow
@@ -564,6 +567,9 @@ typedef struct tilec_timing_options {
     // is the trial's description; otherwise it is null.
     tilec_error *(*measure)(void *host, const char *candidate, tilec_work *work, void *data, void *stream, double *ms);
     void *host;
+    // For work that takes the host about as long to queue as the GPU to do, as Python's may: under TILEC_TIMER_EVENTS,
+    // tilec_time holds the stream back while the host queues the repetitions, so that no wait for the host counts.
+    bool gives_head_start;
 } tilec_timing_options;
 
 // `samples_ms` gets one time for each repetition, in order, and is the caller's to tilec_free. Threads that time or

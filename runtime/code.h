@@ -14,7 +14,8 @@ typedef struct Settings {
     tilec_device *device; // may be null
     Target target;
     uint32_t until; // a tilec_stage
-    uint32_t has_line_info;
+    uint16_t has_line_info;
+    uint16_t prefers_driver; // to ptxas, where there is no device
 } Settings;
 
 typedef enum CodeState { CODE_COMPILING, CODE_READY, CODE_FAILED } CodeState;

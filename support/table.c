@@ -2,26 +2,16 @@
 
 #include <string.h>
 
-unsigned hash_bytes(const void *key, size_t size) {
-    const unsigned char *bytes = key;
-    uint64_t hash = size;
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        if (size - at >= 8)
-            memcpy(&word, bytes + at, 8);
-        else
-            for (size_t i = at; i < size; i++)
-                word = word << 8 | bytes[i];
-        hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
-        hash ^= hash >> 32;
-    }
-    return (unsigned)((hash * 0x9E3779B97F4A7C15u) >> 32);
-}
-
 #define HASH_NONFATAL_OOM 1
 #define uthash_malloc(size) job_allocate(job, 1, size)
 #define uthash_free(memory, size) ((void)0)
 #include <uthash.h>
+
+unsigned hash_bytes(const void *key, size_t size) {
+    unsigned hash = 0;
+    HASH_VALUE(key, (unsigned)size, hash);
+    return hash;
+}
 
 struct TableEntry {
     UT_hash_handle hh;

@@ -1,4 +1,5 @@
 #include "compiler/syntax/lexer.h"
+#include "support/utf8.h"
 
 #include <string.h>
 
@@ -229,19 +230,24 @@ static bool is_symbol(uint32_t code) {
            (code >= 0x1F000 && code < 0x20000);
 }
 
-static const char *skip_name(const Lexer *lexer, const char *at) {
-    for (; is_name_byte(*at); at++) {
-        unsigned char lead = (unsigned char)*at;
-        if (lead < 0xC0)
-            continue;
-        int length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-        uint32_t code = lead & (0x7Fu >> length);
-        for (int i = 1; i < length; i++)
-            code = code << 6 | (at[i] & 0x3Fu);
-        if (is_symbol(code))
-            fail_at_byte(lexer, at, job_format(lexer->job, "invalid character `%.*s` (U+%04X)", length, at, code));
+static void refuse_symbols(const Lexer *lexer, const char *at, size_t length) {
+    Characters name = utf8_decode(lexer->job, at, length);
+    for (size_t i = 0; i < name.count; i++) {
+        uint32_t code = name.codes[i];
+        int bytes = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        if (bytes > 1 && is_symbol(code))
+            fail_at_byte(lexer, at, job_format(lexer->job, "invalid character `%.*s` (U+%04X)", bytes, at, code));
+        at += bytes;
     }
-    return at;
+}
+
+static const char *skip_name(const Lexer *lexer, const char *start) {
+    const char *end = start;
+    while (is_name_byte(*end))
+        end++;
+    if (!is_ascii_text(start, (size_t)(end - start)))
+        refuse_symbols(lexer, start, (size_t)(end - start));
+    return end;
 }
 
 static bool is_keyword(const char *start, size_t length) {

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "compiler/syntax/syntax.h"
+#include "support/utf8.h"
 
 typedef struct Bytes {
     const char *start;
@@ -88,22 +89,6 @@ static size_t unify_line_ends(char *text, size_t length) {
     return (size_t)(out - text);
 }
 
-// The length of the valid character at `at`, or 0.
-static int character_length(const unsigned char *at) {
-    if (*at < 0x80)
-        return *at != 0;
-    int length = *at >= 0xF0 ? 4 : *at >= 0xE0 ? 3 : 2;
-    uint32_t code = *at & (0x7Fu >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3Fu);
-    }
-    static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
-    bool is_surrogate = code >= 0xD800 && code < 0xE000;
-    return *at >= 0xC2 && *at <= 0xF4 && code >= SMALLEST[length] && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
-
 static _Noreturn void fail_at_byte(Job *job, const SourceFile *file, const char *fault) {
     int line = 1, column = 1;
     for (const char *at = file->text; at < fault; at++) {
@@ -119,17 +104,11 @@ static _Noreturn void fail_at_byte(Job *job, const SourceFile *file, const char 
 }
 
 static void check_text(Job *job, const SourceFile *file) {
-    const uint64_t ones = 0x0101010101010101u;
-    for (const char *at = file->text, *end = at + file->length; at < end;) {
-        uint64_t word = 0;
-        if (end - at >= 8)
-            memcpy(&word, at, 8);
-        bool is_plain = !((word | (word - ones)) & ones << 7);
-        int length = is_plain ? 8 : character_length((const unsigned char *)at);
-        if (!length)
-            fail_at_byte(job, file, at);
-        at += length;
-    }
+    size_t valid = strlen(file->text);
+    if (!is_ascii_text(file->text, valid))
+        valid = utf8_decode(job, file->text, valid).bytes;
+    if (valid < file->length)
+        fail_at_byte(job, file, file->text + valid);
 }
 
 SourceFile *source_decode(Job *job, const char *path, const char *bytes, size_t length) {

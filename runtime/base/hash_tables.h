@@ -5,7 +5,6 @@
 #include "support/table.h"
 
 #define HASH_NONFATAL_OOM 1
-#define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
 #include <uthash.h>
 #include <utlist.h>
 

@@ -1,5 +1,4 @@
 // From PTX to a cubin: by the device's driver where that can run the target, and otherwise as cuda/assembler.h says.
-// The device may be null.
 #ifndef TILEC_RUNTIME_DEVICES_ASSEMBLING_H
 #define TILEC_RUNTIME_DEVICES_ASSEMBLING_H
 
@@ -7,21 +6,21 @@
 #include "runtime/devices/cuda/assembled.h"
 
 // Whether the device's own driver assembles code for this target.
-bool device_assembles(const tilec_device *device, int sm);
+bool device_assembles(const Settings *settings);
 
 // The newest PTX that the assembler reads, or zero if the machine has none.
-int assembler_ptx_version(Job *job, const tilec_device *device, int sm);
+int assembler_ptx_version(Job *job, const Settings *settings);
 
 // The rest fail with STATUS_UNAVAILABLE where there is no assembler.
 
 // Tells apart any two assemblers that could make different cubins.
-const char *assembler_identity(Job *job, const tilec_device *device, int sm);
+const char *assembler_identity(Job *job, const Settings *settings);
 
 // Gives no cubin where the driver assembles only as it loads.
-Assembled assemble(Job *job, const tilec_device *device, Bytes ptx, int sm);
+Assembled assemble(Job *job, const Settings *settings, Bytes ptx);
 
 // Always gives a cubin: the binary's own, if it has one.
-Bytes cubin_of(Job *job, const tilec_device *device, const Binary *binary);
+Bytes cubin_of(Job *job, const Settings *settings, const Binary *binary);
 
 // Always tells of registers, loading the binary if it must.
 Assembled assembly_report(Job *job, const Code *code, const Binary *binary);

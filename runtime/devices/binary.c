@@ -68,7 +68,7 @@ static void load(Job *job, void *data) {
     Loading *loading = data;
     Bytes given = {job_copy(job, loading->given.data, loading->given.size), loading->given.size};
     if (strncmp(given.data, ELFMAG, SELFMAG) != 0) {
-        Assembler assembler = assembler_require(job, loading->gpu, loading->gpu->sm);
+        Assembler assembler = assembler_require(job, (AssemblerChoice){.gpu = loading->gpu});
         loading->image = (GpuImage){assembler_run(job, &assembler, given).cubin, given};
     } else if (is_whole_cubin(given)) {
         loading->image.cubin = given;

@@ -1,4 +1,6 @@
 // A GPU's timers behind the interface, and the peaks that its times are held against.
+#include <unistd.h>
+
 #include "runtime/devices/cuda/timers.h"
 #include "runtime/devices/cuda_device.h"
 
@@ -14,7 +16,16 @@ static void queue_flush(Job *job, void *buffer, size_t bytes, void *stream) {
     driver_check(job, DRIVER(driver_get(job), MemsetD32Async, (uintptr_t)buffer, 0, bytes / sizeof(uint32_t), stream));
 }
 
-const TimerMethods CUDA_TIMERS = {.time = time_rounds, .queue_flush = queue_flush};
+static void pause_for(void *microseconds) {
+    usleep((useconds_t)(uintptr_t)microseconds);
+}
+
+static void queue_pause(Job *job, double milliseconds, void *stream) {
+    void *microseconds = (void *)(uintptr_t)(1e3 * milliseconds);
+    driver_check(job, DRIVER(driver_get(job), LaunchHostFunc, stream, pause_for, microseconds));
+}
+
+const TimerMethods CUDA_TIMERS = {.time = time_rounds, .queue_flush = queue_flush, .queue_pause = queue_pause};
 
 tilec_error *tilec_device_peaks(tilec_device *device, double *bytes_per_second, double *cycles_per_second) {
     static const CUdevice_attribute asked[] = {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,

@@ -39,6 +39,8 @@ typedef struct TimerMethods {
     void (*time)(Job *job, tilec_timer timer, const Rounds *rounds);
     // Empties the L2 cache, by writing over a buffer that is larger.
     void (*queue_flush)(Job *job, void *buffer, size_t bytes, void *stream);
+    // Holds back what is queued after it.
+    void (*queue_pause)(Job *job, double milliseconds, void *stream);
 } TimerMethods;
 
 typedef struct DeviceMethods {

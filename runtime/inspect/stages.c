@@ -58,7 +58,7 @@ static Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stag
     }
     Binary binary = code_plain_binary(job, code, target);
     if (stage == TILEC_STAGE_CUBIN)
-        return cubin_of(job, code->settings.device, &binary);
+        return cubin_of(job, &code->settings, &binary);
     return stage == TILEC_STAGE_PTX ? binary.ptx : emit_c(job, variant, &binary, stage == TILEC_STAGE_C_SOURCE);
 }
 

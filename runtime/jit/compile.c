@@ -31,7 +31,7 @@ static void make_binary(Compile *compile, Bytes ir, bool uses_disk) {
         return;
     if (compile->until == TILEC_STAGE_CUBIN) {
         phase_enter(compile->reading->timer, PHASE_ASSEMBLE);
-        Assembled assembled = assemble(compile->job, compile->device, binary->ptx, binary->sm);
+        Assembled assembled = assemble(compile->job, &compile->code->settings, binary->ptx);
         binary->cubin = assembled.cubin;
         binary->registers = assembled.registers;
         binary->spill_bytes = assembled.spill_bytes;

@@ -24,7 +24,7 @@ Digest disk_key(const Compile *compile, Bytes ir) {
     hasher_add(&hasher, &function->target, sizeof function->target);
     hasher_add(&hasher, &compile->has_line_info, sizeof compile->has_line_info);
     if (compile->until == TILEC_STAGE_CUBIN)
-        hasher_add_string(&hasher, assembler_identity(compile->job, compile->device, compile->binary.sm));
+        hasher_add_string(&hasher, assembler_identity(compile->job, &compile->code->settings));
     hasher_add(&hasher, ir.data, ir.size);
     if (compile->has_line_info)
         hash_place(&hasher, function->place);

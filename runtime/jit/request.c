@@ -5,7 +5,7 @@
 #include "runtime/jit/query.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
-enum { KNOWN_FLAGS = (2 * TILEC_COMPLETED - 1) | ALL_MODES };
+enum { KNOWN_FLAGS = (2 * TILEC_DRIVER_ASSEMBLES - 1) | ALL_MODES };
 _Static_assert((int)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION && (int)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS &&
                    (int)TILEC_DEBUG == MODE_DEBUG && (int)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
                "a target's modes are the request's flags");
@@ -65,7 +65,8 @@ static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *r
     Query query = {
         .kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
     query.settings = (Settings){request->device, choose_target(kernel, request), request->until,
-                                (request->flags & TILEC_LINE_INFO) != 0};
+                                .has_line_info = (request->flags & TILEC_LINE_INFO) != 0,
+                                .prefers_driver = !request->device && request->flags & TILEC_DRIVER_ASSEMBLES};
     tilec_error *error = check_request(kernel, request, query.settings.target);
     if (!error)
         error = arguments_for(kernel, request->args, request->arg_count, &query.given);

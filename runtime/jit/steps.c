@@ -28,9 +28,9 @@ static LayoutCache *choose_layout_cache(const Compile *compile, unsigned flags) 
 // Finding ptxas costs a process, so with no GPU it is asked only where it will assemble, or where the user's own
 // instructions may need all that it reads.
 static int newest_ptx_version(const Compile *compile) {
-    bool matters = device_assembles(compile->device, compile->binary.sm) || compile->until == TILEC_STAGE_CUBIN ||
+    bool matters = device_assembles(&compile->code->settings) || compile->until == TILEC_STAGE_CUBIN ||
                    ir_has_op(compile->function, OP_ASM);
-    int version = matters ? assembler_ptx_version(compile->job, compile->device, compile->binary.sm) : 0;
+    int version = matters ? assembler_ptx_version(compile->job, &compile->code->settings) : 0;
     return version ? version : USUAL_PTX_VERSION;
 }
 
@@ -41,8 +41,7 @@ Compile *compile_start(Reading *reading, const Code *code, Target target, tilec_
                          .context = code->kernel->module->context,
                          .code = code,
                          .until = until,
-                         .has_line_info = code->settings.has_line_info,
-                         .device = code->settings.device};
+                         .has_line_info = code->settings.has_line_info};
     compile->layouts.cache = choose_layout_cache(compile, flags);
     compile->binary =
         (Binary){.kernel = code->kernel->name, .sm = code->settings.target.sm, .registers = -1, .spill_bytes = -1};

@@ -11,7 +11,6 @@ typedef struct Compile {
     const Code *code;
     tilec_stage until; // never TILEC_STAGE_DEFAULT
     bool has_line_info;
-    tilec_device *device; // that the code is assembled for; may be null
     LayoutSource layouts;
     Function *function;
     Binary binary;

@@ -206,10 +206,12 @@ static void prepare_round(Job *job, void *data, void *stream) {
 
 static void queue_estimate_rounds(Job *job, void *data, void *stream) {
     const Run *run = data;
+    uint64_t start = clock_nanoseconds();
     for (int i = 0; i < ESTIMATE_ROUNDS; i++) {
         prepare_round(job, run->bench, stream);
         queue_subject(job, data, stream);
     }
+    run->bench->queueing_ms = (double)(clock_nanoseconds() - start) / 1e6 / ESTIMATE_ROUNDS;
 }
 
 static double *time_rounds(Job *job, Bench *bench, tilec_timer timer, Work timed, int count) {
@@ -281,6 +283,14 @@ static void save_restored(Job *job, Bench *bench) {
     }
 }
 
+// A host that queues a round in under half the time that it runs for stays ahead by itself.
+static void give_head_start(Job *job, const Bench *bench, double estimate, int rounds) {
+    const double events_ms = 0.02; // that the host spends on each round's events
+    double each = bench->queueing_ms + events_ms;
+    if (bench->options.timer == TILEC_TIMER_EVENTS && 2 * each > estimate)
+        bench->device->methods->timers->queue_pause(job, each * rounds, bench->options.stream);
+}
+
 static void take_samples(Job *job, void *data) {
     Timing *timing = data;
     Bench *bench = &timing->bench;
@@ -291,6 +301,8 @@ static void take_samples(Job *job, void *data) {
     double estimate = bench_estimate(job, bench, timing->subject);
     bench_warm_up(job, bench, timing->subject, estimate);
     timing->count = rounds_within(bench->options.repeat_ms, estimate);
+    if (bench->options.gives_head_start)
+        give_head_start(job, bench, estimate, timing->count);
     timing->samples = bench_sample(job, bench, timing->subject, timing->count);
 }
 

@@ -17,6 +17,7 @@ typedef struct Bench {
     bool is_thrifty;              // leaves most of the free memory to the host, even if L2 is then not flushed
     LIST(SavedBuffer) saved;
     void *flush_buffer;
+    double queueing_ms;   // what the host took to queue each round of the latest estimate
     tilec_error *failure; // the error that ended the job, to be handed on as it is
 } Bench;
 

@@ -294,6 +294,49 @@ static void timing_goes_by_time_and_leaves_the_flush_out(void **state) {
     FAILS(time_step(*state, (tilec_timing_options){0}, 30, &sample, &count), TILEC_CANCELLED, "gave up");
 }
 
+static tilec_error *queue_slowly(void *data, void *stream) {
+    usleep(1000); // at least twice what the launch takes on the stand-in's clock
+    return run_timed(data, stream);
+}
+
+static void a_slow_host_gets_a_head_start_if_it_asks(void **state) {
+    Timed timed = {*state, NULL, -1};
+    OK(step_prepare(timed.host, &timed.buffer));
+    for (int asks = 0; asks < 2; asks++) {
+        tilec_timing_options options = {
+            .size = sizeof options, .warmup_ms = 1, .repeat_ms = 2, .keep_l2 = true, .gives_head_start = asks};
+        double *samples = NULL;
+        OK(tilec_time(timed.host->device, queue_slowly, &timed, &options, &samples, &(int){0}));
+        assert_int_equal(stand_in.host_functions, asks);
+        tilec_free(samples);
+    }
+    tilec_buffer_free(timed.host->device, timed.buffer);
+}
+
+// It runs in a process that has not opened a GPU yet.
+static void a_worker_fills_the_disk_cache_without_starting_cuda(void **state) {
+    (void)state;
+    const tilec_context_options options = {.cache_folder = scratch_path("workers")};
+    for (int is_worker = 1; is_worker >= 0; is_worker--) {
+        Host host;
+        OK(host_open(&host, is_worker ? TILEC_DEVICE_SIM : TILEC_DEVICE_CUDA, options));
+        tilec_arg args[3];
+        tilec_request request = step_request(&host, (Step){.n = 3}, NULL, args);
+        if (is_worker) {
+            request.device = NULL;
+            request.until = TILEC_STAGE_CUBIN;
+            request.flags = TILEC_DRIVER_ASSEMBLES;
+        }
+        tilec_variant *variant = NULL;
+        OK(tilec_compile(host_kernel(&host, NULL), &request, &variant));
+        assert_int_equal(stand_in.starts, !is_worker);
+        assert_int_equal(stand_in.assemblies_made, 1);
+        assert_int_equal(tilec_variant_metrics(variant)->disk_cache_hit, !is_worker);
+        tilec_variant_release(variant);
+        host_close(&host);
+    }
+}
+
 // After any one call fails, nothing is leaked and the same work can be done again.
 static void any_call_may_fail(void **state) {
     (void)state;
@@ -348,6 +391,7 @@ static void a_useless_driver_is_explained(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_useless_driver_is_explained),
+        cmocka_unit_test(a_worker_fills_the_disk_cache_without_starting_cuda),
         ON_GPU(a_launch_neither_waits_nor_makes_events),
         ON_GPU(a_reset_leaves_no_dead_handle_in_use),
         ON_GPU(an_option_with_no_effect_is_named_once),
@@ -360,6 +404,7 @@ int main(void) {
         cmocka_unit_test(a_driver_that_refuses_our_maps_gets_copies),
         ON_GPU(statuses_tell_failures_apart),
         ON_GPU(timing_goes_by_time_and_leaves_the_flush_out),
+        ON_GPU(a_slow_host_gets_a_head_start_if_it_asks),
         cmocka_unit_test(any_call_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

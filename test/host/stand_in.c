@@ -169,6 +169,7 @@ CUcontext stand_in_own_context(void) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
 
 CUresult cuInit(unsigned flags) {
+    stand_in.starts++;
     return getenv("STAND_IN_HAS_NO_GPU") || flags ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
@@ -459,6 +460,11 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned x, unsigned y, 
     CUlaunchAttribute mode = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
     CUlaunchConfig config = {x, y, z, threads, threads_y, threads_z, shared, stream, &mode, 1};
     return cuLaunchKernelEx(&config, function, arguments, NULL);
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+    (void)stream;
+    CALL(USUAL, drain(), function(data), stand_in.host_functions++);
 }
 
 CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, cuuint32_t rank, void *base,

@@ -17,7 +17,7 @@ typedef struct StandIn {
     const char *misuse;                                 // the first, or null
     int modules, assemblies, events, buffers, retains;  // living
     int events_made, assemblies_made, waits, maps_made; // so far
-    int launches, cooperative_launches, dependent_launches, fills;
+    int launches, cooperative_launches, dependent_launches, fills, host_functions, starts;
     int calls_until_failure; // the call that counts it down to zero gives `failure`
     CUresult failure;
     int capability; // of both GPUs

@@ -11,18 +11,29 @@ static Assembler of_driver(Job *job, const Driver *driver, int capability) {
         .driver = driver};
 }
 
-Assembler assembler_find(Job *job, const Gpu *gpu, int sm) {
-    if (gpu)
-        return of_driver(job, gpu->driver, gpu->capability);
-    Ptxas ptxas = ptxas_find(job);
-    if (ptxas.command)
-        return (Assembler){.identity = ptxas.name, .ptx_version = ptxas.ptx_version, .capability = sm, .ptxas = ptxas};
+static Assembler of_installed_driver(Job *job, int sm) {
     const Driver *driver = driver_find();
     return driver && driver_has_assembler(job, driver) ? of_driver(job, driver, sm) : (Assembler){0};
 }
 
-Assembler assembler_require(Job *job, const Gpu *gpu, int sm) {
-    Assembler assembler = assembler_find(job, gpu, sm);
+static Assembler of_toolkit(Job *job, int sm) {
+    Ptxas ptxas = ptxas_find(job);
+    if (!ptxas.command)
+        return (Assembler){0};
+    return (Assembler){.identity = ptxas.name, .ptx_version = ptxas.ptx_version, .capability = sm, .ptxas = ptxas};
+}
+
+Assembler assembler_find(Job *job, AssemblerChoice choice) {
+    if (choice.gpu)
+        return of_driver(job, choice.gpu->driver, choice.gpu->capability);
+    Assembler preferred = (choice.prefers_driver ? of_installed_driver : of_toolkit)(job, choice.sm);
+    if (preferred.identity)
+        return preferred;
+    return (choice.prefers_driver ? of_toolkit : of_installed_driver)(job, choice.sm);
+}
+
+Assembler assembler_require(Job *job, AssemblerChoice choice) {
+    Assembler assembler = assembler_find(job, choice);
     if (!assembler.identity)
         job_fail(job, STATUS_UNAVAILABLE,
                  "a cubin needs a GPU's driver, or the CUDA toolkit's ptxas: put it on the PATH, or set CUDA_HOME");

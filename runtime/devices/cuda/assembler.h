@@ -14,11 +14,16 @@ typedef struct Assembler {
     Ptxas ptxas;
 } Assembler;
 
-// For the GPU itself, whatever `sm` is; or for `sm` where the GPU is null.
-Assembler assembler_find(Job *job, const Gpu *gpu, int sm);
+typedef struct AssemblerChoice {
+    const Gpu *gpu; // that it is for; if there is one, the rest does not count
+    int sm;
+    bool prefers_driver;
+} AssemblerChoice;
+
+Assembler assembler_find(Job *job, AssemblerChoice choice);
 
 // The same, but fails with STATUS_UNAVAILABLE where there is none.
-Assembler assembler_require(Job *job, const Gpu *gpu, int sm);
+Assembler assembler_require(Job *job, AssemblerChoice choice);
 
 // Gives no cubin for a GPU whose driver assembles only as it loads. Threads assemble in parallel.
 Assembled assembler_run(Job *job, const Assembler *assembler, Bytes ptx);

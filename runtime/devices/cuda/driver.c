@@ -5,10 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// Written once, under `once`.
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+// Loading writes the first two, once, and starting writes the third.
 static Driver driver;
-static char problem[512];
+static char problem[512], starting_problem[512];
 
 static bool find_calls(void *library) {
     static const struct {
@@ -49,7 +48,7 @@ static const char *describe(PFN_cuGetErrorName_v6000 get, CUresult code) {
     return get(code, &text) == CUDA_SUCCESS && text ? text : "an unknown error";
 }
 
-static void start(void) {
+static void load(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         snprintf(problem, sizeof problem, "no NVIDIA driver: %s", dlerror());
@@ -57,24 +56,32 @@ static void start(void) {
     }
     if (!find_calls(library))
         return;
-    CUresult code = driver.Init(0);
-    if (code == CUDA_SUCCESS)
-        code = driver.DriverGetVersion(&driver.version);
-    if (code != CUDA_SUCCESS)
-        snprintf(problem, sizeof problem, "the NVIDIA driver did not start: %s (%s)",
-                 describe(driver.GetErrorString, code), describe(driver.GetErrorName, code));
+    if (driver.DriverGetVersion(&driver.version) != CUDA_SUCCESS)
+        snprintf(problem, sizeof problem, "the NVIDIA driver does not tell its version");
     *(void **)&driver.FuncGetParamInfo = dlsym(library, "cuFuncGetParamInfo");
     find_path();
 }
 
 const Driver *driver_find(void) {
-    pthread_once(&once, start);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
     return *problem ? NULL : &driver;
 }
 
+static void start(void) {
+    CUresult code = driver.Init(0);
+    if (code != CUDA_SUCCESS)
+        snprintf(starting_problem, sizeof starting_problem, "the NVIDIA driver did not start: %s (%s)",
+                 describe(driver.GetErrorString, code), describe(driver.GetErrorName, code));
+}
+
 const Driver *driver_get(Job *job) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!driver_find())
         job_fail(job, STATUS_UNAVAILABLE, "%s", problem);
+    pthread_once(&once, start);
+    if (*starting_problem)
+        job_fail(job, STATUS_UNAVAILABLE, "%s", starting_problem);
     return &driver;
 }
 

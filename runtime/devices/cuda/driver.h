@@ -28,9 +28,10 @@ typedef struct Driver {
     char path[PATH_MAX]; // of the library's file, such as /usr/lib/libcuda.so.580.65.06
 } Driver;
 
-// Both load and start the driver on first use. Where that fails the first gives null, and the second fails with
-// STATUS_UNAVAILABLE and says what is missing.
+// Loads the driver but does not start it, so that the process may still fork. Null if there is none.
 const Driver *driver_find(void);
+
+// Also starts it. Fails with STATUS_UNAVAILABLE, and says what is missing.
 const Driver *driver_get(Job *job);
 
 typedef struct DriverResult {
