@@ -14,7 +14,7 @@ static DeviceBuffer *find_buffer(const Execution *execution, const Buffer *buffe
 
 static void free_buffer(void *data) {
     const DeviceBuffer *placed = data;
-    tilec_buffer_free(placed->device, placed->address);
+    tilec_buffer_free(placed->device, (char *)placed->address - placed->host->misalignment);
 }
 
 void *execution_place(void *data, const char *name, Buffer *buffer) {
@@ -26,7 +26,9 @@ void *execution_place(void *data, const char *name, Buffer *buffer) {
     const unsigned char *content = buffer_content(job, buffer);
     placed = NEW(job, DeviceBuffer);
     *placed = (DeviceBuffer){.name = name, .host = buffer, .device = execution->device};
-    require(job, tilec_buffer_allocate(placed->device, buffer_bytes(buffer), &placed->address));
+    void *start = NULL;
+    require(job, tilec_buffer_allocate(placed->device, buffer_bytes(buffer) + (size_t)buffer->misalignment, &start));
+    placed->address = (char *)start + buffer->misalignment;
     job_defer(job, free_buffer, placed);
     require(job, tilec_buffer_write(placed->device, placed->address, content, buffer_bytes(buffer)));
     PUSH(job, execution->buffers, placed);

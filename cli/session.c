@@ -249,6 +249,11 @@ static Strings concatenate(Job *job, const char *const *first, int first_count, 
 }
 
 tilec_module *session_load(Session *session, Job *job, const char *path, const tilec_module_options *more) {
+    return session_load_copy(session, job, path, NULL, more);
+}
+
+tilec_module *session_load_copy(Session *session, Job *job, const char *path, const char *copy,
+                                const tilec_module_options *more) {
     tilec_module_options options = more ? *more : (tilec_module_options){0};
     const Strings *given = session->options->given;
     Strings folders = concatenate(job, options.include_folders, options.include_count, given[OPTION_INCLUDE]);
@@ -259,7 +264,9 @@ tilec_module *session_load(Session *session, Job *job, const char *path, const t
                                      .defines = defines.items,
                                      .define_count = defines.count};
     tilec_module *module = NULL;
-    require(job, tilec_module_load(session_context(session), path, &options, &module));
+    tilec_context *context = session_context(session);
+    require(job, copy ? tilec_module_load_copy(context, path, copy, &options, &module)
+                      : tilec_module_load(context, path, &options, &module));
     job_defer(job, release_module, module);
     return module;
 }

@@ -53,8 +53,11 @@ void session_check_options(const Session *session);
 // A request with no arguments and no device, for the options' target. With no --arch, that is the device's.
 tilec_request session_request(Session *session);
 
-// These two are released with `job`, which may end before the session's. `more` adds to -I and -D, and may be null.
+// These are released with `job`, which may end before the session's. `more` adds to -I and -D, and may be null.
 tilec_module *session_load(Session *session, Job *job, const char *path, const tilec_module_options *more);
+// From a suite's copy of the file, unless that is null.
+tilec_module *session_load_copy(Session *session, Job *job, const char *path, const char *copy,
+                                const tilec_module_options *more);
 tilec_variant *variant_compile(Job *job, tilec_kernel *kernel, const tilec_request *request);
 
 const char *arch_name(int sm);

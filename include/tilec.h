@@ -311,6 +311,10 @@ TILEC_API tilec_error *tilec_module_load(tilec_context *context, const char *pat
                                          tilec_module **module);
 TILEC_API tilec_error *tilec_module_load_text(tilec_context *context, const char *path, const char *text, size_t length,
                                               const tilec_module_options *options, tilec_module **module);
+// From a suite's own copy of a source: `copy` is the JSON of one member of its "sources", and `path` the entry's
+// "file". The module reads no file and no environment variable, and has the answers that the original's host gave.
+TILEC_API tilec_error *tilec_module_load_copy(tilec_context *context, const char *path, const char *copy,
+                                              const tilec_module_options *options, tilec_module **module);
 // Variants that the host still holds stay good.
 TILEC_API void tilec_module_release(tilec_module *module);
 
@@ -703,8 +707,16 @@ TILEC_API void tilec_warmup_cancel(tilec_warmup *warmup);
 // Waits, and frees the warm-up. Gives the first failed item's error, else TILEC_CANCELLED if any was left undone.
 TILEC_API tilec_error *tilec_warmup_finish(tilec_warmup *warmup);
 
-// The variants in the memory cache, as a suite. The text is the caller's to tilec_free.
+// The variants in the memory cache, as a suite that holds their sources. A module's host is asked its questions again.
+// The text is the caller's to tilec_free.
 TILEC_API tilec_error *tilec_suite_export(tilec_context *context, char **suite);
+
+// The same for one launch, with its sizes and its grid, which may be zero. Nothing is launched. The request needs every
+// argument, num_warps and num_stages, and buffers need their sizes. Of the options only the views count. With
+// `keeps_data`, it waits for the device, and the suite gets the content of the buffers that it would name as needing
+// it.
+TILEC_API tilec_error *tilec_suite_describe(tilec_kernel *kernel, const tilec_request *request, tilec_grid grid,
+                                            const tilec_launch_options *options, bool keeps_data, char **suite);
 
 // ---- Layouts
 

@@ -75,7 +75,10 @@ static void list_kernels(Keeper keeper, tilec_module *module) {
             context_say_once(module->context, SAID_IR_HAS_NO_NAMES,
                              "printed IR looks no name up, so defines, folders and a resolver have no effect on it");
     } else {
-        const KernelInfo *infos = frontend_kernels(read_source(keeper.job, module), &module->kernel_count);
+        Reader *reader = read_source(keeper.job, module, NULL);
+        MainPackage package = frontend_package(reader);
+        module->package = (MainPackage){keep_string(keeper, package.name), keep_string(keeper, package.root)};
+        const KernelInfo *infos = frontend_kernels(reader, &module->kernel_count);
         module->kernels = keep_array(keeper, (size_t)module->kernel_count, sizeof *module->kernels);
         for (int i = 0; i < module->kernel_count; i++)
             describe_kernel(keeper, &module->kernels[i], &infos[i]);
@@ -99,6 +102,8 @@ typedef struct Loading {
     tilec_module *module;
     const char *path;
     Bytes text; // null to read the file
+    ModuleFiller *fill;
+    const void *data;
 } Loading;
 
 static void load(Job *job, void *data) {
@@ -109,7 +114,9 @@ static void load(Job *job, void *data) {
     module->path = keep_string(keeper, loading->path);
     options->include_folders = keep_strings(keeper, options->include_folders, options->include_count);
     options->defines = keep_strings(keeper, options->defines, options->define_count);
-    read_main_file(job, module, loading->text);
+    module->has_resolver = options->resolve;
+    module->has_objects = options->ask;
+    read_main_file(job, module, loading->fill ? loading->fill(job, module, loading->data) : loading->text);
     list_kernels(keeper, module);
 }
 
@@ -143,6 +150,11 @@ tilec_error *tilec_module_load_text(tilec_context *context, const char *path, co
                                     const tilec_module_options *options, tilec_module **module) {
     return load_module(context, (Loading){.path = path, .text = {text ? text : "", text ? length : 0}}, options,
                        module);
+}
+
+tilec_error *module_load_filled(tilec_context *context, const char *path, const tilec_module_options *options,
+                                ModuleFiller *fill, const void *data, tilec_module **module) {
+    return load_module(context, (Loading){.path = path, .fill = fill, .data = data}, options, module);
 }
 
 tilec_module *module_retain(tilec_module *module) {
@@ -188,7 +200,7 @@ static void choose_kernel(Job *job, void *data) {
     tilec_module *module = choosing->module;
     const char *name = choosing->name;
     if (!module->kernel_count || !module->kernels->ir_signature)
-        name = frontend_find_kernel(read_source(job, module), name)->name;
+        name = frontend_find_kernel(read_source(job, module, NULL), name)->name;
     *choosing->kernel = kernel_named(module, name);
     if (!*choosing->kernel)
         job_fail(job, STATUS_USAGE, "%s does not define a kernel named `%s`", module->path, name);

@@ -24,6 +24,7 @@ struct tilec_kernel {
 
 typedef struct Snapshot Snapshot;
 typedef struct Evaluator Evaluator;
+typedef struct Transcript Transcript;
 
 struct tilec_module {
     atomic_int references;
@@ -31,6 +32,10 @@ struct tilec_module {
     tilec_module_options options;
     const char *path;
     const Snapshot *main_file;
+    MainPackage package;
+    bool has_resolver, has_objects; // by its options, or by those of the module that it is a copy of
+    bool is_copy;                   // so it reads neither files nor the environment
+    const Transcript *transcript;   // of a copy, in place of its host
     tilec_kernel *kernels;
     int kernel_count;
     Table kernels_by_name;
@@ -38,8 +43,15 @@ struct tilec_module {
     pthread_mutex_t lock; // over the rest
     Job store;            // holds all that the module points to
     Table files;          // by path, each as it was when first read
+    const Snapshot *latest_file;
     Evaluator *idle_evaluators;
 };
+
+// Gives a new module what it is to have in place of files and a host, and gives its text.
+typedef Bytes ModuleFiller(Job *job, tilec_module *module, const void *data);
+
+tilec_error *module_load_filled(tilec_context *context, const char *path, const tilec_module_options *options,
+                                ModuleFiller *fill, const void *data, tilec_module **module);
 
 tilec_module *module_retain(tilec_module *module);
 void module_drop(tilec_module *module);

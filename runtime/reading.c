@@ -7,17 +7,24 @@
 #include "compiler/ir/text.h"
 #include "compiler/passes/passes.h"
 #include "runtime/arguments/values.h"
+#include "runtime/transcript.h"
+
+// The module keeps notes and environment variables among its files, under names that no path has.
+static const char NOTE_MARK[] = "\1note ", VARIABLE_MARK[] = "\1variable ";
 
 struct Snapshot {
+    const char *path;
     Bytes contents; // null where there was no such file
     Digest digest;
+    atomic_bool is_read; // and not just looked for
+    const Snapshot *earlier;
 };
 
 typedef struct Storing {
     tilec_module *module;
     const char *path;
     Bytes contents;
-    const Snapshot *stored;
+    Snapshot *stored;
 } Storing;
 
 static void store_snapshot(Job *store, void *data) {
@@ -26,16 +33,19 @@ static void store_snapshot(Job *store, void *data) {
     if (!*slot) {
         Snapshot *snapshot = NEW(store, Snapshot);
         Bytes contents = storing->contents;
-        if (contents.data)
-            *snapshot = (Snapshot){{job_copy(store, contents.data, contents.size), contents.size},
-                                   digest_of(contents.data, contents.size)};
-        *slot = snapshot;
+        snapshot->path = job_format(store, "%s", storing->path);
+        if (contents.data) {
+            snapshot->contents = (Bytes){job_copy(store, contents.data, contents.size), contents.size};
+            snapshot->digest = digest_of(contents.data, contents.size);
+        }
+        snapshot->earlier = storing->module->latest_file;
+        storing->module->latest_file = *slot = snapshot;
     }
     storing->stored = *slot;
 }
 
 // Of two threads that read a file at once, the first decides what both see.
-static const Snapshot *add_snapshot(Job *job, tilec_module *module, const char *path, Bytes contents) {
+static Snapshot *add_snapshot(Job *job, tilec_module *module, const char *path, Bytes contents) {
     Storing storing = {module, path, contents, NULL};
     pthread_mutex_lock(&module->lock);
     job_run(&module->store, store_snapshot, &storing);
@@ -45,9 +55,9 @@ static const Snapshot *add_snapshot(Job *job, tilec_module *module, const char *
     return storing.stored;
 }
 
-static const Snapshot *find_snapshot(tilec_module *module, const char *path) {
+static Snapshot *find_snapshot(tilec_module *module, const char *path) {
     pthread_mutex_lock(&module->lock);
-    const Snapshot *snapshot = table_get(&module->files, path, strlen(path));
+    Snapshot *snapshot = table_get(&module->files, path, strlen(path));
     pthread_mutex_unlock(&module->lock);
     return snapshot;
 }
@@ -78,10 +88,10 @@ void read_main_file(Job *job, tilec_module *module, Bytes text) {
 
 static bool read_import(Job *job, void *host, const char *path, const char **bytes, size_t *length) {
     Reading *reading = host;
-    const Snapshot *snapshot = find_snapshot(reading->module, path);
+    Snapshot *snapshot = find_snapshot(reading->module, path);
     if (!snapshot) {
         Bytes contents = {0};
-        int problem = load_source(job, reading->module, path, &contents);
+        int problem = reading->module->is_copy ? ENOENT : load_source(job, reading->module, path, &contents);
         bool is_missing = problem == ENOENT || problem == ENOTDIR || problem == EISDIR || problem == ENAMETOOLONG;
         if (problem && !is_missing && problem != EACCES)
             fail_to_read(job, path, problem);
@@ -90,49 +100,57 @@ static bool read_import(Job *job, void *host, const char *path, const char **byt
     if (!snapshot->contents.data)
         return false;
     hasher_add(&reading->sources, &snapshot->digest, sizeof snapshot->digest);
-    *bytes = snapshot->contents.data;
-    *length = snapshot->contents.size;
+    if (bytes) {
+        snapshot->is_read = true;
+        *bytes = snapshot->contents.data;
+        *length = snapshot->contents.size;
+    }
     return true;
 }
 
-static Argument read_answer(Reading *reading, const char *name, const tilec_arg *arg) {
-    Job *job = reading->job;
-    Rule rule = {.name = name, .is_constexpr = true, .type = TILEC_NO_TYPE};
-    const tilec_arg *checked = signature_of((Keeper){job, &job->arena}, &(Arguments){arg, 1, &rule, 1});
-    Argument answer = value_for_kernel(job, checked, true);
+Bytes module_text(const tilec_module *module) {
+    return module->main_file->contents;
+}
+
+ModuleInputs module_inputs(Job *job, tilec_module *module) {
+    pthread_mutex_lock(&module->lock);
+    const Snapshot *snapshot = module->latest_file;
+    pthread_mutex_unlock(&module->lock);
+    ModuleInputs inputs = {0};
+    for (; snapshot; snapshot = snapshot->earlier) {
+        bool is_variable = strncmp(snapshot->path, VARIABLE_MARK, strlen(VARIABLE_MARK)) == 0;
+        const char *name = snapshot->path + (is_variable ? strlen(VARIABLE_MARK) : 0);
+        if (snapshot->contents.data && snapshot != module->main_file && (is_variable || snapshot->is_read))
+            PUSH(job, inputs, ((ModuleInput){name, snapshot->contents, is_variable}));
+    }
+    return inputs;
+}
+
+void module_add_input(Job *job, tilec_module *module, ModuleInput input) {
+    const char *key = job_format(job, "%s%s", input.is_variable ? VARIABLE_MARK : "", input.name);
+    add_snapshot(job, module, key, input.contents)->is_read = true;
+}
+
+static Argument read_answer(Reading *reading, const tilec_arg *value) {
+    Argument answer = value_for_kernel(reading->job, value, true);
     if (answer.kind == ARGUMENT_SOURCE)
         hasher_add_string(&reading->sources, answer.string);
     return answer;
 }
 
-static void free_error(void *error) {
-    tilec_error_free(error);
-}
-
 static const char *ask_host(Job *job, void *host, const char *question, const Argument *operands, Argument *answer) {
-    Reading *reading = host;
-    const tilec_module_options *options = &reading->module->options;
-    tilec_arg given = value_from_frontend(job, operands, question), arg = {.kind = TILEC_ARG_ABSENT};
-    tilec_error *error = options->ask(options->host, question, &given, &arg);
-    if (!error) {
-        *answer = read_answer(reading, question, &arg);
-        return NULL;
-    }
-    job_defer(job, free_error, error);
-    if (tilec_error_status(error) == TILEC_NO_MEMORY)
-        job_fail(job, STATUS_NO_MEMORY, "%s", tilec_error_message(error));
-    return tilec_error_message(error);
+    tilec_arg given = value_from_frontend(job, operands, question);
+    Answer said = answer_question(host, question, &given);
+    *answer = read_answer(host, &said.value);
+    return said.refusal;
 }
 
 static bool resolve_name(Job *job, void *host, const char *module, const char *name, Argument *answer) {
-    (void)job;
-    Reading *reading = host;
-    const tilec_module_options *options = &reading->module->options;
-    tilec_arg arg = {.kind = TILEC_ARG_ABSENT};
-    if (!options->resolve(options->host, module, name, &arg) || arg.kind == TILEC_ARG_ABSENT)
-        return false;
-    *answer = read_answer(reading, name, &arg);
-    return true;
+    Answer said = answer_name(host, module, name);
+    if (said.refusal)
+        job_fail(job, STATUS_INVALID, "%s", said.refusal);
+    *answer = read_answer(host, &said.value);
+    return answer->kind != ARGUMENT_ABSENT;
 }
 
 static void pass_on_note(void *host, const char *message) {
@@ -140,10 +158,9 @@ static void pass_on_note(void *host, const char *message) {
     context_log(reading->module->context, TILEC_LOG_NOTE, message);
 }
 
-// The module keeps notes and environment variables among its files, under names that no path has.
 static bool is_first_mention(Job *job, void *host, const char *message) {
     const Reading *reading = host;
-    const char *key = job_format(job, "\1note %s", message);
+    const char *key = job_format(job, "%s%s", NOTE_MARK, message);
     if (find_snapshot(reading->module, key))
         return false;
     add_snapshot(job, reading->module, key, (Bytes){0});
@@ -153,10 +170,11 @@ static bool is_first_mention(Job *job, void *host, const char *message) {
 // As with a file, a module keeps the value that it first read.
 static const char *read_variable(Job *job, void *host, const char *name) {
     Reading *reading = host;
-    const char *key = job_format(job, "\1variable %s", name);
+    const char *key = job_format(job, "%s%s", VARIABLE_MARK, name);
     const Snapshot *snapshot = find_snapshot(reading->module, key);
     if (!snapshot) {
-        const char *value = getenv(name); // NOLINT(concurrency-mt-unsafe): the library never sets one
+        // NOLINTNEXTLINE(concurrency-mt-unsafe): the library never sets one
+        const char *value = reading->module->is_copy ? NULL : getenv(name);
         snapshot = add_snapshot(job, reading->module, key, (Bytes){value, value ? strlen(value) : 0});
     }
     if (snapshot->contents.data) {
@@ -178,14 +196,15 @@ static void open_reader(Reading *reading, tilec_module *module) {
     *options = (ReaderOptions){.path = module->path,
                                .bytes = module->main_file->contents.data,
                                .length = module->main_file->contents.size,
+                               .package = module->is_copy ? module->package : (MainPackage){0},
                                .include_folders = module->options.include_folders,
                                .include_count = module->options.include_count,
                                .defines = module->options.defines,
                                .define_count = module->options.define_count,
                                .host = reading,
                                .read_file = read_import,
-                               .resolve = module->options.resolve ? resolve_name : NULL,
-                               .ask = module->options.ask ? ask_host : NULL,
+                               .resolve = module->has_resolver ? resolve_name : NULL,
+                               .ask = module->has_objects ? ask_host : NULL,
                                .note = reading->tells_notes ? pass_on_note : NULL,
                                .is_first_mention = is_first_mention,
                                .read_variable = read_variable,
@@ -255,9 +274,10 @@ const Function *read_printed_ir(Job *job, tilec_module *module) {
     return ir_is_text(source.data, source.size) ? parse_ir(job, module, NEW(job, LayoutSource)) : NULL;
 }
 
-Reader *read_source(Job *job, tilec_module *module) {
+Reader *read_source(Job *job, tilec_module *module, Transcript *transcript) {
     Reading *reading = NEW(job, Reading);
     reading->job = job;
+    reading->transcript = transcript;
     open_reader(reading, module);
     return reading->reader;
 }
@@ -286,7 +306,11 @@ static Function *build_function(Reading *reading, const tilec_arg *signature, Ta
 }
 
 Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts) {
+    reading->turns = (Table){0};
+    reading->unanswered = NULL;
     Function *function = build_function(reading, signature, target, layouts);
+    if (reading->unanswered) // and the front end took the refusal for the program's own
+        job_fail(reading->job, STATUS_INVALID, "%s: error: %s", reading->module->path, reading->unanswered);
     align_packs(function);
     return function;
 }

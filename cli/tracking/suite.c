@@ -11,24 +11,28 @@
 #include "cli/files.h"
 #include "cli/sizes.h"
 
+typedef struct SuiteReader SuiteReader;
+
 struct SuiteSource {
-    Session *session;
+    SuiteReader *reader;
     const char *path;
+    const SuiteCopy *copy; // null to read the file
     tilec_module_options options;
     tilec_module *module; // once loaded
 };
 
-typedef struct SuiteReader {
+struct SuiteReader {
     Session *session;
     Job *job;
     const char *path, *folder;
     Suite suite;
     Table uses;    // of each name
     Table sources; // by path and options
+    Table digests; // of the files that were recorded, as they are now
     // The item that is being read, and its folders as seen from here.
     const SuiteItem *item;
     SuiteStrings includes;
-} SuiteReader;
+};
 
 static bool is_picked(const SuiteReader *reader, const char *name) {
     const Strings *patterns = &reader->session->options->given[OPTION_FILTER];
@@ -47,10 +51,11 @@ static void add_entry(SuiteReader *reader, SuiteEntry entry) {
         PUSH(reader->job, reader->suite, entry);
 }
 
-static SuiteSource *source_at(SuiteReader *reader, const char *path) {
-    const SuiteStrings *lists[] = {&reader->includes, &reader->item->defines};
+static SuiteSource *source_at(SuiteReader *reader, const char *path, const SuiteCopy *copy) {
+    const SuiteStrings *includes = copy ? &reader->item->includes : &reader->includes;
+    const SuiteStrings *lists[] = {includes, &reader->item->defines};
     Text key = {.job = reader->job};
-    text_printf(&key, "%d %s", reader->includes.count, path);
+    text_printf(&key, "%d %s %s", includes->count, copy ? copy->id : "", path);
     for (int list = 0; list < COUNT_OF(lists); list++)
         for (int i = 0; i < lists[list]->count; i++)
             text_printf(&key, "%c%s", '\0', lists[list]->items[i]);
@@ -58,10 +63,11 @@ static SuiteSource *source_at(SuiteReader *reader, const char *path) {
     if (*slot)
         return *slot;
     SuiteSource *source = *slot = NEW(reader->job, SuiteSource);
-    source->session = reader->session;
+    source->reader = reader;
+    source->copy = copy;
     source->path = path;
-    source->options = (tilec_module_options){.include_folders = reader->includes.items,
-                                             .include_count = reader->includes.count,
+    source->options = (tilec_module_options){.include_folders = includes->items,
+                                             .include_count = includes->count,
                                              .defines = reader->item->defines.items,
                                              .define_count = reader->item->defines.count};
     return source;
@@ -69,12 +75,13 @@ static SuiteSource *source_at(SuiteReader *reader, const char *path) {
 
 static void load_source(Job *job, void *data) {
     SuiteSource *source = data;
-    source->module = session_load(source->session, job, source->path, &source->options);
+    source->module = session_load_copy(source->reader->session, job, source->path,
+                                       source->copy ? source->copy->json : NULL, &source->options);
 }
 
 // The module is the session's. On failure, the session's job has the status and the message.
 static bool try_to_load(SuiteSource *source) {
-    return source->module || job_run(source->session->job, load_source, source) == STATUS_OK;
+    return source->module || job_run(source->reader->job, load_source, source) == STATUS_OK;
 }
 
 static bool is_folder(const char *path) {
@@ -83,7 +90,7 @@ static bool is_folder(const char *path) {
 }
 
 static void add_default_launches(SuiteReader *reader, const char *file, const char *path) {
-    SuiteEntry entry = {.name = file, .file = file, .source = source_at(reader, path), .item = reader->item};
+    SuiteEntry entry = {.name = file, .file = file, .source = source_at(reader, path, NULL), .item = reader->item};
     if (!try_to_load(entry.source)) {
         add_entry(reader, entry); // so that its failure is recorded like any other
         return;
@@ -138,11 +145,38 @@ static const char *find_file(const SuiteReader *reader, const char *file) {
     return beside;
 }
 
-static void add_item(SuiteReader *reader, const SuiteItem *item) {
+static void turn_to(SuiteReader *reader, const SuiteItem *item) {
     reader->item = item;
     reader->includes = (SuiteStrings){0};
     for (int i = 0; i < item->includes.count; i++)
         PUSH(reader->job, reader->includes, path_join(reader->job, reader->folder, item->includes.items[i]));
+}
+
+// A file that needs no host is read where it is, so that edits count. The suite's copy is for other machines.
+static SuiteSource *source_of_item(SuiteReader *reader) {
+    const SuiteItem *item = reader->item;
+    const char *path = find_file(reader, item->file);
+    bool takes_copy = item->copy && (item->copy->has_host || access(path, F_OK) != 0);
+    return takes_copy ? source_at(reader, item->file, item->copy) : source_at(reader, path, NULL);
+}
+
+static void note_if_edited(SuiteReader *reader, const SuiteItem *item) {
+    void **digest = table_slot(reader->job, &reader->digests, item->file, strlen(item->file));
+    if (!*digest) {
+        const char *now = suite_file_digest(reader->job, item->file);
+        *digest = (void *)(now ? now : "");
+    }
+    if (!*(const char *)*digest || strcmp(*digest, item->file_digest) == 0)
+        return;
+    say("note: %s has changed since %s was recorded; the suite's own copy is used until the program is recorded again",
+        item->file, item->name);
+    *digest = "";
+}
+
+static void add_item(SuiteReader *reader, const SuiteItem *item) {
+    turn_to(reader, item);
+    if (item->file_digest && is_picked(reader, item->name))
+        note_if_edited(reader, item);
     const char *path = find_file(reader, item->file);
     if (is_folder(path) && item->kernel)
         say("note: in %s, \"kernel\" has no effect on the folder %s", reader->path, item->file);
@@ -151,7 +185,7 @@ static void add_item(SuiteReader *reader, const SuiteItem *item) {
     else if (item->is_bare)
         add_default_launches(reader, item->file, path);
     else
-        add_entry(reader, (SuiteEntry){item->name, item->file, item->kernel, source_at(reader, path), item});
+        add_entry(reader, (SuiteEntry){item->name, item->file, item->kernel, source_of_item(reader), item});
 }
 
 static void add_json(SuiteReader *reader) {
@@ -162,21 +196,33 @@ static void add_json(SuiteReader *reader) {
         add_item(reader, &file.items.items[i]);
 }
 
-Suite suite_read(Session *session, const char *path) {
+Suite suite_read_in(Session *session, const char *path, const char *folder) {
     Job *job = session->job;
-    SuiteReader reader = {
-        .session = session, .job = job, .path = path, .folder = path_folder(job, path), .item = NEW(job, SuiteItem)};
+    SuiteReader *reader = NEW(job, SuiteReader);
+    *reader =
+        (SuiteReader){.session = session, .job = job, .path = path, .folder = folder, .item = NEW(job, SuiteItem)};
     session_context(session); // opened first, it is released after the modules
     if (is_folder(path))
-        add_folder(&reader, ".", path);
+        add_folder(reader, ".", path);
     else if (has_suffix(path, ".tile") || has_suffix(path, ".py"))
-        add_default_launches(&reader, path_last_part(path), path);
+        add_default_launches(reader, path_last_part(path), path);
     else
-        add_json(&reader);
-    if (!reader.suite.count)
+        add_json(reader);
+    if (!reader->suite.count)
         job_fail(job, STATUS_INVALID, "%s has no kernel %s", path,
-                 reader.uses.entries ? "that --filter picks" : "to track; one in a file needs @tilec.launch");
-    return reader.suite;
+                 reader->uses.entries ? "that --filter picks" : "to track; one in a file needs @tilec.launch");
+    return reader->suite;
+}
+
+Suite suite_read(Session *session, const char *path) {
+    return suite_read_in(session, path, path_folder(session->job, path));
+}
+
+SuiteEntry suite_entry_as(const SuiteEntry *entry, const SuiteItem *item) {
+    if (item == entry->item)
+        return *entry;
+    turn_to(entry->source->reader, item);
+    return (SuiteEntry){item->name, item->file, item->kernel, source_of_item(entry->source->reader), item};
 }
 
 // The command line overrides the entry, which overrides the default launch.
@@ -193,12 +239,23 @@ static bool lacks_a_parameter(const Launch *launch) {
     return false;
 }
 
-Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_device *device) {
+// Zero to leave it to the command line, the kernel and the device.
+static int own_target(const SuiteItem *item, const tilec_device *device) {
+    return item->sm || device ? item->sm : item->device.sm;
+}
+
+static SuiteEntry as_tuned(Session *session, const SuiteEntry *entry, const tilec_device *device) {
+    int sm = own_target(entry->item, device);
+    if (!sm || option_text(session->options, OPTION_ARCH))
+        sm = session_request(session).sm;
+    return suite_entry_as(entry,
+                          suite_item_tuned(entry->item, device ? tilec_device_describe(device)->name : NULL, sm));
+}
+
+static Launch *launch_of(Session *session, Job *job, const SuiteEntry *entry, tilec_device *device) {
     const SuiteItem *item = entry->item;
     if (!try_to_load(entry->source))
         job_fail(job, session->job->status, "%s", session->job->message);
-    if (item->fault)
-        job_fail(job, STATUS_INVALID, "%s", item->fault);
     tilec_kernel *kernel = NULL;
     require(job, tilec_module_kernel(entry->source->module, entry->kernel, &kernel));
     Launch *launch = launch_create(session, job, kernel, device);
@@ -206,7 +263,7 @@ Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_
     take_count(launch, item->num_stages, OPTION_NUM_STAGES, &launch->request.num_stages);
     if (!launch->request.max_registers)
         launch->request.max_registers = item->max_registers;
-    take_count(launch, item->sm, OPTION_ARCH, &launch->request.sm);
+    take_count(launch, own_target(item, device), OPTION_ARCH, &launch->request.sm);
     if (item->grid)
         launch->grid = item->grid;
     Strings names = {0};
@@ -222,4 +279,11 @@ Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_
     if (lacks_a_parameter(launch))
         launch->request.flags &= ~(unsigned)TILEC_COMPLETED;
     return launch;
+}
+
+Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_device *device) {
+    if (entry->item->fault)
+        job_fail(job, STATUS_INVALID, "%s", entry->item->fault);
+    SuiteEntry tuned = entry->item->tuning.id ? as_tuned(session, entry, device) : *entry;
+    return launch_of(session, job, &tuned, device);
 }

@@ -45,16 +45,23 @@ typedef struct Argument {
     bool is_rewritten; // a heuristic has replaced the value that was given
 } Argument;
 
+// The package that the main file is in, which may be "", and the folder in which its imports are looked for first.
+typedef struct MainPackage {
+    const char *name, *root;
+} MainPackage;
+
 typedef struct ReaderOptions {
     const char *path;  // of the main file; for text in memory, its name in messages
     const char *bytes; // the main file as it was saved
     size_t length;
+    MainPackage package; // zero to find it from the folders around the path
     const char *const *include_folders;
     int include_count;
     const char *const *defines; // each `[MODULE.]NAME=VALUE`
     int define_count;
     void *host;
-    // Gives an imported file's bytes, which must outlive the job, or false if there is no such file.
+    // Gives an imported file's bytes, which must outlive the job, or false if there is no such file. With null
+    // `bytes`, it is asked only whether there is one.
     bool (*read_file)(Job *job, void *host, const char *path, const char **bytes, size_t *length);
     // Asked first what a global name means; false leaves it to the files. May be null.
     bool (*resolve)(Job *job, void *host, const char *module, const char *name, Argument *answer);
@@ -98,6 +105,8 @@ typedef struct KernelInfo {
 typedef struct Reader Reader;
 
 Reader *frontend_open(Job *job, const ReaderOptions *options);
+
+MainPackage frontend_package(const Reader *reader);
 
 // The main file's jit functions, in order.
 const KernelInfo *frontend_kernels(Reader *reader, int *count);

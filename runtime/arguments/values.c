@@ -118,11 +118,14 @@ static void spell_function(Text *out, const tilec_function *function, bool is_wh
         text_add(out, function->name ? function->name : "a function");
         return;
     }
-    const char *parts[] = {function->module, function->name, function->source};
-    for (int i = 0; i < (function->source ? 3 : 2); i++) {
+    const char *parts[] = {function->module, function->name, function->source, function->path};
+    bool has_place = function->source && (function->path || function->line > 0);
+    for (int i = 0; i < (has_place ? 4 : function->source ? 3 : 2); i++) {
         text_add(out, i ? ", " : "function(");
         spell_string(out, parts[i]);
     }
+    if (has_place)
+        text_printf(out, ", %d", function->line > 0 ? function->line : 0);
     text_add(out, ")");
 }
 

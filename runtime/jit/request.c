@@ -59,6 +59,11 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
     return device && assembles ? device->methods->check_target(device, target.sm) : NULL;
 }
 
+tilec_error *request_target(const tilec_kernel *kernel, const tilec_request *request, Target *target) {
+    *target = choose_target(kernel, request);
+    return check_request(kernel, request, *target);
+}
+
 static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading,
                                     tilec_variant **variant) {
     *variant = NULL;

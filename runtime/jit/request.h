@@ -19,4 +19,7 @@ tilec_error *variant_avoid_tensor_maps(tilec_kernel *kernel, tilec_request reque
 tilec_error *variant_complete(tilec_variant *pinned, const Arguments *given, tilec_arg *completed,
                               tilec_variant **variant);
 
+// Checks the request but for its arguments. Warps and stages stay zero where it leaves them open.
+tilec_error *request_target(const tilec_kernel *kernel, const tilec_request *request, Target *target);
+
 #endif

@@ -25,11 +25,6 @@ static bool look_up_implicit(void *data, const char *name, Value *value) {
     return true;
 }
 
-static const char *suggest_nothing(void *names, const char *unknown) {
-    (void)names, (void)unknown;
-    return "";
-}
-
 static Bytes read_array(Job *job, const char *path) {
     Bytes contents = {0};
     int problem = file_load(job, path, SIZE_MAX, &contents);
@@ -81,7 +76,6 @@ tilec_request suite_request(Job *job, const SuiteItem *item, tilec_kernel *kerne
                    .bindings = &names.bindings,
                    .allows_open_sizes = true,
                    .look_up = look_up_implicit,
-                   .suggest = suggest_nothing,
                    .names = &names,
                    .read_file = read_array};
 
@@ -108,4 +102,9 @@ tilec_request suite_request(Job *job, const SuiteItem *item, tilec_kernel *kerne
     }
     *idle_name = find_idle_name(&names, item);
     return request;
+}
+
+tilec_arg suite_constant(Job *job, const char *label, const char *text) {
+    Value value = value_of_expression(&(Scope){.job = job, .bindings = &(Table){0}, .label = label}, text);
+    return value_to_argument(&(Passing){job, .place = place_nowhere}, label, value);
 }

@@ -21,6 +21,7 @@ typedef struct Buffer {
     uint64_t seed;
     const char *path;       // of the file that it was read from, or null
     bool is_uninitialised;  // the sanitizer reports a read before a write
+    int misalignment;       // the bytes by which it starts after an aligned address
     unsigned char *content; // row-major; null until it is read or generated
 } Buffer;
 

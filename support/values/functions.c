@@ -1,6 +1,7 @@
 #include "support/values/functions.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/bits.h"
@@ -221,10 +222,35 @@ static const char *string_at(const Call *call, int index) {
     return call->arguments[index].string;
 }
 
+static Value from_hexadecimal(const Call *call) {
+    Value value = new_buffer(call, FILL_CONSTANT, 2);
+    const char *digits = string_at(call, 1);
+    size_t size = buffer_bytes(value.buffer);
+    if (!digits || strlen(digits) != 2 * size || digits[strspn(digits, "0123456789abcdefABCDEF")])
+        FAIL(call, "bytes needs two hexadecimal digits for each of the buffer's %zu bytes", size);
+    unsigned char *content = buffer_content(call->scope->job, value.buffer);
+    for (size_t i = 0; i < size; i++)
+        content[i] = (unsigned char)strtol((char[]){digits[2 * i], digits[2 * i + 1], 0}, NULL, 16);
+    return value;
+}
+
+static Value unaligned(const Call *call) {
+    Value value = call->arguments[0];
+    if (!value.buffer)
+        FAIL(call, "unaligned needs a buffer, not %s", value_kind_name(value));
+    value.buffer = job_copy(call->scope->job, value.buffer, sizeof *value.buffer);
+    value.buffer->misalignment = value.buffer->type->bytes;
+    return value;
+}
+
 static Value function_named(const Call *call) {
     tilec_function *function = NEW(call->scope->job, tilec_function);
     *function =
-        (tilec_function){.module = string_at(call, 0), .name = string_at(call, 1), .source = string_at(call, 2)};
+        (tilec_function){string_at(call, 0), string_at(call, 1), string_at(call, 2), string_at(call, 3), .line = 0};
+    __int128 line = call->count > 4 ? integer_at(call, 4) : 0;
+    if (line < 0 || line > INT32_MAX)
+        FAIL(call, "the function's line is out of range");
+    function->line = (int)line;
     return (Value){.kind = VALUE_FUNCTION, .function = function};
 }
 
@@ -250,7 +276,9 @@ static const struct {
     {"randn", "TYPE,SIZE...", 2, MAX_BUFFER_RANK, random_reals},
     {"randint", "TYPE,LOW,HIGH,SIZE...", 4, MAX_BUFFER_RANK, random_integers},
     {"full", "TYPE,VALUE,SIZE...", 3, MAX_BUFFER_RANK, full},
-    {"function", "'MODULE','NAME'[,'SOURCE']", 2, 3, function_named},
+    {"bytes", "TYPE,'HEX',SIZE...", 3, MAX_BUFFER_RANK, from_hexadecimal},
+    {"unaligned", "BUFFER", 1, 1, unaligned},
+    {"function", "'MODULE','NAME'[,'SOURCE'[,'PATH',LINE]]", 2, 5, function_named},
     {"module", "'NAME'", 1, 1, module_named},
 };
 

@@ -6,8 +6,8 @@ enum { BUFFER_ALIGNMENT = 256 };
 
 // Compiling needs only an address's alignment, so nothing is allocated or generated before the kernel is known good.
 void *place_nowhere(void *data, const char *name, Buffer *buffer) {
-    (void)data, (void)name, (void)buffer;
-    return (void *)(uintptr_t)BUFFER_ALIGNMENT;
+    (void)data, (void)name;
+    return (void *)(uintptr_t)(BUFFER_ALIGNMENT + buffer->misalignment);
 }
 
 static tilec_arg integer_argument(const Passing *passing, const char *name, __int128 integer) {

@@ -154,7 +154,7 @@ static bool read_buffer_file(const Parser *parser, const char *spelling, Value *
     const char *colon = strrchr(spelling, ':');
     bool has_type = colon && !has_suffix(spelling, ".npy");
     const char *path = has_type ? job_copy(parser->job, spelling, (size_t)(colon - spelling)) : spelling;
-    if (!has_suffix(path, ".npy") || (has_type && strpbrk(colon, "'\"")))
+    if (!parser->scope->read_file || !has_suffix(path, ".npy") || (has_type && strpbrk(colon, "'\"")))
         return false;
     const ElementType *type = has_type ? element_type_named(colon + 1) : NULL;
     if (has_type && !type)
@@ -168,7 +168,7 @@ static bool look_up_given(const Parser *parser, const char *name, Value *value) 
     const Scope *scope = parser->scope;
     Binding *binding = table_get(scope->bindings, name, strlen(name));
     if (!binding)
-        return scope->look_up(scope->names, name, value);
+        return scope->look_up && scope->look_up(scope->names, name, value);
     if (binding == scope->subject && strcmp(binding->text, name) == 0)
         return false; // `mode=mode` passes a string
     Scope nested = *scope;
@@ -235,7 +235,8 @@ static Value parse_named(Parser *parser) {
     if (dot && word_length(dot + 1))
         FAIL(parser,
              "this is no expression; a buffer's file ends in .npy, a type is spelt like fp16, a string is quoted");
-    FAIL(parser, "%s has no value%s", name, parser->scope->suggest(parser->scope->names, name));
+    const Scope *scope = parser->scope;
+    FAIL(parser, "%s has no value%s", name, scope->suggest ? scope->suggest(scope->names, name) : "");
 }
 
 // primary: file | number | string | type | named | '(' list ')' | '[' list ']'

@@ -48,13 +48,13 @@ typedef struct Scope {
     const char *label;      // comes before the text in messages: `n=`, `--grid `
     uint64_t seed;          // for generated buffers
     bool allows_open_sizes; // a buffer's size may be known only by type, as nothing will be launched
-    bool (*look_up)(void *names, const char *name, Value *value); // for a name with no binding
-    const char *(*suggest)(void *names, const char *unknown);     // `; did you mean ...?`, or nothing
+    bool (*look_up)(void *names, const char *name, Value *value); // for a name with no binding; may be null
+    const char *(*suggest)(void *names, const char *unknown);     // `; did you mean ...?`, or nothing; may be null
     void *names;
-    Bytes (*read_file)(Job *job, const char *path);
-    const Binding *subject; // whose text this is; null for an expression that is no argument
-    int depth;              // how many other bindings led here
-    int nesting;            // of the expressions that did
+    Bytes (*read_file)(Job *job, const char *path); // may be null
+    const Binding *subject;                         // whose text this is; null for an expression that is no argument
+    int depth;                                      // how many other bindings led here
+    int nesting;                                    // of the expressions that did
 } Scope;
 
 // A bare word that names nothing is a string.

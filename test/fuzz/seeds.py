@@ -35,7 +35,7 @@ VOCABULARIES = {
         "support/values/values.c",
         "support/values/functions.c",
         "support/values/elements.c",
-        "support/suite.c",
+        "support/suites/reading.c",
     ],
 }
 

@@ -1,6 +1,6 @@
 // Evaluates a value of the command line, in which every name that starts with a capital is 64. Also reads it as a
 // suite's JSON.
-#include "support/suite.h"
+#include "support/suites/suite.h"
 #include "support/values/values.h"
 #include "test/fuzz/fuzzer.h"
 

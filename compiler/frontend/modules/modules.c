@@ -38,9 +38,7 @@ static Object *import_slot(Reader *r, const char *name) {
 }
 
 static bool is_package(Reader *r, const char *folder) {
-    const char *bytes = NULL;
-    size_t length = 0;
-    return read_file(r, job_format(r->job, "%s/__init__.py", folder), &bytes, &length);
+    return read_file(r, job_format(r->job, "%s/__init__.py", folder), NULL, NULL);
 }
 
 // Climbs out of the packages around the main file, and gives the innermost one's dotted name.
@@ -72,9 +70,13 @@ static const char *leave_packages(Reader *r, const char **folder) {
 
 void open_main_module(Reader *r) {
     const char *path = r->options.path, *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path;
-    const char *folder = slash ? job_copy(r->job, path, (size_t)(slash - path)) : ".";
-    const char *package = leave_packages(r, &folder), *stem = job_copy(r->job, file, strcspn(file, "."));
-    PUSH(r->job, r->roots, folder);
+    MainPackage *main = &r->options.package;
+    if (!main->root) {
+        main->root = slash ? job_copy(r->job, path, (size_t)(slash - path)) : ".";
+        main->name = leave_packages(r, &main->root);
+    }
+    const char *package = main->name, *stem = job_copy(r->job, file, strcspn(file, "."));
+    PUSH(r->job, r->roots, main->root);
     for (int i = 0; i < r->options.include_count; i++)
         PUSH(r->job, r->roots, r->options.include_folders[i]);
     bool is_init = *package && strcmp(stem, "__init__") == 0;
@@ -83,6 +85,10 @@ void open_main_module(Reader *r) {
     PUSH(r->job, r->files, r->main);
     if (is_file_module(name))
         *import_slot(r, name) = module_object(r->main);
+}
+
+MainPackage frontend_package(const Reader *r) {
+    return r->options.package;
 }
 
 static const char *find_file(Reader *r, const char *name, const char **bytes, size_t *length) {
