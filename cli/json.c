@@ -30,10 +30,14 @@ json_t *json_read(Job *job, const char *path) {
     return json_keep(job, json_parse(job, path, file_read(job, path)));
 }
 
-void json_write(Job *job, const char *path, const json_t *value) {
+const char *json_spell(Job *job, const json_t *value) {
     char *text = json_dumps(value, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
     if (!text)
         job_fail(job, STATUS_NO_MEMORY, "out of memory");
     job_defer(job, free, text);
-    file_write_text(job, path, job_format(job, "%s\n", text));
+    return job_format(job, "%s\n", text);
+}
+
+void json_write(Job *job, const char *path, const json_t *value) {
+    file_write_text(job, path, json_spell(job, value));
 }

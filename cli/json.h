@@ -12,6 +12,8 @@ const char *json_text_at(const json_t *object, const char *key, const char *fall
 double json_number_at(const json_t *object, const char *key, double fallback);
 
 json_t *json_read(Job *job, const char *path);
+// As a file holds it.
+const char *json_spell(Job *job, const json_t *value);
 // A null path is stdout.
 void json_write(Job *job, const char *path, const json_t *value);
 

@@ -21,19 +21,36 @@ Measurement *measurement_start(Session *session, const Launch *launch) {
     return measurement;
 }
 
-void measurement_repeat(Measurement *measurement) {
+// The variant is the caller's to release.
+static tilec_variant *timed_compile(const Measurement *measurement, const tilec_request *request, Stopwatch *watch) {
     const Launch *launch = &measurement->launch;
-    Job *job = launch->job;
     tilec_variant *variant = NULL;
-    Stopwatch watch = stopwatch_start();
-    tilec_error *error = tilec_compile(launch->kernel, &launch->request, &variant);
-    stopwatch_stop(&watch);
-    require(job, error);
-    const char *name = tilec_kernel_name(launch->kernel);
-    trace_add(measurement->session->trace, name, name, watch.start, watch.end);
-    // The whole call, so that no cost can hide between the phases.
-    PUSH(job, measurement->to_ptx, milliseconds_between(watch.start, watch.end));
-    PUSH(job, measurement->preempted, watch.preempted_ms);
+    *watch = stopwatch_start();
+    tilec_error *error = tilec_compile(launch->kernel, request, &variant);
+    stopwatch_stop(watch);
+    require(launch->job, error);
+    return variant;
+}
+
+// The whole call counts, so that no cost can hide between the phases.
+static void add_duration(const Measurement *measurement, Durations *durations, const Stopwatch *watch) {
+    Job *job = measurement->launch.job;
+    const char *name = tilec_kernel_name(measurement->launch.kernel);
+    trace_add(measurement->session->trace, name, name, watch->start, watch->end);
+    PUSH(job, durations->ms, milliseconds_between(watch->start, watch->end));
+    PUSH(job, durations->preempted_ms, watch->preempted_ms);
+}
+
+void measurement_rehearse(Measurement *measurement) {
+    Stopwatch watch;
+    tilec_variant_release(timed_compile(measurement, &measurement->launch.request, &watch));
+}
+
+void measurement_repeat(Measurement *measurement) {
+    Job *job = measurement->launch.job;
+    Stopwatch watch;
+    tilec_variant *variant = timed_compile(measurement, &measurement->launch.request, &watch);
+    add_duration(measurement, &measurement->to_ptx, &watch);
     if (watch.instructions)
         PUSH(job, measurement->instructions, (double)watch.instructions);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
@@ -42,11 +59,42 @@ void measurement_repeat(Measurement *measurement) {
     tilec_variant_release(variant);
 }
 
+static tilec_request request_to_cubin(const Launch *launch) {
+    tilec_request request = launch->request;
+    request.device = session_assembling_device(launch->bindings.session, request.sm);
+    request.until = TILEC_STAGE_CUBIN;
+    request.flags |= TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE;
+    return request;
+}
+
+void measurement_repeat_to_cubin(Measurement *measurement) {
+    Job *job = measurement->launch.job;
+    tilec_request request = request_to_cubin(&measurement->launch);
+    if (!measurement->assembly)
+        measurement->assembly = json_keep(job, json_object());
+    Stopwatch watch;
+    tilec_variant *variant = timed_compile(measurement, &request, &watch);
+    add_duration(measurement, &measurement->to_cubin, &watch);
+    const tilec_metrics *metrics = tilec_variant_metrics(variant);
+    PUSH(job, measurement->assemble_ms, metrics->total_ms - metrics->to_ptx_ms);
+    metrics_add_assembly(measurement->assembly, metrics);
+    tilec_variant_release(variant);
+}
+
 json_t *describe_samples(const Samples *samples) {
     json_t *array = json_array();
     for (int i = 0; i < samples->count; i++)
         json_array_append_new(array, json_real(samples->items[i]));
     return array;
+}
+
+static void describe_assembly(Job *job, const Measurement *measurement, json_t *object) {
+    json_t *samples = json_object_get(object, "samples");
+    json_object_set_new(samples, "to_cubin_ms", describe_samples(&measurement->to_cubin.ms));
+    json_object_set_new(samples, "cubin_preempted_ms", describe_samples(&measurement->to_cubin.preempted_ms));
+    json_object_set_new(object, "to_cubin_ms", json_real(samples_median(job, &measurement->to_cubin.ms)));
+    json_object_set_new(object, "assemble_ms", json_real(samples_median(job, &measurement->assemble_ms)));
+    json_object_update(object, measurement->assembly);
 }
 
 json_t *measurement_describe(const Measurement *measurement) {
@@ -64,19 +112,18 @@ json_t *measurement_describe(const Measurement *measurement) {
         json_object_set_new(object, "instructions",
                             json_integer((json_int_t)samples_median(job, &measurement->instructions)));
     json_object_del(object, "cache");
-    json_object_set_new(object, "to_ptx_ms", json_real(samples_median(job, &measurement->to_ptx)));
+    json_object_set_new(object, "to_ptx_ms", json_real(samples_median(job, &measurement->to_ptx.ms)));
     json_object_set_new(object, "phases", medians);
     json_object_set_new(object, "samples",
-                        json_pack("{so so so}", "to_ptx_ms", describe_samples(&measurement->to_ptx), "preempted_ms",
-                                  describe_samples(&measurement->preempted), "phases", phases));
+                        json_pack("{so so so}", "to_ptx_ms", describe_samples(&measurement->to_ptx.ms), "preempted_ms",
+                                  describe_samples(&measurement->to_ptx.preempted_ms), "phases", phases));
+    if (measurement->to_cubin.ms.count)
+        describe_assembly(job, measurement, object);
     return object;
 }
 
 json_t *measure_assembly(const Launch *launch) {
-    tilec_request request = launch->request;
-    request.device = session_assembling_device(launch->bindings.session, request.sm);
-    request.until = TILEC_STAGE_CUBIN;
-    request.flags |= TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE;
+    tilec_request request = request_to_cubin(launch);
     const tilec_metrics *metrics = tilec_variant_metrics(variant_compile(launch->job, launch->kernel, &request));
     json_t *object = json_keep(launch->job, json_pack("{sf}", "assemble_ms", metrics->total_ms - metrics->to_ptx_ms));
     metrics_add_assembly(object, metrics);

@@ -8,18 +8,31 @@
 
 enum { MAX_RUNS = 10000 };
 
+// For each repetition, its time, and how much of that went to other processes.
+typedef struct Durations {
+    Samples ms, preempted_ms;
+} Durations;
+
 typedef struct Measurement {
     Session *session;
     Launch launch; // with no device
-    Samples to_ptx, preempted, instructions;
+    Durations to_ptx, to_cubin;
+    Samples instructions, assemble_ms;
     Samples *phases; // in the order of the metrics
+    json_t *assembly; // registers and spills, once it has been assembled
 } Measurement;
 
 // Compiles the launch's kernel once, untimed, which warms the process and gives the sizes and counts.
 Measurement *measurement_start(Session *session, const Launch *launch);
 
+// The same again, just before a compile that is timed.
+void measurement_rehearse(Measurement *measurement);
+
 // Times one more compile from source text to PTX text, with every cache empty.
 void measurement_repeat(Measurement *measurement);
+
+// The same, to a cubin.
+void measurement_repeat_to_cubin(Measurement *measurement);
 
 // The kernel object, with medians for its times and with every sample. The job keeps it, like the next two.
 json_t *measurement_describe(const Measurement *measurement);

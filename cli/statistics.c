@@ -45,6 +45,10 @@ double samples_trimmed_mean(Job *job, const Samples *samples) {
     return trim(job, samples).mean;
 }
 
+double samples_standard_error(Job *job, const Samples *samples) {
+    return sqrt(trim(job, samples).squared_error);
+}
+
 // The chance that Student's t exceeds `t`. Putting t = sqrt(freedom) tan(a) makes its density cos(a)^(freedom - 1) on
 // a finite range.
 static double student_tail(double t, double freedom) {

@@ -16,6 +16,9 @@ static inline double samples_median(Job *job, const Samples *samples) {
 // The mean without the lowest and the highest fifth.
 double samples_trimmed_mean(Job *job, const Samples *samples);
 
+// How far that mean may be from the true one, as a standard deviation.
+double samples_standard_error(Job *job, const Samples *samples);
+
 // Yuen's one-sided test: the chance of seeing trimmed means so far apart, if that of `larger` is really at most
 // `margin` above that of `smaller`. Where neither has any spread, it is 0 or 1.
 double samples_test_excess(Job *job, const Samples *larger, const Samples *smaller, double margin);

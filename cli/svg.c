@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/json.h"
+#include "cli/xml.h"
 
 const char *const SVG_COLOURS[SVG_COLOUR_COUNT] = {"#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00",
                                                    "#56b4e9", "#7b3294", "#8c564b", "#808000", "#17becf"};
@@ -14,20 +15,12 @@ void svg_start(Text *out, int width, int height) {
 
 void svg_text(Text *out, double x, double y, const char *attributes, const char *text, size_t most_bytes) {
     text_printf(out, "<text transform=\"translate(%.1f %.1f)%s>", x, y, attributes);
-    json_t *valid = json_keep(out->job, json_text(text));
-    text = json_string_value(valid);
+    text = json_text_as_written(out->job, text);
     if (strlen(text) > most_bytes) {
         text_add(out, "...");
         for (text += strlen(text) - most_bytes; (*text & 0xC0) == 0x80;)
             text++;
     }
-    for (; *text; text++) {
-        if (strncmp(text, "\xEF\xBF\xBE", 3) == 0 || strncmp(text, "\xEF\xBF\xBF", 3) == 0) // XML forbids these two
-            text += 2;
-        else if (strchr("<>&", *text))
-            text_printf(out, "&#%d;", *text);
-        else
-            text_add_bytes(out, (unsigned char)*text < ' ' ? " " : text, 1);
-    }
+    xml_add_text(out, text);
     text_add(out, "</text>\n");
 }

@@ -98,6 +98,11 @@ int folder_create(Job *job, const char *path, unsigned mode) {
     return mkdir(path, mode) == 0 || errno == EEXIST ? 0 : errno;
 }
 
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 const char *path_last_part(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

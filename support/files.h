@@ -28,6 +28,7 @@ int file_publish(Job *job, const char *path, const void *bytes, size_t size);
 // Makes the folder, and those above it that are missing.
 int folder_create(Job *job, const char *path, unsigned mode);
 
+bool path_is_folder(const char *path);
 const char *path_last_part(const char *path);
 
 // The folder that holds `path`, and `name` taken from within `folder` unless it is absolute.

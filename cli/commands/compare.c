@@ -1,61 +1,105 @@
+#include <string.h>
+
 #include "cli/command.h"
 #include "cli/files.h"
-#include "cli/measure.h"
+#include "cli/targets.h"
 #include "cli/tracking/interleave.h"
 #include "cli/tracking/report.h"
 #include "cli/tracking/series.h"
+#include "cli/tracking/steps.h"
+#include "cli/tracking/tracker.h"
+#include "cli/tracking/trees.h"
 
 enum { DEFAULT_TURNS = 10 };
 
-enum { OLD, NEW_RECORD };
+typedef enum Operands { RECORDS, TREES, PROGRAMS } Operands;
 
-static void check_usage(const Options *options) {
+enum { TABLE, MARKDOWN, JSON, JUNIT, GITHUB };
+static const char *const FORMAT_NAMES[] = {"table", "markdown", "json", "junit", "github", NULL};
+static const char *(*const WRITERS[])(Job *job, const Comparison *comparison) = {
+    report_table, report_markdown, report_json, report_junit, report_github};
+
+typedef struct Report {
+    int format;
+    const char *path; // null for stdout
+} Report;
+
+typedef LIST(Report) Reports;
+
+// Each is `FORMAT=PATH`, or a bare FORMAT, which goes where -o says.
+static Reports claim_reports(const Options *options) {
     Job *job = options->job;
-    bool is_interleaved = option_text(options, OPTION_SUITE);
-    if (options->operands.count > 2 && (is_interleaved || !option_text(options, OPTION_SVG)))
-        job_fail(job, STATUS_USAGE, "compare takes OLD and NEW; only --svg takes a longer series of records");
-    if (!is_interleaved && (option_text(options, OPTION_FILTER) || option_text(options, OPTION_RUNS)))
+    const char *usual_path = option_text(options, OPTION_OUTPUT);
+    Strings given = options->given[OPTION_FORMAT];
+    Reports reports = {0};
+    bool is_usual_path_taken = false;
+    for (int i = 0; i < given.count; i++) {
+        const char *word = given.items[i], *end = strchrnul(word, '=');
+        if (strings_have((Strings){given.items, i, i}, word))
+            continue;
+        int format = word_choice(job, "--format", job_copy(job, word, (size_t)(end - word)), FORMAT_NAMES);
+        if (*end && !end[1])
+            job_fail(job, STATUS_USAGE, "the path in --format %s is empty", word);
+        if (!*end && is_usual_path_taken)
+            job_fail(job, STATUS_USAGE, "--format is given twice with no path; write --format %s=PATH", word);
+        is_usual_path_taken |= !*end;
+        PUSH(job, reports, ((Report){format, *end ? end + 1 : usual_path}));
+    }
+    if (!is_usual_path_taken)
+        PUSH(job, reports, ((Report){TABLE, usual_path}));
+    for (const Report *report = reports.items; report < reports.items + reports.count; report++) {
+        const char *option = report->path != usual_path ? "--format" : usual_path ? "-o" : "stdout";
+        output_claim(job, (Claim){option, report->path, .kind = report->format == JSON ? FILE_JSON : FILE_OTHER});
+    }
+    return reports;
+}
+
+static Operands classify_operands(const Options *options) {
+    Job *job = options->job;
+    const char *const *paths = options->operands.items;
+    if (path_is_folder(paths[0]) != path_is_folder(paths[1]))
+        job_fail(job, STATUS_USAGE, "%s is a folder and %s is not; compare takes two of a kind",
+                 paths[!path_is_folder(paths[0])], paths[path_is_folder(paths[0])]);
+    Operands operands = path_is_folder(paths[0]) ? TREES : option_text(options, OPTION_SUITE) ? PROGRAMS : RECORDS;
+    if (operands != RECORDS && options->operands.count > 2)
+        job_fail(job, STATUS_USAGE, "compare takes OLD and NEW; only records make a longer history");
+    if (operands != RECORDS && option_text(options, OPTION_SVG))
+        job_fail(job, STATUS_USAGE, "--svg draws records, which `tilec track` writes");
+    if (operands == RECORDS && (option_text(options, OPTION_FILTER) || option_text(options, OPTION_RUNS)))
         job_fail(job, STATUS_USAGE, "--filter and --runs go with --suite");
+    return operands;
 }
 
-static void read_last_two(const Options *options, Record *records[2]) {
-    const char *const *paths = options->operands.items + options->operands.count - 2;
-    if (option_text(options, OPTION_SUITE)) {
-        track_interleaved(options, paths, (int)option_integer(options, OPTION_RUNS, 1, MAX_RUNS, DEFAULT_TURNS),
-                          records);
-        return;
-    }
-    options_have_no_effect(options, INTERLEAVED_OPTIONS, "on records, which are already made; it goes with --suite");
-    records[OLD] = record_read(options->job, paths[OLD]);
-    records[NEW_RECORD] = record_read(options->job, paths[NEW_RECORD]);
-}
-
-typedef struct EarlierRecord {
-    Series *series;
-    const char *path;
-    int place;
-} EarlierRecord;
-
-static void add_earlier_record(Job *job, void *data) {
-    const EarlierRecord *earlier = data;
-    series_add(job, earlier->series, earlier->place, record_read(job, earlier->path));
-}
-
-static const char *draw_history(const Options *options, Record *const last[2]) {
-    Job *job = options->job, *own = job_create_child(job);
-    const Strings *paths = &options->operands, *metrics = &options->given[OPTION_METRIC];
-    const char *metric = metrics->count ? metrics->items[0] : TIME_METRIC;
-    if (metrics->count > 1)
+static Comparison compare_history(const Options *options, Criteria criteria) {
+    Job *job = options->job;
+    options_have_no_effect(options, TRACKING_OPTIONS, "on records, which are already made; it goes with --suite");
+    const History *history = history_read(job, options->operands, criteria.metrics);
+    Comparison comparison = compare_records(job, history->last[0], history->last[1], criteria);
+    if (options->operands.count > 2)
+        find_steps(job, history, criteria, &comparison);
+    const char *picture = option_text(options, OPTION_SVG);
+    const char *metric = criteria.metrics.count ? criteria.metrics.items[0] : TIME_METRICS[TIME_TO_PTX];
+    if (picture && criteria.metrics.count > 1)
         say("note: --svg draws only the first --metric, %s", metric);
-    Series *series = series_create(job, last[NEW_RECORD], paths->items, paths->count, metric);
-    for (int i = 0; i < paths->count - 2; i++) {
-        if (job_run(own, add_earlier_record, &(EarlierRecord){series, paths->items[i], i}) != STATUS_OK)
-            job_fail(job, own->status, "%s", own->message);
-        job_release(own);
-    }
-    series_add(job, series, paths->count - 2, last[OLD]);
-    series_add(job, series, paths->count - 1, last[NEW_RECORD]);
-    return series_draw(job, series);
+    if (picture)
+        file_write_text(job, picture, series_draw(job, history, metric));
+    return comparison;
+}
+
+// Counts need one sample, and the time to a cubin needs no --assemble beside it.
+static Comparison compare_in_turns(Session *session, Operands operands, Criteria criteria) {
+    bool has_times = !criteria.metrics.count;
+    for (int i = 0; i < criteria.metrics.count; i++)
+        has_times |= time_kind_named(criteria.metrics.items[i]) != NO_TIME;
+    if (strings_have(criteria.metrics, TIME_METRICS[TIME_TO_CUBIN]))
+        session = session_with_option(session, OPTION_ASSEMBLE, (Strings){(const char *[]){""}, 1, 1});
+    const Options *options = session->options;
+    int runs = (int)option_integer(options, OPTION_RUNS, 1, MAX_RUNS, has_times ? DEFAULT_TURNS : 1);
+    if (operands == TREES)
+        return compare_trees(session, options->operands.items, runs, criteria);
+    Record *records[2];
+    track_interleaved(options, options->operands.items, runs, records);
+    return compare_records(session->job, records[0], records[1], criteria);
 }
 
 static void fail_unless_sound(Job *job, const Comparison *comparison) {
@@ -72,51 +116,45 @@ static void fail_unless_sound(Job *job, const Comparison *comparison) {
 }
 
 static void compare(Session *session) {
-    enum { TABLE, MARKDOWN, JSON };
-    static const char *const formats[] = {"table", "markdown", "json", NULL};
     Job *job = session->job;
     const Options *options = session->options;
-    int format = option_choice(options, OPTION_FORMAT, formats, TABLE);
-    double threshold = option_number(options, OPTION_THRESHOLD, -1);
-    check_usage(options);
-    const char *picture = option_text(options, OPTION_SVG), *path = option_text(options, OPTION_OUTPUT);
-    if (picture)
-        output_claim(job, (Claim){.option = "--svg", .path = picture});
-    FileKind kind = format == JSON ? FILE_JSON : FILE_OTHER;
-    output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path, .kind = kind});
+    Criteria criteria = {options->given[OPTION_METRIC], option_number(options, OPTION_THRESHOLD, -1), .looks = 1};
+    Operands operands = classify_operands(options);
+    if (option_text(options, OPTION_SVG))
+        output_claim(job, (Claim){.option = "--svg", .path = option_text(options, OPTION_SVG)});
+    Reports reports = claim_reports(options);
 
-    Record *records[2];
-    read_last_two(options, records);
     Comparison comparison =
-        compare_records(job, records[OLD], records[NEW_RECORD], options->given[OPTION_METRIC], threshold);
-    if (picture)
-        file_write_text(job, picture, draw_history(options, records));
-    if (format == JSON)
-        json_write(job, path, report_json(job, &comparison));
-    else
-        file_write_text(job, path, (format == TABLE ? report_table : report_markdown)(job, &comparison));
+        operands == RECORDS ? compare_history(options, criteria) : compare_in_turns(session, operands, criteria);
+    bool is_shown = false;
+    for (const Report *report = reports.items; report < reports.items + reports.count; report++) {
+        file_write_text(job, report->path, WRITERS[report->format](job, &comparison));
+        is_shown |= path_is_stdout(report->path);
+    }
     for (int i = 0; i < comparison.warnings.count; i++)
         say("warning: %s", comparison.warnings.items[i]);
-    if (comparison.counts[VERDICT_INCONCLUSIVE] && !path_is_stdout(path))
+    if (comparison.counts[VERDICT_INCONCLUSIVE] && !is_shown)
         say("inconclusive: %s", comparison_names(job, &comparison, VERDICT_INCONCLUSIVE));
     fail_unless_sound(job, &comparison);
 }
 
 const Command COMPARE_COMMAND = {
     .name = "compare",
-    .operands = "OLD.json NEW.json",
-    .summary = "find compile-time regressions between two records or two builds",
+    .operands = "OLD NEW",
+    .summary = "find compile-time regressions between two trees, records or builds",
     .details =
-        "Compares two records of `tilec track`, and exits 1 if a kernel or the whole suite got slower by more than\n"
-        "the threshold and the noise, or if a kernel does not compile. Where the samples cannot tell, it says\n"
-        "\"inconclusive\" and exits 0. Of a longer series, the last two are compared.\n\n"
-        "  tilec compare old.json new.json --format markdown\n"
+        "Exits 1 if a kernel or the whole suite got slower by more than the threshold and the noise, or if a kernel\n"
+        "does not compile. Where the samples cannot tell, it says \"inconclusive\" and exits 0.\n\n"
+        "OLD and NEW are two folders of kernels, which it tracks in turns; two records of `tilec track`; or two tilec\n"
+        "programs. Of more records, it names the commit at which each step came, and compares the two newest.\n\n"
+        "  tilec compare ../base . --suite suite.json --format github --format junit=report.xml\n"
         "  tilec compare old.json new.json --metric ptx_bytes --metric layout_cache.lookups\n"
         "  tilec compare old/tilec new/tilec --suite suite.json\n"
         "  tilec compare records/*.json --svg history.svg\n",
     .least_operands = 2,
     .most_operands = ANY_NUMBER,
     .options = TAKES(THRESHOLD) | TAKES(METRIC) | TAKES(FORMAT) | TAKES(OUTPUT) | TAKES(SVG) | TAKES(SUITE) |
-               TAKES(RUNS) | INTERLEAVED_OPTIONS,
+               TAKES(RUNS) | TRACKING_OPTIONS,
+    .repeatable = TAKES(ARCH) | TAKES(FORMAT),
     .run = compare,
 };

@@ -1,5 +1,6 @@
 #include "cli/tracking/comparison.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/tracking/comparer.h"
@@ -33,15 +34,40 @@ static bool settings_differ(const TrackedKernel *old, const TrackedKernel *new) 
     return differ(old->object, new->object, "arguments") && hash_arguments(old) != hash_arguments(new);
 }
 
+const char *cause_in_words(Job *job, const char *kernel, bool has_tilec_changed) {
+    if (has_tilec_changed)
+        return kernel ? job_format(job, "both %s and tilec changed", kernel) : "tilec changed";
+    return kernel ? job_format(job, "%s changed", kernel) : "neither the kernel nor tilec changed";
+}
+
 const char *find_cause(const Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new) {
-    const char *kernel = old && new && settings_differ(old, new) ? "the kernel's arguments or target" : NULL;
-    if (old && new && differ(old->object, new->object, "source_hash"))
-        kernel = "the kernel's source";
-    if (differ(comparer->old->root, comparer->new->root, "tilec"))
-        return kernel ? job_format(comparer->job, "both %s and tilec changed", kernel) : "tilec changed";
+    bool has_tilec_changed = differ(comparer->old->root, comparer->new->root, "tilec");
     if (!old)
-        return "tilec did not change";
-    return kernel ? job_format(comparer->job, "%s changed", kernel) : "neither the kernel nor tilec changed";
+        return has_tilec_changed ? "tilec changed" : "tilec did not change";
+    const char *kernel = settings_differ(old, new) ? "the kernel's arguments or target" : NULL;
+    if (differ(old->object, new->object, "source_hash"))
+        kernel = "the kernel's source";
+    return cause_in_words(comparer->job, kernel, has_tilec_changed);
+}
+
+// From the start of a diagnostic: `FILE:LINE:COLUMN: error: `.
+static Location locate_error(Job *job, const char *message) {
+    char *place = job_copy(job, message, strcspn(message, "\n")), *end = strstr(place, ": error: ");
+    for (int numbers = 0; end && numbers < 2; numbers++) {
+        *end = '\0';
+        end = strrchr(place, ':');
+    }
+    if (!end)
+        return (Location){0};
+    *end = '\0';
+    return (Location){place, (int)strtol(end + 1, NULL, 10)};
+}
+
+Location locate_kernel(Job *job, const TrackedKernel *kernel) {
+    if (kernel->error)
+        return locate_error(job, kernel->error);
+    const json_t *line = json_object_get(kernel->object, "line");
+    return (Location){json_text_at(kernel->object, "path", NULL), line ? (int)json_integer_value(line) : 1};
 }
 
 const TrackedKernel *sound_counterpart(const Comparer *comparer, const TrackedKernel *new) {
@@ -68,6 +94,13 @@ static double read_count(Job *job, const Record *record, const TrackedKernel *ke
     return json_number_value(count);
 }
 
+Verdict verdict_on_counts(double before, double after, double percent) {
+    double limit = 100 + percent;
+    if (100 * after > limit * before)
+        return VERDICT_REGRESSED;
+    return 100 * before > limit * after ? VERDICT_IMPROVED : VERDICT_SAME;
+}
+
 static void compare_counts(Comparer *comparer, const char *metric) {
     Job *job = comparer->job;
     for (int i = 0; i < comparer->new->kernels.count; i++) {
@@ -76,12 +109,10 @@ static void compare_counts(Comparer *comparer, const char *metric) {
             continue;
         double before = read_count(job, comparer->old, old, metric),
                after = read_count(job, comparer->new, new, metric);
-        double limit = 100 + comparer->percent;
-        Verdict verdict = 100 * after > limit * before   ? VERDICT_REGRESSED
-                          : 100 * before > limit * after ? VERDICT_IMPROVED
-                                                         : VERDICT_SAME;
+        Verdict verdict = verdict_on_counts(before, after, comparer->percent);
         Change change = {new->name, metric, verdict, .has_figures = true, .old_value = before, .new_value = after};
         change.cause = find_cause(comparer, old, new);
+        change.location = locate_kernel(job, new);
         PUSH(job, comparer->result.changes, change);
     }
 }
@@ -100,7 +131,8 @@ static void compare_presence(Comparer *comparer) {
         if (new->error)
             verdict = old && old->error ? VERDICT_STILL_FAILS : VERDICT_NEWLY_FAILS;
         fails |= new->error != NULL;
-        PUSH(job, comparer->result.changes, ((Change){.name = new->name, .verdict = verdict, .error = new->error}));
+        Change change = {new->name, .verdict = verdict, .error = new->error, .location = locate_kernel(job, new)};
+        PUSH(job, comparer->result.changes, change);
     }
     for (int i = 0; i < comparer->old->kernels.count; i++) {
         const char *name = comparer->old->kernels.items[i]->name;
@@ -155,28 +187,59 @@ const char *comparison_names(Job *job, const Comparison *comparison, Verdict ver
     return text_string(&names);
 }
 
-Comparison compare_records(Job *job, const Record *old, const Record *new, Strings metrics, double threshold_percent) {
-    Comparer comparer = {.job = job, .old = old, .new = new};
+double criteria_threshold(Criteria criteria, const char *metric) {
+    if (criteria.percent >= 0)
+        return criteria.percent;
+    return time_kind_named(metric) == NO_TIME ? 0 : DEFAULT_TIME_PERCENT;
+}
+
+static bool has_times(const Record *record, TimeKind kind) {
+    for (int i = 0; i < record->kernels.count; i++)
+        if (record->kernels.items[i]->times[kind].ms.count)
+            return true;
+    return false;
+}
+
+static Strings choose_metrics(Comparer *comparer) {
+    Job *job = comparer->job;
+    Strings given = comparer->criteria.metrics, metrics = {0};
+    for (int i = 0; i < given.count; i++)
+        if (!strings_have(metrics, given.items[i]))
+            PUSH(job, metrics, given.items[i]);
+    if (given.count)
+        return metrics;
+    PUSH(job, metrics, TIME_METRICS[TIME_TO_PTX]);
+    bool old_has_cubins = has_times(comparer->old, TIME_TO_CUBIN);
+    if (old_has_cubins != has_times(comparer->new, TIME_TO_CUBIN))
+        PUSH(job, comparer->result.warnings, "only one record has times to a cubin, so those are not compared");
+    else if (old_has_cubins)
+        PUSH(job, metrics, TIME_METRICS[TIME_TO_CUBIN]);
+    return metrics;
+}
+
+Comparison compare_records(Job *job, const Record *old, const Record *new, Criteria criteria) {
+    Comparer comparer = {.job = job, .old = old, .new = new, .criteria = criteria};
     Comparison *result = &comparer.result;
     warn_of_differences(&comparer, "machine", "the machines differ");
     warn_of_differences(&comparer, "settings", "the settings differ");
     warn_of_other_variants(&comparer);
+    Strings metrics = choose_metrics(&comparer);
+    for (int i = 0; i < metrics.count; i++)
+        comparer.time_count += time_kind_named(metrics.items[i]) != NO_TIME;
+    if (comparer.time_count)
+        find_paces(&comparer);
     Text method = {.job = job};
-    if (!metrics.count)
-        PUSH(job, metrics, TIME_METRIC);
     for (int i = 0; i < metrics.count; i++) {
-        if (strings_have((Strings){metrics.items, i, i}, metrics.items[i]))
-            continue;
-        bool is_time = strcmp(metrics.items[i], TIME_METRIC) == 0;
-        comparer.percent = threshold_percent >= 0 ? threshold_percent : is_time ? DEFAULT_TIME_PERCENT : 0;
+        comparer.time_kind = time_kind_named(metrics.items[i]);
+        comparer.percent = criteria_threshold(criteria, metrics.items[i]);
         text_printf(&method, "%s%s may grow by %g%%", i ? "; " : "", metrics.items[i], comparer.percent);
-        if (is_time) {
-            text_add(&method, time_test_in_words(job));
-            compare_times(&comparer);
-        } else {
+        if (comparer.time_kind == NO_TIME)
             compare_counts(&comparer, metrics.items[i]);
-        }
+        else
+            compare_times(&comparer);
     }
+    if (comparer.time_count)
+        text_add(&method, time_test_in_words(&comparer));
     compare_presence(&comparer);
     result->method = text_string(&method);
     for (int i = 0; i < result->changes.count; i++)

@@ -1,14 +1,12 @@
 #include "cli/tracking/interleave.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/files.h"
+#include "cli/tracking/process.h"
+#include "cli/tracking/tracker.h"
 
 static Strings track_command(Job *job, const Options *options, const char *program) {
     Strings words = {0};
@@ -16,49 +14,12 @@ static Strings track_command(Job *job, const Options *options, const char *progr
     for (int i = 0; i < COUNT_OF(start); i++)
         PUSH(job, words, start[i]);
     for (Option option = 0; option < OPTION_COUNT; option++)
-        for (int i = 0; INTERLEAVED_OPTIONS >> option & 1 && i < options->given[option].count; i++)
+        for (int i = 0; TRACKING_OPTIONS >> option & 1 && i < options->given[option].count; i++)
             PUSH(job, words, option_spelling(job, option, options->given[option].items[i]));
     PUSH(job, words, "--");
     PUSH(job, words, option_text(options, OPTION_SUITE));
     PUSH(job, words, NULL);
     return words;
-}
-
-// A child's output comes through a file in memory, so that nothing is left behind.
-typedef struct Capture {
-    int descriptor;
-    const char *path;
-} Capture;
-
-static void close_capture(void *capture) {
-    close(((Capture *)capture)->descriptor);
-}
-
-static Capture *capture_create(Job *job) {
-    Capture *capture = NEW(job, Capture);
-    capture->descriptor = memfd_create("track", MFD_CLOEXEC);
-    if (capture->descriptor < 0)
-        job_fail(job, STATUS_UNAVAILABLE, "cannot make a file in memory: %s", system_error(job, errno));
-    job_defer(job, close_capture, capture);
-    capture->path = job_format(job, "/proc/self/fd/%d", capture->descriptor);
-    return capture;
-}
-
-// Gives the status as waitpid does.
-static int run_program(Job *job, Strings words, const Capture *output, const Capture *messages) {
-    pid_t child = 0;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    int error = posix_spawn_file_actions_adddup2(&actions, output->descriptor, STDOUT_FILENO);
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(&actions, messages->descriptor, STDERR_FILENO);
-    if (!error)
-        error = posix_spawnp(&child, words.items[0], &actions, NULL, (char *const *)words.items, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    int status = 0;
-    if (error || waitpid(child, &status, 0) < 0)
-        job_fail(job, STATUS_INVALID, "cannot run %s: %s", words.items[0], system_error(job, error ? error : errno));
-    return status;
 }
 
 static _Noreturn void fail_as_track(Job *job, const char *program, int status) {
@@ -77,28 +38,34 @@ typedef struct Turn {
 } Turn;
 
 // Every turn says the same, so each message is passed on once.
-static void pass_on_messages(Job *job, const Turn *turn, const Capture *capture) {
-    Bytes text = file_read(job, capture->path);
+static void pass_on_messages(const Turn *turn, Bytes text) {
     void **said = table_slot(turn->options->job, turn->messages, text.data, text.size + 1);
     if (!*said)
         fputs(text.data, stderr);
     *said = turn->messages;
 }
 
+static Record *parse_record(Job *job, const char *program, Bytes text) {
+    json_t *root = json_parse(job, job_format(job, "the output of `%s track`", program), text);
+    return record_from_json(job, program, json_keep(job, root));
+}
+
 static void take_turn(Job *job, void *data) {
     Turn *turn = data;
-    const Capture *output = capture_create(job), *messages = capture_create(job);
-    int status = run_program(job, track_command(job, turn->options, turn->program), output, messages);
-    pass_on_messages(job, turn, messages);
+    Finished track = process_run(job, track_command(job, turn->options, turn->program).items);
+    if (track.error)
+        job_fail(job, STATUS_INVALID, "cannot run %s: %s", turn->program, system_error(job, track.error));
+    pass_on_messages(turn, track.messages);
     // A kernel that fails is in the record, and compare judges it.
-    bool has_record = lseek(output->descriptor, 0, SEEK_END) > 0;
-    if (!has_record || !WIFEXITED(status) || WEXITSTATUS(status) > EXIT_FAULT)
-        fail_as_track(job, turn->program, status);
+    if (!track.output.size || !WIFEXITED(track.status) || WEXITSTATUS(track.status) > EXIT_FAULT)
+        fail_as_track(job, turn->program, track.status);
+    const Record *round = parse_record(job, turn->program, track.output);
     Job *keeper = turn->options->job;
-    if (!turn->merged)
-        turn->merged = record_without_rounds(keeper, output->path);
-    turn->merged->label = turn->program;
-    record_add_round(keeper, turn->merged, record_read(job, output->path));
+    if (!turn->merged) {
+        turn->merged = parse_record(keeper, turn->program, track.output);
+        record_forget_rounds(turn->merged);
+    }
+    record_add_round(keeper, turn->merged, round);
 }
 
 void track_interleaved(const Options *options, const char *const programs[2], int turns, Record *records[2]) {

@@ -5,9 +5,7 @@
 #include "cli/options.h"
 #include "cli/tracking/record.h"
 
-// The options that are passed on to `track`.
-#define INTERLEAVED_OPTIONS (TAKES(FILTER) | SOURCE_OPTIONS | TARGET_OPTIONS | TAKES(NO_LAYOUT_CACHE))
-
+// TRACKING_OPTIONS are passed on to `track`.
 void track_interleaved(const Options *options, const char *const programs[2], int turns, Record *records[2]);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "support/bits.h"
 
-static const char *const VERDICT_NAMES[] = {
+const char *const VERDICT_NAMES[VERDICT_COUNT] = {
     [VERDICT_SAME] = "same",
     [VERDICT_INCONCLUSIVE] = "inconclusive",
     [VERDICT_IMPROVED] = "improved",
@@ -50,27 +50,49 @@ static bool has_changed(const Change *change) {
     return change->verdict == VERDICT_REGRESSED || change->verdict == VERDICT_IMPROVED;
 }
 
-static const char *describe_verdict(Job *job, const Change *change) {
+const char *verdict_in_words(Job *job, const Change *change) {
     Text text = {.job = job};
     text_add(&text, VERDICT_NAMES[change->verdict]);
     if (change->verdict == VERDICT_REGRESSED && change->phase)
         text_printf(&text, ", most in %s", change->phase);
-    if (has_changed(change))
+    if (has_changed(change) || change->is_unchanged)
         text_printf(&text, "; %s", change->cause);
     if (change->error)
         text_printf(&text, ": %s", change->error);
     return first_line(job, text_string(&text));
 }
 
+static const char *growth_in_words(Job *job, double before, double after) {
+    return before > 0 ? job_format(job, "%+.1f%%", 100 * (after / before - 1)) : "";
+}
+
+static const char *move_in_words(Job *job, const char *metric, double before, double after) {
+    const char *growth = before > 0 ? job_format(job, " (%s)", growth_in_words(job, before, after)) : "";
+    return job_format(job, "%s went from %s to %s%s", metric, figure(job, before), figure(job, after), growth);
+}
+
+const char *change_in_words(Job *job, const Change *change) {
+    if (change->error)
+        return change->error;
+    if (!change->has_figures)
+        return job_format(job, "not compared: %s", VERDICT_NAMES[change->verdict]);
+    return job_format(job, "%s: %s", move_in_words(job, change->metric, change->old_value, change->new_value),
+                      verdict_in_words(job, change));
+}
+
+const char *step_in_words(Job *job, const Step *step) {
+    const char *move = move_in_words(job, step->metric, step->old_value, step->new_value);
+    return on_one_line(job, job_format(job, "Step at %s: for %s, %s; %s.", step->moment->name, step->name, move, step->cause));
+}
+
 static Row make_row(Job *job, const Change *change) {
-    Row row = {{first_line(job, change->name), "", "", "", "", describe_verdict(job, change)}};
+    Row row = {{first_line(job, change->name), "", "", "", "", verdict_in_words(job, change)}};
     if (!change->has_figures)
         return row;
     row.cells[METRIC] = change->metric;
     row.cells[OLD] = figure(job, change->old_value);
     row.cells[NEW_VALUE] = figure(job, change->new_value);
-    if (change->old_value > 0)
-        row.cells[CHANGE] = job_format(job, "%+.1f%%", 100 * (change->new_value / change->old_value - 1));
+    row.cells[CHANGE] = growth_in_words(job, change->old_value, change->new_value);
     return row;
 }
 
@@ -92,8 +114,22 @@ static const char *summary(Job *job, const Comparison *comparison) {
     return comparison->counts[VERDICT_INCONCLUSIVE] ? "Inconclusive" : "No regression";
 }
 
-// A sentence for each kind of kernel about which the comparison says nothing.
-static Strings reservations(Job *job, const Comparison *comparison) {
+const char *summary_in_words(Job *job, const Comparison *comparison) {
+    return job_format(job, "%s: %s.", summary(job, comparison), comparison->method);
+}
+
+static void add_history(Job *job, const Comparison *comparison, Strings *sentences) {
+    int count = comparison->history->moments.count;
+    Moment *const *last = comparison->history->moments.items + count - 2;
+    const char *sentence = job_format(job, "Of %d records, the last two are compared: %s and %s.%s", count, last[0]->name,
+                                      last[1]->name, comparison->steps.count ? "" : " The history has no step.");
+    PUSH(job, *sentences, on_one_line(job, sentence));
+    for (int i = 0; i < comparison->steps.count; i++)
+        PUSH(job, *sentences, step_in_words(job, &comparison->steps.items[i]));
+}
+
+// A sentence for each kind of kernel about which the comparison says nothing, and for each step of a history.
+static Strings closing_sentences(Job *job, const Comparison *comparison) {
     static const char *const openings[VERDICT_COUNT] = {
         [VERDICT_INCONCLUSIVE] = "Too noisy to tell, so inconclusive without more --runs",
         [VERDICT_FIXED] = "Not compared, since it failed in the old record",
@@ -107,6 +143,8 @@ static Strings reservations(Job *job, const Comparison *comparison) {
         const char *names = comparison_names(job, comparison, verdict);
         PUSH(job, sentences, on_one_line(job, job_format(job, "%s: %s.", openings[verdict], names)));
     }
+    if (comparison->history)
+        add_history(job, comparison, &sentences);
     return sentences;
 }
 
@@ -121,8 +159,8 @@ const char *report_table(Job *job, const Comparison *comparison) {
         for (int column = 0; column < COLUMNS; column++)
             text_printf(&out, "%*s%s", is_figure(column) ? widths[column] : -widths[column], rows[i].cells[column],
                         column == VERDICT ? "\n" : "  ");
-    text_printf(&out, "\n%s: %s.\n", summary(job, comparison), comparison->method);
-    Strings sentences = reservations(job, comparison);
+    text_printf(&out, "\n%s\n", summary_in_words(job, comparison));
+    Strings sentences = closing_sentences(job, comparison);
     for (int i = 0; i < sentences.count; i++)
         text_printf(&out, "%s\n", sentences.items[i]);
     return text_string(&out);
@@ -152,7 +190,7 @@ const char *report_markdown(Job *job, const Comparison *comparison) {
     text_add(&out, "\n");
     add_markdown(&out, comparison->method);
     text_add(&out, ".\n");
-    Strings sentences = reservations(job, comparison);
+    Strings sentences = closing_sentences(job, comparison);
     for (int i = 0; i < sentences.count; i++) {
         text_add(&out, "\n");
         add_markdown(&out, sentences.items[i]);
@@ -170,17 +208,29 @@ static json_t *describe_change(const Change *change) {
     json_t *object =
         json_pack("{ss ss ss* ss* ss* ss*}", "name", change->name, "verdict", VERDICT_NAMES[change->verdict], "metric",
                   change->metric, "phase", change->verdict == VERDICT_REGRESSED ? change->phase : NULL, "cause",
-                  has_changed(change) ? change->cause : NULL, "error", change->error);
+                  has_changed(change) || change->is_unchanged ? change->cause : NULL, "error", change->error);
     if (change->has_figures) {
         json_object_set_new(object, "old", json_real(change->old_value));
         json_object_set_new(object, "new", json_real(change->new_value));
     }
-    if (change->p_grown + change->p_shrunk > 0 && !change->lacks_spread)
+    if (change->p_grown + change->p_shrunk > 0 && !change->lacks_spread && !change->is_unchanged)
         json_object_set_new(object, "p", json_real(change->p_grown));
     return object;
 }
 
-json_t *report_json(Job *job, const Comparison *comparison) {
+static json_t *describe_steps(const Comparison *comparison) {
+    json_t *steps = json_array();
+    for (int i = 0; i < comparison->steps.count; i++) {
+        const Step *step = &comparison->steps.items[i];
+        json_array_append_new(steps, json_pack("{ss ss ss* ss* so sf sf ss}", "name", step->name, "metric", step->metric,
+                                               "commit", step->moment->commit, "label", step->moment->label, "record",
+                                               json_text(step->moment->path), "old", step->old_value, "new",
+                                               step->new_value, "cause", step->cause));
+    }
+    return steps;
+}
+
+const char *report_json(Job *job, const Comparison *comparison) {
     json_t *kernels = json_array(), *warnings = json_array(), *suite = NULL;
     for (int i = 0; i < comparison->changes.count; i++) {
         const Change *change = &comparison->changes.items[i];
@@ -191,9 +241,12 @@ json_t *report_json(Job *job, const Comparison *comparison) {
     }
     for (int i = 0; i < comparison->warnings.count; i++)
         json_array_append_new(warnings, json_text(comparison->warnings.items[i]));
-    return json_keep(job, json_pack("{si si si si so so so? so}", "version", 1, "regressions",
+    json_t *report = json_keep(job, json_pack("{si si si si so so so? so}", "version", 1, "regressions",
                                     comparison_regressions(comparison), "still_failing",
                                     comparison->counts[VERDICT_STILL_FAILS], "inconclusive",
                                     comparison->counts[VERDICT_INCONCLUSIVE], "method", json_text(comparison->method),
                                     "warnings", warnings, "suite", suite, "kernels", kernels));
+    if (comparison->history)
+        json_object_set_new(report, "steps", describe_steps(comparison));
+    return json_spell(job, report);
 }

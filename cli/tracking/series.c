@@ -2,21 +2,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/svg.h"
 #include "support/bits.h"
-#include "support/files.h"
 
 enum { WIDTH = 1000, HEIGHT = 480, LEFT = 64, RIGHT = 680, TOP = 44, BOTTOM = 380, MAX_LABELS = 24, NAME_BYTES = 36 };
-
-struct Series {
-    const Record *newest;
-    const char *const *labels;
-    int count;
-    const char *metric;
-    double **values; // for each kernel of the newest record, and each place; 0 where there is none
-};
 
 typedef struct Line {
     const char *name;
@@ -39,7 +29,7 @@ static double y_of(const Chart *chart, double ratio) {
     return BOTTOM - (BOTTOM - TOP) * (ratio - chart->low) / (chart->high - chart->low);
 }
 
-static void draw_axes(Chart *chart, const char *const *labels) {
+static void draw_axes(Chart *chart, const History *history) {
     Job *job = chart->out.job;
     double step = pow(10, floor(log10((chart->high - chart->low) / 2)));
     if ((chart->high - chart->low) / step > 10)
@@ -51,7 +41,7 @@ static void draw_axes(Chart *chart, const char *const *labels) {
                  SIZE_MAX);
     }
     for (int i = 0; i < chart->records; i += (chart->records + MAX_LABELS - 1) / MAX_LABELS)
-        svg_text(&chart->out, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", path_last_part(labels[i]), NAME_BYTES / 2);
+        svg_text(&chart->out, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", history->moments.items[i]->name, NAME_BYTES / 2);
 }
 
 static void draw_line(Chart *chart, const Line *line, const char *colour, double width) {
@@ -78,32 +68,15 @@ static int by_movement(const void *a, const void *b) {
     return difference != 0 ? (difference > 0) - (difference < 0) : left->order - right->order;
 }
 
-Series *series_create(Job *job, const Record *newest, const char *const *labels, int count, const char *metric) {
-    Series *series = NEW(job, Series);
-    *series = (Series){newest, labels, count, metric, NEW_ARRAY(job, double *, newest->kernels.count)};
-    for (int k = 0; k < newest->kernels.count; k++)
-        series->values[k] = NEW_ARRAY(job, double, count);
-    return series;
-}
-
-void series_add(Job *job, Series *series, int place, const Record *record) {
-    bool is_time = strcmp(series->metric, TIME_METRIC) == 0;
-    for (int k = 0; k < series->newest->kernels.count; k++) {
-        const TrackedKernel *kernel = record_find(record, series->newest->kernels.items[k]->name);
-        if (kernel)
-            series->values[k][place] = is_time ? samples_median(job, &kernel->ms)
-                                               : json_number_value(record_member(job, kernel->object, series->metric));
-    }
-}
-
-static Line trace_kernel(Job *job, const Series *series, int kernel) {
-    Line line = {.name = series->newest->kernels.items[kernel]->name, .order = kernel};
-    line.ratios = NEW_ARRAY(job, double, series->count);
-    for (int i = 0; i < series->count; i++) {
-        double value = series->values[kernel][i];
-        line.first = line.first > 0 ? line.first : value;
-        if (value > 0 && isnormal(value / line.first))
-            line.last = line.ratios[i] = value / line.first;
+static Line trace_kernel(Job *job, const History *history, int kernel, const char *metric) {
+    Line line = {.name = history->last[1]->kernels.items[kernel]->name, .order = kernel};
+    line.ratios = NEW_ARRAY(job, double, history->moments.count);
+    const Course *course = history_course(job, history, line.name, metric);
+    for (int i = 0; course && i < course->points.count; i++) {
+        const Point *point = &course->points.items[i];
+        line.first = line.first > 0 ? line.first : point->value;
+        if (point->value > 0 && isnormal(point->value / line.first))
+            line.last = line.ratios[point->moment->place] = point->value / line.first;
     }
     return line;
 }
@@ -122,14 +95,13 @@ static Line mean_line(Job *job, const Line *lines, int line_count, int count) {
     return mean;
 }
 
-const char *series_draw(Job *job, const Series *series) {
-    int count = series->count;
-    const char *metric = series->metric;
+const char *series_draw(Job *job, const History *history, const char *metric) {
+    int count = history->moments.count;
     Chart chart = {.out = {.job = job}, .records = count, .low = 0.95, .high = 1.05};
     LIST(Line) lines = {0};
-    const Record *newest = series->newest;
+    const Record *newest = history->last[1];
     for (int k = 0; k < newest->kernels.count; k++) {
-        Line line = trace_kernel(job, series, k);
+        Line line = trace_kernel(job, history, k, metric);
         for (int i = 0; i < count; i++) {
             chart.low = line.ratios[i] > 0 ? fmin(chart.low, 0.97 * line.ratios[i]) : chart.low;
             chart.high = fmax(chart.high, 1.03 * line.ratios[i]);
@@ -144,7 +116,7 @@ const char *series_draw(Job *job, const Series *series) {
     svg_start(&chart.out, WIDTH, HEIGHT);
     svg_text(&chart.out, LEFT, 24, "\" font-size=\"15\"", job_format(job, "%s, relative to the first record", metric),
              SIZE_MAX);
-    draw_axes(&chart, series->labels);
+    draw_axes(&chart, history);
     // The kernels that moved most get a colour and a name; the others are grey.
     for (int k = lines.count - 1; k >= 0; k--) {
         if (k < SVG_COLOUR_COUNT)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/tracking/comparer.h"
+#include "support/bits.h"
 
 static const double SIGNIFICANCE = 0.01;
 // The most chance there may be that a time which is called the same has grown past the threshold.
@@ -10,22 +11,23 @@ static const double SAME_SIGNIFICANCE = 0.05;
 // A single sample has no spread to judge by, so it counts only beyond this factor, on top of the threshold.
 static const double LONE_SAMPLE_NOISE = 1.5;
 
-static double sum_of_phases(const TrackedKernel *kernel) {
-    double sum = 0;
-    const char *phase = NULL;
-    json_t *time = NULL;
-    json_object_foreach(json_object_get(kernel->object, "phases"), phase, time) {
-        sum += json_number_value(time);
-    }
-    return sum;
+static json_t *phases_of(const Comparer *comparer, const TrackedKernel *kernel) {
+    json_t *phases = json_keep(comparer->job, json_object());
+    json_object_update(phases, json_object_get(kernel->object, "phases"));
+    if (comparer->time_kind == TIME_TO_CUBIN)
+        json_object_set(phases, "assemble", json_object_get(kernel->object, "assemble_ms"));
+    return phases;
 }
 
 // Adds each phase's growth in milliseconds. Phases are scaled to the totals that were compared, which are net of noise.
-static void add_phase_growth(json_t *growth, const TrackedKernel *kernel, double signed_total) {
-    double sum = sum_of_phases(kernel);
+static void add_phase_growth(json_t *growth, json_t *phases, double signed_total) {
+    double sum = 0;
     const char *phase = NULL;
     json_t *time = NULL;
-    json_object_foreach(json_object_get(kernel->object, "phases"), phase, time) {
+    json_object_foreach(phases, phase, time) {
+        sum += json_number_value(time);
+    }
+    json_object_foreach(phases, phase, time) {
         double part = sum > 0 ? signed_total * json_number_value(time) / sum : 0;
         json_object_set_new(growth, phase, json_real(json_number_at(growth, phase, 0) + part));
     }
@@ -49,15 +51,29 @@ static Samples paced_logarithms(Job *job, const Samples *ms, const Samples *pace
     return logarithms;
 }
 
+// What two paired samples share of the machine's noise drops out of their difference.
+static Samples differences(Job *job, const Samples *samples, const Samples *subtracted) {
+    Samples result = {0};
+    for (int i = 0; i < samples->count && i < subtracted->count; i++)
+        PUSH(job, result, samples->items[i] - subtracted->items[i]);
+    return result;
+}
+
 // `are_samples` is false where a record gives only a median, which is then taken at its word.
 static Change test_times(const Comparer *comparer, const char *name, const Samples *old, const Samples *new,
                          bool are_samples) {
     Job *job = comparer->job;
+    Change change = {.name = name, .metric = TIME_METRICS[comparer->time_kind], .has_figures = true};
+    change.lacks_spread = are_samples && (old->count == 1 || new->count == 1);
+    change.old_value = exp(samples_trimmed_mean(job, old));
+    Samples growth = differences(job, new, old), none = {(double[]){0}, 1, 1};
+    if (comparer->criteria.are_paired) {
+        new = &growth;
+        old = &none;
+    }
     double before = samples_trimmed_mean(job, old), after = samples_trimmed_mean(job, new);
     double margin = log1p(comparer->percent / 100);
-    Change change = {
-        .name = name, .metric = TIME_METRIC, .has_figures = true, .old_value = exp(before), .new_value = exp(after)};
-    change.lacks_spread = are_samples && (old->count == 1 || new->count == 1);
+    change.new_value = change.old_value * exp(after - before);
     if (change.lacks_spread) {
         double clear_margin = margin + log(LONE_SAMPLE_NOISE);
         change.p_grown = after - before > clear_margin ? 0 : 1;
@@ -92,17 +108,20 @@ static int by_p(const void *a, const void *b) {
 }
 
 // Holm's method: the smallest p must pass the strictest bound, the next a slightly easier one, until one fails.
-static void decide_by_holm(Job *job, Change *changes, int count) {
-    Change **order = NEW_ARRAY(job, Change *, count);
-    for (int i = 0; i < count; i++)
-        order[i] = &changes[i];
+static void decide_by_holm(const Comparer *comparer, Change *changes, int change_count) {
+    double significance = SIGNIFICANCE / comparer->time_count / max_int(comparer->criteria.looks, 1);
+    Change **order = NEW_ARRAY(comparer->job, Change *, change_count);
+    int count = 0;
+    for (int i = 0; i < change_count; i++)
+        if (!changes[i].is_unchanged)
+            order[count++] = &changes[i];
     qsort(order, (size_t)count, sizeof *order, by_p);
-    for (int i = 0; i < count && smaller_p(order[i]) <= SIGNIFICANCE / (count - i); i++)
+    for (int i = 0; i < count && smaller_p(order[i]) <= significance / (count - i); i++)
         order[i]->verdict = order[i]->p_grown < order[i]->p_shrunk ? VERDICT_REGRESSED : VERDICT_IMPROVED;
 }
 
 // Times are stated at the old record's usual pace.
-static void find_paces(Comparer *comparer) {
+void find_paces(Comparer *comparer) {
     Job *job = comparer->job;
     const Samples *old = &comparer->old->yardstick_ms, *new = &comparer->new->yardstick_ms;
     if (!old->count || !new->count)
@@ -128,24 +147,31 @@ typedef struct Totals {
 
 static void compare_time(Comparer *comparer, const TrackedKernel *old, const TrackedKernel *new, Totals *totals) {
     Job *job = comparer->job;
-    if (!old->ms.count || !new->ms.count)
-        job_fail(job, STATUS_INVALID, "%s has no %s for %s", (old->ms.count ? comparer->new : comparer->old)->label,
-                 TIME_METRIC, new->name);
-    Samples before = paced_logarithms(job, &old->ms, &comparer->old_pace);
-    Samples after = paced_logarithms(job, &new->ms, &comparer->new_pace);
-    bool are_samples = old->has_samples || new->has_samples;
+    const Times *old_times = &old->times[comparer->time_kind], *new_times = &new->times[comparer->time_kind];
+    if (!old_times->ms.count || !new_times->ms.count)
+        job_fail(job, STATUS_INVALID, "%s has no %s for %s", (old_times->ms.count ? comparer->new : comparer->old)->label,
+                 TIME_METRICS[comparer->time_kind], new->name);
+    Samples before = paced_logarithms(job, &old_times->ms, &comparer->old_pace);
+    Samples after = paced_logarithms(job, &new_times->ms, &comparer->new_pace);
+    bool are_samples = old_times->has_samples || new_times->has_samples;
     Change change = test_times(comparer, new->name, &before, &after, are_samples);
     json_t *growth = json_keep(job, json_object());
-    add_phase_growth(growth, new, change.new_value);
-    add_phase_growth(growth, old, -change.old_value);
+    json_t *old_phases = phases_of(comparer, old), *new_phases = phases_of(comparer, new);
+    add_phase_growth(growth, new_phases, change.new_value);
+    add_phase_growth(growth, old_phases, -change.old_value);
     change.phase = most_grown(growth);
     change.cause = find_cause(comparer, old, new);
+    change.location = locate_kernel(job, new);
+    change.is_unchanged = new->is_unchanged;
+    change.verdict = change.is_unchanged ? VERDICT_SAME : change.verdict;
     PUSH(job, comparer->result.changes, change);
+    if (change.is_unchanged)
+        return;
 
     totals->kernels++;
     totals->are_samples |= are_samples;
-    add_phase_growth(totals->growth, new, change.new_value / change.old_value);
-    add_phase_growth(totals->growth, old, -1);
+    add_phase_growth(totals->growth, new_phases, change.new_value / change.old_value);
+    add_phase_growth(totals->growth, old_phases, -1);
     add_to_mean(job, &totals->old, &before, totals->kernels);
     add_to_mean(job, &totals->new, &after, totals->kernels);
 }
@@ -155,7 +181,6 @@ void compare_times(Comparer *comparer) {
     Comparison *result = &comparer->result;
     int first = result->changes.count;
     Totals totals = {.growth = json_keep(job, json_object())};
-    find_paces(comparer);
     for (int i = 0; i < comparer->new->kernels.count; i++) {
         const TrackedKernel *new = comparer->new->kernels.items[i], *old = sound_counterpart(comparer, new);
         if (old)
@@ -170,13 +195,17 @@ void compare_times(Comparer *comparer) {
         suite.cause = find_cause(comparer, NULL, NULL);
         PUSH(job, result->changes, suite);
     }
-    decide_by_holm(job, result->changes.items + first, result->changes.count - first);
+    decide_by_holm(comparer, result->changes.items + first, result->changes.count - first);
+    const char *warning = NULL;
     if (!totals.are_samples)
-        PUSH(job, result->warnings, "the records have no samples, so only the threshold applies");
+        warning = "the records have no samples, so only the threshold applies";
     else if (totals.old.count == 1 || totals.new.count == 1)
-        PUSH(job, result->warnings, "one sample cannot tell noise from any but a large change; track with more --runs");
+        warning = "one sample cannot tell noise from any but a large change; track with more --runs";
+    if (warning && !strings_have(result->warnings, warning))
+        PUSH(job, result->warnings, warning);
 }
 
-const char *time_test_in_words(Job *job) {
-    return job_format(job, " (Yuen's test on logarithms, Holm's correction, p < %g)", SIGNIFICANCE);
+const char *time_test_in_words(const Comparer *comparer) {
+    return job_format(comparer->job, " (Yuen's test on %slogarithms, Holm's correction, p < %g)",
+                      comparer->criteria.are_paired ? "paired " : "", SIGNIFICANCE);
 }
