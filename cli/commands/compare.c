@@ -88,11 +88,12 @@ static Comparison compare_history(const Options *options, Criteria criteria) {
 
 // Counts need one sample, and the time to a cubin needs no --assemble beside it.
 static Comparison compare_in_turns(Session *session, Operands operands, Criteria criteria) {
+    static const char *no_value[] = {""};
     bool has_times = !criteria.metrics.count;
     for (int i = 0; i < criteria.metrics.count; i++)
         has_times |= time_kind_named(criteria.metrics.items[i]) != NO_TIME;
     if (strings_have(criteria.metrics, TIME_METRICS[TIME_TO_CUBIN]))
-        session = session_with_option(session, OPTION_ASSEMBLE, (Strings){(const char *[]){""}, 1, 1});
+        session = session_with_option(session, OPTION_ASSEMBLE, (Strings){no_value, 1, 1});
     const Options *options = session->options;
     int runs = (int)option_integer(options, OPTION_RUNS, 1, MAX_RUNS, has_times ? DEFAULT_TURNS : 1);
     if (operands == TREES)

@@ -25,7 +25,8 @@ class CommandTest(unittest.TestCase):
         environment = os.environ | {"TILEC_CACHE_DIR": str(self.folder / "cache"), "CUDA_VISIBLE_DEVICES": ""}
         options = dict(cwd=self.folder, env=environment, text=True, errors="replace", timeout=300)
         done = subprocess.run([TILEC, *map(str, words)], stdout=stdout, stderr=subprocess.PIPE, **options)
-        self.assertEqual(done.returncode, status, f"tilec {' '.join(map(str, words))[:300]}\n{done.stderr}")
+        expected = (0, 1) if status is None else (status,)  # None allows either verdict
+        self.assertIn(done.returncode, expected, f"tilec {' '.join(map(str, words))[:300]}\n{done.stderr}")
         return done
 
     def peak_bytes(self, *words):

@@ -1,7 +1,10 @@
 """track on real compiles, and compare on records with given samples."""
 
 import json
+import os
+import random
 import statistics
+import subprocess
 import xml.etree.ElementTree as ElementTree
 
 from command import ADD, EXAMPLES, TILEC, CommandTest
@@ -9,6 +12,23 @@ from command import ADD, EXAMPLES, TILEC, CommandTest
 # Times with the spread and the outliers of two runs of one build, in ms.
 QUIET = [2.71, 2.69, 2.74, 2.70, 2.95, 2.68, 2.72, 2.73, 2.69, 2.77, 2.70, 2.71, 4.10, 2.72, 2.75]
 AGAIN = [2.76, 2.73, 2.71, 3.32, 2.78, 2.74, 2.72, 2.80, 2.75, 2.73, 2.79, 2.74, 2.72, 2.91, 2.76]
+
+
+STORES = """
+@tilec.launch(args=dict(x="*i32"))
+@triton.jit
+def k(x):
+    for i in tl.static_range({}):
+        tl.store(x + 2 * i, tl.load(x + i) + i)
+"""
+TUNED = """
+@tilec.launch(args=dict(x="*i32"))
+@triton.autotune([triton.Config(dict(IS_LONG=is_long)) for is_long in (False, True)], key=[])
+@triton.jit
+def k(x, IS_LONG: tl.constexpr):
+    for i in tl.static_range({} if IS_LONG else 1):
+        tl.store(x + 2 * i, tl.load(x + i) + i)
+"""
 
 
 def kernel(name, samples=QUIET, scale=1.0, **more):
@@ -90,6 +110,15 @@ class Compare(CommandTest):
         for time, status in ((10.4, 0), (10.6, 1)):
             self.compare([{"name": "a", "to_ptx_ms": 10}], [{"name": "a", "to_ptx_ms": time}], status=status)
 
+    def test_the_time_to_a_cubin_is_gated_where_both_records_have_it(self):
+        def assembled(ms):
+            entry = kernel("a", to_cubin_ms=ms + 2.72, assemble_ms=ms)
+            entry["samples"]["to_cubin_ms"] = [ms + sample for sample in QUIET]
+            return [entry]
+
+        self.assertRegex(self.compare(assembled(50), assembled(60), status=1).stdout, "to_cubin_ms.*most in assemble")
+        self.assertIn("only one record", self.compare([kernel("a")], assembled(60), status=0).stderr)
+
     def test_counts_gate_exactly(self):
         old = [kernel("a", layout_cache={"misses": 7})]
         self.compare(old, [kernel("a", AGAIN, 2)], "--metric=ptx_bytes", status=0)
@@ -160,6 +189,153 @@ class Compare(CommandTest):
             ({"kernels": [kernel("a", [1, -1, 1])]}, "positive"),
         ]:
             self.refuses("compare", good, self.write("bad.json", content), status=1, saying=saying)
+
+
+class Reports(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.name = 'a<&"\n%,:b'
+        here = dict(path="./kernels/a,b.py", line=7)
+        broken = {"name": "broken", "error": "kernels/c:d.py:3:9: error: no 100%\n    x <\n"}
+        self.write("old.json", {"kernels": [kernel(self.name), kernel("calm"), kernel("broken"), kernel("gone")]})
+        self.write("new.json", {"kernels": [kernel(self.name, AGAIN, 1.5, **here), kernel("calm", AGAIN), broken]})
+
+    def test_junit_has_a_case_for_each_verdict(self):
+        done = self.tilec("compare", "old.json", "new.json", "--format=junit=r.xml", status=1)
+        self.assertIn("regressions", done.stdout)  # the table
+        (suite,) = ElementTree.parse(self.folder / "r.xml").getroot()
+        cases = {case.get("name"): case for case in suite.iter("testcase")}
+        outcomes = {'a<&" %,:b': "failure", "whole suite": "failure", "calm": "system-out", "broken": "error", "gone": "skipped"}
+        self.assertEqual({name: case[0].tag for name, case in cases.items()}, outcomes)
+        self.assertEqual([suite.get(key) for key in ("tests", "failures", "errors", "skipped")], list("5211"))
+        self.assertEqual(cases["broken"][0].text, "kernels/c:d.py:3:9: error: no 100%\n    x <\n")
+
+    def test_annotations_stand_at_the_kernel_or_the_error(self):
+        options = ["--format=github", "--format=markdown=m.md", "--format=json=r.json"]
+        lines = self.tilec("compare", "old.json", "new.json", *options, status=1).stdout.splitlines()
+        self.assertTrue(all(line.startswith("::") for line in lines))
+        self.assertIn('::error file=kernels/a%2Cb.py,line=7,title=a<&"%0A%25%2C%3Ab%3A regressed::to_ptx_ms', lines[0])
+        self.assertRegex(lines[2], r"^::error file=kernels/c%3Ad.py,line=3,title=broken.*no 100%25%0A    x <%0A$")
+        self.assertEqual(self.read_json("r.json")["regressions"], 3)
+        self.assertIn("| calm |", (self.folder / "m.md").read_text())
+
+    def test_two_reports_need_two_places(self):
+        self.refuses("compare", "old.json", "new.json", "--format=json", "--format=junit", saying="junit=PATH")
+        self.refuses("compare", "old.json", "new.json", "--format=json=r", "--format=junit=r", saying="both write")
+
+
+class History(CommandTest):
+    def steps(self, levels, *options, noise=0.02, seed=0, extra=lambda place: {}):
+        """Has kernel `a` follow the levels, in records whose names are in no order."""
+        chance, names = random.Random(seed), []
+        for place, level in enumerate(levels):
+            scales = dict(a=level, b=1, c=1)
+            kernels = [
+                kernel(name, QUIET, scale * chance.gauss(1, noise), source_hash=str(place), ptx_bytes=1000 * scale)
+                for name, scale in scales.items()
+            ]
+            record = {"kernels": kernels, "label": f"v{place + 1}", "date": f"2026-01-{place + 1:02}T00:00:00Z"}
+            names.append(self.write(f"{chance.random()}.json", record | extra(place)))
+        done = self.tilec("compare", *sorted(names), "--format=json", *options, status=None)
+        return [(step["name"], step["label"]) for step in json.loads(done.stdout)["steps"]]
+
+    def test_a_step_is_found_at_its_commit_and_noise_is_none(self):
+        for seed in range(10):
+            self.assertEqual(self.steps([1] * 5 + [1.15] * 9, seed=seed), [("a", "v6")])
+            self.assertEqual(self.steps([1] * 14, seed=seed), [])
+
+    def test_each_step_is_named(self):
+        self.assertEqual(self.steps([1] * 5 + [1.3] * 3 + [1] * 6), [("a", "v6"), ("a", "v9")])
+        self.assertEqual(self.steps([1, 1, 1.5]), [("a", "v3")])
+        self.assertEqual(self.steps([1, 1, 1.001, 1.001], "--metric=ptx_bytes"), [("a", "v3")])
+        self.assertEqual(self.steps([1] * 5 + [1.15] * 9, "--threshold=20"), [])
+
+    def test_a_commits_date_comes_before_the_records(self):
+        backwards = lambda place: {"commit": {"hash": "f" * 40, "date": "2025-01-01T00:00:00Z", "ancestors": 9 - place}}
+        self.assertEqual(self.steps([1.5] * 2 + [1] * 4, extra=backwards), [("a", "v2")])
+
+    def test_a_slow_machine_is_no_step(self):
+        levels = [1] * 3 + [1.4] * 3
+        steps = self.steps(levels, extra=lambda place: {"yardstick_ms": [levels[place]] * 15})
+        self.assertEqual(steps, [("b", "v4"), ("c", "v4")])  # which kept their times, and so took less work
+
+    def test_one_disturbed_record_of_unchanged_kernels_is_no_step(self):
+        names = [self.write(f"{i}.json", {"kernels": [kernel("a", QUIET, 2 if i == 2 else 1)]}) for i in range(6)]
+        self.assertIn("4.json and 5.json. The history has no step.", self.tilec("compare", *names).stdout)
+
+    def test_records_carry_their_commit(self):
+        def git(*words):
+            identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
+            environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+            return subprocess.check_output(["git", *identity, *words], cwd=self.folder, env=environment, text=True)
+
+        git("init", "--quiet")
+        hashes = []
+        for place, stores in enumerate([1, 1, 2, 2]):
+            self.kernel(STORES.format(stores) + f"# {place}\n")
+            git("add", "kernel.py")
+            git("commit", "--quiet", "--message=change")
+            hashes.append(git("rev-parse", "HEAD").strip())
+            self.tilec("track", "kernel.py", "--runs=1", "-o", f"{9 - place}.json")
+        done = self.tilec("compare", *(f"{number}.json" for number in range(6, 10)), "--metric=ptx_bytes")
+        self.assertEqual(done.stdout.count("Step at"), 1)
+        self.assertRegex(done.stdout, f"Step at {hashes[2][:12]}: for kernel.py:k, ptx_bytes .*; the kernel changed")
+        self.kernel(STORES.format(3))
+        record = json.loads(self.tilec("track", "kernel.py", "--runs=1", "--label=draft").stdout)
+        self.assertEqual((record["label"], record["commit"]["hash"], record["commit"]["is_modified"]), ("draft", hashes[3], True))
+
+
+class Trees(CommandTest):
+    def plant(self, old, new):
+        for tree, stores in dict(old=old, new=new).items():
+            self.kernel(STORES.format(stores), f"{tree}/k.py")
+            self.kernel(STORES.format(1), f"{tree}/calm.py")
+            self.write(f"{tree}/suite.json", ["k.py", "calm.py"])
+
+    def verdicts(self, *options, status):
+        report = json.loads(self.tilec("compare", "old", "new", "--format=json", *options, status=status).stdout)
+        return {each["name"]: each["verdict"] for each in report["kernels"]}
+
+    def test_only_a_kernel_that_changed_can_regress(self):
+        self.plant(1, 100)
+        self.assertEqual(self.verdicts("--suite=suite.json", status=1), {"k.py:k": "regressed", "calm.py:k": "same"})
+        self.plant(5, 5)
+        self.assertEqual(set(self.verdicts("--threshold=0", status=0).values()), {"same"})
+
+    def test_the_kernels_are_each_trees_own_wherever_the_suite_is(self):
+        self.plant(1, 2)
+        self.write("outside.json", ["k.py"])
+        (self.folder / "old" / "suite.json").unlink()
+        for suite in ("suite.json", "outside.json", self.folder / "new" / "suite.json"):
+            self.assertEqual(self.verdicts("--suite", suite, "--metric=ptx_bytes", status=1)["k.py:k"], "regressed")
+        self.refuses("compare", "old", "new", "--suite=no.json", status=1, saying="neither in old nor in new")
+        self.refuses("compare", "old", "outside.json", saying="old is a folder and outside.json is not")
+
+    def test_imports_are_each_trees_own(self):
+        for tree, stores in dict(old=1, new=100).items():
+            self.kernel("from sizes import N\n" + STORES.format("N"), f"{tree}/kernels/k.py")
+            self.write(f"{tree}/library/sizes.py", f"N = {stores}\n")
+        self.assertEqual(self.verdicts("--suite=kernels", "-Ilibrary", status=1), {"k.py:k": "regressed"})
+
+    def test_a_failure_names_its_tree_and_line(self):
+        self.plant(1, "nothing")
+        done = self.tilec("compare", "old", "new", "--suite=suite.json", "--format=github", status=1)
+        self.assertIn("::error file=new/k.py,line=8,title=k.py%3Ak%3A newly fails::", done.stdout)
+        self.assertIn("k.py:k fails in new:", done.stderr)
+
+    def test_a_regression_in_one_configuration_needs_all_of_them(self):
+        for tree, stores in dict(old=2, new=3).items():
+            self.kernel(TUNED.format(stores), f"{tree}/k.py")
+        self.verdicts("--metric=ptx_bytes", status=0)
+        verdicts = self.verdicts("--metric=ptx_bytes", "--all-configs", "--arch=sm_80", "--arch=sm_90a", status=1)
+        self.assertEqual(list(verdicts.values()), ["same", "regressed"] * 2)
+        self.assertRegex(list(verdicts)[1], r"k@sm_80\[.*IS_LONG=True")
+
+    def test_the_time_to_a_cubin_is_compared(self):
+        self.plant(1, 1)
+        done = self.tilec("compare", "old", "new", "--suite=k.py", "--assemble", "--runs=1", "--format=json")
+        ptx, cubin = json.loads(done.stdout)["kernels"]
+        self.assertEqual((ptx["metric"], cubin["metric"]), ("to_ptx_ms", "to_cubin_ms"))
 
 
 class Track(CommandTest):
