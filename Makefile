@@ -41,10 +41,11 @@ coverage:
 	@scripts/setup test coverage
 	@JOBS=$(JOBS) scripts/coverage -DTILEC_PYTHON=$(CURDIR)/.deps/python/bin/python3 $(CMAKE_OPTIONS)
 
-# Builds the Python wheel into dist/, and tries it and an install from git, each in a new environment.
+# Builds the manylinux wheel into dist/, and tries it and an install from git, each in a new environment.
 wheel:
-	@scripts/setup test
-	@.deps/python/bin/python3 test/python/fresh_installs.py
+	@scripts/setup build wheel
+	@.deps/wheel/bin/python3 scripts/build_wheel.py
+	@.deps/wheel/bin/python3 test/python/fresh_installs.py
 
 lint:
 	@scripts/setup lint

@@ -78,6 +78,7 @@ install(FILES ${package_folder}/tilec-config-version.cmake DESTINATION ${CMAKE_I
 install(FILES ${package_folder}/tilec.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install(FILES docs/tilec.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES LICENSE TYPE DOC)
+install(DIRECTORY licenses TYPE DOC)
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_CONTACT "The tilec authors")
