@@ -1,5 +1,7 @@
 #include "cli/measure.h"
 
+#include <string.h>
+
 #include "cli/benchmark/timing.h"
 #include "cli/stopwatch.h"
 
@@ -33,11 +35,12 @@ static tilec_variant *timed_compile(const Measurement *measurement, const tilec_
 }
 
 // The whole call counts, so that no cost can hide between the phases.
-static void add_duration(const Measurement *measurement, Durations *durations, const Stopwatch *watch) {
+static void add_duration(const Measurement *measurement, Durations *durations, const Stopwatch *watch,
+                         const tilec_metrics *metrics) {
     Job *job = measurement->launch.job;
     const char *name = tilec_kernel_name(measurement->launch.kernel);
     trace_add(measurement->session->trace, name, name, watch->start, watch->end);
-    PUSH(job, durations->ms, milliseconds_between(watch->start, watch->end));
+    PUSH(job, durations->ms, milliseconds_between(watch->start, watch->end) + metrics->spared_ms);
     PUSH(job, durations->preempted_ms, watch->preempted_ms);
 }
 
@@ -50,12 +53,14 @@ void measurement_repeat(Measurement *measurement) {
     Job *job = measurement->launch.job;
     Stopwatch watch;
     tilec_variant *variant = timed_compile(measurement, &measurement->launch.request, &watch);
-    add_duration(measurement, &measurement->to_ptx, &watch);
-    if (watch.instructions)
-        PUSH(job, measurement->instructions, (double)watch.instructions);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
-    for (int i = 0; i < metrics->phase_count; i++)
-        PUSH(job, measurement->phases[i], metrics->phases[i].ms);
+    add_duration(measurement, &measurement->to_ptx, &watch, metrics);
+    if (watch.instructions && metrics->spared_ms == 0) // else those of the parsing were not counted
+        PUSH(job, measurement->instructions, (double)watch.instructions);
+    for (int i = 0; i < metrics->phase_count; i++) {
+        bool is_parsing = strcmp(metrics->phases[i].name, "parse") == 0;
+        PUSH(job, measurement->phases[i], metrics->phases[i].ms + (is_parsing ? metrics->spared_ms : 0));
+    }
     tilec_variant_release(variant);
 }
 
@@ -74,8 +79,8 @@ void measurement_repeat_to_cubin(Measurement *measurement) {
         measurement->assembly = json_keep(job, json_object());
     Stopwatch watch;
     tilec_variant *variant = timed_compile(measurement, &request, &watch);
-    add_duration(measurement, &measurement->to_cubin, &watch);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
+    add_duration(measurement, &measurement->to_cubin, &watch, metrics);
     PUSH(job, measurement->assemble_ms, metrics->total_ms - metrics->to_ptx_ms);
     metrics_add_assembly(measurement->assembly, metrics);
     tilec_variant_release(variant);

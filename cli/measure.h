@@ -18,7 +18,7 @@ typedef struct Measurement {
     Launch launch; // with no device
     Durations to_ptx, to_cubin;
     Samples instructions, assemble_ms;
-    Samples *phases; // in the order of the metrics
+    Samples *phases;  // in the order of the metrics
     json_t *assembly; // registers and spills, once it has been assembled
 } Measurement;
 

@@ -5,19 +5,12 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "support/phases.h"
 
 double milliseconds_between(uint64_t start, uint64_t end) {
     return (double)(end - start) / 1e6;
-}
-
-double thread_processor_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
 static long count_sleeps(void) {

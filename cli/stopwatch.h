@@ -17,6 +17,5 @@ Stopwatch stopwatch_start(void);
 void stopwatch_stop(Stopwatch *watch);
 
 double milliseconds_between(uint64_t start, uint64_t end);
-double thread_processor_ms(void);
 
 #endif

@@ -336,6 +336,8 @@ typedef struct tilec_launch_default {
 } tilec_launch_default;
 
 TILEC_API const char *tilec_kernel_name(const tilec_kernel *kernel);
+// The file and line of its definition; null and 0 for printed IR.
+TILEC_API const char *tilec_kernel_place(const tilec_kernel *kernel, int *line);
 TILEC_API int tilec_kernel_sm(const tilec_kernel *kernel); // the target that printed IR names; 0 for source
 TILEC_API int tilec_kernel_parameter_count(const tilec_kernel *kernel);
 TILEC_API bool tilec_kernel_has_configurations(const tilec_kernel *kernel); // from @triton.autotune
@@ -380,6 +382,8 @@ enum {
     // With no device, assemble by the installed driver and not by ptxas, but do not start CUDA. A launch on a GPU of
     // this architecture then finds the cubin in the disk cache. It is meant for worker processes.
     TILEC_DRIVER_ASSEMBLES = 512,
+    // In a file of more than 64 kernels, reuse what an earlier compile with this flag parsed and evaluated.
+    TILEC_SHARE_READING = 1 << 15,
     TILEC_NO_FP_FUSION = 1 << 16,       // round every product before it is added: Triton's enable_fp_fusion=False
     TILEC_KEEP_SUBNORMALS = 1 << 17,    // in libdevice's fp32 functions: Triton's enable_reflect_ftz=False
     TILEC_DEBUG = 1 << 18,              // check assertions, and +, - and * of integers under 64 bits for overflow
@@ -453,6 +457,7 @@ typedef struct tilec_metrics {
     int registers, spill_bytes; // for each thread; -1 unless the compile assembled
     bool disk_cache_hit;
     const char *source_hash; // of every file that the compile read, in hexadecimal
+    double spared_ms;        // of parsing, under TILEC_SHARE_READING; the times above leave it out
 } tilec_metrics;
 
 TILEC_API const tilec_metrics *tilec_variant_metrics(const tilec_variant *variant);

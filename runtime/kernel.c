@@ -3,6 +3,11 @@
 
 #include "runtime/module.h"
 
+const char *tilec_kernel_place(const tilec_kernel *kernel, int *line) {
+    *line = kernel->line;
+    return kernel->path;
+}
+
 int tilec_kernel_sm(const tilec_kernel *kernel) {
     return kernel->ir_target.sm;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/decorating.h"
+#include "runtime/shared_reading.h"
 
 static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const KernelParameter *from, int count) {
     tilec_parameter *parameters = keep_array(keeper, (size_t)count, sizeof *parameters);
@@ -24,6 +25,8 @@ static void describe_parameters(Keeper keeper, tilec_kernel *kernel, const Kerne
 
 static void describe_kernel(Keeper keeper, tilec_kernel *kernel, const KernelInfo *info) {
     kernel->name = keep_string(keeper, info->name);
+    kernel->path = info->place ? keep_string(keeper, info->place->file->path) : NULL;
+    kernel->line = info->place ? info->place->line : 0;
     kernel->has_heuristics = info->has_heuristics;
     kernel->has_configurations = info->has_configurations;
     describe_parameters(keeper, kernel, info->parameters, info->parameter_count);
@@ -174,6 +177,7 @@ void module_drop(tilec_module *module) {
 void tilec_module_release(tilec_module *module) {
     if (module) {
         memory_cache_drop(&module->context->memory, &module->cached);
+        module_drop_shared_reading(module);
         module_drop(module);
     }
 }

@@ -10,6 +10,8 @@ typedef struct Code Code;
 struct tilec_kernel {
     tilec_module *module;
     const char *name;
+    const char *path; // and the line, of its definition
+    int line;
     int parameter_count, launch_default_count;
     const tilec_parameter *parameters;
     const tilec_launch_default *launch_defaults;
@@ -25,6 +27,7 @@ struct tilec_kernel {
 typedef struct Snapshot Snapshot;
 typedef struct Evaluator Evaluator;
 typedef struct Transcript Transcript;
+typedef struct SharedReading SharedReading;
 
 struct tilec_module {
     atomic_int references;
@@ -39,10 +42,11 @@ struct tilec_module {
     tilec_kernel *kernels;
     int kernel_count;
     Table kernels_by_name;
-    MemoryEntry *cached;  // the first entries of its code, under the memory cache's lock
-    pthread_mutex_t lock; // over the rest
-    Job store;            // holds all that the module points to
-    Table files;          // by path, each as it was when first read
+    _Atomic(SharedReading *) shared_reading; // null while a compile has it
+    MemoryEntry *cached;                     // the first entries of its code, under the memory cache's lock
+    pthread_mutex_t lock;                    // over the rest
+    Job store;                               // holds all that the module points to
+    Table files;                             // by path, each as it was when first read
     const Snapshot *latest_file;
     Evaluator *idle_evaluators;
 };

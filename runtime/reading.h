@@ -24,7 +24,7 @@ Bytes module_text(const tilec_module *module);
 ModuleInputs module_inputs(Job *job, tilec_module *module);
 void module_add_input(Job *job, tilec_module *module, ModuleInput input);
 
-// Every compile parses afresh, in its own job. That is quick, and compiles then share nothing that changes.
+// A compile usually parses afresh, in its own job. That is quick, and compiles then share nothing that changes.
 typedef struct Reading {
     Job *job;
     tilec_kernel *kernel;
@@ -41,6 +41,9 @@ typedef struct Reading {
     Hasher sources;         // of all the text that was read
     Table turns;            // how often this compile has asked each question
     const char *unanswered; // the complaint about one that a copy has no answer to
+    // Where compiles share it: the parsing that each is spared, and the memory that the earlier ones took.
+    double spared_ms;
+    size_t earlier_bytes;
 } Reading;
 
 // As frontend_complete. `completed` gets a value for each parameter.

@@ -8,6 +8,12 @@ uint64_t clock_nanoseconds(void) {
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
+double thread_processor_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 const char *phase_name(Phase phase) {
     static const char *const names[PHASE_COUNT] = {
         [PHASE_PARSE] = "parse",           [PHASE_SPECIALISE] = "specialise",

@@ -30,6 +30,8 @@ typedef struct PhaseTimer {
 
 // A monotonic clock.
 uint64_t clock_nanoseconds(void);
+// The time for which the calling thread has run.
+double thread_processor_ms(void);
 const char *phase_name(Phase phase);
 
 // Charges time to `phase` from now on, and returns the phase that was running, so that a nested one can hand back.

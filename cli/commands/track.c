@@ -116,7 +116,8 @@ const Command TRACK_COMMAND = {
         "  tilec track suite.json --all-configs --arch sm_80 --arch sm_90a --assemble --label v1.2 -o v1.2.json\n",
     .least_operands = 1,
     .most_operands = 1,
-    .options = TAKES(OUTPUT) | TAKES(RUNS) | TAKES(LABEL) | TAKES(RUN_TIME) | TAKES(THREADS) | TAKES(TRACE) | TRACKING_OPTIONS,
+    .options =
+        TAKES(OUTPUT) | TAKES(RUNS) | TAKES(LABEL) | TAKES(RUN_TIME) | TAKES(THREADS) | TAKES(TRACE) | TRACKING_OPTIONS,
     .repeatable = TAKES(ARCH),
     .run = track,
 };

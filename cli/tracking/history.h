@@ -7,14 +7,14 @@
 
 // One record's place in the history.
 typedef struct Moment {
-    const char *name;                // for people: its label, its commit, or else its file's name
-    const char *path;                // of the record
-    const char *label, *commit;      // either may be null
-    const char *commit_date, *date;  // empty where the record has none
-    double ancestors;                // of the commit
-    double yardstick_ms;             // 0 where the record has none
-    uint64_t build;                  // a hash of what it says of tilec
-    int given, place;                // among the operands, and in the history
+    const char *name;               // for people: its label, its commit, or else its file's name
+    const char *path;               // of the record
+    const char *label, *commit;     // either may be null
+    const char *commit_date, *date; // empty where the record has none
+    double ancestors;               // of the commit
+    double yardstick_ms;            // 0 where the record has none
+    uint64_t build;                 // a hash of what it says of tilec
+    int given, place;               // among the operands, and in the history
 } Moment;
 
 // One figure of one kernel in one record.

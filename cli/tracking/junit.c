@@ -58,7 +58,8 @@ const char *report_junit(Job *job, const Comparison *comparison) {
         counts[outcome_of(verdict)] += comparison->counts[verdict];
     Text out = {.job = job};
     text_add(&out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n");
-    text_printf(&out, "  <testsuite name=\"tilec compare\" tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n",
+    text_printf(&out,
+                "  <testsuite name=\"tilec compare\" tests=\"%d\" failures=\"%d\" errors=\"%d\" skipped=\"%d\">\n",
                 comparison->changes.count, counts[FAILED], counts[BROKEN], counts[SKIPPED]);
     for (int i = 0; i < comparison->changes.count; i++)
         add_case(&out, &comparison->changes.items[i]);

@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "cli/stopwatch.h"
+#include "support/phases.h"
 
 static json_t *processor_name(void) {
     FILE *file = fopen("/proc/cpuinfo", "re");

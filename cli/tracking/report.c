@@ -82,7 +82,8 @@ const char *change_in_words(Job *job, const Change *change) {
 
 const char *step_in_words(Job *job, const Step *step) {
     const char *move = move_in_words(job, step->metric, step->old_value, step->new_value);
-    return on_one_line(job, job_format(job, "Step at %s: for %s, %s; %s.", step->moment->name, step->name, move, step->cause));
+    return on_one_line(
+        job, job_format(job, "Step at %s: for %s, %s; %s.", step->moment->name, step->name, move, step->cause));
 }
 
 static Row make_row(Job *job, const Change *change) {
@@ -121,8 +122,9 @@ const char *summary_in_words(Job *job, const Comparison *comparison) {
 static void add_history(Job *job, const Comparison *comparison, Strings *sentences) {
     int count = comparison->history->moments.count;
     Moment *const *last = comparison->history->moments.items + count - 2;
-    const char *sentence = job_format(job, "Of %d records, the last two are compared: %s and %s.%s", count, last[0]->name,
-                                      last[1]->name, comparison->steps.count ? "" : " The history has no step.");
+    const char *sentence =
+        job_format(job, "Of %d records, the last two are compared: %s and %s.%s", count, last[0]->name, last[1]->name,
+                   comparison->steps.count ? "" : " The history has no step.");
     PUSH(job, *sentences, on_one_line(job, sentence));
     for (int i = 0; i < comparison->steps.count; i++)
         PUSH(job, *sentences, step_in_words(job, &comparison->steps.items[i]));
@@ -222,10 +224,10 @@ static json_t *describe_steps(const Comparison *comparison) {
     json_t *steps = json_array();
     for (int i = 0; i < comparison->steps.count; i++) {
         const Step *step = &comparison->steps.items[i];
-        json_array_append_new(steps, json_pack("{ss ss ss* ss* so sf sf ss}", "name", step->name, "metric", step->metric,
-                                               "commit", step->moment->commit, "label", step->moment->label, "record",
-                                               json_text(step->moment->path), "old", step->old_value, "new",
-                                               step->new_value, "cause", step->cause));
+        json_array_append_new(steps, json_pack("{ss ss ss* ss* so sf sf ss}", "name", step->name, "metric",
+                                               step->metric, "commit", step->moment->commit, "label",
+                                               step->moment->label, "record", json_text(step->moment->path), "old",
+                                               step->old_value, "new", step->new_value, "cause", step->cause));
     }
     return steps;
 }
@@ -241,11 +243,11 @@ const char *report_json(Job *job, const Comparison *comparison) {
     }
     for (int i = 0; i < comparison->warnings.count; i++)
         json_array_append_new(warnings, json_text(comparison->warnings.items[i]));
-    json_t *report = json_keep(job, json_pack("{si si si si so so so? so}", "version", 1, "regressions",
-                                    comparison_regressions(comparison), "still_failing",
-                                    comparison->counts[VERDICT_STILL_FAILS], "inconclusive",
-                                    comparison->counts[VERDICT_INCONCLUSIVE], "method", json_text(comparison->method),
-                                    "warnings", warnings, "suite", suite, "kernels", kernels));
+    json_t *report = json_keep(
+        job, json_pack("{si si si si so so so? so}", "version", 1, "regressions", comparison_regressions(comparison),
+                       "still_failing", comparison->counts[VERDICT_STILL_FAILS], "inconclusive",
+                       comparison->counts[VERDICT_INCONCLUSIVE], "method", json_text(comparison->method), "warnings",
+                       warnings, "suite", suite, "kernels", kernels));
     if (comparison->history)
         json_object_set_new(report, "steps", describe_steps(comparison));
     return json_spell(job, report);

@@ -41,7 +41,8 @@ static void draw_axes(Chart *chart, const History *history) {
                  SIZE_MAX);
     }
     for (int i = 0; i < chart->records; i += (chart->records + MAX_LABELS - 1) / MAX_LABELS)
-        svg_text(&chart->out, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", history->moments.items[i]->name, NAME_BYTES / 2);
+        svg_text(&chart->out, x_of(chart, i), BOTTOM + 16, " rotate(35)\"", history->moments.items[i]->name,
+                 NAME_BYTES / 2);
 }
 
 static void draw_line(Chart *chart, const Line *line, const char *colour, double width) {

@@ -84,11 +84,6 @@ static bool try_to_load(SuiteSource *source) {
     return source->module || job_run(source->reader->job, load_source, source) == STATUS_OK;
 }
 
-static bool is_folder(const char *path) {
-    struct stat about;
-    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
-
 static void add_default_launches(SuiteReader *reader, const char *file, const char *path) {
     SuiteEntry entry = {.name = file, .file = file, .source = source_at(reader, path, NULL), .item = reader->item};
     if (!try_to_load(entry.source)) {
@@ -125,7 +120,7 @@ static void add_folder(SuiteReader *reader, const char *file, const char *path) 
             continue;
         if (S_ISDIR(about.st_mode))
             add_folder(reader, member_file, member_path);
-        else if (is_folder(member_path))
+        else if (path_is_folder(member_path))
             say("note: %s is skipped, since links to folders can loop; name it in a suite", member_file);
         else if (has_suffix(name, ".tile") || has_suffix(name, ".py"))
             add_default_launches(reader, member_file, member_path);
@@ -178,9 +173,9 @@ static void add_item(SuiteReader *reader, const SuiteItem *item) {
     if (item->file_digest && is_picked(reader, item->name))
         note_if_edited(reader, item);
     const char *path = find_file(reader, item->file);
-    if (is_folder(path) && item->kernel)
+    if (path_is_folder(path) && item->kernel)
         say("note: in %s, \"kernel\" has no effect on the folder %s", reader->path, item->file);
-    if (is_folder(path))
+    if (path_is_folder(path))
         add_folder(reader, item->file, path);
     else if (item->is_bare)
         add_default_launches(reader, item->file, path);
@@ -202,7 +197,7 @@ Suite suite_read_in(Session *session, const char *path, const char *folder) {
     *reader =
         (SuiteReader){.session = session, .job = job, .path = path, .folder = folder, .item = NEW(job, SuiteItem)};
     session_context(session); // opened first, it is released after the modules
-    if (is_folder(path))
+    if (path_is_folder(path))
         add_folder(reader, ".", path);
     else if (has_suffix(path, ".tile") || has_suffix(path, ".py"))
         add_default_launches(reader, path_last_part(path), path);

@@ -149,8 +149,9 @@ static void compare_time(Comparer *comparer, const TrackedKernel *old, const Tra
     Job *job = comparer->job;
     const Times *old_times = &old->times[comparer->time_kind], *new_times = &new->times[comparer->time_kind];
     if (!old_times->ms.count || !new_times->ms.count)
-        job_fail(job, STATUS_INVALID, "%s has no %s for %s", (old_times->ms.count ? comparer->new : comparer->old)->label,
-                 TIME_METRICS[comparer->time_kind], new->name);
+        job_fail(job, STATUS_INVALID, "%s has no %s for %s",
+                 (old_times->ms.count ? comparer->new : comparer->old)->label, TIME_METRICS[comparer->time_kind],
+                 new->name);
     Samples before = paced_logarithms(job, &old_times->ms, &comparer->old_pace);
     Samples after = paced_logarithms(job, &new_times->ms, &comparer->new_pace);
     bool are_samples = old_times->has_samples || new_times->has_samples;

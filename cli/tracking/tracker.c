@@ -35,6 +35,7 @@ static void attempt(Subject *subject, Work *work) {
 static Launch *create_launch(Job *job, const Subject *subject, tilec_device *device) {
     Launch *launch = suite_launch(subject->session, job, &subject->entry, device);
     launch->request.configuration = subject->configuration;
+    launch->request.flags |= TILEC_SHARE_READING;
     return launch;
 }
 
@@ -168,6 +169,12 @@ static void describe_figures(Job *job, void *data) {
     }
     subject->object = measurement_describe(subject->measurement);
     json_object_set_new(subject->object, "arguments", json_text(text_string(&arguments)));
+    int line = 0;
+    const char *path = tilec_kernel_place(launch->kernel, &line);
+    if (path) {
+        json_object_set_new(subject->object, "path", json_text(path));
+        json_object_set_new(subject->object, "line", json_integer(line));
+    }
     if (has_option(subject, OPTION_RUN_TIME))
         add_run_time(subject);
 }

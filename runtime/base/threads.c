@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/room.h"
@@ -94,7 +95,7 @@ bool thread_has_deep_stack(void) {
     static _Thread_local Stack stack;
     static _Thread_local bool is_main;
     if (!stack.size) {
-        is_main = gettid() == getpid();
+        is_main = syscall(SYS_gettid) == getpid(); // glibc 2.28 has no gettid
         stack = is_main ? main_stack() : thread_stack();
     }
     return has_depth_left(stack) && (!is_main || map_main_stack());

@@ -81,7 +81,8 @@ static void keep_metrics(Keeper keeper, Code *code, const Compile *compile) {
     metrics->layout_kind_count = ENTRY_KIND_COUNT;
     metrics->ptx_bytes = code->binary.ptx.size;
     metrics->cubin_bytes = code->binary.cubin.size;
-    metrics->arena_bytes = compile->job->arena.reserved;
+    metrics->arena_bytes = compile->job->arena.reserved - compile->reading->earlier_bytes;
+    metrics->spared_ms = compile->reading->spared_ms;
     metrics->shared_bytes = code->binary.shared_bytes;
     metrics->registers = code->binary.registers;
     metrics->spill_bytes = code->binary.spill_bytes;

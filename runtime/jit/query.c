@@ -2,6 +2,7 @@
 
 #include "runtime/decorating.h"
 #include "runtime/jit/answers.h"
+#include "runtime/shared_reading.h"
 
 // An answer under TILEC_NO_COMPILE may be only the best so far. Its key then holds the generation, so new code outdates
 // it.
@@ -85,6 +86,18 @@ static tilec_error *answer_in(Job *job, Query *query) {
     return status == STATUS_OK ? NULL : tilec_error_create((tilec_status)status, job->message);
 }
 
+static void answer_through_shared_reading(Job *job, void *data) {
+    Query *query = data;
+    with_shared_reading(job, query->kernel, &query->reading, answer, query);
+}
+
+static tilec_error *find_answer(Query *query) {
+    if (query->reading)
+        return answer_in(query->reading->job, query);
+    bool is_shared = query->flags & TILEC_SHARE_READING && module_is_worth_sharing(query->kernel->module);
+    return call_deep(is_shared ? answer_through_shared_reading : answer, query);
+}
+
 tilec_error *query_ask(Query *query, tilec_variant **variant) {
     if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY ||
         query->settings.until >= TILEC_STAGE_C_HEADER) // a launcher's guards hold this request's own values
@@ -97,7 +110,7 @@ tilec_error *query_ask(Query *query, tilec_variant **variant) {
         if (*variant)
             return NULL;
     }
-    tilec_error *error = query->reading ? answer_in(query->reading->job, query) : call_deep(answer, query);
+    tilec_error *error = find_answer(query);
     *variant = query->answer;
     return error || *variant ? error : error_not_ready();
 }

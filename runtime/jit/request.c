@@ -5,7 +5,7 @@
 #include "runtime/jit/query.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
-enum { KNOWN_FLAGS = (2 * TILEC_DRIVER_ASSEMBLES - 1) | ALL_MODES };
+enum { KNOWN_FLAGS = (2 * TILEC_DRIVER_ASSEMBLES - 1) | TILEC_SHARE_READING | ALL_MODES };
 _Static_assert((int)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION && (int)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS &&
                    (int)TILEC_DEBUG == MODE_DEBUG && (int)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
                "a target's modes are the request's flags");

@@ -205,7 +205,13 @@ class Reports(CommandTest):
         self.assertIn("regressions", done.stdout)  # the table
         (suite,) = ElementTree.parse(self.folder / "r.xml").getroot()
         cases = {case.get("name"): case for case in suite.iter("testcase")}
-        outcomes = {'a<&" %,:b': "failure", "whole suite": "failure", "calm": "system-out", "broken": "error", "gone": "skipped"}
+        outcomes = {
+            'a<&" %,:b': "failure",
+            "whole suite": "failure",
+            "calm": "system-out",
+            "broken": "error",
+            "gone": "skipped",
+        }
         self.assertEqual({name: case[0].tag for name, case in cases.items()}, outcomes)
         self.assertEqual([suite.get(key) for key in ("tests", "failures", "errors", "skipped")], list("5211"))
         self.assertEqual(cases["broken"][0].text, "kernels/c:d.py:3:9: error: no 100%\n    x <\n")
@@ -282,7 +288,9 @@ class History(CommandTest):
         self.assertRegex(done.stdout, f"Step at {hashes[2][:12]}: for kernel.py:k, ptx_bytes .*; the kernel changed")
         self.kernel(STORES.format(3))
         record = json.loads(self.tilec("track", "kernel.py", "--runs=1", "--label=draft").stdout)
-        self.assertEqual((record["label"], record["commit"]["hash"], record["commit"]["is_modified"]), ("draft", hashes[3], True))
+        self.assertEqual(
+            (record["label"], record["commit"]["hash"], record["commit"]["is_modified"]), ("draft", hashes[3], True)
+        )
 
 
 class Trees(CommandTest):
@@ -366,6 +374,16 @@ class Track(CommandTest):
         self.kernel(source, "suite/kernels/deep/k.py")
         (entry,) = self.track({"kernels": ["kernels"], "include": ["library"], "defines": ["sizes.N=3"]})["kernels"]
         self.assertEqual((entry["name"], entry.get("error")), ("kernels/deep/k.py:k", None))
+
+    def test_a_file_of_many_kernels_is_read_a_few_times_and_each_pays_for_it(self):
+        count, top_level = 100, "for i in range(20000):\n    LAST = i\n"
+        self.kernel(top_level + "".join(STORES.format(1).replace("def k", f"def k{i}") for i in range(count)))
+        self.tilec("track", "kernel.py", "--runs=1", "-o", "r.json", "--trace=trace.json")
+        kernels, events = self.read_json("r.json")["kernels"], self.read_json("trace.json")["traceEvents"]
+        self.assertEqual([each["line"] - kernels[0]["line"] for each in kernels], list(range(0, 6 * count, 6)))
+        stretches_us = sorted(event["dur"] for event in events if event["name"] == "parse")
+        cheapest_us = 1000 * min(each["phases"]["parse"] for each in kernels)
+        self.assertGreater(cheapest_us, 5 * stretches_us[len(stretches_us) * 9 // 10])
 
     def test_the_layout_cache_can_be_turned_off(self):
         on, off = (self.track([str(ADD)], *flag)["kernels"][0]["layout_cache"] for flag in ([], ["--no-layout-cache"]))
