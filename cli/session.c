@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/files.h"
@@ -106,6 +107,19 @@ static void trace_phase(void *host, const char *kernel, const char *phase, uint6
     trace_add(session->trace, kernel, phase, start, end);
 }
 
+static void log_compile(void *host, const char *line) {
+    (void)host;
+    fprintf(stderr, "tilec: %s\n", line);
+}
+
+static bool logs_compiles(Session *session) {
+    const char *topic = getenv("TILEC_LOG");
+    bool is_known = topic && strcmp(topic, "compile") == 0;
+    if (topic && *topic && !is_known)
+        say_once(session, job_format(session->job, "TILEC_LOG=%s has no effect; its one value is `compile`", topic));
+    return is_known;
+}
+
 static void note_source(void *host, const char *path) {
     (void)host;
     input_note(path);
@@ -128,6 +142,7 @@ tilec_context *session_context(Session *session) {
         return session->context;
     tilec_context_options options = {
         .size = sizeof options, .host = session, .log = log_note, .observe_file = note_source};
+    options.observe_compile = logs_compiles(session) ? log_compile : NULL;
     options.observe_phase = session->trace ? trace_phase : NULL;
     if (option_text(session->options, OPTION_NO_CACHE))
         options.disabled_caches |= TILEC_CACHE_DISK;

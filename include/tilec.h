@@ -205,6 +205,8 @@ typedef struct tilec_context_options {
     void (*observe_phase)(void *host, const char *kernel, const char *phase, uint64_t start, uint64_t end);
     // Told of each source file that a module reads from disk, imports included, on the thread that reads it.
     void (*observe_file)(void *host, const char *path);
+    // Told of each compile once it is done, on its thread, in one line: the kernel, how long it took, and why.
+    void (*observe_compile)(void *host, const char *line);
 } tilec_context_options;
 
 TILEC_API tilec_error *tilec_context_create(const tilec_context_options *options, tilec_context **context);
@@ -302,6 +304,7 @@ typedef struct tilec_module_options {
     // Asked what a kernel does with a TILEC_OBJECT; docs/embedding.md lists the questions. `operands` is a tuple. The
     // rules for a resolver's answer hold. An error stops the compile, and its message is shown at the kernel's line.
     tilec_error *(*ask)(void *host, const char *question, const tilec_arg *operands, tilec_arg *answer);
+    const char *reason; // why the host loads this source once more: the reason that a kernel's first variant then gives
 } tilec_module_options;
 
 // The source is kernel text, or printed IR: that has one kernel, whose parameters are the function's and need no
@@ -424,6 +427,7 @@ typedef struct tilec_variant_info {
     bool has_hidden_parameters; // tensor maps, or a persistent kernel's grid; never under TILEC_NO_TENSOR_MAPS
     bool is_cooperative;        // it calls tilec.grid_sync
     int resident_programs;      // the largest grid that is resident at once on its device
+    int max_registers;          // the limit that it was compiled under, or zero
 } tilec_variant_info;
 
 // These live as long as the variant.

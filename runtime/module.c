@@ -117,6 +117,7 @@ static void load(Job *job, void *data) {
     module->path = keep_string(keeper, loading->path);
     options->include_folders = keep_strings(keeper, options->include_folders, options->include_count);
     options->defines = keep_strings(keeper, options->defines, options->define_count);
+    options->reason = keep_string(keeper, options->reason);
     module->has_resolver = options->resolve;
     module->has_objects = options->ask;
     read_main_file(job, module, loading->fill ? loading->fill(job, module, loading->data) : loading->text);

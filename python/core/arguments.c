@@ -210,7 +210,7 @@ static bool convert_other(Conversion *conversion, PyObject *value, bool is_const
     }
     if (type == core.hooks.Type) {
         arg->kind = TILEC_ARG_TYPE;
-        return PyArg_ParseTuple(value, "i", &arg->type);
+        return PyArg_ParseTuple(value, "in", &arg->type, &arg->size);
     }
     if (type == core.hooks.Live)
         return convert_live(conversion, PyTuple_GetItem(value, 0), arg);
@@ -264,6 +264,7 @@ PyObject *value_of(const tilec_arg *arg) {
     case TILEC_ARG_UINT: return PyLong_FromUnsignedLongLong(arg->as.unsigned_integer);
     case TILEC_ARG_FLOAT: return PyFloat_FromDouble(arg->as.real);
     case TILEC_ARG_STRING: return PyUnicode_FromString(arg->as.string);
+    case TILEC_ARG_TYPE: return PyObject_CallFunction(core.hooks.Type, "in", arg->type, (Py_ssize_t)arg->size);
     case TILEC_ARG_TUPLE: return tuple_of(arg);
     case TILEC_ARG_MODULE: return PyObject_CallFunction(core.hooks.Module, "s", arg->as.string);
     case TILEC_ARG_FUNCTION:

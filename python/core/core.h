@@ -18,7 +18,7 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
 #define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(live_classes) \
     X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) \
-    X(print_note) X(default_place) X(simulator_settings) X(effect_of)
+    X(print_note) X(log_compile) X(default_place) X(simulator_settings) X(effect_of) X(observe)
 // clang-format on
 
 typedef struct Core {
@@ -97,7 +97,7 @@ void *conversion_allocate(Conversion *conversion, size_t size);
 // One for each of the conversion's `views`; null with an exception set.
 const tilec_view *convert_views(Conversion *conversion);
 
-// The other way: for the operands of the compiler's questions.
+// The other way: for the operands of the compiler's questions, and what a variant assumes.
 PyObject *value_of(const tilec_arg *arg);
 
 // ---- dlpack.c
@@ -133,6 +133,9 @@ extern PyType_Spec PROGRAM_SPEC;
 PyObject *variant_capsule(tilec_variant *variant);
 tilec_variant *variant_in(PyObject *capsule); // null with an exception set
 
+// Asks for the settings that a variant has.
+void request_like(tilec_request *request, const tilec_variant_info *variant);
+
 // As raise_error, for a compile of this program.
 PyObject *program_raise(Program *program, tilec_error *error);
 
@@ -140,7 +143,17 @@ PyObject *program_raise(Program *program, tilec_error *error);
 
 // What the hook `effect_of` may give besides a request's flags. A mode is the two about debugging, and the device's
 // compute capability: what a Program is made for.
-enum { FLAG_DEBUG = 1 << 16, FLAG_NO_DEBUG = 1 << 17, FLAG_COOPERATIVE = 1 << 18, CAPABILITY_SHIFT = 19 };
+enum {
+    FLAG_FUSES = 1 << 27, // the launch itself asks for fused products
+    FLAG_DEBUG = 1 << 28,
+    FLAG_NO_DEBUG = 1 << 29,
+    FLAG_COOPERATIVE = 1 << 30,
+    CAPABILITY_SHIFT = 31,
+    REQUEST_FLAGS = FLAG_FUSES - 1
+};
+
+// What Triton's settings say of fusing products with sums.
+enum { FUSES, FUSES_IF_ASKED, NEVER_FUSES };
 
 typedef struct Kernel {
     PyObject ob_base;
@@ -158,6 +171,8 @@ typedef struct Pin {
     const tilec_variant_info *variant;
     unsigned flags;
     PyObject *stream; // or None
+    int is_exact;     // arguments that break what the variant assumes are refused, and take no other
+    int is_observed;
 } Pin;
 
 // A call of a kernel, once its arguments are bound.
@@ -168,8 +183,10 @@ typedef struct Call {
     tilec_arg *args;
     tilec_grid grid;
     bool is_warmup;
+    bool has_no_device;  // it only compiles, as far as the request's `until`, and starts no CUDA
     const Pin *pin;      // or null
     PyObject *rehearsal; // the tuner's, or null
+    PyObject *observers; // a list of functions that see the launch, or null if there are none
     unsigned flags;
     tilec_request request;
     tilec_launch_options options;

@@ -14,6 +14,7 @@ typedef struct Given {
     Py_ssize_t positional;
     PyObject *keywords; // the names of the values that follow the positional ones, or null
     PyObject *grid;
+    tilec_stage until; // of a compile for no device; otherwise zero
 } Given;
 
 static bool read_count(PyObject *value, int least, int *count) {
@@ -27,19 +28,24 @@ static bool read_count(PyObject *value, int least, int *count) {
 static bool read_other_option(Call *call, PyObject *name, PyObject *value) {
     unsigned flags = 0;
     int sm = 0;
+    long long max_registers = 0;
     PyObject *effect = PyObject_CallFunctionObjArgs(core.hooks.effect_of, call->kernel->name, name, value, NULL);
-    bool is_read = effect && PyArg_ParseTuple(effect, "Ii", &flags, &sm);
+    bool is_read = effect && PyArg_ParseTuple(effect, "IiL", &flags, &sm, &max_registers);
     Py_XDECREF(effect);
     call->flags |= flags;
     call->request.sm = sm ? sm : call->request.sm;
+    call->request.max_registers = max_registers ? max_registers : call->request.max_registers;
     return is_read;
 }
 
 static bool bind_keyword(Call *call, Given *given, PyObject *name, PyObject *value) {
     PyObject *found = PyDict_GetItem(call->kernel->keywords, name);
-    if (!found)
+    long meaning = found ? PyLong_AsLong(found) : KEYWORD_PLAIN;
+    if (call->has_no_device) // its keywords are options, even where a parameter has the same name
+        meaning %= KEYWORD_KINDS;
+    if (meaning == KEYWORD_PLAIN)
         return read_other_option(call, name, value);
-    long meaning = PyLong_AsLong(found), position = meaning / KEYWORD_KINDS - 1;
+    long position = meaning / KEYWORD_KINDS - 1;
     if (position >= 0 && call->values[position]) {
         PyErr_Format(PyExc_TypeError, "%U() got multiple values for argument %R", call->kernel->name, name);
         return false;
@@ -156,17 +162,19 @@ static PyObject *run(PyObject *self, Given given, const Pin *pin) {
                  .args = fits ? args : PyMem_Calloc((size_t)count, sizeof(tilec_arg)),
                  .request = {.size = sizeof call.request, .num_warps = DEFAULT_WARPS, .num_stages = DEFAULT_STAGES},
                  .options = {.size = sizeof call.options}};
+    call.is_warmup = call.has_no_device = given.until != TILEC_STAGE_DEFAULT;
+    call.request.until = given.until;
+    call.flags = given.until == TILEC_STAGE_CUBIN ? TILEC_DRIVER_ASSEMBLES : 0;
     if (pin) {
         call.pin = pin;
         call.flags = pin->flags;
-        call.request.sm = pin->variant->sm;
-        call.request.num_warps = pin->variant->num_warps;
-        call.request.num_stages = pin->variant->num_stages;
+        request_like(&call.request, pin->variant);
     }
     PyObject *compiled = NULL;
     if (!call.values || !call.args)
         PyErr_NoMemory();
-    else if ((pin || run_hooks(&call, &given)) && bind(&call, &given) && read_grid(&call, given.grid))
+    else if ((pin || call.has_no_device || run_hooks(&call, &given)) && bind(&call, &given) &&
+             read_grid(&call, given.grid))
         compiled = launch_call(&call);
     if (!fits) {
         PyMem_Free((void *)call.values);
@@ -176,24 +184,31 @@ static PyObject *run(PyObject *self, Given given, const Pin *pin) {
 }
 
 static PyObject *kernel_run(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
-    return run(self, (Given){given, positional, names, Py_None}, NULL);
+    return run(self, (Given){given, positional, names, .grid = Py_None}, NULL);
+}
+
+static PyObject *kernel_precompile(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
+    long until = positional ? PyLong_AsLong(given[0]) : 0;
+    if (until <= 0)
+        return PyErr_Format(PyExc_TypeError, "a compile for no device takes its last stage, and the arguments");
+    return run(self, (Given){given + 1, positional - 1, names, Py_None, (tilec_stage)until}, NULL);
 }
 
 static PyObject *kernel_relaunch(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
-    if (positional != 1)
-        return PyErr_Format(PyExc_TypeError, "a relaunch takes its pin, and the arguments by name");
+    if (positional < 1)
+        return PyErr_Format(PyExc_TypeError, "a relaunch takes its pin, and the arguments");
     Pin pin = {0};
     PyObject *grid = NULL, *capsule = NULL;
-    if (!PyArg_Parse(given[0], "(OO!O!OIO)", &grid, &PyTuple_Type, &pin.outlook, core.program_type, &pin.program,
-                     &capsule, &pin.flags, &pin.stream) ||
+    if (!PyArg_Parse(given[0], "(OO!O!OIOpp)", &grid, &PyTuple_Type, &pin.outlook, core.program_type, &pin.program,
+                     &capsule, &pin.flags, &pin.stream, &pin.is_exact, &pin.is_observed) ||
         !variant_in(capsule))
         return NULL;
     pin.variant = tilec_variant_describe(variant_in(capsule));
-    return run(self, (Given){given + 1, 0, names, grid}, &pin);
+    return run(self, (Given){given + 1, positional - 1, names, .grid = grid}, &pin);
 }
 
 static PyObject *run_on_grid(PyObject *pair, PyObject *const *given, Py_ssize_t positional, PyObject *names) {
-    return run(PyTuple_GetItem(pair, 0), (Given){given, positional, names, PyTuple_GetItem(pair, 1)}, NULL);
+    return run(PyTuple_GetItem(pair, 0), (Given){given, positional, names, .grid = PyTuple_GetItem(pair, 1)}, NULL);
 }
 
 static PyObject *kernel_with_grid(PyObject *self, PyObject *grid) {
@@ -271,6 +286,7 @@ static void kernel_free(PyObject *self) {
 static PyMethodDef KERNEL_METHODS[] = {
     {"run", (PyCFunction)(void (*)(void))kernel_run, METH_FASTCALL | METH_KEYWORDS,
      "Launches on `grid`, or with `warmup` only compiles. Gives the compiled kernel."},
+    {"_precompile", (PyCFunction)(void (*)(void))kernel_precompile, METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_relaunch", (PyCFunction)(void (*)(void))kernel_relaunch, METH_FASTCALL | METH_KEYWORDS, NULL},
     {0},
 };

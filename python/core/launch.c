@@ -2,6 +2,8 @@
 #include "core.h"
 #include "tuning.h"
 
+#include <string.h>
+
 // The members of a Snapshot's outlook.
 enum {
     OUTLOOK_SNAPSHOT,
@@ -10,7 +12,9 @@ enum {
     OUTLOOK_ADAPTED,
     OUTLOOK_SHORTCUTS,
     OUTLOOK_ARE_CONSTANT,
-    OUTLOOK_SM
+    OUTLOOK_SM,
+    OUTLOOK_FUSION,
+    OUTLOOK_OBSERVERS
 };
 
 // A Program pins no more variants than this, so that the memory cache's bound holds for the rest.
@@ -49,9 +53,8 @@ static bool convert_values(Call *call, PyObject *outlook) {
         if (call->pin && are_constant[i])
             call->args[i] = call->pin->variant->args[i];
     }
-    call->request.args = call->args;
+    call->request.args = call->pin && call->pin->is_exact ? call->pin->variant->args : call->args;
     call->request.arg_count = (int)call->count;
-    call->request.flags = call->flags & (FLAG_DEBUG - 1);
     return true;
 }
 
@@ -68,10 +71,13 @@ static uint64_t hash_constant(uint64_t hash, const tilec_arg *arg) {
     return hash * MULTIPLIER + (is_number ? arg->as.unsigned_integer : (uint64_t)arg->type);
 }
 
+static long capability_of(const tilec_device *device) {
+    const tilec_device_info *info = tilec_device_describe(device);
+    return info->compute_capability ? info->compute_capability : info->sm;
+}
+
 static long mode_of(const Call *call) {
-    const tilec_device_info *device = tilec_device_describe(call->request.device);
-    long own = device->compute_capability ? device->compute_capability : device->sm;
-    long capability = call->request.sm ? call->request.sm : own;
+    long capability = call->request.sm ? call->request.sm : capability_of(call->request.device);
     return capability << CAPABILITY_SHIFT | (call->flags & (FLAG_DEBUG | FLAG_NO_DEBUG));
 }
 
@@ -200,7 +206,8 @@ static PyObject *wrap(const Call *call, Program *program, tilec_variant *variant
     if (capsule) {
         Py_CLEAR(program->interrupted); // by something that the compile turned out not to need
         object = PyObject_CallMethod(program->host, "wrap", "ONiIN", program, capsule, call->conversion.place,
-                                     call->flags, dict_of(call->kernel->names, call->values));
+                                     call->flags & ~(unsigned)TILEC_DRIVER_ASSEMBLES,
+                                     dict_of(call->kernel->names, call->values));
         if (object && PyDict_SetItem(program->variants, address, object) != 0)
             Py_CLEAR(object);
         if (object && PyDict_Size(program->variants) > MOST_WRAPPED)
@@ -228,22 +235,60 @@ static PyObject *compile_and_launch(const Call *call, Program *program) {
     return NULL;
 }
 
+// Gives what is to be called after the launch, or None if an observer calls the launch off.
+static PyObject *tell_observers(const Call *call, PyObject *compiled) {
+    const tilec_grid *grid = &call->grid;
+    PyObject *extents = call->is_warmup
+                            ? Py_NewRef(Py_None)
+                            : Py_BuildValue("LLL", (long long)grid->x, (long long)grid->y, (long long)grid->z);
+    return PyObject_CallFunction(core.hooks.observe, "OONNN", call->observers, compiled,
+                                 dict_of(call->kernel->names, call->values), extents,
+                                 PyLong_FromVoidPtr(call->options.stream));
+}
+
+// The object keeps the variant alive. Takes over the reference to it, and gives it back unless the launch is off.
+static PyObject *launch_observed(const Call *call, tilec_variant *variant, PyObject *compiled) {
+    PyObject *sequels = call->observers ? tell_observers(call, compiled) : PyList_New(0);
+    bool is_off = sequels == Py_None;
+    bool is_done = sequels && !is_off && (call->is_warmup || launch_with_care(call, variant));
+    for (Py_ssize_t i = 0; is_done && i < PyList_Size(sequels); i++) {
+        PyObject *result = PyObject_CallNoArgs(PyList_GetItem(sequels, i));
+        is_done = result != NULL;
+        Py_XDECREF(result);
+    }
+    Py_XDECREF(sequels);
+    if (is_done)
+        return compiled;
+    Py_DECREF(compiled);
+    return is_off ? Py_NewRef(Py_None) : NULL;
+}
+
+// A warm-up runs nothing, so it may hold instructions that the simulator lacks.
+static tilec_error *compile_for(const Call *call, Program *program, tilec_variant **variant) {
+    tilec_error *error = tilec_compile(program->kernel, &call->request, variant);
+    if (!error || !call->is_warmup || !strstr(tilec_error_message(error), "the simulator cannot read"))
+        return error;
+    tilec_error_free(error);
+    tilec_request request = call->request;
+    request.until = TILEC_STAGE_PTX;
+    return tilec_compile(program->kernel, &request, variant);
+}
+
 // Gives null with no exception if another thread chose the Program meanwhile and questions were asked, since those may
 // have been answered from that thread's arguments.
 static PyObject *compile_then_launch(const Call *call, Program *program) {
     unsigned questions = program->questions, choices = program->choices;
     tilec_variant *variant = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    tilec_error *error = tilec_compile(program->kernel, &call->request, &variant);
+    tilec_error *error = compile_for(call, program, &variant);
     PyEval_RestoreThread(thread);
-    if (program->questions != questions && program->choices != choices && !program->interrupted)
+    if (program->questions != questions && program->choices != choices && !program->interrupted) {
         tilec_error_free(error);
-    else if (error)
-        program_raise(program, error);
-    else if (call->is_warmup || launch_with_care(call, variant))
-        return wrap(call, program, variant);
-    tilec_variant_release(variant);
-    return NULL;
+        tilec_variant_release(variant);
+        return NULL;
+    }
+    PyObject *compiled = error ? program_raise(program, error) : wrap(call, program, variant);
+    return compiled ? launch_observed(call, variant, compiled) : NULL;
 }
 
 static void note_launch(const Call *call) {
@@ -255,11 +300,21 @@ static void note_launch(const Call *call) {
     }
 }
 
-static PyObject *launch_placed(Call *call, PyObject *outlook) {
+// What the call leaves open, the process's settings decide.
+static void complete_request(Call *call, PyObject *outlook) {
     if (!call->request.sm)
         call->request.sm = (int)PyLong_AsLong(PyTuple_GetItem(outlook, OUTLOOK_SM));
+    long fusion = PyLong_AsLong(PyTuple_GetItem(outlook, OUTLOOK_FUSION));
+    if (fusion == NEVER_FUSES || (fusion == FUSES_IF_ASKED && !(call->flags & FLAG_FUSES)))
+        call->flags |= TILEC_NO_FP_FUSION;
+    call->request.flags = call->flags & REQUEST_FLAGS;
+}
+
+static PyObject *launch_placed(Call *call, PyObject *outlook) {
+    complete_request(call, outlook);
     const Conversion *conversion = &call->conversion;
-    bool needs_care = call->is_warmup || conversion->live || conversion->guarded || conversion->streams;
+    bool needs_care =
+        call->is_warmup || call->observers || conversion->live || conversion->guarded || conversion->streams;
     PyObject *result = NULL;
     note_launch(call);
     while (!result && !PyErr_Occurred()) {
@@ -275,12 +330,17 @@ static PyObject *launch_placed(Call *call, PyObject *outlook) {
     return result;
 }
 
+// A compiled kernel that is launched again holds to its own outlook, but today's observers see it.
 PyObject *launch_call(Call *call) {
-    PyObject *outlook = call->pin ? Py_NewRef(call->pin->outlook) : current_outlook(call->kernel);
-    if (!outlook)
+    bool is_observed = !call->has_no_device && (!call->pin || call->pin->is_observed);
+    PyObject *latest = call->pin && !is_observed ? Py_NewRef(call->pin->outlook) : current_outlook(call->kernel);
+    if (!latest)
         return NULL;
+    PyObject *observers = PyTuple_GetItem(latest, OUTLOOK_OBSERVERS);
+    call->observers = is_observed && PyList_Size(observers) ? observers : NULL;
+    PyObject *outlook = call->pin ? call->pin->outlook : latest;
     PyObject *result = convert_values(call, outlook) && choose_place(call) ? launch_placed(call, outlook) : NULL;
     Py_XDECREF(call->conversion.kept);
-    Py_DECREF(outlook);
+    Py_DECREF(latest);
     return result;
 }

@@ -34,10 +34,15 @@ static void print_note(void *host, tilec_log_level level, const char *message) {
         pass_on(core.hooks.print_note, message);
 }
 
+static void log_compile(void *host, const char *line) {
+    (void)host;
+    pass_on(core.hooks.log_compile, line);
+}
+
 // It lasts as long as the process, like the CUDA contexts that its code is loaded in.
 tilec_context *shared_context(void) {
     static tilec_context *context;
-    tilec_context_options options = {.size = sizeof options, .log = print_note};
+    tilec_context_options options = {.size = sizeof options, .log = print_note, .observe_compile = log_compile};
     tilec_error *error = context ? NULL : tilec_context_create(&options, &context);
     if (error)
         raise_error(error, false);
@@ -103,6 +108,12 @@ static PyObject *type_from_name(PyObject *module, PyObject *name) {
     (void)module;
     const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
     return text ? PyLong_FromLong(tilec_type_from_name(text)) : NULL;
+}
+
+static PyObject *name_of_type(PyObject *module, PyObject *number) {
+    (void)module;
+    int type = 0;
+    return PyArg_Parse(number, "i", &type) ? Py_BuildValue("s", tilec_type_name(type)) : NULL;
 }
 
 static PyObject *check_watches(PyObject *module, PyObject *watches) {
@@ -175,6 +186,10 @@ static bool add_constants(PyObject *module) {
     } CONSTANTS[] = {
         CONSTANT(ON_CPU),
         CONSTANT(NOWHERE),
+        CONSTANT(FUSES),
+        CONSTANT(FUSES_IF_ASKED),
+        CONSTANT(NEVER_FUSES),
+        CONSTANT(FLAG_FUSES),
         CONSTANT(FLAG_DEBUG),
         CONSTANT(FLAG_NO_DEBUG),
         CONSTANT(FLAG_COOPERATIVE),
@@ -187,6 +202,10 @@ static bool add_constants(PyObject *module) {
         PUBLIC_CONSTANT(MAY_WRITE),
         PUBLIC_CONSTANT(DEPENDENT_LAUNCH),
         PUBLIC_CONSTANT(LINE_INFO),
+        PUBLIC_CONSTANT(NO_FP_FUSION),
+        PUBLIC_CONSTANT(KEEP_SUBNORMALS),
+        PUBLIC_CONSTANT(NO_OVERFLOW_CHECKS),
+        PUBLIC_CONSTANT(NO_TENSOR_MAPS),
         PUBLIC_CONSTANT(INVALID),
         PUBLIC_CONSTANT(USAGE),
         PUBLIC_CONSTANT(DOES_NOT_FIT),
@@ -238,6 +257,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
         {"describe_device", describe_device, METH_O, NULL},
         {"cache_folder", cache_folder, METH_NOARGS, NULL},
         {"type_from_name", type_from_name, METH_O, NULL},
+        {"name_of_type", name_of_type, METH_O, NULL},
         {"read_dlpack", read_dlpack, METH_O, NULL},
         {"watches_hold", check_watches, METH_O, NULL},
         {"time", time_function, METH_VARARGS, NULL},

@@ -99,6 +99,8 @@ static bool take_stream(Call *call, PyObject *stream) {
 
 bool choose_place(Call *call) {
     Conversion *conversion = &call->conversion;
+    if (call->has_no_device)
+        return true;
     if (conversion->place == NOWHERE)
         conversion->place = conversion->spare_place;
     if (conversion->place != ON_CPU && !choose_stream(call))

@@ -73,14 +73,17 @@ static tilec_error *ask(void *host, const char *question, const tilec_arg *opera
 }
 
 static bool load(Program *program, const char *path, const char *text, size_t length, const char *name,
-                 PyObject *defines) {
+                 PyObject *defines, const char *reason) {
     enum { MOST_DEFINES = 4 };
     const char *texts[MOST_DEFINES] = {0};
     tilec_context *context = shared_context();
     if (!context || !PyArg_ParseTuple(defines, "|ssss", &texts[0], &texts[1], &texts[2], &texts[3]))
         return false;
-    tilec_module_options options = {
-        .size = sizeof options, .defines = texts, .define_count = (int)PyTuple_Size(defines), .host = program};
+    tilec_module_options options = {.size = sizeof options,
+                                    .defines = texts,
+                                    .define_count = (int)PyTuple_Size(defines),
+                                    .host = program,
+                                    .reason = reason};
     if (program->host != Py_None) {
         options.resolve = resolve;
         options.ask = ask;
@@ -94,10 +97,10 @@ static bool load(Program *program, const char *path, const char *text, size_t le
 
 static PyObject *program_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     (void)keywords;
-    const char *path = NULL, *text = NULL, *name = NULL;
+    const char *path = NULL, *text = NULL, *name = NULL, *reason = NULL;
     Py_ssize_t length = 0;
     PyObject *host = NULL, *defines = NULL;
-    if (!PyArg_ParseTuple(args, "ss#sOO!", &path, &text, &length, &name, &host, &PyTuple_Type, &defines))
+    if (!PyArg_ParseTuple(args, "ss#sOO!|z", &path, &text, &length, &name, &host, &PyTuple_Type, &defines, &reason))
         return NULL;
     Program *program = (Program *)PyType_GenericAlloc(type, 0);
     if (!program)
@@ -105,7 +108,7 @@ static PyObject *program_new(PyTypeObject *type, PyObject *args, PyObject *keywo
     program->host = Py_NewRef(host);
     program->variants = PyDict_New();
     program->answers = PyDict_New();
-    if (!program->variants || !program->answers || !load(program, path, text, (size_t)length, name, defines))
+    if (!program->variants || !program->answers || !load(program, path, text, (size_t)length, name, defines, reason))
         Py_CLEAR(program);
     return (PyObject *)program;
 }
@@ -144,6 +147,13 @@ PyObject *variant_capsule(tilec_variant *variant) {
     return PyCapsule_New(variant, VARIANT_CAPSULE, release_variant);
 }
 
+void request_like(tilec_request *request, const tilec_variant_info *variant) {
+    request->sm = variant->sm;
+    request->num_warps = variant->num_warps;
+    request->num_stages = variant->num_stages;
+    request->max_registers = variant->max_registers;
+}
+
 static PyObject *program_describe(PyObject *self, PyObject *capsule) {
     (void)self;
     tilec_variant *variant = variant_in(capsule);
@@ -151,10 +161,28 @@ static PyObject *program_describe(PyObject *self, PyObject *capsule) {
         return NULL;
     const tilec_variant_info *info = tilec_variant_describe(variant);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
-    return Py_BuildValue("{ss si si si si si si sd sN}", "name", info->symbol, "sm", info->sm, "num_warps",
-                         info->num_warps, "num_stages", info->num_stages, "threads", info->threads, "shared",
-                         info->shared_bytes, "resident_programs", info->resident_programs, "compile_ms",
-                         metrics->total_ms, "is_from_disk", PyBool_FromLong(metrics->disk_cache_hit));
+    return Py_BuildValue("{ss si si si si si si sN sN sd sd sN si si si}", "name", info->symbol, "sm", info->sm,
+                         "num_warps", info->num_warps, "num_stages", info->num_stages, "threads", info->threads,
+                         "shared", info->shared_bytes, "resident_programs", info->resident_programs, "is_cooperative",
+                         PyBool_FromLong(info->is_cooperative), "has_hidden_parameters",
+                         PyBool_FromLong(info->has_hidden_parameters), "to_ptx_ms", metrics->to_ptx_ms, "compile_ms",
+                         metrics->total_ms, "is_from_disk", PyBool_FromLong(metrics->disk_cache_hit), "registers",
+                         metrics->registers, "spill_bytes", metrics->spill_bytes, "max_registers", info->max_registers);
+}
+
+static PyObject *program_assumptions(PyObject *self, PyObject *capsule) {
+    const tilec_variant *variant = variant_in(capsule);
+    if (!variant)
+        return NULL;
+    int count = tilec_kernel_parameter_count(((Program *)self)->kernel);
+    tilec_arg all = tilec_tuple(tilec_variant_describe(variant)->args, (size_t)count);
+    return value_of(&all);
+}
+
+static PyObject *program_function(PyObject *self, PyObject *capsule) {
+    (void)self;
+    tilec_variant *variant = variant_in(capsule);
+    return variant ? PyLong_FromVoidPtr(tilec_variant_function(variant)) : NULL;
 }
 
 static PyObject *program_stage(PyObject *self, PyObject *args) {
@@ -172,31 +200,30 @@ static PyObject *program_stage(PyObject *self, PyObject *args) {
     return error ? raise_error(error, true) : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
 }
 
-static PyObject *registers_of(const tilec_variant *variant) {
-    const tilec_metrics *metrics = tilec_variant_metrics(variant);
-    return Py_BuildValue("ii", metrics->registers, metrics->spill_bytes);
-}
-
-// Code for the simulator was never assembled, so it is compiled again as far as a cubin.
-static PyObject *program_registers(PyObject *self, PyObject *capsule) {
+// The same variant, loaded on a device; or for NOWHERE, assembled.
+static PyObject *program_again(PyObject *self, PyObject *args) {
     tilec_kernel *kernel = ((Program *)self)->kernel;
-    tilec_variant *variant = variant_in(capsule), *assembled = NULL;
-    if (!variant || tilec_variant_metrics(variant)->registers >= 0)
-        return variant ? registers_of(variant) : NULL;
-    const tilec_variant_info *info = tilec_variant_describe(variant);
+    PyObject *capsule = NULL;
+    int place = 0;
+    unsigned flags = 0;
+    if (!PyArg_ParseTuple(args, "OiI", &capsule, &place, &flags) || !variant_in(capsule))
+        return NULL;
+    const tilec_variant_info *info = tilec_variant_describe(variant_in(capsule));
     tilec_request request = {.size = sizeof request,
                              .args = info->args,
                              .arg_count = tilec_kernel_parameter_count(kernel),
-                             .num_warps = info->num_warps,
-                             .num_stages = info->num_stages,
-                             .sm = info->sm,
-                             .until = TILEC_STAGE_CUBIN,
-                             .flags = info->has_hidden_parameters ? 0 : TILEC_NO_TENSOR_MAPS};
+                             .until = place == NOWHERE ? TILEC_STAGE_CUBIN : TILEC_STAGE_DEFAULT,
+                             .flags = flags & REQUEST_FLAGS};
+    request_like(&request, info);
+    if (place != NOWHERE && !(request.device = device_at(place, NULL)))
+        return NULL;
+    tilec_variant *variant = NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    tilec_error *error = tilec_compile(kernel, &request, &assembled);
+    tilec_error *error = tilec_compile(kernel, &request, &variant);
     PyEval_RestoreThread(thread);
-    PyObject *result = error ? raise_error(error, true) : registers_of(assembled);
-    tilec_variant_release(assembled);
+    PyObject *result = error ? raise_error(error, true) : variant_capsule(variant);
+    if (!result)
+        tilec_variant_release(variant);
     return result;
 }
 
@@ -218,7 +245,9 @@ static PyMethodDef PROGRAM_METHODS[] = {
     {"is_valid", program_is_valid, METH_NOARGS, NULL},
     {"describe", program_describe, METH_O, NULL},
     {"stage", program_stage, METH_VARARGS, NULL},
-    {"registers", program_registers, METH_O, NULL},
+    {"assumptions", program_assumptions, METH_O, NULL},
+    {"function", program_function, METH_O, NULL},
+    {"again", program_again, METH_VARARGS, NULL},
     {0},
 };
 

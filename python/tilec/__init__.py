@@ -6,14 +6,16 @@ Either `import tilec as triton` and `import tilec.language as tl`, or call `repl
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from tilec import _core, language, runtime, testing, tools
+from tilec import _core, backends, compiler, knobs, language, runtime, testing, tools
 from tilec._arrays import MockTensor, TensorWrapper, reinterpret
 from tilec._devices import simulate
 from tilec._switch import replace_triton
 from tilec._values import Builtin as _Builtin
+from tilec.compiler import compile
 from tilec.errors import CompilationError, CompileTimeAssertionFailure, LaunchError, OutOfResources, TilecError
 from tilec.runtime.autotuner import Config, autotune, heuristics
-from tilec.runtime.jit import CompiledKernel, JITFunction, KernelInterface, constexpr_function, jit
+from tilec.runtime.compiled import CompiledKernel
+from tilec.runtime.jit import JITFunction, KernelInterface, constexpr_function, jit
 
 __version__ = _core.VERSION
 __all__ = [
@@ -30,11 +32,15 @@ __all__ = [
     "TilecError",
     "TritonError",
     "autotune",
+    "backends",
     "cdiv",
+    "compile",
+    "compiler",
     "constexpr_function",
     "grid_sync",
     "heuristics",
     "jit",
+    "knobs",
     "language",
     "launch",
     "next_power_of_2",

@@ -13,6 +13,7 @@ def main() -> None:
     usage = "python -m tilec [OPTION ...] (SCRIPT | -m MODULE) [ARGUMENT ...]"
     parser = argparse.ArgumentParser(prog="python -m tilec", usage=usage, description=__doc__)
     parser.add_argument("--fallback", action="store_true", help="leave to Triton what tilec cannot compile, and say so")
+    parser.add_argument("--inductor", action="store_true", help="also compile the kernels of torch.compile")
     parser.add_argument("--simulate", action="store_true", help="run CPU arrays in the simulator, even beside a GPU")
     parser.add_argument(
         "--sanitize", action="store_true", help="simulate; find uninitialised reads and wrapped offsets"
@@ -40,7 +41,7 @@ def main() -> None:
     sys.argv[:] = options.program
     if not options.is_module and not getattr(sys.flags, "safe_path", False):
         sys.path[0] = os.path.dirname(os.path.realpath(target))
-    tilec.replace_triton(fallback=options.fallback or None)
+    tilec.replace_triton(fallback=options.fallback or None, inductor=options.inductor or None)
     if options.is_module:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
     else:

@@ -7,12 +7,13 @@ from typing import Any
 
 from tilec import _core
 from tilec._values import Builtin, library_name
+from tilec.errors import PROBE
 
 
 def _has(module: str, name: str) -> bool:
     body = f"triton.language.static_assert(hasattr(module, {name!a}))"
-    text = f"import triton, {module} as module\n@triton.jit\ndef probe(): {body}\n"
-    return _core.Program("<probe>", text, "probe", None, ()).is_valid()
+    text = f"import triton, {module} as module\n@triton.jit\ndef {PROBE}(): {body}\n"
+    return _core.Program("<probe>", text, PROBE, None, ()).is_valid()
 
 
 def builtin_lookup(namespace: dict[str, Any]) -> Callable[[str], Any]:

@@ -23,6 +23,12 @@ class GPUTarget(NamedTuple):
     warp_size: int
 
 
+def target_of(backend: str, arch: int) -> GPUTarget:
+    """Of Triton's own class where that is loaded, since its compiler takes no other."""
+    kind: type[GPUTarget] = getattr(sys.modules.get("triton.backends.compiler"), "GPUTarget", GPUTarget)
+    return kind(backend, arch, 32)
+
+
 class Simulation(NamedTuple):
     seed: int = 0
     step_limit: int = 0
@@ -129,11 +135,11 @@ def place_of_pinned_memory() -> int:
 
 def current_target() -> GPUTarget:
     if capability := helper_target.get():
-        return GPUTarget("cuda", capability, 32)
+        return target_of("cuda", capability)
     device = _core.describe_device(default_place()[0])
     asked = (0 if gpu_count() else simulator_settings().sm) or arch_number(os.environ.get(_variables.ARCH))
     # Libraries that are told "cuda" go on to ask PyTorch about the GPU.
-    return GPUTarget("cuda" if gpu_count() else "cpu", asked or device["compute_capability"] or device["sm"], 32)
+    return target_of("cuda" if gpu_count() else "cpu", asked or device["compute_capability"] or device["sm"])
 
 
 @cache

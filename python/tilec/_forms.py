@@ -161,6 +161,18 @@ def _description(value: Any) -> str:
     return f"an object of type `{type(value).__name__}`"
 
 
+@lru_cache(_MOST_CLASSES)
+def _as_jit_function(builtin: Any) -> Any:
+    """A library's own builtin wants the state of Triton's compiler, so Python cannot call it. Its text is compiled."""
+    import inspect
+
+    from tilec.runtime.jit import JITFunction
+
+    enclosed = [cell.cell_contents for cell in builtin.__closure__ or ()]
+    is_wrapper = len(enclosed) == 1 and isinstance(enclosed[0], FunctionType)
+    return JITFunction(enclosed[0] if is_wrapper else inspect.unwrap(builtin))
+
+
 def _language_form(value: Any) -> Form | None:
     """Of what the compiler has itself, and so never asks about."""
     if is_a(value, "dtype"):
@@ -173,6 +185,8 @@ def _language_form(value: Any) -> Form | None:
         value = value.fn
     if function := _language_function(value):
         return READY, function
+    if isinstance(value, FunctionType) and hasattr(value, "__triton_builtin__"):
+        value = _as_jit_function(value)
     return (JIT, Identity(value)) if is_a(value, "JITFunction") else None
 
 

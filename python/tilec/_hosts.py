@@ -52,7 +52,9 @@ class Host:
         self._calls: dict[int, Counter[Question]] = {}  # by thread, those that its compile has made
         source, (options, defines) = snapshot.source, _settings.compile_options(snapshot.basis, mode)
         text = "\n" * (source.line - 2) + f"@{_JIT}({options})\n{source.text}"
-        self.program = _core.Program(source.path, text, source.name, self, defines)
+        is_first = not snapshot.program_count
+        reason = snapshot.reason if is_first else "a constant, what Python answers, the target or `debug` is new"
+        self.program = _core.Program(source.path, text, source.name, self, defines, reason)
 
     def hang_from(self, root: Branch) -> None:
         self._branch = root

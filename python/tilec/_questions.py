@@ -11,7 +11,7 @@ from typing import Any
 from tilec import _core
 from tilec._devices import helper_target
 from tilec._forms import Form, KernelTuple, form_of, unwrapped
-from tilec._sources import DEFAULT_MARK
+from tilec._sources import DEFAULT_MARK, GLOBAL_MARK
 from tilec._values import MISSING, Refusal
 from tilec._watches import Watch, footprint, read_attribute, watch_attribute, watch_item
 
@@ -95,7 +95,7 @@ def _explain(error: Exception) -> str:
 
 
 def watch_global(kernel: Any, name: str) -> Watch:
-    function = kernel.fn
+    function, name = kernel.fn, name.removeprefix(GLOBAL_MARK)
     if name.startswith(DEFAULT_MARK):
         return watch_attribute(kernel.signature.parameters[name.removeprefix(DEFAULT_MARK)], "default")
     if function.__closure__ and name in function.__code__.co_freevars:

@@ -7,44 +7,62 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tilec import _core, _variables
+from tilec import _core, _variables, knobs
 from tilec._devices import arch_number
 from tilec._watches import Watch, watch_contents, watch_item
-from tilec.errors import CompilationError, new_error, warn
+from tilec.errors import CompilationError, name_once, new_error
+from tilec.knobs import is_off
 
 # Launch options besides num_warps and num_stages, which the launch path reads itself.
-_OPTION_FLAGS = {
+_FLAGS_IF_TRUE = {
     "launch_cooperative_grid": _core.FLAG_COOPERATIVE,
     "launch_pdl": _core.DEPENDENT_LAUNCH,
     "line_info": _core.LINE_INFO,
 }
+_FLAGS_IF_FALSE = {
+    "enable_fp_fusion": _core.NO_FP_FUSION,
+    "enable_reflect_ftz": _core.KEEP_SUBNORMALS,
+    "sanitize_overflow": _core.NO_OVERFLOW_CHECKS,
+    "tensor_maps": _core.NO_TENSOR_MAPS,
+}
+_MOST_REGISTERS = 255  # that a thread can have; programs write 256 for no limit
 # These cannot change a result. Each has the values that ask for nothing, besides None.
 _IDLE_OPTIONS = {
+    "clc": (False,),
+    "fpsan_homomorphic_casts": (False,),
     "instrumentation_mode": ("",),
-    "maxnreg": (),
+    "min_shared_mem": (),
     "num_ctas": (1,),
     "ptx_version": (),
-    "sanitize_overflow": (False,),
+    "sched4reg": (False,),
 }
 # These can, so only the values that tilec works by are taken, besides None.
 _FIXED_OPTIONS = {
     "default_dot_input_precision": ("tf32",),
-    "enable_fp_fusion": (True,),
-    "enable_reflect_ftz": (True,),
-    "extern_libs": ({},),
     "ir_override": (),
     "ptx_options": ("",),
 }
+# Triton's backend fills these in to describe the target, and libraries pass them back with the rest.
+_DESCRIPTIONS = (
+    "allowed_dot_input_precisions",
+    "backend_name",
+    "deprecated_fp8_dot_operand_dtypes",
+    "max_num_imprecise_acc_default",
+    "supported_fp8_dtypes",
+    "warp_size",
+)
 # Keywords of @jit that have no effect, by the attributes that hold them.
-_IDLE_KEYWORDS = {"noinline": "noinline", "_repr": "repr", "launch_metadata": "launch_metadata", "version": "version"}
+_IDLE_KEYWORDS = {"noinline": "noinline", "_repr": "repr", "version": "version"}
 
 # Variables that could change a result, each with its knob. Those in the second table are refused when they are set.
 _FOLLOWED = {
     "TRITON_DEBUG": ("runtime", "debug"),
     "TRITON_DEFAULT_FP_FUSION": ("language", "default_fp_fusion"),
     "TRITON_F32_DEFAULT": ("language", "fp32_default"),
+    "TRITON_FORCE_DISABLE_FP_FUSION": ("language", "force_disable_fp_fusion"),
     "TRITON_OVERRIDE_ARCH": ("runtime", "override_arch"),
 }
 _REFUSED = {
@@ -52,25 +70,18 @@ _REFUSED = {
     "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
     "TRITON_LIBDEVICE_PATH": ("nvidia", "libdevice_path"),
 }
-_REFUSED_HOOKS = ("add_stages_inspection_hook", "jit_cache_hook")
-# The last two say where Triton keeps files of its own, as it goes on doing for PyTorch, which sets the first itself.
+# The last four say where Triton has files of its own. It goes on using them for PyTorch, which sets some itself.
 _HEEDED_VARIABLES = {
     *_FOLLOWED,
     "TRITON_CACHE_AUTOTUNING",
     "TRITON_PRINT_AUTOTUNING",
     "TRITON_CACHE_DIR",
     "TRITON_HOME",
+    "TRITON_LIBCUDA_PATH",
+    "TRITON_PTXAS_PATH",
 }
 _UNPREFIXED_VARIABLES = ("DISABLE_LLVM_OPT", "DISABLE_PTXAS_OPT", "LLVM_IR_ENABLE_DUMP", "MLIR_ENABLE_DUMP")
 _KNOB_GROUPS = ("compilation", "language", "nvidia", "runtime")
-
-_named: set[str] = set()
-
-
-def name_once(what: str) -> None:
-    if what not in _named:
-        _named.add(what)
-        warn(f"{what} has no effect under tilec")
 
 
 def _refusal(what: str) -> Exception:
@@ -82,23 +93,52 @@ class Effect(NamedTuple):
 
     flags: int = 0
     sm: int = 0
+    max_registers: int = 0
 
 
 _NO_EFFECT = Effect()
 
 
+def _of_libraries(libraries: Any) -> Effect:
+    """libdevice is built in."""
+    for path in dict(libraries).values():
+        if os.path.basename(path) != "libdevice.10.bc":
+            raise _refusal(f"{path} in extern_libs")
+    return _NO_EFFECT
+
+
+def _by_truth(if_true: int, if_false: int) -> Callable[[Any], Effect]:
+    effects = Effect(if_false), Effect(if_true)
+    return lambda value: effects[bool(value)]
+
+
+# What a value other than None does.
+_EFFECTS: dict[str, Callable[[Any], Effect]] = {
+    **{option: _by_truth(flag, 0) for option, flag in _FLAGS_IF_TRUE.items()},
+    **{option: _by_truth(0, flag) for option, flag in _FLAGS_IF_FALSE.items()},
+    "arch": lambda name: Effect(sm=arch_number(name)),
+    "debug": _by_truth(_core.FLAG_DEBUG, _core.FLAG_NO_DEBUG),
+    "enable_fp_fusion": _by_truth(_core.FLAG_FUSES, _core.NO_FP_FUSION),
+    "extern_libs": _of_libraries,
+    "maxnreg": lambda count: Effect(max_registers=min(count, _MOST_REGISTERS)),
+}
+_OPTIONS = {"num_warps", "num_stages", *_EFFECTS, *_IDLE_OPTIONS, *_FIXED_OPTIONS, *_DESCRIPTIONS}
+
+
+def is_option(name: str) -> bool:
+    return name in _OPTIONS
+
+
 def effect_of(kernel_name: str, option: str, value: Any) -> Effect:
-    if option == "debug":
-        return Effect(_core.FLAG_DEBUG if value else _core.FLAG_NO_DEBUG)
-    if option == "arch":
-        return Effect(sm=arch_number(value)) if value else _NO_EFFECT
-    if option in _OPTION_FLAGS:
-        return Effect(_OPTION_FLAGS[option]) if value else _NO_EFFECT
-    if option not in _IDLE_OPTIONS and option not in _FIXED_OPTIONS:
+    if option not in _OPTIONS:
         raise TypeError(f"{kernel_name}() has no parameter {option!r}, and that is no launch option")
-    if value is not None and option in _FIXED_OPTIONS and value not in _FIXED_OPTIONS[option]:
+    if value is None:
+        return _NO_EFFECT
+    if option in _EFFECTS:
+        return _EFFECTS[option](value)
+    if option in _FIXED_OPTIONS and value not in _FIXED_OPTIONS[option]:
         raise _refusal(f"{option}={value!r}")
-    if value is not None and option in _IDLE_OPTIONS and value not in _IDLE_OPTIONS[option]:
+    if option in _IDLE_OPTIONS and value not in _IDLE_OPTIONS[option]:
         name_once(f"the launch option `{option}`")
     return _NO_EFFECT
 
@@ -112,56 +152,56 @@ class Basis(NamedTuple):
     is_always_debug: bool
     dot_precision: str | None
     sm: int
+    fusion: int
 
 
-def _is_off(value: object) -> bool:
-    return not value or str(value).lower() in ("0", "false", "off", "no", "n")
+def all_knobs() -> tuple[Any, ...]:
+    """tilec's own, and Triton's where that is loaded."""
+    theirs = sys.modules.get("triton.knobs", knobs)
+    return (knobs,) if theirs is knobs else (theirs, knobs)
 
 
-def _name_idle_hooks(knobs: Any, watches: list[Watch]) -> None:
-    hooks = {name: getattr(knobs.runtime, name) for name in dir(knobs.runtime) if name.endswith("_hook")}
-    for name, hook in hooks.items():
-        calls = getattr(hook, "calls", hook)
-        if isinstance(calls, list):
-            watches.append(watch_contents(calls))
-        if calls and name in _REFUSED_HOOKS:
-            raise _refusal(f"triton.knobs.runtime.{name}")
-        if calls:
-            name_once(f"triton.knobs.runtime.{name}")
-    for name in ("listener", "instrumentation_mode"):
-        if getattr(knobs.compilation, name, None):
-            name_once(f"triton.knobs.compilation.{name}")
+def _name_idle_hooks(module: Any) -> None:
+    if getattr(module.runtime, "add_stages_inspection_hook", None):
+        raise _refusal("triton.knobs.runtime.add_stages_inspection_hook")
+    if getattr(getattr(module.runtime, "kernel_unload_hook", None), "calls", None):
+        name_once("triton.knobs.runtime.kernel_unload_hook")
+    if getattr(module.compilation, "instrumentation_mode", None):
+        name_once("triton.knobs.compilation.instrumentation_mode")
 
 
 def _read_variables(watches: list[Watch]) -> dict[str, Any]:
     """A knob that the program has set wins over its variable, as in Triton."""
-    knobs, values = sys.modules.get("triton.knobs"), {}
-    assigned: dict[str, dict[str, Any]] = {
-        group: vars(getattr(knobs, group)) if knobs else {} for group in _KNOB_GROUPS
-    }
     environment = os.environ._data  # type: ignore[attr-defined]  # a plain dict, which the launch path reads quickly
     watches.append((_core.WATCH_SIZE, environment, None, len(environment)))
-    for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():
-        if variable in _FOLLOWED or variable in os.environ:
-            watches.append(watch_item(environment, os.fsencode(variable)))
-        values[variable] = assigned[group].get(knob, os.environ.get(variable))
-    if knobs:
+    watched = [_variables.ARCH, *_FOLLOWED, *(variable for variable in _REFUSED if variable in os.environ)]
+    watches += [watch_item(environment, os.fsencode(variable)) for variable in watched]
+    values = {variable: os.environ.get(variable) for variable in _FOLLOWED | _REFUSED}
+    for module in all_knobs():
+        assigned = {group: vars(getattr(module, group)) for group in _KNOB_GROUPS}
         watches += map(watch_contents, assigned.values())
-        _name_idle_hooks(knobs, watches)
+        for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():
+            values[variable] = assigned[group].get(knob, values[variable])
+        _name_idle_hooks(module)
     return values
+
+
+def _fusion(values: dict[str, Any]) -> int:
+    if not is_off(values["TRITON_FORCE_DISABLE_FP_FUSION"]):
+        return _core.NEVER_FUSES
+    default = values["TRITON_DEFAULT_FP_FUSION"]
+    return _core.FUSES_IF_ASKED if default is not None and is_off(default) else _core.FUSES
 
 
 def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     watches = [watch_item(vars(kernel), name) for name in ("_src", "debug")]
     values = _read_variables(watches)
-    refused = [variable for variable in _REFUSED if not _is_off(values[variable])]
-    if values["TRITON_DEFAULT_FP_FUSION"] is not None and _is_off(values["TRITON_DEFAULT_FP_FUSION"]):
-        refused.append("TRITON_DEFAULT_FP_FUSION")
+    refused = [variable for variable in _REFUSED if not is_off(values[variable])]
     if refused:
         raise _refusal(f"{refused[0]}={values[refused[0]]}")
     for variable, value in os.environ.items():
         is_tritons = variable.startswith("TRITON_") or variable in _UNPREFIXED_VARIABLES
-        if is_tritons and not _is_off(value) and variable not in _HEEDED_VARIABLES:
+        if is_tritons and not is_off(value) and variable not in _HEEDED_VARIABLES:
             name_once(variable)
     for attribute, keyword in _IDLE_KEYWORDS.items():
         if getattr(kernel, attribute, None):
@@ -169,14 +209,33 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     lists = ("do_not_specialize", "do_not_specialize_on_alignment")
     specialisation = ", ".join(f"{name}={list(getattr(kernel, name))!r}" for name in lists)
     precision = values["TRITON_F32_DEFAULT"] or None
-    watches.append(watch_item(os.environ._data, os.fsencode(_variables.ARCH)))  # type: ignore[attr-defined]
     sm = arch_number(os.environ.get(_variables.ARCH) or values["TRITON_OVERRIDE_ARCH"])
-    is_always_debug = not _is_off(values["TRITON_DEBUG"])
-    return Basis(kernel.src, specialisation, bool(kernel.debug), is_always_debug, precision, sm), watches
+    is_always_debug = not is_off(values["TRITON_DEBUG"])
+    return Basis(
+        kernel.src, specialisation, bool(kernel.debug), is_always_debug, precision, sm, _fusion(values)
+    ), watches
+
+
+def _is_debug(basis: Basis, mode: int) -> bool:
+    """A launch's `debug` overrides the decorator's."""
+    return bool(mode & _core.FLAG_DEBUG) or (basis.is_debug_by_default and not mode & _core.FLAG_NO_DEBUG)
 
 
 def compile_options(basis: Basis, mode: int) -> tuple[str, tuple[str, ...]]:
-    """The keywords of @jit, and the compiler's definitions. A launch's `debug` overrides the decorator's."""
-    is_debug = bool(mode & _core.FLAG_DEBUG) or (basis.is_debug_by_default and not mode & _core.FLAG_NO_DEBUG)
+    """The keywords of @jit, and the compiler's definitions."""
     defines = (f"TRITON_DEBUG={basis.is_always_debug}", f"TRITON_F32_DEFAULT={basis.dot_precision!r}")
-    return f"{basis.specialisation}, debug={is_debug}", defines
+    return f"{basis.specialisation}, debug={_is_debug(basis, mode)}", defines
+
+
+def options_of(basis: Basis, flags: int, variant: dict[str, Any]) -> dict[str, Any]:
+    """The launch options that ask for a variant, as Triton's metadata has them."""
+    return {
+        "num_warps": variant["num_warps"],
+        "num_stages": variant["num_stages"],
+        "num_ctas": 1,
+        "arch": f"sm{variant['sm']}",
+        "debug": basis.is_always_debug or _is_debug(basis, flags),
+        "maxnreg": variant["max_registers"] or None,
+        **{option: bool(flags & flag) for option, flag in _FLAGS_IF_TRUE.items()},
+        **{option: not flags & flag for option, flag in _FLAGS_IF_FALSE.items()},
+    }

@@ -14,12 +14,13 @@ Every S with the same gain leads to the same Program, whatever its class says of
 
 from __future__ import annotations
 
+import os
 from _thread import RLock
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tilec import _arrays, _core, _devices, _forms, _questions, _settings, _values
+from tilec import _arrays, _core, _devices, _forms, _hooks, _questions, _settings, _values
 from tilec._forms import Form, form_of
 from tilec._hosts import Branch, Host
 from tilec._questions import Asking, Question
@@ -44,15 +45,19 @@ class Outlook(NamedTuple):
     shortcuts: dict[int, _core.Program]  # by mode, a Program that has no open question
     are_constant: bytes  # for each parameter
     sm: int  # to compile for, unless the launch says; 0 for the device's own
+    fusion: int
+    observers: list[_hooks.Observer]
 
 
 class Snapshot:
     """What a kernel's globals, its source and Triton's settings were, and the Programs that rest on that."""
 
-    def __init__(self, kernel: Any, wrap: Callable[..., object], traces: bool) -> None:
+    def __init__(self, kernel: Any, wrap: Callable[..., object], traces: bool, reason: str | None) -> None:
         self.kernel, self.traces = kernel, traces
+        self.reason = reason  # why the one before it was not enough
         self.lock = RLock()
         self.basis, self.watches = _settings.basis_of(kernel)
+        self.observers = _hooks.observers_of(kernel, self.watches)
         self.source = source_of(kernel, self.basis.text, is_launched=True)
         self.vocabulary = Vocabulary(kernel, self.lock, self.retire)
         self.false_alarms = self.program_count = 0
@@ -67,7 +72,15 @@ class Snapshot:
         parameters = kernel.signature.parameters.values()
         are_constant = bytes(annotation_of(each, kernel.fn.__globals__) == CONSTEXPR for each in parameters)
         self.outlook = Outlook(
-            self, self.vocabulary, self.watches, self.vocabulary.adapted, self.shortcuts, are_constant, self.basis.sm
+            self,
+            self.vocabulary,
+            self.watches,
+            self.vocabulary.adapted,
+            self.shortcuts,
+            are_constant,
+            self.basis.sm,
+            self.basis.fusion,
+            self.observers,
         )
         self.wrap = partial(wrap, self.outlook)
 
@@ -93,6 +106,17 @@ class Snapshot:
                 self.retire()
         return host.program
 
+    def change(self) -> str:
+        """What has made it untrue, in words."""
+        if self.is_retired:
+            return "the kernel has too many variants, and starts afresh"
+        failed = (watch for watch in self.watches if not _core.watches_hold([watch]))
+        names = [os.fsdecode(key) for _, _, key, _ in failed if isinstance(key, (str, bytes))]
+        name = next((name for name in names if name != "cell_contents"), None)
+        if name == "_src":
+            return "its source has changed"
+        return f"`{name}` has changed" if name else "a setting, or an object that it reads, has changed"
+
     def retire(self) -> None:
         if not self.is_retired:
             self.is_retired = True
@@ -114,6 +138,7 @@ class Snapshot:
             footprints = [self.watches[at] for (is_traced, *_), at in self._watch_positions.items() if is_traced]
             self.false_alarms += not _core.watches_hold(footprints)
             self.values.update({question: asking.value(question) for question in self.forms})
+            self.observers[:] = _hooks.observers_of(self.kernel, watches)
             self.watches[:], self._watch_positions = watches, {}
             for direct, traced in found:
                 self._add_watches(direct, traced)
@@ -172,7 +197,7 @@ class Snapshots:
             snapshot = recent[0]
         if not snapshot:
             traces = not recent or (recent[0].traces and recent[0].false_alarms < _MOST_FALSE_ALARMS)
-            snapshot = Snapshot(self.kernel, self.wrap, traces)
+            snapshot = Snapshot(self.kernel, self.wrap, traces, recent[0].change() if recent else None)
         others = [each for each in recent if each is not snapshot and not each.is_retired]
         self.recent = [snapshot, *others][:_MOST_SNAPSHOTS]
         return snapshot.outlook
@@ -188,5 +213,6 @@ _core.configure(
         "default_place": _devices.default_place,
         "simulator_settings": _devices.simulator_settings,
         "effect_of": _settings.effect_of,
+        "observe": _hooks.observe,
     }
 )

@@ -9,6 +9,7 @@ from tilec._types import type_name
 from tilec._values import is_a
 
 DEFAULT_MARK = "__default_"  # before a parameter's name, stands for its default
+GLOBAL_MARK = "__global_"  # before the launched kernel's own name, stands for the global of that name
 CONSTEXPR = "constexpr"
 
 
@@ -77,6 +78,18 @@ def _header_edits(header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any
     return edits
 
 
+def _own_name_edits(definition: Any) -> list[tuple[Any, str]]:
+    """To the compiler, the launched kernel's `def` binds its name. In Python that may be a class's or a function's."""
+    import ast
+
+    nodes = list(ast.walk(definition))
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == definition.name]
+    is_parameter = any(isinstance(node, ast.arg) and node.arg == definition.name for node in nodes)
+    if is_parameter or any(isinstance(use.ctx, ast.Store) for use in uses):
+        return []
+    return [(use, GLOBAL_MARK + use.id) for use in uses if use.lineno >= definition.body[0].lineno]
+
+
 def source_of(kernel: Any, text: str, is_launched: bool = False) -> Source:
     """Of our JITFunction or of Triton's. Each took its text when it was decorated, and libraries may replace that."""
     import ast
@@ -89,6 +102,8 @@ def source_of(kernel: Any, text: str, is_launched: bool = False) -> Source:
         return Source(text, path, line, kernel.__name__)
     lines = text.encode().split(b"\n")
     edits = _header_edits(definition.args, kernel, is_launched)
+    if is_launched and text.count(definition.name) > 1:
+        edits += _own_name_edits(definition)
     for node, replacement in sorted(edits, key=lambda edit: (edit[0].lineno, edit[0].col_offset), reverse=True):
         first, last = node.lineno - 1, node.end_lineno - 1
         joined = lines[first][: node.col_offset] + replacement.encode() + b"\n" * (last - first)

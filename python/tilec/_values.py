@@ -35,6 +35,7 @@ class Module(NamedTuple):
 
 class Type(NamedTuple):
     number: int  # a tilec_type
+    divisor: int = 0  # where it stands for any run-time value of that type, what divides the value
 
 
 class Live(NamedTuple):

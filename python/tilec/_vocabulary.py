@@ -112,6 +112,10 @@ class Vocabulary:
 
     # Arguments
 
+    def constant_named(self, name: Function) -> Any:
+        """The argument that was given this name; None for a live one, which is not kept."""
+        return self._objects[int(name.name)].operands[0] if name.module == _CONSTANTS else None
+
     def adapt(self, parameter: str, value: Any, is_constexpr: bool) -> object:
         """An argument in the forms that the launch path reads."""
         if is_constexpr:

@@ -1,9 +1,12 @@
 """The exceptions. Each message is the compiler's whole diagnostic: the place, the line and the calls."""
 
+import os
 import sys
 import warnings
 
 from tilec import _core
+
+PROBE = "__probe__"  # the kernel by which the package asks the compiler what the language has
 
 
 class TilecError(Exception):
@@ -79,6 +82,15 @@ def warn(message: str, kind: type[Warning] = UserWarning) -> None:
     warnings.warn(message, kind, stacklevel=level)
 
 
+_named: set[str] = set()
+
+
+def name_once(what: str) -> None:
+    if what not in _named:
+        _named.add(what)
+        warn(f"{what} has no effect under tilec")
+
+
 def _print_line(line: bytes) -> None:
     print(line.decode(errors="replace"))
 
@@ -94,4 +106,14 @@ def _print_note(note: bytes) -> None:
         _print_line(note)
 
 
-_core.configure({"make_error": from_status, "print_line": _print_line, "print_note": _print_note})
+def _log_compile(line: bytes) -> None:
+    topic = os.environ.get("TILEC_LOG")
+    if topic == "compile" and not line.startswith(f"compiled {PROBE} ".encode()):
+        sys.stderr.write(f"tilec: {line.decode(errors='replace')}\n")  # at once, since processes may share the file
+    elif topic and topic != "compile":
+        name_once(f"TILEC_LOG={topic}, which is not `compile`,")
+
+
+_core.configure(
+    {"make_error": from_status, "print_line": _print_line, "print_note": _print_note, "log_compile": _log_compile}
+)

@@ -87,6 +87,7 @@ static tilec_variant *new_variant(Job *job, const Query *query, const Candidate 
                                          .sm = code->settings.target.sm,
                                          .num_warps = code->settings.target.num_warps,
                                          .num_stages = code->settings.target.num_stages,
+                                         .max_registers = code->settings.target.max_registers,
                                          .symbol = code->binary.symbol,
                                          .threads = code_threads(code),
                                          .shared_bytes = code->binary.shared_bytes,

@@ -15,6 +15,8 @@ static void note_count_change(Text *out, const char *name, int was, int now) {
 }
 
 static const char *explain(Job *job, const Code *code, const Code *previous) {
+    if (!previous && code->kernel->module->options.reason)
+        return code->kernel->module->options.reason;
     if (!previous)
         return code->is_listed ? "it is the kernel's first variant" : "the memory cache is not in use";
     Text out = {.job = job};
@@ -41,6 +43,15 @@ typedef struct Building {
     unsigned flags;
 } Building;
 
+static void tell_of_compile(Job *job, const Code *code) {
+    const tilec_context_options *options = &code->kernel->module->context->options;
+    if (!options->observe_compile)
+        return;
+    const char *source = code->metrics.disk_cache_hit ? ", with its code from the disk cache" : "";
+    options->observe_compile(options->host, job_format(job, "compiled %s in %.1f ms%s: %s", code->kernel->name,
+                                                       code->metrics.total_ms, source, code->reason));
+}
+
 static void build(Job *job, void *data) {
     const Building *building = data;
     Code *code = building->code;
@@ -49,6 +60,7 @@ static void build(Job *job, void *data) {
     context_log(code->kernel->module->context, TILEC_LOG_DETAIL,
                 job_format(job, "compiling %s: %s", code->kernel->name, code->reason));
     code_compile(building->reading, code, building->flags);
+    tell_of_compile(job, code);
 }
 
 Code *code_obtain(Reading *reading, const Arguments *completed, Settings settings, unsigned flags) {

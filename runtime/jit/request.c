@@ -37,9 +37,10 @@ static void refuse_architecture(Job *job, void *data) {
 static tilec_error *check_request(const tilec_kernel *kernel, const tilec_request *request, Target target) {
     if (!target_architecture(&target))
         return call(refuse_architecture, &target);
-    if (target.num_warps < 0 || target.num_warps > MAX_WARPS || target.num_warps & (target.num_warps - 1))
-        return error_format(TILEC_USAGE, "num_warps must be a power of two up to %d, not %d", MAX_WARPS,
-                            target.num_warps);
+    bool is_count = target.num_warps >= 0 && !(target.num_warps & (target.num_warps - 1));
+    if (!is_count || target.num_warps > MAX_WARPS) // a tuner passes over what does not fit
+        return error_format(is_count ? TILEC_DOES_NOT_FIT : TILEC_USAGE,
+                            "num_warps must be a power of two up to %d, not %d", MAX_WARPS, target.num_warps);
     if (target.num_stages < 0 || target.num_stages > MAX_STAGES)
         return error_format(TILEC_USAGE, "num_stages must be from 1 to %d, not %d", MAX_STAGES, target.num_stages);
     if (request->max_registers < 0 || request->max_registers > MAX_THREAD_REGISTERS)

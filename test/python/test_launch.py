@@ -164,7 +164,7 @@ class Faults(unittest.TestCase):
             (ZeroDivisionError, "", lambda: put[lambda _: 1 // 0](out, 1)),
             (tilec.LaunchError, "limits", lambda: put[(1, 1 << 16)](out, 1)),
             (tilec.CompilationError, "power of two", lambda: put[(1,)](out, 1, num_warps=3)),
-            (tilec.CompilationError, "enable_fp_fusion", lambda: put[(1,)](out, 1, enable_fp_fusion=False)),
+            (tilec.CompilationError, "ptx_options", lambda: put[(1,)](out, 1, ptx_options="-O0")),
             (tilec.OutOfResources, "resident", lambda: put[(1 << 20,)](out, 1, launch_cooperative_grid=True)),
             (tilec.CompileTimeAssertionFailure, "unlucky", lambda: count_up[(1,)](out, 1, 13)),
             (RuntimeError, r"put\[grid\]", lambda: put(out, 1)),

@@ -1,5 +1,7 @@
 """Options, keywords and Triton's variables take effect, are refused, or are named once."""
 
+import contextlib
+import io
 import os
 import re
 import unittest
@@ -46,16 +48,63 @@ class Settings(unittest.TestCase):
     def test_what_could_change_a_result_is_refused(self):
         out = np.zeros(1, np.int32)
         put[(1,)](out, 2, arch=None, extern_libs={}, enable_fp_fusion=None)
-        for option, value in {"ptx_options": "--fmad=false", "enable_reflect_ftz": False}.items():
+        for option, value in {"ptx_options": "--fmad=false", "extern_libs": {"own": "own.bc"}}.items():
             self.assertRaisesRegex(tilec.CompilationError, option, put[(1,)], out, 3, **{option: value})
         for variable, value in {
-            "TRITON_DEFAULT_FP_FUSION": "0",
             "TRITON_KERNEL_OVERRIDE": "1",
             "PTXAS_OPTIONS": "-O0",
         }.items():
             with mock.patch.dict(os.environ, {variable: value}):
                 self.assertRaisesRegex(tilec.CompilationError, variable, put[(1,)], out, 3)
         self.assertEqual(out[0], 2)
+
+    def test_unfused_products(self):
+        @tilec.jit
+        def excess(x):
+            tl.store(x, tl.load(x) * tl.load(x) - 1)
+
+        def rounds(**options):
+            return "mul.rn.f32" in excess[(1,)](np.ones(1, np.float32), **options).asm["ptx"]
+
+        self.assertEqual([rounds(), rounds(enable_fp_fusion=False)], [False, True])
+        with mock.patch.dict(os.environ, TRITON_DEFAULT_FP_FUSION="0"):
+            self.assertEqual([rounds(), rounds(enable_fp_fusion=True)], [True, False])
+        with mock.patch.dict(os.environ, TRITON_FORCE_DISABLE_FP_FUSION="1"):
+            self.assertTrue(rounds(enable_fp_fusion=True))
+
+    def test_overflow_checks(self):
+        @tilec.jit
+        def wrap(x):
+            tl.store(x, tl.load(x) - 2 - 0x7FFFFFFF)
+
+        asked = ({}, {"debug": True}, {"debug": True, "sanitize_overflow": False})
+        self.assertEqual([asserts(wrap[(1,)], **options) for options in asked], [False, True, False])
+
+    def test_a_limit_on_registers(self):
+        out = np.zeros(1, np.int32)
+        compiled = put[(1,)](out, 2, maxnreg=40)
+        self.assertIn(".maxnreg 40", compiled.asm["ptx"])
+        self.assertIs(compiled[(1,)](out, 2), compiled)
+        self.assertEqual(put[(1,)](out, 2, maxnreg=256).metadata.maxnreg, 255)
+
+    def test_the_log_of_compiles(self):
+        gain = 2
+
+        @tilec.jit
+        def scaled(out, value):
+            tl.store(out, value * gain * 1009)
+
+        out, log = np.zeros(1, np.int32), io.StringIO()
+        with mock.patch.dict(os.environ, TILEC_LOG="compile"), contextlib.redirect_stderr(log):
+            for value in (2, 3, 16):
+                scaled[(1,)](out, value)
+            gain = 3
+            scaled[(1,)](out, 2)
+            tl.histogram  # noqa: B018  # for which the package compiles a probe of its own
+        reasons = re.findall(r"tilec: compiled (\w+) in [\d.]+ ms: (.*)", log.getvalue())
+        changed = "a setting, or an object that it reads, has changed"
+        expected = ["it is the kernel's first variant", "value is i32:16, not i32", changed]
+        self.assertEqual(reasons, [("scaled", reason) for reason in expected])
 
     def test_the_architecture(self):
         out = np.zeros(1, np.int32)
@@ -73,10 +122,10 @@ class Settings(unittest.TestCase):
         out = np.zeros(1, np.int32)
         self.assertEqual(warnings_of(lambda: put[(1,)](out, 2, num_ctas=1, maxnreg=None)), [])
         with mock.patch.dict(os.environ, TRITON_ALWAYS_COMPILE="1"):
-            named = warnings_of(lambda: tilec.jit(noinline=True)(put.fn)[(1,)](out, 2, num_ctas=2, maxnreg=64))
+            named = warnings_of(lambda: tilec.jit(noinline=True)(put.fn)[(1,)](out, 2, num_ctas=2, ptx_version=80))
         things = (
             "the launch option `num_ctas`",
-            "the launch option `maxnreg`",
+            "the launch option `ptx_version`",
             "TRITON_ALWAYS_COMPILE",
             "@jit's `noinline`",
         )

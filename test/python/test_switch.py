@@ -95,6 +95,11 @@ class Switch(unittest.TestCase):
     def test_beside_triton(self):
         self.assertEqual(python("-m", "tilec", PROGRAM, "--flag").stdout, EXPECTED)
 
+    def test_the_host_interface(self):
+        tests = ROOT / "test/python/host_interface.py"
+        self.assertIn("\nOK\n", python("-m", "tilec", tests).stderr)
+        self.assertIn("\nOK (skipped=1)", python("-c", HIDING_TRITON, tests).stderr)
+
     def test_fallback_and_pytorchs_own_kernels(self):
         script = write(
             "falling.py",
@@ -213,15 +218,11 @@ class Switch(unittest.TestCase):
             with knobs.language.scope():
                 knobs.language.default_fp_fusion = False
                 launch()
-            knobs.runtime.launch_enter_hook.add(print)
+            knobs.runtime.launch_enter_hook.add(lambda metadata: print(metadata.get()["name"]))
             launch()
-            launch()
-            knobs.runtime.jit_cache_hook = print
+            knobs.runtime.add_stages_inspection_hook = print
             launch()
             """,
         )
-        done = python("-m", "tilec", script)
-        self.assertEqual(
-            done.stdout.split(), "16.0 32.0 LaunchError CompilationError 32.0 32.0 CompilationError".split()
-        )
-        self.assertEqual(done.stderr.count("launch_enter_hook has no effect"), 1)
+        expected = "16.0 32.0 LaunchError 32.0 kernel 32.0 CompilationError"
+        self.assertEqual(python("-m", "tilec", script).stdout.split(), expected.split())

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import sys
 
-from tilec._variables import FALLBACK, REPLACE_TRITON, is_set, set_to
+from tilec._variables import FALLBACK, INDUCTOR, REPLACE_TRITON, is_set, set_to
 
 _STARTUP_FOLDER = os.path.join(os.path.dirname(__file__), "startup")
 
@@ -26,11 +26,12 @@ def _reach_children() -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *folders])
 
 
-def replace_triton(*, fallback: bool | None = None) -> None:
+def replace_triton(*, fallback: bool | None = None, inductor: bool | None = None) -> None:
     """From now on every @triton.jit kernel but PyTorch's own runs through tilec, here and in child processes. Triton
     need not be installed.
 
     A kernel that tilec cannot compile raises. With `fallback` it goes to Triton, and each such launch is reported.
+    With `inductor`, tilec also compiles what torch.compile generates.
     A keyword that is not given stays as it was, or as the environment has it.
     """
     from tilec._switch import beside, stand_in
@@ -45,8 +46,13 @@ def replace_triton(*, fallback: bool | None = None) -> None:
     stands_in = hasattr(triton, "__stands_in__")
     if fallback and stands_in:
         raise ModuleNotFoundError("there is no Triton to fall back to", name="triton")
-    if fallback is not None:
-        set_to(FALLBACK, fallback)
+    if inductor and stands_in:
+        raise ModuleNotFoundError(
+            "torch.compile needs Triton to be installed, even where tilec compiles", name="triton"
+        )
+    for variable, is_on in ((FALLBACK, fallback), (INDUCTOR, inductor)):
+        if is_on is not None:
+            set_to(variable, is_on)
     _reach_children()
     if not stands_in:
-        beside.switch_of(triton).falls_back = is_set(FALLBACK)
+        beside.switch_of(triton).set_modes(is_set(FALLBACK), is_set(INDUCTOR))

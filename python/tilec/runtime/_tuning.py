@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +9,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from tilec import _core, errors
+from tilec._settings import all_knobs
 
 # A configuration that raises one of these is passed over.
 UNUSABLE: list[type[Exception]] = [errors.OutOfResources, errors.CompileTimeAssertionFailure]
@@ -40,12 +39,6 @@ def arguments_shown(tuner: Any, args: Sequence[Any]) -> Iterator[None]:
         yield
     finally:
         tuner.nargs = {}
-
-
-def _prints_tuning() -> bool:
-    """Triton's knob follows the variable, unless the program has set it."""
-    knobs = sys.modules.get("triton.knobs")
-    return bool(knobs.autotuning.print) if knobs else os.environ.get("TRITON_PRINT_AUTOTUNING") == "1"
 
 
 def _warn(message: str) -> None:
@@ -84,7 +77,13 @@ class Tuning:
         tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
         tuner.cache[self.key] = best
         tuner.bench_time = time.perf_counter() - start
-        if _prints_tuning() and not self.is_recalled:
+        for listener in filter(None, (getattr(knobs.autotuning, "listener", None) for knobs in all_knobs())):
+            timing = {
+                "configs_timings": tuner.configs_timings,
+                "duration": None if self.is_recalled else tuner.bench_time,
+            }
+            listener(fn=self._kernel(), key=self.key, best_config=best, **timing, cache_hit=self.is_recalled)
+        if any(knobs.autotuning.print for knobs in all_knobs()) and not self.is_recalled:
             print(f"tilec tuned {self.name} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
         return best
 
@@ -140,13 +139,14 @@ class Tuning:
         faulty = [config for config, trial in zip(self.configs, trials) if trial.is_faulty()]
         return None if any(map(self._is_usable, faulty)) else trials
 
-    def _record_key(self) -> str | None:
-        if not self.tuner.cache_results:
-            return None
+    def _kernel(self) -> Any:
         kernel = self.tuner
         while not hasattr(kernel, "src"):
             kernel = kernel.fn
-        return repr((kernel.src, self.key))
+        return kernel
+
+    def _record_key(self) -> str | None:
+        return repr((self._kernel().src, self.key)) if self.tuner.cache_results else None
 
     def _take(self, trials: list[_Trial]) -> Any:
         pairs = list(zip(self.configs, trials))

@@ -10,8 +10,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from tilec import testing
-from tilec._settings import name_once
+from tilec import knobs, testing
+from tilec._values import is_a
+from tilec.errors import name_once
 from tilec.runtime._tuning import Tuning, arguments_shown
 from tilec.runtime.jit import KernelInterface
 
@@ -73,6 +74,7 @@ def heuristics(values: Mapping[str, Callable[[dict[str, Any]], Any]]) -> Callabl
 
 
 def _assign(array: Any, value: Any) -> None:
+    array, value = (each.base if is_a(each, "TensorWrapper") else each for each in (array, value))
     # PyTorch refuses to change a leaf that asks for gradients, as an output under autograd may be.
     (array.detach() if hasattr(array, "detach") else array)[...] = value
 
@@ -111,7 +113,7 @@ class Autotuner(KernelInterface):
         if warmup is not None or rep is not None:
             do_bench = lambda call, quantiles: testing.do_bench(call, warmup or 25, rep or 100, quantiles=quantiles)
         self._do_bench = do_bench
-        self.cache_results = cache_results or os.environ.get("TRITON_CACHE_AUTOTUNING") == "1"
+        self.cache_results = cache_results or knobs.autotuning.cache
         self.cache: dict[tuple[Any, ...], Config] = {}
         self.configs_timings: dict[Config, Any] = {}
         self.best_config: Config | None = None

@@ -9,6 +9,10 @@ from tilec._devices import GPUTarget, current_target, default_place, gpu_count
 
 
 class Driver:
+    @staticmethod
+    def is_active() -> bool:
+        return gpu_count() > 0
+
     @property
     def utils(self) -> Driver:
         return self
@@ -21,6 +25,11 @@ class Driver:
 
     def get_current_target(self) -> GPUTarget:
         return current_target()
+
+    def get_benchmarker(self) -> Any:
+        from tilec.testing import do_bench
+
+        return do_bench
 
     def get_active_torch_device(self) -> Any:
         import torch

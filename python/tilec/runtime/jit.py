@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, partial
-from itertools import compress
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar, overload
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NoReturn, TypeVar, overload
+from weakref import WeakSet
 
-from tilec import _core, _variables
+from tilec import _core
 from tilec._arrays import MockTensor
-from tilec._devices import GPUTarget
-from tilec._settings import name_once
 from tilec._types import is_array_dtype
-
-if TYPE_CHECKING:
-    from tilec._snapshots import Outlook
+from tilec.runtime.compiled import CompiledKernel
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -40,15 +36,28 @@ class KernelInterface:
 class Launcher(_core.Kernel):
     """Launches a JITFunction, ours or Triton's."""
 
+    _compiled_class = CompiledKernel
+
     def __init__(self, owner: Any) -> None:
         from tilec._snapshots import Snapshots  # which a program that has no kernel need not load
 
         self._owner = owner
+        self._compiled: WeakSet[CompiledKernel] = WeakSet()
         # The launch path calls this at first, and whenever a watch of the latest snapshot has failed.
-        self._look = Snapshots(owner, partial(CompiledKernel, self)).look
+        self._look = Snapshots(owner, self._wrap).look
         parameters = owner.signature.parameters.values()
         defaults = tuple(NotImplemented if each.default is each.empty else each.default for each in parameters)
         super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks)
+
+    def _wrap(self, *parts: Any) -> CompiledKernel:
+        compiled = self._compiled_class(self, *parts)
+        if not compiled.is_observed:
+            self._compiled.add(compiled)
+        return compiled
+
+    def _new_cache(self) -> dict[str, Any]:
+        """For `device_caches`, which is filled only once a program looks at it. Observers keep it up from then on."""
+        return {compiled.key: compiled for compiled in list(self._compiled)}
 
 
 class JITFunction(Launcher, KernelInterface):
@@ -82,6 +91,7 @@ class JITFunction(Launcher, KernelInterface):
         self.debug, self.noinline, self.version = debug, noinline, version
         self._repr, self.launch_metadata = repr, launch_metadata
         self.pre_run_hooks: list[Callable[..., object]] = []
+        self.device_caches: dict[int, tuple[Any, ...]] = defaultdict(lambda: (self._new_cache(),))
         self.__name__, self.__qualname__ = fn.__name__, fn.__qualname__
         self.__module__, self.__doc__ = fn.__module__, fn.__doc__
         super().__init__(self)
@@ -123,91 +133,3 @@ def jit(fn: Callable[..., Any] | None = None, /, **options: Any) -> Any:
 def constexpr_function(fn: _Function) -> _Function:
     """Kernels may call any plain function on constants, so this changes nothing."""
     return fn
-
-
-class _Stages(Mapping[str, Any]):
-    """Each is made when it is first asked for. Triton's names lead to the nearest of tilec's stages."""
-
-    _NUMBERS = {
-        **dict.fromkeys(("ir", "ttir"), _core.STAGE_IR),
-        **dict.fromkeys(("layouts", "ttgir"), _core.STAGE_LAYOUTS),
-        "explanation": _core.STAGE_EXPLANATION,
-        "llir": _core.STAGE_LLVM,
-        "ptx": _core.STAGE_PTX,
-        "cubin": _core.STAGE_CUBIN,
-    }
-
-    def __init__(self, make: Callable[[int], bytes]) -> None:
-        self._make = make
-
-    def __getitem__(self, name: str) -> Any:
-        made = self._make(self._NUMBERS[name])
-        return made if name == "cubin" else made.decode(errors="replace")
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._NUMBERS
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._NUMBERS)
-
-    def __len__(self) -> int:
-        return len(self._NUMBERS)
-
-
-class CompiledKernel:
-    """One variant of a kernel, as a launch or `warmup` gives it."""
-
-    def __init__(
-        self,
-        launcher: Launcher,
-        outlook: Outlook,
-        program: _core.Program,
-        variant: object,
-        place: int,
-        flags: int,
-        arguments: dict[str, Any],
-    ) -> None:
-        self._launcher, self._program, self._variant, self._flags = launcher, program, variant, flags
-        self._constants = dict(compress(arguments.items(), outlook.are_constant))
-        self._outlook = outlook
-        self.is_simulated = place == _core.ON_CPU
-        if not self.is_simulated and _variables.is_set(_variables.SANITIZE):
-            name_once("on arrays in a GPU's memory, --sanitize")
-        self.asm: Mapping[str, Any] = _Stages(partial(program.stage, variant))
-
-    @cached_property
-    def metadata(self) -> SimpleNamespace:
-        described = self._program.describe(self._variant)
-        return SimpleNamespace(**described, num_ctas=1, target=GPUTarget("cuda", described["sm"], 32))
-
-    @cached_property
-    def name(self) -> str:
-        return str(self.metadata.name)
-
-    @cached_property
-    def n_regs(self) -> int:
-        """With no GPU, this and `n_spills` need ptxas."""
-        return self._program.registers(self._variant)[0]
-
-    @cached_property
-    def n_spills(self) -> int:
-        """In words of four bytes."""
-        return self._program.registers(self._variant)[1] // 4
-
-    def _init_handles(self) -> None:
-        """Triton's programs call this before they read `n_regs`. The code is loaded already."""
-
-    def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        """Launches with this variant's options, constants and globals. As in Triton, constants that are passed do not
-        count. Arguments that break what it assumes, such as their alignment, take a variant that suits them."""
-        names = self._launcher._owner.arg_names
-        run_time_names = [name for name in names if name not in self._constants]
-
-        def launch(*args: Any, stream: int | None = None, **kwargs: Any) -> Any:
-            if len(args) > len(names):
-                raise TypeError(f"{self.name}() takes {len(names)} arguments, but {len(args)} were given")
-            given = zip(run_time_names if len(args) == len(run_time_names) and not kwargs else names, args)
-            pin = (grid, self._outlook, self._program, self._variant, self._flags, stream)
-            return self._launcher._relaunch(pin, **{**dict(given), **kwargs, **self._constants})
-
-        return launch
