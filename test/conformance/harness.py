@@ -25,6 +25,7 @@ class Launch:
     expect maps an array's name to its content afterwards, or to a predicate over that content.
     An array that expect does not name must come back unchanged.
     triton_differs says why Triton 3.6 does not give the expected result, where it does not.
+    wraps_offsets marks a kernel that lets its offsets wrap on purpose, which --sanitize would report.
     """
 
     kernel: Any
@@ -36,6 +37,7 @@ class Launch:
     num_warps: int = 4
     num_stages: int = 3
     triton_differs: str = ""
+    wraps_offsets: bool = False
 
 
 @dataclass

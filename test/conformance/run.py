@@ -55,7 +55,7 @@ def through_tilec(launch, options):
             "-k",
             launch.kernel.__name__,
             "--no-cache",
-            *shlex.split(options.extra),
+            *(word for word in shlex.split(options.extra) if not (launch.wraps_offsets and word == "--sanitize")),
             "--seed",
             str(options.seed),
             *(["--arch", options.arch] if options.arch else []),

@@ -219,7 +219,7 @@ def offsets_wrap_within_a_tile(rng):
     want = np.zeros((32, 256), f16)
     want[:, :64] = product(a, b)
     args = dict(a=a, b=b, c=np.zeros_like(want), start=2**31 - 32 * 256, back=2**31, stride=256, K=256)
-    return Launch(far_offsets, (1,), args, dict(c=want))
+    return Launch(far_offsets, (1,), args, dict(c=want), wraps_offsets=True)
 
 
 @triton.jit
