@@ -16,7 +16,6 @@ def dropped(name, path, statement, likely, after=""):
     return Fault(name, path, after + statement, f"{after}if (false) {statement}", likely)
 
 
-PASSES = "compiler/passes/"
 DOTS, FED_LOOPS = "conformance_sim_dots", "conformance_sim_fed_loops"
 ASSUMPTIONS = "conformance_sim_assumptions"
 
@@ -24,13 +23,13 @@ FAULTS = [
     # Barriers.
     dropped(
         "no_barrier_round_a_back_edge",
-        PASSES + "place_barriers.c",
+        "compiler/passes/memory/place_barriers.c",
         "follow_iteration(placer, at_end, loop, true);",
         "conformance_sim_(memory|control_flow|reductions)",
     ),
     dropped(
         "no_barrier_after_an_else",
-        PASSES + "place_barriers.c",
+        "compiler/passes/memory/place_barriers.c",
         "hazards_merge(pending, otherwise);",
         "conformance_sim_ordering",
     ),
@@ -63,7 +62,7 @@ FAULTS = [
     # Waits.
     dropped(
         "no_wait_for_the_last_copies",
-        PASSES + "pipeline_loops.c",
+        "compiler/passes/pipeline/pipeline_loops.c",
         "build_wait(&p->builder, 0);",
         "conformance_sim_benchmark_kernels",
     ),
@@ -77,7 +76,7 @@ FAULTS = [
     # Fences.
     dropped(
         "no_fence_before_a_wgmma",
-        PASSES + "place_barriers.c",
+        "compiler/passes/memory/place_barriers.c",
         "insert(placer, OP_ASYNC_FENCE, op, op->next);",
         DOTS,
     ),
@@ -87,21 +86,21 @@ FAULTS = [
     # Stages.
     Fault(
         "copies_awaited_a_stage_late",
-        PASSES + "pipeline_loops.c",
+        "compiler/passes/pipeline/pipeline_loops.c",
         "build_wait(&p->builder, plan->stages - 2);",
         "build_wait(&p->builder, plan->stages - 1);",
         DOTS,
     ),
     Fault(
         "dots_awaited_a_stage_late",
-        PASSES + "overlap_dots.c",
+        "compiler/passes/pipeline/overlap_dots.c",
         "first_copy : body->last, flight.count);",
         "first_copy : body->last, flight.count + 1);",
         FED_LOOPS,
     ),
     Fault(
         "a_ring_turns_a_stage_late",
-        PASSES + "rings.c",
+        "compiler/passes/pipeline/rings.c",
         "2 * ring->type->stages - 1",
         "2 * ring->type->stages",
         FED_LOOPS,
@@ -115,21 +114,21 @@ FAULTS = [
     ),
     Fault(
         "prefetching_past_the_last_trip",
-        PASSES + "pipeline_loops.c",
+        "compiler/passes/pipeline/pipeline_loops.c",
         "Value *exists = build_compare(builder, COMPARE_NE, left,",
         "Value *exists = build_compare(builder, COMPARE_GE, left,",
         "conformance_sim_control_flow",
     ),
     Fault(
         "prefetching_past_a_store",
-        PASSES + "prefetch_plan.c",
+        "compiler/passes/pipeline/prefetch_plan.c",
         "op->code == OP_STORE || op->code == OP_ATOMIC",
         "op->code == OP_ATOMIC",
         "conformance_sim_ordering",
     ),
     Fault(
         "a_buffer_reused_within_its_loop",
-        PASSES + "plan_shared_memory.c",
+        "compiler/passes/memory/plan_shared_memory.c",
         "if (is_loop(block->owner))",
         "if (false)",
         "conformance_sim_aliasing",
@@ -166,29 +165,29 @@ FAULTS = [
     # Addresses and types.
     Fault(
         "a_vector_is_wider_than_its_mask",
-        PASSES + "addresses.c",
+        "compiler/analysis/addresses.c",
         "run_bits(&mask, shape, vector.axis, 0));",
         "run_bits(&mask, shape, vector.axis, 0) + 1);",
         "conformance_sim_memory",
     ),
     Fault(
         "a_negative_remainder_is_contiguous",
-        PASSES + "affine.c",
+        "compiler/analysis/affine.c",
         "if (!may_be_negative)",
         "if (true)",
         "conformance_sim_reported_faults",
     ),
     Fault(
         "a_box_ends_before_an_inclusive_bound",
-        PASSES + "boxes.c",
+        "compiler/analysis/boxes.c",
         "start, limit, predicate == COMPARE_LE,",
         "start, limit, false,",
         "conformance_sim_dot_loops",
     ),
-    dropped("a_mask_never_wraps", PASSES + "boxes.c", "require_no_wrap(", ASSUMPTIONS),
+    dropped("a_mask_never_wraps", "compiler/analysis/boxes.c", "require_no_wrap(", ASSUMPTIONS),
     Fault("a_guess_always_holds", "codegen/slow_accesses.c", "if (!is_guess(value))", "if (true)", ASSUMPTIONS),
     Fault("a_promise_is_proof", "codegen/demand.c", "        run = vector.bits;", "        (void)run;", ASSUMPTIONS),
-    Fault("nothing_runs_in_place", PASSES + "hazards.c", "if (earlier->is_regrouped &&", "if (false &&", ASSUMPTIONS),
+    Fault("nothing_runs_in_place", "compiler/passes/memory/hazards.c", "if (earlier->is_regrouped &&", "if (false &&", ASSUMPTIONS),
     Fault(
         "a_tie_is_never_tried",
         "compiler/ir/commuting.c",
