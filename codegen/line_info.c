@@ -19,8 +19,12 @@ static void dispose_of_builder(void *data) {
     lines->builder = NULL;
 }
 
-static LLVMMetadataRef describe_file(const LineInfo *lines, const char *path) {
-    return LLVMDIBuilderCreateFile(lines->builder, path, strlen(path), "", 0);
+// LLVM escapes a double quote, but the assembler knows no escapes, and would end the path there.
+static LLVMMetadataRef describe_file(Emitter *e, const char *path) {
+    char *spelling = job_copy(e->job, path, strlen(path));
+    for (char *quote = spelling; (quote = strchr(quote, '"'));)
+        *quote = '\'';
+    return LLVMDIBuilderCreateFile(e->state->lines->builder, spelling, strlen(spelling), "", 0);
 }
 
 void line_info_begin(Emitter *e) {
@@ -32,7 +36,7 @@ void line_info_begin(Emitter *e) {
     LLVMAddModuleFlag(e->module, LLVMModuleFlagBehaviorWarning, flag, strlen(flag),
                       LLVMValueAsMetadata(emit_i32(e, LLVMDebugMetadataVersion())));
 
-    LLVMMetadataRef file = describe_file(lines, place ? place->file->path : "kernel");
+    LLVMMetadataRef file = describe_file(e, place ? place->file->path : "kernel");
     LLVMDIBuilderCreateCompileUnit(lines->builder, LLVMDWARFSourceLanguageC, file, "", 0, true, "", 0, 0, "", 0,
                                    (LLVMDWARFEmissionKind)DIRECTIVES_ONLY, 0, false, false, "", 0, "", 0);
     LLVMMetadataRef type = LLVMDIBuilderCreateSubroutineType(lines->builder, file, NULL, 0, LLVMDIFlagZero);
@@ -52,7 +56,7 @@ void line_info_move_to(Emitter *e, const Place *place) {
     const char *path = place->file->path;
     void **scope = table_slot(e->job, &lines->files, path, strlen(path) + 1);
     if (!*scope)
-        *scope = LLVMDIBuilderCreateLexicalBlockFile(lines->builder, lines->kernel, describe_file(lines, path), 0);
+        *scope = LLVMDIBuilderCreateLexicalBlockFile(lines->builder, lines->kernel, describe_file(e, path), 0);
     LLVMSetCurrentDebugLocation2(e->builder, LLVMDIBuilderCreateDebugLocation(e->context, (unsigned)place->line,
                                                                               (unsigned)place->column, *scope, NULL));
 }

@@ -78,6 +78,12 @@ class WithNoGpu(Case):
     def test_a_name_that_ptxas_predefines(self):
         self.tilec("compile", "-k", "A7", "x=*i32", "--emit", "cubin", "-o", "k.cubin")
 
+    def test_line_info_for_any_path(self):
+        for name in ('my "fast" kernels', "line\nbreak", "back\\slash", "d\u00e9j\u00e0"):
+            with self.subTest(name):
+                file = shutil.copy(EXAMPLES / "add.tile", self.folder / name)
+                self.tilec("compile", "--line-info", "--emit", "cubin", "-o", "k.cubin", file=file)
+
     def test_too_few_registers_is_a_matter_of_room(self):
         words = [*PRODUCT, "BLOCK=256", "--num-warps", "16", "--num-stages", "2", "--emit", "cubin", "-o", "k.cubin"]
         self.assertRegex(self.tilec("compile", *words, status=1), "(?s)smaller blocks.*Insufficient registers")

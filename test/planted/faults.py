@@ -187,7 +187,13 @@ FAULTS = [
     dropped("a_mask_never_wraps", "compiler/analysis/boxes.c", "require_no_wrap(", ASSUMPTIONS),
     Fault("a_guess_always_holds", "codegen/slow_accesses.c", "if (!is_guess(value))", "if (true)", ASSUMPTIONS),
     Fault("a_promise_is_proof", "codegen/demand.c", "        run = vector.bits;", "        (void)run;", ASSUMPTIONS),
-    Fault("nothing_runs_in_place", "compiler/passes/memory/hazards.c", "if (earlier->is_regrouped &&", "if (false &&", ASSUMPTIONS),
+    Fault(
+        "nothing_runs_in_place",
+        "compiler/passes/memory/hazards.c",
+        "if (earlier->is_regrouped &&",
+        "if (false &&",
+        ASSUMPTIONS,
+    ),
     Fault(
         "a_tie_is_never_tried",
         "compiler/ir/commuting.c",
