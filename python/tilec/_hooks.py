@@ -28,6 +28,10 @@ _LAUNCH_HOOKS = ("launch_enter_hook", "launch_exit_hook")
 _COMPILE_HOOKS = ("jit_cache_hook", "jit_post_compile_hook", "kernel_load_start_hook", "kernel_load_end_hook")
 
 
+class VariantCache(dict[str, Any]):
+    """In `device_caches`. It is made only once a program looks there, and an observer keeps it up from then on."""
+
+
 def _hooks(name: str, group: str = "runtime") -> Iterator[Any]:
     """Those that are set. A chain counts only if it holds any."""
     for knobs in all_knobs():
@@ -132,7 +136,8 @@ def observers_of(kernel: Any, watches: list[Watch]) -> list[Observer]:
     observers: list[Observer] = []
     if (caches := kernel.device_caches) is not None:
         watches.append((_core.WATCH_SIZE, caches, None, len(caches)))
-        if caches or any(any(_hooks(name)) for name in _COMPILE_HOOKS) or any(_hooks("listener", "compilation")):
+        is_looked_at = any(isinstance(entry[0], VariantCache) for entry in caches.values())
+        if is_looked_at or any(any(_hooks(name)) for name in _COMPILE_HOOKS) or any(_hooks("listener", "compilation")):
             observers.append(partial(_announce, kernel))
     if any(any(_hooks(name)) for name in _LAUNCH_HOOKS):
         observers.append(_around_launch)

@@ -147,6 +147,15 @@ class Hooks(unittest.TestCase):
 
 
 class Kernels(unittest.TestCase):
+    @unittest.skipUnless(HAS_TRITON, "it needs Triton's compiler")
+    def test_tritons_own_run_stays_tritons(self):
+        from tilec._switch.beside import switch_of
+
+        compiled = switch_of(triton).triton_run(
+            triton.jit(square), triton.MockTensor(tl.int64), 2, 2, 4, grid=(1,), warmup=True
+        )
+        self.assertIsInstance(compiled, triton.compiler.CompiledKernel)
+
     def test_the_driver(self):
         active = triton.runtime.driver.active
         self.assertEqual(active.get_current_target(), GPUTarget("cpu", 90, 32))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextvars import ContextVar
 from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
@@ -22,8 +21,6 @@ from tilec.runtime import _tuning, autotuner, driver
 from tilec.runtime.jit import Launcher
 
 _Result = TypeVar("_Result")
-
-_is_falling_back = ContextVar("is_falling_back", default=False)
 
 
 def _is_gluon(kernel: Any) -> bool:
@@ -48,6 +45,7 @@ class Switch:
         self.triton = triton
         self.triton_run, self.triton_with_grid = triton.JITFunction.run, triton.JITFunction.__getitem__
         self.triton_compile = triton.compile
+        self._triton_run_code = getattr(self.triton_run, "__code__", None)
         self._replace_launches(triton.JITFunction)
         self._replace_binder(triton.JITFunction)
         self._replace_compile()
@@ -80,11 +78,14 @@ class Switch:
                 raise
             reason = error.message.partition("\n")[0]
             print(f"tilec: {kernel.__name__} falls back to Triton: {reason}", file=sys.stderr)
-        token = _is_falling_back.set(True)
-        try:
-            return theirs()
-        finally:
-            _is_falling_back.reset(token)
+        return theirs()
+
+    def _is_called_by_tritons_run(self, depth: int) -> bool:
+        """The fallback calls that, as do programs that kept it to compare with. It must stay Triton's."""
+        frame = sys._getframe(1)
+        for _ in range(depth):
+            frame = frame.f_back or frame
+        return frame.f_code is self._triton_run_code
 
     def run(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         launcher = self.launcher_of(kernel)
@@ -101,7 +102,7 @@ class Switch:
         theirs = partial(self.triton_compile, src, target=target, options=options, **private)
         kernel = getattr(src, "fn", None)  # a file of Triton's own IR has none
         is_for_nvidia = target is None or target.backend in ("cuda", "cpu")
-        if kernel is None or not is_for_nvidia or _is_falling_back.get() or _is_gluon(kernel):
+        if kernel is None or not is_for_nvidia or _is_gluon(kernel):
             return theirs()
         if not is_pytorch(kernel.__module__):
             return self._or_fall_back(kernel, partial(compile_declared, src, target, options), theirs)
@@ -115,7 +116,7 @@ class Switch:
         That launch then finds the code in the disk cache, even if it is made in another process."""
         theirs = partial(self.triton_compile, src, target=target, options=options, **private)
         launcher = self.launcher_of(src.fn)
-        if not launcher or _is_falling_back.get():
+        if not launcher or self._is_called_by_tritons_run(depth=2):
             return theirs()
         ours = lambda: precompile(launcher, Declaration(src, as_launched=True).values(), target, options)
         return self._or_fall_back(src.fn, ours, theirs)
@@ -141,7 +142,8 @@ class Switch:
             backend = compiler.make_backend(target)
             kernel.CompiledKernel, kernel.ASTSource = compiler.CompiledKernel, compiler.ASTSource
             kernel.compile = self._compile_for_launch
-            return launcher._new_cache(), {}, target, backend, binder_for(kernel.signature, kernel.params, backend)
+            cache = {} if self._is_called_by_tritons_run(depth=1) else launcher._new_cache()
+            return cache, {}, target, backend, binder_for(kernel.signature, kernel.params, backend)
 
         function_class.create_binder = create_binder
 

@@ -10,6 +10,7 @@ from weakref import WeakSet
 
 from tilec import _core
 from tilec._arrays import MockTensor
+from tilec._hooks import VariantCache
 from tilec._types import is_array_dtype
 from tilec.runtime.compiled import CompiledKernel
 
@@ -55,9 +56,8 @@ class Launcher(_core.Kernel):
             self._compiled.add(compiled)
         return compiled
 
-    def _new_cache(self) -> dict[str, Any]:
-        """For `device_caches`, which is filled only once a program looks at it. Observers keep it up from then on."""
-        return {compiled.key: compiled for compiled in list(self._compiled)}
+    def _new_cache(self) -> VariantCache:
+        return VariantCache({compiled.key: compiled for compiled in list(self._compiled)})
 
 
 class JITFunction(Launcher, KernelInterface):
