@@ -3,7 +3,7 @@
 
 First, parallel processes drive the layers forward and backward under Triton, with autotuning cut to one
 configuration, and save each kernel's first launch with its data. Then one process, alone on the GPU, runs each saved
-launch under both compilers on copies of the same storages. Needs torch, triton and a built libtilec.so.
+launch under both compilers on copies of the same storages. Needs torch, triton and tilec's Python package.
 """
 
 import argparse
@@ -19,17 +19,20 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import libraries
 import rounds
-import tilec_ctypes
 import torch
 import triton
+from build_folder import BUILD_OPTION
 from isolation import Failure, announce, processors, run_isolated
 from layers import LAYERS, Data, Layer
 from stand_in_gpu import stand_in_for_gpu
+from tilec import TilecError
+from tilec.library import FLAGS, Device, Variant
 
 ROUNDS, ROUND_MS = 5, 6
 
@@ -43,10 +46,9 @@ class SavedLaunch:
     args: list[Any]  # in the parameters' order
     options: dict[str, Any]  # Triton's: num_warps and the like
 
-    def through_tilec(self, context: tilec_ctypes.Context, args: list[Any]) -> tilec_ctypes.Launch:
-        module = context.load(self.path)
+    def through_tilec(self, device: Device, args: list[Any], flags: int = 0) -> Variant:
         warps, stages = (self.options.get(key) or 0 for key in ("num_warps", "num_stages"))
-        return module.kernel(self.kernel).prepare(self.grid, args, warps, stages)
+        return device.load(self.path, self.kernel).compile(args, warps, stages, flags=flags)
 
     def through_triton(self, args: list[Any]) -> Callable[[], Any]:
         kernel = getattr(importlib.import_module(self.module), self.kernel)
@@ -55,9 +57,9 @@ class SavedLaunch:
         return lambda: kernel.run(*args, grid=self.grid, warmup=False, **self.options)
 
 
-def open_tilec(options: argparse.Namespace) -> tilec_ctypes.Context:
-    flags = tilec_ctypes.FLAGS.get(options.option, 0)
-    return tilec_ctypes.Context(options.library, "sim" if options.rehearse else "cuda", flags)
+def open_tilec(options: argparse.Namespace) -> tuple[Device, int]:
+    """The device, and the flags of every compile."""
+    return Device("sim" if options.rehearse else "cuda"), FLAGS.get(options.option, 0)
 
 
 def plain(value: Any) -> Any:
@@ -99,8 +101,8 @@ class Recorder:
             torch.save(self.saved[-1], path.with_suffix(".draft"))
             path.with_suffix(".draft").rename(path)
             if self.options.rehearse:  # later kernels need this one's result
-                with contextlib.suppress(tilec_ctypes.TilecError):
-                    self.saved[-1].through_tilec(tilec_ctypes.Context(self.options.library, "ref"), values)()
+                with contextlib.suppress(TilecError):
+                    self.saved[-1].through_tilec(Device("ref"), values).launch(sizes)
         if self.options.rehearse:
             return None
         return self.launch(kernel, *args, grid=grid, warmup=warmup, **keywords)
@@ -110,10 +112,10 @@ class Recorder:
         torch.manual_seed(0)
         layer.drive(Data("cpu" if self.options.rehearse else "cuda", self.options.rehearse))
         announce("tilec")  # assembling here, in parallel, leaves the replay only cache hits
-        context = open_tilec(self.options)
+        device, flags = open_tilec(self.options)
         for launch in self.saved:
-            with contextlib.suppress(tilec_ctypes.TilecError):
-                launch.through_tilec(context, launch.args)
+            with contextlib.suppress(TilecError):
+                launch.through_tilec(device, launch.args, flags)
 
 
 def whole_storage(tensor: Any) -> Any:
@@ -137,21 +139,23 @@ def relative_error(before: Any, ours: Any, theirs: Any) -> float | None:
 class Replayer:
     def __init__(self, options: argparse.Namespace) -> None:
         self.is_rehearsal = options.rehearse
-        self.context = open_tilec(options)
-        self.reference = tilec_ctypes.Context(options.library, "ref")
+        self.device, self.flags = open_tilec(options)
 
     def replay(self, path: Path) -> dict[str, Any]:
         saved: SavedLaunch = torch.load(path, weights_only=False)
         our_args, their_args = copy.deepcopy(saved.args), copy.deepcopy(saved.args)  # copies keep shared storages
         announce("Triton")
         theirs: Callable[[], Any] = (
-            saved.through_tilec(self.reference, their_args) if self.is_rehearsal else saved.through_triton(their_args)
+            partial(saved.through_tilec(Device("ref"), their_args).launch, saved.grid)
+            if self.is_rehearsal
+            else saved.through_triton(their_args)
         )
         their_kernel = theirs()
         if not self.is_rehearsal:
             torch.cuda.synchronize()
         announce("tilec")
-        ours = saved.through_tilec(self.context, our_args)
+        variant = saved.through_tilec(self.device, our_args, self.flags)
+        ours = partial(variant.launch, saved.grid)
         ours()
         # Tensor cores and 16-bit results round far more coarsely than fp32 does.
         has_dots = not their_kernel or "mma" in their_kernel.asm["ptx"]
@@ -166,9 +170,9 @@ class Replayer:
             "error": f"{max(errors)[0]:.2g}" if errors else "nothing was written",
             "ratio": rounds.median_ratio(times["tilec"], times["triton"]),
             "us": {who: statistics.median(samples) for who, samples in times.items()},
-            "registers": [ours.metrics.registers, getattr(their_kernel, "n_regs", 0)],
-            "spill_bytes": [ours.metrics.spill_bytes, 4 * getattr(their_kernel, "n_spills", 0)],
-            "shared_bytes": [ours.metrics.shared_bytes, their_kernel.metadata.shared if their_kernel else 0],
+            "registers": [variant.registers, getattr(their_kernel, "n_regs", 0)],
+            "spill_bytes": [variant.spill_bytes, 4 * getattr(their_kernel, "n_spills", 0)],
+            "shared_bytes": [variant.shared_bytes, their_kernel.metadata.shared if their_kernel else 0],
             "grid": saved.grid,
             "options": saved.options,
             "args": [
@@ -210,9 +214,8 @@ def replay_launches(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--library", type=Path, default=tilec_ctypes.DEFAULT_LIBRARY)
-    parser.add_argument("--option", choices=tilec_ctypes.FLAGS, help="compile with this option of tilec's")
+    parser = argparse.ArgumentParser(description=__doc__, parents=[BUILD_OPTION])
+    parser.add_argument("--option", choices=FLAGS, help="compile with this option of tilec's")
     parser.add_argument("--layer", action="append", help="drive only layers whose name holds this; may be repeated")
     parser.add_argument("--kernel", action="append", help="replay only kernels whose name holds this; likewise")
     parser.add_argument("--launches", type=Path, help="keep the launches in this folder, or reuse those that it has")

@@ -3,7 +3,7 @@
 
 Both compilers get the same source, data and configurations. Every configuration's result is checked, each compiler
 takes its fastest, and then all contenders are timed in alternating rounds. Triton runs twice a round: its ratio to
-itself is the noise. Needs torch, triton and a built libtilec.so.
+itself is the noise. Needs torch, triton and tilec's Python package.
 """
 
 import argparse
@@ -23,11 +23,13 @@ from typing import Any
 import rounds
 import torch
 import triton
+from build_folder import BUILD_OPTION
 from isolation import Failure, announce, describe, is_cuda_lost, processors, run_isolated
 from rounds import Call
 from stand_in_gpu import stand_in_for_driver
 from tile_files import EXAMPLES, load_example
-from tilec_ctypes import DEFAULT_LIBRARY, DOES_NOT_FIT, FLAGS, Context, TilecError
+from tilec import OutOfResources, TilecError
+from tilec.library import FLAGS, Device
 from workloads import CASES, DEFAULT_CASES, MATMUL_CONFIGS, Bench, Case, Config, Step
 
 GLANCE_MS, SELECTION_MS, ROUND_MS = 2, 12, 30
@@ -98,31 +100,28 @@ class Contest:
             self.gpu = gpu.name
             torch.backends.cuda.matmul.allow_tf32 = True
             triton.set_allocator(lambda size, align, stream: torch.empty(size, dtype=torch.int8, device="cuda"))
-        device = "sim" if options.rehearse else "cuda"
-        first, *others = options.library
-        self.contexts = {"tilec": Context(first, device)}
-        self.contexts |= {f"tilec #{i}": Context(path, device) for i, path in enumerate(others, 2)}
-        self.contexts |= {f"tilec {flag}": Context(first, device, FLAGS[flag]) for flag in options.also or []}
-        self.compilers = [*self.contexts, "triton"]
+        device = Device("sim" if options.rehearse else "cuda")
+        # For each compiler that runs through tilec, its device and its flags.
+        self.setups = {"tilec": (device, 0)} | {f"tilec {flag}": (device, FLAGS[flag]) for flag in options.also or []}
+        self.compilers = [*self.setups, "triton"]
         if options.rehearse:  # the reference interpreter takes Triton's place
-            self.contexts["triton"] = Context(first, "ref")
+            self.setups["triton"] = (Device("ref"), 0)
 
     def prepare(self, case: Case, candidate: Candidate) -> None:
         steps = case.steps(*candidate.config)
         candidate.calls = [tensor.zero_ for tensor in case.zeroed]
-        context = self.contexts.get(candidate.compiler)
-        if not context:
+        if candidate.compiler not in self.setups:
             candidate.calls += map(triton_launch, steps)
             return
+        device, flags = self.setups[candidate.compiler]
         try:
             for step in steps:
-                kernel = context.load(EXAMPLES / f"{step.stem}.tile").kernel(step.kernel)
-                launch = kernel.prepare(step.grid, step.args, step.num_warps, step.num_stages)
-                candidate.calls.append(launch)
-                used = launch.metrics
+                kernel = device.load(EXAMPLES / f"{step.stem}.tile", step.kernel)
+                used = kernel.compile(step.args, step.num_warps, step.num_stages, flags=flags)
+                candidate.calls.append(partial(used.launch, step.grid))
                 candidate.resources += f" [{used.registers} regs, {used.spill_bytes} B spilt, {used.shared_bytes} B]"
         except TilecError as error:
-            candidate.fault, candidate.fits = describe(error), error.status != DOES_NOT_FIT
+            candidate.fault, candidate.fits = describe(error), not isinstance(error, OutOfResources)
 
     def check(self, case: Case, candidate: Candidate, expected: Any) -> None:
         case.out.view(torch.uint8).fill_(0xFF)  # NaN in every float type
@@ -263,9 +262,8 @@ def run_cases(names: list[str], options: argparse.Namespace) -> list[dict[str, A
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"cases: {' '.join(CASES)}")
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"cases: {' '.join(CASES)}", parents=[BUILD_OPTION])
     parser.add_argument("cases", nargs="*", default=DEFAULT_CASES, help="names or shell patterns, such as 'tf32_*_NT'")
-    parser.add_argument("--library", type=Path, action="append", help="libtilec.so; repeat it to compare builds")
     parser.add_argument("--also", choices=FLAGS, action="append", help="time tilec with this option too")
     parser.add_argument("--json", type=Path, help="write every figure here, after each case")
     parser.add_argument("--all", action="store_true", help="print each configuration's time and resources")
@@ -275,10 +273,6 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--capability", type=int, default=90, help="the GPU's, for compiling ahead of time")
     parser.add_argument("--rehearse", action="store_true", help="small sizes on the CPU devices; times mean nothing")
     options = parser.parse_args()
-    options.library = options.library or [DEFAULT_LIBRARY]
-    for path in options.library:
-        if not path.exists():
-            parser.error(f"there is no {path}; run make")
     for pattern in options.cases:
         if not fnmatch.filter(CASES, pattern):
             parser.error(f"no case matches {pattern}")

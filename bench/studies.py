@@ -118,7 +118,7 @@ def use_torch_libraries() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="default: all")
-    parser.add_argument("--build", type=Path, default=ROOT / "build", help="holds tilec and libtilec.so")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="holds tilec and its Python package")
     parser.add_argument("--out", type=Path, default=Path("studies.tar.gz"))
     parser.add_argument("--seconds", type=float, default=600, help="for everything")
     parser.add_argument("--rehearse", action="store_true", help="at small sizes, with a stand-in for the driver")

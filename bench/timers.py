@@ -1,56 +1,31 @@
 """Times a few kernels under each of tilec's timers, and under triton.testing.do_bench in alternating rounds."""
 
 import argparse
-import ctypes as c
-import math
 import statistics
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
-import torch
+import numpy as np
+from build_folder import BUILD_OPTION
 from rounds import gpu_microseconds, host_microseconds, median_ratio
 from tile_files import EXAMPLES
-from tilec_ctypes import BUFFER, DEFAULT_LIBRARY, TYPES, Arg, Context, Launch, Payload, TilecError, members
+from tilec import TilecError
+from tilec.library import TIMERS, Device
 
-TIMERS = ["events", "wall", "graph", "cupti"]
 ROUNDS, MILLISECONDS = 5, 48
-Work = c.CFUNCTYPE(c.c_void_p, c.c_void_p, c.c_void_p)
+Launch = Callable[..., None]  # takes a stream, or nothing for the default one
 
 
-# The leading members suffice, since each struct starts with its size.
-class TimingOptions(c.Structure):
-    _fields_ = members(size=c.c_size_t, timer=c.c_int, stream=c.c_void_p, warmup_ms=c.c_double, repeat_ms=c.c_double)
+def tilec_microseconds(device: Device, launch: Launch, timer: str, milliseconds: float) -> float:
+    return 1000 * statistics.median(device.time(launch, timer, milliseconds / 6, milliseconds))
 
 
-class LaunchOptions(c.Structure):
-    _fields_ = members(size=c.c_size_t, stream=c.c_void_p)
-
-
-def tilec_microseconds(launch: Launch, timer: str, milliseconds: float) -> float:
-    context, queue = launch.context, launch.context.library.tilec_variant_launch
-    queue.restype = c.c_void_p
-
-    def work(_: int | None, stream: int | None) -> int | None:
-        options = LaunchOptions(c.sizeof(LaunchOptions), stream)
-        error: int | None = queue(launch.variant, launch.args, len(launch.args), launch.grid, c.byref(options))
-        return error
-
-    options = TimingOptions(c.sizeof(TimingOptions), TIMERS.index(timer), None, milliseconds / 6, milliseconds)
-    samples, count = c.POINTER(c.c_double)(), c.c_int()
-    context.call("time", context.device, Work(work), None, c.byref(options), c.byref(samples), c.byref(count))
-    median: float = statistics.median(samples[: count.value])
-    context.library.tilec_free(samples)
-    return 1000 * median
-
-
-def launches(context: Context, rehearses: bool) -> dict[str, Launch]:
+def launches(device: Device, rehearses: bool) -> dict[str, Launch]:
     def random(*shape: int) -> object:
-        if not rehearses:
-            return torch.randn(shape, device="cuda", dtype=torch.float16)
-        address = context.create("buffer_allocate", context.device, c.c_size_t(2 * math.prod(shape)))
-        return Arg(BUFFER, TYPES["fp16"], Payload(integer=address.value))
+        return device.array(np.resize(np.random.default_rng(0).standard_normal(100_003).astype(np.float16), shape))
 
     def prepare(name: str, programs: int, arguments: list[object], warps: int) -> Launch:
-        return context.load(EXAMPLES / f"{name}.tile").kernel(name).prepare([programs], arguments, warps, 3)
+        return partial(device.load(EXAMPLES / f"{name}.tile", name).compile(arguments, warps, 3).launch, [programs])
 
     n, rows, size = (1024, 1, 128) if rehearses else (1 << 25, 16384, 4096)
     sizes = [size, size, size, size, 1, size, 1, 128, 256, 64]
@@ -63,22 +38,23 @@ def launches(context: Context, rehearses: bool) -> dict[str, Launch]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=DEFAULT_LIBRARY.parent, help="holds libtilec.so")
+    parser = argparse.ArgumentParser(description=__doc__, parents=[BUILD_OPTION])
     parser.add_argument("--rehearse", action="store_true", help="with a stand-in for the driver")
     options = parser.parse_args()
     theirs, milliseconds = (host_microseconds, 1) if options.rehearse else (gpu_microseconds, MILLISECONDS)
-    cases = launches(Context(options.build / "libtilec.so", "cuda"), options.rehearse)
+    device = Device("cuda")
+    cases = launches(device, options.rehearse)
     for name, launch in cases.items():
         pairs = [
-            (tilec_microseconds(launch, "events", milliseconds), theirs(launch, milliseconds)) for _ in range(ROUNDS)
+            (tilec_microseconds(device, launch, "events", milliseconds), theirs(launch, milliseconds))
+            for _ in range(ROUNDS)
         ]
         ours, others = map(list, zip(*pairs))
         medians = f"events {statistics.median(ours):.2f} us, do_bench {statistics.median(others):.2f} us"
         print(f"result: {name}: {medians}, ratio {median_ratio(ours, others):.3f}", flush=True)
     for timer in TIMERS[1:]:  # CUPTI comes last, since it stays attached
         try:
-            times = [f"{name} {tilec_microseconds(cases[name], timer, milliseconds):.2f}" for name in cases]
+            times = [f"{name} {tilec_microseconds(device, cases[name], timer, milliseconds):.2f}" for name in cases]
             print(f"result: {timer}, us: {'; '.join(times)}", flush=True)
         except TilecError as error:
             print(f"result: {timer} failed: {error}", flush=True)

@@ -7,15 +7,17 @@ import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 import triton
+from build_folder import BUILD_OPTION
 from isolation import Failure, run_isolated
 from rounds import alternate, gpu_microseconds, host_microseconds
 from tile_files import EXAMPLES, load_example
-from tilec_ctypes import DEFAULT_LIBRARY, Context
+from tilec.library import Device
 
 # BM, BN, BK, warps and stages: the usual list for fp16 products.
 CANDIDATES = [
@@ -52,12 +54,12 @@ def tune_with_triton(size: int) -> float:
     return time.perf_counter() - start
 
 
-def time_every_candidate(build: Path, size: int, rehearses: bool) -> list[float]:
-    kernel = Context(build / "libtilec.so", "sim" if rehearses else "cuda").load(EXAMPLES / "matmul.tile")
+def time_every_candidate(size: int, rehearses: bool) -> list[float]:
+    kernel = Device("sim" if rehearses else "cuda").load(EXAMPLES / "matmul.tile", "matmul")
     arguments = operands(size, "cpu" if rehearses else "cuda")
     launches = {
-        spelling: kernel.kernel("matmul").prepare(
-            [triton.cdiv(size, m) * triton.cdiv(size, n)], [*arguments, m, n, k], warps, stages
+        spelling: partial(
+            kernel.compile([*arguments, m, n, k], warps, stages).launch, [triton.cdiv(size, m) * triton.cdiv(size, n)]
         )
         for spelling, (m, n, k, warps, stages) in zip(SPELLINGS, CANDIDATES)
     }
@@ -73,8 +75,7 @@ def in_new_process(work: Any) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=DEFAULT_LIBRARY.parent, help="holds tilec and libtilec.so")
+    parser = argparse.ArgumentParser(description=__doc__, parents=[BUILD_OPTION])
     parser.add_argument("--size", type=int, default=4096)
     parser.add_argument("--rehearse", action="store_true", help="with a stand-in for the driver, and without Triton")
     options = parser.parse_args()
@@ -82,7 +83,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(TILEC_CACHE_DIR=folder, TRITON_CACHE_DIR=f"{folder}/triton", CUDA_CACHE_DISABLE="1")
         ours, pick = tune_with_tilec(build, size, folder, ["--repeat-ms=0"] if options.rehearse else [])
-        times = in_new_process(lambda: time_every_candidate(build, size, options.rehearse))
+        times = in_new_process(lambda: time_every_candidate(size, options.rehearse))
         for spelling, microseconds in zip(SPELLINGS, times):
             print(f"{microseconds:10.1f} us by do_bench  {spelling}")
         print(f"result: tilec's pick takes {times[pick] / min(times):.3f} times as long as the best", flush=True)

@@ -16,6 +16,7 @@ endif()
 file(GLOB extension_sources CONFIGURE_DEPENDS core/*.c)
 add_library(tilec_python MODULE ${extension_sources})
 target_include_directories(tilec_python SYSTEM PRIVATE ${python_include_dir})
+target_include_directories(tilec_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tilec_python PRIVATE tilec_shared)
 set_target_properties(tilec_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY tilec)
 

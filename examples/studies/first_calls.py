@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,10 +22,9 @@ from study import HERE, Study, near, program
 
 # isort: split
 import numpy_rivals
-from host import Call, DeviceArray, start_warm_up
 from isolation import Failure, run_isolated
 from tile_files import load_example
-from tilec_ctypes import Context
+from tilec.library import Device, Variant
 
 FIRST_CALLS, SETTLING_CALLS, STEADY_CALLS = 5, 45, 100
 Run = tuple[Callable[[], None], Callable[[], Any]]  # one call, and the way to its result
@@ -75,28 +75,28 @@ def workloads(is_small: bool) -> list[Workload]:
     ]
 
 
-def with_tilec(study: Study, workload: Workload, warms_up: bool, notes: dict[str, float]) -> Run:
-    context = Context(study.library, "auto")
-    arrays = {name: DeviceArray(context, content) for name, content in workload.arrays.items()}
-    calls: list[Call] = []
+def with_tilec(workload: Workload, warms_up: bool, notes: dict[str, float]) -> Run:
+    device = Device("auto")
+    arrays = {name: device.array(content) for name, content in workload.arrays.items()}
+    variants: list[Variant] = []
 
-    def load() -> None:
-        module = context.load(HERE.parent / f"{workload.file}.tile")
-        for name, _, warps, values in workload.launches:
-            calls.append(Call(module.kernel(name), [arrays.get(value, value) for value in values], warps))
+    def compile_launch(launch: tuple[str, int, int, list[Any]]) -> Variant:
+        name, _, warps, values = launch
+        kernel = device.load(HERE.parent / f"{workload.file}.tile", name)
+        return kernel.compile([arrays.get(value, value) for value in values], warps)
 
     def run() -> None:
-        if not calls:
-            load()
-        for call, (_, programs, _, _) in zip(calls, workload.launches):
-            call.launch(programs)
+        if not variants:
+            variants.extend(map(compile_launch, workload.launches))
+        for variant, (_, programs, _, _) in zip(variants, workload.launches):
+            variant.launch([programs])
 
     if warms_up:  # a server would load its weights meanwhile
         start = time.perf_counter()
-        load()
-        warm_up = start_warm_up(calls)
-        notes["start_ms"] = 1e3 * (time.perf_counter() - start)
-        context.call("warmup_finish", warm_up)
+        with ThreadPoolExecutor() as pool:
+            compiles = pool.map(compile_launch, workload.launches)
+            notes["start_ms"] = 1e3 * (time.perf_counter() - start)
+            variants.extend(compiles)
         notes["background_ms"] = 1e3 * (time.perf_counter() - start)
     return run, arrays[workload.result].read
 
@@ -154,9 +154,7 @@ def measure(study: Study, workload: Workload, who: str, state: str, folder: str)
     os.environ.update(TILEC_CACHE_DIR=cache, TRITON_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")
     row: dict[str, Any] = {}
     run, result = (
-        with_tilec(study, workload, state == "background", row)
-        if who == "tilec"
-        else with_torch(workload, who == "Triton")
+        with_tilec(workload, state == "background", row) if who == "tilec" else with_torch(workload, who == "Triton")
     )
     if study.has_gpu:
         clocks = Clocks()

@@ -14,13 +14,13 @@ import numpy as np
 from study import HERE, Study, program
 
 # isort: split
-from host import Call, DeviceArray
 from numpy_rivals import quantized
-from tilec_ctypes import DOES_NOT_FIT, Context, Kernel, TilecError
+from tilec import OutOfResources, TilecError
+from tilec.library import Device, Kernel
 
 SOURCES = dict(fp32=np.float32, bf16=ml_dtypes.bfloat16)
 TARGETS = dict(fp8e4nv=ml_dtypes.float8_e4m3fn, fp8e5=ml_dtypes.float8_e5m2)
-UNTOUCHED, GUARD, USAGE = 0xA5, 64, 2
+UNTOUCHED, GUARD = 0xA5, 64
 TWO_LAUNCHES = "clear(peak=rand(fp32,1),grid=1); find_peak(grid=cdiv(n,BLOCK)); cast(grid=cdiv(n,BLOCK))"
 
 
@@ -44,58 +44,61 @@ def inputs(size: int) -> Iterator[tuple[str, Any]]:
     yield "ragged and short", normal[:37]
 
 
-def configurations(call_with: Any) -> list[int]:
+def configurations(kernel: Kernel, arguments: list[Any]) -> list[int]:
     """Those that this GPU has room for."""
     fitting = []
     for configuration in count(1):
         try:
-            call_with(configuration).compile()
+            kernel.compile(arguments, configuration=configuration)
             fitting.append(configuration)
+        except OutOfResources:
+            continue
         except TilecError as error:
-            if error.status == USAGE:
+            if "has no configuration" in str(error):
                 break
-            if error.status != DOES_NOT_FIT:
-                raise
+            raise
     return fitting
 
 
 def check_inputs(study: Study, kernel: Kernel, source: str, target: str, tries_all: bool) -> list[str]:
     """Gives the cases that are wrong. Scratch starts as NaN and infinities; the bytes after the output must stay."""
-    context, wrong, chosen = kernel.context, [], [1]
-    peaks = DeviceArray(context, np.tile(np.array([np.nan, np.inf], np.float32), 4096))
+    device, wrong, chosen = kernel.device, [], [1]
+    peaks = device.array(np.tile(np.array([np.nan, np.inf], np.float32), 4096))
     for name, values in inputs(17408 if study.is_small else 9 << 20):
         x = values.astype(SOURCES[source])
         expected, factor = quantized(x, TARGETS[target])
         blank = np.full(len(x) + GUARD, UNTOUCHED, np.uint8)
-        out, scale = DeviceArray(context, blank, target), DeviceArray(context, np.zeros(1, np.float32))
-        arguments = [DeviceArray(context, x), out, scale, peaks, len(x)]
+        out, scale = device.array(blank, target), device.array(np.zeros(1, np.float32))
+        arguments = [device.array(x), out, scale, peaks, len(x)]
         if tries_all and name == "random":
-            chosen = configurations(lambda number, given=arguments: Call(kernel, given, configuration=number))
-        calls = [Call(kernel, arguments, configuration=number) for number in chosen]
+            chosen = configurations(kernel, arguments)
         with ThreadPoolExecutor() as pool:
-            infos = list(pool.map(Call.compile, calls))
-        for call, info in zip(calls, infos):
+            compiles = [pool.submit(kernel.compile, arguments, configuration=number) for number in chosen]
+        for variant in (each.result() for each in compiles):
             out.write(blank)
             scale.write(np.zeros(1, np.float32))
-            call.launch(3 if study.is_small else info.resident_programs)
+            variant.launch([3 if study.is_small else variant.resident_programs])
             is_right = np.array_equal(out.read(), np.concatenate([expected.view(np.uint8), blank[:GUARD]]))
             if not is_right or scale.read().tobytes() != factor.tobytes():
-                wrong.append(f"{name} under {info.configuration.decode()}")
+                wrong.append(f"{name} under {variant.configuration}")
     return wrong
 
 
 def check_many_launches(study: Study, kernel: Kernel, target: str, launches: int) -> bool:
     """With no wait and no reset between them. Each has another peak and grid than the last, and outputs of its own."""
-    context, size = kernel.context, 4800 if study.is_small else 600_000
+    device, size = kernel.device, 4800 if study.is_small else 600_000
     xs = [gain * np.random.default_rng(gain).standard_normal(size, np.float32) for gain in (100, 10, 1)]
-    on_device, expected = [DeviceArray(context, x) for x in xs], [quantized(x, TARGETS[target]) for x in xs]
-    outs = DeviceArray(context, np.zeros((launches, size), np.uint8), target)
-    scales = DeviceArray(context, np.zeros((launches, 4), np.float32))
-    peaks = DeviceArray(context, np.zeros(8192, np.float32))
-    calls = [Call(kernel, [on_device[i % 3], outs.row(i), scales.row(i), peaks, size]) for i in range(launches)]
-    resident = calls[0].compile().resident_programs
-    for i, call in enumerate(calls):
-        call.launch(resident if i % 2 else max(1, resident // 16))
+    on_device, expected = [device.array(x) for x in xs], [quantized(x, TARGETS[target]) for x in xs]
+    outs = device.array(np.zeros((launches, size), np.uint8), target)
+    scales = device.array(np.zeros((launches, 4), np.float32))
+    peaks = device.array(np.zeros(8192, np.float32))
+    variants = [
+        kernel.compile([on_device[i % 3], outs.part(i * size, size), scales.part(i * 16, 16), peaks, size])
+        for i in range(launches)
+    ]
+    resident = variants[0].resident_programs
+    for i, variant in enumerate(variants):
+        variant.launch([resident if i % 2 else max(1, resident // 16)])
     found = zip(outs.read(), scales.read())
     return all(
         np.array_equal(out, expected[i % 3][0].view(np.uint8)) and scale[0] == expected[i % 3][1][0]
@@ -104,17 +107,17 @@ def check_many_launches(study: Study, kernel: Kernel, target: str, launches: int
 
 
 def refuses_large_grid(kernel: Kernel) -> bool:
-    x, scale, peaks = (DeviceArray(kernel.context, np.ones(8192, np.float32)) for _ in range(3))
-    call = Call(kernel, [x, DeviceArray(kernel.context, np.zeros(16, np.uint8), "fp8e5"), scale, peaks, 16])
+    x, scale, peaks = (kernel.device.array(np.ones(8192, np.float32)) for _ in range(3))
+    variant = kernel.compile([x, kernel.device.array(np.zeros(16, np.uint8), "fp8e5"), scale, peaks, 16])
     try:
-        call.launch(call.compile().resident_programs + 1)
+        variant.launch([variant.resident_programs + 1])
     except TilecError as error:
         return "resident" in str(error)
     return False
 
 
 def check_exactness(study: Study) -> None:
-    kernel = Context(study.library, "auto").load(HERE / "fp8_scaling.tile").kernel("quantize")
+    kernel = Device("auto").load(HERE / "fp8_scaling.tile", "quantize")
     for number, (source, target) in enumerate(product(SOURCES, TARGETS)):
         tries_all = not study.is_small and number in (0, 3)
         wrong = check_inputs(study, kernel, source, target, tries_all)

@@ -11,6 +11,8 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 sys.path.insert(0, str(ROOT / "bench"))
 
+from build_folder import BUILD_OPTION  # noqa: E402
+
 
 def near(path: Path) -> str:
     return os.path.relpath(path)
@@ -26,14 +28,15 @@ def program(kind: str, function: str = "", file: str = "") -> str:
 class Study:
     def __init__(self, description: str | None, parts: list[str]) -> None:
         epilog = "Other words go to `tilec bench`. With no GPU, results are checked at small sizes."
-        parser = argparse.ArgumentParser(description=description, epilog=epilog, allow_abbrev=False)
-        parser.add_argument("--build", type=Path, default=ROOT / "build", help="holds tilec and libtilec.so")
+        parser = argparse.ArgumentParser(
+            description=description, epilog=epilog, parents=[BUILD_OPTION], allow_abbrev=False
+        )
         parser.add_argument("--out", type=Path, help="a folder for tables and plots")
         parser.add_argument("--part", choices=parts, action="append", help="only this; may be repeated")
         parser.add_argument("--rival", action="append", help="only the rival of this name; may be repeated")
         parser.add_argument("--small", action="store_true", help="small sizes, even on a GPU")
         options, self.more = parser.parse_known_args()
-        self.tilec, self.library = near(options.build / "tilec"), options.build / "libtilec.so"
+        self.tilec = near(options.build / "tilec")
         self.tilec = self.tilec if "/" in self.tilec else f"./{self.tilec}"
         self.out: Path | None = options.out
         self.parts: list[str] = options.part or parts

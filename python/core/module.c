@@ -1,5 +1,6 @@
 // The module itself: its one context, the devices, errors and timing. All of its state is guarded by the GIL.
 #include "core.h"
+#include "library.h"
 #include "tuning.h"
 
 Core core;
@@ -121,21 +122,11 @@ static PyObject *check_watches(PyObject *module, PyObject *watches) {
     return PyBool_FromLong(watches_hold(watches));
 }
 
-// An exception stays set on this thread until the timing has unwound.
-static tilec_error *call_timed(void *function, void *stream) {
-    (void)stream;
-    PyGILState_STATE state = PyGILState_Ensure();
-    PyObject *result = PyErr_Occurred() ? NULL : PyObject_CallNoArgs(function);
-    Py_XDECREF(result);
-    PyGILState_Release(state);
-    return result ? NULL : tilec_error_create(TILEC_CANCELLED, "the timed function raised an exception");
-}
-
 // Events time their own stream. So where the function launches on another device, or on a stream that an array names,
 // the timing goes there. A function that picks a stream of PyTorch's also waits for it, as it must under Triton.
 static bool follow_launch(PyObject *function, tilec_device **device, void **stream) {
     core.latest_launch.device = NULL;
-    PyObject *result = PyObject_CallNoArgs(function);
+    PyObject *result = PyObject_CallFunction(function, "N", PyLong_FromVoidPtr(*stream));
     Py_XDECREF(result);
     if (core.latest_launch.device && (core.latest_launch.device != *device || core.latest_launch.is_stream_named)) {
         *device = core.latest_launch.device;
@@ -147,7 +138,7 @@ static bool follow_launch(PyObject *function, tilec_device **device, void **stre
 static PyObject *time_function(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *function = NULL;
-    int place = 0, keep_l2 = 0, count = 0;
+    int place = 0, keep_l2 = 0;
     unsigned long long stream = 0;
     tilec_timing_options options = {.size = sizeof options};
     if (!PyArg_ParseTuple(args, "OiKddp", &function, &place, &stream, &options.warmup_ms, &options.repeat_ms, &keep_l2))
@@ -157,21 +148,7 @@ static PyObject *time_function(PyObject *module, PyObject *args) {
     if (!device || !follow_launch(function, &device, &options.stream))
         return NULL;
     options.keep_l2 = keep_l2;
-    double *samples = NULL;
-    PyThreadState *thread = PyEval_SaveThread();
-    tilec_error *error = tilec_time(device, call_timed, function, &options, &samples, &count);
-    PyEval_RestoreThread(thread);
-    if (error && !PyErr_Occurred())
-        return raise_error(error, false);
-    PyObject *list = error ? NULL : PyList_New(count);
-    for (int i = 0; list && i < count; i++) {
-        PyObject *sample = PyFloat_FromDouble(samples[i]);
-        if (!sample || PyList_SetItem(list, i, sample) != 0)
-            Py_CLEAR(list);
-    }
-    tilec_error_free(error);
-    tilec_free(samples);
-    return list;
+    return take_samples(device, function, &options);
 }
 
 static bool add_constants(PyObject *module) {
@@ -271,7 +248,8 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
     CORE_STRINGS(INTERN)
 #undef INTERN
     PyObject *module = PyModule_Create(&definition);
-    if (module && !(add_constants(module) && add_architectures(module) && add_types(module) && add_tuning(module)))
+    if (module && !(add_constants(module) && add_architectures(module) && add_types(module) && add_tuning(module) &&
+                    add_library(module)))
         Py_CLEAR(module);
     return module;
 }

@@ -51,7 +51,7 @@ class _Host(Protocol):
 
 class Program:
     def __new__(
-        cls, path: str, text: str, name: str, host: _Host | None, defines: tuple[str, ...], reason: str | None = None, /
+        cls, path: str, text: str | bytes, name: str, host: _Host | None, defines: tuple[str, ...], reason: str | None = None, /
     ) -> Program: ...
     def is_valid(self) -> bool: ...
     def describe(self, variant: object, /) -> dict[str, Any]: ...
@@ -89,5 +89,49 @@ def read_dlpack(
 ) -> tuple[int, tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None, int]: ...
 def watches_hold(watches: list[Any], /) -> bool: ...
 def time(
-    function: Callable[[], object], place: int, stream: int, warmup_ms: float, repeat_ms: float, keep_l2: bool, /
+    function: Callable[[int], object], place: int, stream: int, warmup_ms: float, repeat_ms: float, keep_l2: bool, /
+) -> list[float]: ...
+
+# For tilec.library.
+TYPE_NAMES: tuple[tuple[str, str, str], ...]
+NO_TENSOR_MAPS: int
+SKIP_KERNEL_CACHES: int
+
+def open_device(kind: int, /) -> tuple[object, str, str, int]: ...
+def allocate(device: object, size: int, /) -> int: ...
+def free(device: object, address: int, /) -> None: ...
+def copy(device: object, on_device: int, on_host: int, size: int, is_to_device: bool, /) -> None: ...
+def compile_variant(
+    program: Program,
+    device: object,
+    args: tuple[Any, ...],
+    warps: int,
+    stages: int,
+    sm: int,
+    flags: int,
+    configuration: int,
+    /,
+) -> tuple[object, tuple[str | None, int, int, int, int]]: ...
+def launch_variant(
+    variant: object, args: tuple[Any, ...], grid: tuple[int, ...], stream: int, sanitize: bool, /
+) -> None: ...
+def run_binary(
+    device: object,
+    image: bytes,
+    symbol: str,
+    threads: int,
+    shared: int,
+    parameters: tuple[bytes, ...],
+    grid: tuple[int, ...],
+    /,
+) -> None: ...
+def time_on(
+    device: object,
+    work: Callable[[int], object],
+    timer: int,
+    warmup_ms: float,
+    repeat_ms: float,
+    keep_l2: bool,
+    restored: tuple[Any, ...],
+    /,
 ) -> list[float]: ...

@@ -9,17 +9,8 @@ from typing import Any
 
 from tilec import _core
 
-# By the names of NumPy, ml_dtypes and PyTorch, then of the language.
-_COMPILER_NAMES = {
-    **{f"int{bits}": f"i{bits}" for bits in (1, 8, 16, 32, 64)},
-    **{f"uint{bits}": f"u{bits}" for bits in (8, 16, 32, 64)},
-    **{f"float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
-    "bool": "i1",
-    "bfloat16": "bf16",
-    "float8_e4m3fn": "fp8e4nv",
-    "float8_e5m2": "fp8e5",
-}
-
+# By the names of the language, and of NumPy, ml_dtypes and PyTorch.
+_COMPILER_NAMES = {other: name for name, *others in _core.TYPE_NAMES for other in others}
 
 _FLOAT_FORMATS = {  # the bits of the mantissa, and the exponent's bias
     "fp8e4nv": (3, 7),

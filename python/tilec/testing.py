@@ -16,7 +16,7 @@ _LEAST_MS = 1e-6  # zero would ask the library for its default
 def _sample(function: Callable[[], object], warmup_ms: float, repeat_ms: float, place: int, stream: int) -> list[float]:
     """Milliseconds for each repetition: on a GPU between events, with a cold L2 cache; else by the host's clock."""
     if place != _core.ON_CPU:
-        arguments = (function, place, stream, max(warmup_ms, _LEAST_MS), max(repeat_ms, _LEAST_MS))
+        arguments = (lambda _: function(), place, stream, max(warmup_ms, _LEAST_MS), max(repeat_ms, _LEAST_MS))
         try:
             return _core.time(*arguments, False)
         except MemoryError:  # a framework's pool may have left no room for the buffer that flushes the cache

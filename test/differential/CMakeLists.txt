@@ -1,5 +1,7 @@
-# run.py loads the library that lies beside the command, so neither may be newer than the other.
-add_dependencies(tilec_command tilec_shared)
+# run.py imports the Python package that lies beside the command, so neither may be newer than the other.
+if(TARGET tilec_python)
+    add_dependencies(tilec_command tilec_python)
+endif()
 
 add_test(NAME differential COMMAND ${TILEC_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py
                                    --tilec $<TARGET_FILE:tilec_command> --count 600 --every-path

@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from devices import Device, abi
+from devices import import_package, run
 from launches import Launch
 
 PASSED, FAILED, TOO_LARGE, REFUSED = "passed", "failed", "too large", "refused"
-CONTEXT_LOST = 7
 
 # What a kernel's layout IR or PTX shows of the paths that it took through the compiler.
 PATHS = {
@@ -51,33 +50,31 @@ class Verdict:
     spoils_process: bool = False
 
 
-def verdict_on_error(error):
-    reason = re.sub(r"^.*?error: ", "", str(error).splitlines()[0])
-    if error.status == abi.DOES_NOT_FIT:
-        return Verdict(TOO_LARGE, reason)
-    return Verdict(FAILED, reason, spoils_process=error.status == CONTEXT_LOST)
-
-
 def verdict_on_result(difference, paths=()):
     return Verdict(FAILED if difference else PASSED, difference or "", paths)
 
 
 class Checker:
     def __init__(self, tilec, device, peer):
-        library = tilec.with_name("libtilec.so")
-        self.tilec, self.peer = tilec, peer
-        self.device, self.reference = Device(library, device), Device(library, "ref")
+        self.tilec, self.peer, self.package = tilec, peer, import_package(tilec)
+        self.device, self.reference = self.package.library.Device(device), self.package.library.Device("ref")
+
+    def verdict_on_error(self, error):
+        reason = re.sub(r"^.*?error: ", "", str(error).splitlines()[0])
+        if isinstance(error, self.package.OutOfResources):
+            return Verdict(TOO_LARGE, reason)
+        return Verdict(FAILED, reason, spoils_process="the CUDA context is lost" in str(error))
 
     def check(self, case):
         """Yields a verdict on tilec, and then, if there is a peer and tilec passed, one on that."""
         launch = Launch(case.text, self.tilec)
         try:
-            result, code = self.device.run(case.text, launch, int(case.architecture[3:5]))
-            expected, _ = self.reference.run(case.text, launch)
+            result, code = run(self.package, self.device, case.text, launch, int(case.architecture[3:5]))
+            expected, _ = run(self.package, self.reference, case.text, launch)
             paths = tuple(path for path, mark in PATHS.items() if re.search(mark, code))
             verdict = verdict_on_result(launch.difference(result, expected), paths)
-        except abi.TilecError as error:
-            verdict = verdict_on_error(error)
+        except self.package.TilecError as error:
+            verdict = self.verdict_on_error(error)
         yield verdict
         if self.peer and verdict.outcome == PASSED:
             yield self.check_peer(launch, expected)
@@ -92,5 +89,5 @@ class Checker:
             return Verdict(REFUSED, words.strip().splitlines()[0])
         try:
             return verdict_on_result(launch.difference(self.peer.run(self.device, launch, compiled), expected))
-        except abi.TilecError as error:
-            return verdict_on_error(error)
+        except self.package.TilecError as error:
+            return self.verdict_on_error(error)

@@ -106,7 +106,9 @@ def reduced(case, verdicts, pool):
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="check these instead of new kernels")
-    parser.add_argument("--tilec", type=Path, default=Path("build/tilec"), help="libtilec.so must lie beside it")
+    parser.add_argument(
+        "--tilec", type=Path, default=Path("build/tilec"), help="its Python package must lie beside it, in python/"
+    )
     parser.add_argument("--device", default="sim", choices=["sim", "cuda"])
     parser.add_argument("--triton", action="store_true", help="also run Triton's code for each kernel, on the GPU")
     parser.add_argument("--arch", choices=sorted(set(ARCHITECTURES)), help="default: each in turn")

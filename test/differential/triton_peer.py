@@ -3,14 +3,18 @@
 Triton's own launcher would need PyTorch, and a run of the C compiler for each new list of parameters.
 """
 
-import ctypes as c
 import importlib.util
 import math
 import os
+import struct
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "bench"))
+
+import numpy as np
 import triton
 import triton.language as tl
 from launches import Buffer
@@ -21,7 +25,7 @@ from triton.runtime.cache import triton_key
 triton_key()
 triton.knobs.compilation.disable_line_info = True
 
-INTEGERS = {"i32": c.c_int32, "i64": c.c_int64}
+INTEGERS = {"i32": "i", "i64": "q"}
 
 
 @dataclass
@@ -39,7 +43,7 @@ def keep_order():
 
 
 def compile_for(device, launch):
-    stand_in_for_driver(device.info.sm)
+    stand_in_for_driver(device.sm)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TRITON_CACHE_DIR"] = folder
         path = Path(folder, "generated.py")
@@ -54,14 +58,16 @@ def compile_for(device, launch):
 
 def run(device, launch, compiled):
     metadata = compiled.metadata
-    base = device.place(launch.block, metadata.global_scratch_size * math.prod(launch.grid))
+    block = device.array(launch.block)
+    scratch = device.array(np.empty(metadata.global_scratch_size * math.prod(launch.grid), np.uint8))
     parameters = [
-        c.c_uint64(base + argument.offset) if isinstance(argument, Buffer) else INTEGERS[type](argument)
-        for argument, type in zip(launch.arguments, compiled.src.signature.values())
+        struct.pack("Q", block.address + each.offset) if isinstance(each, Buffer) else struct.pack(INTEGERS[type], each)
+        for each, type in zip(launch.arguments, compiled.src.signature.values())
         if type != "constexpr"
     ]
     # The last two are scratch memory: for tensor maps, and for the profiler.
-    parameters += [c.c_uint64(base + launch.block.size), c.c_uint64(0)]
+    parameters += [struct.pack("Q", scratch.address), struct.pack("Q", 0)]
     # The stand-in driver of test/host runs only PTX.
-    image = compiled.asm["ptx"].encode() if device.info.name.startswith(b"Stand-in") else compiled.asm["cubin"]
-    return device.run_binary(image, 32 * metadata.num_warps, metadata.shared, parameters, launch)
+    image = compiled.asm["ptx"].encode() if device.name.startswith("Stand-in") else compiled.asm["cubin"]
+    device.run_binary(image, "kernel", 32 * metadata.num_warps, metadata.shared, parameters, launch.grid)
+    return block.read()
