@@ -274,6 +274,5 @@ bool add_library(PyObject *module) {
         {0},
     };
     return PyModule_AddFunctions(module, functions) == 0 && add_type_names(module) &&
-           PyModule_AddIntConstant(module, "NO_TENSOR_MAPS", TILEC_NO_TENSOR_MAPS) == 0 &&
            PyModule_AddIntConstant(module, "SKIP_KERNEL_CACHES", TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE) == 0;
 }

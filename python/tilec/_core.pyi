@@ -51,7 +51,14 @@ class _Host(Protocol):
 
 class Program:
     def __new__(
-        cls, path: str, text: str | bytes, name: str, host: _Host | None, defines: tuple[str, ...], reason: str | None = None, /
+        cls,
+        path: str,
+        text: str | bytes,
+        name: str,
+        host: _Host | None,
+        defines: tuple[str, ...],
+        reason: str | None = None,
+        /,
     ) -> Program: ...
     def is_valid(self) -> bool: ...
     def describe(self, variant: object, /) -> dict[str, Any]: ...
@@ -94,7 +101,6 @@ def time(
 
 # For tilec.library.
 TYPE_NAMES: tuple[tuple[str, str, str], ...]
-NO_TENSOR_MAPS: int
 SKIP_KERNEL_CACHES: int
 
 def open_device(kind: int, /) -> tuple[object, str, str, int]: ...

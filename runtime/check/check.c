@@ -46,6 +46,7 @@ static void look_for_races(const Check *check) {
                              .num_warps = target.num_warps,
                              .num_stages = target.num_stages,
                              .sm = target.sm,
+                             .max_registers = target.max_registers,
                              .flags = TILEC_COMPLETED | TILEC_NO_TENSOR_MAPS | target.modes};
     job_require(check->job, tilec_device_open(code->kernel->module->context, TILEC_DEVICE_SIM, 0, &request.device));
     tilec_launch_options options = replica_options(check);

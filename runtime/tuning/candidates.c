@@ -75,6 +75,8 @@ static void add_configuration(Job *job, void *data) {
     request.arg_count = listing->given->rule_count;
     request.num_warps = listing->target.num_warps;
     request.num_stages = listing->target.num_stages;
+    request.max_registers = listing->target.max_registers;
+    request.flags = (request.flags & ~(unsigned)ALL_MODES) | listing->target.modes;
     const char *description = job_format(job, "%s", listing->description ? listing->description : "");
     add_trial(listing->tuning, request, description)->is_completed = true;
 }
@@ -89,7 +91,9 @@ static void read_configurations(Job *job, void *data) {
     for (int choice = 0;; choice++) {
         listing->target = (Target){.sm = request->sm ? request->sm : request->device->info.sm,
                                    .num_warps = request->num_warps,
-                                   .num_stages = request->num_stages};
+                                   .num_stages = request->num_stages,
+                                   .max_registers = (int)request->max_registers,
+                                   .modes = request->flags & ALL_MODES};
         if (!reading_complete(reading, listing->given, choice, listing->completed, &listing->target,
                               &listing->description))
             break;
