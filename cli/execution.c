@@ -54,6 +54,7 @@ Execution *execution_create_sharing(Launch *launch, Execution *owner) {
         .print = print_line,
         .host = execution,
         .counts = &execution->counts,
+        .program = launch_program(launch),
         .allows_races = option_text(options, OPTION_ALLOW_RACES),
     };
     execution->args = launch_arguments(launch, execution_place, owner ? owner : execution);

@@ -12,6 +12,8 @@ typedef struct DeviceBuffer {
     unsigned char *result; // null until it is read back
 } DeviceBuffer;
 
+typedef struct DumpFiles DumpFiles;
+
 typedef struct Execution {
     Launch *launch;
     tilec_device *device;
@@ -21,6 +23,7 @@ typedef struct Execution {
     LIST(DeviceBuffer *) buffers; // each once, in the parameters' order
     tilec_launch_options options;
     tilec_counts counts;
+    DumpFiles *dumps; // null unless dumps_request was called
     bool has_run, has_printed;
     bool has_verdict; // a check has come as far as judging a buffer
     bool is_quiet;    // a check that passes prints nothing

@@ -52,6 +52,9 @@ tilec_arg *launch_arguments(Launch *launch, Placer *place, void *data);
 
 tilec_grid launch_grid(Launch *launch);
 
+// What --program names, or null.
+const tilec_grid *launch_program(Launch *launch);
+
 // The value of `flops` or `bytes`; 0 for null.
 double launch_amount(Launch *launch, const char *label, const char *text);
 

@@ -23,10 +23,13 @@ _Static_assert(OPTION_COUNT <= 128, "an OptionSet has a bit for each option");
 #define LAUNCH_OPTIONS                                                                                                 \
     (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH) |       \
      TAKES(ALLOW_RACES))
+// These need a CPU device, so with one of them `auto` takes the simulator.
+#define DEBUGGING_OPTIONS (TAKES(SANITIZE) | TAKES(TRAP_NAN) | TAKES(PROGRAM) | TAKES(DUMP))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
 // Any other may be given again only with the same value, unless its command says otherwise.
 #define REPEATABLE_OPTIONS                                                                                             \
-    (TAKES(SAVE) | TAKES(SWEEP) | TAKES(AGAINST) | TAKES(CONFIG) | TAKES(FILTER) | TAKES(METRIC) | SOURCE_OPTIONS)
+    (TAKES(SAVE) | TAKES(DUMP) | TAKES(SWEEP) | TAKES(AGAINST) | TAKES(CONFIG) | TAKES(FILTER) | TAKES(METRIC) |       \
+     SOURCE_OPTIONS)
 
 typedef LIST(const char *) Strings;
 bool strings_have(Strings strings, const char *string);

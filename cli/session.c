@@ -169,7 +169,10 @@ const char *session_why_no_cache(Session *session) {
 }
 
 static tilec_device_kind device_kind(const Session *session) {
-    int usual = option_text(session->options, OPTION_SANITIZE) ? TILEC_DEVICE_SIM : TILEC_DEVICE_AUTO;
+    int usual = TILEC_DEVICE_AUTO;
+    for (int option = 0; option < OPTION_COUNT; option++)
+        if (DEBUGGING_OPTIONS >> option & 1 && option_text(session->options, (Option)option))
+            usual = TILEC_DEVICE_SIM;
     return (tilec_device_kind)option_choice(session->options, OPTION_DEVICE, DEVICE_NAMES, usual);
 }
 

@@ -109,6 +109,7 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_BARRIER: emit_barrier(e); break;
     case OP_GRID_SYNC: emit_grid_sync(e); break;
     case OP_PRINT: emit_print(e, op); break;
+    case OP_OBSERVE: emit_observe(e, op); break;
     case OP_ASSERT: emit_assert(e, op); break;
     case OP_FOR: emit_for(e, op); break;
     case OP_WHILE: emit_while(e, op); break;

@@ -124,6 +124,23 @@ void emit_print(Emitter *e, const Op *op) {
     emit_end_when(e, after);
 }
 
+// The barrier keeps one tile's elements apart from the next one's.
+void emit_observe(Emitter *e, const Op *op) {
+    const Type *type = op->operands[0]->type;
+    LLVMTypeRef integer = LLVMIntTypeInContext(e->context, (unsigned)dtype_bits(type->element));
+    const char *code = job_format(e->job, "observe.b64 %d, $0, $1;", op->attributes.probe);
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_thread_is_first(e, layout_copy_mask(&type->layout)));
+    for (int r = 0; r < layout_registers(&type->layout); r++) {
+        uint32_t element = layout_apply(&type->layout, (uint32_t)r);
+        LLVMValueRef bits = emit_bitcast(e, emit_registers(e, op->operands[0])[r], integer);
+        LLVMValueRef arguments[] = {emit_thread_function(e, layout_thread_columns(&type->layout), element),
+                                    emit_resize(e, bits, e->i64, false)};
+        emit_asm(e, code, "r,l", e->void_type, arguments, COUNT_OF(arguments));
+    }
+    emit_end_when(e, after);
+    emit_barrier(e);
+}
+
 static void report_failure(Emitter *e, const Op *op) {
     const Place *place = place_in_user_code(op->place);
     LLVMValueRef arguments[5] = {string_constant(e, op->text)};

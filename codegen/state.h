@@ -216,6 +216,7 @@ void emit_atomic(Emitter *e, const Op *op);
 
 void emit_inline_asm(Emitter *e, const Op *op);
 void emit_print(Emitter *e, const Op *op);
+void emit_observe(Emitter *e, const Op *op);
 void emit_assert(Emitter *e, const Op *op);
 
 // roles.c

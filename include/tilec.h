@@ -492,6 +492,21 @@ typedef struct tilec_view {
     size_t padding; // bytes of its allocation that follow it, where an atomic may add zero, which changes nothing
 } tilec_view;
 
+// The last value that one program gave a variable. It lasts until the callback returns.
+typedef struct tilec_dump {
+    const char *name; // as it was asked for
+    // bf16 and fp8 are widened to fp32. Pointers become i64: offsets in elements from their parameter, or addresses if
+    // they do not come from one.
+    tilec_type type;
+    int rank; // 0 for a scalar
+    const int64_t *shape;
+    const void *elements; // row-major
+    size_t bytes;
+    tilec_grid program;
+    const char *path; // of the assignment
+    int line;
+} tilec_dump;
+
 typedef struct tilec_launch_options {
     size_t size;
     void *stream; // a CUstream or cudaStream_t, which may be capturing; null is always the legacy default stream
@@ -514,6 +529,12 @@ typedef struct tilec_launch_options {
     // Asked every few milliseconds, with `host`. True ends the launch with TILEC_CANCELLED, and its buffers half done.
     bool (*is_cancelled)(void *host);
     bool allows_races; // in global memory, for a kernel that means to let any of several stores win
+    // For debugging, as docs/debugging.md describes. A GPU refuses these.
+    bool traps_nan;            // fail at the first operation that makes a NaN from numbers, if that is then used
+    const tilec_grid *program; // the coordinates of the one program of the grid that is to run
+    const char *const *dumped; // variables, each as [FUNCTION.]NAME[:LINE], of that program or else of the first
+    int dumped_count;
+    void (*dump)(void *host, const tilec_dump *dump); // told of each that got a value, even if the launch then fails
 } tilec_launch_options;
 
 // Specialises on the arguments, compiles if it must, and launches. On a GPU it returns once the launch is queued, and

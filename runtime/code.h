@@ -40,7 +40,8 @@ struct Code {
     tilec_error *failure;
     Binary binary;
     tilec_metrics metrics;
-    void *loaded; // the device's own form of it
+    void *loaded;                   // the device's own form of it
+    struct LineCounts *line_counts; // null off the simulator
     int resident_programs;
     int persistent_programs; // the most that a persistent kernel is launched with
     uint64_t charged_bytes;  // to the memory cache

@@ -209,6 +209,7 @@ static void open_reader(Reading *reading, tilec_module *module) {
                                .is_first_mention = is_first_mention,
                                .read_variable = read_variable,
                                .sm = reading->sm,
+                               .observes_variables = reading->observes_variables,
                                .timer = reading->timer};
     reading->reader = frontend_open(reading->job, options);
 }

@@ -29,9 +29,10 @@ typedef struct Reading {
     Job *job;
     tilec_kernel *kernel;
     bool tells_notes;
-    PhaseTimer *timer;      // may be null
-    uint64_t started;       // by clock_nanoseconds
-    Transcript *transcript; // gets the host's answers; may be null
+    PhaseTimer *timer;       // may be null
+    uint64_t started;        // by clock_nanoseconds
+    Transcript *transcript;  // gets the host's answers; may be null
+    bool observes_variables; // as in ReaderOptions
     // Set once it is first used.
     tilec_module *module;
     Reader *reader;

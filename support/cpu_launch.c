@@ -1,6 +1,7 @@
 #include "support/cpu_launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { POLL_MILLISECONDS = 10 };
@@ -80,4 +81,27 @@ void cpu_launch_poll(Job *job, const CpuLaunch *launch, uint64_t *last_asked) {
     *last_asked = now;
     if (launch->is_cancelled(launch->listener))
         job_fail(job, STATUS_CANCELLED, "the launch was cancelled");
+}
+
+ProgramRange cpu_launch_programs(const CpuLaunch *launch) {
+    const uint32_t *grid = launch->grid, *id = launch->only_program;
+    if (!id)
+        return (ProgramRange){0, (uint64_t)grid[0] * grid[1] * grid[2]};
+    uint64_t number = ((uint64_t)id[2] * grid[1] + id[1]) * grid[0] + id[0];
+    return (ProgramRange){number, number + 1};
+}
+
+bool cpu_launch_rehearse(Job *job, const CpuLaunch *launch, void (*body)(Job *job, void *data), void *data) {
+    const Region *regions = launch->regions;
+    void **saved = NEW_ARRAY(job, void *, launch->region_count);
+    for (int i = 0; i < launch->region_count; i++)
+        saved[i] = regions[i].size ? job_copy(job, regions[i].bytes, regions[i].size) : NULL;
+    Status status = job_run(job, body, data);
+    // A buffer that did not change may be read-only.
+    for (int i = 0; i < launch->region_count; i++)
+        if (saved[i] && memcmp(regions[i].bytes, saved[i], regions[i].size) != 0)
+            memcpy(regions[i].bytes, saved[i], regions[i].size);
+    if (status != STATUS_OK && status != STATUS_INVALID)
+        job_fail_again(job);
+    return status == STATUS_OK;
 }

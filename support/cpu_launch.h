@@ -56,7 +56,8 @@ extern const char REACHABLE_ADVICE[];
 
 typedef struct CpuLaunch {
     uint32_t grid[3];
-    void *const *parameters; // as for cuLaunchKernel: the address of each parameter's value
+    const uint32_t *only_program; // null, or the coordinates of the one program of the grid that runs
+    void *const *parameters;      // as for cuLaunchKernel: the address of each parameter's value
     int parameter_count;
     const Region *regions;
     int region_count;
@@ -67,6 +68,17 @@ typedef struct CpuLaunch {
     bool (*is_cancelled)(void *listener); // may be null
     void *listener;
 } CpuLaunch;
+
+// The programs that run have the numbers from `first` to before `end`, counted with axis 0 fastest.
+typedef struct ProgramRange {
+    uint64_t first, end;
+} ProgramRange;
+
+ProgramRange cpu_launch_programs(const CpuLaunch *launch);
+
+// Calls `body`, and then puts the launch's memory back as it was. Returns false if that failed with a fault in the
+// kernel, whose message the job then holds; any other failure is passed on.
+bool cpu_launch_rehearse(Job *job, const CpuLaunch *launch, void (*body)(Job *job, void *data), void *data);
 
 // Fails the job with STATUS_CANCELLED if the host says so. It is cheap to call often, since `last_asked`, which starts
 // as zero, keeps the host from being asked more than once in a few milliseconds.

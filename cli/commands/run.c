@@ -4,6 +4,7 @@
 
 #include "cli/check.h"
 #include "cli/command.h"
+#include "cli/dumps.h"
 #include "cli/files.h"
 #include "cli/metrics.h"
 #include "support/values/npy.h"
@@ -32,6 +33,14 @@ static Save resolve_save(Launch *launch, const char *text) {
     return (Save){value.buffer, equals + 1};
 }
 
+static size_t first_change(const Buffer *buffer, const unsigned char *result) {
+    size_t at = 0;
+    while (result[at] == buffer->content[at])
+        at++;
+    return at / (size_t)buffer->type->bytes;
+}
+
+// One program writes a small part of a buffer, so then the preview starts there.
 static void preview(const Execution *execution, const DeviceBuffer *placed) {
     const Buffer *buffer = placed->host;
     const unsigned char *result = execution_result(execution, buffer);
@@ -41,9 +50,12 @@ static void preview(const Execution *execution, const DeviceBuffer *placed) {
     for (int axis = 0; axis < buffer->rank; axis++)
         printf("%s%" PRId64, axis ? ", " : "", buffer->shape[axis]);
     printf("] =");
-    for (size_t i = 0; i < buffer->count && i < PREVIEW_ELEMENTS; i++)
+    size_t first = execution->options.program ? first_change(buffer, result) : 0;
+    if (first)
+        printf(" ... from %s:", buffer_describe_index(execution->launch->job, buffer, first));
+    for (size_t i = first; i < buffer->count && i < first + PREVIEW_ELEMENTS; i++)
         printf(" %s", element_describe(execution->launch->job, buffer->type, element_load(buffer->type, result, i)));
-    puts(buffer->count > PREVIEW_ELEMENTS ? " ..." : "");
+    puts(buffer->count > first + PREVIEW_ELEMENTS ? " ..." : "");
 }
 
 // Only a check follows each store. Without one, what `empty` left is the sign, and in an integer that is just -1.
@@ -75,6 +87,11 @@ static void run_checked(Job *job, void *execution) {
     check_against_reference(execution);
 }
 
+static void run_unchecked(Job *job, void *execution) {
+    (void)job;
+    execution_run(execution);
+}
+
 static void name_idle_options(const Options *options, const tilec_device *device) {
     if (option_text(options, OPTION_CHECK))
         return;
@@ -101,22 +118,25 @@ static void run(Session *session) {
 
     Execution *execution = execution_create(launch);
     execution->options.sanitize = option_text(options, OPTION_SANITIZE);
+    execution->options.traps_nan = option_text(options, OPTION_TRAP_NAN);
     execution_list_uninitialised(execution);
+    dumps_request(execution);
     session_announce_device(session);
-    Status status = will_check ? job_run(session->job, run_checked, execution) : STATUS_OK;
+    Status status = job_run(session->job, will_check ? run_checked : run_unchecked, execution);
     const char *failure = session->job->message;
-    if (!will_check)
-        execution_run(execution);
 
-    // A result that fails its check is still worth a look.
+    // A variable from before a fault is still worth a look, and so is a result that fails its check.
+    if (status == STATUS_OK || status == STATUS_INVALID)
+        dumps_write(execution, status != STATUS_OK);
     if (status == STATUS_OK || execution->has_verdict)
         write_outputs(execution, saves, save_texts->count);
     if (status != STATUS_OK)
         job_fail(session->job, status, "%s", failure);
     for (int i = 0; !will_check && i < execution->buffers.count; i++) {
-        if (!save_texts->count && !execution->has_printed)
+        if (!save_texts->count && !execution->has_printed && !execution->options.dumped_count)
             preview(execution, execution->buffers.items[i]);
-        point_out_unwritten(execution, execution->buffers.items[i]);
+        if (!execution->options.program)
+            point_out_unwritten(execution, execution->buffers.items[i]);
     }
 }
 
@@ -130,6 +150,6 @@ const Command RUN_COMMAND = {
         "--check\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE) | TAKES(SANITIZE) | TAKES(LINE_INFO),
+    .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TAKES(SAVE) | DEBUGGING_OPTIONS | TAKES(LINE_INFO),
     .run = run,
 };

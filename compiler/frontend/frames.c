@@ -76,7 +76,17 @@ void set_variable(Reader *r, Variable *variable, Object value) {
     variable->value = value;
 }
 
+void observe_variable(Reader *r, const char *name, Object value) {
+    const Frame *frame = r->now.frame;
+    if (!r->options.observes_variables || value.kind != OBJECT_TENSOR || !frame->is_jit || frame->file->is_prelude ||
+        r->is_elementwise)
+        return;
+    Op *op = build_op(&r->builder, OP_OBSERVE, &value.tensor, 1);
+    op->text = job_format(r->job, "%s.%s", frame->function ? frame->function : "", name);
+}
+
 void bind_name(Reader *r, const char *name, Object value) {
+    observe_variable(r, name, value);
     set_variable(r, make_variable(r, r->now.frame, name), value);
 }
 

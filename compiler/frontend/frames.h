@@ -57,6 +57,9 @@ Variable *make_variable(Reader *r, Frame *frame, const char *name);
 void set_variable(Reader *r, Variable *variable, Object value);
 void bind_name(Reader *r, const char *name, Object value);
 
+// Builds an `observe` of what a variable of the user's has just been given, if the options ask for those.
+void observe_variable(Reader *r, const char *name, Object value);
+
 // Where `:=` binds: outside the comprehensions around it.
 Frame *binding_frame(Frame *frame);
 

@@ -73,7 +73,8 @@ typedef struct ReaderOptions {
     bool (*is_first_mention)(Job *job, void *host, const char *message);
     // An environment variable's value, which must outlive the job; or null.
     const char *(*read_variable)(Job *job, void *host, const char *name);
-    int sm; // of the target; 0 where kernels are only listed
+    int sm;                  // of the target; 0 where kernels are only listed
+    bool observes_variables; // an `observe` follows each assignment of a run-time value, with FUNCTION.NAME as its text
     PhaseTimer *timer;
 } ReaderOptions;
 

@@ -253,6 +253,7 @@ void build_for(Reader *r, const Node *node, const Object *range) {
     Value *count = ir_add_argument(r->builder.function, loop.op->blocks[0], bounds[0]->type);
     int mark = enter_block(r, &loop, loop.op->blocks[0]);
     set_variable(r, counter, make_tensor(count));
+    observe_variable(r, counter->name, make_tensor(count));
     if (keeps_counter)
         loop.count = count;
     run_body(r, &loop);

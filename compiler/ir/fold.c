@@ -1,6 +1,8 @@
 // Every rule is exact. Floats have almost none: x + 0 changes -0, and x * 1 changes a NaN's bits.
 #include "compiler/ir/fold.h"
 
+#include <math.h>
+
 #include "compiler/ir/evaluate.h"
 
 enum { MAX_FOLDED_OPERANDS = 4 };
@@ -43,7 +45,12 @@ static Value *fold_constants(Builder *builder, const Request *request) {
         op.operands[i] = request->operands[i]->type->element;
         bits[i] = constant->attributes.bits;
     }
-    return build_constant(builder, request->type, evaluate_scalar(&op, bits));
+    // An operation that gives a NaN stays, so that --trap-nan can name it.
+    uint64_t result = evaluate_scalar(&op, bits);
+    bool is_arithmetic = op.code != OP_CAST && op.code != OP_BITCAST && dtype_is_float(op.result);
+    if (is_arithmetic && isnan(float_value(op.result, result)))
+        return NULL;
+    return build_constant(builder, request->type, result);
 }
 
 static Value *fold_splats(Builder *builder, const Request *request) {

@@ -66,7 +66,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, axis, exact, keeps_nan, hex, pending, map, only, until_written;
+    int32_t start, probe, axis, exact, keeps_nan, hex, pending, map, only, until_written;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;

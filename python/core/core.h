@@ -206,6 +206,11 @@ bool choose_place(Call *call);
 // Has the launch's stream wait for the others that its arrays name, or with `is_after`, those for it.
 bool order_streams(const Call *call, bool is_after);
 
+// ---- debugging.c
+
+// Fills in the launch's options from a Debugging of python/tilec/_debugging.py, which must outlive the call.
+bool prepare_debugging(Call *call, PyObject *debugging);
+
 // ---- launch.c
 
 // Compiles, and launches unless the call is a warm-up. Gives the compiled kernel.

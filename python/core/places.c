@@ -16,12 +16,12 @@ static bool prepare_simulator(Call *call) {
     tilec_launch_options *options = &call->options;
     unsigned long long seed = 0, step_limit = 0;
     int sanitize = 0, allows_races = 0, sm = 0;
-    PyObject *arrays = NULL, *unwritten = NULL;
+    PyObject *arrays = NULL, *unwritten = NULL, *debugging = NULL;
     tilec_arg reachable, uninitialised;
     PyObject *settings = PyObject_CallFunctionObjArgs(core.hooks.simulator_settings, conversion->placed_by, NULL);
     if (!conversion_keep(conversion, settings) ||
-        !PyArg_ParseTuple(settings, "KKO!pO!pi", &seed, &step_limit, &PyTuple_Type, &arrays, &sanitize, &PyTuple_Type,
-                          &unwritten, &allows_races, &sm))
+        !PyArg_ParseTuple(settings, "KKO!pO!piO", &seed, &step_limit, &PyTuple_Type, &arrays, &sanitize, &PyTuple_Type,
+                          &unwritten, &allows_races, &sm, &debugging))
         return false;
     call->request.sm = call->request.sm ? call->request.sm : sm;
     conversion->parameter = PyUnicode_FromString("reachable");
@@ -40,7 +40,7 @@ static bool prepare_simulator(Call *call) {
     options->uninitialised = uninitialised.as.members;
     options->uninitialised_count = (int)uninitialised.size;
     options->allows_races = allows_races;
-    return true;
+    return debugging == Py_None || call->rehearsal || prepare_debugging(call, debugging);
 }
 
 static bool add_views(Call *call) {

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, NamedTuple
 
 from tilec import _core, _variables
+from tilec._debugging import Debugging
 
 gpu_count = cache(_core.gpu_count)
 
@@ -37,6 +38,7 @@ class Simulation(NamedTuple):
     uninitialised: tuple[Any, ...] = ()
     allow_races: bool = False
     sm: int = 0
+    debugging: Debugging | None = None
 
 
 def arch_number(arch: str | None) -> int:
@@ -59,6 +61,10 @@ class simulate:
     `reachable` lists arrays that any pointer may reach, such as one that a kernel loads. `allow_races` lets any of
     several stores to one element win. `sanitize` also reports wrapped offsets, and reads of the `uninitialised` arrays
     before the launch writes them. `arch` is the architecture to compile for, spelt as "sm_80".
+
+    `trap_nan` fails a launch at the first operation that makes a NaN from numbers. `program` runs only that program of
+    each grid. The variables that `dump` names arrive in `dumps` as NumPy arrays, with their last value in that program,
+    or else in the first.
     """
 
     everywhere: Simulation | None = None
@@ -73,20 +79,33 @@ class simulate:
         uninitialised: Iterable[Any] = (),
         allow_races: bool = False,
         arch: str | None = None,
+        trap_nan: bool = False,
+        program: int | Sequence[int] | None = None,
+        dump: str | Iterable[str] = (),
     ) -> None:
+        self.dumps: dict[str, Any] = {}
+        debugging = Debugging.of(trap_nan, program, dump, self.dumps)
         sanitize = sanitize or _variables.is_set(_variables.SANITIZE)
         self._settings = Simulation(
-            seed, step_limit, tuple(reachable), sanitize, tuple(uninitialised), allow_races, arch_number(arch)
+            seed,
+            step_limit,
+            tuple(reachable),
+            sanitize,
+            tuple(uninitialised),
+            allow_races,
+            arch_number(arch),
+            debugging,
         )
         self._outer = [_own_simulation.get()]
         self._stands_alone = True
         _own_simulation.set(self._settings)
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> simulate:
         if not self._stands_alone:
             self._outer.append(_own_simulation.get())
         self._stands_alone = False
         _own_simulation.set(self._settings)
+        return self
 
     def __exit__(self, *_: object) -> None:
         _own_simulation.set(self._outer.pop())

@@ -21,18 +21,24 @@ CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_
     return describe_cpu_launch(check->job, &(Launch){code, {x, y, z}, packed, &given, options}, sources);
 }
 
-void check_run_reference(const Check *check, int variation, bool notes_writes) {
+void check_run_reference(const Check *check, int variation, Probing probing) {
     Job *job = check->job;
     tilec_launch_options options = replica_options(check);
     options.seed += 1 + (uint64_t)variation;
     CpuLaunch launch = check_describe(check, replica_arguments(check), &options, NULL);
-    unsigned char **written = NEW_ARRAY(job, unsigned char *, launch.region_count);
-    for (int i = 0; i < launch.region_count && notes_writes; i++) {
+    probing.varies = variation > 0;
+    reference_probe(job, check->function, &launch, foreign_ops_hook(job, check->variant->code->settings.target),
+                    probing);
+}
+
+// For each region, where its writes are noted.
+static unsigned char **marks_of_writes(const Check *check) {
+    unsigned char **written = NEW_ARRAY(check->job, unsigned char *, check->sources.count);
+    for (int i = 0; i < check->sources.count; i++) {
         const Extent *extent = replica_extent_of(check, &check->regions[i]);
         written[i] = extent ? extent->written + (check->regions[i].bytes - extent->place.bytes) : NULL;
     }
-    reference_probe(job, check->function, &launch, foreign_ops_hook(job, check->variant->code->settings.target),
-                    (Probing){.written = written, .varies = variation > 0});
+    return written;
 }
 
 // A persistent kernel runs several of the grid's programs as one, which hides their races, so this takes the plain
@@ -58,7 +64,7 @@ static void look_for_races(const Check *check) {
 static void repeat_and_judge(Job *job, void *data) {
     Check *check = data;
     replica_reset(check);
-    check_run_reference(check, 0, true);
+    check_run_reference(check, 0, (Probing){.written = marks_of_writes(check)});
     for (Extent *extent = check->extents.items; extent < check->extents.items + check->extents.count; extent++) {
         bool is_unchanged = memcmp(extent->work, extent->before, extent->place.size) == 0;
         extent->reference = is_unchanged ? extent->before : job_copy(job, extent->work, extent->place.size);

@@ -1,9 +1,10 @@
 // What the parts of tilec_check share. check.c runs the launch in each way, replica.c holds the copies of memory that
-// this takes, verdict.c judges each buffer, and report.c puts that into words.
+// this takes, verdict.c judges each buffer, parting.c traces a failure to its line, and report.c puts that into words.
 #ifndef TILEC_RUNTIME_CHECK_CHECK_H
 #define TILEC_RUNTIME_CHECK_CHECK_H
 
 #include "runtime/devices/regions.h"
+#include "runtime/reference/reference.h"
 #include "runtime/variant.h"
 #include "support/agreement.h"
 
@@ -71,10 +72,14 @@ CpuLaunch check_describe(const Check *check, const tilec_arg *args, const tilec_
                          Sources *sources);
 // Runs the reference interpreter on what the place of work holds. Each variation above zero settles in another way
 // what the language leaves open.
-void check_run_reference(const Check *check, int variation, bool notes_writes);
+void check_run_reference(const Check *check, int variation, Probing probing);
 
 // verdict.c. Reports on each buffer, and fails the job if any is wrong.
 void check_judge(const Check *check);
+
+// parting.c. Each adds a note at the line behind a failure, if there is one. `element` is its name in the message.
+void trace_mismatch(Text *out, const Output *output, size_t index, const char *element);
+void trace_unwritten(Text *out, const Output *output, const char *element);
 
 // report.c
 // Call it before the output's comparison is made.

@@ -121,6 +121,7 @@ tilec_launch_options replica_options(const Check *check) {
                                   .seed = given->seed,
                                   .step_limit = given->step_limit,
                                   .host = given->host,
+                                  .program = given->program,
                                   .reachable = given->reachable,
                                   .reachable_count = given->reachable_count,
                                   .views = views,

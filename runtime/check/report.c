@@ -97,27 +97,36 @@ static void describe_uninitialised(Text *out, const Output *output) {
     const char *name = output->region->name;
     if (output->relies_on)
         text_printf(out, "\n%s: it depends on what %s held before the launch", name, output->relies_on);
-    if (output->is_incomplete)
-        text_printf(out, "\n%s: %zu of %zu elements were never written; the first is %s", name, output->unwritten,
-                    output->comparison.elements.count, name_element(output, output->first_unwritten));
+    if (!output->is_incomplete)
+        return;
+    const char *first = name_element(output, output->first_unwritten);
+    text_printf(out, "\n%s: %zu of %zu elements were never written; the first is %s", name, output->unwritten,
+                output->comparison.elements.count, first);
+    trace_unwritten(out, output, first);
 }
 
 void report_verdicts(const Check *check, Output *const *outputs, int count) {
     Text differences = {.job = check->job}, uninitialised = {.job = check->job};
+    const Output *first_to_differ = NULL;
     for (int i = 0; i < count; i++) {
         const Output *output = outputs[i];
         bool differs = !output->agrees && !output->is_excused;
         bool has_failed = differs || output->is_incomplete || output->relies_on;
         if (differs)
             describe_mismatches(&differences, output);
+        if (differs && !first_to_differ)
+            first_to_differ = output;
         describe_uninitialised(&uninitialised, output);
         tilec_verdict verdict = {output->region->name, has_failed, summarise(output, has_failed)};
         if (check->options.report)
             check->options.report(check->options.host, &verdict);
     }
-    if (differences.length)
+    if (first_to_differ) {
+        size_t worst = first_to_differ->comparison.worst;
+        trace_mismatch(&differences, first_to_differ, worst, name_element(first_to_differ, worst));
         job_fail(check->job, STATUS_INVALID, "the result differs from the reference interpreter's%s%s",
                  text_string(&differences), text_string(&uninitialised));
+    }
     if (uninitialised.length)
         job_fail(check->job, STATUS_INVALID,
                  "uninitialised memory shows in the result%s\n"

@@ -137,7 +137,7 @@ typedef struct Opinion {
 static void run_opinion(Job *job, void *data) {
     (void)job;
     const Opinion *opinion = data;
-    check_run_reference(opinion->check, opinion->variation, false);
+    check_run_reference(opinion->check, opinion->variation, (Probing){0});
 }
 
 // A kernel may rely on programs starting in order, or on its data, so a run that faults says nothing.
@@ -206,8 +206,8 @@ static void find_reliance_on_uninitialised(const Check *check, const Knowledge *
 
 static bool is_left_unwritten(const Output *output) {
     const tilec_grid *grid = &output->check->grid;
-    bool has_programs = grid->x && grid->y && grid->z;
-    return output->is_uninitialised && output->unwritten && output->is_meant_to_be_written && has_programs;
+    bool runs_whole_grid = grid->x && grid->y && grid->z && !output->check->launch.program;
+    return output->is_uninitialised && output->unwritten && output->is_meant_to_be_written && runs_whole_grid;
 }
 
 void check_judge(const Check *check) {

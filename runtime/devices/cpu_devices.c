@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/devices/debug/debug.h"
+#include "runtime/devices/debug/line_counts.h"
 #include "runtime/devices/foreign_ops.h"
 #include "runtime/devices/regions.h"
 #include "runtime/reference/reference.h"
@@ -33,6 +35,7 @@ static void load_ptx(Job *store, void *data) {
     code->loaded =
         (void *)sim_decode_with_pointers(store, code->binary.ptx.data, code->binary.ptx.size, code->binary.symbol,
                                          pointers.positions.items, pointers.positions.count);
+    code->line_counts = line_counts_create(store, code->loaded);
     code->resident_programs = CPU_RESIDENT_PROGRAMS;
     code->persistent_programs = SIM_PERSISTENT_PROGRAMS;
 }
@@ -120,13 +123,21 @@ static uint32_t count_workers(const CpuLaunch *launch) {
     return programs < PRIMES[choice] ? programs : PRIMES[choice];
 }
 
+// A worker runs the program of its own number first, so with one worker for each program, one program can run alone.
+static void assign_workers(Job *job, CpuLaunch *launch, const CpuLaunch *as_written) {
+    if (!launch->only_program) {
+        launch->grid[0] = count_workers(launch);
+        return;
+    }
+    const uint32_t worker[3] = {(uint32_t)cpu_launch_programs(as_written).first};
+    launch->grid[0] = as_written->grid[0] * as_written->grid[1] * as_written->grid[2];
+    launch->only_program = job_copy(job, worker, sizeof worker);
+}
+
 // The reference interpreter finds wrapped offsets, since PTX no longer tells an offset from any other integer.
-static void prepare_to_sanitize(Job *job, const Launch *launch, SimLaunch *simulated) {
+static void prepare_to_sanitize(Job *job, const Launch *launch, const CpuLaunch *as_written, SimLaunch *simulated) {
     const Code *code = launch->code;
-    CpuLaunch as_written = simulated->common;
-    if (code->binary.plan.is_persistent)
-        read_given_grid(&simulated->common, as_written.grid);
-    reference_check_offsets(job, code_specialise(job, code), &as_written, foreign_ops_hook(job, code->settings.target));
+    reference_check_offsets(job, code_specialise(job, code), as_written, foreign_ops_hook(job, code->settings.target));
 
     Regions uninitialised = regions_uninitialised(job, launch->options);
     simulated->sanitize = true;
@@ -142,11 +153,16 @@ static void run_ptx(Job *job, void *data) {
                                         .threads = code_threads(code),
                                         .shared_bytes = code->binary.shared_bytes,
                                         .cooperative = code->binary.is_cooperative,
-                                        .allows_races = launch->options->allows_races}};
-    if (code->binary.plan.is_persistent)
-        simulation.launch.common.grid[0] = count_workers(&simulation.launch.common);
+                                        .allows_races = launch->options->allows_races,
+                                        .by_line = line_counts_start(job, code->line_counts)}};
+    CpuLaunch as_written = simulation.launch.common;
+    if (code->binary.plan.is_persistent) {
+        read_given_grid(&simulation.launch.common, as_written.grid);
+        assign_workers(job, &simulation.launch.common, &as_written);
+    }
+    debug_before_launch(job, code, launch->options, &as_written);
     if (launch->options->sanitize)
-        prepare_to_sanitize(job, launch, &simulation.launch);
+        prepare_to_sanitize(job, launch, &as_written, &simulation.launch);
     Status status = job_run(job, simulate, &simulation);
     if (launch->options->counts)
         add_counts(launch->options->counts, &simulation.counts);
@@ -160,6 +176,7 @@ static void run_ptx(Job *job, void *data) {
     }
     if (status != STATUS_OK)
         job_fail_again(job);
+    line_counts_keep(code->line_counts, &as_written, simulation.launch.by_line);
 }
 
 static tilec_error *launch_ptx(const Launch *launch) {
@@ -175,6 +192,7 @@ static void load_ir(Job *store, void *data) {
 static void run_ir(Job *job, void *data) {
     const Launch *launch = data;
     CpuLaunch description = describe_cpu_launch(job, launch, NULL);
+    debug_before_launch(job, launch->code, launch->options, &description);
     reference_run(job, launch->code->loaded, &description, foreign_ops_hook(job, launch->code->settings.target));
 }
 
@@ -196,6 +214,8 @@ static tilec_error *check_sim_options(const tilec_device *device, const tilec_la
     (void)device;
     if (options->substitute)
         return error_format(TILEC_USAGE, "only a GPU can run a substitute for the variant's code");
+    if (options->dumped_count && !(options->dumped && options->dump))
+        return error_format(TILEC_USAGE, "dumping variables takes their names in `dumped`, and a `dump` callback");
     return NULL;
 }
 

@@ -64,6 +64,8 @@ static void *give_out(const Code *code) {
 static tilec_error *check_options(const tilec_device *device, const tilec_launch_options *options) {
     if (options->sanitize)
         return error_format(TILEC_USAGE, "only the simulator can sanitize a launch");
+    if (options->traps_nan || options->program || options->dumped_count)
+        return error_format(TILEC_USAGE, "only the CPU devices can trap NaNs, run one program or dump variables");
     if (options->seed || options->step_limit || options->print || options->counts)
         context_say_once(device->context, SAID_CPU_OPTIONS,
                          "a launch's `seed`, `step_limit`, `print` and `counts` have no effect on a GPU, where the "

@@ -55,6 +55,11 @@ static void add_regions(Listing *listing, const tilec_arg *arg, const char *name
         add_regions(listing, &arg->as.members[i], job_format(listing->job, "%s[%zu]", name, i));
 }
 
+static const uint32_t *coordinates_of(Job *job, const tilec_grid *program) {
+    const uint32_t coordinates[] = {(uint32_t)program->x, (uint32_t)program->y, (uint32_t)program->z};
+    return job_copy(job, coordinates, sizeof coordinates);
+}
+
 CpuLaunch describe_cpu_launch(Job *job, const Launch *launch, Sources *sources) {
     const tilec_launch_options *options = launch->options;
     Listing listing = {.job = job, .options = options, .packed = launch->packed};
@@ -69,6 +74,7 @@ CpuLaunch describe_cpu_launch(Job *job, const Launch *launch, Sources *sources) 
     if (sources)
         *sources = listing.sources;
     return (CpuLaunch){.grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+                       .only_program = options->program ? coordinates_of(job, options->program) : NULL,
                        .parameters = launch->packed->addresses,
                        .parameter_count = launch->packed->count,
                        .regions = listing.regions.items,

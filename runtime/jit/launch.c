@@ -21,6 +21,18 @@ static tilec_error *check_grid(const Code *code, tilec_grid grid) {
     return NULL;
 }
 
+static tilec_error *check_program(const Code *code, tilec_grid grid, tilec_grid id) {
+    if (id.x < 0 || id.y < 0 || id.z < 0 || id.x >= grid.x || id.y >= grid.y || id.z >= grid.z)
+        return error_format(TILEC_USAGE,
+                            "there is no program (%" PRId64 ", %" PRId64 ", %" PRId64 ") in a grid of (%" PRId64
+                            ", %" PRId64 ", %" PRId64 ")",
+                            id.x, id.y, id.z, grid.x, grid.y, grid.z);
+    if (code->binary.is_cooperative && grid.x * grid.y * grid.z > 1)
+        return error_format(TILEC_USAGE, "`%s` calls grid_sync, so one of its programs cannot run alone",
+                            code->kernel->name);
+    return NULL;
+}
+
 static tilec_error *read_launch_options(tilec_launch_options *own, const tilec_launch_options *given,
                                         const tilec_device *device) {
     tilec_error *error = read_options(own, sizeof *own, given, "tilec_launch_options");
@@ -43,6 +55,8 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     tilec_error *error = read_launch_options(&own_options, options, code->settings.device);
     error = error ? error : variant_pack(variant, given, is_looked_up, &packed);
     error = error ? error : check_grid(code, grid);
+    if (!error && own_options.program)
+        error = check_program(code, grid, *own_options.program);
     if (error || !grid.x || !grid.y || !grid.z)
         return error;
     Hidden hidden;

@@ -13,8 +13,8 @@ static void copy_values(const Machine *machine, Value *const *to, Value *const *
     for (int i = 0; i < count; i++) {
         size_t size = word_count(to[i]) * sizeof(uint64_t);
         memcpy(words_of(machine, to[i]), words_of(machine, from[i]), size);
-        if (machine->follows_losses)
-            memcpy(losses_of(machine, to[i]), losses_of(machine, from[i]), size);
+        if (machine->shadows)
+            memcpy(shadow_of(machine, to[i]), shadow_of(machine, from[i]), size);
     }
 }
 
@@ -42,8 +42,8 @@ static const Op *begin_trip(const Machine *machine, const Op *loop, bool is_firs
     if (step == 0 || (step > 0 ? at >= numbers[FOR_STOP] : at <= numbers[FOR_STOP]))
         return loop->next;
     *words_of(machine, counter) = (uint64_t)at & low_mask(dtype_bits(type));
-    if (machine->follows_losses)
-        *losses_of(machine, counter) = 0;
+    if (machine->shadows)
+        *shadow_of(machine, counter) = 0;
     return enter_with_results(machine, loop->blocks[0]);
 }
 
@@ -95,6 +95,8 @@ static void count_step(Machine *machine, const Op *op) {
 // Returns the operation that comes next.
 static const Op *step(Machine *machine, const Op *op) {
     count_step(machine, op);
+    if (machine->shadows == SHADOWS_OF_NANS)
+        note_decision(machine, op);
     switch (op->code) {
     case OP_FOR:
         copy_values(machine, op->results, op->operands + FOR_FIRST_CARRIED, op->result_count);
@@ -105,7 +107,11 @@ static const Op *step(Machine *machine, const Op *op) {
     case OP_GRID_SYNC: machine->program->state = PROGRAM_AT_GRID_SYNC; return op;
     default: break;
     }
-    (machine->follows_losses ? execute_with_losses : execute)(machine, op);
+    switch (machine->shadows) {
+    case SHADOWS_NONE: execute(machine, op); break;
+    case SHADOWS_OF_LOSSES: execute_with_losses(machine, op); break;
+    case SHADOWS_OF_NANS: execute_with_taints(machine, op); break;
+    }
     if (machine->probing.varies)
         vary_rounding(machine, op);
     return op->next;

@@ -19,6 +19,9 @@ typedef enum ProgramState {
     PROGRAM_AT_GRID_SYNC,
 } ProgramState;
 
+// Names a NaN by the operation and the element that made it; see nans.c. Earlier ones are greater, and zero is none.
+typedef uint64_t Taint;
+
 // Control flow is structured, so the next operation and the frame are all of a program's state.
 typedef struct Program {
     ProgramState state;
@@ -26,6 +29,8 @@ typedef struct Program {
     const Op *next;
     uint64_t *frame;      // null until it first runs
     uint64_t memory_seen; // the version on which it spins
+    uint64_t turn;        // how many programs started before it
+    Taint used_nan;
 } Program;
 
 typedef struct Scratch {
@@ -40,6 +45,15 @@ typedef uint64_t Origins;
 static inline Origins origin_of(int parameter) {
     return UINT64_C(1) << parameter % 63;
 }
+
+// A frame may be doubled, so that beside each element lies a word that tells of its past.
+typedef enum Shadows { SHADOWS_NONE, SHADOWS_OF_LOSSES, SHADOWS_OF_NANS } Shadows;
+
+// The two elements on which the block of a reduction or scan is running.
+typedef struct Combining {
+    const Op *op; // null outside such a block
+    size_t earlier, later;
+} Combining;
 
 typedef struct Machine {
     Job *job;
@@ -58,15 +72,18 @@ typedef struct Machine {
     Scratch scratch;
     Table foreign_arrays; // by operation id
     Text line;            // being printed
-    bool follows_losses;  // see wrapping.c
-    bool has_wrapped;     // the failure is a wrapped offset
+    Shadows shadows;
+    Combining combining;
+    bool has_wrapped;    // the failure is a wrapped offset
+    uint64_t operations; // that have run, while NaNs are followed
+    Taint sought_nan;    // at whose making the run stops
 } Machine;
 
 static inline uint64_t *words_of(const Machine *machine, const Value *value) {
     return machine->program->frame + machine->plan.values[value->id];
 }
 
-static inline uint64_t *losses_of(const Machine *machine, const Value *value) {
+static inline uint64_t *shadow_of(const Machine *machine, const Value *value) {
     return words_of(machine, value) + machine->plan.size;
 }
 
@@ -82,8 +99,9 @@ void *machine_scratch(Machine *machine, size_t size);
 // Fails at the operation's place, and adds the running program's id to the message.
 _Noreturn void machine_fail(const Machine *machine, const Op *op, const char *format, ...) PRINTF_LIKE(3, 4);
 
-// An element's coordinates for a message, such as ` at [3, 5] of the tile`; empty for a scalar.
-const char *element_place(const Machine *machine, const Type *type, size_t index);
+static inline const char *element_place(const Machine *machine, const Type *type, size_t index) {
+    return reference_element_place(machine->job, &type->shape, index);
+}
 
 // Runs the current program until it should give way. It has finished if `next` is then null.
 void run_program(Machine *machine);
@@ -94,6 +112,13 @@ void run_combiner(Machine *machine, const Block *block);
 // Any operation but control flow.
 void execute(Machine *machine, const Op *op);
 void execute_with_losses(Machine *machine, const Op *op);
+// If the operation only moves elements, moves their shadows the same way and returns true.
+bool move_shadows(Machine *machine, const Op *op);
+
+// nans.c
+void execute_with_taints(Machine *machine, const Op *op);
+// A NaN is used once it has decided a branch or a loop.
+void note_decision(const Machine *machine, const Op *op);
 
 // origins.c
 void trace_origins(Machine *machine);

@@ -41,6 +41,20 @@ static void note_written(const Machine *machine, const Region *region, const uns
         memset(written + (cell - region->bytes), 1, size);
 }
 
+static void note_writer(const Machine *machine, const Op *op, size_t size) {
+    Writer *writer = machine->probing.writer;
+    const uint64_t *addresses = words_of(machine, op->operands[ACCESS_POINTERS]);
+    const uint64_t *mask = words_of(machine, op->operands[ACCESS_MASK]);
+    for (size_t i = 0, count = word_count(op->operands[ACCESS_POINTERS]); i < count; i++) {
+        bool is_written = writer->op && !writer->is_masked;
+        if ((uintptr_t)writer->byte - addresses[i] >= size || (is_written && !mask[i]))
+            continue;
+        writer->op = op;
+        writer->is_masked = !mask[i];
+        memcpy(writer->program, machine->program->id, sizeof writer->program);
+    }
+}
+
 static uint64_t updated(Update update, DType element, uint64_t old, uint64_t value, uint64_t expected) {
     static const Opcode CODES[] = {[UPDATE_ADD] = OP_ADD, [UPDATE_MAX] = OP_MAX, [UPDATE_MIN] = OP_MIN,
                                    [UPDATE_AND] = OP_AND, [UPDATE_OR] = OP_OR,   [UPDATE_XOR] = OP_XOR};
@@ -73,6 +87,8 @@ void execute_access(Machine *machine, const Op *op) {
     size_t size = (size_t)dtype_bytes(element);
     size_t count = word_count(op->operands[ACCESS_POINTERS]);
     size_t shuffle = op->code == OP_LOAD ? 0 : machine_pick_order(machine, count);
+    if (machine->probing.writer && (op->code == OP_STORE || op->code == OP_ATOMIC))
+        note_writer(machine, op, size);
     for (size_t turn = 0; turn < count; turn++) {
         size_t i = turn ^ shuffle;
         uint64_t old = op->code == OP_LOAD && !mask[i] ? values[i] : 0;

@@ -58,17 +58,29 @@ static void execute_pairs(const Machine *machine, const Op *op) {
     }
 }
 
-// `tiles` holds a copy of each operand, one after another.
+// A reduction or scan works on a copy of each operand, one after another, and then of each one's shadows.
+static int count_planes(const Machine *machine, const Op *op) {
+    return op->operand_count * (machine->shadows ? 2 : 1);
+}
+
+static uint64_t *plane_of(const Machine *machine, const Op *op, Value *const *values, int plane) {
+    const Value *value = values[plane % op->operand_count];
+    return plane < op->operand_count ? words_of(machine, value) : shadow_of(machine, value);
+}
+
 static void combine(Machine *machine, const Op *op, uint64_t *tiles, size_t earlier, size_t later, size_t into) {
     const Block *block = op->blocks[0];
     size_t count = word_count(op->operands[0]);
-    for (int i = 0; i < op->operand_count; i++) {
-        *words_of(machine, block->arguments.items[i]) = tiles[i * count + earlier];
-        *words_of(machine, block->arguments.items[op->operand_count + i]) = tiles[i * count + later];
+    int planes = count_planes(machine, op);
+    for (int i = 0; i < planes; i++) {
+        *plane_of(machine, op, block->arguments.items, i) = tiles[i * count + earlier];
+        *plane_of(machine, op, block->arguments.items + op->operand_count, i) = tiles[i * count + later];
     }
+    machine->combining = (Combining){op, earlier, later};
     run_combiner(machine, block);
-    for (int i = 0; i < op->operand_count; i++)
-        tiles[i * count + into] = *input(machine, block->last, i);
+    machine->combining.op = NULL;
+    for (int i = 0; i < planes; i++)
+        tiles[i * count + into] = *plane_of(machine, op, block->last->operands, i);
 }
 
 // A reduction combines neighbours pairwise, which keeps both their order and float error small.
@@ -91,17 +103,18 @@ static void execute_combining(Machine *machine, const Op *op) {
     int axis = op->attributes.axis;
     size_t count = word_count(op->operands[0]), extent = (size_t)shape_extent(shape, axis);
     uint32_t others = ~shape_axis_mask(shape, axis);
-    uint64_t *tiles = machine_scratch(machine, op->operand_count * count * sizeof *tiles);
-    for (int i = 0; i < op->operand_count; i++)
-        memcpy(tiles + i * count, input(machine, op, i), count * sizeof *tiles);
+    int planes = count_planes(machine, op);
+    uint64_t *tiles = machine_scratch(machine, planes * count * sizeof *tiles);
+    for (int i = 0; i < planes; i++)
+        memcpy(tiles + i * count, plane_of(machine, op, op->operands, i), count * sizeof *tiles);
     for (uint32_t line = 0; line < count / extent; line++) {
         size_t first = scatter_bits(line, others);
         combine_line(machine, op, tiles, first, (size_t)1 << shape_shift(shape, axis), extent);
-        for (int i = 0; op->code == OP_REDUCE && i < op->operand_count; i++)
-            output(machine, op, i)[line] = tiles[i * count + first];
+        for (int i = 0; op->code == OP_REDUCE && i < planes; i++)
+            plane_of(machine, op, op->results, i)[line] = tiles[i * count + first];
     }
-    for (int i = 0; op->code == OP_SCAN && i < op->operand_count; i++)
-        memcpy(output(machine, op, i), tiles + i * count, count * sizeof *tiles);
+    for (int i = 0; op->code == OP_SCAN && i < planes; i++)
+        memcpy(plane_of(machine, op, op->results, i), tiles + i * count, count * sizeof *tiles);
 }
 
 static void execute_gather(const Machine *machine, const Op *op) {
@@ -109,8 +122,10 @@ static void execute_gather(const Machine *machine, const Op *op) {
     uint32_t to_axis = shape_axis_mask(&op->results[0]->type->shape, op->attributes.axis);
     for (uint32_t i = 0, count = (uint32_t)word_count(op->results[0]); i < count; i++) {
         uint32_t line = scatter_bits(gather_bits(i, ~to_axis), ~from_axis);
-        output(machine, op, 0)[i] =
-            input(machine, op, 0)[line | scatter_bits((uint32_t)input(machine, op, 1)[i], from_axis)];
+        uint32_t from = line | scatter_bits((uint32_t)input(machine, op, 1)[i], from_axis);
+        output(machine, op, 0)[i] = input(machine, op, 0)[from];
+        if (machine->shadows)
+            shadow_of(machine, op->results[0])[i] = shadow_of(machine, op->operands[0])[from];
     }
 }
 
@@ -165,6 +180,12 @@ static void execute_assert(const Machine *machine, const Op *op) {
         if (!input(machine, op, 0)[i])
             machine_fail(machine, op, "assertion failed%s%s%s", element_place(machine, op->operands[0]->type, i),
                          *op->text ? ": " : "", op->text);
+}
+
+static void execute_observe(const Machine *machine, const Op *op) {
+    const Observer *observer = &machine->probing.observer;
+    if (observer->see && memcmp(observer->program, machine->program->id, sizeof observer->program) == 0)
+        observer->see(machine->job, observer->data, op->attributes.probe, input(machine, op, 0));
 }
 
 static void execute_buffer(const Machine *machine, const Op *op) {
@@ -228,6 +249,7 @@ void execute(Machine *machine, const Op *op) {
     case OP_ATOMIC:
     case OP_ASYNC_COPY: execute_access(machine, op); break;
     case OP_PRINT: execute_print(machine, op); break;
+    case OP_OBSERVE: execute_observe(machine, op); break;
     case OP_ASSERT: execute_assert(machine, op); break;
     case OP_SHARE:
     case OP_ALLOCATE:
@@ -246,4 +268,20 @@ void execute(Machine *machine, const Op *op) {
                     OP_INFO[op->code].name);
         execute_elementwise(machine, op);
     }
+}
+
+bool move_shadows(Machine *machine, const Op *op) {
+    switch (op->code) {
+    case OP_BROADCAST:
+    case OP_PERMUTE:
+    case OP_RESHAPE:
+    case OP_CONVERT:
+    case OP_JOIN:
+    case OP_SPLIT: break;
+    default: return false;
+    }
+    machine->program->frame += machine->plan.size;
+    execute(machine, op);
+    machine->program->frame -= machine->plan.size;
+    return true;
 }

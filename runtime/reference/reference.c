@@ -7,6 +7,8 @@ typedef struct Scheduler {
     LIST(uint64_t *) spare_frames;
     uint64_t started, total;
     uint64_t first, stride; // programs start in this order, modulo the total
+    bool has_given_way;     // the last turn did not finish its program
+    const Program *spoilt;  // the first that has finished and used a NaN
 } Scheduler;
 
 void *machine_scratch(Machine *machine, size_t size) {
@@ -24,12 +26,11 @@ void machine_fail(const Machine *machine, const Op *op, const char *format, ...)
     fail_at(machine->job, op->place, "%s, in program (%u, %u, %u)", message, id[0], id[1], id[2]);
 }
 
-const char *element_place(const Machine *machine, const Type *type, size_t index) {
-    Text text = {.job = machine->job};
-    for (int axis = 0; axis < type->shape.rank; axis++)
-        text_printf(&text, "%s%u", axis ? ", " : " at [",
-                    gather_bits((uint32_t)index, shape_axis_mask(&type->shape, axis)));
-    text_add(&text, type->shape.rank ? "] of the tile" : "");
+const char *reference_element_place(Job *job, const Shape *shape, size_t index) {
+    Text text = {.job = job};
+    for (int axis = 0; axis < shape->rank; axis++)
+        text_printf(&text, "%s%u", axis ? ", " : " at [", gather_bits((uint32_t)index, shape_axis_mask(shape, axis)));
+    text_add(&text, shape->rank ? "] of the tile" : "");
     return text_string(&text);
 }
 
@@ -58,9 +59,10 @@ static void shuffle_programs(Scheduler *scheduler) {
 
 static void admit(Scheduler *scheduler, Program *program) {
     const uint32_t *grid = scheduler->machine.launch->grid;
-    uint64_t index =
-        (scheduler->first + (unsigned __int128)scheduler->started++ * scheduler->stride) % scheduler->total;
-    *program = (Program){.state = PROGRAM_READY, .next = scheduler->machine.function->body.first};
+    uint64_t turn = scheduler->started++;
+    uint64_t index = (scheduler->first + (unsigned __int128)turn * scheduler->stride) % scheduler->total;
+    index += cpu_launch_programs(scheduler->machine.launch).first;
+    *program = (Program){.state = PROGRAM_READY, .next = scheduler->machine.function->body.first, .turn = turn};
     for (int axis = 0; axis < 3; index /= grid[axis++])
         program->id[axis] = (uint32_t)(index % grid[axis]);
 }
@@ -68,17 +70,18 @@ static void admit(Scheduler *scheduler, Program *program) {
 // Programs that never give way all share one frame.
 static void give_frame(Scheduler *scheduler) {
     Machine *machine = &scheduler->machine;
+    size_t words = machine->plan.size * (machine->shadows ? 2 : 1);
     machine->program->frame = scheduler->spare_frames.count
                                   ? scheduler->spare_frames.items[--scheduler->spare_frames.count]
-                                  : NEW_ARRAY(machine->job, uint64_t, machine->plan.size << machine->follows_losses);
+                                  : NEW_ARRAY(machine->job, uint64_t, words);
     const ValueList *parameters = &machine->function->body.arguments;
     for (int i = 0; i < parameters->count; i++) {
         DType element = parameters->items[i]->type->element;
         uint64_t bits = 0;
         memcpy(&bits, machine->launch->parameters[i], (size_t)dtype_bytes(element));
         *words_of(machine, parameters->items[i]) = element == DTYPE_I1 ? bits != 0 : bits;
-        if (machine->follows_losses)
-            *losses_of(machine, parameters->items[i]) = 0;
+        if (machine->shadows)
+            *shadow_of(machine, parameters->items[i]) = 0;
     }
 }
 
@@ -89,8 +92,10 @@ static void take_turn(Scheduler *scheduler, Program *program) {
     if (!program->frame)
         give_frame(scheduler);
     run_program(machine);
-    if (program->next || program->state != PROGRAM_READY)
+    scheduler->has_given_way = program->next || program->state != PROGRAM_READY;
+    if (scheduler->has_given_way)
         return;
+    scheduler->spoilt = program->used_nan ? program : NULL;
     PUSH(machine->job, scheduler->spare_frames, program->frame);
     program->state = PROGRAM_ABSENT;
     machine->steps = 0;
@@ -127,6 +132,13 @@ static _Noreturn void fail_for_deadlock(Scheduler *scheduler) {
     machine_fail(machine, machine->program->next, "deadlock: not every program can reach this grid_sync%s", reason);
 }
 
+static Program *oldest_of(Program *const *programs, int count) {
+    Program *oldest = programs[0];
+    for (int i = 1; i < count; i++)
+        oldest = programs[i]->turn < oldest->turn ? programs[i] : oldest;
+    return oldest;
+}
+
 // Null if none can run.
 static Program *choose_program(Scheduler *scheduler) {
     Program *runnable[CPU_RESIDENT_PROGRAMS];
@@ -141,7 +153,12 @@ static Program *choose_program(Scheduler *scheduler) {
             (program->state == PROGRAM_SPINNING && program->memory_seen != scheduler->machine.memory_version))
             runnable[count++] = program;
     }
-    return count ? runnable[machine_random(&scheduler->machine) % (uint32_t)count] : NULL;
+    if (!count)
+        return NULL;
+    // Of several programs with a NaN, the user expects to hear of the first.
+    if (scheduler->machine.shadows == SHADOWS_OF_NANS && !scheduler->has_given_way)
+        return oldest_of(runnable, count);
+    return runnable[machine_random(&scheduler->machine) % (uint32_t)count];
 }
 
 static void run_launch(Job *job, void *data) {
@@ -152,14 +169,18 @@ static void run_launch(Job *job, void *data) {
         job_fail(job, STATUS_USAGE, "the kernel takes %d parameters, but the launch gives %d",
                  function->parameters.count, launch->parameter_count);
     scheduler->machine.random = launch->seed;
-    scheduler->total = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    ProgramRange programs = cpu_launch_programs(launch);
+    scheduler->total = programs.end - programs.first;
     scheduler->stride = 1;
     if (scheduler->machine.probing.varies && scheduler->total)
         shuffle_programs(scheduler);
     scheduler->machine.plan = plan_frame(job, function);
     trace_origins(&scheduler->machine);
-    for (Program *program = choose_program(scheduler); program; program = choose_program(scheduler))
+    for (Program *program = choose_program(scheduler); program; program = choose_program(scheduler)) {
         take_turn(scheduler, program);
+        if (scheduler->spoilt)
+            return;
+    }
     if (count_in_state(scheduler, PROGRAM_ABSENT) < CPU_RESIDENT_PROGRAMS)
         fail_for_deadlock(scheduler);
 }
@@ -176,16 +197,35 @@ void reference_run(Job *job, const Function *function, const CpuLaunch *launch, 
 void reference_check_offsets(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook) {
     CpuLaunch quiet = *launch;
     quiet.print = NULL;
-    void **saved = NEW_ARRAY(job, void *, launch->region_count);
-    for (int i = 0; i < launch->region_count; i++)
-        saved[i] = launch->regions[i].size ? job_copy(job, launch->regions[i].bytes, launch->regions[i].size) : NULL;
     Scheduler scheduler = {
-        .machine = {.job = job, .function = function, .launch = &quiet, .hook = hook, .follows_losses = true}};
-    Status status = job_run(job, run_launch, &scheduler);
-    // A buffer that did not change may be read-only.
-    for (int i = 0; i < launch->region_count; i++)
-        if (saved[i] && memcmp(launch->regions[i].bytes, saved[i], launch->regions[i].size) != 0)
-            memcpy(launch->regions[i].bytes, saved[i], launch->regions[i].size);
-    if (status != STATUS_OK && (status != STATUS_INVALID || scheduler.machine.has_wrapped))
+        .machine = {.job = job, .function = function, .launch = &quiet, .hook = hook, .shadows = SHADOWS_OF_LOSSES}};
+    if (!cpu_launch_rehearse(job, launch, run_launch, &scheduler) && scheduler.machine.has_wrapped)
         job_fail_again(job);
+}
+
+// A NaN may be what led to a fault, such as an index out of bounds, so a run that has failed is asked too.
+static const Program *find_spoilt(const Scheduler *scheduler) {
+    const Program *spoilt = scheduler->spoilt;
+    for (int i = 0; !spoilt && i < CPU_RESIDENT_PROGRAMS; i++)
+        spoilt = scheduler->resident[i].used_nan ? &scheduler->resident[i] : NULL;
+    return spoilt;
+}
+
+// Whether a NaN counts is known only later, so a second run, which takes the same steps, stops at its making.
+void reference_trap_nan(Job *job, const Function *function, const CpuLaunch *launch, ForeignHook hook,
+                        Observer *observer) {
+    CpuLaunch quiet = *launch;
+    quiet.print = NULL;
+    Machine machine = {.job = job, .function = function, .launch = &quiet, .hook = hook, .shadows = SHADOWS_OF_NANS};
+    Scheduler search = {.machine = machine};
+    cpu_launch_rehearse(job, launch, run_launch, &search);
+    const Program *spoilt = find_spoilt(&search);
+    if (!spoilt)
+        return;
+    memcpy(observer->program, spoilt->id, sizeof spoilt->id);
+    machine.probing.observer = *observer;
+    machine.sought_nan = spoilt->used_nan;
+    bool has_finished = cpu_launch_rehearse(job, launch, run_launch, &(Scheduler){.machine = machine});
+    JOB_REQUIRE(job, !has_finished);
+    job_fail_again(job);
 }

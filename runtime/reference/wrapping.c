@@ -8,7 +8,7 @@
 
 static uint64_t unwrapped(const Machine *machine, const Value *value, size_t index) {
     return (uint64_t)integer_value(value->type->element, words_of(machine, value)[index]) +
-           losses_of(machine, value)[index];
+           shadow_of(machine, value)[index];
 }
 
 static uint64_t arithmetic_loss(const Machine *machine, const Op *op, size_t index) {
@@ -30,13 +30,13 @@ static uint64_t loss_of(const Machine *machine, const Op *op, size_t index) {
     case OP_SUB:
     case OP_MUL:
     case OP_SHL: return is_followed ? arithmetic_loss(machine, op, index) : 0;
-    case OP_CAST: return is_followed ? losses_of(machine, op->operands[0])[index] : 0;
-    case OP_BITCAST: return dtype_bytes(element) == 8 ? losses_of(machine, op->operands[0])[index] : 0;
-    case OP_HINT: return losses_of(machine, op->operands[0])[index];
-    case OP_SELECT: return losses_of(machine, op->operands[words_of(machine, op->operands[0])[index] ? 1 : 2])[index];
+    case OP_CAST: return is_followed ? shadow_of(machine, op->operands[0])[index] : 0;
+    case OP_BITCAST: return dtype_bytes(element) == 8 ? shadow_of(machine, op->operands[0])[index] : 0;
+    case OP_HINT: return shadow_of(machine, op->operands[0])[index];
+    case OP_SELECT: return shadow_of(machine, op->operands[words_of(machine, op->operands[0])[index] ? 1 : 2])[index];
     case OP_ADDPTR:
-        return losses_of(machine, op->operands[0])[index] +
-               losses_of(machine, op->operands[1])[index] * (uint64_t)dtype_bytes(dtype_pointee(element));
+        return shadow_of(machine, op->operands[0])[index] +
+               shadow_of(machine, op->operands[1])[index] * (uint64_t)dtype_bytes(dtype_pointee(element));
     default: return 0;
     }
 }
@@ -44,7 +44,7 @@ static uint64_t loss_of(const Machine *machine, const Op *op, size_t index) {
 static void check_access(Machine *machine, const Op *op) {
     const Value *pointers = op->operands[ACCESS_POINTERS];
     for (size_t i = 0, count = word_count(pointers); i < count; i++) {
-        uint64_t address = words_of(machine, pointers)[i], loss = losses_of(machine, pointers)[i];
+        uint64_t address = words_of(machine, pointers)[i], loss = shadow_of(machine, pointers)[i];
         if (!loss || !words_of(machine, op->operands[ACCESS_MASK])[i])
             continue;
         const Region *region = blamed_region(machine, pointers, address + loss);
@@ -59,22 +59,13 @@ static void check_access(Machine *machine, const Op *op) {
     }
 }
 
-static bool only_moves(const Op *op) {
-    return op->code == OP_BROADCAST || op->code == OP_PERMUTE || op->code == OP_RESHAPE || op->code == OP_CONVERT ||
-           op->code == OP_JOIN || op->code == OP_SPLIT;
-}
-
 void execute_with_losses(Machine *machine, const Op *op) {
     if (op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC)
         check_access(machine, op);
     execute(machine, op);
-    if (only_moves(op)) {
-        machine->program->frame += machine->plan.size;
-        execute(machine, op);
-        machine->program->frame -= machine->plan.size;
+    if (move_shadows(machine, op))
         return;
-    }
     for (int r = 0; r < op->result_count; r++)
         for (size_t i = 0, count = word_count(op->results[r]); i < count; i++)
-            losses_of(machine, op->results[r])[i] = loss_of(machine, op, i);
+            shadow_of(machine, op->results[r])[i] = loss_of(machine, op, i);
 }

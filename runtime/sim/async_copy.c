@@ -5,7 +5,7 @@
 // The sources are the two addresses and the number of bytes to read, of the `width` that are written.
 static void run_copy(Warp *warp, const Instruction *in) {
     Access to = {.kind = ACCESS_STORE, .space = SPACE_SHARED, .size = in->width, .lanes = warp->active};
-    Access from = {.kind = ACCESS_LOAD};
+    Access from = {.kind = ACCESS_LOAD, .size = in->width};
     sim_locate(warp, &to, source(warp, in, 0), in->offset);
     sim_begin_deed(warp, DEED_START_READ);
     FOR_EACH_BIT (lane, warp->active) {

@@ -67,7 +67,7 @@ static void open_if_complete(Machine *machine, Program *program, Barrier *barrie
             give_reduction(warp, barrier);
         warp->state = WARP_READY;
     }
-    machine->counts.barriers++;
+    machine->counts->barriers++;
     *barrier = (Barrier){0};
 }
 

@@ -4,7 +4,7 @@
 #include "runtime/sim/global_checks.h"
 #include "runtime/sim/tensor_map.h"
 
-enum { CHUNK_BYTES = 16, SECTOR_BYTES = 32, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
+enum { CHUNK_BYTES = 16, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
 
 // The operands, in the order of the text.
 typedef struct Copy {
@@ -54,9 +54,10 @@ static void move_chunk(Transfer *t, uint32_t address, uint64_t global_address, i
     bool is_watched = false;
     unsigned char *global =
         size ? sim_locate_global(warp, t->lane, kind, t->pointers, global_address, size, &is_watched) : value;
+    machine->counts->global_bytes += (uint64_t)size;
     if (size && global_address / SECTOR_BYTES != t->last_sector) {
         t->last_sector = global_address / SECTOR_BYTES;
-        ++*(t->is_load ? &machine->counts.global_load_sectors : &machine->counts.global_store_sectors);
+        ++*(t->is_load ? &machine->counts->global_load_sectors : &machine->counts->global_store_sectors);
     }
     if (t->is_load) {
         if (is_watched)
@@ -169,14 +170,14 @@ static void run_load(Warp *warp, const Instruction *in) {
         sim_publish(warp, &barrier->arriving);
         sim_advance_mbarrier(warp, barrier, 0, size);
     }
-    warp->machine->counts.global_loads++;
+    warp->machine->counts->global_loads++;
 }
 
 static void run_store(Warp *warp, const Instruction *in) {
     sim_begin_deed(warp, DEED_START_WRITE);
     FOR_EACH_BIT (lane, warp->active)
         move(&(Transfer){.warp = warp, .lane = (int)lane}, in);
-    warp->machine->counts.global_stores++;
+    warp->machine->counts->global_stores++;
 }
 
 static void add_global_operand(Decoder *d, Copy *copy) {

@@ -127,5 +127,5 @@ void sim_multiply(Warp *warp, const Instruction *in, const Factors *factors, con
             accumulate_block(warp, in, terms, c_operands, block);
         }
     }
-    warp->machine->counts.tensor_core_instructions++;
+    warp->machine->counts->tensor_core_instructions++;
 }

@@ -165,8 +165,8 @@ struct Machine {
     Job *job;
     const SimKernel *kernel;
     const SimLaunch *launch;
-    SimCounts counts;
-    uint64_t step_limit;
+    SimCounts *counts; // of the line that is running, or else of the whole launch
+    uint64_t steps, step_limit;
     int warp_count;
     uint32_t shared_end;
     int cell_shift;

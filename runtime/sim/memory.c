@@ -1,7 +1,5 @@
 #include "runtime/sim/global_checks.h"
 
-enum { SECTOR_BYTES = 32, BANK_BYTES = 4, BANK_ROW_BYTES = 128 };
-
 // What a message says of one lane's access.
 typedef struct Attempt {
     const Warp *warp;
@@ -114,50 +112,6 @@ static _Noreturn void fault_misaligned(Attempt attempt, uint64_t address) {
               (int32_t)(address - (is_shared ? SHARED_START : 0)), is_shared ? "shared memory" : "a variable");
 }
 
-// Adds `value` to a small set, and returns whether it is new there.
-static bool add_distinct(uintptr_t *set, int *count, uintptr_t value) {
-    for (int i = *count - 1; i >= 0; i--)
-        if (set[i] == value)
-            return false;
-    set[(*count)++] = value;
-    return true;
-}
-
-void sim_count_sectors(Machine *machine, const Access *access) {
-    uintptr_t sectors[WARP_SIZE], highest = 0;
-    int count = 0;
-    FOR_EACH_BIT (lane, access->global_lanes) {
-        uintptr_t sector = (uintptr_t)access->bytes[lane] / SECTOR_BYTES;
-        if (sector > highest)
-            sectors[count++] = highest = sector;
-        else
-            add_distinct(sectors, &count, sector);
-    }
-    bool is_load = access->kind == ACCESS_LOAD;
-    *(is_load ? &machine->counts.global_loads : &machine->counts.global_stores) += count > 0;
-    *(is_load ? &machine->counts.global_load_sectors : &machine->counts.global_store_sectors) += (uint64_t)count;
-}
-
-// The hardware serves as many lanes together as could fill one row of banks. Lanes that want the same word share it.
-static void count_bank_conflicts(const Warp *warp, const Access *access) {
-    int shift = lowest_bit((uint64_t)max_int(access->size, BANK_BYTES)), together = BANK_ROW_BYTES >> shift;
-    for (int first = 0; first < WARP_SIZE; first += together) {
-        uintptr_t units[WARP_SIZE];
-        uint8_t depths[WARP_SIZE] = {0};
-        int count = 0, deepest = 1;
-        FOR_EACH_BIT (lane, access->shared_lanes & (uint32_t)low_mask(together) << first) {
-            uint32_t unit = shared_address(warp, access, lane) >> shift;
-            uint8_t *depth = &depths[unit & (uint32_t)(together - 1)];
-            if (!*depth)
-                units[count++] = unit;
-            if (!*depth || add_distinct(units, &count, unit))
-                deepest = max_int(deepest, ++*depth);
-        }
-        warp->machine->counts.bank_conflicts += (uint64_t)deepest - 1;
-    }
-    warp->machine->counts.shared_accesses++;
-}
-
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset) {
     FOR_EACH_BIT (lane, access->lanes) {
         Attempt attempt = {warp, (int)lane, access->kind, access->size, address_pointers(warp, lane)};
@@ -172,7 +126,7 @@ void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offse
     if (access->global_lanes)
         sim_count_sectors(warp->machine, access);
     if (access->shared_lanes)
-        count_bank_conflicts(warp, access);
+        sim_count_wavefronts(warp, access);
 }
 
 void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong) {

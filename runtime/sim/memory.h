@@ -28,6 +28,11 @@ const Buffer *sim_find_padding(const Machine *machine, uint64_t pointers, uint64
 const char *sim_describe_element(const Warp *warp, uint64_t address);
 const char *sim_describe_bad_address(const Machine *machine, uint64_t pointers, uint64_t address, int size);
 
+// counts.c
+enum { SECTOR_BYTES = 32 };
+void sim_count_sectors(Machine *machine, const Access *access);
+void sim_count_wavefronts(const Warp *warp, const Access *access);
+
 // memory.c
 // Faults where an address is misaligned or out of bounds. Adds to the counts.
 void sim_locate(Warp *warp, Access *access, const uint64_t *bases, int64_t offset);
@@ -36,7 +41,6 @@ unsigned char *sim_locate_bytes(Warp *warp, int lane, Space space, uint64_t addr
 // The same for an address that comes from these `pointers`. `is_watched` may be null.
 unsigned char *sim_locate_global(Warp *warp, int lane, AccessKind kind, uint64_t pointers, uint64_t address, int size,
                                  bool *is_watched);
-void sim_count_sectors(Machine *machine, const Access *access);
 // Checks for races, and writes.
 void sim_store(Warp *warp, const Access *access, int lane, const void *value, bool is_strong);
 

@@ -28,7 +28,7 @@ static void run_mma_fp64(Warp *warp, const Instruction *in) {
     }
     for (int i = 0; i < in->result_count; i++)
         set_result(warp, in, i, sums[i]);
-    warp->machine->counts.tensor_core_instructions++;
+    warp->machine->counts->tensor_core_instructions++;
 }
 
 static bool is_supported(const Product *p) {

@@ -27,7 +27,7 @@ typedef struct Seat {
 typedef struct Scheduler {
     Machine machine;
     uint64_t random;
-    uint64_t program_count, programs_seated;
+    ProgramRange waiting; // for a seat
     Seat *seats;
     int seat_count;
     Program *unused;
@@ -194,7 +194,7 @@ static void run_turn(Scheduler *s, Seat *seat) {
     }
     program->next_unused = s->unused;
     s->unused = program;
-    *seat = s->programs_seated < s->program_count ? (Seat){.number = s->programs_seated++} : s->seats[--s->seat_count];
+    *seat = s->waiting.first < s->waiting.end ? (Seat){.number = s->waiting.first++} : s->seats[--s->seat_count];
 }
 
 static _Noreturn void report_spinning(const Scheduler *s) {
@@ -214,9 +214,9 @@ static _Noreturn void report_spinning(const Scheduler *s) {
     if (warp->polled)
         text_printf(&notes, "; warp %d last polled %s", warp->index,
                     sim_describe_element(warp, (uintptr_t)warp->polled));
-    if (s->programs_seated < s->program_count)
+    if (s->waiting.first < s->waiting.end)
         text_printf(&notes, "; %d programs are resident, and %" PRIu64 " cannot start", s->seat_count,
-                    s->program_count - s->programs_seated);
+                    s->waiting.end - s->waiting.first);
     sim_fault(warp, -1, "deadlock: every resident program loops forever, and none changes memory (%s)",
               text_string(&notes));
 }
@@ -274,26 +274,14 @@ static void run_launch(Job *job, void *data) {
     Scheduler *s = data;
     const SimLaunch *launch = s->machine.launch;
     set_up_memory(&s->machine);
-    s->program_count = (uint64_t)launch->common.grid[0] * launch->common.grid[1] * launch->common.grid[2];
-    bool all_fit = launch->cooperative || s->program_count < CPU_RESIDENT_PROGRAMS;
-    s->seat_count = all_fit ? (int)s->program_count : CPU_RESIDENT_PROGRAMS;
+    s->waiting = cpu_launch_programs(&launch->common);
+    uint64_t count = s->waiting.end - s->waiting.first;
+    s->seat_count = launch->cooperative || count < CPU_RESIDENT_PROGRAMS ? (int)count : CPU_RESIDENT_PROGRAMS;
     s->seats = NEW_ARRAY(job, Seat, s->seat_count);
     for (int i = 0; i < s->seat_count; i++)
-        s->seats[i].number = s->programs_seated++;
+        s->seats[i].number = s->waiting.first++;
     while (s->seat_count)
         run_turn(s, choose_seat(s));
-}
-
-static void add_counts(SimCounts *total, const SimCounts *counts) {
-    total->warp_instructions += counts->warp_instructions;
-    total->global_loads += counts->global_loads;
-    total->global_stores += counts->global_stores;
-    total->global_load_sectors += counts->global_load_sectors;
-    total->global_store_sectors += counts->global_store_sectors;
-    total->shared_accesses += counts->shared_accesses;
-    total->bank_conflicts += counts->bank_conflicts;
-    total->barriers += counts->barriers;
-    total->tensor_core_instructions += counts->tensor_core_instructions;
 }
 
 void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCounts *counts, SimFault *fault) {
@@ -305,6 +293,7 @@ void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCoun
     s.machine = (Machine){.job = &own,
                           .kernel = kernel,
                           .launch = launch,
+                          .counts = counts,
                           .step_limit = launch->common.step_limit ? launch->common.step_limit : DEFAULT_STEP_LIMIT,
                           .warp_count = (launch->threads + WARP_SIZE - 1) / WARP_SIZE,
                           .printed = {.job = &own},
@@ -316,7 +305,8 @@ void sim_run(Job *job, const SimKernel *kernel, const SimLaunch *launch, SimCoun
     Status status = job_run(&own, run_launch, &s);
     fesetenv(&host_mode);
     sim_flush_printed(&s.machine);
-    add_counts(counts, &s.machine.counts);
+    for (int line = 0, end = launch->by_line ? sim_line_count(kernel) : 0; line < end; line++)
+        sim_add_counts(counts, &launch->by_line[line]);
     if (s.machine.faulty)
         *fault = sim_place_of(kernel, s.machine.faulty);
     if (status == STATUS_OK) {

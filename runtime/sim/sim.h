@@ -8,6 +8,28 @@
 // Decoded PTX. It is never changed, so threads may run it at once; it lives as long as the job that decoded it.
 typedef struct SimKernel SimKernel;
 
+typedef struct SimCounts {
+    uint64_t warp_instructions;
+    uint64_t global_loads, global_stores;               // instructions, counted once a warp
+    uint64_t global_load_sectors, global_store_sectors; // 32-byte transactions
+    uint64_t global_bytes;                              // of those sectors, that some lane asked for
+    uint64_t excess_sectors;                            // beyond the fewest that could hold each instruction's bytes
+    uint64_t shared_accesses;
+    uint64_t shared_wavefronts;
+    uint64_t bank_conflicts; // wavefronts beyond the fewest that an access of its width needs
+    uint64_t barriers;       // counted once a program
+    uint64_t tensor_core_instructions;
+} SimCounts;
+
+void sim_add_counts(SimCounts *total, const SimCounts *counts);
+
+// One element that a thread has shown through `observe`, an instruction that only the simulator has.
+typedef struct SimObservation {
+    const uint32_t *program;
+    uint32_t probe, element;
+    uint64_t bits;
+} SimObservation;
+
 typedef struct SimLaunch {
     CpuLaunch common;
     int threads;
@@ -18,17 +40,11 @@ typedef struct SimLaunch {
     bool sanitize;
     const Region *uninitialised;
     int uninitialised_count;
+    // May be null. It gets the simulator's own job, and must not fail any other.
+    void (*observe)(Job *job, void *observer, const SimObservation *observation);
+    void *observer;
+    SimCounts *by_line; // null, or sim_line_count zeros, to which each line of the PTX adds under its number
 } SimLaunch;
-
-typedef struct SimCounts {
-    uint64_t warp_instructions;
-    uint64_t global_loads, global_stores;               // instructions, counted once a warp
-    uint64_t global_load_sectors, global_store_sectors; // 32-byte transactions
-    uint64_t shared_accesses;
-    uint64_t bank_conflicts; // wavefronts beyond the fewest that an access of its width needs
-    uint64_t barriers;       // counted once a program
-    uint64_t tensor_core_instructions;
-} SimCounts;
 
 // Where a run failed. `file` is null unless the PTX has .file and .loc lines.
 typedef struct SimFault {
@@ -60,6 +76,9 @@ const SimKernel *sim_decode(Job *job, const char *ptx, size_t length, const char
 // that comes from one must then stay in that parameter's regions, or in those of no parameter.
 const SimKernel *sim_decode_with_pointers(Job *job, const char *ptx, size_t length, const char *entry,
                                           const int *pointers, int pointer_count);
+
+// One more than the last line of the PTX that holds an instruction.
+int sim_line_count(const SimKernel *kernel);
 
 // Adds to `counts`. A fault fills `fault` and fails the job with STATUS_INVALID and a message that gives the cause,
 // the program and the buffer, but no place.

@@ -76,7 +76,7 @@ static uint64_t special_value(const Warp *warp, Special special, int value, int 
     case LANES_ABOVE: return ~low_mask(lane + 1);
     case LANES_FROM: return ~low_mask(lane);
     case MULTIPROCESSOR_ID: return (uint64_t)warp->program->multiprocessor;
-    case TIME: return machine->counts.warp_instructions >> value;
+    case TIME: return machine->steps >> value;
     case WORKSPACE_HIGH: return (uint64_t)(uintptr_t)machine->workspace.bytes >> 32;
     case WORKSPACE_LOW: return (uint32_t)(uintptr_t)machine->workspace.bytes;
     case DYNAMIC_SHARED_BYTES: return (uint64_t)machine->launch->shared_bytes;

@@ -138,15 +138,20 @@ static void step(Warp *warp, const Instruction *in) {
 void sim_run_warp(Warp *warp, int steps) {
     Machine *machine = warp->machine;
     const Instruction *code = machine->kernel->code.items;
+    SimCounts *by_line = machine->launch->by_line;
     for (warp->state = WARP_RUNNING; steps > 0 && warp->state == WARP_RUNNING; steps--) {
         if (warp->pc >= warp->review_at)
             choose_lanes(warp);
         const Instruction *in = &code[warp->pc++];
-        machine->counts.warp_instructions += !(in->flags & FLAG_IMPLIED);
+        bool is_counted = !(in->flags & FLAG_IMPLIED);
+        if (by_line)
+            machine->counts = &by_line[in->ptx_line];
+        machine->counts->warp_instructions += is_counted;
+        machine->steps += is_counted;
         step(warp, in);
     }
     cpu_launch_poll(machine->job, &machine->launch->common, &machine->last_polled);
-    if (machine->counts.warp_instructions > machine->step_limit)
+    if (machine->steps > machine->step_limit)
         sim_fault(warp, -1,
                   "the kernel passed the simulator's step limit of %" PRIu64
                   " warp instructions; --step-limit raises it",

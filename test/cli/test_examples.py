@@ -18,7 +18,9 @@ class Examples(CommandTest):
             self.assertTrue(kernels, path)
             for kernel in kernels:
                 with self.subTest(kernel):
-                    self.assertIn(": ok", self.tilec("run", path, "-k", kernel, "--check", "--sanitize").stdout)
+                    self.assertIn(
+                        ": ok", self.tilec("run", path, "-k", kernel, "--check", "--sanitize", "--trap-nan").stdout
+                    )
 
     def test_tf32_sums_pass_the_check(self):
         buffers = ["a=randn(fp32,M,K)", "b=randn(fp32,K,N)", "c=zeros(fp32,M,N)"]

@@ -92,7 +92,10 @@ static void counts(void **state) {
                           .global_stores = 2,
                           .global_load_sectors = 2 * 4,
                           .global_store_sectors = 2 * 32,
+                          .global_bytes = 2 * (128 + 128),
+                          .excess_sectors = 2 * 28,
                           .shared_accesses = 2 * 4,
+                          .shared_wavefronts = 2 * (1 + 1 + 4 + 4),
                           .bank_conflicts = 2 * 3,
                           .barriers = 1};
     assert_memory_equal(&trial.counts, &expected, sizeof expected);
