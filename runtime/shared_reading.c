@@ -11,7 +11,8 @@ struct SharedReading {
 };
 
 bool module_is_worth_sharing(const tilec_module *module) {
-    return module->kernel_count > MOST_KERNELS_UNSHARED;
+    bool has_host = module->has_resolver || module->has_objects; // whose answers each compile notes for itself
+    return module->kernel_count > MOST_KERNELS_UNSHARED && !has_host;
 }
 
 static void free_reading(SharedReading *shared) {
