@@ -1,6 +1,7 @@
 #include "cli/trace.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli/json.h"
@@ -23,9 +24,10 @@ Trace *trace_create(Job *job) {
 void trace_add(Trace *trace, const char *kernel, const char *name, uint64_t start, uint64_t end) {
     if (!trace)
         return;
-    json_t *event = json_pack("{so ss ss sf sf si si s{so}}", "name", json_text(name), "cat", "tilec", "ph", "X", "ts",
-                              (double)(start - trace->origin) / 1e3, "dur", (double)(end - start) / 1e3, "pid",
-                              (int)getpid(), "tid", (int)gettid(), "args", "kernel", json_text(kernel ? kernel : ""));
+    json_t *event =
+        json_pack("{so ss ss sf sf si si s{so}}", "name", json_text(name), "cat", "tilec", "ph", "X", "ts",
+                  (double)(start - trace->origin) / 1e3, "dur", (double)(end - start) / 1e3, "pid", (int)getpid(),
+                  "tid", (int)syscall(SYS_gettid), "args", "kernel", json_text(kernel ? kernel : ""));
     pthread_mutex_lock(&trace->lock);
     json_array_append_new(trace->events, event);
     pthread_mutex_unlock(&trace->lock);

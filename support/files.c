@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "support/phases.h"
@@ -72,7 +73,8 @@ bool file_is_same(const struct stat *a, const struct stat *b) {
 int file_publish(Job *job, const char *path, const void *bytes, size_t size) {
     if (!file_size_is_allowed(size))
         return EFBIG;
-    const char *draft = job_format(job, "%s.%d.%" PRIx64 DRAFT_SUFFIX, path, (int)gettid(), clock_nanoseconds());
+    const char *draft =
+        job_format(job, "%s.%d.%" PRIx64 DRAFT_SUFFIX, path, (int)syscall(SYS_gettid), clock_nanoseconds());
     int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor < 0)
         return errno;

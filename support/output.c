@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -65,7 +66,8 @@ static int open_descriptor(Job *job, const char *path) {
 }
 
 static void open_draft(Job *job, Output *output) {
-    const char *name = job_format(job, ".tilec.%d.%" PRIx64 DRAFT_SUFFIX, (int)gettid(), clock_nanoseconds());
+    const char *name =
+        job_format(job, ".tilec.%d.%" PRIx64 DRAFT_SUFFIX, (int)syscall(SYS_gettid), clock_nanoseconds());
     const char *draft = path_join(job, path_folder(job, output->target), name);
     bool replaces = output->old >= 0;
     output->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, replaces ? 0600 : 0666);

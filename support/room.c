@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 // The C library gives every thread but the first its memory from heaps of this size. It reserves each one's addresses
@@ -106,7 +107,7 @@ static _Thread_local int entries;
 
 bool room_enter(void) {
     if (!own_kind)
-        own_kind = gettid() == getpid() ? MAIN_THREAD : OTHER_THREAD;
+        own_kind = syscall(SYS_gettid) == getpid() ? MAIN_THREAD : OTHER_THREAD;
     if (entries++ > 0 || own_kind == MAIN_THREAD)
         return true;
     threads_with_heaps++;
