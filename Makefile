@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/.deps/cuda/nvidia/cu13/bin:$(PATH)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_OPTIONS)
 
-.PHONY: all demo test sanitize planted coverage wheel lint counts baseline clean
+.PHONY: all demo test sanitize planted coverage wheel arm lint counts baseline clean
 .NOTPARALLEL:
 
 all:
@@ -46,6 +46,11 @@ wheel:
 	@scripts/setup build wheel
 	@.deps/wheel/bin/python3 scripts/build_wheel.py
 	@.deps/wheel/bin/python3 test/python/fresh_installs.py
+
+# Builds for aarch64 on another machine, and tests that under qemu-user.
+arm: all
+	@scripts/setup test arm
+	@JOBS=$(JOBS) test/arm/run $(BUILD)/tilec $(CMAKE_OPTIONS)
 
 lint:
 	@scripts/setup lint

@@ -24,7 +24,7 @@ def objects(archive: bytearray) -> Iterator[memoryview]:
     while position < len(archive):
         size = int(archive[position + 48 : position + 58])
         member = memoryview(archive)[position + 60 : position + 60 + size]
-        if bytes(member[:4]) == b"\x7fELF" and struct.unpack_from("<H", member, 18) == (X86_64,):
+        if bytes(member[:4]) == b"\x7fELF":
             yield member
         position += 60 + size + size % 2
 
@@ -39,7 +39,7 @@ def fix_object(elf: memoryview) -> None:
             for binding in range(start + 4, start + size, 24):
                 if elf[binding] >> 4 == UNIQUE:
                     elf[binding] = WEAK << 4 | elf[binding] & 0xF
-        if kind != SECTION_RELA:
+        if kind != SECTION_RELA or struct.unpack_from("<H", elf, 18) != (X86_64,):
             continue
         for index, (offset, relocation) in enumerate(struct.iter_unpack("<QI12x", elf[start : start + size])):
             operand = sections[target][1] + offset

@@ -111,6 +111,8 @@ static void the_floating_point_mode_changes_nothing(void **state) {
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
 #ifdef __SSE__
     __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040); // flushes subnormals, as -ffast-math does
+#elif defined __aarch64__
+    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)__builtin_aarch64_get_fpcr() | 1 << 24)); // the same
 #endif
     char *found = describe_rounds(NULL);
     bool is_kept = fegetround() == FE_UPWARD;

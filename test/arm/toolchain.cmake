@@ -1,0 +1,11 @@
+# Builds for aarch64 Linux on another machine, against the packages that test/arm/run unpacks into $ARM_ROOT.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_SYSROOT $ENV{ARM_ROOT})
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${CMAKE_SYSROOT})
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(TILEC_GNU_LINKER aarch64-linux-gnu-ld.bfd CACHE FILEPATH "")
+set(TILEC_GNU_OBJCOPY aarch64-linux-gnu-objcopy CACHE FILEPATH "")
