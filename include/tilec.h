@@ -226,6 +226,7 @@ typedef struct tilec_cache_entry {
     uint64_t bytes;
     int64_t last_used; // seconds since 1970
     bool is_timing;    // a record of tilec_tune, which holds no code
+    bool is_verdict;   // of a self-test; `kernel` is then the name of the GPU
 } tilec_cache_entry;
 
 // Visits the sound entries on disk, the most recently used first.
@@ -254,7 +255,8 @@ typedef struct tilec_device_info {
     int compute_capability; // 90 for 9.0. This and the rest are zero for the CPU devices
     int driver_version;     // 13000 for CUDA 13.0
     uint64_t memory_bytes, l2_bytes;
-    int shared_bytes; // the most shared memory that one program may have, on any device
+    int shared_bytes;           // the most shared memory that one program may have, on any device
+    const char *driver_release; // such as "580.65.06"; empty for the CPU devices
 } tilec_device_info;
 
 // An architecture goes by its compute capability, such as 90 for sm_90a. The first of these counts through those that
@@ -710,6 +712,31 @@ TILEC_API void tilec_binary_release(tilec_binary *binary);
 TILEC_API const int *tilec_binary_parameters(const tilec_binary *binary, int *count);
 // `parameters` are as for cuLaunchKernel.
 TILEC_API tilec_error *tilec_binary_launch(tilec_binary *binary, void **parameters, tilec_grid grid, void *stream);
+
+// ---- Testing a card
+
+typedef enum tilec_path_outcome {
+    TILEC_PATH_PASSED,
+    TILEC_PATH_FAILED, // a wrong result, a fault on the GPU, or a crash
+    TILEC_PATH_HUNG,
+    TILEC_PATH_NOT_RUN // there was no way to run its test
+} tilec_path_outcome;
+
+// A path is a family of instructions that tilec may emit, such as wgmma.
+typedef struct tilec_path_result {
+    const char *name;
+    bool is_proven; // it has run on real cards of this kind, so tilec uses it whatever the outcome
+    tilec_path_outcome outcome;
+    const char *detail; // one line, unless it passed
+} tilec_path_result;
+
+// Runs small kernels through each path that tilec would use on this GPU, and compares them with the reference
+// interpreter. They run in child processes of the `tilec` command, so a fault or a hang cannot harm the host. The disk
+// cache keeps the verdict. A path that fails is no error of this call.
+TILEC_API tilec_error *tilec_selftest(tilec_device *device, void (*report)(void *host, const tilec_path_result *),
+                                      void *host);
+// What such a child does: tests one path in this process. TILEC_UNAVAILABLE says that the GPU does not have it.
+TILEC_API tilec_error *tilec_selftest_here(tilec_device *device, const char *path);
 
 // ---- Warming up
 

@@ -42,6 +42,7 @@ struct Code {
     tilec_metrics metrics;
     void *loaded;                   // the device's own form of it
     struct LineCounts *line_counts; // null off the simulator
+    bool needs_trust;               // it takes a path that is not proven on its device
     int resident_programs;
     int persistent_programs; // the most that a persistent kernel is launched with
     uint64_t charged_bytes;  // to the memory cache

@@ -15,6 +15,7 @@ typedef enum Said {
     // Notes, which the command and Python show.
     SAID_CACHE_IS_FULL,
     SAID_NO_DEPENDENT_LAUNCH,
+    SAID_SAFE_PATH,
     // Details, about how the host itself calls.
     SAID_CPU_OPTIONS,
     SAID_NO_COUNTS,

@@ -23,9 +23,10 @@ static void visit(void *host, const tilec_cache_entry *entry) {
     if (localtime_r(&(time_t){entry->last_used}, &parts))
         strftime(when, sizeof when, "%F %R", &parts);
     printf("%.12s  %s  %-6s  %-5s  %8.1f KiB  %s\n", entry->key, when, arch_name(entry->sm),
-           entry->is_timing   ? "time"
-           : entry->has_cubin ? "cubin"
-                              : "ptx",
+           entry->is_timing    ? "time"
+           : entry->is_verdict ? "test"
+           : entry->has_cubin  ? "cubin"
+                               : "ptx",
            (double)entry->bytes / 1024, entry->kernel);
 }
 

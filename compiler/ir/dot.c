@@ -27,7 +27,7 @@ unsigned dot_units(const Function *function, const Op *dot) {
         return UNIT_FMA;
     bool fills_a_warpgroup = target->num_warps >= WARPGROUP_WARPS && shape->rank == 2 &&
                              shape_extent(shape, 0) >= WGMMA_ROWS && shape_extent(shape, 1) >= WGMMA_LEAST_COLUMNS;
-    unsigned units = target_architecture(target)->dot_units;
+    unsigned units = target_units(target);
     return fills_a_warpgroup ? units : units & ~(unsigned)UNIT_WGMMA;
 }
 

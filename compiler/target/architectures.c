@@ -37,7 +37,8 @@ static const Architecture ARCHITECTURES[] = {
      .registers = 64 * KIB,
      .resident_warps = 48,
      .features = FEATURE_FP8 | FEATURE_NATIVE_FP8_MMA,
-     .dot_units = UNIT_FMA | UNIT_MMA_SYNC},
+     .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
+     .proven_features = FEATURE_FP8},
     {.sm = 90,
      .name = "sm_90a",
      .is_specific = true,
@@ -48,7 +49,9 @@ static const Architecture ARCHITECTURES[] = {
      .resident_warps = 64,
      .features = FEATURE_FP8 | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS | FEATURE_STMATRIX | FEATURE_TMA |
                  FEATURE_NULL_BASED_MAPS | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH,
-     .dot_units = UNIT_FMA | UNIT_MMA_SYNC | UNIT_WGMMA},
+     .dot_units = UNIT_FMA | UNIT_MMA_SYNC | UNIT_WGMMA,
+     .proven_features = ~0U,
+     .proven_units = ~0U},
 };
 
 const Architecture *architecture_at(int index) {

@@ -32,7 +32,26 @@ typedef struct Architecture {
     int resident_warps;  // the most on a multiprocessor
     unsigned features;
     unsigned dot_units;
+    // What has run on real cards, beside mma.sync and plain arithmetic. A card must pass a self-test before it gets the
+    // rest. An older card counts as proven in all that it shares with one that is.
+    unsigned proven_features, proven_units;
 } Architecture;
+
+// Features and dot units together.
+typedef struct Abilities {
+    unsigned features, dot_units;
+} Abilities;
+
+static inline bool abilities_overlap(Abilities a, Abilities b) {
+    return a.features & b.features || a.dot_units & b.dot_units;
+}
+
+// What it has that has never run on a real card of its kind.
+static inline Abilities architecture_unproven(const Architecture *architecture) {
+    unsigned proven_units = architecture->proven_units | UNIT_FMA | UNIT_MMA_SYNC;
+    return (Abilities){architecture->features & ~architecture->proven_features,
+                       architecture->dot_units & ~proven_units};
+}
 
 // In order of their numbers; null past the last.
 const Architecture *architecture_at(int index);

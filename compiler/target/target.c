@@ -16,7 +16,7 @@ int target_version_with(const Target *target, Feature feature) {
 }
 
 bool target_has(const Target *target, Feature feature) {
-    return target_architecture(target)->features & feature &&
+    return target_architecture(target)->features & ~target->withheld.features & feature &&
            target_version_with(target, feature) <= target_ptx_version(target);
 }
 

@@ -20,8 +20,9 @@ typedef enum Mode {
 typedef struct Target {
     // The card.
     int sm;
-    int shared_bytes; // the device's own limit for one program; 0 where that is the architecture's
-    int ptx_version;  // the newest that the assembler reads, 84 for 8.4; 0 stands for USUAL_PTX_VERSION
+    int shared_bytes;   // the device's own limit for one program; 0 where that is the architecture's
+    int ptx_version;    // the newest that the assembler reads, 84 for 8.4; 0 stands for USUAL_PTX_VERSION
+    Abilities withheld; // the architecture has them, but this card is not trusted with them
 
     // The options.
     int num_warps, num_stages;
@@ -53,8 +54,12 @@ bool target_has(const Target *target, Feature feature);
 // The PTX version that a kernel must declare to use the feature.
 int target_version_with(const Target *target, Feature feature);
 
+static inline unsigned target_units(const Target *target) {
+    return target_architecture(target)->dot_units & ~target->withheld.dot_units;
+}
+
 static inline bool target_has_unit(const Target *target, DotUnit unit) {
-    return target_architecture(target)->dot_units & unit;
+    return target_units(target) & unit;
 }
 
 // The most shared memory that one program may have.

@@ -40,6 +40,15 @@ static void run_apart(Job *job, void (*body)(Job *job, void *data), Walk *walk) 
         job_fail(job, status, "%s", message);
 }
 
+static tilec_cache_entry describe(const CacheEntry *held) {
+    if (held->kind == CACHE_ENTRY_TUNING)
+        return (tilec_cache_entry){.kernel = held->tuning.kernel, .sm = held->tuning.sm, .is_timing = true};
+    if (held->kind == CACHE_ENTRY_VERDICT)
+        return (tilec_cache_entry){.kernel = held->verdict.gpu, .sm = held->verdict.sm, .is_verdict = true};
+    return (tilec_cache_entry){
+        .kernel = held->binary.kernel, .sm = held->binary.sm, .has_cubin = held->binary.cubin.size > 0};
+}
+
 static void read_entry(Job *job, void *data) {
     Walk *walk = data;
     Bytes record;
@@ -51,14 +60,10 @@ static void read_entry(Job *job, void *data) {
     if (problem || !record_decode(job, record, &held))
         return;
     DigestText name = digest_text(&held.key);
-    bool is_timing = held.kind == CACHE_ENTRY_TUNING;
-    tilec_cache_entry entry = {.key = name.digits,
-                               .kernel = is_timing ? held.tuning.kernel : held.binary.kernel,
-                               .sm = is_timing ? held.tuning.sm : held.binary.sm,
-                               .has_cubin = held.binary.cubin.size > 0,
-                               .is_timing = is_timing,
-                               .bytes = record.size,
-                               .last_used = walk->file->last_used / 1000000000};
+    tilec_cache_entry entry = describe(&held);
+    entry.key = name.digits;
+    entry.bytes = record.size;
+    entry.last_used = walk->file->last_used / 1000000000;
     walk->take(job, walk, record, &entry);
     walk->count++;
 }

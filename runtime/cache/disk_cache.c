@@ -34,6 +34,14 @@ bool disk_cache_get_tuning(Job *job, const DiskCache *cache, const Digest *key, 
     return true;
 }
 
+bool disk_cache_get_verdict(Job *job, const DiskCache *cache, const Digest *key, Verdict *verdict) {
+    CacheEntry entry;
+    if (!get_entry(job, cache, key, CACHE_ENTRY_VERDICT, &entry))
+        return false;
+    *verdict = entry.verdict;
+    return true;
+}
+
 // Listing the folder on every write would be quadratic, and writers share no counter. So the key draws lots: the
 // folder is trimmed about once for each 64th of the limit that is written, to an eighth below the limit.
 static void trim_sometimes(Job *job, const DiskCache *cache, const Digest *key, size_t written) {
@@ -62,5 +70,10 @@ const char *disk_cache_put(Job *job, const DiskCache *cache, const Digest *key, 
 
 const char *disk_cache_put_tuning(Job *job, const DiskCache *cache, const Digest *key, const TuningRecord *tuning) {
     CacheEntry entry = {.key = *key, .kind = CACHE_ENTRY_TUNING, .tuning = *tuning};
+    return disk_cache_put_record(job, cache, key, record_encode(job, &entry));
+}
+
+const char *disk_cache_put_verdict(Job *job, const DiskCache *cache, const Digest *key, const Verdict *verdict) {
+    CacheEntry entry = {.key = *key, .kind = CACHE_ENTRY_VERDICT, .verdict = *verdict};
     return disk_cache_put_record(job, cache, key, record_encode(job, &entry));
 }

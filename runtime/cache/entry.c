@@ -68,10 +68,18 @@ static void tuning_fields(Fields *fields, TuningRecord *tuning) {
     BYTES(fields, "timings", tuning->timings);
 }
 
+static void verdict_fields(Fields *fields, Verdict *verdict) {
+    STRING(fields, "gpu", verdict->gpu);
+    INTEGER(fields, "sm", verdict->sm);
+    STRING(fields, "failure", verdict->failure);
+}
+
 static void entry_fields(Fields *fields, CacheEntry *entry) {
     INTEGER(fields, "kind", entry->kind);
     if (entry->kind == CACHE_ENTRY_TUNING)
         tuning_fields(fields, &entry->tuning);
+    else if (entry->kind == CACHE_ENTRY_VERDICT)
+        verdict_fields(fields, &entry->verdict);
     else
         binary_fields(fields, &entry->binary);
 }

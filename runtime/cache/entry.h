@@ -29,14 +29,22 @@ typedef struct TuningRecord {
     Bytes timings;      // of a choice: for each candidate, its outcome and its three times as doubles
 } TuningRecord;
 
+// Whether a GPU passed the self-test of the paths that are not proven on its kind.
+typedef struct Verdict {
+    const char *gpu;
+    int sm;
+    const char *failure; // in words; empty if it passed
+} Verdict;
+
 // These numbers are stored.
-typedef enum CacheEntryKind { CACHE_ENTRY_BINARY, CACHE_ENTRY_TUNING } CacheEntryKind;
+typedef enum CacheEntryKind { CACHE_ENTRY_BINARY, CACHE_ENTRY_TUNING, CACHE_ENTRY_VERDICT } CacheEntryKind;
 
 typedef struct CacheEntry {
     Digest key;
-    int kind; // a CacheEntryKind, which says which of the next two is set
+    int kind; // a CacheEntryKind, which says which of the rest is set
     Binary binary;
     TuningRecord tuning;
+    Verdict verdict;
 } CacheEntry;
 
 // A record is an entry's bytes.

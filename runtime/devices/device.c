@@ -4,11 +4,13 @@
 
 #include "runtime/devices/cpu_devices.h"
 #include "runtime/devices/cuda_device.h"
+#include "runtime/devices/selftest/trust.h"
 #include "support/cpu_launch.h"
 
 static void close_device(tilec_device *device) {
     device->methods->close(device);
     pthread_mutex_destroy(&device->timing_lock);
+    pthread_mutex_destroy(&device->trust_lock);
     free(device);
 }
 
@@ -36,6 +38,7 @@ static tilec_error *add_device(tilec_device description, tilec_device **result) 
     }
     *device = description;
     device->timing_lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutex_init(&device->trust_lock, NULL);
     tilec_context *context = device->context;
     pthread_mutex_lock(&context->lock);
     tilec_device **link = &context->devices;
@@ -51,6 +54,7 @@ static tilec_error *add_device(tilec_device description, tilec_device **result) 
 static tilec_error *open_cpu(tilec_context *context, tilec_device_kind kind, tilec_device **device) {
     bool is_sim = kind == TILEC_DEVICE_SIM;
     tilec_device_info info = {.kind = kind,
+                              .driver_release = "",
                               .kind_name = is_sim ? "sim" : "ref",
                               .name = is_sim ? "PTX simulator" : "reference interpreter",
                               .sm = architecture_default()->sm,
@@ -84,9 +88,10 @@ static tilec_error *open_gpu(tilec_context *context, Opening opening, tilec_devi
                               .multiprocessors = gpu->multiprocessors,
                               .compute_capability = gpu->capability,
                               .driver_version = gpu->driver->version,
+                              .driver_release = driver_release(gpu->driver),
                               .memory_bytes = gpu->memory_bytes,
                               .l2_bytes = (uint64_t)gpu->l2_bytes};
-    tilec_device description = {context, &CUDA_METHODS, info, .state = gpu};
+    tilec_device description = {context, &CUDA_METHODS, info, .state = gpu, .trust = trust_at_first(&info)};
     error = cuda_try_tensor_map(&description);
     if (error)
         gpu_close(gpu);

@@ -63,12 +63,17 @@ typedef struct DeviceMethods {
     void (*close)(tilec_device *device);
 } DeviceMethods;
 
+// Whether a device gets the abilities that are not proven on its kind. See selftest/trust.h.
+typedef enum Trust { TRUST_GIVEN, TRUST_PENDING, TRUST_REFUSED } Trust;
+
 struct tilec_device {
     tilec_context *context;
     const DeviceMethods *methods;
     tilec_device_info info;
     void *state; // its kind's own
     bool refuses_tensor_maps;
+    _Atomic(Trust) trust;
+    pthread_mutex_t trust_lock; // held during a self-test
     tilec_device *next;
     pthread_mutex_t timing_lock; // recursive; held while work is timed, since any other would disturb it
 };

@@ -2,7 +2,7 @@
 
 #include "compiler/ir/verify.h"
 #include "runtime/devices/assembling.h"
-#include "runtime/devices/device.h"
+#include "runtime/devices/selftest/trust.h"
 #include "runtime/jit/disk_key.h"
 
 static double elapsed_ms(const Compile *compile) {
@@ -122,6 +122,7 @@ void code_compile(Reading *reading, Code *code, unsigned flags) {
     keep_binary(keeper, code, &compile->binary);
     if (device) {
         phase_enter(reading->timer, PHASE_LOAD);
+        code->needs_trust = trust_is_needed(compile->job, device, code->binary.sm, code->binary.ptx.data);
         job_run_in(compile->job, &code->store, device->methods->load, code);
     }
     phase_stop(reading->timer);

@@ -1,7 +1,7 @@
 #include "runtime/jit/request.h"
 
 #include "compiler/target/occupancy.h"
-#include "runtime/devices/device.h"
+#include "runtime/devices/selftest/trust.h"
 #include "runtime/jit/query.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
@@ -21,8 +21,10 @@ static Target choose_target(const tilec_kernel *kernel, const tilec_request *req
         target.sm = own->sm ? own->sm : request->device ? request->device->info.sm : architecture_default()->sm;
     if (!target_architecture(&target))
         return target;
-    if (request->device)
+    if (request->device) {
         target_take_limit(&target, request->device->info.sm, request->device->info.shared_bytes);
+        target.withheld = trust_withheld(request->device, target.sm);
+    }
     target.avoids_tensor_maps = request->flags & TILEC_NO_TENSOR_MAPS || request->until >= TILEC_STAGE_C_HEADER ||
                                 (request->device && request->device->refuses_tensor_maps);
     target.is_dependent = request->flags & TILEC_DEPENDENT_LAUNCH && target_has(&target, FEATURE_DEPENDENT_LAUNCH);
@@ -65,8 +67,8 @@ tilec_error *request_target(const tilec_kernel *kernel, const tilec_request *req
     return check_request(kernel, request, *target);
 }
 
-static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading,
-                                    tilec_variant **variant) {
+static tilec_error *ask_without_proof(tilec_kernel *kernel, const tilec_request *request, Reading *reading,
+                                      tilec_variant **variant) {
     *variant = NULL;
     Query query = {
         .kernel = kernel, .flags = request->flags, .configuration = request->configuration, .reading = reading};
@@ -81,6 +83,27 @@ static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *r
             kernel->module->context, SAID_NO_DEPENDENT_LAUNCH,
             "note: a dependent launch has no effect below sm_90a: a kernel starts once the last has ended");
     return error ? error : query_ask(&query, variant);
+}
+
+// Code that takes an unproven path is given out only once the device has passed the self-test.
+static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *request, Reading *reading,
+                                    tilec_variant **variant) {
+    tilec_error *error = ask_without_proof(kernel, request, reading, variant);
+    if (error || !(*variant)->code->needs_trust || request->device->trust == TRUST_GIVEN)
+        return error;
+    const Abilities withheld = (*variant)->code->settings.target.withheld;
+    if (withheld.features || withheld.dot_units) // then it is the kernel's own assembly that takes the path
+        return NULL;
+    error = request->flags & TILEC_NO_COMPILE ? error_not_ready() : trust_settle(request->device);
+    if (!error && request->device->trust == TRUST_GIVEN)
+        return NULL;
+    tilec_variant_release(*variant);
+    *variant = NULL;
+    return error ? error : ask_without_proof(kernel, request, reading, variant);
+}
+
+tilec_error *variant_for_selftest(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {
+    return ask_without_proof(kernel, request, NULL, variant);
 }
 
 tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant) {

@@ -7,6 +7,9 @@
 // The variant for a request, as if its arguments suited any launch plan.
 tilec_error *variant_for(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
 
+// The same, but it does not wait for the self-test.
+tilec_error *variant_for_selftest(tilec_kernel *kernel, const tilec_request *request, tilec_variant **variant);
+
 // As tilec_compile, in the job of a reading that may have served other requests for its kernel. The caller sets the
 // reading's job and kernel, and has a deep stack.
 tilec_error *variant_compile_through(Reading *reading, const tilec_request *request, tilec_variant **variant);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runtime/devices/cuda/driver.h"
 #include "runtime/sim/sim.h"
@@ -112,6 +113,21 @@ static void run(Job *job, void *data) {
     sim_run(job, queued->function->kernel, &launch, &(SimCounts){0}, &(SimFault){0});
 }
 
+// The variable names an instruction that this card gets wrong.
+static bool suffers_from(const char *variable, CUmodule module) {
+    return getenv(variable) && strstr(module->ptx, getenv(variable));
+}
+
+static void misbehave(CUmodule module) {
+    while (suffers_from("STAND_IN_HANGS_ON", module))
+        pause();
+    if (suffers_from("STAND_IN_CRASHES_ON", module))
+        _exit(1);
+    for (int i = 0; i < MAX_BUFFERS && suffers_from("STAND_IN_MISCOMPUTES", module); i++)
+        if (buffers[i].bytes)
+            memset(buffers[i].bytes, 0x55, 4);
+}
+
 static void drain(void) {
     for (Queued *next = NULL; queue; queue = next) {
         CUmodule module = queue->function->module;
@@ -120,6 +136,8 @@ static void drain(void) {
             misuse("a launch ran after its module was unloaded");
         else if (job_run(&job, run, queue) != STATUS_OK)
             module->context->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+        else
+            misbehave(module);
         job_release(&job);
         next = queue->next;
         free(queue);
@@ -170,6 +188,8 @@ CUcontext stand_in_own_context(void) {
 
 CUresult cuInit(unsigned flags) {
     stand_in.starts++;
+    if (getenv("STAND_IN_CAPABILITY"))
+        stand_in.capability = (int)strtol(getenv("STAND_IN_CAPABILITY"), NULL, 10);
     return getenv("STAND_IN_HAS_NO_GPU") || flags ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 

@@ -4,6 +4,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "support/files.h"
 
 // Loading writes the first two, once, and starting writes the third.
 static Driver driver;
@@ -83,6 +86,11 @@ const Driver *driver_get(Job *job) {
     if (*starting_problem)
         job_fail(job, STATUS_UNAVAILABLE, "%s", starting_problem);
     return &driver;
+}
+
+const char *driver_release(const Driver *loaded) {
+    const char *suffix = strstr(path_last_part(loaded->path), ".so.");
+    return suffix ? suffix + strlen(".so.") : "";
 }
 
 // An older cuda.h lacks these two.

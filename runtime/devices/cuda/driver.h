@@ -34,6 +34,9 @@ const Driver *driver_find(void);
 // Also starts it. Fails with STATUS_UNAVAILABLE, and says what is missing.
 const Driver *driver_get(Job *job);
 
+// As the name of its file gives it: "580.65.06".
+const char *driver_release(const Driver *loaded);
+
 typedef struct DriverResult {
     CUresult code;
     const char *call;

@@ -1,0 +1,78 @@
+#include "runtime/selftest/cases.h"
+
+#include "support/job.h"
+
+// The arguments of `product`, with sizes that leave the last tile ragged on every axis. B runs along N or along K.
+#define ROWS_BY_ROWS(from, to, ...)                                                                                    \
+    {"randn(" from ",80,208)",                                                                                         \
+     "randn(" from ",208,112)",                                                                                        \
+     "zeros(" to ",80,112)",                                                                                           \
+     "80",                                                                                                             \
+     "112",                                                                                                            \
+     "208",                                                                                                            \
+     "112",                                                                                                            \
+     "1",                                                                                                              \
+     __VA_ARGS__}
+#define ROWS_BY_COLUMNS(from, to, ...)                                                                                 \
+    {"randn(" from ",80,208)",                                                                                         \
+     "randn(" from ",112,208)",                                                                                        \
+     "zeros(" to ",80,112)",                                                                                           \
+     "80",                                                                                                             \
+     "112",                                                                                                            \
+     "208",                                                                                                            \
+     "1",                                                                                                              \
+     "208",                                                                                                            \
+     __VA_ARGS__}
+#define BYTES_BY_BYTES                                                                                                 \
+    {"randint(i8,-128,128,80,208)",                                                                                    \
+     "randint(i8,-128,128,112,208)",                                                                                   \
+     "zeros(i32,80,112)",                                                                                              \
+     "80",                                                                                                             \
+     "112",                                                                                                            \
+     "208",                                                                                                            \
+     "1",                                                                                                              \
+     "208",                                                                                                            \
+     "64",                                                                                                             \
+     "64",                                                                                                             \
+     "64"}
+#define SMALL_TILES "64", "64", "64"
+#define ATTENTION                                                                                                      \
+    {"randn(fp16,64,32)", "randn(fp16,192,32)", "randn(fp16,192,32)", "zeros(fp32,64,32)", "192", "32", "64"}
+
+// Two warps are no warpgroup, so their dots run on mma.sync on every card. Atomics add small integers, whose sum is
+// exact in any order.
+static const SelftestCase CASES[] = {
+    {"reductions", "normalise", {3, 1, 1}, 4, .args = {"randn(fp32,3,1000)", "zeros(fp32,3,1000)", "1000", "1024"}},
+    {"atomics", "accumulate", {8, 1, 1}, 4, .args = {"randint(i32,0,99,8,256)", "zeros(i32,256)", "256"}},
+    {"grid_sync", "pass_on", {2, 1, 1}, 4, .args = {"arange(i32,512)", "zeros(i32,512)", "zeros(i32,512)", "256"}},
+    {"cp.async", "product", {2, 2, 1}, 2, ROWS_BY_ROWS("fp16", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"mma.sync", "product", {2, 2, 1}, 2, ROWS_BY_COLUMNS("fp32", "fp32", "64", "64", "32"), TILEC_NO_TENSOR_MAPS},
+    {"mma.sync", "product", {2, 2, 1}, 2, BYTES_BY_BYTES, TILEC_NO_TENSOR_MAPS},
+    {"mma.sync", "attend", {1, 1, 1}, 2, ATTENTION, TILEC_NO_TENSOR_MAPS},
+    {"fp8",
+     "narrow",
+     {1, 1, 1},
+     4,
+     .args = {"randn(fp32,1024)", "zeros(fp8e4nv,1024)", "zeros(fp8e5,1024)", "zeros(fp32,1024)", "1024"}},
+    {"fp8-mma", "product", {2, 2, 1}, 2, ROWS_BY_COLUMNS("fp8e4nv", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"fp8-mma", "product", {2, 2, 1}, 2, ROWS_BY_ROWS("fp8e5", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"bf16-atomics", "accumulate", {8, 1, 1}, 4, .args = {"randint(bf16,0,9,8,128)", "zeros(bf16,128)", "128"}},
+    {"vector-atomics", "accumulate", {8, 1, 1}, 4, .args = {"randint(fp32,0,99,8,1024)", "zeros(fp32,1024)", "1024"}},
+    {"stmatrix", "product", {2, 2, 1}, 2, ROWS_BY_ROWS("bf16", "bf16", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"dependent-launch",
+     "accumulate",
+     {8, 1, 1},
+     4,
+     {"randint(i32,0,99,8,256)", "zeros(i32,256)", "256"},
+     TILEC_DEPENDENT_LAUNCH},
+    {"wgmma", "product", {2, 2, 1}, 4, ROWS_BY_ROWS("fp16", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"wgmma", "product", {2, 2, 1}, 4, ROWS_BY_ROWS("fp32", "fp32", "64", "64", "32"), TILEC_NO_TENSOR_MAPS},
+    {"wgmma", "product", {2, 2, 1}, 4, ROWS_BY_COLUMNS("fp8e4nv", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"wgmma", "attend", {1, 1, 1}, 4, ATTENTION, TILEC_NO_TENSOR_MAPS},
+    {"tma", "product", {2, 2, 1}, 4, .args = ROWS_BY_ROWS("fp16", "fp16", SMALL_TILES)},
+    {"setmaxnreg", "product", {1, 1, 1}, 8, .args = ROWS_BY_ROWS("fp16", "fp16", "256", "256", "32")},
+};
+
+const SelftestCase *selftest_case_at(int index) {
+    return index < COUNT_OF(CASES) ? &CASES[index] : NULL;
+}
