@@ -362,7 +362,12 @@ static void names_come_from_folders_defines_and_the_host(void **state) {
                                  "@triton.jit\ndef total(out):\n    tl.store(out, A + B + LIVE)\n";
     const char *path = scratch_path("numbers_here.py"), *folder = scratch_path(""), *define = "numbers_here.B=20";
     write_text(path, "A = 3\nB = 4\n");
-    tilec_module_options options = {sizeof options, &folder, 1, &define, 1, resolve_step, NULL, NULL};
+    tilec_module_options options = {.size = sizeof options,
+                                    .include_folders = &folder,
+                                    .include_count = 1,
+                                    .defines = &define,
+                                    .define_count = 1,
+                                    .resolve = resolve_step};
     tilec_module *module = NULL;
     OK(tilec_module_load_text(host->context, "memory.py", source, strlen(source), &options, &module));
     for (int warps = 1; warps <= 2; warps++) {
