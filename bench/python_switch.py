@@ -11,7 +11,6 @@ Every part runs in processes of its own, under a time limit.
 
 import argparse
 import json
-import multiprocessing
 import os
 import shlex
 import statistics
@@ -19,24 +18,19 @@ import subprocess
 import sys
 import tempfile
 import time
-import traceback
 import warnings
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
 import libraries
+from workers import Worker, cold_caches
 
 PARTS = ("script", "train", "launch", "import")
 SCRIPT_SECONDS = 25  # that scripts have the machine to themselves; they may go on until the end
+LAUNCH_SHARE = 0.45  # the most that a launch may take of Triton's host time
 ROUNDS, STEPS = 7, 10
 TOLERANCE = 1e-2  # of relative error in norm, for bf16 results whose sums may be taken in another order
-
-
-def cold_caches(folder: Path) -> dict[str, str]:
-    names = ("TILEC_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH", "TORCHINDUCTOR_CACHE_DIR")
-    return {name: str(folder / name) for name in names}
 
 
 class Trainer:
@@ -110,40 +104,6 @@ class LaunchTimer:
         import launch_cost
 
         self.measure = lambda: launch_cost.measure("cpu" if is_rehearsal else "cuda")
-
-
-def serve(parent: Connection, kind: type, arguments: tuple[Any, ...]) -> None:
-    try:
-        worker = kind(*arguments)
-        while True:
-            method, *values = parent.recv()
-            parent.send((getattr(worker, method)(*values), None))
-    except EOFError:
-        pass
-    except Exception:
-        parent.send((None, traceback.format_exc()))
-
-
-class Worker:
-    """An object in a new process, which starts its imports at once."""
-
-    def __init__(self, deadline: float, kind: type, *arguments: Any) -> None:
-        self.deadline, (self.pipe, theirs) = deadline, multiprocessing.Pipe()
-        self.process = multiprocessing.get_context("spawn").Process(target=serve, args=(theirs, kind, arguments))
-        self.process.daemon = True
-        self.process.start()
-        theirs.close()
-
-    def call(self, *message: Any, limit: float = 60) -> Any:
-        if not self.pipe.poll():  # else it has failed already
-            self.pipe.send(message)
-        if not self.pipe.poll(max(min(limit, self.deadline - time.monotonic()), 0)):
-            self.process.kill()
-            raise TimeoutError(f"{message[0]} took too long")
-        result, failure = self.pipe.recv()
-        if failure:
-            raise RuntimeError(failure)
-        return result
 
 
 class Session:
@@ -231,7 +191,9 @@ class Session:
         self.figures["launch_us"] = times = self.launch_timer.call("measure", limit=self.options.seconds / 3)
         theirs = times.get("triton", float("nan"))
         for name in ("tilec", "switched"):
-            self.judge(times[name] <= theirs / 2, f"launch, {name}: {times[name]:.2f} us against {theirs:.2f} us")
+            self.judge(
+                times[name] <= LAUNCH_SHARE * theirs, f"launch, {name}: {times[name]:.2f} us against {theirs:.2f} us"
+            )
         if "graph" in times:
             self.judge(times["graph"], "a launch replays in a CUDA graph")
 
