@@ -32,6 +32,7 @@ COMPILE_SHARE = 0.5  # the most that tilec may take of Triton's CPU time
 # A result may be this many times as far from the fp32 one as eager PyTorch's bf16 result is, and this much more.
 ERROR_FACTOR, ERROR_FLOOR = 3, 2e-3
 STEPS = 10
+TIMING_SECONDS = 12  # that are kept for timing the kernels
 
 
 def cpu_seconds() -> float:
@@ -219,7 +220,7 @@ def measure(options: argparse.Namespace, folder: Path) -> dict[str, dict[str, An
             return None
 
     with ThreadPoolExecutor(len(pairs)) as pool:
-        compiled = list(pool.map(lambda pair: attempt(pair, "compile", limit=0.8 * options.seconds), pairs))
+        compiled = list(pool.map(lambda pair: attempt(pair, "compile", limit=options.seconds - TIMING_SECONDS), pairs))
     figures: dict[str, dict[str, Any]] = {program: {} for program in options.programs}
     suite = []
     for pair, found in zip(pairs, compiled):

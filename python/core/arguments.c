@@ -146,7 +146,8 @@ const tilec_view *convert_views(Conversion *conversion) {
                                 .size = PyLong_AsSize_t(PyTuple_GetItem(record, BUFFER_SIZE)),
                                 .rank = (int)PyTuple_Size(shape),
                                 .shape = convert_integers(conversion, shape),
-                                .strides = convert_integers(conversion, strides)};
+                                .strides = convert_integers(conversion, strides),
+                                .padding = PyLong_AsSize_t(PyTuple_GetItem(view, 2))};
     }
     return PyErr_Occurred() ? NULL : views;
 }

@@ -73,7 +73,13 @@ def _laid_out(buffer: Buffer, shape: Sequence[int], strides: Sequence[int] | Non
     if strides is None:  # it needs a view all the same, or it would take that of another array at its address
         shape, strides = (prod(shape),), (item_bytes,)
     size = item_bytes + sum((extent - 1) * max(stride, 0) for extent, stride in zip(shape, strides))
-    return buffer._replace(size=size, view=(tuple(shape), tuple(strides)))
+    return buffer._replace(size=size, view=(tuple(shape), tuple(strides), 0))
+
+
+def _within(buffer: Buffer, start: int, size: int) -> Buffer:
+    """Libraries pad an allocation and pass a slice of it, so that an atomic can add zeros there with no mask."""
+    padding = max(start + size - buffer.address - buffer.size, 0)
+    return buffer._replace(view=(*buffer.view[:2], padding)) if buffer.view else buffer
 
 
 def _at(element: int, address: int, place: int, owner: object, is_portable: bool = False) -> Buffer:
@@ -124,6 +130,9 @@ def _from_tensor(tensor: Any, torch: Any) -> Buffer:
             TENSOR_STREAMS[type(tensor)], TENSOR_DTYPES[tensor.dtype] = stream_of, element
     elif buffer.address and gpu_count() and tensor.is_pinned():
         buffer = buffer._replace(place=place_of_pinned_memory(), is_portable=True)
+    if buffer.address and not tensor.is_cuda:
+        storage = tensor.untyped_storage()
+        return _within(_measured(buffer, tensor), storage.data_ptr(), storage.nbytes())
     return _measured(buffer, tensor) if buffer.address else buffer
 
 
@@ -151,7 +160,11 @@ def _from_array_interface(array: Any, interface: dict[str, Any]) -> Buffer:
         exporter = SimpleNamespace(__array_interface__={**interface, "data": array if data is None else data})
         array = numpy.asarray(exporter)
         interface = {**interface, "data": array.__array_interface__["data"]}
-    return _as_described(_at(element, interface["data"][0], _core.ON_CPU, array), interface)
+    buffer = _as_described(_at(element, interface["data"][0], _core.ON_CPU, array), interface)
+    whole = getattr(getattr(array, "base", None), "__array_interface__", None)
+    if whole and whole.get("strides") is None and isinstance(whole["data"], tuple):
+        return _within(buffer, whole["data"][0], prod(whole["shape"]) * int(whole["typestr"][2:] or 0))
+    return buffer
 
 
 def _from_cuda_interface(array: Any, interface: dict[str, Any]) -> Buffer:

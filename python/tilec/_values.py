@@ -13,7 +13,8 @@ class Buffer(NamedTuple):
     place: int  # a GPU's ordinal, ON_CPU or NOWHERE
     owner: object  # keeps the memory alive
     stream: int | None = None  # that has work on it, where the array says
-    view: tuple[tuple[int, ...], tuple[int, ...]] | None = None  # its shape, and its strides in bytes
+    # Its shape, its strides in bytes, and how many bytes of its allocation follow it.
+    view: tuple[tuple[int, ...], tuple[int, ...], int] | None = None
     is_portable: bool = False  # every device can reach it, so `place` holds only if no other array decides
     forbidden: int = 0  # MAY_READ and MAY_WRITE bits: what the kernel must not do to it
     defect: str = ""  # why not

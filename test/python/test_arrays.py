@@ -120,6 +120,17 @@ class Simulation(unittest.TestCase):
         tilec.simulate(step_limit=1)
         self.assertEqual((is_limited(), on_a_thread(is_limited)), (True, True))
 
+    def test_an_atomic_may_add_zeros_to_the_rest_of_an_allocation(self):
+        @tilec.jit
+        def count(sums, n):
+            at = tl.arange(0, 8)
+            tl.atomic_add(sums + at, (at < n).to(tl.int32))
+
+        count[(1,)](sums := np.zeros(8, np.int32)[:3], 3)
+        self.assertEqual(sums.tolist(), [1, 1, 1])
+        self.assertRaisesRegex(tilec.LaunchError, "out of bounds", count[(1,)], sums, 4)
+        self.assertRaisesRegex(tilec.LaunchError, "out of bounds", count[(1,)], np.zeros(7, np.int32)[:3], 3)
+
     def test_races_can_be_allowed(self):
         @tilec.jit
         def kernel(out):

@@ -35,12 +35,13 @@ GENERATED = """
     )
     @triton.jit
     def generated(x, out, one, n: tl.int32, BLOCK: tl.constexpr):
-        at = tl.arange(0, triton_helpers.constexpr_next_power_of_2(BLOCK))
+        at = tl.arange(0, BLOCK + 1)
         tl.store(out + at, {value})
     """
 
 
 def setUpModule():
+    torch.cuda.is_available = lambda: False  # CUDA's runtime needs more of a driver than the stand-in has
     from torch._inductor import config
     from torch._inductor.runtime import triton_helpers
 
