@@ -380,7 +380,8 @@ enum {
     TILEC_SKIP_LAYOUT_CACHE = 16,
     TILEC_EMPTY_LAYOUT_CACHE = 32, // use a new one, for this compile alone
     TILEC_NO_TENSOR_MAPS = 64, // never copy through tensor maps (TMA), as for sizes or strides that those cannot hold
-    TILEC_DEPENDENT_LAUNCH = 128, // on sm_90a, overlap the kernel's start with the end of the stream's previous kernel
+    TILEC_DEPENDENT_LAUNCH =
+        128, // from sm_90a, overlap the kernel's start with the end of the stream's previous kernel
     // The arguments, warps and stages are a variant's own, as an exported suite has them: no decorator is applied
     // again.
     TILEC_COMPLETED = 256,

@@ -6,6 +6,12 @@
 
 enum { KIB = 1024, DEFAULT_SM = 90 };
 
+// Compute capability 12 has Ada's mma.sync, and much of what Hopper added around it, but no wgmma.
+enum {
+    FEATURES_OF_12 = FEATURE_FP8 | FEATURE_NATIVE_FP8_MMA | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS |
+                     FEATURE_STMATRIX | FEATURE_DEPENDENT_LAUNCH
+};
+
 // Limits are from the CUDA Programming Guide's table of compute capabilities. Eviction priorities need PTX 7.4.
 static const Architecture ARCHITECTURES[] = {
     {.sm = 80,
@@ -52,6 +58,28 @@ static const Architecture ARCHITECTURES[] = {
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC | UNIT_WGMMA,
      .proven_features = ~0U,
      .proven_units = ~0U},
+    {.sm = 120,
+     .name = "sm_120a",
+     .is_specific = true,
+     .ptx_version = 87,
+     .fp8_ptx_version = 87,
+     .shared_bytes = 99 * KIB,
+     .registers = 64 * KIB,
+     .resident_warps = 48,
+     .features = FEATURES_OF_12,
+     .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
+     .proven_features = FEATURE_FP8},
+    {.sm = 121,
+     .name = "sm_121a",
+     .is_specific = true,
+     .ptx_version = 88,
+     .fp8_ptx_version = 88,
+     .shared_bytes = 99 * KIB,
+     .registers = 64 * KIB,
+     .resident_warps = 48,
+     .features = FEATURES_OF_12,
+     .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
+     .proven_features = FEATURE_FP8},
 };
 
 const Architecture *architecture_at(int index) {

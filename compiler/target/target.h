@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "compiler/target/architectures.h"
+#include "support/bits.h"
 #include "support/job.h"
 
 // How a kernel computes and checks. Each has the value of the request flag that asks for it.
@@ -33,7 +34,7 @@ typedef struct Target {
     int16_t is_dependent;
 } Target;
 
-// What is taken where no assembler is at hand. It has all the instructions that tilec itself emits.
+// What is taken where no assembler is at hand, unless the architecture is newer.
 enum { USUAL_PTX_VERSION = 87 };
 
 static inline const Architecture *target_architecture(const Target *target) {
@@ -45,7 +46,9 @@ static inline const char *target_name(const Target *target) {
 }
 
 static inline int target_ptx_version(const Target *target) {
-    return target->ptx_version ? target->ptx_version : USUAL_PTX_VERSION;
+    if (target->ptx_version)
+        return target->ptx_version;
+    return max_int(USUAL_PTX_VERSION, target_architecture(target)->ptx_version);
 }
 
 // Whether the architecture has the feature, and the assembler knows its instructions.

@@ -31,7 +31,7 @@ static int newest_ptx_version(const Compile *compile) {
     bool matters = device_assembles(&compile->code->settings) || compile->until == TILEC_STAGE_CUBIN ||
                    ir_has_op(compile->function, OP_ASM);
     int version = matters ? assembler_ptx_version(compile->job, &compile->code->settings) : 0;
-    return version ? version : USUAL_PTX_VERSION;
+    return version ? version : target_ptx_version(&compile->code->settings.target);
 }
 
 Compile *compile_start(Reading *reading, const Code *code, Target target, tilec_stage until, unsigned flags) {

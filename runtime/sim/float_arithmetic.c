@@ -50,6 +50,17 @@ static uint64_t arithmetic(const Instruction *in, uint64_t a, uint64_t b, uint64
     return in->flags & FLAG_FTZ ? flushed(type, bits) : bits;
 }
 
+// In `add.f32.f16` and `fma.f32.f16`, every operand but the last is of the narrow type.
+static uint64_t mixed_arithmetic(const Instruction *in, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+    FloatFormat narrow = in->source_type.format;
+    uint64_t second = in->variant == FMA ? fp32_bits((float)float_value(narrow, b)) : b;
+    return arithmetic(in, fp32_bits((float)float_value(narrow, a)), second, c, d);
+}
+
+static uint64_t extreme_of_three(const Instruction *in, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+    return arithmetic(in, arithmetic(in, a, b, 0, d), c, 0, d);
+}
+
 // The fp64 forms of rcp and rsqrt with .approx.ftz work on the high word alone.
 static uint64_t coarse_arithmetic(const Instruction *in, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
     uint64_t bits = arithmetic(in, isnan(as_fp64(a)) ? a : a >> 32 << 32, b, c, d);
@@ -84,9 +95,26 @@ static void decode_operands(Decoder *d, int sources) {
         in->run = sim_run_function;
 }
 
+static void decode_mixed(Decoder *d, int sources) {
+    Instruction *in = &d->in;
+    Type wide = ptx_take_types(d, 2), narrow = in->source_type;
+    bool is_sum = in->variant == ADD || in->variant == SUB || in->variant == FMA;
+    bool is_half = narrow.kind == KIND_FLOAT && narrow.bits == 16 && narrow.count == 1;
+    ptx_require(d, is_sum && wide.format == FLOAT_FP32 && is_half);
+    ptx_add_results(d, 1);
+    ptx_add_sources(d, narrow, sources - 1);
+    ptx_add_sources(d, wide, 1);
+    in->function = mixed_arithmetic;
+    in->run = in->rounding == ROUND_NEAREST_EVEN ? sim_run_function : run_directed;
+}
+
 static void decode_arithmetic(Decoder *d, int sources) {
     ptx_take_rounding(d);
     ptx_take_flag(d, "sat", FLAG_SATURATE);
+    if (d->statement.type_count == 2) {
+        decode_mixed(d, sources);
+        return;
+    }
     ptx_take_flag(d, "relu", FLAG_RELU);
     ptx_take_flag(d, "approx", FLAG_APPROXIMATE);
     ptx_ignore(d, "full");
@@ -99,7 +127,13 @@ static void decode_extreme(Decoder *d, int sources) {
     ptx_take_flag(d, "NaN", FLAG_NAN);
     if (ptx_take(d, "xorsign") && ptx_take(d, "abs"))
         d->in.flags |= FLAG_XORSIGN;
-    decode_operands(d, sources);
+    bool has_third = ptx_operands_left(d) == sources + 2;
+    decode_operands(d, sources + has_third);
+    if (has_third) {
+        ptx_require(d, d->in.type.format == FLOAT_FP32 && !(d->in.flags & FLAG_XORSIGN));
+        d->in.function = extreme_of_three;
+        d->in.run = sim_run_function;
+    }
 }
 
 typedef enum SignChange { NEGATE, CLEAR_SIGN, COPY_SIGN } SignChange;

@@ -12,3 +12,5 @@ endforeach()
 conformance_test(ref --device ref)
 # What an older architecture compiles differently: tensor cores, fp8 and atomics.
 conformance_test(sm_80 --device sim --arch sm_80 benchmark_kernels dots. casts. atomics.)
+# Newer ones have other instructions for mixed precision and extremes, and mma.sync beside stmatrix.
+conformance_test(sm_121a --device sim --arch sm_121a --every 12)

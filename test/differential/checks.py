@@ -69,7 +69,9 @@ class Checker:
         """Yields a verdict on tilec, and then, if there is a peer and tilec passed, one on that."""
         launch = Launch(case.text, self.tilec)
         try:
-            result, code = run(self.package, self.device, case.text, launch, int(case.architecture[3:5]))
+            result, code = run(
+                self.package, self.device, case.text, launch, int(re.search(r"\d+", case.architecture)[0])
+            )
             expected, _ = run(self.package, self.reference, case.text, launch)
             paths = tuple(path for path, mark in PATHS.items() if re.search(mark, code))
             verdict = verdict_on_result(launch.difference(result, expected), paths)

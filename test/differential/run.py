@@ -20,7 +20,7 @@ from generator import HAZARDS, Settings, generate
 from reduce import reduce
 from workers import Pool
 
-ARCHITECTURES = ["sm_90a", "sm_80", "sm_90a", "sm_89", "sm_90a", "sm_86"]
+ARCHITECTURES = ["sm_90a", "sm_80", "sm_90a", "sm_89", "sm_90a", "sm_86", "sm_90a", "sm_120a"]
 COMPILERS = ["tilec", "Triton"]
 PROGRESS_SECONDS = 15
 # The shares of kernels that may go unchecked. One in a thousand is too large, and Triton refuses two in a hundred.
@@ -111,7 +111,7 @@ def parse_options():
     )
     parser.add_argument("--device", default="sim", choices=["sim", "cuda"])
     parser.add_argument("--triton", action="store_true", help="also run Triton's code for each kernel, on the GPU")
-    parser.add_argument("--arch", choices=sorted(set(ARCHITECTURES)), help="default: each in turn")
+    parser.add_argument("--arch", help=f"default: {', '.join(sorted(set(ARCHITECTURES)))} in turn")
     parser.add_argument("--products", action="store_true", help="only aligned matrix products, as TMA takes")
     parser.add_argument("--hazards", nargs="*", choices=HAZARDS, default=HAZARDS, help="only these, and more often")
     parser.add_argument("--every-path", action="store_true", help="fail if a code path or a hazard is never reached")

@@ -169,6 +169,12 @@ static CUresult begin(unsigned traits) {
     pthread_mutex_unlock(&lock);                                                                                       \
     return result
 
+__attribute__((constructor)) static void read_capability(void) {
+    const char *capability = getenv("STAND_IN_CAPABILITY");
+    if (capability)
+        stand_in.capability = (int)strtol(capability, NULL, 10);
+}
+
 void stand_in_reset(void) {
     stand_in = (StandIn){.capability = 90, .most_threads = 1024};
     for (int i = 0; i < COUNT_OF(contexts); i++)
@@ -186,15 +192,22 @@ CUcontext stand_in_own_context(void) {
 // cuda.h fixes the parameters' types, and names them in its own style.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
 
+// The first release that knows the card, unless the test asks for the oldest that tilec takes.
+static int release(void) {
+    return getenv("STAND_IN_IS_OLDEST") ? 12000 : stand_in.capability > 120 ? 12090 : 12080;
+}
+
+static double newest_ptx(void) {
+    return release() == 12000 ? 8.0 : release() == 12080 ? 8.7 : 8.8;
+}
+
 CUresult cuInit(unsigned flags) {
     stand_in.starts++;
-    if (getenv("STAND_IN_CAPABILITY"))
-        stand_in.capability = (int)strtol(getenv("STAND_IN_CAPABILITY"), NULL, 10);
     return getenv("STAND_IN_HAS_NO_GPU") || flags ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 CUresult cuDriverGetVersion(int *version) {
-    CALL(0, *version = getenv("STAND_IN_IS_OLDEST") ? 12000 : 12080);
+    CALL(0, *version = release());
 }
 
 CUresult cuGetErrorName(CUresult code, const char **name) {
@@ -290,12 +303,11 @@ static int registers_of(const char *ptx) {
 static bool assemble(const char *ptx, char *errors, char *notes) {
     stand_in.assemblies_made++;
     const char *version = strstr(ptx, ".version ");
-    const char *refusal =
-        strstr(ptx, "no.such.instruction")  ? "unknown instruction"
-        : strstr(ptx, "too.many.registers") ? "Insufficient registers (128) to compile instruction"
-        : version && 10 * strtod(version + strlen(".version "), NULL) > (getenv("STAND_IN_IS_OLDEST") ? 80.5 : 87.5)
-            ? "Unsupported .version"
-            : NULL;
+    const char *refusal = strstr(ptx, "no.such.instruction")  ? "unknown instruction"
+                          : strstr(ptx, "too.many.registers") ? "Insufficient registers (128) to compile instruction"
+                          : version && strtod(version + strlen(".version "), NULL) > newest_ptx()
+                              ? "Unsupported .version"
+                              : NULL;
     if (refusal)
         snprintf(errors, MAX_LOG_BYTES, "ptxas fatal   : %s\n", refusal);
     else
