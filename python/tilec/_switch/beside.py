@@ -87,12 +87,17 @@ class Switch:
             frame = frame.f_back or frame
         return frame.f_code is self._triton_run_code
 
+    def _warm_up_asynchronously(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Triton hands it to the program's executor, which calls the kernel's `compile`."""
+        _ = kernel.device_caches[self.triton.runtime.driver.active.get_current_device()]  # so that the entry is ours
+        return self.triton_run(kernel, *args, **kwargs)
+
     def run(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         launcher = self.launcher_of(kernel)
-        # Triton hands such a warm-up to the program's executor, which calls the kernel's `compile`.
-        is_asynchronous = kwargs.get("warmup") is True and self.triton.runtime._async_compile.active_mode.get()
-        if not launcher or is_asynchronous:
+        if not launcher:
             return self.triton_run(kernel, *args, **kwargs)
+        if kwargs.get("warmup") is True and self.triton.runtime._async_compile.active_mode.get():
+            return self._warm_up_asynchronously(kernel, args, kwargs)
         if not self.falls_back:
             return launcher.run(*args, **kwargs)
         ours, theirs = partial(launcher.run, *args, **kwargs), partial(self.triton_run, kernel, *args, **kwargs)
