@@ -8,9 +8,9 @@
 #include "cli/files.h"
 #include "support/suggestion.h"
 
-static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND,   &TUNE_COMMAND,
-                                          &TRACK_COMMAND,   &COMPARE_COMMAND, &LIST_COMMAND,    &LAYOUT_COMMAND,
-                                          &CACHE_COMMAND,   &INFO_COMMAND,    &SELFTEST_COMMAND};
+static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,   &REPORT_COMMAND,  &BENCH_COMMAND,
+                                          &TUNE_COMMAND,    &TRACK_COMMAND, &COMPARE_COMMAND, &LIST_COMMAND,
+                                          &LAYOUT_COMMAND,  &CACHE_COMMAND, &INFO_COMMAND,    &SELFTEST_COMMAND};
 
 // A script may give these to every command.
 #define SHARED_OPTIONS (TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS)

@@ -24,7 +24,7 @@ _Static_assert(OPTION_COUNT <= 128, "an OptionSet has a bit for each option");
     (TAKES(GRID) | TAKES(CHECK) | TAKES(RTOL) | TAKES(ATOL) | TAKES(SEED) | TAKES(STEP_LIMIT) | TAKES(SCRATCH) |       \
      TAKES(ALLOW_RACES))
 // These need a CPU device, so with one of them `auto` takes the simulator.
-#define DEBUGGING_OPTIONS (TAKES(SANITIZE) | TAKES(TRAP_NAN) | TAKES(PROGRAM) | TAKES(DUMP))
+#define DEBUGGING_OPTIONS (TAKES(SANITIZE) | TAKES(TRAP_NAN) | TAKES(PROGRAM) | TAKES(DUMP) | TAKES(COSTS))
 #define KERNEL_OPTIONS (TAKES(KERNEL) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS | TAKES(METRICS) | TAKES(TRACE))
 // Any other may be given again only with the same value, unless its command says otherwise.
 #define REPEATABLE_OPTIONS                                                                                             \

@@ -776,6 +776,33 @@ TILEC_API tilec_error *tilec_suite_export(tilec_context *context, char **suite);
 TILEC_API tilec_error *tilec_suite_describe(tilec_kernel *kernel, const tilec_request *request, tilec_grid grid,
                                             const tilec_launch_options *options, bool keeps_data, char **suite);
 
+// ---- Reports
+
+// One launch on a GPU, for the roofline. Each figure but the time may be zero for unknown.
+typedef struct tilec_report_timing {
+    const char *device;
+    double ms;
+    double flops, bytes;                       // the launch's work
+    double flops_per_second, bytes_per_second; // the card's peaks
+} tilec_report_timing;
+
+typedef struct tilec_report_entry {
+    tilec_variant *variant;
+    const char *label;                 // default: its autotune configuration
+    const tilec_report_timing *timing; // may be null
+} tilec_report_entry;
+
+typedef struct tilec_report_options {
+    size_t size;
+    const tilec_report_entry *entries; // one, or two to show side by side
+    int entry_count;
+    bool as_text; // only the costs and the advice, for a terminal
+} tilec_report_options;
+
+// An HTML page that links each source line to its IR, PTX, SASS, layouts and costs. The costs are those of the latest
+// launch of the variant's code in the simulator, if there has been one. The text is the caller's to tilec_free.
+TILEC_API tilec_error *tilec_report(const tilec_report_options *options, char **text);
+
 // ---- Layouts
 
 // Draws where each element of a tile lives under an encoding, spelt as in printed layout IR. The text is the caller's

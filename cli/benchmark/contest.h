@@ -30,6 +30,13 @@ tilec_work provider_queue;
 // Runs `body` in `job`. A rival that lacks something, or whose program breaks down, is skipped.
 void contest_attempt(Job *job, Contest *contest, Provider *provider, void (*body)(Job *job, Contest *, Provider *));
 
+// What the card can do in a second, with the subject's kind of arithmetic. Zero is unknown.
+typedef struct Peaks {
+    double bandwidth, arithmetic;
+} Peaks;
+
+Peaks peaks_for(const Execution *subject);
+
 // In peaks.c: the share of the card's peak bandwidth or arithmetic, whichever is larger, and which that is.
 void add_share_of_peak(json_t *run, const Execution *subject);
 

@@ -31,12 +31,16 @@ static double operations_in_a_cycle(const Execution *subject) {
     return 0;
 }
 
-void add_share_of_peak(json_t *run, const Execution *subject) {
+Peaks peaks_for(const Execution *subject) {
     double bandwidth = 0, clock = 0;
     require(subject->launch->job, tilec_device_peaks(subject->device, &bandwidth, &clock));
-    double arithmetic = clock * operations_in_a_cycle(subject);
-    double of_bandwidth = bandwidth > 0 ? 1e9 * json_number_at(run, "gbps", 0) / bandwidth : 0;
-    double of_arithmetic = arithmetic > 0 ? 1e12 * json_number_at(run, "tflops", 0) / arithmetic : 0;
+    return (Peaks){bandwidth, clock * operations_in_a_cycle(subject)};
+}
+
+void add_share_of_peak(json_t *run, const Execution *subject) {
+    Peaks peaks = peaks_for(subject);
+    double of_bandwidth = peaks.bandwidth > 0 ? 1e9 * json_number_at(run, "gbps", 0) / peaks.bandwidth : 0;
+    double of_arithmetic = peaks.arithmetic > 0 ? 1e12 * json_number_at(run, "tflops", 0) / peaks.arithmetic : 0;
     if (of_bandwidth > of_arithmetic)
         json_object_update_new(run, json_pack("{ss sf}", "peak", "bandwidth", "share_of_peak", of_bandwidth));
     else if (of_arithmetic > 0)

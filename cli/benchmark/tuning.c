@@ -35,7 +35,7 @@ static int positive_count(Launch *launch, Setting setting) {
     return (int)value.integer;
 }
 
-static void apply_config(Launch *launch, const char *text) {
+void launch_apply_config(Launch *launch, const char *text) {
     Settings settings = settings_parse(launch->job, text);
     for (const Setting *setting = settings.items; setting < settings.items + settings.count; setting++) {
         const char *name = setting->name ? setting->name : setting->text;
@@ -56,13 +56,13 @@ static void apply_config(Launch *launch, const char *text) {
 
 void launch_take_first_candidate(Launch *launch) {
     if (configs_of(launch)->count)
-        apply_config(launch, configs_of(launch)->items[0]);
+        launch_apply_config(launch, configs_of(launch)->items[0]);
 }
 
 static tilec_candidate read_candidate(const Launch *launch, const char *text) {
     Launch alone = {.job = launch->job, .kernel = launch->kernel};
     alone.bindings = (Bindings){.job = launch->job, .session = launch->bindings.session, .kernel = launch->kernel};
-    apply_config(&alone, text);
+    launch_apply_config(&alone, text);
     return (tilec_candidate){launch_arguments(&alone, place_nowhere, NULL), tilec_kernel_parameter_count(alone.kernel),
                              alone.request.num_warps, alone.request.num_stages};
 }
@@ -174,7 +174,7 @@ Execution *execution_create_tuned(Launch *launch, Execution *owner, json_t *tria
     job_defer(job, release_variant, launch->variant);
 
     if (options.candidate_count)
-        apply_config(launch, configs_of(launch)->items[listener.best]);
+        launch_apply_config(launch, configs_of(launch)->items[listener.best]);
     else
         request->configuration = listener.best + 1;
     bindings_adopt(&launch->bindings, tilec_variant_describe(launch->variant));

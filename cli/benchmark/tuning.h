@@ -14,6 +14,9 @@ Tolerance tolerance_from_options(const Options *options);
 // From @triton.autotune or --config.
 bool launch_has_candidates(const Launch *launch);
 
+// Gives the launch the values of one --config.
+void launch_apply_config(Launch *launch, const char *text);
+
 // Gives the launch the values of the first --config, if there is one.
 void launch_take_first_candidate(Launch *launch);
 

@@ -82,6 +82,17 @@ static void write_outputs(const Execution *execution, const Save *saves, int sav
     metrics_write(session, metrics);
 }
 
+static void print_costs(const Execution *execution) {
+    tilec_report_options options = {.size = sizeof options,
+                                    .entries = &(tilec_report_entry){.variant = execution->variant},
+                                    .entry_count = 1,
+                                    .as_text = true};
+    char *text = NULL;
+    require(execution->launch->job, tilec_report(&options, &text));
+    fputs(text, stdout);
+    tilec_free(text);
+}
+
 static void run_checked(Job *job, void *execution) {
     (void)job;
     check_against_reference(execution);
@@ -107,7 +118,9 @@ static void name_idle_options(const Options *options, const tilec_device *device
 
 static void run(Session *session) {
     const Options *options = session->options;
-    bool will_check = option_text(options, OPTION_CHECK);
+    bool will_check = option_text(options, OPTION_CHECK), will_count = option_text(options, OPTION_COSTS);
+    if (will_count && tilec_device_describe(session_device(session))->kind != TILEC_DEVICE_SIM)
+        job_fail(session->job, STATUS_USAGE, "only the simulator counts costs; leave out --device");
     name_idle_options(options, session_device(session));
     Launch *launch = launch_from_operands(session, session_device(session));
     launch_compile(launch);
@@ -132,8 +145,11 @@ static void run(Session *session) {
         write_outputs(execution, saves, save_texts->count);
     if (status != STATUS_OK)
         job_fail(session->job, status, "%s", failure);
+    if (will_count)
+        print_costs(execution);
+    bool has_said_enough = save_texts->count || execution->has_printed || execution->options.dumped_count || will_count;
     for (int i = 0; !will_check && i < execution->buffers.count; i++) {
-        if (!save_texts->count && !execution->has_printed && !execution->options.dumped_count)
+        if (!has_said_enough)
             preview(execution, execution->buffers.items[i]);
         if (!execution->options.program)
             point_out_unwritten(execution, execution->buffers.items[i]);

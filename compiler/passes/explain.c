@@ -115,6 +115,15 @@ static void describe_kernel(Text *out, const Function *function) {
         text_printf(out, "    %s\n", remark_at(function, NULL));
 }
 
+const char *explain_operation(Function *function, const AddressFacts *facts, const Op *op) {
+    Text text = {.job = function->job};
+    if (!describe(&text, function, facts, op))
+        return NULL;
+    if (op->place && remark_at(function, op->place))
+        text_printf(&text, "\n    %s", remark_at(function, op->place));
+    return text_string(&text);
+}
+
 void explain(Text *out, Function *function) {
     const AddressFacts *facts = analyse_addresses(function);
     Table told = {0}; // unrolling and prefetching copy operations
@@ -124,10 +133,10 @@ void explain(Text *out, Function *function) {
         Text entry = {.job = function->job};
         if (place)
             text_printf(&entry, "%s:%d:%d: ", place->file->path, place->line, place->column);
-        if (!describe(&entry, function, facts, op))
+        const char *description = explain_operation(function, facts, op);
+        if (!description)
             continue;
-        if (op->place && remark_at(function, op->place))
-            text_printf(&entry, "\n    %s", remark_at(function, op->place));
+        text_add(&entry, description);
         void **was_told = table_slot(function->job, &told, entry.bytes, entry.length);
         if (!*was_told)
             text_printf(out, "%s\n", entry.bytes);

@@ -2,7 +2,7 @@
 #ifndef TILEC_COMPILER_PASSES_EXPLAIN_H
 #define TILEC_COMPILER_PASSES_EXPLAIN_H
 
-#include "compiler/ir/ir.h"
+#include "compiler/analysis/addresses.h"
 
 // Records why the operation at `place` missed a faster form; with a null place, why the whole kernel did. The first
 // reason for a place stands.
@@ -10,6 +10,9 @@ void remark(Function *function, const Place *place, const char *missed, const ch
 
 // Takes a function after passes_finish.
 void explain(Text *out, Function *function);
+
+// What that says of one operation, without its place; null if nothing.
+const char *explain_operation(Function *function, const AddressFacts *facts, const Op *op);
 
 // For where no assembler tells the true count.
 void explain_registers(Text *out, Function *function);

@@ -211,6 +211,11 @@ bool order_streams(const Call *call, bool is_after);
 // Fills in the launch's options from a Debugging of python/tilec/_debugging.py, which must outlive the call.
 bool prepare_debugging(Call *call, PyObject *debugging);
 
+// ---- report.c
+
+// Takes whether to give plain text, and then one or two variants, each followed by its label.
+PyObject *write_report(PyObject *module, PyObject *args);
+
 // ---- launch.c
 
 // Compiles, and launches unless the call is a warm-up. Gives the compiled kernel.

@@ -43,6 +43,10 @@ Bytes cubin_of(Job *job, const Settings *settings, const Binary *binary) {
                : assemble(job, &(Settings){.target = settings->target}, binary->ptx).cubin; // the driver keeps its own
 }
 
+const char *sass_of(Job *job, const Settings *settings, const Binary *binary) {
+    return nvdisasm_run(job, cubin_of(job, settings, binary));
+}
+
 // A driver that assembles only as it loads tells of its work then.
 Assembled assembly_report(Job *job, const Code *code, const Binary *binary) {
     const tilec_device *device = code->settings.device;

@@ -22,6 +22,9 @@ Assembled assemble(Job *job, const Settings *settings, Bytes ptx);
 // Always gives a cubin: the binary's own, if it has one.
 Bytes cubin_of(Job *job, const Settings *settings, const Binary *binary);
 
+// What nvdisasm prints for that cubin, with its line info.
+const char *sass_of(Job *job, const Settings *settings, const Binary *binary);
+
 // Always tells of registers, loading the binary if it must.
 Assembled assembly_report(Job *job, const Code *code, const Binary *binary);
 

@@ -1,4 +1,4 @@
-"""Trapping NaNs, running one program, dumping variables, and tracing a failed check to its line."""
+"""Trapping NaNs, running one program, dumping variables, tracing a failed check to its line, and costs by line."""
 
 import re
 
@@ -11,7 +11,7 @@ MATMUL = EXAMPLES / "matmul.tile"
 class PlantedFaults(CommandTest):
     def test_the_command_in_each_example_names_the_marked_line_first(self):
         paths = sorted((EXAMPLES / "debugging").glob("*.tile"))
-        self.assertGreaterEqual(len(paths), 7)
+        self.assertGreaterEqual(len(paths), 10)
         for path in paths:
             with self.subTest(path.stem):
                 lines = path.read_text().splitlines()
@@ -189,3 +189,51 @@ def k(out):
         source = self.kernel("@triton.jit\ndef k(out):\n    tl.store(out + 2 * tl.arange(0, 32), 1)")
         done = self.tilec("run", source, "out=empty(i32,64)", "--grid=1", "--check", status=1)
         self.assertIn("kernel.py:6:5: note: these addresses never reach out[1]", done.stderr)
+
+
+class Costs(CommandTest):
+    def table(self, *words):
+        """By line: instructions, tensor, sectors, used, shared, conflicts, conversions, barriers."""
+        self.output = self.tilec("run", *words, "--costs").stdout
+        rows = [line.split() for line in self.output.splitlines() if re.match(r" +(\d+|all) +\d", line)]
+        return {row[0]: row[1:9] for row in rows}
+
+    def test_costs_go_to_their_own_lines_and_add_up(self):
+        source = self.kernel("""
+@triton.jit
+def k(x, out):
+    i = tl.arange(0, 64)
+    for step in range(3):
+        tile = tl.load(x + step * 4096 + i[:, None] * 64 + i[None, :])
+        tl.store(out + step * 4096 + i[None, :] * 64 + i[:, None], tile)
+    tl.atomic_add(x + 2 * i, 1.0)
+""")
+        words = [source, "x=zeros(fp32,3,4096)", "out=zeros(fp32,3,4096)", "--grid=1", "--metrics=m.json"]
+        table = self.table(*words)
+        self.assertEqual([table[line][2:4] for line in ("9", "10", "11")], [["1536", "100%"]] * 2 + [["16", "50%"]])
+        self.assertEqual(table["all"][6], "3")
+        counts = self.read_json("m.json")["simulator"]
+        self.assertEqual(
+            (table["all"][0], table["all"][7]), (str(counts["warp_instructions"]), str(counts["barriers"]))
+        )
+        self.assertEqual(sum(int(row[0]) for line, row in table.items() if line != "all"), counts["warp_instructions"])
+        self.assertNotIn("advice", self.output)
+
+    def test_one_program_is_counted_alone(self):
+        self.assertEqual(self.table(ADD, "--program=1")["all"][2], str(3 * 1024 * 4 // 32))
+        self.assertIn("counts for program (1, 0, 0) of 4", self.output)
+
+    def test_a_dot_off_the_tensor_cores_is_named(self):
+        source = self.kernel("""
+@triton.jit
+def k(x, out):
+    at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    tile = tl.load(x + at)
+    tl.store(out + at, tl.dot(tile, tile, input_precision="ieee"))
+""")
+        self.table(source, "x=randn(fp32,1024)", "out=zeros(fp32,1024)", "--grid=1")
+        self.assertIn("kernel.py:9:24: advice: this dot does not run on the tensor cores", self.output)
+
+    def test_only_the_simulator_counts(self):
+        self.refuses("run", ADD, "--costs", "--device=ref", saying="only the simulator counts costs")
+        self.refuses("report", ADD, *(f"--config=BLOCK={n}" for n in (64, 128, 256)), saying="one --config or two")

@@ -11,16 +11,16 @@ PTXAS = os.environ.get("PTXAS", "ptxas")
 
 
 class Examples(CommandTest):
-    def test_every_default_launch_passes_its_check_and_the_sanitizer(self):
+    def test_every_default_launch_passes_its_check_and_raises_no_alarm(self):
         for path in sorted(EXAMPLES.glob("*.tile")):
             lines = self.tilec("list", path).stdout.splitlines()
             kernels = [line.split()[0] for line in lines if "default launch" in line]
             self.assertTrue(kernels, path)
             for kernel in kernels:
                 with self.subTest(kernel):
-                    self.assertIn(
-                        ": ok", self.tilec("run", path, "-k", kernel, "--check", "--sanitize", "--trap-nan").stdout
-                    )
+                    done = self.tilec("run", path, "-k", kernel, "--check", "--sanitize", "--trap-nan", "--costs")
+                    self.assertIn(": ok", done.stdout)
+                    self.assertNotIn(": advice: ", done.stdout)
 
     def test_tf32_sums_pass_the_check(self):
         buffers = ["a=randn(fp32,M,K)", "b=randn(fp32,K,N)", "c=zeros(fp32,M,N)"]

@@ -1,5 +1,7 @@
-"""tilec.simulate traps NaNs, runs one program and dumps variables."""
+"""tilec.simulate traps NaNs, runs one program and dumps variables; a compiled kernel reports its costs."""
 
+import html
+import re
 import unittest
 
 import fixtures  # noqa: F401
@@ -33,7 +35,7 @@ class Debugging(unittest.TestCase):
         self.x[1, 1, 0, 3] = -4
         with tilec.simulate(trap_nan=True, dump="value") as run, self.assertRaises(tilec.LaunchError) as caught:
             roots[3, 2](self.x, self.out)
-        self.assertRegex(str(caught.exception), r"py:16:.*sqrt\(-4\) at \[0, 3\] of the tile, in program \(1, 1, 0\)")
+        self.assertRegex(str(caught.exception), r"py:18:.*sqrt\(-4\) at \[0, 3\] of the tile, in program \(1, 1, 0\)")
         np.testing.assert_array_equal(run.dumps["value"], self.x[1, 1])
         self.assertFalse(self.out.any())
 
@@ -44,3 +46,13 @@ class Debugging(unittest.TestCase):
             roots[1,](self.x, self.out)
         with self.assertRaisesRegex(ValueError, "one to three"):
             tilec.simulate(program=(0, 0, 0, 0))
+
+    def test_a_compiled_kernel_reports_on_its_latest_launch(self):
+        compiled = roots.warmup(self.x, self.out, grid=(1,))
+        with tilec.simulate():
+            other = roots[3, 2](self.x, self.out, num_warps=1)
+        self.assertRegex(other.costs(), r"(?s)num_warps=1.* 6 programs.*\n +16 +\d+ +\. +6 +50% .* value = tl.load")
+        self.assertIn('"number":18,"text":"    tl.store(out + at', compiled.report())
+        self.assertEqual(compiled.report(beside=other).count('"name":"roots"'), 2)
+        frame = re.fullmatch(r'<iframe [^<>]* srcdoc="([^"<>]*)"></iframe>', other._repr_html_())
+        self.assertEqual(html.unescape(frame[1]), other.report())

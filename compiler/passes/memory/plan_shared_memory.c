@@ -117,7 +117,7 @@ static void place_leases(Planner *planner) {
     }
 }
 
-void plan_shared_memory(Function *function) {
+static Planner time_leases(Function *function) {
     Planner planner = {.function = function,
                        .uses = ir_find_uses(function),
                        .lease_of = NEW_ARRAY(function->job, Lease *, function->op_count),
@@ -128,6 +128,21 @@ void plan_shared_memory(Function *function) {
         if (lease->loop)
             lease->end = max_int(lease->end, planner.end_of[lease->loop->id]);
     }
+    return planner;
+}
+
+void plan_shared_memory(Function *function) {
+    Planner planner = time_leases(function);
     function->shared_bytes = 0;
     place_leases(&planner);
+}
+
+SharedLeases shared_leases(Function *function) {
+    Planner planner = time_leases(function);
+    SharedLeases all = {0};
+    for (int i = 0; i < planner.leases.count; i++) {
+        const Lease *lease = planner.leases.items[i];
+        PUSH(function->job, all, ((SharedLease){lease->op, lease->bytes, lease->start, lease->end}));
+    }
+    return all;
 }

@@ -23,4 +23,15 @@ static inline int64_t shared_bytes_of(Function *function, const Op *op, Use *con
     return (int64_t)op->results[0]->type->stages * type_tile_bytes(op->results[0]->type);
 }
 
+// An operation's memory, and when it is held. Times number the operations in program order, from 1.
+typedef struct SharedLease {
+    const Op *op;
+    int64_t bytes;
+    int start, end;
+} SharedLease;
+
+typedef LIST(SharedLease) SharedLeases;
+
+SharedLeases shared_leases(Function *function);
+
 #endif

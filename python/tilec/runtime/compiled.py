@@ -154,6 +154,31 @@ class CompiledKernel:
         """In words of four bytes."""
         return int(self._assembled["spill_bytes"]) // 4
 
+    # Its report. The costs are those of its latest launch in the simulator.
+
+    def report(self, beside: CompiledKernel | None = None) -> str:
+        """An HTML page that links each source line to its code, layouts and costs, beside another kernel's if given."""
+        kernels = [self, beside] if beside else [self]
+        return _core.write_report(False, *(part for each in kernels for part in (each._variant, each._label)))
+
+    def costs(self) -> str:
+        """The costs of each source line, and advice."""
+        return _core.write_report(True, self._variant, self._label)
+
+    @property
+    def _label(self) -> str:
+        names = self._launcher._owner.arg_names
+        settings = {names[index]: value for index, value in self._constants.items()}
+        settings |= {name: self._described[name] for name in ("num_warps", "num_stages")}
+        return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+    def _repr_html_(self) -> str:
+        """The frame keeps the page's style and script apart from the notebook's."""
+        from html import escape
+
+        attributes = 'title="tilec report" sandbox="allow-scripts" style="width: 100%; height: 85vh; border: 0"'
+        return f'<iframe {attributes} srcdoc="{escape(self.report())}"></iframe>'
+
     # Launching it again
 
     @cached_property

@@ -140,3 +140,28 @@ Assembled ptxas_assemble(Job *job, const Ptxas *ptxas, Bytes ptx, int sm) {
         fail_as_assembler(job, ptxas->name, log);
     return assembled_from_log(job, ptxas->name, cubin, log);
 }
+
+const char *nvdisasm_run(Job *job, Bytes cubin) {
+    const Workspace *workspace = make_workspace(job);
+    int problem = file_publish(job, workspace->cubin, cubin.data, cubin.size), status = 0;
+    if (problem)
+        job_fail(job, STATUS_UNAVAILABLE, "cannot write %s: %s", workspace->cubin, system_error(job, problem));
+    const char *home = secure_getenv("CUDA_HOME");
+    const char *const commands[] = {job_format(job, "%s/bin/nvdisasm", home && *home ? home : "/usr/local/cuda"),
+                                    "nvdisasm"};
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        const char *const words[] = {commands[i], "--print-code", "--print-line-info", workspace->cubin, NULL};
+        problem = spawn_and_wait(words, workspace->log, &status);
+        if (problem == ENOENT || problem == ENOTDIR)
+            continue;
+        if (problem)
+            fail_to_run(job, commands[i], problem);
+        const char *output = read_output(job, workspace->log).data;
+        if (status)
+            job_fail(job, STATUS_UNAVAILABLE, "%s failed: %.500s", commands[i], output);
+        return output;
+    }
+    job_fail(job, STATUS_UNAVAILABLE,
+             "SASS needs the CUDA toolkit's nvdisasm on the PATH or in CUDA_HOME. The Python packages "
+             "nvidia-cuda-nvdisasm and triton each have one");
+}

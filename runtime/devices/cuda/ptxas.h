@@ -16,4 +16,8 @@ Ptxas ptxas_find(Job *job);
 
 Assembled ptxas_assemble(Job *job, const Ptxas *ptxas, Bytes ptx, int sm);
 
+// Disassembles the code, with its line info. nvdisasm is taken from the toolkit, or else from the PATH; without it this
+// fails with STATUS_UNAVAILABLE.
+const char *nvdisasm_run(Job *job, Bytes cubin);
+
 #endif
