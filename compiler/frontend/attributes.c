@@ -1,5 +1,6 @@
 // `object.name` and `object[index]`.
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/host.h"
@@ -61,6 +62,8 @@ static bool lives_in_kernels(Object object) {
 }
 
 static Object find_method(Reader *r, Object object, const char *name) {
+    if (is_kernel_list(object) && changes_a_list(name))
+        object = (Object){.kind = OBJECT_LIST, .sequence = list_to_change(r, object).sequence};
     const char *prefix = method_prefix(r, object);
     if (!prefix)
         return UNBOUND;
@@ -209,6 +212,8 @@ static Object take_slice(Reader *r, Object object, const Sequence *items, const 
     for (int i = slice_bound(r, slice[0], count, step, step < 0 ? count - 1 : 0); step < 0 ? i > stop : i < stop;
          i += step)
         sequence_add(r, part, items->items[i]);
+    if (is_kernel_list(object) && object.kind == OBJECT_TUPLE)
+        return as_kernel_list(part);
     return object.kind == OBJECT_STRING ? join_strings(r, "", part.sequence) : part;
 }
 

@@ -54,12 +54,13 @@ static Object finish(Reader *r, Object container) {
     return container;
 }
 
-// In a kernel a list is a tuple, as in Triton.
+// In a kernel a list is a tuple, as in Triton; see lists.c.
 Object evaluate_display(Reader *r, const Node *node) {
     ObjectKind kind = node->kind == NODE_TUPLE || in_jit(r) ? OBJECT_TUPLE : OBJECT_LIST;
     Object container = node->kind == NODE_DICT ? make_sequence(r, OBJECT_DICT, NULL, 0)
                                                : make_sequence(r, kind, NULL, node->items.count);
     container.sequence->count = 0;
+    container.sequence->is_kernel_list = node->kind == NODE_LIST && in_jit(r);
     for (int i = 0; i < node->items.count; i++) {
         Object unknown = add_element(r, container, node->items.items[i]);
         if (unknown.kind)
@@ -148,6 +149,7 @@ Object evaluate_comprehension(Reader *r, const Node *node) {
     }
     ObjectKind kind = node->value->kind == NODE_PAIR ? OBJECT_DICT : in_jit(r) ? OBJECT_TUPLE : OBJECT_LIST;
     Object container = make_sequence(r, kind, NULL, 0);
+    container.sequence->is_kernel_list = kind == OBJECT_TUPLE && !node->integer;
     Object unknown = run_clauses(r, node, 0, container, iterable);
     r->now.frame = outer;
     return unknown.kind ? give_up(r, node, unknown) : finish(r, container);

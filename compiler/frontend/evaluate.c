@@ -328,9 +328,11 @@ static Object evaluate_slice(Reader *r, const Node *node) {
 
 static Object evaluate_walrus(Reader *r, const Node *node) {
     Object value = evaluate(r, node->value);
-    value = in_jit(r) ? materialise(r, value, false) : value;
-    Frame *frame = in_jit(r) ? r->now.frame : binding_frame(r->now.frame);
-    set_variable(r, make_variable(r, frame, node->target->name), value);
+    if (in_jit(r)) {
+        assign_in_kernel(r, node->target, value);
+        return look_up(r, node->target->name);
+    }
+    set_variable(r, make_variable(r, binding_frame(r->now.frame), node->target->name), value);
     return value;
 }
 

@@ -5,7 +5,9 @@
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
-static void unpack(Reader *r, const Node *target, Object value) {
+typedef void Assigner(Reader *r, const Node *target, Object value);
+
+static void unpack(Reader *r, const Node *target, Object value, Assigner *assign_item) {
     const NodeList *targets = &target->items;
     if (is_unknown(value)) {
         note_hazard(r, value, NULL);
@@ -22,9 +24,10 @@ static void unpack(Reader *r, const Node *target, Object value) {
     if (star < 0 ? spare != 0 : spare < -1)
         raise_exception(r, "ValueError", "%d values cannot be unpacked into %d names", items->count, targets->count);
     for (int i = 0; i < targets->count; i++)
-        assign(r, targets->items[i],
-               i == star ? make_sequence(r, follows_python(r) ? OBJECT_LIST : OBJECT_TUPLE, items->items + i, spare + 1)
-                         : items->items[i + (star >= 0 && i > star ? spare : 0)]);
+        assign_item(r, targets->items[i],
+                    i == star
+                        ? make_sequence(r, follows_python(r) ? OBJECT_LIST : OBJECT_TUPLE, items->items + i, spare + 1)
+                        : items->items[i + (star >= 0 && i > star ? spare : 0)]);
 }
 
 // An unbound value deletes.
@@ -46,7 +49,7 @@ void assign(Reader *r, const Node *target, Object value) {
     }
     default:
         if (value.kind)
-            unpack(r, target, value);
+            unpack(r, target, value, assign);
         for (int i = 0; !value.kind && i < target->items.count; i++)
             assign(r, target->items.items[i], value);
     }
@@ -58,16 +61,51 @@ static bool declares_constant(Reader *r, const Node *annotation) {
                                            : is_builtin_named(type, "constexpr");
 }
 
+// Whether the target was declared by `NAME: tl.constexpr` alone, which holds for one assignment.
+static bool takes_constant(Reader *r, const Node *target) {
+    Variable *variable = target->kind == NODE_NAME ? find_variable(r->now.frame, target->name) : NULL;
+    bool is_declared = variable && variable->is_declared_constant;
+    if (is_declared)
+        variable->is_declared_constant = false;
+    return is_declared;
+}
+
+static bool is_pattern(const Node *target) {
+    return target->kind == NODE_TUPLE || target->kind == NODE_LIST;
+}
+
+// No annotation can go on an unpacked name, so its number may still stand for a constant, as in `M, N = x.shape`.
+static void assign_unpacked(Reader *r, const Node *target, Object value) {
+    if (is_pattern(target))
+        unpack(r, target, value, assign_unpacked);
+    else
+        assign(r, target, takes_constant(r, target) ? value : materialise(r, value, true));
+}
+
+void assign_in_kernel(Reader *r, const Node *target, Object value) {
+    if (is_pattern(target))
+        assign_unpacked(r, target, value);
+    else
+        assign(r, target, takes_constant(r, target) ? value : materialise(r, value, false));
+}
+
 static void execute_assignment(Reader *r, const Node *node) {
-    if (!node->value)
+    Frame *frame = r->now.frame;
+    bool is_constant = frame->is_jit && node->annotation && declares_constant(r, node->annotation);
+    if (!node->value) {
+        if (is_constant && node->items.items[0]->kind == NODE_NAME)
+            make_variable(r, frame, node->items.items[0]->name)->is_declared_constant = true;
         return;
-    Object value = evaluate(r, node->value);
-    if (r->now.frame->is_jit && !(node->annotation && declares_constant(r, node->annotation))) {
-        move_to(r, node);
-        value = materialise(r, value, false);
     }
-    for (int i = 0; i < node->items.count; i++)
-        assign(r, node->items.items[i], value);
+    Object value = evaluate(r, node->value);
+    for (int i = 0; i < node->items.count; i++) {
+        if (!frame->is_jit || is_constant) {
+            assign(r, node->items.items[i], value);
+            continue;
+        }
+        move_to(r, node);
+        assign_in_kernel(r, node->items.items[i], value);
+    }
 }
 
 // The target's container and index are evaluated once.
@@ -111,8 +149,7 @@ static void execute_expression(Reader *r, const Node *statement) {
         set_variable(r, variable, value);
 }
 
-// Whether it holds a `return`; or else a `break` or `continue` whose loop is outside it.
-static bool may_leave(const Node *node, bool by_return) {
+bool may_leave(const Node *node, bool by_return) {
     for (; node && node->kind >= NODE_UNSUPPORTED; node = node->otherwise) {
         if (by_return ? node->kind == NODE_RETURN : node->kind == NODE_BREAK || node->kind == NODE_CONTINUE)
             return true;
@@ -163,13 +200,13 @@ static Flow execute_for(Reader *r, const Node *node) {
     Object iterable = evaluate(r, node->value);
     move_to(r, node);
     bool is_range = iterable.kind == OBJECT_RANGE;
-    if (is_range && r->now.frame->is_jit && !iterable.sequence->items[RANGE_IS_STATIC].integer) {
-        build_for(r, node, iterable.sequence->items);
-        return execute_statement(r, node->otherwise);
-    }
+    if (is_range && r->now.frame->is_jit && !iterable.sequence->items[RANGE_IS_STATIC].integer)
+        return execute_run_time_for(r, node, iterable.sequence->items);
     Object unknown = is_range ? find_within(r, iterable, OBJECT_UNKNOWN) : iterable;
     if (is_unknown(unknown))
         return skip_statement(r, node, unknown);
+    if (r->now.frame->is_jit && may_leave(node->body, false))
+        return execute_unrolled_trips(r, node, iterable);
     Object iterator = make_iterator(r, iterable);
     for (Object item; (item = next_own_item(r, iterator, iterable)).kind;) {
         assign(r, node->target, item);
@@ -183,8 +220,7 @@ static Flow execute_for(Reader *r, const Node *node) {
 static Flow execute_while(Reader *r, const Node *node) {
     if (r->now.frame->is_jit) {
         move_to(r, node);
-        build_while(r, node);
-        return execute_statement(r, node->otherwise);
+        return execute_run_time_while(r, node);
     }
     for (;;) {
         Object condition = evaluate_condition(r, node->test);
@@ -199,15 +235,21 @@ static Flow execute_while(Reader *r, const Node *node) {
 }
 
 static Flow execute_return(Reader *r, const Node *node) {
-    Frame *frame = r->now.frame;
     Object value = node->value ? evaluate(r, node->value) : NONE;
     move_to(r, node);
-    if (frame->loops)
-        fail(r, "`return` inside a run-time loop is not supported; keep a flag, and guard the rest with `if`");
-    set_variable(r, &frame->result, frame->is_jit ? materialise(r, value, true) : value);
-    if (frame->is_jit)
-        set_variable(r, &frame->has_returned, make_bool(true));
+    if (r->now.frame->is_jit)
+        return leave_function(r, materialise(r, value, true));
+    set_variable(r, &r->now.frame->result, value);
     return FLOW_RETURN;
+}
+
+static Flow execute_jump(Reader *r, const Node *node) {
+    move_to(r, node);
+    if (!r->now.frame->is_jit)
+        return node->kind == NODE_BREAK ? FLOW_BREAK : FLOW_CONTINUE;
+    Trip trip = WHOLE_TRIP;
+    trip.stops = make_bool(node->kind == NODE_BREAK);
+    return leave_trip(r, trip);
 }
 
 // As in Triton, a kernel's `assert` is checked only when debugging.
@@ -296,8 +338,8 @@ static Flow execute_by_kind(Reader *r, const Node *node) {
     case NODE_IMPORT:
     case NODE_IMPORT_FROM: execute_import(r, node); return FLOW_NEXT;
     case NODE_PASS: return FLOW_NEXT;
-    case NODE_BREAK: move_to(r, node); return FLOW_BREAK;
-    case NODE_CONTINUE: move_to(r, node); return FLOW_CONTINUE;
+    case NODE_BREAK:
+    case NODE_CONTINUE: return execute_jump(r, node);
     default: return execute_host_statement(r, node);
     }
 }

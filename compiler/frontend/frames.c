@@ -1,5 +1,6 @@
 #include "compiler/frontend/frames.h"
 
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
 
@@ -16,7 +17,7 @@ Frame *make_frame(Reader *r, Module *module, Frame *outer) {
     frame->module = module;
     frame->outer = outer;
     frame->file = outer ? outer->file : module->file;
-    frame->has_returned.value = make_bool(false);
+    frame->has_left.value = make_bool(false);
     return frame;
 }
 
@@ -200,6 +201,8 @@ Object read_name(Reader *r, const Node *node) {
     set_place(r, place);
     if (value.kind && value.kind != OBJECT_EXPIRED)
         return value;
+    if (value.counter)
+        return counter_after_loop(r, value);
     move_to(r, node);
     if (value.kind)
         fail(r, "`%s` has no value here: %s", node->name, value.string);

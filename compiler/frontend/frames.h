@@ -10,6 +10,7 @@ typedef struct Variable {
     int stamp, position;         // whether one pass over a list has met it, and where
     Frame *frame;                // null for a temporary of the current one
     int written, written_before; // the times of its last two assignments
+    bool is_declared_constant;   // by `NAME: tl.constexpr` with no value, until its next assignment
     int meddled;                 // and of the last by another module
 } Variable;
 
@@ -38,9 +39,10 @@ struct Frame {
     LIST(Variable *) variables;
     Table index; // once there are many variables
     Place here;  // the current place outside jit code, where no operation keeps it
-    Variable result, has_returned;
+    // What the function gives, and whether it has left by `return`. During a trip they are the trip's; see trips.c.
+    Variable result, has_left;
     // Run-time control flow in this frame. Within it, `trail` keeps the values that assignments replace.
-    int regions, loops;
+    int regions, trips;
     ChangeList trail;
     Branch *branch;
     // In host code: a `return` that the host may take, and what it gives.

@@ -55,6 +55,12 @@ Flow execute_statement(Reader *r, const Node *statement);
 Flow execute_body(Reader *r, const Node *definition);
 void assign(Reader *r, const Node *target, Object value);
 
+// Whether a statement holds a `return`; or else a `break` or `continue` whose loop is outside it.
+bool may_leave(const Node *node, bool by_return);
+
+// Binds what a kernel assigns, with its numbers as run-time values.
+void assign_in_kernel(Reader *r, const Node *target, Object value);
+
 // For host code. A fault makes all that it may change unknown.
 Flow execute_leniently(Reader *r, const Node *statement);
 

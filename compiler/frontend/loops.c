@@ -1,5 +1,9 @@
 // Run-time loops. A body is built once: every variable that it may assign is carried, and those that turn out not to
-// change are dropped afterwards.
+// change are dropped afterwards. For `total = 0` and `for i in range(n): total += i`:
+//
+//     %total = for 0, %n, 1, 0:          the bounds, and then the carried variable's first value
+//         block(%i, %before):            `i` and `total` are bound to these while the body is run
+//         yield add %before, %i          what `total` holds at its end
 #include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/tensors.h"
 
@@ -11,17 +15,22 @@ typedef struct Loop {
     ValueList initial, next;
     const char *counter;
     Value *count; // the counter, if it is the first carried value
+    int outer_since;
+    bool is_endless; // `while True`
+    Trip trip;
 } Loop;
 
-static bool holds_tensors(Object object) {
-    return is_list(object) || object.kind == OBJECT_RECORD;
-}
+// Few kernels read a counter after its loop, so the loop brings it out only when one does.
+struct Counter {
+    Op *loop;
+    Value *start, *last, *result;
+};
 
 static void flatten(Reader *r, Object object, ValueList *values) {
     if (is_tensor(object))
         PUSH(r->job, *values, object.tensor);
     descend(r);
-    for (int i = 0; holds_tensors(object) && i < object.sequence->count; i++)
+    for (int i = 0; is_compound(object) && i < object.sequence->count; i++)
         flatten(r, object.sequence->items[i], values);
     ascend(r);
 }
@@ -32,7 +41,7 @@ static Object rebuild(Reader *r, Object object, Value *const *values, int *taken
         Value *value = values[(*taken)++];
         return value == object.tensor ? object : make_tensor(value);
     }
-    if (!holds_tensors(object))
+    if (!is_compound(object))
         return object;
     object = copy_sequence(r, object);
     for (int i = 0; i < object.sequence->count; i++)
@@ -50,6 +59,9 @@ static void carry(Reader *r, const char *name, void *data) {
     Loop *loop = data;
     spend_steps(r, 1);
     Variable *variable = find_variable(r->now.frame, name);
+    // What was an earlier loop's counter is not that in a second trip.
+    if (variable && variable->value.kind == OBJECT_EXPIRED)
+        variable->value.counter = 0;
     if (!variable || variable->stamp == r->stamp || !variable->value.kind || variable->value.kind == OBJECT_EXPIRED ||
         (loop->counter && strcmp(name, loop->counter) == 0))
         return;
@@ -58,10 +70,32 @@ static void carry(Reader *r, const char *name, void *data) {
     flatten(r, variable->value, &loop->initial);
 }
 
+static void carry_list_of(Reader *r, Loop *loop, const Node *target) {
+    while (target->kind == NODE_SUBSCRIPT)
+        target = target->subject;
+    const Variable *variable = target->kind == NODE_NAME ? find_variable(r->now.frame, target->name) : NULL;
+    if (variable && is_only_holder(r, variable))
+        carry(r, target->name, loop);
+}
+
+// Those whose items a statement assigns, as `sums[i] += x` does.
+static void carry_lists(Reader *r, Loop *loop, const Node *node) {
+    for (; node; node = node->otherwise) {
+        if (node->kind == NODE_SUBSCRIPT || node->kind == NODE_AUGMENT)
+            carry_list_of(r, loop, node->kind == NODE_AUGMENT ? node->target : node);
+        for (int i = 0; i < node->items.count; i++)
+            carry_lists(r, loop, node->items.items[i]);
+        carry_lists(r, loop, node->body);
+    }
+}
+
 static void open_loop(Reader *r, Loop *loop, Opcode code, Value *const *bounds, int bound_count) {
     loop->place = r->now.place;
     r->stamp++;
     visit_bound_names(r, loop->node->body, carry, loop);
+    carry_lists(r, loop, loop->node->body);
+    loop->outer_since = r->loop_since;
+    r->loop_since = ++r->time;
     loop->op = build_op(&r->builder, code, bounds, bound_count);
     for (int i = 0; i < loop->initial.count; i++)
         ir_add_operand(r->builder.function, loop->op, loop->initial.items[i]);
@@ -119,7 +153,7 @@ static void pass_on(Reader *r, Loop *loop, const char *name, Object before, Obje
         if (!value || value->type != before.tensor->type)
             fail_to_carry(r, name, before, after);
         PUSH(r->job, loop->next, value);
-    } else if (holds_tensors(before) && holds_tensors(after) && before.sequence->count == after.sequence->count) {
+    } else if (is_compound(before) && is_compound(after) && before.sequence->count == after.sequence->count) {
         for (int i = 0; i < before.sequence->count; i++)
             pass_on(r, loop, name, before.sequence->items[i], after.sequence->items[i]);
     } else if (!objects_equal(r, before, after)) {
@@ -132,7 +166,7 @@ static void expire(Reader *r, const Loop *loop, Variable *variable) {
                                    "it is set only inside the run-time loop on line %d; give it a value before "
                                    "that",
                                    loop->place->line);
-    set_variable(r, variable, (Object){.kind = OBJECT_EXPIRED, .string = cause});
+    set_variable(r, variable, make_expired(cause));
 }
 
 // The counter of an inner loop may reuse the name of an earlier unrolled loop's; its old value is not carried.
@@ -142,12 +176,12 @@ static bool is_reused_counter(Object before, Object after) {
 }
 
 static void run_body(Reader *r, Loop *loop) {
-    r->now.frame->loops++;
-    Flow flow = execute_statement(r, loop->node->body);
-    r->now.frame->loops--;
-    if (flow != FLOW_NEXT)
-        fail(r, "`%s` in a run-time loop is not supported; guard the rest of the body with `if`, or use `while`",
-             flow == FLOW_BREAK ? "break" : "continue");
+    const Node *body = loop->node->body;
+    loop->trip = WHOLE_TRIP;
+    if (may_leave(body, true) || may_leave(body, false))
+        loop->trip = run_trip(r, body);
+    else
+        execute_statement(r, body);
     set_place(r, loop->place);
     for (int i = 0; i < loop->carried.count; i++) {
         Change *carried = &loop->carried.items[i];
@@ -168,7 +202,8 @@ static Value **drop_invariants(Reader *r, Loop *loop) {
     Value **results = NEW_ARRAY(r->job, Value *, count);
     for (int i = 0; i < count; i++) {
         Value *initial = loop->initial.items[i], *next = loop->next.items[i];
-        bool is_invariant = without_hints(next) == op->blocks[blocks - 1]->arguments.items[first + i];
+        bool is_invariant =
+            next == initial || without_hints(next) == op->blocks[blocks - 1]->arguments.items[first + i];
         for (int b = 0; b < blocks; b++) {
             Value **arguments = op->blocks[b]->arguments.items + first;
             if (is_invariant) {
@@ -202,10 +237,45 @@ static void close_loop(Reader *r, Loop *loop, int mark) {
         Object before = change->variable->value;
         bool is_only_hinted = is_tensor(before) && is_tensor(change->value) &&
                               without_hints(before.tensor) == without_hints(change->value.tensor);
-        if (!is_only_hinted)
+        bool is_new = !before.kind || before.kind == OBJECT_EXPIRED;
+        // `while True` makes at least one trip, so what it sets has a value afterwards.
+        if (loop->is_endless && is_new && change->value.kind != OBJECT_EXPIRED)
+            set_variable(r, change->variable, carry_object_out(r, loop->op, change->value));
+        else if (!is_only_hinted)
             expire(r, loop, change->variable);
     }
     bind_carried(r, loop, results, 0);
+    r->loop_since = loop->outer_since;
+}
+
+static Value *flag_in_body(Reader *r, const Loop *loop, Object flag) {
+    if (is_tensor(flag) && rank_of(flag.tensor))
+        fail(r, "a loop whose length differs between elements is not supported");
+    Builder before = builder_at(r->builder.function, loop->op->parent, loop->op);
+    return is_tensor(flag) ? flag.tensor : build_constant(&before, ir_scalar_type(before.function, DTYPE_I1), 1);
+}
+
+static Object flag_after_loop(Reader *r, const Loop *loop, Object flag) {
+    return is_surely(flag, false) ? flag : make_tensor(carry_out(r, loop->op, NULL, flag_in_body(r, loop, flag)));
+}
+
+static Flow leave_loop(Reader *r, const Loop *loop) {
+    Trip last = WHOLE_TRIP;
+    if (!is_surely(loop->trip.stops, false)) {
+        add_early_stop(r, loop->op, flag_in_body(r, loop, loop->trip.stops));
+        last.returns = flag_after_loop(r, loop, loop->trip.returns);
+        last.result = carry_object_out(r, loop->op, loop->trip.result);
+        if (loop->node->otherwise)
+            last.stops = flag_after_loop(r, loop, loop->trip.stops);
+    }
+    return finish_loop(r, loop->node, last);
+}
+
+Object counter_after_loop(Reader *r, Object expired) {
+    Counter *counter = r->counters.items[expired.counter - 1];
+    if (!counter->result)
+        counter->result = carry_out(r, counter->loop, counter->start, counter->last);
+    return make_tensor(counter->result);
 }
 
 void replace_invariants(Reader *r) {
@@ -233,7 +303,7 @@ static void read_bounds(Reader *r, const Object *range, Value *bounds[3]) {
         bounds[i] = cast_to(r, reshape_to(r, bounds[i], &(Shape){0}), dtype_bits(type) < 32 ? DTYPE_I32 : type);
 }
 
-void build_for(Reader *r, const Node *node, const Object *range) {
+Flow execute_run_time_for(Reader *r, const Node *node, const Object *range) {
     if (node->target->kind != NODE_NAME)
         fail(r, "the counter of a range must be one name");
     Value *bounds[3];
@@ -257,16 +327,22 @@ void build_for(Reader *r, const Node *node, const Object *range) {
     if (keeps_counter)
         loop.count = count;
     run_body(r, &loop);
+    Object last = counter->value;
     close_loop(r, &loop, mark);
+    if (counter->value.kind == OBJECT_EXPIRED && is_tensor(last) && last.tensor->type == count->type) {
+        Counter ended = {loop.op, bounds[RANGE_START], last.tensor, NULL};
+        PUSH(r->job, r->counters, job_copy(r->job, &ended, sizeof ended));
+        counter->value.counter = r->counters.count;
+    }
+    return leave_loop(r, &loop);
 }
 
-void build_while(Reader *r, const Node *node) {
+Flow execute_run_time_while(Reader *r, const Node *node) {
     Loop loop = {.node = node};
     open_loop(r, &loop, OP_WHILE, NULL, 0);
     int mark = enter_block(r, &loop, loop.op->blocks[0]);
     Object condition = evaluate_condition(r, node->test);
-    if (!is_tensor(condition) && condition.integer)
-        fail(r, "this loop would never end: its condition is always true, and `break` is not supported");
+    loop.is_endless = is_surely(condition, true);
     Value *test = to_tensor(r, condition);
     if (rank_of(test))
         fail(r, "a loop whose length differs between elements is not supported");
@@ -275,5 +351,8 @@ void build_while(Reader *r, const Node *node) {
         fail(r, "`:=` in the condition of a run-time loop is not supported");
     mark = enter_block(r, &loop, loop.op->blocks[1]);
     run_body(r, &loop);
+    if (loop.is_endless && is_surely(loop.trip.stops, false))
+        fail(r, "this loop would never end: its condition is always true, and it has no `break` or `return`");
     close_loop(r, &loop, mark);
+    return leave_loop(r, &loop);
 }

@@ -40,6 +40,7 @@ Object copy_sequence(Reader *r, Object original) {
     copy.sequence->fields = from->fields;
     copy.sequence->record = from->record;
     copy.sequence->class = from->class;
+    copy.sequence->is_kernel_list = from->is_kernel_list;
     copy.sequence->spoilt = from->spoilt;
     return copy;
 }

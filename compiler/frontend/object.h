@@ -69,7 +69,10 @@ typedef struct Object {
     bool is_wrapped; // host code made it a tl.constexpr
     bool is_torch;   // a type of PyTorch's
     int host;        // if positive, the host's number for the object whose value this is; see host.c
-    int member;      // from 1, if this integer or string is a member of an enumeration; see classes.c
+    union {
+        int member;  // from 1, if this integer or string is a member of an enumeration; see classes.c
+        int counter; // from 1, if this expired value is a loop's counter; see loops.c
+    };
     union {
         __int128 integer; // and bool
         double real;
@@ -91,6 +94,7 @@ struct Sequence {
     Object *items;
     int count, capacity;
     bool is_hosts_tuple; // so it is no list, as a tuple that a kernel makes may have been written
+    bool is_kernel_list; // a tuple that a kernel wrote as a list, and so may change; see lists.c
     Origin origin;
     int visit;                 // the last search for what escapes that met it
     const char *const *fields; // of a record or named tuple
@@ -193,6 +197,10 @@ static inline Object make_tensor(Value *value) {
     return (Object){.kind = OBJECT_TENSOR, .tensor = value};
 }
 
+static inline Object make_expired(const char *reason) {
+    return (Object){.kind = OBJECT_EXPIRED, .string = reason};
+}
+
 static inline bool is_none(Object object) {
     return object.kind == OBJECT_NONE;
 }
@@ -215,6 +223,15 @@ static inline bool is_unknown(Object object) {
 
 static inline bool is_list(Object object) {
     return object.kind == OBJECT_TUPLE || object.kind == OBJECT_LIST;
+}
+
+static inline bool is_kernel_list(Object object) {
+    return is_list(object) && object.sequence->is_kernel_list;
+}
+
+// Whether it may hold tensors that branches merge and loops carry.
+static inline bool is_compound(Object object) {
+    return is_list(object) || object.kind == OBJECT_RECORD;
 }
 
 static inline bool has_sequence(Object object) {

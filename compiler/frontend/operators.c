@@ -197,7 +197,7 @@ static Object repeat(Reader *r, Object sequence, __int128 times) {
             memcpy((char *)result.string + i * length, sequence.string, length);
         else
             memcpy(result.sequence->items + i * length, sequence.sequence->items, length * sizeof(Object));
-    return result;
+    return is_kernel_list(sequence) ? as_kernel_list(result) : result;
 }
 
 static Object concatenate(Reader *r, Object left, Object right) {
@@ -209,7 +209,7 @@ static Object concatenate(Reader *r, Object left, Object right) {
     Object sum = make_sequence(r, left.kind, NULL, count + right.sequence->count);
     memcpy(sum.sequence->items, left.sequence->items, (size_t)count * sizeof(Object));
     memcpy(sum.sequence->items + count, right.sequence->items, (size_t)right.sequence->count * sizeof(Object));
-    return sum;
+    return is_kernel_list(left) && left.kind == OBJECT_TUPLE ? as_kernel_list(sum) : sum;
 }
 
 static Object sequence_arithmetic(Reader *r, Operator op, Object left, Object right) {

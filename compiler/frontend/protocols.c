@@ -1,8 +1,10 @@
 // Special methods, and the rules in which host code differs from a kernel's. An instance finds `__add__` in its class;
 // a record of the kind "set" finds it in the prelude, as `_set___add__`.
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
+#include "compiler/frontend/tensors.h"
 
 bool follows_python(const Reader *r) {
     const Frame *frame = r->now.frame;
@@ -201,6 +203,11 @@ static void store_in_dict(Reader *r, Object dict, Object key, Object value) {
 }
 
 void store_item(Reader *r, Object object, Object index, Object value) {
+    if (is_kernel_list(object) && value.kind) {
+        int position = checked_position(r, object, object.sequence->count, index);
+        list_to_change(r, object).sequence->items[position] = materialise(r, value, true);
+        return;
+    }
     if (r->now.frame->is_jit)
         fail(r, "assigning to an item of %s is not supported%s", describe(r, object),
              is_tensor(object) ? "; make a new tile with `tl.where`, or write to memory with `tl.store`" : "");

@@ -10,6 +10,7 @@ void start_afresh(Reader *r) {
     r->is_past_limit = r->is_elementwise = false;
     r->combiner = NULL;
     r->branch = NULL;
+    r->loop_since = r->counters.count = 0;
     r->replaced = (ValueList){0};
 }
 

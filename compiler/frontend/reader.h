@@ -42,6 +42,7 @@ typedef struct Context {
 typedef struct Decisions Decisions;
 typedef struct Combiner Combiner;
 typedef struct Branch Branch;
+typedef struct Counter Counter;
 
 struct Reader {
     Job *job;
@@ -69,12 +70,14 @@ struct Reader {
     // While a kernel is specialised.
     Builder builder;
     int regions, inlined_calls;
-    bool is_elementwise;  // in a function of single elements, where branches become selections
-    Combiner *combiner;   // if that function combines them
-    Branch *branch;       // the innermost that is open, in any frame
-    Decisions *decisions; // see forks.c
-    bool is_debug;        // assertions are checked
-    ValueList replaced;   // pairs of a loop's argument that never changes, and its value
+    bool is_elementwise;      // in a function of single elements, where branches become selections
+    Combiner *combiner;       // if that function combines them
+    Branch *branch;           // the innermost that is open, in any frame
+    int loop_since;           // the time at which the innermost run-time loop began
+    LIST(Counter *) counters; // of the loops that have ended
+    Decisions *decisions;     // see forks.c
+    bool is_debug;            // assertions are checked
+    ValueList replaced;       // pairs of a loop's argument that never changes, and its value
 };
 
 _Noreturn void fail(Reader *r, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -64,10 +64,19 @@ Value *to_tensor(Reader *r, Object object) {
     return is_tensor(object) ? object.tensor : literal(r, object, type);
 }
 
+static bool holds_number(Reader *r, Object object) {
+    bool is_found = is_number(object);
+    descend(r);
+    for (int i = 0; !is_found && is_list(object) && i < object.sequence->count; i++)
+        is_found = holds_number(r, object.sequence->items[i]);
+    ascend(r);
+    return is_found;
+}
+
 Object materialise(Reader *r, Object object, bool stays_fixed) {
     if (is_number(object))
         return (Object){.kind = OBJECT_TENSOR, .is_fixed = stays_fixed, .tensor = to_tensor(r, object)};
-    if (!is_list(object))
+    if (!is_list(object) || (is_kernel_list(object) && !holds_number(r, object)))
         return object;
     object = copy_sequence(r, object);
     descend(r);

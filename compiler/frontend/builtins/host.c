@@ -234,9 +234,12 @@ static Object list_append(Reader *r, const Call *call) {
     Object self = argument(call, "self"), item = argument(call, "item");
     if (is_unknown(self))
         return call_unknown(r, self, (Arguments){&item, NULL, 1});
-    if (r->now.frame->is_jit)
-        fail(r, "a list cannot be changed in a kernel; make a longer tuple with `+`");
-    may_change(r, self);
+    if (is_kernel_list(self))
+        item = materialise(r, item, true);
+    else if (r->now.frame->is_jit)
+        fail(r, "a kernel cannot change a list of the host's; copy it with `list(...)`");
+    else
+        may_change(r, self);
     sequence_add(r, self, item);
     return NONE;
 }

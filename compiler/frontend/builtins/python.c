@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
@@ -150,7 +151,8 @@ static Object to_sequence(Reader *r, const Call *call) {
         return join_unknowns(r, find_within(r, source, OBJECT_UNKNOWN), NONE);
     ObjectKind kind = r->now.frame->is_jit ? OBJECT_TUPLE : (ObjectKind)call->builtin->variant;
     const Sequence *items = items_of(r, source);
-    return make_sequence(r, kind, items->items, items->count);
+    Object made = make_sequence(r, kind, items->items, items->count);
+    return (int)kind == call->builtin->variant ? made : as_kernel_list(made);
 }
 
 static Object to_dict(Reader *r, const Call *call) {
