@@ -7,6 +7,8 @@ static DType element_of(const Op *op) {
 
 static const char *const SCOPES[] = {".gpu", ".cta", ".sys"};
 
+static const char *const ORDERS[] = {".relaxed", ".acquire", ".release", ".acq_rel"};
+
 static bool acquires(const Op *op) {
     return op->attributes.atomic.order == ORDER_ACQUIRE || op->attributes.atomic.order == ORDER_ACQ_REL;
 }
@@ -31,8 +33,6 @@ typedef struct Instruction {
 } Instruction;
 
 static void add_instruction(Statement *statement, const Op *op, Instruction instruction) {
-    static const char *const ORDERS[] = {".relaxed", ".acquire", ".release", ".acq_rel"};
-
     statement_guard(statement, instruction.predicate);
     statement_add(statement, statement->outputs.count ? "atom" : "red");
     statement_add(statement, ORDERS[instruction.order]);
@@ -178,6 +178,30 @@ static void update_by_swapping(Emitter *e, const Op *op, const Piece *piece, Mem
     emit_registers(e, op->results[0])[piece->registers[0]] = old;
 }
 
+// An atomic load or store is an ordinary one with an order and a scope.
+static void load_or_store(Emitter *e, const Op *op, const Piece *piece, MemoryOrder order) {
+    bool loads = op->attributes.atomic.update == UPDATE_LOAD;
+    Units units = emit_units(e, element_of(op), 1);
+    LLVMValueRef old = LLVMConstNull(units.type), value = NULL;
+    Statement statement = statement_begin(e, loads ? &units : NULL);
+    statement_defaults(&statement, &old);
+    statement_guard(&statement, piece->mask);
+    statement_add(&statement, job_format(e->job, "%s%s%s.global", loads ? "ld" : "st", ORDERS[order],
+                                         SCOPES[op->attributes.atomic.scope]));
+    statement_type(&statement, units, 'b');
+    statement_add(&statement, " ");
+    statement_outputs(&statement);
+    statement_add(&statement, loads ? ", " : "");
+    statement_address(&statement, piece->address);
+    if (!loads) {
+        emit_piece_units(e, piece, op->operands[ACCESS_VALUES], &value);
+        statement_add(&statement, ", ");
+        statement_inputs(&statement, &value, 1);
+    }
+    statement_end(&statement, &old);
+    emit_piece_results(e, piece, op->results[0], &old);
+}
+
 static void emit_fence(Emitter *e, const Op *op) {
     emit_asm(e, job_format(e->job, "fence.acq_rel%s;", SCOPES[op->attributes.atomic.scope]), "", e->void_type, NULL, 0);
 }
@@ -186,7 +210,8 @@ static void emit_fence(Emitter *e, const Op *op) {
 void emit_atomic(Emitter *e, const Op *op) {
     int count = 0;
     const Piece *pieces = emit_pieces(e, op, &count);
-    const char *name = instruction_name(e, op, emit_units(e, element_of(op), pieces->count));
+    bool updates = op->attributes.atomic.update < UPDATE_LOAD;
+    const char *name = !updates ? NULL : instruction_name(e, op, emit_units(e, element_of(op), pieces->count));
     emit_define(e, op->results[0]);
     // Each instruction with an order is a fence of its own, so many share one on either side.
     bool uses_fences = count > 2;
@@ -196,7 +221,9 @@ void emit_atomic(Emitter *e, const Op *op) {
     if (uses_fences && releases(op))
         emit_fence(e, op);
     for (const Piece *piece = pieces; piece < pieces + count; piece++) {
-        if (name)
+        if (!updates)
+            load_or_store(e, op, piece, order);
+        else if (name)
             update_by_instruction(e, op, piece, name, order);
         else
             update_by_swapping(e, op, piece, order);

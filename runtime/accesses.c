@@ -53,7 +53,7 @@ static void follow(Survey *survey, Lead lead) {
 // A pointer that was loaded from memory may point into any buffer.
 static void note_access(Survey *survey, const Op *op, const Origins *origins) {
     bool is_assembly = op->code == OP_ASM, stores = op->code == OP_STORE || op->code == OP_BOX_STORE;
-    bool writes = stores || op->code == OP_ATOMIC || (is_assembly && !op->attributes.assembly.pure);
+    bool writes = stores || ir_is_atomic_write(op) || (is_assembly && !op->attributes.assembly.pure);
     for (int i = 0; i < op->operand_count; i++) {
         const Value *operand = op->operands[i];
         if (!is_pointer(operand) && !is_assembly)

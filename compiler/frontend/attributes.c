@@ -1,4 +1,4 @@
-// `object.name` and `object[index]`.
+// `object.name`.
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
@@ -25,6 +25,7 @@ static Object tensor_attribute(Reader *r, Object object, const char *name) {
     if (strcmp(name, "dtype") == 0)
         return type;
     if (strcmp(name, "type") == 0) {
+        type.is_fixed = object.is_fixed;
         type.type.shape = rank_of(value) ? shape_of(value) : NULL;
         return type;
     }
@@ -58,7 +59,8 @@ static const char *method_prefix(Reader *r, Object object) {
 }
 
 static bool lives_in_kernels(Object object) {
-    return is_record(object, "block_pointer") || is_record(object, "tensor_descriptor");
+    return is_record(object, "block_pointer") || is_record(object, "tensor_descriptor") ||
+           is_record(object, "semantic");
 }
 
 static Object find_method(Reader *r, Object object, const char *name) {
@@ -100,6 +102,8 @@ Object find_attribute(Reader *r, Object object, const char *name) {
     if (!found.kind)
         found = own_attribute(r, object, name);
     set_place(r, place);
+    if (!found.kind && strcmp(name, "type") == 0 && builds_ir(r->now.frame))
+        return type_of_value(r, object);
     // tl.constexpr(x) is x itself here.
     bool has_fields =
         (object.kind == OBJECT_RECORD || object.kind == OBJECT_CLASS) && !object.is_wrapped && follows_python(r);
@@ -135,16 +139,7 @@ static void suggest_attribute(Reader *r, Object object, Suggestion *suggestion) 
 
 const char *advise_on_attribute(Reader *r, Object object, const char *name) {
     static const char *const UNSUPPORTED[] = {
-        "constexpr_type",
-        "tuple_type",
-        "extern_elementwise",
-        "extern",
-        "builtin",
-        "str_to_ty",
-        "hip",
-        "int_signedness",
-        "convert_custom_float8_sm70",
-        "convert_custom_float8_sm80",
+        "str_to_ty", "hip", "int_signedness", "convert_custom_float8_sm70", "convert_custom_float8_sm80",
     };
     for (int i = 0; i < COUNT_OF(UNSUPPORTED); i++)
         if (strcmp(name, UNSUPPORTED[i]) == 0)
@@ -167,90 +162,4 @@ Object get_attribute(Reader *r, Object object, const char *name) {
     if (surely_lacks(r, object, name))
         raise_exception(r, "AttributeError", "%s has no attribute `%s`%s", describe(r, object), name, advice);
     fail(r, "%s has no attribute `%s`%s", describe(r, object), name, advice);
-}
-
-static Object index_tensor(Reader *r, Value *value, Object index) {
-    const Sequence *indices = one_or_many(r, index);
-    Shape shape = {0};
-    int axis = 0;
-    for (int i = 0; i < indices->count || axis < rank_of(value); i++) {
-        Object item = i < indices->count ? indices->items[i] : UNBOUND;
-        bool is_whole = !item.kind || (item.kind == OBJECT_SLICE && is_none(item.sequence->items[0]) &&
-                                       is_none(item.sequence->items[1]) && is_none(item.sequence->items[2]));
-        if (!is_whole && !is_none(item))
-            fail(r,
-                 "a tile is indexed only by `:` and `None`, not by %s; pick elements with `tl.gather`, `tl.split`, "
-                 "or `tl.where` and a reduction",
-                 describe(r, item));
-        // As in Triton, a `:` past the last axis does nothing.
-        if (is_whole && axis == rank_of(value))
-            continue;
-        if (shape.rank == MAX_RANK)
-            fail(r, "the tile is past the limit of %d axes", MAX_RANK);
-        shape.bits[shape.rank++] = is_whole ? shape_of(value)->bits[axis++] : 0;
-    }
-    return make_tensor(reshape_to(r, value, &shape));
-}
-
-static int slice_bound(Reader *r, Object bound, int count, int step, int absent) {
-    if (is_none(bound))
-        return absent;
-    if (!is_integer(constant_of(bound)))
-        fail(r, "the bounds of a slice must be compile-time integers, not %s", describe(r, bound));
-    __int128 position = constant_of(bound).integer, low = step < 0 ? -1 : 0;
-    position += position < 0 ? count : 0;
-    return (int)(position < low ? low : position > count + low ? count + low : position);
-}
-
-static Object take_slice(Reader *r, Object object, const Sequence *items, const Object *slice) {
-    Object given = is_none(slice[2]) ? make_integer(1) : constant_of(slice[2]);
-    if (!is_integer(given) || !given.integer || given.integer > INT16_MAX || given.integer < INT16_MIN)
-        fail(r, "the step of a slice cannot be %s", describe(r, given));
-    int count = items->count, step = (int)given.integer;
-    int stop = slice_bound(r, slice[1], count, step, step < 0 ? -1 : count);
-    Object part = make_sequence(r, object.kind == OBJECT_TUPLE ? OBJECT_TUPLE : OBJECT_LIST, NULL, 0);
-    for (int i = slice_bound(r, slice[0], count, step, step < 0 ? count - 1 : 0); step < 0 ? i > stop : i < stop;
-         i += step)
-        sequence_add(r, part, items->items[i]);
-    if (is_kernel_list(object) && object.kind == OBJECT_TUPLE)
-        return as_kernel_list(part);
-    return object.kind == OBJECT_STRING ? join_strings(r, "", part.sequence) : part;
-}
-
-int checked_position(Reader *r, Object object, int count, Object index) {
-    if (!is_integer(constant_of(index)))
-        fail(r, "%s is indexed by a compile-time integer, not by %s%s", describe(r, object), describe(r, index),
-             is_tensor(index) ? "; unroll the loop with `tl.static_range`" : "");
-    __int128 position = constant_of(index).integer;
-    if (position < -count || position >= count)
-        raise_exception(r, "IndexError", "index %s is out of range for %s", spell_integer(r, position),
-                        describe(r, object));
-    return (int)(position < 0 ? position + count : position);
-}
-
-Object get_item(Reader *r, Object object, Object index) {
-    Object special = object.host ? UNBOUND : special_item(r, object, index);
-    if (special.kind)
-        return special;
-    Object unknown = find_within(r, index, OBJECT_UNKNOWN);
-    if (is_unknown(object) || unknown.kind)
-        return join_unknowns(r, object, unknown);
-    if (is_tensor(object))
-        return index_tensor(r, object.tensor, index);
-    Object answer = host_operation(r, "getitem", (Object[]){object, index}, 2);
-    if (answer.kind)
-        return answer;
-    if (object.kind == OBJECT_DICT) {
-        Object found = dict_find(r, object, constant_of(index));
-        if (!found.kind)
-            raise_exception(r, "KeyError", "the dict has no key %s", spell_repr(r, index));
-        return found;
-    }
-    if (!is_list(object) && object.kind != OBJECT_STRING && object.kind != OBJECT_RANGE)
-        fail(r, "%s cannot be indexed%s", describe(r, object),
-             object.kind == OBJECT_FUNCTION ? "; a kernel calls another without a grid" : "");
-    const Sequence *items = items_of(r, object);
-    if (index.kind == OBJECT_SLICE)
-        return take_slice(r, object, items, index.sequence->items);
-    return items->items[checked_position(r, object, items->count, index)];
 }

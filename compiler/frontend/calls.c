@@ -79,7 +79,7 @@ static Object call_builtin(Reader *r, const Builtin *builtin, Arguments argument
     const char *names[MAX_BUILTIN_PARAMETERS];
     bool is_optional[MAX_BUILTIN_PARAMETERS];
     Signature signature = {.function = builtin_title(r, builtin), .names = names, .rest = -1, .keywords = -1};
-    if ((builtin->flags & BUILDS_IR) && !r->now.frame->is_jit)
+    if ((builtin->flags & BUILDS_IR) && !builds_ir(r->now.frame))
         fail(r, "`%s` can only be called in a function under @triton.jit", signature.function);
     for (char *at = job_copy(r->job, builtin->signature, strlen(builtin->signature)); *at;) {
         size_t stars = strspn(at, "*"), length = strcspn(at, "= ");
@@ -115,7 +115,7 @@ static void check_call(Reader *r, const Routine *routine, const Object *values) 
     if (!is_prelude && ++r->now.calls > MAX_NESTING + 1)
         fail_past_limit(r, "calls are nested deeper than the limit of %d; does `%s` call itself without end?",
                         MAX_NESTING, name);
-    if (routine->kind == ROUTINE_JIT && !r->now.frame->is_jit)
+    if (routine->kind == ROUTINE_JIT && !builds_ir(r->now.frame))
         fail(r, "the jit function `%s` can only be called in a function under @triton.jit", name);
     check_decorators(r, routine);
     if (routine->options.kind && routine->options.sequence->count &&
@@ -123,7 +123,7 @@ static void check_call(Reader *r, const Routine *routine, const Object *values) 
         note_no_effect(r, r->now.place, "`noinline` of @triton.jit has no effect in tilec");
     if (routine->kind == ROUTINE_JIT && ++r->inlined_calls > MAX_INLINED_CALLS)
         fail_past_limit(r, "the kernel is past the limit of %d inlined calls", MAX_INLINED_CALLS);
-    for (int i = 0; routine->kind != ROUTINE_JIT && !is_prelude && i < routine->node->items.count; i++)
+    for (int i = 0; routine->kind == ROUTINE_PLAIN && !is_prelude && i < routine->node->items.count; i++)
         if (is_tensor(values[i]) && !values[i].is_fixed)
             fail(r, "`%s` runs at compile time, so `%s` cannot be %s; put it under @triton.jit", name,
                  routine->node->items.items[i]->name, describe(r, values[i]));
@@ -139,9 +139,11 @@ Object run_routine(Reader *r, const Routine *routine, const Object *values) {
     if (frame->file->is_prelude)
         frame->entry = before.frame->entry ? before.frame->entry : node->name;
     frame->is_jit = routine->kind == ROUTINE_JIT;
+    bool may_serve = routine->kind == ROUTINE_BUILTIN || (!frame->is_jit && frame->file->is_prelude);
+    frame->serves_kernel = may_serve && builds_ir(before.frame);
     r->now.frame = frame;
     for (int i = 0; i < node->items.count; i++)
-        bind_name(r, node->items.items[i]->name, frame->is_jit ? values[i] : constant_of(values[i]));
+        bind_name(r, node->items.items[i]->name, routine->kind == ROUTINE_PLAIN ? constant_of(values[i]) : values[i]);
     if (node->kind == NODE_LAMBDA) {
         frame->result.value = evaluate(r, node->body);
     } else {
@@ -153,6 +155,24 @@ Object run_routine(Reader *r, const Routine *routine, const Object *values) {
     r->now = before;
     set_place(r, before.place);
     return frame->result.value.kind ? frame->result.value : NONE;
+}
+
+// Triton gives the functions that it runs itself a handle on its compiler, which they pass on to the language's.
+static bool is_tritons_handle(const char *name) {
+    return name && (strcmp(name, "_semantic") == 0 || strcmp(name, "_generator") == 0);
+}
+
+static Arguments without_handles(Reader *r, Arguments arguments) {
+    Object *items = make_sequence(r, OBJECT_LIST, NULL, arguments.count).sequence->items;
+    const char **names = NEW_ARRAY(r->job, const char *, arguments.count);
+    int count = 0;
+    for (int i = 0; i < arguments.count; i++) {
+        if (is_tritons_handle(arguments.names[i]))
+            continue;
+        items[count] = arguments.items[i];
+        names[count++] = arguments.names[i];
+    }
+    return (Arguments){items, names, count};
 }
 
 static Object call_routine(Reader *r, const Routine *routine, Arguments arguments) {
@@ -170,6 +190,8 @@ static Object call_routine(Reader *r, const Routine *routine, Arguments argument
     bool takes_unknown = false;
     for (int i = 0; i < signature.count; i++) {
         takes_unknown |= is_unknown(values[i]);
+        if (routine->kind == ROUTINE_BUILTIN && is_tritons_handle(names[i]))
+            values[i] = make_record(r, "semantic", NULL, NULL, 0);
         if (!values[i].kind && !(values[i] = routine->defaults[i]).kind)
             fail(r, "`%s` needs an argument for `%s`", signature.function, names[i]);
     }
@@ -220,6 +242,8 @@ Object call_object(Reader *r, Object callee, Arguments arguments) {
         callee.is_defined = false;
         return callee;
     }
+    if (r->now.frame->serves_kernel && arguments.names)
+        arguments = without_handles(r, arguments);
     descend(r);
     Object result = host_call(r, callee, arguments);
     if (!result.kind)

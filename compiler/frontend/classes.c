@@ -66,7 +66,7 @@ Object class_member(Reader *r, const Class *class, Object self, const char *name
         return bind_descriptor(r, class, self, member);
     if (is_unknown(member) && self.kind)
         return join_unknowns(r, member, self);
-    bool is_method = member.kind == OBJECT_FUNCTION && self.kind && !is_jit_function(member);
+    bool is_method = member.kind == OBJECT_FUNCTION && self.kind && (class->is_aggregate || !is_jit_function(member));
     return is_method ? make_pair(r, OBJECT_METHOD, member, self) : member;
 }
 
@@ -117,7 +117,7 @@ static bool read_annotations(Reader *r, Class *class, const NodeList *body) {
     return is_plain;
 }
 
-static void add_fields(Reader *r, Class *class) {
+void add_annotated_fields(Reader *r, Class *class) {
     class->fields = class->fields.kind ? copy_sequence(r, class->fields) : make_sequence(r, OBJECT_DICT, NULL, 0);
     for (int i = 0; i < class->annotated.count; i++) {
         const char *name = class->annotated.items[i];
@@ -215,7 +215,7 @@ Object define_class(Reader *r, const Node *node) {
     if (obstacle.kind)
         return join_unknowns(r, obstacle, make_class(class));
     if (class->kind == CLASS_TUPLE && !class->fields.kind)
-        add_fields(r, class);
+        add_annotated_fields(r, class);
     if (class->kind == CLASS_ENUM)
         make_members(r, class);
     return make_class(class);
@@ -291,17 +291,20 @@ Object construct(Reader *r, const Class *class, Arguments arguments) {
     Object initialiser = initialiser_of(class);
     if (class->kind != CLASS_PLAIN && !initialiser.kind) {
         Object instance = fill_fields(r, class, arguments);
-        if (class->kind == CLASS_DATA)
+        if (class->kind == CLASS_DATA && !class->is_aggregate)
             call_special(r, instance, "__post_init__", NULL, 0);
         return instance;
     }
     Object instance = make_record(r, class->name, NULL, NULL, 0);
     instance.sequence->class = class;
+    const Sequence *outer = r->now.unfinished;
+    r->now.unfinished = class->is_aggregate ? instance.sequence : outer;
     if (initialiser.kind)
         call_object(r, make_pair(r, OBJECT_METHOD, initialiser, instance), arguments);
     else if (arguments.count)
         fail(r, "`%s` takes no arguments", class->name);
-    return instance;
+    r->now.unfinished = outer;
+    return class->is_aggregate ? finish_aggregate(r, instance) : instance;
 }
 
 static Object make_dataclass(Reader *r, const Call *call) {
@@ -313,7 +316,7 @@ static Object make_dataclass(Reader *r, const Call *call) {
     class->kind = CLASS_DATA;
     class->is_decorated = true;
     class->is_frozen = truth_of(r, argument(call, "frozen"));
-    add_fields(r, class);
+    add_annotated_fields(r, class);
     return given_class;
 }
 

@@ -77,6 +77,7 @@ Frame *make_comprehension_frame(Reader *r) {
     frame->function = outer->function;
     frame->call = outer->call;
     frame->is_jit = outer->is_jit;
+    frame->serves_kernel = outer->serves_kernel;
     return frame;
 }
 

@@ -39,6 +39,9 @@ Object find_attribute(Reader *r, Object object, const char *name);
 Object get_attribute(Reader *r, Object object, const char *name);
 const char *advise_on_attribute(Reader *r, Object object, const char *name);
 Object shape_object(Reader *r, const Shape *shape);
+
+// items.c
+
 Object get_item(Reader *r, Object object, Object index);
 int checked_position(Reader *r, Object object, int count, Object index);
 
@@ -48,6 +51,10 @@ Object make_class(const Class *class);
 Object define_class(Reader *r, const Node *node);
 bool is_subclass(const Class *class, const Class *base);
 
+static inline const Class *class_of_instance(Object object) {
+    return has_sequence(object) ? object.sequence->class : NULL;
+}
+
 // `self` is unbound for the class's own attribute.
 Object class_member(Reader *r, const Class *class, Object self, const char *name);
 Object construct(Reader *r, const Class *class, Arguments arguments);
@@ -56,7 +63,21 @@ Object construct(Reader *r, const Class *class, Arguments arguments);
 Object base_class(const char *name);
 Object enum_members(Reader *r, const Class *class);
 
+// Gives a class the fields that its own body annotates, after those that it inherits.
+void add_annotated_fields(Reader *r, Class *class);
+
+// aggregates.c
+
+// An aggregate class, or an instance of one.
+bool is_aggregate(Object object);
+
+// Checks that the initialiser has set every field and nothing else, and puts them in the class's order.
+Object finish_aggregate(Reader *r, Object instance);
+
 // types.c
+
+// The `type` of a constant or a tuple.
+Object type_of_value(Reader *r, Object value);
 
 void suggest_from_types(Suggestion *suggestion, bool of_attributes);
 Object named_type(const char *name);

@@ -326,6 +326,13 @@ static Object evaluate_slice(Reader *r, const Node *node) {
     return make_sequence(r, OBJECT_SLICE, (Object[]){start, stop, evaluate_or_none(r, node->body)}, 3);
 }
 
+static Object evaluate_ellipsis(Reader *r, const Node *node) {
+    move_to(r, node);
+    if (!in_jit(r))
+        fail(r, "`...` is supported only as an index of a tile");
+    return make_record(r, "ellipsis", NULL, NULL, 0);
+}
+
 static Object evaluate_walrus(Reader *r, const Node *node) {
     Object value = evaluate(r, node->value);
     if (in_jit(r)) {
@@ -344,6 +351,7 @@ static Object evaluate_by_kind(Reader *r, const Node *node) {
     case NODE_STRING: check_text(r, node); return make_string(node->name);
     case NODE_BOOL: return make_bool(node->integer);
     case NODE_NONE: return NONE;
+    case NODE_ELLIPSIS: return evaluate_ellipsis(r, node);
     case NODE_FORMAT: return evaluate_format(r, node);
     case NODE_TUPLE:
     case NODE_LIST:

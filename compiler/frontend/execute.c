@@ -134,7 +134,7 @@ static void execute_augment(Reader *r, const Node *node) {
 // Triton's hints mark their operand, so `tl.multiple_of(x, 16)` alone on a line applies to `x`.
 static void execute_expression(Reader *r, const Node *statement) {
     const Node *node = statement->value;
-    if (node->kind == NODE_UNSUPPORTED && strstr(node->name, "..."))
+    if (node->kind == NODE_ELLIPSIS)
         return;
     Object value = evaluate(r, node);
     if (node->kind != NODE_CALL || !r->now.frame->is_jit)

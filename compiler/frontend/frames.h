@@ -36,6 +36,7 @@ struct Frame {
     const char *entry; // in the prelude, the function that the user's code called
     const Place *call;
     bool is_jit;
+    bool serves_kernel; // it is no jit code, but was called from that, and may build IR
     LIST(Variable *) variables;
     Table index; // once there are many variables
     Place here;  // the current place outside jit code, where no operation keeps it
@@ -50,6 +51,10 @@ struct Frame {
     Object early_result;
     Object spoilt; // what any name that it lacks may be, after a change that could not be followed
 };
+
+static inline bool builds_ir(const Frame *frame) {
+    return frame->is_jit || frame->serves_kernel;
+}
 
 Origin current_origin(Reader *r);
 Frame *make_frame(Reader *r, Module *module, Frame *outer);

@@ -188,8 +188,13 @@ static Object ask_for_kind(Reader *r, const char *question, const Object *operan
     return answer;
 }
 
+// These work on tiles, so the host has handed over their source, and is not asked about them.
+static bool is_handed_over(Object object) {
+    return is_aggregate(object) || (object.kind == OBJECT_FUNCTION && object.routine->kind == ROUTINE_BUILTIN);
+}
+
 Object host_operation(Reader *r, const char *question, const Object *operands, int count) {
-    if (!r->options.ask)
+    if (!r->options.ask || is_handed_over(operands[0]) || is_handed_over(operands[count - 1]))
         return UNBOUND;
     // A tuple that the kernel made is indexed and joined by the kernel, whatever it holds.
     bool is_compared = strpbrk(question, "=<>") || strstr(question, "in");
@@ -207,7 +212,8 @@ Object host_operation(Reader *r, const char *question, const Object *operands, i
 }
 
 Object host_attribute(Reader *r, Object object, const char *name) {
-    return object.host ? ask(r, "getattr", (Object[]){object, make_string(name)}, 2) : UNBOUND;
+    return object.host && !is_handed_over(object) ? ask(r, "getattr", (Object[]){object, make_string(name)}, 2)
+                                                  : UNBOUND;
 }
 
 static Object ask_to_call(Reader *r, Object callee, Arguments arguments) {
@@ -223,7 +229,7 @@ static Object ask_to_call(Reader *r, Object callee, Arguments arguments) {
 }
 
 Object host_call(Reader *r, Object callee, Arguments arguments) {
-    if (!callee.host)
+    if (!callee.host || is_handed_over(callee))
         return UNBOUND;
     Survey survey = {0};
     survey_objects(r, &survey, arguments.items, arguments.count);

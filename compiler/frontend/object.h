@@ -104,7 +104,12 @@ struct Sequence {
     Table index;           // a dict's keys, spelt out, to their positions plus one
 };
 
-typedef enum RoutineKind { ROUTINE_PLAIN, ROUTINE_JIT } RoutineKind;
+typedef enum RoutineKind {
+    ROUTINE_PLAIN,
+    ROUTINE_JIT,
+    ROUTINE_BUILTIN, // plain Python that may take tensors and build IR: under @tl.core.builtin, or an aggregate's
+                     // method
+} RoutineKind;
 
 // A decorator above @triton.jit.
 typedef struct Decoration {
@@ -143,6 +148,7 @@ struct Class {
     bool has_plain_fields; // those names are all that a dataclass needs to know
     bool is_decorated;     // by `dataclass`
     bool is_frozen;
+    bool is_aggregate; // a frozen dataclass for kernels; see aggregates.c
 };
 
 // An undecided condition. Values that it chose between share it, so that they take the same side.

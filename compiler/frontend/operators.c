@@ -266,6 +266,10 @@ Object apply_unary(Reader *r, Operator op, Object operand) {
         return tensor_unary(r, op, operand);
     if (op == OPERATOR_NOT)
         return make_bool(!truth_of(r, operand));
+    const char *method = op == OPERATOR_SUB ? "__neg__" : op == OPERATOR_ADD ? "__pos__" : "__invert__";
+    Object own = class_of_instance(operand) ? call_special(r, operand, method, NULL, 0) : UNBOUND;
+    if (own.kind)
+        return own;
     if (operand.host)
         return host_operation(r, operator_spelling(op), &operand, 1);
     if (operand.member && op == OPERATOR_INVERT)

@@ -11,10 +11,6 @@ bool follows_python(const Reader *r) {
     return !frame->is_jit && !(frame->file->is_prelude && strcmp(frame->module->name, "builtins") != 0);
 }
 
-static const Class *class_of_instance(Object object) {
-    return has_sequence(object) ? object.sequence->class : NULL;
-}
-
 Object find_special(Reader *r, Object self, const char *method) {
     if (class_of_instance(self))
         return class_member(r, self.sequence->class, self, method);
@@ -232,7 +228,8 @@ void store_item(Reader *r, Object object, Object index, Object value) {
 
 static void store_in_record(Reader *r, Object record, const char *name, Object value) {
     const Class *class = record.sequence->class;
-    bool is_plain = class ? !class->is_frozen && class->kind != CLASS_ENUM && class->kind != CLASS_TUPLE
+    bool is_plain = class ? (!class->is_frozen || record.sequence == r->now.unfinished) && class->kind != CLASS_ENUM &&
+                                class->kind != CLASS_TUPLE
                           : is_record(record, "Config");
     if (!is_plain || !value.kind || (class && is_record(class_member(r, class, UNBOUND, name), "descriptor")))
         fail(r, "changing `%s` of %s is not supported", name, describe(r, record));

@@ -63,7 +63,7 @@ void move_to(Reader *r, const Node *node) {
     Frame *frame = r->now.frame;
     if (frame->file->is_prelude)
         return;
-    Place *place = frame->is_jit ? NEW(r->job, Place) : &frame->here;
+    Place *place = builds_ir(frame) ? NEW(r->job, Place) : &frame->here;
     *place = (Place){frame->file, node->line, node->column, frame->function, frame->call};
     set_place(r, place);
 }

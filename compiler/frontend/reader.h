@@ -30,13 +30,14 @@ typedef struct Context {
     Frame *frame;
     const Place *place;
     const Builtin *builtin;
-    int depth, calls, imports; // how deeply each is nested
-    Module *running;           // whose top level is under way
-    int as_of;                 // in a deferred import: the time at which Python would have run it; else 0
-    const Doubt *doubt;        // the innermost
-    Trial *trial;              // the innermost `try` or top level
-    const Class *handled;      // in an `except` clause
-    bool probes;               // in hasattr or the like, where a missing name is no error
+    int depth, calls, imports;  // how deeply each is nested
+    Module *running;            // whose top level is under way
+    int as_of;                  // in a deferred import: the time at which Python would have run it; else 0
+    const Doubt *doubt;         // the innermost
+    Trial *trial;               // the innermost `try` or top level
+    const Class *handled;       // in an `except` clause
+    const Sequence *unfinished; // the aggregate whose initialiser is running
+    bool probes;                // in hasattr or the like, where a missing name is no error
 } Context;
 
 typedef struct Decisions Decisions;

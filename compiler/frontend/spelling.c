@@ -134,7 +134,8 @@ const char *describe(Reader *r, Object object) {
     case OBJECT_NONE: return "None";
     case OBJECT_STRING: return job_format(r->job, "the string %.80s", spell_repr(r, object));
     case OBJECT_TYPE: return job_format(r->job, "the type %s", spell_str(r, object));
-    case OBJECT_TUPLE: return job_format(r->job, "a tuple of %d", object.sequence->count);
+    case OBJECT_TUPLE:
+        return job_format(r->job, "a %s of %d", is_kernel_list(object) ? "list" : "tuple", object.sequence->count);
     case OBJECT_LIST: return job_format(r->job, "a list of %d", object.sequence->count);
     case OBJECT_RECORD: {
         char *kind = job_format(r->job, "a %s", object.sequence->record);

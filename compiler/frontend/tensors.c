@@ -5,6 +5,7 @@
 
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/data_model.h"
+#include "compiler/frontend/modules/modules.h"
 
 const Type *tile_type(Reader *r, DType element, const Shape *shape) {
     return ir_tile_type(r->builder.function, element, shape, NULL);
@@ -312,12 +313,22 @@ static Value *arithmetic(Reader *r, Operator op, Object left, Object right) {
     return op == OPERATOR_SHR ? shift_right(r, left, values) : elementwise(r, CODES[op], values, 2, NO_ATTRIBUTES);
 }
 
+// A constant operand is passed on too, since it may have more digits than the result's type.
+static Value *power(Reader *r, Object base, Object exponent) {
+    Value *values[2];
+    bool is_reciprocal = is_integer(exponent) && exponent.integer < 0;
+    unify(r, base, is_reciprocal ? make_float(real_of(exponent)) : exponent, false, values);
+    Object operands[] = {make_tensor(values[0]), make_tensor(values[1]), is_number(base) ? base : NONE,
+                         is_number(exponent) ? exponent : NONE};
+    return call_with(r, prelude_function(r, PRELUDE_LANGUAGE, "_", "power"), operands, COUNT_OF(operands)).tensor;
+}
+
 static Value *binary(Reader *r, Operator op, Object left, Object right) {
     bool are_operands = (is_tensor(left) || is_number(left)) && (is_tensor(right) || is_number(right));
     if (!are_operands)
         fail(r, "`%s` does not apply to %s and %s", operator_spelling(op), describe(r, left), describe(r, right));
     if (op == OPERATOR_POW)
-        fail(r, "`**` is not supported on run-time values; multiply, or use `libdevice.pow` or `tl.exp2`");
+        return power(r, left, right);
     if (op == OPERATOR_MATMUL)
         fail(r, "`@` is not supported; use `tl.dot`");
     if (op == OPERATOR_AND || op == OPERATOR_OR) {

@@ -2,6 +2,7 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/modules/modules.h"
+#include "compiler/frontend/tensors.h"
 
 #define BIT(type) (1u << DTYPE_##type)
 enum {
@@ -174,7 +175,8 @@ static Object pointer_type(Reader *r, const Call *call) {
     DType pointer = dtype_pointer_to(dtype_argument(r, call, "element_ty"));
     if (pointer >= DTYPE_LIMIT)
         fail(r, "pointers are nested deeper than the limit of %d", DTYPE_LIMIT / POINTER_STEP - 1);
-    if (is_given(call, "address_space") && integer_argument(r, call, "address_space") != 1)
+    Object space = argument(call, "address_space");
+    if (!is_none(space) && !objects_equal(r, space, make_integer(1)) && !objects_equal(r, space, make_string("global")))
         fail(r, "only pointers to global memory, address space 1, are supported");
     return make_type(pointer);
 }
@@ -204,7 +206,37 @@ static Object wrap_constant(Reader *r, const Call *call) {
     return constant;
 }
 
+static Object compound_type(Reader *r, const char *kind, const char *const *field, Object content) {
+    return make_record(r, kind, field, &content, 1);
+}
+
+static const char *const VALUE_FIELD[] = {"value"}, *const TYPES_FIELD[] = {"types"};
+
+Object type_of_value(Reader *r, Object value) {
+    if (value.kind == OBJECT_MODULE || value.kind == OBJECT_RECORD)
+        return UNBOUND;
+    if (!is_list(value))
+        return compound_type(r, "constexpr_type", VALUE_FIELD, value);
+    Object types = make_sequence(r, OBJECT_TUPLE, NULL, value.sequence->count);
+    descend(r);
+    for (int i = 0; i < value.sequence->count; i++)
+        types.sequence->items[i] = get_attribute(r, value.sequence->items[i], "type");
+    ascend(r);
+    return compound_type(r, "tuple_type", TYPES_FIELD, types);
+}
+
+static Object constant_type(Reader *r, const Call *call) {
+    return compound_type(r, "constexpr_type", VALUE_FIELD, constant_of(argument(call, "value")));
+}
+
+static Object tuple_type(Reader *r, const Call *call) {
+    const Sequence *types = items_of(r, argument(call, "types"));
+    return compound_type(r, "tuple_type", TYPES_FIELD, make_sequence(r, OBJECT_TUPLE, types->items, types->count));
+}
+
 const Builtin TYPE_BUILTINS[] = {
+    {"tl", "constexpr_type", "value", constant_type, 0, 0},
+    {"tl", "tuple_type", "types fields=", tuple_type, 0, 0},
     {"tl", "constexpr", "value", wrap_constant, TAKES_UNKNOWN, 0},
     {"tl", "dtype", "name", dtype_by_name, 0, 0},
     {"tl", "pointer_type", "element_ty address_space= const=", pointer_type, 0, 0},

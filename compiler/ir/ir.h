@@ -56,6 +56,8 @@ typedef enum Update {
     UPDATE_XOR,
     UPDATE_XCHG,
     UPDATE_CAS,
+    UPDATE_LOAD,
+    UPDATE_STORE,
 } Update;
 typedef enum MemoryOrder { ORDER_RELAXED, ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL } MemoryOrder;
 typedef enum Scope { SCOPE_GPU, SCOPE_CTA, SCOPE_SYS } Scope;
@@ -227,6 +229,11 @@ bool ir_is_inside(const Block *block, const Op *op);
 // READS and WRITES of the operation, without its blocks. Volatile loads and impure assembly count as WRITES.
 // A dot reads the buffers that it is given, and an async one also WRITES.
 unsigned ir_own_effects(const Op *op);
+
+// Whether it is an atomic that may change memory.
+static inline bool ir_is_atomic_write(const Op *op) {
+    return op->code == OP_ATOMIC && op->attributes.atomic.update != UPDATE_LOAD;
+}
 
 bool ir_is_constant(const Value *value, uint64_t bits);
 

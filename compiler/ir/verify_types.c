@@ -236,7 +236,7 @@ static void verify_access(const Verifier *verifier) {
         require_type(verifier, "the data", operand(verifier, i), element, &pointers->shape);
     if (op->result_count)
         require_result(verifier, element, &pointers->shape);
-    if (is_atomic && update != UPDATE_XCHG && update != UPDATE_CAS)
+    if (is_atomic && update < UPDATE_XCHG)
         require_element(verifier, result(verifier, 0), update <= UPDATE_MIN ? INTEGERS | FLOATS : INTEGERS);
 }
 

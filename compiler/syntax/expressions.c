@@ -199,7 +199,7 @@ static Node *parse_atom(Parser *parser) {
         node->integer = is_true;
         return node;
     }
-    Node *ellipsis = parser_unsupported(parser, "`...` is not supported");
+    Node *ellipsis = parser_node(parser, NODE_ELLIPSIS);
     if (!take(parser, "..."))
         parser_fail_expecting(parser, "an expression");
     return ellipsis;

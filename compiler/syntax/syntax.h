@@ -15,6 +15,7 @@ typedef enum NodeKind {
     NODE_STRING,        // name, integer: is only a stand-in, for bytes or a string with `\N{...}`
     NODE_BOOL,          // integer
     NODE_NONE,          //
+    NODE_ELLIPSIS,      //
     NODE_FORMAT,        // an f-string. items: strings and fields, integer: as for a string
     NODE_FIELD,         // value, [body]: its format, integer: its conversion letter or 0
     NODE_TUPLE,         // items

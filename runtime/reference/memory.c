@@ -58,8 +58,8 @@ static void note_writer(const Machine *machine, const Op *op, size_t size) {
 static uint64_t updated(Update update, DType element, uint64_t old, uint64_t value, uint64_t expected) {
     static const Opcode CODES[] = {[UPDATE_ADD] = OP_ADD, [UPDATE_MAX] = OP_MAX, [UPDATE_MIN] = OP_MIN,
                                    [UPDATE_AND] = OP_AND, [UPDATE_OR] = OP_OR,   [UPDATE_XOR] = OP_XOR};
-    if (update == UPDATE_XCHG || update == UPDATE_CAS)
-        return update == UPDATE_XCHG || old == expected ? value : old;
+    if (update >= UPDATE_XCHG)
+        return update != UPDATE_CAS || old == expected ? value : old;
     ScalarOp op = {.code = CODES[update], .result = element, .operands = {element, element}};
     return evaluate_scalar(&op, (const uint64_t[]){old, value, 0});
 }
@@ -97,9 +97,10 @@ void execute_access(Machine *machine, const Op *op) {
             uint64_t stored = 0;
             memcpy(&stored, cell, size);
             old = element == DTYPE_I1 ? stored != 0 : stored;
-            if (op->code == OP_STORE || op->code == OP_ATOMIC) {
+            if (op->code == OP_STORE || ir_is_atomic_write(op)) {
                 Update update = op->code == OP_STORE ? UPDATE_XCHG : op->attributes.atomic.update;
                 uint64_t next = updated(update, element, old, values[i], expected[i]);
+                old = update == UPDATE_STORE ? 0 : old;
                 machine->memory_version += next != stored;
                 memcpy(cell, &next, size);
                 if (machine->probing.written)

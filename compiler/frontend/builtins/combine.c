@@ -143,10 +143,6 @@ static Shape product_shape(Reader *r, const Value *left, const Value *right) {
              called_title(r), spell_shape(r, a), spell_shape(r, b), shape_extent(a, rank - 1),
              shape_extent(b, rank - 2),
              a->bits[rank - 1] == b->bits[rank - 1] ? "; transpose the second with `tl.trans`" : "");
-    int least = dtype_bits(element_of(left)) == 8 ? 32 : 16;
-    if (shape_extent(a, rank - 1) < least)
-        fail(r, "`%s` of %s and %s needs an inner extent of at least %d; pad it with masked loads", called_title(r),
-             type_text(r, left), type_text(r, right), least);
     Shape shape = *a;
     shape.bits[rank - 1] = b->bits[rank - 1];
     check_shape(r, &shape);

@@ -1,6 +1,6 @@
 // NVIDIA's math library, under the names that Triton gives its functions.
 #include "compiler/frontend/builtins/builtins.h"
-#include "compiler/frontend/interpreter.h"
+#include "compiler/frontend/data_model.h"
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
@@ -53,6 +53,16 @@ static _Noreturn void fail_for_types(Reader *r, const char *overloads, Value *co
          text_string(&given));
 }
 
+static Object build_overload(Reader *r, const char *overload, Value **values, int count) {
+    broadcast_together(r, values, count);
+    const char *result = overload + count + 1, *symbol = result + 2;
+    Op *op = build_op(&r->builder, OP_LIBDEVICE, values, count);
+    op->text = job_format(r->job, "__nv_%.*s", (int)strcspn(symbol, " "), symbol);
+    Value *value =
+        ir_add_result(r->builder.function, op, tile_type(r, letter_type(*result), shape_of(op->operands[0])));
+    return make_tensor(*result == 'b' ? cast_to(r, value, DTYPE_I1) : value);
+}
+
 static Object call_libdevice(Reader *r, const Call *call) {
     const Object *operands = call->values;
     const char *overloads = FUNCTIONS[call->builtin->variant].overloads;
@@ -70,13 +80,7 @@ static Object call_libdevice(Reader *r, const Call *call) {
         return call_with(r, language_attribute(r, "rsqrt"), operands, 1);
     for (int i = 0; i < count; i++)
         values[i] = is_number(operands[i]) ? literal(r, operands[i], letter_type(overload[i])) : values[i];
-    broadcast_together(r, values, count);
-    const char *result = overload + count + 1, *symbol = result + 2;
-    Op *op = build_op(&r->builder, OP_LIBDEVICE, values, count);
-    op->text = job_format(r->job, "__nv_%.*s", (int)strcspn(symbol, " "), symbol);
-    Value *value =
-        ir_add_result(r->builder.function, op, tile_type(r, letter_type(*result), shape_of(op->operands[0])));
-    return make_tensor(*result == 'b' ? cast_to(r, value, DTYPE_I1) : value);
+    return build_overload(r, overload, values, count);
 }
 
 Object libdevice_function(Reader *r, const char *name) {
@@ -95,3 +99,48 @@ void suggest_from_libdevice(Suggestion *suggestion) {
     for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
         suggestion_consider(suggestion, FUNCTIONS[i].name);
 }
+
+// The overload that has this symbol and takes operands of these widths and kinds; or null.
+static const char *overload_of_symbol(const char *symbol, Value *const *values, int count) {
+    for (int row = 0; row < COUNT_OF(FUNCTIONS); row++)
+        for (const char *overload = FUNCTIONS[row].overloads; *overload; overload = next_overload(overload)) {
+            const char *name = strchr(overload, ':') + 1;
+            bool fits = (int)strcspn(overload, ">") == count && strcspn(name, " ") == strlen(symbol) &&
+                        strncmp(name, symbol, strlen(symbol)) == 0;
+            for (int i = 0; fits && i < count; i++)
+                fits = dtype_bits(letter_type(overload[i])) == dtype_bits(element_of(values[i])) &&
+                       dtype_is_float(letter_type(overload[i])) == dtype_is_float(element_of(values[i]));
+            if (fits)
+                return overload;
+        }
+    return NULL;
+}
+
+// How a library reaches a function of libdevice by its symbol. The dict leads from the operands' types to that symbol
+// and the result's type.
+static Object extern_elementwise(Reader *r, const Call *call) {
+    const Sequence *operands = items_of(r, argument(call, "args"));
+    Object types = make_sequence(r, OBJECT_TUPLE, NULL, operands->count);
+    Value **values = NEW_ARRAY(r->job, Value *, operands->count);
+    for (int i = 0; i < operands->count; i++) {
+        values[i] = need_tensor(r, operands->items[i], "args");
+        types.sequence->items[i] = make_type(element_of(values[i]));
+    }
+    Object entry = get_item(r, argument(call, "arg_type_symbol_dict"), types);
+    const char *symbol = need_string(r, get_item(r, entry, make_integer(0)), "arg_type_symbol_dict");
+    DType type = need_dtype(r, get_item(r, entry, make_integer(1)), "arg_type_symbol_dict");
+    bool is_nvidias = strncmp(symbol, "__nv_", strlen("__nv_")) == 0;
+    const char *overload = is_nvidias ? overload_of_symbol(symbol + strlen("__nv_"), values, operands->count) : NULL;
+    if (!overload)
+        fail(r, "`%s` is no function of libdevice for %s, and other libraries are not supported", symbol,
+             spell_str(r, types));
+    for (int i = 0; i < operands->count; i++)
+        values[i] = cast_to(r, values[i], letter_type(overload[i]));
+    return make_tensor(cast_to(r, build_overload(r, overload, values, operands->count).tensor, type));
+}
+
+const Builtin EXTERN_BUILTINS[] = {
+    {"tl", "extern_elementwise", "lib_name lib_path args arg_type_symbol_dict is_pure", extern_elementwise, BUILDS_IR,
+     0},
+    {0},
+};

@@ -120,6 +120,9 @@ static Object divide(Reader *r, const Call *call) {
     Attributes attributes = NO_ATTRIBUTES;
     bool is_div_rn = call->builtin->variant == AS_DIV_RN;
     attributes.exact = is_div_rn || (flag_argument(r, call, "ieee_rounding") && type != DTYPE_FP64);
+    // The usual quotient is within the error that `approx` allows.
+    if (!is_div_rn && attributes.exact && flag_argument(r, call, "approx"))
+        fail(r, "`tl.fdiv` takes `ieee_rounding` or `approx`, not both");
     if (is_div_rn || !dtype_is_float(type))
         need_wide_float(r, values[0], !is_div_rn);
     for (int i = 0; type != DTYPE_FP64 && i < 2; i++)
@@ -188,7 +191,7 @@ const Builtin MATH_BUILTINS[] = {
     {"tl", "maximum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MAX},
     {"tl", "clamp", "x min max propagate_nan=", clamp, BUILDS_IR, 0},
     {"tl", "abs", "x", absolute, BUILDS_IR, 0},
-    {"tl", "fdiv", "x y ieee_rounding=", divide, BUILDS_IR, AS_FDIV},
+    {"tl", "fdiv", "x y ieee_rounding= approx=", divide, BUILDS_IR, AS_FDIV},
     {"tl", "div_rn", "x y", divide, BUILDS_IR, AS_DIV_RN},
     {"tl", "umulhi", "x y", high_product, BUILDS_IR, 0},
     {"tl", "fma", "x y z", fused_multiply_add, BUILDS_IR, 0},

@@ -5,7 +5,7 @@
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
-static const Choice LOAD_HINTS[] = {{".ca", CACHE_CA}, {".cg", CACHE_CG}, {".cv", CACHE_CV}, {0}};
+static const Choice LOAD_HINTS[] = {{".ca", CACHE_CA}, {".cg", CACHE_CG}, {".cs", CACHE_CS}, {".cv", CACHE_CV}, {0}};
 static const Choice STORE_HINTS[] = {{".cg", CACHE_CG}, {".wb", CACHE_WB}, {".cs", CACHE_CS}, {".wt", CACHE_WT}, {0}};
 static const Choice EVICTIONS[] = {{"evict_first", EVICT_FIRST}, {"evict_last", EVICT_LAST}, {0}};
 static const Choice ORDERS[] = {{"relaxed", ORDER_RELAXED},
@@ -34,6 +34,15 @@ static Value *fitted(Reader *r, Value *value, const Value *pointers, const char 
 
 static Value *fitted_elements(Reader *r, Object object, const Value *pointers, const char *what) {
     return fitted(r, cast_to(r, need_tensor(r, object, what), dtype_pointee(element_of(pointers))), pointers, what);
+}
+
+// A tile of pointers grows to the shapes of its mask and its values.
+static Value *grown_to(Reader *r, Value *pointers, const Value *mask, const Value *values) {
+    if (!rank_of(pointers))
+        return pointers;
+    Shape shape = common_shape(r, shape_of(pointers), shape_of(mask));
+    shape = common_shape(r, &shape, shape_of(values));
+    return broadcast_to(r, pointers, &shape);
 }
 
 static Attributes access_attributes(Reader *r, const Call *call, const Choice *hints) {
@@ -72,12 +81,7 @@ static Object load(Reader *r, const Call *call) {
         fail(r, "`other` gives the elements that `mask` leaves out, so it needs a `mask`");
     DType element = dtype_pointee(element_of(pointers));
     Object other = is_none(given_other) ? make_tensor(literal(r, make_integer(0), element)) : given_other;
-    // A tile of pointers grows to the shapes of the others.
-    if (rank_of(pointers)) {
-        Shape shape = common_shape(r, shape_of(pointers), shape_of(mask));
-        shape = common_shape(r, &shape, shape_of(need_tensor(r, other, "other")));
-        pointers = broadcast_to(r, pointers, &shape);
-    }
+    pointers = grown_to(r, pointers, mask, need_tensor(r, other, "other"));
     Value *operands[] = {pointers, fitted(r, mask, pointers, "mask"), fitted_elements(r, other, pointers, "other")};
     Attributes attributes = access_attributes(r, call, LOAD_HINTS);
     attributes.access.is_volatile = flag_argument(r, call, "volatile");
@@ -100,7 +104,7 @@ static bool supports_atomic(DType type, Update update) {
     if (update == UPDATE_CAS)
         return bits >= 16;
     if (bits < 32)
-        return update == UPDATE_ADD && bits == 16 && dtype_is_float(type);
+        return update <= UPDATE_MIN && bits == 16 && dtype_is_float(type);
     bool is_bitwise = update == UPDATE_AND || update == UPDATE_OR || update == UPDATE_XOR;
     return dtype_is_integer(type) || update == UPDATE_XCHG || (dtype_is_float(type) && !is_bitwise);
 }
@@ -121,6 +125,27 @@ static Object atomic(Reader *r, const Call *call) {
     return build_access(r, OP_ATOMIC, operands, 3 + swaps, attributes);
 }
 
+static Object atomic_load_or_store(Reader *r, const Call *call) {
+    static const Choice OF_LOADS[] = {{"acquire", ORDER_ACQUIRE}, {"relaxed", ORDER_RELAXED}, {0}};
+    static const Choice OF_STORES[] = {{"release", ORDER_RELEASE}, {"relaxed", ORDER_RELAXED}, {0}};
+    bool loads = call->builtin->variant == UPDATE_LOAD;
+    const Choice *orders = loads ? OF_LOADS : OF_STORES;
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.atomic.update = (Update)call->builtin->variant;
+    attributes.atomic.order = (MemoryOrder)choice_argument(r, call, "sem", orders, orders->value);
+    attributes.atomic.scope = (Scope)choice_argument(r, call, "scope", SCOPES, SCOPE_GPU);
+    Value *pointers = need_pointers(r, argument(call, "pointer")), *mask = need_mask(r, argument(call, "mask"));
+    DType element = dtype_pointee(element_of(pointers));
+    Value *values = loads ? literal(r, make_integer(0), element) : cast_to(r, tensor_argument(r, call, "val"), element);
+    pointers = grown_to(r, pointers, mask, values);
+    // A boolean is a byte in memory.
+    DType stored = element == DTYPE_I1 ? DTYPE_U8 : element;
+    Value *operands[] = {cast_to(r, pointers, dtype_pointer_to(stored)), fitted(r, mask, pointers, "mask"),
+                         fitted(r, cast_to(r, values, stored), pointers, "val")};
+    Object old = build_access(r, OP_ATOMIC, operands, COUNT_OF(operands), attributes);
+    return loads ? make_tensor(cast_to(r, old.tensor, element)) : NONE;
+}
+
 #define ATOMIC(name, update) {"tl", "atomic_" name, "pointer val mask= sem= scope=", atomic, BUILDS_IR, update}
 const Builtin MEMORY_BUILTINS[] = {
     {"tl", "load", "pointer mask= other= boundary_check= padding_option= cache_modifier= eviction_policy= volatile=",
@@ -134,5 +159,7 @@ const Builtin MEMORY_BUILTINS[] = {
     ATOMIC("xor", UPDATE_XOR),
     ATOMIC("xchg", UPDATE_XCHG),
     {"tl", "atomic_cas", "pointer cmp val sem= scope= mask=", atomic, BUILDS_IR, UPDATE_CAS},
+    {"tl", "atomic_load", "pointer mask= sem= scope=", atomic_load_or_store, BUILDS_IR, UPDATE_LOAD},
+    {"tl", "atomic_store", "pointer val mask= sem= scope=", atomic_load_or_store, BUILDS_IR, UPDATE_STORE},
     {0},
 };

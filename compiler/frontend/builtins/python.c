@@ -220,6 +220,11 @@ static bool is_instance(Reader *r, Object object, Object class) {
         fail(r, "the class of an iterator is not known");
     if (class.kind != OBJECT_BUILTIN)
         fail_argument(r, "class", "a class such as `int` or `tl.tensor`", class);
+    // To Triton, an argument that equals 1 is a constant. In a function that it runs itself, every constant is wrapped.
+    if (object.kind == OBJECT_TYPE && is_builtin_named(class, "constexpr_type"))
+        return object.is_fixed;
+    if (r->now.frame->serves_kernel && is_builtin_named(class, "constexpr"))
+        return !is_tensor(object) && !is_compound(object);
     if (object.kind == OBJECT_TYPE && is_builtin_named(class, "pointer_type"))
         return dtype_is_pointer(object.type.element) && !object.type.shape;
     if (object.kind == OBJECT_TYPE && is_builtin_named(class, "block_type"))

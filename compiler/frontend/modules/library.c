@@ -23,8 +23,7 @@ struct Library {
 };
 
 static const Library LIBRARIES[] = {
-    {" triton.language ", LIBRARY_LANGUAGE, "", true,
-     " constexpr_type semantic str_to_ty tensor_descriptor_type tuple_type "},
+    {" triton.language ", LIBRARY_LANGUAGE, "", true, " semantic str_to_ty tensor_descriptor_type "},
     {" triton.language.core triton.language.standard triton.language.random ", LIBRARY_LANGUAGE, "", true, NULL},
     {" triton.language.math ", LIBRARY_LANGUAGE, "_math_", true, " core "},
     {" triton ", LIBRARY_HOST, "_triton_", true,
@@ -90,10 +89,10 @@ static const char HARMLESS_MODULES[] =
     " argparse json logging math numpy packaging pathlib platform pprint pytest re time torch triton typing warnings ";
 
 static const char LANGUAGE_MATH[] =
-    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi ";
+    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn tanh umulhi ";
 
-static const Builtin *const LANGUAGE_TABLES[] = {MEMORY_BUILTINS,  SHAPE_BUILTINS,   MATH_BUILTINS,
-                                                 CONTROL_BUILTINS, COMBINE_BUILTINS, TYPE_BUILTINS};
+static const Builtin *const LANGUAGE_TABLES[] = {MEMORY_BUILTINS,  SHAPE_BUILTINS, MATH_BUILTINS,  CONTROL_BUILTINS,
+                                                 COMBINE_BUILTINS, TYPE_BUILTINS,  EXTERN_BUILTINS};
 
 static bool is_listed(const char *list, const char *name, size_t length) {
     for (const char *at = list + 1; length && (at = memmem(at, strlen(at), name, length)); at += length)

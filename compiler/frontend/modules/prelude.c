@@ -6,6 +6,7 @@
 
 #define PRELUDE_FILES(X)                                                                                               \
     X(standard, PRELUDE_LANGUAGE)                                                                                      \
+    X(indexing, PRELUDE_LANGUAGE)                                                                                      \
     X(blocks, PRELUDE_LANGUAGE)                                                                                        \
     X(random, PRELUDE_LANGUAGE)                                                                                        \
     X(sorting, PRELUDE_LANGUAGE)                                                                                       \
@@ -76,6 +77,7 @@ Object prelude_global(Reader *r, const Module *module, const char *name) {
         return UNBOUND;
     Object native = find_builtin(NATIVE_BUILTINS, name + 1);
     native = native.kind ? native : find_builtin(CLASS_BUILTINS, name + 1);
+    native = native.kind ? native : find_builtin(AGGREGATE_BUILTINS, name + 1);
     native = native.kind || strcmp(name, "_count") != 0 ? native : find_builtin(ITERATOR_BUILTINS, name + 1);
     PreludePart part = strcmp(module->name, "builtins") == 0 ? PRELUDE_HOST : PRELUDE_LANGUAGE;
     return native.kind ? native : prelude_function(r, part, "", name);

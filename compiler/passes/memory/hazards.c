@@ -91,7 +91,7 @@ static bool updates_commute(const HazardJudge *judge, const Op *a, const Op *b) 
         judge->uses[b->results[0]->id])
         return false;
     Update update = a->attributes.atomic.update;
-    return update == b->attributes.atomic.update && update != UPDATE_XCHG && update != UPDATE_CAS &&
+    return update == b->attributes.atomic.update && update < UPDATE_XCHG &&
            a->results[0]->type->element == b->results[0]->type->element;
 }
 
