@@ -62,20 +62,20 @@ static Object aggregate(Reader *r, const Call *call) {
     return given;
 }
 
-// A host that has made the class itself describes it. `identity` is the same each time that it does. A field is a name
-// and any default, and a member is a name and a function.
+// A host that has made an aggregate or a named tuple describes it. `identity` is the same each time that it does. A
+// field is a name and any default, and a member is a name and a function.
 static Object described_class(Reader *r, const Call *call) {
     const char *key = job_format(r->job, "aggregate %s", string_argument(r, call, "identity"));
     void **known = table_slot(r->job, &r->classes, key, strlen(key));
     if (*known)
         return make_class(*known);
     Class *class = *known = NEW(r->job, Class);
-    Object base = argument(call, "base");
     class->name = string_argument(r, call, "name");
-    class->base = base.kind == OBJECT_CLASS ? base.class : NULL;
     class->fields = make_sequence(r, OBJECT_DICT, NULL, 0);
     class->members = make_frame(r, r->now.frame->module, NULL);
-    mark_as_aggregate(class);
+    class->kind = (ClassKind)call->builtin->variant;
+    if (class->kind == CLASS_DATA)
+        mark_as_aggregate(class);
     const Sequence *fields = items_of(r, argument(call, "fields")), *members = items_of(r, argument(call, "members"));
     for (int i = 0; i < fields->count; i++) {
         const Sequence *field = items_of(r, fields->items[i]);
@@ -121,7 +121,8 @@ static Object replaced(Reader *r, const Call *call) {
 const Builtin AGGREGATE_BUILTINS[] = {
     {"", "as_builtin", "function", builtin, 0, 0},
     {"", "as_aggregate", "class", aggregate, 0, 0},
-    {"", "described_class", "name identity base fields members", described_class, 0, 0},
+    {"", "described_class", "name identity fields members", described_class, 0, CLASS_DATA},
+    {"", "described_tuple", "name identity fields members", described_class, 0, CLASS_TUPLE},
     {"", "described_instance", "class *values", described_instance, 0, 0},
     {"", "replaced", "instance changes", replaced, 0, 0},
     {0},

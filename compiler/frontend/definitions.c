@@ -226,6 +226,8 @@ static Object decorate_kernel(Reader *r, const Written *written, Object function
 }
 
 Object run_definition(Reader *r, const Node *node) {
+    if (r->now.frame == r->main->globals && !r->options.resolve)
+        PUSH(r->job, r->main_definitions, node);
     int count = node->value ? node->value->items.count : 0;
     Written *decorators = NEW_ARRAY(r->job, Written, count);
     bool is_kernel = false;

@@ -62,8 +62,12 @@ static Object assigned_value(Reader *r, Variable *variable, const Frame *frame, 
     variable->written = ++r->time;
     if (frame->origin.module != r->now.running)
         variable->meddled = r->time;
-    bool is_global = frame->kind == FRAME_MODULE && variable->name && frame != r->environment;
-    return is_global && is_unknown(value) ? name_unknown(r, value, frame->module, variable->name) : value;
+    Object given = frame->encloses_kernel && variable->name ? find_define(r, NULL, variable->name) : UNBOUND;
+    if (given.kind)
+        return given;
+    bool is_global = frame->kind == FRAME_MODULE && frame != r->environment;
+    bool is_fact = variable->name && (is_global || frame->encloses_kernel);
+    return is_fact && is_unknown(value) ? name_unknown(r, value, frame->module, variable->name) : value;
 }
 
 void set_variable(Reader *r, Variable *variable, Object value) {

@@ -36,7 +36,8 @@ struct Frame {
     const char *entry; // in the prelude, the function that the user's code called
     const Place *call;
     bool is_jit;
-    bool serves_kernel; // it is no jit code, but was called from that, and may build IR
+    bool encloses_kernel; // so -D can replace its variables; see nested_kernels.c
+    bool serves_kernel;   // it is no jit code, but was called from that, and may build IR
     LIST(Variable *) variables;
     Table index; // once there are many variables
     Place here;  // the current place outside jit code, where no operation keeps it

@@ -109,7 +109,7 @@ Reader *frontend_open(Job *job, const ReaderOptions *options);
 
 MainPackage frontend_package(const Reader *reader);
 
-// The main file's jit functions, in order.
+// The main file's jit functions, in order, and then those inside its functions.
 const KernelInfo *frontend_kernels(Reader *reader, int *count);
 
 // With a null name: the only kernel, or the only one with a default launch, or the only one that no other calls.

@@ -6,6 +6,7 @@
 #include "compiler/frontend/decorators/decorators.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
+#include "compiler/frontend/nested_kernels.h"
 
 Reader *frontend_open(Job *job, const ReaderOptions *options) {
     Reader *r = NEW(job, Reader);
@@ -179,12 +180,53 @@ static const KernelInfo *list_kernels(Reader *r, int *count, Object *fault) {
     return kernels.items;
 }
 
+// Null if it is no kernel after all, as under another library's `jit`.
+static const KernelInfo *nested_kernel_info(Reader *r, const NestedKernel *kernel) {
+    const Kernel *known = table_get(&r->kernels, kernel->name, strlen(kernel->name));
+    return known ? &known->info : kernel_info(r, kernel->name, define_nested_kernel(r, kernel));
+}
+
+typedef struct Listing {
+    const NestedKernel *next;
+    LIST(KernelInfo) kernels;
+} Listing;
+
+static void list_nested_kernel(Reader *r, void *data) {
+    Listing *listing = data;
+    const KernelInfo *info = nested_kernel_info(r, listing->next);
+    if (info)
+        PUSH(r->job, listing->kernels, *info);
+}
+
+// Those within functions come last. Another reader makes them, since following those functions may change globals.
+static const KernelInfo *with_nested_kernels(Reader *r, const KernelInfo *kernels, int *count) {
+    if (!find_nested_kernels(r).count)
+        return kernels;
+    Listing listing = {0};
+    for (int i = 0; i < *count; i++)
+        PUSH(r->job, listing.kernels, kernels[i]);
+    Reader *other = frontend_open(r->job, &r->options);
+    NestedKernelList nested = find_nested_kernels(other);
+    for (listing.next = nested.items; listing.next < nested.items + nested.count; listing.next++)
+        attempt_past_limits(other, list_nested_kernel, &listing);
+    *count = listing.kernels.count;
+    return listing.kernels.items;
+}
+
 const KernelInfo *frontend_kernels(Reader *r, int *count) {
     Object fault = UNBOUND;
     const KernelInfo *kernels = list_kernels(r, count, &fault);
     for (int i = 0; i < *count; i++)
         body_of(r, ((const Kernel *)kernels[i].definition)->routine->node);
-    return kernels;
+    return with_nested_kernels(r, kernels, count);
+}
+
+static const KernelInfo *nested_kernel_named(Reader *r, const char *name) {
+    NestedKernelList nested = find_nested_kernels(r);
+    for (int i = 0; i < nested.count; i++)
+        if (strcmp(nested.items[i].name, name) == 0)
+            return nested_kernel_info(r, &nested.items[i]);
+    return NULL;
 }
 
 // Marks the words in a function's body, so that a kernel which another names is known without parsing either.
@@ -211,7 +253,11 @@ static const char *list_names(Reader *r, const KernelInfo *kernels, int count) {
 static const KernelInfo *only_kernel(Reader *r) {
     int count = 0, launched = 0, uncalled = 0;
     Object fault = UNBOUND;
-    const KernelInfo *kernels = list_kernels(r, &count, &fault), *last_launched = NULL, *last_uncalled = kernels;
+    const KernelInfo *kernels = list_kernels(r, &count, &fault), *last_launched = NULL;
+    bool are_nested = !count;
+    if (are_nested)
+        kernels = with_nested_kernels(r, kernels, &count);
+    const KernelInfo *last_uncalled = kernels;
     if (!count && fault.kind) {
         set_place(r, &(Place){.file = r->main->file, .line = 1, .column = 1});
         fail_because(r, fault, "the file's kernels are not known at compile time", "");
@@ -236,7 +282,8 @@ static const KernelInfo *only_kernel(Reader *r) {
     if (launched != 1 && uncalled != 1)
         job_fail(r->job, STATUS_USAGE, "%s has %d kernels; choose one with -k: %s", r->options.path, count,
                  list_names(r, kernels, count));
-    return launched == 1 ? last_launched : last_uncalled;
+    const KernelInfo *only = launched == 1 ? last_launched : last_uncalled;
+    return are_nested ? nested_kernel_named(r, only->name) : only;
 }
 
 static _Noreturn void fail_for_kernel(Reader *r, const char *name, Object value) {
@@ -249,7 +296,7 @@ static _Noreturn void fail_for_kernel(Reader *r, const char *name, Object value)
         fail(r, "`%s` is not a kernel; put it under @triton.jit", name);
     }
     int count = 0;
-    const KernelInfo *kernels = list_kernels(r, &count, &value);
+    const KernelInfo *kernels = with_nested_kernels(r, list_kernels(r, &count, &value), &count);
     Suggestion suggestion = {.misspelt = name};
     for (int i = 0; i < count; i++)
         suggestion_consider(&suggestion, kernels[i].name);
@@ -264,6 +311,8 @@ const KernelInfo *frontend_find_kernel(Reader *r, const char *name) {
     start_afresh(r);
     Object value = name ? module_global(r, r->main, name) : UNBOUND;
     const KernelInfo *kernel = name ? kernel_info(r, name, value) : only_kernel(r);
+    if (!kernel && name)
+        kernel = nested_kernel_named(r, name);
     if (!kernel)
         fail_for_kernel(r, name, value);
     body_of(r, ((const Kernel *)kernel->definition)->routine->node);

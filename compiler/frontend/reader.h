@@ -57,7 +57,8 @@ struct Reader {
     LIST(Module *) files;
     size_t imported_bytes;
     bool has_deferred;
-    const char *main_fault; // why the main file cannot be parsed
+    LIST(const Node *) main_definitions; // the functions and classes at the main file's top level
+    const char *main_fault;              // why the main file cannot be parsed
     Frame *environment;
     int steps, stamp, time, visits, hazards;
     size_t bytes;

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from tilec import _core, backends, compiler, knobs, language, runtime, testing, tools
+from tilec._aggregates import aggregate
 from tilec._arrays import MockTensor, TensorWrapper, reinterpret
 from tilec._devices import simulate
 from tilec._switch import replace_triton
@@ -31,6 +32,7 @@ __all__ = [
     "TensorWrapper",
     "TilecError",
     "TritonError",
+    "aggregate",
     "autotune",
     "backends",
     "cdiv",

@@ -12,7 +12,7 @@ from functools import lru_cache
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
-from tilec import _core
+from tilec import _aggregates, _core
 from tilec._types import is_array_dtype, type_number
 from tilec._values import MISSING, Builtin, Function, Module, Type, is_a, library_name
 from tilec._watches import Watch, watch_attribute, watch_contents
@@ -21,7 +21,7 @@ Form = tuple[Any, ...]
 
 # (int, 3), (bool, True), (str, "relu") and (NoneType, None) are forms, and so are these:
 FLOAT = "float"  # its digits in hexadecimal, which tell -0.0 from 0.0 and take NaN for itself
-TUPLE = "tuple"  # its members' forms, and its class if that has named fields
+TUPLE = "tuple"  # its members' forms, and what makes it from them: its class if that has named fields
 READY = "ready"  # something of the language, as the launch path reads it
 JIT = "jit"  # the identity of a jit function
 OBJECT = "object"  # what messages call it, and the form of its value in the language or None
@@ -139,14 +139,14 @@ def _members_form(value: Any, watches: list[Watch] | None, depth: int) -> Form |
 def _value_in_language(value: Any, watches: list[Watch] | None, depth: int) -> Form | None:
     if isinstance(value, (tuple, list)):
         return _members_form(value, watches, depth)
+    if description := _aggregates.describe(value):
+        return TUPLE, tuple([form_of(part, watches, depth + 1) for part in description.parts]), description.maker
     if isinstance(value, str):
         return (str, str.__str__(value)) if _is_text(value) else None
     if (number := plain_number(value)) is not None:
         return form_of(number)
     if is_array_dtype(value):
         return _type_form(value) if type_number(value) is not None else None
-    if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
-        return READY, tuple_class(value)
     module, name = _callable_name(value) or ("", "")
     return (READY, Function(module.lstrip("_"), name)) if module in _MODULES_WITH_TILE_FUNCTIONS else None
 
@@ -161,18 +161,6 @@ def _description(value: Any) -> str:
     return f"an object of type `{type(value).__name__}`"
 
 
-@lru_cache(_MOST_CLASSES)
-def _as_jit_function(builtin: Any) -> Any:
-    """A library's own builtin wants the state of Triton's compiler, so Python cannot call it. Its text is compiled."""
-    import inspect
-
-    from tilec.runtime.jit import JITFunction
-
-    enclosed = [cell.cell_contents for cell in builtin.__closure__ or ()]
-    is_wrapper = len(enclosed) == 1 and isinstance(enclosed[0], FunctionType)
-    return JITFunction(enclosed[0] if is_wrapper else inspect.unwrap(builtin))
-
-
 def _language_form(value: Any) -> Form | None:
     """Of what the compiler has itself, and so never asks about."""
     if is_a(value, "dtype"):
@@ -185,8 +173,6 @@ def _language_form(value: Any) -> Form | None:
         value = value.fn
     if function := _language_function(value):
         return READY, function
-    if isinstance(value, FunctionType) and hasattr(value, "__triton_builtin__"):
-        value = _as_jit_function(value)
     return (JIT, Identity(value)) if is_a(value, "JITFunction") else None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from tilec import _arrays, _core, _forms, _questions
+from tilec import _aggregates, _arrays, _core, _forms, _questions
 from tilec._forms import Form, Identity, fixed_key, form_of, unwrapped
 from tilec._questions import LIVE_ARGUMENTS, Question
 from tilec._values import Function, Live, Module, Refusal, Type, is_a, library_name
@@ -79,7 +79,7 @@ class Vocabulary:
 
     def _show_member(self, form: Form, whole: Question, index: int) -> object:
         if form[0] in (_forms.OBJECT, _forms.TUPLE):
-            whole = self.question((whole, index), operator.getitem, (whole, index), is_part=True)
+            whole = self.question((whole, index), _aggregates.part_of, (whole, index), is_part=True)
         return self.show(form, whole)
 
     def operand(self, shown: Any) -> object:

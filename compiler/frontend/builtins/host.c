@@ -250,6 +250,8 @@ static Object replace_content(Reader *r, const Call *call) {
     if (is_unknown(container) || is_unknown(source))
         fail_for_unknown(r, is_unknown(container) ? container : source);
     may_change(r, container);
+    if (is_kernel_list(container))
+        source = materialise(r, source, true);
     Sequence *sequence = container.sequence, *content = copy_sequence(r, source).sequence;
     sequence->items = content->items;
     sequence->count = content->count;

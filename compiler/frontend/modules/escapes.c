@@ -5,6 +5,7 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
+#include "compiler/frontend/nested_kernels.h"
 
 typedef enum Usage {
     USE_READ,

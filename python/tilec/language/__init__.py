@@ -2,12 +2,14 @@
 
 from enum import IntEnum
 
+from tilec._aggregates import aggregate_replace
 from tilec._builtins import builtin_lookup
 from tilec._types import block_type, constexpr, dtype, get_int_dtype, pointer_type
 from tilec.language import core, extra, math, random, standard, target_info
 
 __all__ = [
     "PropagateNan",
+    "aggregate_replace",
     "block_type",
     "constexpr",
     "core",

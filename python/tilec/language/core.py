@@ -3,6 +3,10 @@
 import sys
 from typing import Any
 
+from tilec._aggregates import aggregate, builtin
+
+_aggregate, extern = aggregate, builtin
+
 
 def __getattr__(name: str) -> Any:
     if name.startswith("__"):

@@ -173,7 +173,11 @@ class Accesses(Addresses):
         if type in (I16, I32, I64, U32) and self.chance(0.5):
             update = "cas" if type == I16 else self.pick([*INTEGER_UPDATES, "xchg", "cas"])
             expected = f", tl.full({shape}, {UNWRITTEN}, {type.spelling})" * (update == "cas")
-            return self.define(self.atomic(update, self.private(shape, type) + expected, value), shape, type)
+            mask = "" if self.is_for_triton else self.maybe_mask(shape)
+            return self.define(self.atomic(update, self.private(shape, type) + expected, value, mask), shape, type)
+        if not self.is_for_triton and self.chance(0.15):
+            self.emit(self.atomic("store", self.private(shape, type), self.within(value, SMALL)))
+            return self.define(f"tl.atomic_load({self.private(shape, type, self.random_order(shape))})", shape, type)
         if self.chance(0.2):
             earlier = self.load_private(shape, type)
             self.store_private(value)
@@ -220,7 +224,8 @@ class Accesses(Addresses):
     def accumulate(self, variable):
         """Integers meet in cells that all programs share. A float has a cell to itself, which bounds its sum."""
         type, shape = variable.type, variable.shape
-        update = self.pick(UPDATES[type])
+        has_extremes = type in (FP16, BF16) and not self.is_for_triton
+        update = self.pick(UPDATES[type] + ["max", "min"] * has_extremes)
         if type.is_float:
             cells = self.output_pointers(shape, type)
         else:

@@ -24,6 +24,8 @@ class Dots(Accesses):
         return self.has_dots and len(shape) in (2, 3)
 
     def dot_depth(self, shape, type):
+        if not self.is_for_triton and self.chance(0.01 if self.is_tidy else 0.15):
+            return self.pick([1, 2, 4, 8])
         least = 32 if type in (I8, *FP8) else 16
         most = max(min(self.most_elements // (size(shape[:-2]) * max(shape[-2:])), MOST_DEPTH), least)
         return min(max(self.pick([least, *self.extents]), least), most)

@@ -104,6 +104,35 @@ class Expressions(Dots):
             return self.define(form.format(f"{source.name} > 1"), shape, I1)
         return self.define(form.format(source.name), shape, type, source.bound)
 
+    def cut(self, shape, type, depth):
+        """An index or a slice. The front end expands both, so the result is also compared with a gather's."""
+        axis, times = self.random.randint(0, len(shape)), self.pick([2, 2, 4, 16])
+        if self.is_for_triton or size(shape) * times > self.most_elements or len(shape) > 3:
+            return None
+        is_slice = axis < len(shape) and self.chance(0.7)
+        count, step = (shape[axis], self.pick([1, 1, 2])) if is_slice else (1, 1)
+        start = self.random.randint(0, count * (times - step)) // (unit := self.pick([1, count])) * unit
+        before, after = shape[:axis], shape[axis + is_slice :]
+        source = self.value((*before, count * times, *after), type, depth)
+        index = f"{start}:{start + count * step}:{step}" if is_slice else start
+        part = self.define(f"{source.name}[{':, ' * axis}{index}]", shape, type, source.bound)
+        kept = (*before, count, *after)
+        indices = f"tl.broadcast_to({start} + {positions(kept, axis)} * {step}, {kept})"
+        self.expect_equal(
+            part,
+            self.define(f"tl.gather({source.name}, {indices}, {axis}).reshape({shape})", shape, type, source.bound),
+        )
+        return part
+
+    def power(self, shape, type, depth):
+        if self.is_for_triton:
+            return None
+        base = self.within(self.value(shape, type, depth), SMALL)
+        if not type.is_float:
+            return self.define(f"{base.name} ** {self.pick([5, f'({base.name} & 7)'])}", shape, type)
+        # So far out, the tangent is exactly the sign.
+        return self.define(self.pick([f"{base.name} ** 3", f"tl.tanh({base.name} * 32)"]), shape, type, SMALL**3)
+
     def interleave(self, shape, type, depth):
         if not shape or shape[-1] == 1:
             return None
@@ -215,6 +244,7 @@ class Expressions(Dots):
         if depth > 0:
             ways += [self.arithmetic] * 7 + [self.relabel, self.reduce, self.dot] * 5
             ways += [self.reduce] * 15 * ("ordered-reductions" in self.allowed_hazards)
+            ways += [self.cut, self.cut, self.power]
             ways += [self.interleave, self.scan, self.scan] + [self.shuffle, self.through_memory] * 2
         while True:
             made = self.pick(ways)(shape, type if self.chance(0.7) else self.pick(TYPES), depth - 1)

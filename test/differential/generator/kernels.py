@@ -24,6 +24,8 @@ class Kernels(InPlace):
         self.emit("pass")
         if self.chance(0.1 if self.is_tidy else 0.25):
             self.statement()
+        if self.loops and not self.is_for_triton and self.chance(0.03 if self.is_tidy else 0.15):
+            self.jump()
         for sum in sums:
             self.add_to(sum)
         # What comes last can use the operands of the dots above.
@@ -37,6 +39,14 @@ class Kernels(InPlace):
             self.emit(line)
         self.indent -= 1
         del self.scope[outer:]
+
+    def jump(self):
+        """A `while` counts its trips at the end of its body, so `continue` would never let it end."""
+        condition, word = (
+            self.condition(),
+            self.pick(["break", "return"] + ["continue"] * 2 * (not self.loops[-1].is_while)),
+        )
+        self.emit(f"if {condition}: {word}")
 
     def condition(self):
         tests = [
