@@ -159,6 +159,7 @@ typedef struct Kernel {
     PyObject ob_base;
     PyObject *name;
     PyObject *names, *defaults; // of the parameters; NotImplemented for no default
+    Py_ssize_t starred;         // the position of a parameter such as `*rest`, or -1
     PyObject *keywords;
     PyObject *hooks;   // a list of functions to call before each run
     PyObject *outlook; // of its latest Snapshot; null until needed
@@ -180,6 +181,7 @@ typedef struct Call {
     Kernel *kernel;
     Py_ssize_t count;  // of parameters
     PyObject **values; // one for each
+    PyObject *rest;    // the tuple that a starred parameter takes, or null
     tilec_arg *args;
     tilec_grid grid;
     bool is_warmup;

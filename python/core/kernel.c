@@ -66,19 +66,38 @@ static bool bind_keyword(Call *call, Given *given, PyObject *name, PyObject *val
     }
 }
 
-static bool bind(Call *call, Given *given) {
+static PyObject *tuple_from(PyObject *const *values, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SetItem(tuple, i, Py_NewRef(values[i]));
+    return tuple;
+}
+
+// A compiled kernel, like a declared signature, has one value for a starred parameter, as for any other.
+static bool bind_positions(Call *call, const Given *given) {
     const Kernel *kernel = call->kernel;
-    if (given->positional > call->count) {
-        PyErr_Format(PyExc_TypeError, "%U() takes %zd arguments, but %zd were given", kernel->name, call->count,
-                     given->positional);
+    bool packs = kernel->starred >= 0 && !call->pin && !call->has_no_device;
+    Py_ssize_t plain = packs && given->positional > kernel->starred ? kernel->starred : given->positional;
+    if (plain > call->count) {
+        PyErr_Format(PyExc_TypeError, "%U() takes %zd arguments, but %zd were given", kernel->name, call->count, plain);
         return false;
     }
     for (Py_ssize_t i = 0; i < call->count; i++)
-        call->values[i] = i < given->positional ? given->values[i] : NULL;
+        call->values[i] = i < plain ? given->values[i] : NULL;
+    if (!packs)
+        return true;
+    call->values[kernel->starred] = call->rest = tuple_from(given->values + plain, given->positional - plain);
+    return call->rest != NULL;
+}
+
+static bool bind(Call *call, Given *given) {
+    const Kernel *kernel = call->kernel;
+    if (!bind_positions(call, given))
+        return false;
     for (Py_ssize_t i = 0, count = given->keywords ? PyTuple_Size(given->keywords) : 0; i < count; i++)
         if (!bind_keyword(call, given, PyTuple_GetItem(given->keywords, i), given->values[given->positional + i]))
             return false;
-    for (Py_ssize_t i = given->positional; i < call->count; i++)
+    for (Py_ssize_t i = 0; i < call->count; i++)
         if (!call->values[i] && (call->values[i] = PyTuple_GetItem(kernel->defaults, i)) == Py_NotImplemented) {
             PyErr_Format(PyExc_TypeError, "%U() is missing the argument %R", kernel->name,
                          PyTuple_GetItem(kernel->names, i));
@@ -99,9 +118,7 @@ static bool run_hooks(const Call *call, const Given *given) {
     PyObject *hooks = call->kernel->hooks;
     if (!PyList_Size(hooks))
         return true;
-    PyObject *args = PyTuple_New(given->positional);
-    for (Py_ssize_t i = 0; args && i < given->positional; i++)
-        PyTuple_SetItem(args, i, Py_NewRef(given->values[i]));
+    PyObject *args = tuple_from(given->values, given->positional);
     PyObject *keywords = args ? dict_of(given->keywords, given->values + given->positional) : NULL;
     static const char *const OF_RUN[] = {"grid", "warmup"};
     for (size_t i = 0; keywords && i < sizeof OF_RUN / sizeof OF_RUN[0]; i++)
@@ -176,6 +193,7 @@ static PyObject *run(PyObject *self, Given given, const Pin *pin) {
     else if ((pin || call.has_no_device || run_hooks(&call, &given)) && bind(&call, &given) &&
              read_grid(&call, given.grid))
         compiled = launch_call(&call);
+    Py_XDECREF(call.rest);
     if (!fits) {
         PyMem_Free((void *)call.values);
         PyMem_Free(call.args);
@@ -246,10 +264,11 @@ static int kernel_initialise(PyObject *self, PyObject *args, PyObject *unused) {
     (void)unused;
     Kernel *kernel = (Kernel *)self;
     PyObject *name = NULL, *names = NULL, *defaults = NULL, *hooks = NULL;
-    if (!PyArg_ParseTuple(args, "UO!O!O!", &name, &PyTuple_Type, &names, &PyTuple_Type, &defaults, &PyList_Type,
-                          &hooks))
+    Py_ssize_t starred = 0;
+    if (!PyArg_ParseTuple(args, "UO!O!O!n", &name, &PyTuple_Type, &names, &PyTuple_Type, &defaults, &PyList_Type,
+                          &hooks, &starred))
         return -1;
-    if (kernel->names || PyTuple_Size(names) != PyTuple_Size(defaults)) {
+    if (kernel->names || PyTuple_Size(names) != PyTuple_Size(defaults) || starred >= PyTuple_Size(names)) {
         PyErr_SetString(PyExc_TypeError, "a kernel is initialised once, with a default for each name");
         return -1;
     }
@@ -260,6 +279,7 @@ static int kernel_initialise(PyObject *self, PyObject *args, PyObject *unused) {
     kernel->names = Py_NewRef(names);
     kernel->defaults = Py_NewRef(defaults);
     kernel->hooks = Py_NewRef(hooks);
+    kernel->starred = starred;
     return 0;
 }
 

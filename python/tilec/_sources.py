@@ -57,7 +57,7 @@ def annotation_of(parameter: Any, names: dict[str, Any]) -> str | None:
     return CONSTEXPR if CONSTEXPR in spelling else None
 
 
-def _header_edits(header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any, str]]:
+def _header_edits(text: str, header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any, str]]:
     """Python evaluated defaults and annotations once, among names that may since have changed or gone, and a program
     may have set them by hand. So the signature has the say, not the text."""
     import ast
@@ -75,6 +75,10 @@ def _header_edits(header: Any, kernel: Any, is_launched: bool) -> list[tuple[Any
         is_as_written = annotation == CONSTEXPR and getattr(node.annotation, "attr", None) == CONSTEXPR
         if (annotation or node.annotation) and not is_as_written:
             edits.append((node, f"{node.arg}: {annotation!r}" if annotation else node.arg))
+    if is_launched and (rest := header.vararg):  # the launch packs its values into one tuple
+        is_constant = annotation_of(parameters[rest.arg], kernel.fn.__globals__) == CONSTEXPR
+        rest.col_offset = text.encode().split(b"\n")[rest.lineno - 1].rindex(b"*", 0, rest.col_offset)
+        edits.append((rest, f"{rest.arg}: {CONSTEXPR!r}" if is_constant else rest.arg))
     return edits
 
 
@@ -101,7 +105,7 @@ def source_of(kernel: Any, text: str, is_launched: bool = False) -> Source:
     except SyntaxError:  # which the compiler reports at its place
         return Source(text, path, line, kernel.__name__)
     lines = text.encode().split(b"\n")
-    edits = _header_edits(definition.args, kernel, is_launched)
+    edits = _header_edits(text, definition.args, kernel, is_launched)
     if is_launched and text.count(definition.name) > 1:
         edits += _own_name_edits(definition)
     for node, replacement in sorted(edits, key=lambda edit: (edit[0].lineno, edit[0].col_offset), reverse=True):

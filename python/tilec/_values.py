@@ -61,6 +61,12 @@ class Builtin:
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise RuntimeError(f"`{self.__name__}` can only be used in a function under @jit")
 
+    def __or__(self, _: object) -> object:
+        """Some stand for classes, which annotations join."""
+        return Any
+
+    __ror__ = __or__
+
     def __repr__(self) -> str:
         return f"<kernel builtin {self.function.module}.{self.__name__}>"
 

@@ -156,6 +156,31 @@ class Kernels(unittest.TestCase):
         )
         self.assertIsInstance(compiled, triton.compiler.CompiledKernel)
 
+    def test_a_ragged_descriptor(self):
+        from tilec.tools import ragged_tma
+
+        @triton.jit
+        def move(rows, start, size):
+            block = ragged_tma.load_ragged(rows, start, size, [1, 0])
+            ragged_tma.store_ragged(rows, 0, 3, [0, 0], block)
+            ragged_tma.atomic_add_ragged(rows, 7, 1, [0, 0], block)
+
+        rows = aligned(32, np.float32).reshape(8, 4)
+        rows[:] = np.arange(8)[:, None]
+        move[(1,)](ragged_tma.create_ragged_descriptor(rows, [4, 4]), 4, 3)
+        self.assertEqual(rows[:, 0].tolist(), [5, 6, 0, 3, 4, 5, 6, 12])
+
+    def test_any_number_of_arguments(self):
+        def total(out, *terms, GAIN: tl.constexpr = 1):
+            for term in terms:
+                tl.atomic_add(out, GAIN * term)
+
+        kernel, out = triton.jit(total), np.zeros(1, np.int32)
+        kernel[(1,)](out)
+        kernel[(1,)](out, 2, 3, GAIN=10)
+        kernel[(1,)](out, 4)[(1, 1, 1)](out, (7,), 1)
+        self.assertEqual(out[0], 61)
+
     def test_the_driver(self):
         active = triton.runtime.driver.active
         self.assertEqual(active.get_current_target(), GPUTarget("cpu", 90, 32))

@@ -48,7 +48,8 @@ class Launcher(_core.Kernel):
         self._look = Snapshots(owner, self._wrap).look
         parameters = owner.signature.parameters.values()
         defaults = tuple(NotImplemented if each.default is each.empty else each.default for each in parameters)
-        super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks)
+        starred = next((at for at, each in enumerate(parameters) if each.kind == each.VAR_POSITIONAL), -1)
+        super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks, starred)
 
     def _wrap(self, *parts: Any) -> CompiledKernel:
         compiled = self._compiled_class(self, *parts)
@@ -103,6 +104,14 @@ class JITFunction(Launcher, KernelInterface):
     def _unsafe_update_src(self, new_src: str) -> None:
         """Replaces the text, from the `def` on. The parameters must stay the same."""
         self._src = new_src
+
+    def get_capture_scope(self) -> dict[str, Any]:
+        """What the names in it mean: its globals, and the variables that it closes over."""
+        cells = zip(self.fn.__code__.co_freevars, self.fn.__closure__ or ())
+        return {**self.fn.__globals__, **{name: cell.cell_contents for name, cell in cells}}
+
+    def repr(self, specialization: object) -> str:
+        return str(self._repr(specialization)) if self._repr else f"{self.__module__}.{self.__qualname__}"
 
     def __copy__(self) -> JITFunction:
         return self
