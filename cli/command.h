@@ -18,5 +18,10 @@ typedef struct Command {
 
 extern const Command COMPILE_COMMAND, RUN_COMMAND, BENCH_COMMAND, TUNE_COMMAND, TRACK_COMMAND, COMPARE_COMMAND;
 extern const Command REPORT_COMMAND, LIST_COMMAND, LAYOUT_COMMAND, CACHE_COMMAND, INFO_COMMAND, SELFTEST_COMMAND;
+extern const Command COMPLETION_COMMAND;
+
+// Each of these lists ends with null.
+extern const Command *const COMMANDS[];
+extern const char *const STAGE_NAMES[], *const FORMAT_NAMES[]; // the values of --emit and --format
 
 #endif

@@ -8,9 +8,10 @@
 #include "cli/files.h"
 #include "support/suggestion.h"
 
-static const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,   &REPORT_COMMAND,  &BENCH_COMMAND,
-                                          &TUNE_COMMAND,    &TRACK_COMMAND, &COMPARE_COMMAND, &LIST_COMMAND,
-                                          &LAYOUT_COMMAND,  &CACHE_COMMAND, &INFO_COMMAND,    &SELFTEST_COMMAND};
+const Command *const COMMANDS[] = {
+    &COMPILE_COMMAND,    &RUN_COMMAND,  &REPORT_COMMAND, &BENCH_COMMAND, &TUNE_COMMAND, &TRACK_COMMAND,
+    &COMPARE_COMMAND,    &LIST_COMMAND, &LAYOUT_COMMAND, &CACHE_COMMAND, &INFO_COMMAND, &SELFTEST_COMMAND,
+    &COMPLETION_COMMAND, NULL};
 
 // A script may give these to every command.
 #define SHARED_OPTIONS (TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS)
@@ -26,8 +27,8 @@ static void print_overview(FILE *stream) {
     fputs("tilec compiles and runs tile kernels written in Triton's kernel language.\n\n"
           "usage: tilec COMMAND [ARGUMENT...]\n\n",
           stream);
-    for (int i = 0; i < COUNT_OF(COMMANDS); i++)
-        fprintf(stream, "  %-9s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    for (int i = 0; COMMANDS[i]; i++)
+        fprintf(stream, "  %-11s %s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\n`tilec COMMAND --help` says more. Exit status: 0 done; 1 a fault in the kernel or its input, a failed\n"
           "check or a regression; 2 wrong usage; 3 the machine lacks something.\n",
           stream);
@@ -42,7 +43,7 @@ static void print_help(Job *job, const Command *command) {
 
 static const Command *find_command(Job *job, const char *name) {
     Suggestion suggestion = {.misspelt = name};
-    for (int i = 0; i < COUNT_OF(COMMANDS); i++) {
+    for (int i = 0; COMMANDS[i]; i++) {
         if (strcmp(name, COMMANDS[i]->name) == 0)
             return COMMANDS[i];
         suggestion_consider(&suggestion, COMMANDS[i]->name);

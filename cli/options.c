@@ -10,15 +10,15 @@
 
 #include "support/suggestion.h"
 
-static const struct {
-    const char *name;
-    char letter;
-    const char *operand, *help;
-} OPTIONS[OPTION_COUNT] = {
+static const OptionInfo OPTIONS[OPTION_COUNT] = {
 #define OPTION(identifier, name, letter, operand, help) {"--" name, letter, operand, help},
 #include "cli/options.def"
 #undef OPTION
 };
+
+const OptionInfo *option_info(Option option) {
+    return &OPTIONS[option];
+}
 
 // What getopt_long gives for an operand, and for the long spelling of the first option.
 enum { OPERAND = 1, FIRST_LONG = 256 };

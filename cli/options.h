@@ -11,6 +11,15 @@ typedef enum Option {
     OPTION_COUNT
 } Option;
 
+// A row of options.def. The name has its two dashes.
+typedef struct OptionInfo {
+    const char *name;
+    char letter;
+    const char *operand, *help;
+} OptionInfo;
+
+const OptionInfo *option_info(Option option);
+
 typedef unsigned __int128 OptionSet;
 _Static_assert(OPTION_COUNT <= 128, "an OptionSet has a bit for each option");
 #define TAKES(identifier) ((OptionSet)1 << OPTION_##identifier)

@@ -10,11 +10,11 @@
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 
-static const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
-                                           [TILEC_DEVICE_CUDA] = "cuda",
-                                           [TILEC_DEVICE_SIM] = "sim",
-                                           [TILEC_DEVICE_REF] = "ref",
-                                           NULL};
+const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
+                                    [TILEC_DEVICE_CUDA] = "cuda",
+                                    [TILEC_DEVICE_SIM] = "sim",
+                                    [TILEC_DEVICE_REF] = "ref",
+                                    NULL};
 
 void require(Job *job, tilec_error *error) {
     if (!error)

@@ -39,6 +39,9 @@ tilec_context *session_context(Session *session);
 // For when tilec_cache_folder gives null.
 const char *session_why_no_cache(Session *session);
 
+// In the order of tilec_device_kind, ending with null.
+extern const char *const DEVICE_NAMES[];
+
 // What --device names.
 tilec_device *session_device(Session *session);
 // The GPU, if `sm` is its own architecture: a cubin is then the one that a launch would load. Otherwise null.

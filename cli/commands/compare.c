@@ -15,7 +15,7 @@ enum { DEFAULT_TURNS = 10 };
 typedef enum Operands { RECORDS, TREES, PROGRAMS } Operands;
 
 enum { TABLE, MARKDOWN, JSON, JUNIT, GITHUB };
-static const char *const FORMAT_NAMES[] = {"table", "markdown", "json", "junit", "github", NULL};
+const char *const FORMAT_NAMES[] = {"table", "markdown", "json", "junit", "github", NULL};
 static const char *(*const WRITERS[])(Job *job, const Comparison *comparison) = {
     report_table, report_markdown, report_json, report_junit, report_github};
 

@@ -6,7 +6,7 @@
 #include "cli/metrics.h"
 #include "support/output.h"
 
-static const char *const STAGE_NAMES[] = {"ptx", "ir", "layouts", "llvm", "cubin", "c", NULL};
+const char *const STAGE_NAMES[] = {"ptx", "ir", "layouts", "llvm", "cubin", "c", NULL};
 static const tilec_stage STAGES[] = {TILEC_STAGE_PTX,  TILEC_STAGE_IR,    TILEC_STAGE_LAYOUTS,
                                      TILEC_STAGE_LLVM, TILEC_STAGE_CUBIN, TILEC_STAGE_C_SOURCE};
 
