@@ -65,19 +65,19 @@ static void add_kernel(Job *job, Record *record, json_t *object) {
     PUSH(job, record->kernels, kernel);
 }
 
-Record *record_from_json(Job *job, const char *path, json_t *root) {
+Record *record_from_json(Job *job, const char *label, json_t *root) {
     Record *record = NEW(job, Record);
-    *record = (Record){.label = path, .root = root};
+    *record = (Record){.label = label, .root = root};
     const json_t *kernels = json_object_get(record->root, "kernels");
     if (!json_is_array(kernels))
-        job_fail(job, STATUS_INVALID, "%s is not a record of `tilec track`: it has no list \"kernels\"", path);
+        job_fail(job, STATUS_INVALID, "%s is not a record of `tilec track`: it has no list \"kernels\"", label);
     double version = json_number_at(record->root, "version", RECORD_VERSION);
     if (version != RECORD_VERSION)
-        job_fail(job, STATUS_INVALID, "%s is a record of version %g, and this tilec reads version %d", path, version,
+        job_fail(job, STATUS_INVALID, "%s is a record of version %g, and this tilec reads version %d", label, version,
                  RECORD_VERSION);
     for (size_t i = 0; i < json_array_size(kernels); i++)
         add_kernel(job, record, json_array_get(kernels, i));
-    record->yardstick_ms = read_times(job, path, json_object_get(record->root, "yardstick_ms"));
+    record->yardstick_ms = read_times(job, label, json_object_get(record->root, "yardstick_ms"));
     return record;
 }
 

@@ -6,6 +6,6 @@
 #include "cli/tracking/comparison.h"
 
 // `runs` is the number of samples before the first look at them.
-Comparison compare_trees(Session *session, const char *const trees[2], int runs, Criteria criteria);
+Comparison compare_trees(Session *session, const char *const paths[2], int runs, Criteria criteria);
 
 #endif

@@ -168,6 +168,8 @@ void dict_store(Reader *r, Object dict, Object key, Object value) {
 void dict_remove(Reader *r, Object dict, Object key) {
     Sequence *sequence = dict.sequence;
     const Object *removed = dict_slot(r, dict, key), *entries = sequence->items;
+    if (!removed)
+        return;
     int count = sequence->count;
     sequence->items = NULL;
     sequence->count = sequence->capacity = 0;

@@ -332,7 +332,7 @@ Object unless_spoilt(Reader *r, Object object);
 
 // "; give -D ..." for the facts at its root, or "".
 const char *advise_on_unknown(Reader *r, const Unknown *unknown);
-_Noreturn void fail_because(Reader *r, Object unknown, const char *what, const char *last_advice);
+_Noreturn void fail_because(Reader *r, Object object, const char *what, const char *last_advice);
 _Noreturn void fail_for_unknown(Reader *r, Object object);
 _Noreturn void fail_for_unknown_callee(Reader *r, Object object);
 _Noreturn void fail_for_unknown_parameter(Reader *r, Object object, const char *parameter);

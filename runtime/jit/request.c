@@ -6,8 +6,9 @@
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
 enum { KNOWN_FLAGS = (2 * TILEC_DRIVER_ASSEMBLES - 1) | TILEC_SHARE_READING | ALL_MODES };
-_Static_assert((int)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION && (int)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS &&
-                   (int)TILEC_DEBUG == MODE_DEBUG && (int)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
+_Static_assert((unsigned)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION &&
+                   (unsigned)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS && (unsigned)TILEC_DEBUG == MODE_DEBUG &&
+                   (unsigned)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
                "a target's modes are the request's flags");
 
 static Target choose_target(const tilec_kernel *kernel, const tilec_request *request) {

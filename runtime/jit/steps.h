@@ -27,7 +27,7 @@ Compile *compile_start_again(Job *job, const Code *code, Target target, tilec_st
 Bytes compile_print_ir(const Compile *compile);
 
 // Has the form of a job's body, so that its failure can be caught.
-void compile_run_passes(Job *job, void *compile);
+void compile_run_passes(Job *job, void *data);
 
 // Runs the passes, and gives the PTX, or where the compile stops there the LLVM IR.
 Bytes compile_generate(Compile *compile);

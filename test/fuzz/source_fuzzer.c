@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "codegen/codegen.h"
-#include "runtime/arguments/values.h"
 #include "test/fuzz/fuzzer.h"
+#include "test/fuzz/given_value.h"
 
 enum { USUAL_SIZE = 64, MOST_REGISTERS = 20000 };
 
@@ -61,7 +61,7 @@ static void compile(Job *job, tilec_kernel *kernel, const char *line) {
     for (int i = 0; i < count; i++) {
         const tilec_parameter *parameter = tilec_kernel_parameter(kernel, i);
         const char *given = word_after(job, line, job_format(job, " %s=", parameter->name));
-        if (!(given && value_parse(job, given, &args[i])) && !parameter->default_text)
+        if (!(given && read_given_value(job, given, &args[i])) && !parameter->default_text)
             args[i] = default_argument(job, kernel, parameter);
     }
     tilec_request request = {.size = sizeof request,

@@ -115,7 +115,8 @@ static void run(Job *job, void *data) {
 
 // The variable names an instruction that this card gets wrong.
 static bool suffers_from(const char *variable, CUmodule module) {
-    return getenv(variable) && strstr(module->ptx, getenv(variable));
+    const char *instruction = getenv(variable);
+    return instruction && strstr(module->ptx, instruction);
 }
 
 static void misbehave(CUmodule module) {

@@ -105,7 +105,8 @@ FORMS = {
         type(<any>) is int; <str>.startswith(<str>); <str>.isdigit(); <bool> and <bool>; <bool> or <bool>
         hasattr(<any>, 'value'); hasattr(<block>, 'depth'); callable(<any>); math.isnan(<float>)""",
     "list": """[<int>, <int>]; [*<iterable>, <int>]; list(<iterable>); <list> + <list>; <list> * <small>; <list>[:]
-        <list>[<small>:<small>]; <list>[::<small>]; sorted(<iterable>); sorted(<iterable>, key=<function>, reverse=<bool>)
+        <list>[<small>:<small>]; <list>[::<small>]; sorted(<iterable>)
+        sorted(<iterable>, key=<function>, reverse=<bool>)
         [v * <int> for v in <iterable> if v != <small>]; [v + w for v in <list> for w in <iterable>]; <nest>[<small>]
         [f(1) for f in [lambda w: v + w for v in <list>]]; <block>.sizes; <list> if <bool> else <list>; <list> or <list>
         copy.copy(<list>); list(<dict>.values()); [a * b for a, b in zip(<iterator!>, <iterator!>)]
@@ -118,7 +119,8 @@ FORMS = {
     "nest": "[<list>, <list>]; <nest> + [<list>]; copy.deepcopy(<nest>); list(<nest>); [<list> for _ in range(2)]",
     "iterator": """iter(<iterable>); map(<function>, <iterable>); filter(None, <iterable>); reversed(<list>)
         (v + <int> for v in <iterable>); itertools.chain(<iterable>, <iterable>); itertools.accumulate(<iterable>)
-        itertools.islice(<iterable>, <small>); itertools.islice(itertools.count(<int>), 1, 6, 2); iter(<dict>.values())""",
+        itertools.islice(<iterable>, <small>); itertools.islice(itertools.count(<int>), 1, 6, 2)
+        iter(<dict>.values())""",
     "function": """lambda v: v + <int>; lambda v, k=<int>: v * k; functools.partial(operator.add, <int>); counter(<int>)
         functools.lru_cache(<function>); functools.lru_cache(maxsize=1)(<function>); <block>.grow""",
     "block": "Block(<int>, <list>); Cube(<small>, depth=<int>); dataclasses.replace(<block>, side=<int>)",
@@ -136,17 +138,21 @@ HOST_FORMS = {
 
 VARIABLES = ["int", "float", "str", "bool", "list", "tuple", "dict", "set", "nest", "iterator", "function", "block"]
 
-SIMPLE = """<int!> += <int>; <list!> += <iterable>; <list!> *= <small>; <list!>.append(<int>); <list!>.extend(<iterable>)
+SIMPLE = """<int!> += <int>; <list!> += <iterable>; <list!> *= <small>; <list!>.append(<int>)
+    <list!>.extend(<iterable>)
     <list!>.insert(<small>, <int>); <list!>.sort(); <list!>.reverse(); <list!>.remove(<small>); del <list!>[<small>]
     <list!>[<small>] = <int>; <list!>[<small>:<small>] = <tuple>; <dict!>[<key>] = <int>; <dict!>[<key>] += 1
-    del <dict!>[<key>]; <dict!>.update(<dict>); <dict!> |= <dict>; <set!>.add(<small>); <set!> |= <set>; <tuple!> += <tuple>
+    del <dict!>[<key>]; <dict!>.update(<dict>); <dict!> |= <dict>; <set!>.add(<small>)
+    <set!> |= <set>; <tuple!> += <tuple>
     <nest!>[<small>].append(<int>); <nest!>.append(<list>); <int!>, <int!> = <int>, <int>; <int!>, *<list!> = <iterable>
     <block!>.side = <int>; Block.kind = <int>; settings.SCALE = <int>; settings.set_scale(<int>); <function>(<int>)
     globals()['<int!>'] = <int>; globals().update(<int!>=<int>); setattr(settings, 'SCALE', <int>); assert <bool>
-    os.environ['SEEDED'] = str(<small>); from patch import SEEN as <int!>; from early import SEEN as <int!>; import patch"""
+    os.environ['SEEDED'] = str(<small>); from patch import SEEN as <int!>; from early import SEEN as <int!>
+    import patch"""
 
-HOST_SIMPLE = """host.change(<list>); host.change(<nest>[0]); host.call(<function>); host.risk(); host.call(lambda v: <int>)
-    from broken import SEEN as <int!>; <list!>[host.number()] = <int>; exec('<int!> = 77'); host.same(settings).SCALE = 6"""
+HOST_SIMPLE = """host.change(<list>); host.change(<nest>[0]); host.call(<function>); host.risk()
+    host.call(lambda v: <int>); from broken import SEEN as <int!>; <list!>[host.number()] = <int>
+    exec('<int!> = 77'); host.same(settings).SCALE = 6"""
 
 COMPOUND = [
     "if <bool>:\n<body>",
@@ -158,7 +164,8 @@ COMPOUND = [
     "try:\n<body>\n    if <bool>: raise ValueError\n<body>\nexcept <error>:\n<body>\nexcept Exception:\n<body>\n"
     "else:\n<body>\nfinally:\n<body>",
     "def <function!>(v):\n    global <everything>\n<body>\n    if <bool>: return <int>\n<body>\n    return v",
-    "def <function!>(v):\n    global <everything>\n    try:\n        return <int>\n    except <error>:\n        return v",
+    "def <function!>(v):\n    global <everything>\n    try:\n        return <int>\n"
+    "    except <error>:\n        return v",
 ]
 HOST_COMPOUND = ["with host.quietly():\n<body>", "match host.number():\n    case 0: <int!> = 5\n    case <int!>: pass"]
 

@@ -219,7 +219,7 @@ void execute_import(Reader *r, const Node *statement) {
     }
     if (source)
         import.source = run_import(r, source);
-    if (!statement->items.count)
+    if (source && !statement->items.count)
         import_star(r, import.source);
     for (int i = 0; i < statement->items.count; i++) {
         import.alias = statement->items.items[i];

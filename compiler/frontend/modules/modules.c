@@ -161,8 +161,10 @@ Module *host_module(Reader *r, const char *name) {
 bool package_lacks_module(Reader *r, const char *name) {
     const char *dot = strrchr(name, '.');
     Object parent = dot && !r->options.resolve ? import_module(r, parent_name(r, name)) : NONE;
-    const Module *package = parent.kind == OBJECT_MODULE ? parent.module : NULL;
-    const char *path = package == r->main ? r->options.path : package ? package->saved.path : NULL;
+    if (parent.kind != OBJECT_MODULE)
+        return false;
+    const Module *package = parent.module;
+    const char *path = package == r->main ? r->options.path : package->saved.path;
     const char *end = path ? strstr(path, "/__init__.py") : NULL;
     if (!end || !package->globals || package->globals->spoilt.kind || find_variable(package->globals, "__path__"))
         return false;
