@@ -11,7 +11,7 @@ enum { MAX_THREADS = 16, CASES = 64, LOOKUPS = 200000, REPEATS = 3, CACHE_BYTES 
 // A matrix product's result on its way to memory.
 typedef struct Case {
     Shape shape;
-    Encoding rows;
+    Placement from, to; // the next two again
     Layout accumulator, coalesced, buffer;
 } Case;
 
@@ -26,10 +26,12 @@ static Case make_case(int number) {
     int warp_bits = 2 + number / 16 % 2;
     Encoding mma = encoding_mma(2, (MmaEncoding){.is_wgmma = (uint8_t)(number / 32), .warps_m = (uint8_t)warp_bits});
     Encoding buffer = encoding_shared(&made.shape, 1, 2);
-    made.rows = encoding_blocked(&made.shape, (const uint8_t[]){1, 0}, 3, warp_bits);
+    Encoding rows = encoding_blocked(&made.shape, (const uint8_t[]){1, 0}, 3, warp_bits);
     made.accumulator = encoding_layout(&mma, &made.shape);
-    made.coalesced = encoding_layout(&made.rows, &made.shape);
+    made.coalesced = encoding_layout(&rows, &made.shape);
     made.buffer = encoding_layout(&buffer, &made.shape);
+    made.from = placement_of(&made.accumulator);
+    made.to = placement_of(&made.coalesced);
     return made;
 }
 
@@ -38,8 +40,8 @@ static void *look_up(void *data) {
     LayoutSource source = {.cache = workload->cache};
     for (int i = 0; i < LOOKUPS; i++) {
         const Case *chosen = &workload->cases[i % CASES];
-        if (workload->kind == ENTRY_LAYOUT)
-            layouts_get(&source, &chosen->rows, &chosen->shape);
+        if (workload->kind == ENTRY_PRICE)
+            price_conversion((Pricing){&source, DIRECTION_STORE_MATRICES}, chosen->from, chosen->to, 2);
         else if (workload->kind == ENTRY_CONVERSION)
             layouts_conversion(&source, &chosen->accumulator, &chosen->coalesced, 2, DIRECTION_STORE_MATRICES);
         else

@@ -24,13 +24,7 @@ uint32_t demanded_registers(const Emitter *e, const Value *value) {
 }
 
 uint32_t constant_index_bits(const Emitter *e, const Value *value) {
-    const Shape *shape = &value->type->shape;
-    uint32_t bits = 0;
-    for (int axis = 0; axis < shape->rank && !facts_rest_on(e->addresses, value, RESTS_ON_EITHER); axis++) {
-        int run = min_int(address_facts(e->addresses, value, axis).constant, shape->bits[axis]);
-        bits |= (uint32_t)low_mask(run) << shape_shift(shape, axis);
-    }
-    return bits;
+    return facts_rest_on(e->addresses, value, RESTS_ON_EITHER) ? 0 : repeating_index_bits(e->addresses, value);
 }
 
 uint32_t relabelled_index(const Op *op, uint32_t index) {

@@ -102,18 +102,16 @@ typedef struct AccessKey {
     Layout shared, layout;
 } AccessKey;
 
-static void compute_access(const void *key, void *value) {
-    const AccessKey *wanted = key;
-    Run run = find_run(&wanted->shared, wanted->element_bytes);
-    AccessChoice choice = access_choose(&wanted->layout, &run, 0, wanted->element_bytes, (Direction)wanted->direction);
-    Layout offsets = layout_invert(&wanted->shared);
-    *(SharedAccess *)value = access_address(&choice, &wanted->layout, offsets.columns, wanted->element_bytes);
-}
-
 SharedAccess layouts_access(LayoutSource *source, const Layout *shared, const Layout *layout, int element_bytes,
                             Direction direction) {
     AccessKey key = {ENTRY_SHARED_ACCESS, (uint8_t)element_bytes, (uint8_t)direction, 0, *shared, *layout};
     SharedAccess access;
-    layouts_look_up(source, &key, sizeof key, &access, sizeof access, compute_access);
+    if (layouts_find(source, &key, sizeof key, &access, sizeof access))
+        return access;
+    Run run = find_run(shared, element_bytes);
+    AccessChoice choice = access_choose(layout, &run, 0, element_bytes, direction);
+    Layout offsets = layout_invert(shared);
+    access = access_address(&choice, layout, offsets.columns, element_bytes);
+    layouts_keep(source, &key, sizeof key, &access, sizeof access);
     return access;
 }

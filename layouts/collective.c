@@ -3,7 +3,7 @@
 #include "layouts/conversion.h"
 
 // In register bits. Up to FEW, each thread reads all the partial results itself. Past MANY, sharing the work between
-// warps saves more than a second barrier costs.
+// warps saves more than a second barrier prices.
 enum { FEW_PARTIALS = 3, MANY_PARTIALS = 5, VECTOR_OF_PARTIALS = 2 };
 
 // A layout while its register bits are being handed to threads.
@@ -84,5 +84,6 @@ bool gathers_by_shuffles(const Layout *source, const Shape *source_shape, const 
         return false;
     // A shuffle and a select for each candidate, against a store and a load that may conflict.
     int64_t candidates = (int64_t)layout_registers(result) << count_bits(registers & along);
-    return 2 * candidates <= BARRIERS_COST + layout_registers(source) + 3 * layout_registers(result);
+    int64_t passes = layout_registers(source) + 3 * (int64_t)layout_registers(result);
+    return (SHUFFLE_PRICE + 1) * candidates <= BARRIERS_PRICE + PASS_PRICE * passes;
 }

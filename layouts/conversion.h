@@ -2,7 +2,7 @@
 #ifndef TILEC_LAYOUTS_CONVERSION_H
 #define TILEC_LAYOUTS_CONVERSION_H
 
-#include "layouts/access.h"
+#include "layouts/prices.h"
 
 // A larger tile goes through shared memory in several rounds.
 enum { CONVERSION_SCRATCH_BITS = 15 };
@@ -30,6 +30,7 @@ typedef struct ScratchPlan {
 
 typedef struct Conversion {
     bool uses_scratch;
+    int price;
     union {
         ShufflePlan shuffle;
         ScratchPlan scratch;
@@ -43,9 +44,9 @@ static inline int conversion_scratch_bytes(const Conversion *conversion) {
     return conversion->uses_scratch ? conversion->scratch.bytes : 0;
 }
 
-// The two planners. Each returns its plan's cost: about one for each instruction, and one for each pass over the banks.
+// The two planners. Each returns its plan's price.
 
-enum { IMPOSSIBLE_COST = INT32_MAX, BARRIERS_COST = 48 };
+enum { IMPOSSIBLE_PRICE = INT32_MAX };
 
 int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, ShufflePlan *plan);
 int plan_scratch(const Layout *from, const Layout *to, int element_bytes, Direction store, ScratchPlan *plan);

@@ -77,7 +77,7 @@ Encoding encoding_linear(const Layout *layout);
 const char *encoding_check(const Encoding *encoding, const Shape *shape, int warp_bits);
 bool encoding_is_shared(const Encoding *encoding);
 
-// Computes the layout of a checked encoding. Passes go through the cache instead.
+// Computes the layout of a checked encoding. That is as quick as a lookup, so the cache keeps none.
 Layout encoding_layout(const Encoding *encoding, const Shape *shape);
 
 // An encoding that gives `layout` on `shape`: `related` itself, or `related` with other axes sliced or another axis

@@ -46,7 +46,7 @@ static int count_nonzero(const uint32_t *columns, int count) {
 }
 
 // Only shuffled elements are worth packing.
-static int pack_and_cost(const Layout *from, const Layout *to, int element_bytes, ShufflePlan *plan) {
+static int pack_and_price(const Layout *from, const Layout *to, int element_bytes, ShufflePlan *plan) {
     int gathered_bits = count_nonzero(plan->register_lanes, to->register_bits);
     if (plan->is_own_lane && !gathered_bits)
         return 0;
@@ -61,7 +61,7 @@ static int pack_and_cost(const Layout *from, const Layout *to, int element_bytes
     int swaps = count_nonzero(plan->keep_flips, MAX_THREAD_BITS);
     int halvings = count_nonzero(plan->offer_flips, MAX_THREAD_BITS) - swaps;
     int offered = words_each * layout_registers(from) >> word.length;
-    return shuffles + 2 * swaps * words + offered - (offered >> halvings);
+    return shuffles * SHUFFLE_PRICE + 2 * swaps * words + offered - (offered >> halvings);
 }
 
 int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, ShufflePlan *plan) {
@@ -69,7 +69,7 @@ int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, Shuff
     // A warp that holds a copy serves itself, whatever it must end with.
     for (int bit = LANE_BITS; bit < LANE_BITS + from->warp_bits; bit++)
         if (old[bit] && old[bit] != new[bit])
-            return IMPOSSIBLE_COST;
+            return IMPOSSIBLE_PRICE;
 
     memset(plan, 0, sizeof *plan);
     for (int bit = 0; bit < to->register_bits; bit++) {
@@ -85,7 +85,7 @@ int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, Shuff
                        .copies = layout_copy_mask(from),
                        .gathering = layout_threads_along(from, layout_register_mask(to))};
     if (!pair_waiting_bits(&planner))
-        return IMPOSSIBLE_COST;
+        return IMPOSSIBLE_PRICE;
 
     // Of the lanes that hold copies, a thread reads the one that is most like itself.
     for (int bit = 0; bit < LANE_BITS; bit++)
@@ -93,5 +93,5 @@ int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, Shuff
     plan->is_own_lane = true;
     for (int bit = 0; bit < MAX_THREAD_BITS; bit++)
         plan->is_own_lane &= plan->thread_lanes[bit] == (1U << bit & (WARP_SIZE - 1));
-    return pack_and_cost(from, to, element_bytes, plan);
+    return pack_and_price(from, to, element_bytes, plan);
 }

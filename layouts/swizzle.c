@@ -6,7 +6,7 @@
 #include "layouts/span.h"
 
 typedef struct Candidate {
-    int cost;
+    int price;
     uint32_t round_mask;
     Run run;
     AccessChoice store, load;
@@ -21,10 +21,10 @@ typedef struct Search {
     Candidate best;
 } Search;
 
-static int64_t access_cost(const Search *search, const Layout *layout, const AccessChoice *choice) {
+static int64_t access_price(const Search *search, const Layout *layout, const AccessChoice *choice) {
     int registers = count_bits(layout_register_mask(layout) & ~search->round_mask);
     int passes = 1 << max_int(0, choice->moved.length - search->word_length);
-    return (int64_t)(1 + passes) << (registers - choice->moved.length);
+    return (int64_t)(1 + PASS_PRICE * passes) << (registers - choice->moved.length);
 }
 
 static void try_run(Search *search, Run run) {
@@ -39,10 +39,10 @@ static void try_run(Search *search, Run run) {
     if (count_bits(candidate.store.together | run.mask) > search->banks_length ||
         count_bits(candidate.load.together | run.mask) > search->banks_length)
         return;
-    int64_t round_cost = BARRIERS_COST + access_cost(search, search->from, &candidate.store) +
-                         access_cost(search, search->to, &candidate.load);
-    candidate.cost = (int)(round_cost << count_bits(search->round_mask));
-    if (candidate.cost < search->best.cost)
+    int64_t round_price = BARRIERS_PRICE + access_price(search, search->from, &candidate.store) +
+                          access_price(search, search->to, &candidate.load);
+    candidate.price = (int)(round_price << count_bits(search->round_mask));
+    if (candidate.price < search->best.price)
         search->best = candidate;
 }
 
@@ -125,7 +125,7 @@ int plan_scratch(const Layout *from, const Layout *to, int element_bytes, Direct
                      .vector_length = VECTOR_BITS - element_bits,
                      .banks_length = ALL_BANKS_BITS - element_bits,
                      .index_mask = (uint32_t)low_mask(index_bits),
-                     .best.cost = IMPOSSIBLE_COST};
+                     .best.price = IMPOSSIBLE_PRICE};
     for (int spared = 0; spared <= (round_bits ? search.vector_length : 0); spared++) {
         search.round_mask = choose_round_mask(&search, round_bits, spared);
         try_runs_for(&search, from, to);
@@ -138,5 +138,5 @@ int plan_scratch(const Layout *from, const Layout *to, int element_bytes, Direct
     plan->bytes = element_bytes << (index_bits - round_bits);
     plan->store = access_address(&search.best.store, from, offsets, element_bytes);
     plan->load = access_address(&search.best.load, to, offsets, element_bytes);
-    return search.best.cost;
+    return search.best.price;
 }

@@ -22,6 +22,11 @@ static inline int lowest_bit(uint64_t value) {
     return value ? __builtin_ctzll(value) : 64;
 }
 
+// The position of the highest set bit of a value that has one.
+static inline int highest_bit(uint64_t value) {
+    return 63 - __builtin_clzll(value);
+}
+
 static inline int count_bits(uint64_t value) {
     return __builtin_popcountll(value);
 }

@@ -212,6 +212,19 @@ static bool may_be_negative(const Analysis *analysis, const Value *dividend) {
     return analysis->ranges[dividend->id].least < 0 && !is_guess(dividend);
 }
 
+// A division by a power of two that leaves no remainder is a shift, whatever the sign.
+static Affine division_form(const Analysis *analysis, const Op *op, const Affine *a, const Affine *b) {
+    const Value *result = op->results[0];
+    Range divisor = analysis->ranges[op->operands[1]->id];
+    bool is_shift = op->code == OP_DIV && divisor.least == divisor.most && divisor.least > 0 &&
+                    is_power_of_two((uint64_t)divisor.least) &&
+                    affine_alignment(a, 0) >= lowest_bit((uint64_t)divisor.least);
+    if (is_shift)
+        return affine_shift_right(a, lowest_bit((uint64_t)divisor.least), dtype_is_signed(result->type->element),
+                                  analysis->ranges[result->id]);
+    return affine_divide(op->code, a, b, may_be_negative(analysis, op->operands[0]));
+}
+
 // Of integers and pointers.
 static Affine binary_form(const Analysis *analysis, const Op *op) {
     Affine a = operand_form(analysis, op, 0), b = operand_form(analysis, op, 1);
@@ -224,7 +237,7 @@ static Affine binary_form(const Analysis *analysis, const Op *op) {
         return affine_add(&a, &b);
     case OP_MUL: return affine_multiply(&a, &b);
     case OP_DIV:
-    case OP_REM: return affine_divide(op->code, &a, &b, may_be_negative(analysis, op->operands[0]));
+    case OP_REM: return division_form(analysis, op, &a, &b);
     case OP_AND:
     case OP_OR:
     case OP_XOR: return affine_bitwise(op->code, &a, &b);
@@ -391,6 +404,24 @@ uint32_t strided_index_bits(const AddressFacts *facts, const Value *value) {
 uint32_t repeating_index_bits(const AddressFacts *facts, const Value *value) {
     const Affine *form = stored_form(facts, value);
     return form ? affine_constant_bits(form) : 0;
+}
+
+// A bit that is only guessed to take a small step is taken to step twice as far as the bit below it.
+uint32_t close_index_bits(const AddressFacts *facts, const Value *pointers, uint64_t bytes) {
+    const Shape *shape = &pointers->type->shape;
+    Affine form = form_of(facts, pointers);
+    uint32_t close = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        uint64_t guess = unit_step(pointers);
+        FOR_EACH_BIT (bit, shape_axis_mask(shape, axis)) {
+            uint64_t step = (int64_t)form.stride[bit] < 0 ? -form.stride[bit] : form.stride[bit];
+            if (!(form.known >> bit & 1))
+                step = form.near >> bit & 1 || guess > unit_step(pointers) ? guess : bytes;
+            close |= (uint32_t)(step < bytes) << bit;
+            guess = step && step < bytes ? 2 * step : step ? unit_step(pointers) : guess;
+        }
+    }
+    return close;
 }
 
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits) {

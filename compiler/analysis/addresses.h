@@ -41,6 +41,9 @@ static inline bool is_guess(const Value *value) {
 uint32_t strided_index_bits(const AddressFacts *facts, const Value *value);
 uint32_t repeating_index_bits(const AddressFacts *facts, const Value *value);
 
+// The bits of the flat index along which pointers move by less than `bytes`, as is known or likely.
+uint32_t close_index_bits(const AddressFacts *facts, const Value *pointers, uint64_t bytes);
+
 // Where each bit of the flat index adds a different power of two, so that no two elements are equal: those powers.
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits);
 

@@ -228,8 +228,21 @@ static Affine bitwise_with(Opcode code, const Affine *a, const Affine *b) {
     return result;
 }
 
+// A step that lies wholly above a constant mask changes nothing under it, whatever carries the other steps make.
+static uint32_t masked_out_bits(const Affine *a, const Affine *mask) {
+    uint32_t bits = 0;
+    if (is_one_number(mask) && mask->residue)
+        FOR_EACH_BIT (bit, a->known)
+            bits |= (uint32_t)(lowest_bit(a->stride[bit]) > highest_bit(mask->residue)) << bit;
+    return bits;
+}
+
 Affine affine_bitwise(Opcode code, const Affine *a, const Affine *b) {
     Affine first = bitwise_with(code, a, b), second = bitwise_with(code, b, a);
+    if (code == OP_AND) {
+        first.known |= masked_out_bits(a, b);
+        normalise(&first);
+    }
     int gain = count_bits(second.known) - count_bits(first.known);
     return gain > 0 || (gain == 0 && second.modulus > first.modulus) ? second : first;
 }

@@ -61,7 +61,7 @@ Layout dot_operand_layout(Function *function, const Op *dot, int operand) {
     const Type *type = dot->operands[operand]->type;
     Encoding encoding =
         encoding_operand(&dot->results[0]->type->encoding, operand == DOT_RIGHT, dtype_bytes(type->element));
-    return layouts_get(function->layouts, &encoding, &type->shape);
+    return encoding_layout(&encoding, &type->shape);
 }
 
 static const char *check_wgmma_reads(const Op *dot, int operand) {

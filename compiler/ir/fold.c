@@ -215,6 +215,11 @@ static Value *fold_join(Builder *builder, const Request *request) {
     Value *first = request->operands[0], *second = request->operands[1];
     if (first == second && ir_is_splat(first))
         return build_splat(builder, build_unsplat(builder, first), request->type);
+    if (first == second && !builder->function->has_layouts) {
+        Shape column = request->type->shape;
+        column.bits[column.rank - 1] = 0;
+        return build_broadcast(builder, build_reshape(builder, first, &column), &request->type->shape);
+    }
     const Op *split = ir_made_by(first, OP_SPLIT);
     return split && first->index == 0 && second == split->results[1] ? split->operands[0] : NULL;
 }

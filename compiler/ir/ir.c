@@ -27,7 +27,7 @@ static const Type *intern(Function *function, DType element, const Shape *shape,
     void **slot = table_slot(function->job, &function->types, &key, key_size);
     if (!*slot) {
         if (has_layout)
-            key.layout = layouts_get(function->layouts, encoding, shape);
+            key.layout = encoding_layout(encoding, shape);
         *slot = job_copy(function->job, &key, sizeof key);
     }
     return *slot;

@@ -172,7 +172,8 @@ typedef struct Function {
     const Place *place;
     int value_count, op_count;
     Table types;
-    Table remarks; // for explain.h
+    Table remarks;                      // for explain.h
+    struct LayoutChoice *layout_choice; // likewise; null unless tilec chose the layouts
 } Function;
 
 Function *ir_function(Job *job, LayoutSource *layouts, const char *name, Target target);

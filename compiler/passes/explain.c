@@ -5,6 +5,7 @@
 #include "compiler/analysis/registers.h"
 #include "compiler/ir/dot.h"
 #include "compiler/ir/text.h"
+#include "compiler/passes/layout/explain_layouts.h"
 
 // The kernel's own remark is kept under a null place.
 void remark(Function *function, const Place *place, const char *missed, const char *reason) {
@@ -142,6 +143,7 @@ void explain(Text *out, Function *function) {
             text_printf(out, "%s\n", entry.bytes);
         *was_told = entry.bytes;
     }
+    explain_layouts(out, function);
 }
 
 void explain_registers(Text *out, Function *function) {

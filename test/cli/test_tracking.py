@@ -386,7 +386,8 @@ class Track(CommandTest):
         self.assertGreater(cheapest_us, 5 * stretches_us[len(stretches_us) * 9 // 10])
 
     def test_the_layout_cache_can_be_turned_off(self):
-        on, off = (self.track([str(ADD)], *flag)["kernels"][0]["layout_cache"] for flag in ([], ["--no-layout-cache"]))
+        converting = [str(EXAMPLES / "transpose.tile")]
+        on, off = (self.track(converting, *flag)["kernels"][0]["layout_cache"] for flag in ([], ["--no-layout-cache"]))
         self.assertTrue(on["hits"] > 0 and off["hits"] == 0)
 
     def test_threads_make_the_same_ptx_and_show_in_the_trace(self):

@@ -58,13 +58,17 @@ static bool entries_are_right(LayoutSource *source, int seed) {
     LayoutSource afresh = {0};
     Shape shape = random_shape(&random, 2, 10);
     Encoding encoding = random_encoding(&random, &shape, 2);
-    Layout from = layouts_get(source, &encoding, &shape), computed = encoding_layout(&encoding, &shape);
+    Layout from = encoding_layout(&encoding, &shape);
     Layout to = random_layout(&random, &shape, 2), shared = layout_row_major(&shape);
     Conversion conversions[] = {layouts_conversion(source, &from, &to, 2, DIRECTION_STORE_MATRICES),
                                 layouts_conversion(&afresh, &from, &to, 2, DIRECTION_STORE_MATRICES)};
     SharedAccess accesses[] = {layouts_access(source, &shared, &from, 2, DIRECTION_LOAD),
                                layouts_access(&afresh, &shared, &from, 2, DIRECTION_LOAD)};
-    return layout_equal(&from, &computed) &&
+    // A collective within one warp asks for no plan, which would upset the counts.
+    Collective collective = {layout_lane_mask(&from), SCAN, 1, 4, 1};
+    int prices[] = {price_collective((Pricing){source, DIRECTION_STORE}, collective, placement_of(&from)),
+                    price_collective((Pricing){&afresh, DIRECTION_STORE}, collective, placement_of(&from))};
+    return prices[0] == prices[1] &&
            conversion_scratch_bytes(&conversions[0]) == conversion_scratch_bytes(&conversions[1]) &&
            !memcmp(conversions[0].scratch.load.thread_addresses, conversions[1].scratch.load.thread_addresses,
                    sizeof accesses[0].thread_addresses) &&

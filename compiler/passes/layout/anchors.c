@@ -1,74 +1,37 @@
 #include "compiler/passes/layout/anchors.h"
 
 #include "compiler/passes/layout/dot_operands.h"
+#include "compiler/passes/layout/staging.h"
 
-// Costs are in cycles of the pipe that serves both global and shared memory, for one warp.
-enum { LINE_BITS = 7, BARRIER_COST = 24 };
-
-static const Type *blocked_layout(Function *function, const Type *bare, Vector vector) {
+// Idle threads cost more than narrow vectors, so a small tile gets no more than `least_bits` of its vector.
+static const Type *blocked_layout(Function *function, const Type *bare, Vector vector, int least_bits) {
     uint8_t order[MAX_RANK] = {(uint8_t)vector.axis};
     for (int axis = bare->shape.rank - 1, next = 1; axis >= 0; axis--)
         if (axis != vector.axis)
             order[next++] = (uint8_t)axis;
-    // Idle threads cost more than narrow vectors.
-    int warp_bits = ir_warp_bits(function), spare_bits = max_int(0, shape_bits(&bare->shape) - LANE_BITS - warp_bits);
+    int warp_bits = ir_warp_bits(function),
+        spare_bits = max_int(least_bits, shape_bits(&bare->shape) - LANE_BITS - warp_bits);
     Encoding encoding = encoding_blocked(&bare->shape, order, min_int(vector.bits, spare_bits), warp_bits);
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }
 
 const Type *plain_layout(Function *function, const Type *bare) {
-    return blocked_layout(function, bare, (Vector){bare->shape.rank - 1, 0});
+    return blocked_layout(function, bare, (Vector){bare->shape.rank - 1, 0}, 0);
 }
 
-const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access) {
-    return blocked_layout(function, access->operands[ACCESS_POINTERS]->type, widest_vector(facts, access));
+// How many bits of an index these bytes take.
+static int bits_for_bytes(int bytes, DType element) {
+    return max_int(0, lowest_bit((uint64_t)bytes) - lowest_bit((uint64_t)dtype_bytes(element)));
 }
 
-static int element_bytes(const Op *access) {
-    return dtype_bytes(dtype_pointee(access->operands[ACCESS_POINTERS]->type->element));
+const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access, bool is_staged) {
+    const Type *pointers = access->operands[ACCESS_POINTERS]->type;
+    int least_bits = is_staged ? bits_for_bytes(NARROWEST_STAGED_BYTES, dtype_pointee(pointers->element)) : 0;
+    return blocked_layout(function, pointers, widest_vector(facts, access), least_bits);
 }
 
-// An instruction costs one cycle, and one more for each cache line that its lanes touch.
-static int64_t access_cost(const AddressFacts *facts, const Op *access, const Layout *layout) {
-    const Value *pointers = access->operands[ACCESS_POINTERS];
-    const Shape *shape = &pointers->type->shape;
-    int adjacent_axis = widest_vector(facts, access).axis;
-    uint32_t in_one_line = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        int bits = address_facts(facts, pointers, axis).constant;
-        if (axis == adjacent_axis)
-            bits = max_int(bits, LINE_BITS - lowest_bit((uint64_t)element_bytes(access)));
-        in_one_line |= (uint32_t)low_mask(min_int(bits, shape->bits[axis])) << shape_shift(shape, axis);
-    }
-    int64_t lines = 1;
-    for (int lane = 0; lane < LANE_BITS; lane++)
-        lines <<= (layout_thread_columns(layout)[lane] & ~in_one_line) != 0;
-    return (1 + lines) * (layout_registers(layout) >> vector_in_layout(facts, access, layout).bits);
-}
-
-bool access_accepts(const AddressFacts *facts, const Op *access, const Layout *layout, const Layout *coalesced) {
-    int64_t bytes = (int64_t)(layout_registers(layout) + layout_registers(coalesced)) * element_bytes(access);
-    int64_t conversion_cost = bytes / 4 + bytes / 16 + BARRIER_COST;
-    return access_cost(facts, access, layout) <= access_cost(facts, access, coalesced) + conversion_cost;
-}
-
-// Threads that hold parts of one pack trade those bits for the lowest that their registers span, or else hold copies.
-const Type *packed_layout(Function *function, const Op *assembly, const Type *wanted) {
-    uint32_t pack = (uint32_t)assembly->attributes.assembly.pack, held = layout_register_mask(&wanted->layout);
-    uint32_t within = (pack - 1) & (uint32_t)low_mask(shape_bits(&wanted->shape)), spare = held & ~within;
-    if (!is_power_of_two(pack) || !(within & ~held))
-        return wanted;
-    uint32_t columns[MAX_THREAD_BITS] = {0};
-    for (int bit = 0; bit < LANE_BITS + wanted->layout.warp_bits; bit++) {
-        columns[bit] = layout_thread_columns(&wanted->layout)[bit];
-        if (columns[bit] & within) {
-            columns[bit] = spare & -spare;
-            spare &= spare - 1;
-        }
-    }
-    Layout layout = layout_distribute(shape_bits(&wanted->shape), columns, wanted->layout.warp_bits);
-    Encoding encoding = encoding_describe(&layout, &wanted->shape, &wanted->encoding);
-    return ir_tile_type(function, wanted->element, &wanted->shape, &encoding);
+const Type *sharing_layout(Function *function, const Type *bare, int axis) {
+    return blocked_layout(function, bare, (Vector){axis, bits_for_bytes(WIDEST_VECTOR_BYTES, bare->element)}, 0);
 }
 
 // Hands out warp bits one at a time. Those that the tile has no room for go to M, where they hold copies.
@@ -103,7 +66,7 @@ const Type *accumulator_layout(Function *function, const AddressFacts *facts, co
     DotUnit unit = dot_best_unit(function, dot);
     int last = bare->shape.rank - 1;
     if (unit == UNIT_FMA)
-        return blocked_layout(function, bare, (Vector){last, min_int(2, bare->shape.bits[last])});
+        return blocked_layout(function, bare, (Vector){last, min_int(2, bare->shape.bits[last])}, 0);
     MmaEncoding mma = spread_warps(&bare->shape, ir_warp_bits(function), unit == UNIT_WGMMA, keeps_rows_whole);
     // Dots that must agree on a layout keep the plain order.
     if (unit == UNIT_WGMMA && !keeps_rows_whole)
@@ -112,8 +75,10 @@ const Type *accumulator_layout(Function *function, const AddressFacts *facts, co
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }
 
-const Type *left_operand_layout(Function *function, const Op *dot, const Type *result) {
-    const Type *bare = dot->operands[DOT_LEFT]->type;
-    Encoding encoding = encoding_operand(&result->encoding, false, dtype_bytes(bare->element));
+const Type *fragment_layout(Function *function, const Op *dot, int operand, const Type *result) {
+    if (result->encoding.kind != ENCODING_MMA || (operand == DOT_RIGHT && result->encoding.mma.is_wgmma))
+        return NULL;
+    const Type *bare = dot->operands[operand]->type;
+    Encoding encoding = encoding_operand(&result->encoding, operand == DOT_RIGHT, dtype_bytes(bare->element));
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }

@@ -1,4 +1,4 @@
-// The heuristics of layout assignment: what an access or a dot would like, and what it will put up with.
+// The layouts that an access or a dot would like, from which the search starts.
 #ifndef TILEC_COMPILER_PASSES_LAYOUT_ANCHORS_H
 #define TILEC_COMPILER_PASSES_LAYOUT_ANCHORS_H
 
@@ -8,18 +8,15 @@
 const Type *plain_layout(Function *function, const Type *bare);
 
 // The type of an access's pointers in the layout that moves the fewest cache lines with the widest vectors.
-const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access);
+const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access, bool is_staged);
 
-// Whether running the access in `layout` costs less than running it coalesced and converting.
-bool access_accepts(const AddressFacts *facts, const Op *access, const Layout *layout, const Layout *coalesced);
-
-// The layout nearest to `wanted` in which each thread holds whole packs of the assembly.
-const Type *packed_layout(Function *function, const Op *assembly, const Type *wanted);
+// The layout from which a buffer with this contiguous axis is filled by the widest vectors.
+const Type *sharing_layout(Function *function, const Type *bare, int axis);
 
 // The type of a dot's result. `keeps_rows_whole` favours kernels that reduce results or feed them to other dots.
 const Type *accumulator_layout(Function *function, const AddressFacts *facts, const Op *dot, bool keeps_rows_whole);
 
-// The type of the left operand in the registers of a tensor-core dot with this result.
-const Type *left_operand_layout(Function *function, const Op *dot, const Type *result);
+// The type of an operand in the registers of a dot with this result; null if that dot reads it only from a buffer.
+const Type *fragment_layout(Function *function, const Op *dot, int operand, const Type *result);
 
 #endif

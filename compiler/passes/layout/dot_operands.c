@@ -22,3 +22,7 @@ OperandSource find_operand_source(const AddressFacts *facts, const Op *dot, int 
     source.memory_axis = vector.bits > 0 && vector.axis >= rank - 2 ? vector.axis : -1;
     return source;
 }
+
+bool needs_depth_major(const Function *function, const Op *dot, int operand) {
+    return dot_best_unit(function, dot) == UNIT_WGMMA && dtype_bytes(dot->operands[operand]->type->element) != 2;
+}

@@ -15,6 +15,9 @@ typedef struct OperandSource {
 
 OperandSource find_operand_source(const AddressFacts *facts, const Op *dot, int operand);
 
+// Whether the operand's buffer must run along K. wgmma transposes only 16-bit elements.
+bool needs_depth_major(const Function *function, const Op *dot, int operand);
+
 // The permutation that swaps the last two axes.
 Attributes transposition(int rank);
 

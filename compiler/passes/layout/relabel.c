@@ -7,7 +7,7 @@ static const Type *with_layout(Function *function, const Layout *layout, const T
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }
 
-const Type *relabel_same(Function *function, const Type *type, const Type *bare) {
+static const Type *relabel_same(Function *function, const Type *type, const Type *bare) {
     if (shape_equal(&type->shape, &bare->shape))
         return type->element == bare->element ? type : ir_with_element(function, type, bare->element);
     return with_layout(function, &type->layout, type, bare);
@@ -16,13 +16,6 @@ const Type *relabel_same(Function *function, const Type *type, const Type *bare)
 static const Type *dropping(Function *function, const Type *type, uint32_t dropped, const Type *bare) {
     Layout layout = layout_drop_bits(&type->layout, dropped);
     return with_layout(function, &layout, type, bare);
-}
-
-static const Type *joining(Function *function, const Type *half, const Type *bare) {
-    const uint32_t copies[MAX_THREAD_BITS] = {0};
-    Layout layout =
-        type_is_scalar(half) ? layout_distribute(1, copies, ir_warp_bits(function)) : layout_join(&half->layout);
-    return with_layout(function, &layout, half, bare);
 }
 
 static const Type *permuting(Function *function, const Type *type, const uint8_t *order, const Type *bare) {
@@ -47,21 +40,6 @@ const Type *relabel_backward(Function *function, const Op *op, int index, const 
             inverse[op->attributes.order[axis]] = (uint8_t)axis;
         return permuting(function, result, inverse, bare);
     }
-    case OP_JOIN: return dropping(function, result, 1, bare);
-    case OP_SPLIT: return joining(function, result, bare);
     default: return relabel_same(function, result, bare);
-    }
-}
-
-const Type *relabel_forward(Function *function, const Op *op, int index, const Type *operand) {
-    const Type *bare = op->results[index]->type;
-    if (type_is_scalar(bare))
-        return bare;
-    switch (op->code) {
-    case OP_PERMUTE: return permuting(function, operand, op->attributes.order, bare);
-    case OP_JOIN: return joining(function, operand, bare);
-    case OP_SPLIT: return dropping(function, operand, 1, bare);
-    case OP_REDUCE: return dropping(function, operand, shape_axis_mask(&operand->shape, op->attributes.axis), bare);
-    default: return relabel_same(function, operand, bare);
     }
 }

@@ -65,8 +65,3 @@ int scratch_bytes(Function *function, const Op *op, Use *const *uses) {
     default: return 0;
     }
 }
-
-bool converts_within_warps(Function *function, const Type *from, const Type *to) {
-    return layout_equal(&from->layout, &to->layout) ||
-           !plan_conversion(function, &from->layout, &to->layout, from->element).uses_scratch;
-}

@@ -11,9 +11,6 @@ enum { SCRATCH_ALIGNMENT = 128 };
 // Zero for most operations. `uses` tells whether an atomic's result must reach the threads that hold copies.
 int scratch_bytes(Function *function, const Op *op, Use *const *uses);
 
-// Whether a conversion between the two tile types stays within each warp, and so needs no scratch.
-bool converts_within_warps(Function *function, const Type *from, const Type *to);
-
 static inline Direction store_direction(const Target *target) {
     return target_has(target, FEATURE_STMATRIX) ? DIRECTION_STORE_MATRICES : DIRECTION_STORE;
 }
