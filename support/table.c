@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#define HASH_FUNCTION HASH_SFH // which takes half the instructions of the default
 #define HASH_NONFATAL_OOM 1
 #define uthash_malloc(size) job_allocate(job, 1, size)
 #define uthash_free(memory, size) ((void)0)

@@ -4,6 +4,7 @@
 
 #include "support/table.h"
 
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_bytes(key, size))
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 #include <utlist.h>

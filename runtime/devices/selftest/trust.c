@@ -81,9 +81,9 @@ static void settle(Job *job, void *data) {
     Verdict stored;
     bool is_stored = disk->folder && disk_cache_get_verdict(job, disk, &key, &stored);
     const char *failure = is_stored ? stored.failure : test_unproven_paths(job, device);
+    device->trust = *failure ? TRUST_REFUSED : TRUST_GIVEN;
     if (*failure)
         say_safe_path(job, device, failure);
-    device->trust = *failure ? TRUST_REFUSED : TRUST_GIVEN;
 }
 
 tilec_error *trust_settle(tilec_device *device) {
