@@ -203,12 +203,13 @@ static Placement off_axis(Placement placement, uint32_t axis, int first) {
     return placement;
 }
 
-static bool try_fewer_threads_along_axis(Search *search, Node *node) {
+// Only thread bits from `lowest` up are traded.
+static bool try_fewer_threads_along_axis(Search *search, Node *node, int lowest) {
     static const int FIRST_TRADED[] = {LANE_BITS, LANE_BITS_A_LINE, 0};
     if (node->kind != NODE_COLLECTIVE || node->choice.origin->encoding.kind == ENCODING_MMA)
         return false;
     Choice tried = node->choice;
-    for (int i = 0; i < COUNT_OF(FIRST_TRADED); i++) {
+    for (int i = 0; i < COUNT_OF(FIRST_TRADED) && FIRST_TRADED[i] >= lowest; i++) {
         Placement traded = off_axis(node->choice.placement, node->collective.axis, FIRST_TRADED[i]);
         if (placement_equal(traded, tried.placement) || placement_equal(traded, node->rejected))
             continue;
@@ -315,9 +316,12 @@ void improve_layouts(LayoutGraph *graph) {
     for (int i = 0; i < graph->nodes.count; i++)
         if (graph->nodes.items[i]->kind != NODE_VIEW)
             wait_for(&search, graph->nodes.items[i]);
-    examine_those_waiting(&search);
-    // These moves bring new layouts, so they come once the regions have settled.
+    // No access minds which warp does what, so trading warps comes first. Trading lanes waits until regions have
+    // settled.
     for (int i = 0; i < graph->nodes.count && search.ledger.steps < search.budget; i++)
-        if (try_fewer_threads_along_axis(&search, graph->nodes.items[i]))
+        try_fewer_threads_along_axis(&search, graph->nodes.items[i], LANE_BITS);
+    examine_those_waiting(&search);
+    for (int i = 0; i < graph->nodes.count && search.ledger.steps < search.budget; i++)
+        if (try_fewer_threads_along_axis(&search, graph->nodes.items[i], 0))
             examine_those_waiting(&search);
 }
