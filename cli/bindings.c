@@ -5,6 +5,7 @@
 
 #include "cli/files.h"
 #include "support/suggestion.h"
+#include "support/values/passing.h"
 
 // Most real values are multiples of 16, so that the stand-in usually compiles the right variant at once.
 enum { STAND_IN = 16 };
@@ -81,17 +82,6 @@ const char *bindings_suggest(const Bindings *bindings, const char *unknown) {
     return suggestion_text(bindings->job, &suggestion);
 }
 
-static Value chosen_value(const tilec_arg *arg) {
-    switch (arg->kind) {
-    case TILEC_ARG_BOOL: return (Value){.kind = VALUE_BOOL, .integer = arg->as.integer};
-    case TILEC_ARG_INT: return integer_value(arg->as.integer);
-    case TILEC_ARG_UINT: return integer_value(arg->as.unsigned_integer);
-    case TILEC_ARG_FLOAT: return (Value){.kind = VALUE_FLOAT, .real = arg->as.real};
-    case TILEC_ARG_STRING: return (Value){.kind = VALUE_STRING, .string = arg->as.string};
-    default: return (Value){.kind = VALUE_NONE};
-    }
-}
-
 void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant) {
     bindings->compiled = variant;
     for (int i = 0; i < bindings->all.count; i++) {
@@ -99,7 +89,7 @@ void bindings_adopt(Bindings *bindings, const tilec_variant_info *variant) {
         int index = tilec_kernel_parameter_index(bindings->kernel, binding->name);
         bool is_constant = index >= 0 && tilec_kernel_parameter(bindings->kernel, index)->is_constexpr;
         if (is_constant && variant->args[index].kind <= TILEC_ARG_STRING)
-            bindings_fix(bindings, binding->name, chosen_value(&variant->args[index]));
+            bindings_fix(bindings, binding->name, value_of_argument(bindings->job, &variant->args[index]));
         else if (binding->is_evaluated && (binding->value.kind == VALUE_BUFFER || index >= 0))
             binding->is_fixed = true;
     }
@@ -118,7 +108,7 @@ static bool look_up_implicit(void *names, const char *name, Value *value) {
     if (parameter < 0 && strcmp(name, "RESIDENT") != 0)
         return false;
     if (compiled && parameter >= 0) {
-        *value = chosen_value(&compiled->args[parameter]);
+        *value = value_of_argument(bindings->job, &compiled->args[parameter]);
     } else if (compiled && compiled->resident_programs) {
         *value = integer_value(compiled->resident_programs);
     } else {
@@ -161,4 +151,9 @@ Value bindings_evaluate(Bindings *bindings, const char *label, const char *text)
 int bindings_count(Bindings *bindings, const char *keyword, const char *text) {
     Scope scope = make_scope(bindings, job_format(bindings->job, "%s=", keyword));
     return value_of_count(&scope, keyword, text);
+}
+
+tilec_grid bindings_axes(Bindings *bindings, const char *label, Axes axes, const char *text) {
+    Scope scope = make_scope(bindings, label);
+    return value_of_axes(&scope, axes, text);
 }

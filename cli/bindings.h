@@ -29,6 +29,7 @@ bool bindings_value(Bindings *bindings, const char *name, Value *value);
 
 // `label` goes before the text in messages.
 Value bindings_evaluate(Bindings *bindings, const char *label, const char *text);
+tilec_grid bindings_axes(Bindings *bindings, const char *label, Axes axes, const char *text);
 
 // The value of `keyword` of @tilec.launch, which must be a positive integer.
 int bindings_count(Bindings *bindings, const char *keyword, const char *text);

@@ -235,38 +235,11 @@ void launch_compile(Launch *launch) {
     job_fail(launch->job, STATUS_USAGE, "RESIDENT does not settle: the arguments made from it keep changing it");
 }
 
-// An option that gives a number for each axis of the grid.
-typedef struct AxisOption {
-    const char *spelling, *whole, *part;
-    int64_t left_out; // what an axis then has
-} AxisOption;
-
-static tilec_grid evaluate_axes(Launch *launch, AxisOption option, const char *text) {
-    Job *job = launch->job;
-    Value given = bindings_evaluate(&launch->bindings, option.spelling, text);
-    const Value *members = given.kind == VALUE_TUPLE ? given.members : &given;
-    int count = given.kind == VALUE_TUPLE ? given.member_count : 1;
-    if (count < 1 || count > 3)
-        job_fail(job, STATUS_USAGE, "in %s%s: a %s has one to three %ss", option.spelling, text, option.whole,
-                 option.part);
-    int64_t numbers[3] = {option.left_out, option.left_out, option.left_out};
-    for (int i = 0; i < count; i++) {
-        if (!value_is_integer(members[i]))
-            job_fail(job, STATUS_USAGE, "in %s%s: a %s is an integer, not %s", option.spelling, text, option.part,
-                     value_kind_name(members[i]));
-        if (members[i].integer < 0 || members[i].integer > INT64_MAX)
-            job_fail(job, STATUS_USAGE, "in %s%s: a %s is %s", option.spelling, text, option.part,
-                     members[i].integer < 0 ? "negative" : "too large");
-        numbers[i] = (int64_t)members[i].integer;
-    }
-    return (tilec_grid){numbers[0], numbers[1], numbers[2]};
-}
-
 tilec_grid launch_grid(Launch *launch) {
     if (!launch->grid)
         job_fail(launch->job, STATUS_USAGE, "%s has no default launch, so it needs --grid X[,Y[,Z]]",
                  tilec_kernel_name(launch->kernel));
-    return evaluate_axes(launch, (AxisOption){"--grid ", "grid", "size", .left_out = 1}, launch->grid);
+    return bindings_axes(&launch->bindings, "--grid ", GRID_AXES, launch->grid);
 }
 
 const tilec_grid *launch_program(Launch *launch) {
@@ -274,7 +247,7 @@ const tilec_grid *launch_program(Launch *launch) {
     if (!text)
         return NULL;
     tilec_grid program =
-        evaluate_axes(launch, (AxisOption){"--program ", "program", "coordinate", .left_out = 0}, text);
+        bindings_axes(&launch->bindings, "--program ", (Axes){"program", "coordinate", .left_out = 0}, text);
     return job_copy(launch->job, &program, sizeof program);
 }
 

@@ -8,7 +8,7 @@
 #include "cli/files.h"
 #include "support/table.h"
 
-enum { MAX_WARPS = 32, MAX_STAGES = 64 };
+enum { MAX_WARPS = 32, MAX_STAGES = 64, MAX_JOBS = 1024 };
 
 const char *const DEVICE_NAMES[] = {[TILEC_DEVICE_AUTO] = "auto",
                                     [TILEC_DEVICE_CUDA] = "cuda",
@@ -56,6 +56,7 @@ void say(const char *format, ...) {
 struct Said {
     pthread_mutex_t lock;
     Job *store;
+    char cache_trouble[512];
     Table messages;
     const char *latest;
 };
@@ -90,11 +91,25 @@ void say_once(Session *session, const char *message) {
         say("%s", message);
 }
 
+static void note_cache_trouble(Said *said, const char *message) {
+    if (!strstr(message, "cannot write to the cache"))
+        return;
+    pthread_mutex_lock(&said->lock);
+    snprintf(said->cache_trouble, sizeof said->cache_trouble, "%s", message);
+    pthread_mutex_unlock(&said->lock);
+}
+
+const char *session_cache_trouble(const Session *session) {
+    return *session->said->cache_trouble ? session->said->cache_trouble : NULL;
+}
+
 // That something has no effect is said however quiet the session, and once however many files a suite has.
 static void log_note(void *host, tilec_log_level level, const char *message) {
     const Session *session = host;
-    if (level != TILEC_LOG_NOTE)
+    if (level != TILEC_LOG_NOTE) {
+        note_cache_trouble(session->said, message);
         return;
+    }
     bool names_idle = strstr(message, " has no effect");
     if (session->is_quiet && !names_idle)
         return;
@@ -143,6 +158,7 @@ tilec_context *session_context(Session *session) {
     tilec_context_options options = {
         .size = sizeof options, .host = session, .log = log_note, .observe_file = note_source};
     options.observe_compile = logs_compiles(session) ? log_compile : NULL;
+    options.threads = (int)option_integer(session->options, OPTION_JOBS, 1, MAX_JOBS, 0);
     options.observe_phase = session->trace ? trace_phase : NULL;
     if (option_text(session->options, OPTION_NO_CACHE))
         options.disabled_caches |= TILEC_CACHE_DISK;

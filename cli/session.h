@@ -39,6 +39,9 @@ tilec_context *session_context(Session *session);
 // For when tilec_cache_folder gives null.
 const char *session_why_no_cache(Session *session);
 
+// Why something could not be written to the disk cache, or null.
+const char *session_cache_trouble(const Session *session);
+
 // In the order of tilec_device_kind, ending with null.
 extern const char *const DEVICE_NAMES[];
 

@@ -388,6 +388,11 @@ enum {
     // With no device, assemble by the installed driver and not by ptxas, but do not start CUDA. A launch on a GPU of
     // this architecture then finds the cubin in the disk cache. It is meant for worker processes.
     TILEC_DRIVER_ASSEMBLES = 512,
+    // With no device and TILEC_STAGE_CUBIN: keep the cubin in the disk cache so that a GPU of this architecture takes
+    // it, on any machine whose driver can load it.
+    TILEC_PORTABLE = 1024,
+    // Of @triton.autotune's configurations, prefer the one that tilec_tune chose for the key on this kind of device.
+    TILEC_TUNED = 2048,
     // In a file of more than 64 kernels, reuse what an earlier compile with this flag parsed and evaluated.
     TILEC_SHARE_READING = 1 << 15,
     TILEC_NO_FP_FUSION = 1 << 16,       // round every product before it is added: Triton's enable_fp_fusion=False
@@ -545,6 +550,19 @@ typedef struct tilec_launch_options {
 TILEC_API tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, tilec_grid grid,
                                     const tilec_launch_options *options);
 
+// `args` has a value for each parameter, with all that decorators and defaults supplied.
+typedef tilec_error *tilec_grid_function(void *host, const tilec_arg *args, const tilec_variant_info *variant,
+                                         tilec_grid *grid);
+
+// As tilec_launch, with a grid that follows from the arguments, so that these two always act as under TILEC_TUNED. An
+// expression is spelt as for the command's --grid, such as "cdiv(M,BM), cdiv(N,BN)", over the parameters, SMS and
+// RESIDENT. Null stands for the grid of @tilec.launch.
+TILEC_API tilec_error *tilec_launch_by_expression(tilec_kernel *kernel, const tilec_request *request, const char *grid,
+                                                  const tilec_launch_options *options);
+TILEC_API tilec_error *tilec_launch_by_callback(tilec_kernel *kernel, const tilec_request *request,
+                                                tilec_grid_function *grid, void *host,
+                                                const tilec_launch_options *options);
+
 // Launches this very variant, and refuses arguments that break what it assumes. Constants may be absent.
 TILEC_API tilec_error *tilec_variant_launch(tilec_variant *variant, const tilec_arg *args, int arg_count,
                                             tilec_grid grid, const tilec_launch_options *options);
@@ -696,6 +714,18 @@ typedef struct tilec_tuning_options {
 TILEC_API tilec_error *tilec_tune(tilec_kernel *kernel, const tilec_request *request,
                                   const tilec_tuning_options *options, tilec_variant **best);
 
+// For a host with candidates of its own, such as the Python package: which one is to serve a key on a kind of card.
+// Choices are kept in the disk cache. Keys and candidates are any text.
+typedef struct tilec_choice {
+    const char *card, *key, *candidate; // `card` is a device's name
+    const char *kernel;                 // this and `sm` are only for tilec_cache_list
+    int sm;
+} tilec_choice;
+
+TILEC_API tilec_error *tilec_choice_store(tilec_context *context, const tilec_choice *choice);
+// `candidate` gets null if there is none, and is otherwise the caller's to tilec_free.
+TILEC_API tilec_error *tilec_choice_find(tilec_context *context, const char *card, const char *key, char **candidate);
+
 // ---- Code that was compiled or edited elsewhere
 
 typedef struct tilec_binary_options {
@@ -760,6 +790,8 @@ TILEC_API tilec_error *tilec_warmup_start_suite(tilec_context *context, tilec_de
 // Names an entry of the suite that was left out, and says why; null past the last. It lives as long as the warm-up.
 TILEC_API const char *tilec_warmup_left_out(const tilec_warmup *warmup, int index);
 TILEC_API tilec_progress tilec_warmup_progress(tilec_warmup *warmup);
+// Once all have finished: the error of the item of that index, or null. It lives as long as the warm-up.
+TILEC_API const tilec_error *tilec_warmup_error(const tilec_warmup *warmup, int index);
 // Compiles that have begun still finish.
 TILEC_API void tilec_warmup_cancel(tilec_warmup *warmup);
 // Waits, and frees the warm-up. Gives the first failed item's error, else TILEC_CANCELLED if any was left undone.

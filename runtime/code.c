@@ -168,6 +168,38 @@ Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed
     return code_hold(job, best);
 }
 
+// An argument that the code would take as it is counts for nothing.
+static int distance(const Code *code, const Code *wanted) {
+    const Target *target = &code->settings.target, *asked = &wanted->settings.target;
+    int differences = memcmp(&code->settings, &wanted->settings, sizeof code->settings) != 0;
+    differences += (target->num_warps != asked->num_warps) + (target->num_stages != asked->num_stages);
+    for (int i = 0; i < code->signature.count; i++) {
+        Arguments one = {&code->signature.items[i], 1, &code->signature.rules[i], 1};
+        differences += !signature_covers(&one, &wanted->signature.items[i]);
+    }
+    return differences;
+}
+
+Code *code_find_nearest(Job *job, const Code *wanted, CodeState *state) {
+    enum { MOST_COMPARED = 1024 }; // the lock is held, and a server may ask at every launch
+    Code *nearest = NULL;
+    int least = INT32_MAX, compared = 0;
+    pthread_mutex_lock(&context_of(wanted->kernel)->lock);
+    for (Code *code = wanted->kernel->codes; code && compared++ < MOST_COMPARED; code = code->hh.next) {
+        int own = distance(code, wanted);
+        if (own < least && (code->state == CODE_READY || (code->state == CODE_COMPILING && !own))) {
+            nearest = code;
+            least = own;
+        }
+    }
+    if (nearest) {
+        nearest->references++;
+        *state = least ? CODE_READY : CODE_COMPILING; // ready code that would do has only just become so
+    }
+    pthread_mutex_unlock(&context_of(wanted->kernel)->lock);
+    return code_hold(job, nearest);
+}
+
 Function *code_specialise_through(Reading *reading, const Code *code) {
     return reading_specialise(reading, code->signature.items, code->settings.target, NEW(reading->job, LayoutSource));
 }

@@ -81,6 +81,10 @@ Code *code_find(Job *job, tilec_kernel *kernel, const Arguments *completed, Sett
 // The most specialised ready code that can run these arguments, or null. Never waits.
 Code *code_find_ready(Job *job, tilec_kernel *kernel, const Arguments *completed, Settings settings);
 
+// The code that is being compiled for `wanted`, else the ready code of its kernel that differs from it least, else
+// null. `state` gets which.
+Code *code_find_nearest(Job *job, const Code *wanted, CodeState *state);
+
 Code *code_retain(Code *code);
 void code_release(Code *code);
 

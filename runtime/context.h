@@ -5,6 +5,7 @@
 #include "layouts/cache.h"
 #include "runtime/base/call.h"
 #include "runtime/base/options.h"
+#include "runtime/cache/choices.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/cache/memory_cache.h"
 
@@ -28,6 +29,7 @@ struct tilec_context {
     LayoutCache *layouts; // null while it is off
     DiskCache disk;
     MemoryCache memory;
+    Choices choices;
     pthread_mutex_t lock; // over `devices`, and every kernel's table of code; never held during a compile
     pthread_cond_t code_finished;
     struct Code *families[FAMILY_LISTS]; // all listed code, by a hash of its kernel, settings and constants

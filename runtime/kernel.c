@@ -70,6 +70,22 @@ const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consul
     return rules;
 }
 
+void kernel_note_tuning_key(Job *job, tilec_kernel *kernel, const bool *is_key) {
+    pthread_mutex_lock(&kernel->module->lock);
+    Rule *rules = copy_rules(kernel);
+    for (int i = 0; rules && i < kernel->parameter_count; i++) {
+        rules[i].is_tuning_key = !is_key || is_key[i];
+        rules[i].is_consulted |= rules[i].is_tuning_key;
+    }
+    if (rules) {
+        kernel->rules = rules;
+        kernel->knows_tuning_key = true;
+    }
+    pthread_mutex_unlock(&kernel->module->lock);
+    if (!rules)
+        job_fail(job, STATUS_NO_MEMORY, "out of memory");
+}
+
 static bool replace_facts(tilec_kernel *kernel, int index, unsigned char facts) {
     if (kernel->rules[index].facts == facts)
         return true;

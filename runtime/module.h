@@ -17,6 +17,7 @@ struct tilec_kernel {
     const tilec_launch_default *launch_defaults;
     _Atomic(const Rule *) rules; // replaced whole, so that a request sees one set
     bool has_heuristics, has_configurations;
+    atomic_bool knows_tuning_key;
     // Printed IR fixes these; for source the signature is null.
     const tilec_arg *ir_signature;
     Target ir_target;
@@ -62,6 +63,9 @@ void module_drop(tilec_module *module);
 
 // Checks a host's list against the kernel.
 tilec_error *arguments_for(const tilec_kernel *kernel, const tilec_arg *args, int count, Arguments *arguments);
+
+// Marks these parameters in the kernel's rules, as consulted too. Null stands for all.
+void kernel_note_tuning_key(Job *job, tilec_kernel *kernel, const bool *is_key);
 
 // Has these parameters consulted from now on, and gives the kernel's new rules.
 const Rule *kernel_consult(Job *job, tilec_kernel *kernel, const bool *is_consulted);

@@ -248,6 +248,11 @@ bool reading_complete(Reading *reading, const Arguments *given, int choice, tile
     return true;
 }
 
+const bool *reading_tuning_key(Reading *reading, int sm) {
+    find_kernel(reading, sm);
+    return frontend_tuning_key(reading->reader, reading->info);
+}
+
 // A file that the module has read, with its lines ended as the front end ends them; or null.
 static const SourceFile *source_file(Job *job, tilec_module *module, const char *path) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";

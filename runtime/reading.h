@@ -51,6 +51,9 @@ typedef struct Reading {
 bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
                       const char **description);
 
+// As frontend_tuning_key.
+const bool *reading_tuning_key(Reading *reading, int sm);
+
 // The kernel's IR for a signature.
 Function *reading_specialise(Reading *reading, const tilec_arg *signature, Target target, LayoutSource *layouts);
 

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cli/benchmark/recipe.h"
@@ -93,15 +94,19 @@ static tilec_error *give_grid(void *host, const tilec_variant_info *candidate, t
     return NULL;
 }
 
-static void note_trial(void *host, const tilec_trial *trial) {
-    Listener *listener = host;
+json_t *trial_describe(const tilec_trial *trial) {
     json_t *object = json_pack("{so ss sb}", "candidate", json_text(trial->description), "outcome",
                                OUTCOMES[trial->outcome], "recalled", trial->is_recalled);
     if (trial->reason)
         json_object_set_new(object, "reason", json_text(trial->reason));
     else
         json_object_set_new(object, "median_us", json_real(1e3 * trial->ms));
-    json_array_append_new(listener->trials, object);
+    return object;
+}
+
+static void note_trial(void *host, const tilec_trial *trial) {
+    Listener *listener = host;
+    json_array_append_new(listener->trials, trial_describe(trial));
     if (trial->outcome == TILEC_TRIAL_BEST)
         listener->best = trial->index;
 }
@@ -110,7 +115,7 @@ static void release_variant(void *variant) {
     tilec_variant_release(variant);
 }
 
-static tilec_tuning_options tuning_options(const Launch *launch, Listener *listener) {
+tilec_tuning_options tuning_options_of(const Launch *launch) {
     Job *job = launch->job;
     const Options *options = launch->bindings.session->options;
     LIST(tilec_candidate) candidates = {0};
@@ -131,10 +136,7 @@ static tilec_tuning_options tuning_options(const Launch *launch, Listener *liste
                                   .scratch_count = scratch.count,
                                   .tolerance = tolerance.relative,
                                   .absolute_tolerance = tolerance.absolute,
-                                  .afresh = option_text(options, OPTION_RETUNE),
-                                  .host = listener,
-                                  .grid = give_grid,
-                                  .report = note_trial};
+                                  .afresh = option_text(options, OPTION_RETUNE)};
 }
 
 // All candidates run on the same buffers and run-time values, so those must not be made from what a candidate sets.
@@ -162,7 +164,10 @@ static void require_common_arguments(Launch *launch, const tilec_tuning_options 
 Execution *execution_create_tuned(Launch *launch, Execution *owner, json_t *trials, double *seconds) {
     Job *job = launch->job;
     Listener listener = {.launch = launch, .trials = trials};
-    tilec_tuning_options options = tuning_options(launch, &listener);
+    tilec_tuning_options options = tuning_options_of(launch);
+    options.host = &listener;
+    options.grid = give_grid;
+    options.report = note_trial;
     require_common_arguments(launch, &options);
     Execution *execution = execution_create_sharing(launch, owner);
     tilec_request *request = &launch->request;
@@ -189,4 +194,39 @@ const char *trials_best(const json_t *trials) {
         if (strcmp(json_text_at(json_array_get(trials, i), "outcome", ""), OUTCOMES[TILEC_TRIAL_BEST]) == 0)
             return json_text_at(json_array_get(trials, i), "candidate", NULL);
     return NULL;
+}
+
+json_t *tuning_describe(const Launch *launch, const char *name, json_t *trials, double seconds) {
+    const char *timer = TIMER_NAMES[timing_options(launch->bindings.session->options).timer];
+    return json_keep(launch->job, json_pack("{so ss sf sO}", "name", json_text(name), "timer", timer, "seconds",
+                                            seconds, "tuning", trials));
+}
+
+json_t *launch_tune(Launch *launch, const char *name) {
+    json_t *trials = json_keep(launch->job, json_array());
+    double seconds = 0;
+    execution_create_tuned(launch, NULL, trials, &seconds);
+    return tuning_describe(launch, name, trials, seconds);
+}
+
+static void print_trial(const json_t *trial) {
+    const char *reason = json_text_at(trial, "reason", NULL);
+    if (reason)
+        printf("  %12s", "");
+    else
+        printf("  %9.2f us", json_number_at(trial, "median_us", 0));
+    printf("  %-8s  %s%s\n", json_text_at(trial, "outcome", ""), json_text_at(trial, "candidate", ""),
+           json_is_true(json_object_get(trial, "recalled")) ? "  (from its record)" : "");
+    if (reason)
+        printf("%26s%.*s\n", "", (int)strcspn(reason, "\n"), reason);
+}
+
+void tuning_print(const Launch *launch, const json_t *result) {
+    const json_t *trials = json_object_get(result, "tuning");
+    tilec_timing_options timing = timing_options(launch->bindings.session->options);
+    printf("%s: %zu candidates in %.2f s, timed by %s\n", json_text_at(result, "name", ""), json_array_size(trials),
+           json_number_at(result, "seconds", 0), timing_describe(launch->job, &timing));
+    for (size_t i = 0; i < json_array_size(trials); i++)
+        print_trial(json_array_get(trials, i));
+    fflush(stdout);
 }

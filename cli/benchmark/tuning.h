@@ -24,7 +24,18 @@ void launch_take_first_candidate(Launch *launch);
 // array, and gets an object for each candidate; `seconds` gets the time that tuning took.
 Execution *execution_create_tuned(Launch *launch, Execution *owner, json_t *trials, double *seconds);
 
-// The description of the best of them, or null.
+// What the command line says of a tuning, with no callbacks.
+tilec_tuning_options tuning_options_of(const Launch *launch);
+
+// A new member of `trials`.
+json_t *trial_describe(const tilec_trial *trial);
+
+// These give one of the entries in the metrics of `tilec tune`, which the launch's job releases.
+json_t *launch_tune(Launch *launch, const char *name);
+json_t *tuning_describe(const Launch *launch, const char *name, json_t *trials, double seconds);
+void tuning_print(const Launch *launch, const json_t *result);
+
+// The description of the best among `trials`, or null.
 const char *trials_best(const json_t *trials);
 
 #endif

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/measure.h"
 #include "cli/stopwatch.h"
+#include "cli/suites/benchmark.h"
 #include "support/phases.h"
 
 enum { DEFAULT_RUNS = 5 };
@@ -148,18 +149,24 @@ static void bench(Session *session) {
     bool compares = false;
     for (Option option = 0; option < OPTION_COUNT; option++)
         compares |= COMPARISON_OPTIONS >> option & 1 && option_text(session->options, option);
+    if (has_suffix(session->options->operands.items[0], ".json")) {
+        suite_benchmark(session);
+        return;
+    }
+    options_have_no_effect(session->options, TAKES(FILTER), "without a suite");
     name_idle_bench_options(session, compares);
     (compares ? run_comparison : bench_alone)(session);
 }
 
 const Command BENCH_COMMAND = {
     .name = "bench",
-    .operands = "FILE [NAME=VALUE...]",
+    .operands = "FILE|SUITE.json [NAME=VALUE...]",
     .summary = "check and time a kernel, alone or against rivals",
     .details =
         "Prints compile time by phase with every cache empty, and on a GPU the first call and the steady state; the\n"
         "simulator gives counts instead. With a sweep, a rival or a report it prints a table of run times, and with\n"
-        "no GPU only compares results. On a GPU, a kernel with candidates is tuned first.\n\n"
+        "no GPU only compares results. On a GPU, a kernel with candidates is tuned first. Of a suite it\n"
+        "prints a line for each entry and size.\n\n"
         "  tilec bench examples/matmul.tile M=2048 --num-stages 4\n"
         "  tilec bench examples/matmul.tile --sweep M=N=K=256:4096:128 --against 'cublas.gemm(a,b,c,M,N,K,NN)'\n\n"
         "A RIVAL is [LABEL=]STEPS, or [LABEL=][STEPS] | COMMAND for an outside program. STEPS, parted by `;`, are:\n"
@@ -170,6 +177,7 @@ const Command BENCH_COMMAND = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .options = KERNEL_OPTIONS | LAUNCH_OPTIONS | TIMING_OPTIONS | TUNING_OPTIONS | COMPARISON_OPTIONS | TAKES(ROUNDS) |
-               TAKES(NO_CHECK) | TAKES(NO_TUNE) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS) | TAKES(LINE_INFO),
+               TAKES(NO_CHECK) | TAKES(NO_TUNE) | TAKES(FLOPS) | TAKES(BYTES) | TAKES(RUNS) | TAKES(FILTER) |
+               TAKES(LINE_INFO),
     .run = bench,
 };

@@ -279,6 +279,9 @@ static Launch *launch_of(Session *session, Job *job, const SuiteEntry *entry, ti
 Launch *suite_launch(Session *session, Job *job, const SuiteEntry *entry, tilec_device *device) {
     if (entry->item->fault)
         job_fail(job, STATUS_INVALID, "%s", entry->item->fault);
+    const char *obstacle = device ? suite_why_not_runnable(job, entry->item) : NULL;
+    if (obstacle)
+        job_fail(job, STATUS_USAGE, "%s", obstacle);
     SuiteEntry tuned = entry->item->tuning.id ? as_tuned(session, entry, device) : *entry;
     return launch_of(session, job, &tuned, device);
 }

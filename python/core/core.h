@@ -18,7 +18,7 @@ enum { ON_CPU = -1, NOWHERE = -2 };
 #define CORE_STRINGS(X) X(data_ptr) X(dtype) X(get_device) X(numel) X(adapt) X(program_for) X(_look)
 #define CORE_HOOKS(X) X(Buffer) X(Function) X(Live) X(Module) X(Refusal) X(Type) X(missing) X(live_classes) \
     X(tensor_streams) X(tensor_dtypes) X(make_error) X(print_line) \
-    X(print_note) X(log_compile) X(default_place) X(simulator_settings) X(effect_of) X(observe)
+    X(print_note) X(log_compile) X(default_place) X(simulator_settings) X(effect_of) X(observe) X(recorder)
 // clang-format on
 
 typedef struct Core {
@@ -187,6 +187,7 @@ typedef struct Call {
     bool is_warmup;
     bool has_no_device;  // it only compiles, as far as the request's `until`, and starts no CUDA
     const Pin *pin;      // or null
+    PyObject *outlook;   // under which its arguments are converted
     PyObject *rehearsal; // the tuner's, or null
     PyObject *observers; // a list of functions that see the launch, or null if there are none
     unsigned flags;
@@ -222,5 +223,13 @@ PyObject *write_report(PyObject *module, PyObject *args);
 
 // Compiles, and launches unless the call is a warm-up. Gives the compiled kernel.
 PyObject *launch_call(Call *call);
+
+// A new Rehearsal of the same launch, whose buffers have their sizes and views.
+PyObject *rehearse_again(const Call *call, Program *program);
+
+// ---- recording.c
+
+// For when there is a hook `recorder`. False with an exception set.
+bool record_launch(const Call *call, Program *program, PyObject *compiled);
 
 #endif

@@ -139,6 +139,23 @@ static PyObject *rehearse(const Call *call, Program *program) {
     return result;
 }
 
+PyObject *rehearse_again(const Call *call, Program *program) {
+    Call again = *call;
+    again.options = (tilec_launch_options){.size = sizeof again.options};
+    again.conversion.kept = NULL;
+    again.rehearsal = rehearsal_new();
+    again.args = again.rehearsal ? PyMem_Calloc((size_t)call->count + 1, sizeof *again.args) : NULL;
+    if (again.rehearsal && !again.args)
+        PyErr_NoMemory();
+    if (again.args && convert_values(&again, call->outlook) && choose_place(&again))
+        Py_XDECREF(rehearse(&again, program));
+    Py_XDECREF(again.conversion.kept);
+    PyMem_Free(again.args);
+    if (PyErr_Occurred())
+        Py_CLEAR(again.rehearsal);
+    return again.rehearsal;
+}
+
 // A write to read-only memory may end the process, and an access through a null pointer ends the CUDA context.
 static bool spares_guarded_arrays(const Call *call, tilec_variant *variant) {
     unsigned *accesses = PyMem_Calloc((size_t)call->count, sizeof *accesses);
@@ -288,6 +305,8 @@ static PyObject *compile_then_launch(const Call *call, Program *program) {
         return NULL;
     }
     PyObject *compiled = error ? program_raise(program, error) : wrap(call, program, variant);
+    if (compiled && core.hooks.recorder && !call->has_no_device && !record_launch(call, program, compiled))
+        Py_CLEAR(compiled);
     return compiled ? launch_observed(call, variant, compiled) : NULL;
 }
 
@@ -313,8 +332,8 @@ static void complete_request(Call *call, PyObject *outlook) {
 static PyObject *launch_placed(Call *call, PyObject *outlook) {
     complete_request(call, outlook);
     const Conversion *conversion = &call->conversion;
-    bool needs_care =
-        call->is_warmup || call->observers || conversion->live || conversion->guarded || conversion->streams;
+    bool is_watched = call->observers || core.hooks.recorder;
+    bool needs_care = call->is_warmup || is_watched || conversion->live || conversion->guarded || conversion->streams;
     PyObject *result = NULL;
     note_launch(call);
     while (!result && !PyErr_Occurred()) {
@@ -338,7 +357,7 @@ PyObject *launch_call(Call *call) {
         return NULL;
     PyObject *observers = PyTuple_GetItem(latest, OUTLOOK_OBSERVERS);
     call->observers = is_observed && PyList_Size(observers) ? observers : NULL;
-    PyObject *outlook = call->pin ? call->pin->outlook : latest;
+    PyObject *outlook = call->outlook = call->pin ? call->pin->outlook : latest;
     PyObject *result = convert_values(call, outlook) && choose_place(call) ? launch_placed(call, outlook) : NULL;
     Py_XDECREF(call->conversion.kept);
     Py_DECREF(latest);

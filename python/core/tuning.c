@@ -19,6 +19,10 @@ bool is_rehearsal(PyObject *warmup) {
     return (PyObject *)Py_TYPE(warmup) == rehearsal_type;
 }
 
+PyObject *rehearsal_new(void) {
+    return PyObject_CallNoArgs(rehearsal_type);
+}
+
 static void rehearsal_clear(Rehearsal *rehearsal) {
     PyMem_Free((void *)rehearsal->request.args);
     rehearsal->request.args = NULL;
@@ -55,6 +59,59 @@ static PyObject *rehearsal_device(PyObject *self, void *unused) {
     if (!rehearsal->kept)
         Py_RETURN_NONE;
     return PyUnicode_FromString(tilec_device_describe(rehearsal->request.device)->kind_name);
+}
+
+// The members of `kept`.
+enum { KEPT_PROGRAM, KEPT_ARGUMENTS };
+
+// Null, with an exception set, unless a launch has reached the rehearsal.
+static const Rehearsal *taken(PyObject *rehearsal) {
+    if (((Rehearsal *)rehearsal)->kept)
+        return (Rehearsal *)rehearsal;
+    PyErr_SetString(PyExc_ValueError, "a rehearsal reached no launch");
+    return NULL;
+}
+
+static PyObject *rehearsal_arguments(PyObject *self, void *unused) {
+    (void)unused;
+    const Rehearsal *rehearsal = taken(self);
+    return rehearsal ? PyDict_Copy(PyTuple_GetItem(rehearsal->kept, KEPT_ARGUMENTS)) : NULL;
+}
+
+// Takes over the text.
+static PyObject *text_or_none(char *text) {
+    PyObject *object = Py_BuildValue("s", text);
+    tilec_free(text);
+    return object;
+}
+
+static PyObject *rehearsal_describe(PyObject *self, PyObject *args) {
+    long long x = 0, y = 0, z = 0;
+    int keeps_data = 0;
+    const Rehearsal *rehearsal = PyArg_ParseTuple(args, "(LLL)p", &x, &y, &z, &keeps_data) ? taken(self) : NULL;
+    if (!rehearsal)
+        return NULL;
+    char *suite = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tilec_error *error = tilec_suite_describe(rehearsal->kernel, &rehearsal->request, (tilec_grid){x, y, z},
+                                              &rehearsal->options, keeps_data, &suite);
+    PyEval_RestoreThread(thread);
+    Program *program = (Program *)PyTuple_GetItem(rehearsal->kept, KEPT_PROGRAM);
+    if (error)
+        return program_raise(program, error);
+    Py_CLEAR(program->interrupted); // by something that the kernel turned out not to need
+    return text_or_none(suite);
+}
+
+static PyObject *rehearsal_choice(PyObject *self, PyObject *args) {
+    const char *key = NULL;
+    const Rehearsal *rehearsal = PyArg_ParseTuple(args, "s", &key) ? taken(self) : NULL;
+    if (!rehearsal)
+        return NULL;
+    char *candidate = NULL;
+    const char *card = tilec_device_describe(rehearsal->request.device)->name;
+    tilec_error *error = tilec_choice_find(shared_context(), card, key, &candidate);
+    return error ? raise_error(error, false) : text_or_none(candidate);
 }
 
 // An exception that one of these raises stays set on this thread until the tuning has unwound.
@@ -108,10 +165,8 @@ static bool read_candidates(PyObject *candidates, tilec_prepared_candidate *prep
         Rehearsal *rehearsal = NULL;
         if (!PyArg_Parse(PyTuple_GetItem(candidates, i), "(O!s)", rehearsal_type, &rehearsal, &prepared[i].description))
             return false;
-        if (!rehearsal->kept) {
-            PyErr_SetString(PyExc_ValueError, "a rehearsal reached no launch");
+        if (!taken((PyObject *)rehearsal))
             return false;
-        }
         prepared[i].kernel = rehearsal->kernel;
         prepared[i].request = &rehearsal->request;
     }
@@ -171,9 +226,18 @@ static PyObject *tune(PyObject *module, PyObject *args) {
 
 bool add_tuning(PyObject *module) {
     static PyGetSetDef members[] = {
-        {"device", rehearsal_device, NULL, "`cuda` or `sim`; None until a launch has reached the library.", NULL}, {0}};
-    static PyType_Slot slots[] = {
-        {Py_tp_new, PyType_GenericNew}, {Py_tp_dealloc, rehearsal_free}, {Py_tp_getset, members}, {0}};
+        {"device", rehearsal_device, NULL, "`cuda` or `sim`; None until a launch has reached the library.", NULL},
+        {"arguments", rehearsal_arguments, NULL, "By name.", NULL},
+        {0}};
+    static PyMethodDef methods[] = {
+        {"describe", rehearsal_describe, METH_VARARGS, "The launch on a grid, as a suite."},
+        {"choice", rehearsal_choice, METH_VARARGS, "The candidate that was chosen for a key on its card, or None."},
+        {0}};
+    static PyType_Slot slots[] = {{Py_tp_new, PyType_GenericNew},
+                                  {Py_tp_dealloc, rehearsal_free},
+                                  {Py_tp_getset, members},
+                                  {Py_tp_methods, methods},
+                                  {0}};
     static PyType_Spec spec = {"tilec._core.Rehearsal", sizeof(Rehearsal), 0, Py_TPFLAGS_DEFAULT, slots};
     static PyMethodDef functions[] = {{"tune", tune, METH_VARARGS, NULL}, {0}};
     rehearsal_type = PyType_FromSpec(&spec);

@@ -6,6 +6,7 @@
 
 // A launch whose `warmup` is a Rehearsal stops short of compiling, and hands over what it would have asked for.
 bool is_rehearsal(PyObject *warmup);
+PyObject *rehearsal_new(void);
 
 // `kept` keeps alive the kernel and all that the request and the options point into. Gives None.
 PyObject *rehearsal_take(PyObject *rehearsal, tilec_kernel *kernel, const tilec_request *request,

@@ -71,7 +71,7 @@ def _laid_out(buffer: Buffer, shape: Sequence[int], strides: Sequence[int] | Non
     if 0 in shape:
         return buffer
     if strides is None:  # it needs a view all the same, or it would take that of another array at its address
-        shape, strides = (prod(shape),), (item_bytes,)
+        strides = [item_bytes * prod(shape[axis + 1 :]) for axis in range(len(shape))]
     size = item_bytes + sum((extent - 1) * max(stride, 0) for extent, stride in zip(shape, strides))
     return buffer._replace(size=size, view=(tuple(shape), tuple(strides), 0))
 

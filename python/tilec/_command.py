@@ -10,4 +10,5 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     command = os.path.join(os.path.dirname(__file__), "tilec")
+    os.environ.setdefault("TILEC_PYTHON", sys.executable)  # for `tune --ray`
     os.execv(command, [command, *sys.argv[1:]])

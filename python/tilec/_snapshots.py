@@ -20,7 +20,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tilec import _arrays, _core, _devices, _forms, _hooks, _questions, _settings, _values
+from tilec import _arrays, _core, _devices, _forms, _hooks, _questions, _settings, _values, _variables
 from tilec._forms import Form, form_of
 from tilec._hosts import Branch, Host
 from tilec._questions import Asking, Question
@@ -216,3 +216,7 @@ _core.configure(
         "observe": _hooks.observe,
     }
 )
+if os.environ.get(_variables.RECORD):
+    from tilec._suites import recorder
+
+    recorder.start()

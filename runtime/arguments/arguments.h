@@ -12,6 +12,7 @@ typedef struct Rule {
     bool is_constexpr;
     unsigned char facts; // TILEC_SPECIALISE_ bits
     bool is_consulted;   // the decorators' answers have depended on its value or its shape
+    bool is_tuning_key;  // @triton.autotune's `key` names it; set once the kernel `knows_tuning_key`
     tilec_type type;     // from an annotation, or TILEC_NO_TYPE
 } Rule;
 

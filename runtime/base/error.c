@@ -12,14 +12,9 @@ struct tilec_error {
 };
 
 static const tilec_error NO_MEMORY = {TILEC_NO_MEMORY, "out of memory"};
-static const tilec_error NOT_READY = {TILEC_NOT_READY, "not ready: no loaded variant suits these arguments"};
 
 tilec_error *error_no_memory(void) {
     return (tilec_error *)&NO_MEMORY;
-}
-
-tilec_error *error_not_ready(void) {
-    return (tilec_error *)&NOT_READY;
 }
 
 tilec_error *error_format(tilec_status status, const char *format, ...) {
@@ -51,7 +46,7 @@ const char *tilec_error_message(const tilec_error *error) {
 }
 
 void tilec_error_free(tilec_error *error) {
-    if (error != &NO_MEMORY && error != &NOT_READY)
+    if (error != &NO_MEMORY)
         free(error);
 }
 

@@ -8,7 +8,6 @@
 // Never null: a lack of memory gives the error that says so.
 tilec_error *error_format(tilec_status status, const char *format, ...) PRINTF_LIKE(2, 3);
 tilec_error *error_no_memory(void);
-tilec_error *error_not_ready(void);
 
 // Fails the job with the error, which it frees, unless that is null.
 void job_require(Job *job, tilec_error *error);

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "runtime/decorating.h"
+#include "runtime/devices/device.h"
+#include "runtime/jit/differences.h"
 #include "runtime/jit/obtain.h"
+#include "runtime/jit/tuned.h"
 
 // One way to complete the request.
 typedef struct Candidate {
@@ -12,10 +15,19 @@ typedef struct Candidate {
     const char *configuration;
 } Candidate;
 
+// The preferred configuration moves to the front, and the rest keep their order.
+static int configuration_at(const Query *query, int choice) {
+    if (query->configuration)
+        return query->configuration - 1 + choice;
+    if (choice >= query->preferred)
+        return choice;
+    return choice ? choice - 1 : query->preferred - 1;
+}
+
 static bool complete(Reading *reading, Evaluator *evaluator, Query *query, int choice, Candidate *candidate) {
     int count = query->given.rule_count;
     Completion completion = {NEW_ARRAY(reading->job, tilec_arg, count), query->settings.target, NULL};
-    choice += query->configuration ? query->configuration - 1 : 0;
+    choice = configuration_at(query, choice);
     bool exists = evaluator ? evaluator_complete(reading->job, evaluator, &query->given, choice, &completion)
                             : reading_complete(reading, &query->given, choice, completion.args, &completion.target,
                                                &completion.configuration);
@@ -32,6 +44,17 @@ static bool find_candidate(Reading *reading, Query *query, int choice, Candidate
         return complete(reading, query->evaluator, query, choice, candidate);
     *candidate = (Candidate){query->given, query->settings, NULL};
     return choice == 0 && query->configuration <= 1;
+}
+
+void prefer_tuned(Reading *reading, Query *query) {
+    tilec_context *context = query->kernel->module->context;
+    const char *key = tuning_key_of(reading, &query->given, query->settings.target.sm);
+    const DiskCache *disk = query->flags & TILEC_SKIP_DISK_CACHE ? NULL : &context->disk;
+    const char *chosen = choices_get(reading->job, &context->choices, disk, query->settings.device->info.name, key);
+    Candidate candidate;
+    for (int choice = 0; chosen && !query->preferred && find_candidate(reading, query, choice, &candidate); choice++)
+        if (is_same_string(candidate.configuration, chosen))
+            query->preferred = choice + 1;
 }
 
 static bool is_supplied(const Query *query, const Candidate *candidate, int index) {
@@ -151,7 +174,10 @@ tilec_variant *take_ready(Reading *reading, Query *query) {
         if (code)
             return new_variant(reading->job, query, &candidate, code, (CodeList){0});
     }
-    return NULL;
+    if (!find_candidate(reading, query, 0, &candidate))
+        job_fail(reading->job, STATUS_NOT_READY, "`%s` is not ready: no configuration agrees with these arguments",
+                 query->kernel->name);
+    fail_as_not_ready(reading->job, query->kernel, &candidate.completed, candidate.settings);
 }
 
 // The first parameter whose supplied value the code cannot take, or -1.

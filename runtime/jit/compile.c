@@ -1,30 +1,29 @@
 #include "runtime/jit/compile.h"
 
-#include "compiler/ir/verify.h"
 #include "runtime/devices/assembling.h"
 #include "runtime/devices/selftest/trust.h"
-#include "runtime/jit/disk_key.h"
+#include "runtime/jit/portable.h"
 
 static double elapsed_ms(const Compile *compile) {
     return (double)(clock_nanoseconds() - compile->reading->started - compile->uncounted_nanoseconds) / 1e6;
 }
 
-// A checksum shows damage, but the launcher indexes its own arrays by the plan, and so takes none on trust.
-static bool load_from_disk(Compile *compile, const Digest *key) {
-    Binary found;
-    if (!disk_cache_get(compile->job, &compile->context->disk, key, &found) ||
-        ir_plan_fault(compile->function, &found.plan))
-        return false;
-    compile->binary = found;
-    return true;
+static Maker own_maker(const Compile *compile, unsigned flags) {
+    Maker maker = {.ptx_version = compile->function->target.ptx_version};
+    if (compile->until != TILEC_STAGE_CUBIN)
+        return maker;
+    maker.assembler = assembler_identity(compile->job, &compile->code->settings);
+    return flags & TILEC_PORTABLE ? portable_maker(compile) : maker;
 }
 
-static void make_binary(Compile *compile, Bytes ir, bool uses_disk) {
+static void make_binary(Compile *compile, Bytes ir, unsigned flags, bool uses_disk) {
     Binary *binary = &compile->binary;
     const DiskCache *disk = &compile->context->disk;
-    Digest key = uses_disk ? disk_key(compile, ir) : (Digest){{0}};
-    compile->metrics.disk_cache_hit = uses_disk && load_from_disk(compile, &key);
-    if (!compile->metrics.disk_cache_hit)
+    Digest key = uses_disk ? disk_key(compile, ir, own_maker(compile, flags)) : (Digest){{0}};
+    bool may_borrow = uses_disk && compile->until == TILEC_STAGE_CUBIN;
+    compile->metrics.disk_cache_hit =
+        (uses_disk && disk_find(compile, &key, binary)) || (may_borrow && find_portable_cubin(compile, ir, binary));
+    if (!compile->metrics.disk_cache_hit && !(may_borrow && find_portable_ptx(compile, ir, binary)))
         binary->ptx = compile_generate(compile);
     compile->metrics.to_ptx_ms = elapsed_ms(compile);
     if (compile->metrics.disk_cache_hit)
@@ -114,7 +113,7 @@ void code_compile(Reading *reading, Code *code, unsigned flags) {
     if (is_interpreted)
         check_fit(compile);
     else if (compile->until >= TILEC_STAGE_PTX)
-        make_binary(compile, ir, uses_disk);
+        make_binary(compile, ir, flags, uses_disk);
     else if (compile->until > TILEC_STAGE_IR)
         compile_run_passes(compile->job, compile);
 

@@ -32,6 +32,7 @@ tilec_error *tilec_context_create(const tilec_context_options *options, tilec_co
     made->options.threads = given.threads > 0 ? given.threads : usable_processors();
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->code_finished, NULL);
+    choices_start(&made->choices);
     memory_cache_start(&made->memory, given.memory_cache_bytes ? given.memory_cache_bytes : DEFAULT_MEMORY_BYTES,
                        tilec_variant_release);
     error = call(open_caches, made);
@@ -46,6 +47,7 @@ void tilec_context_destroy(tilec_context *context) {
     if (!context)
         return;
     memory_cache_finish(&context->memory);
+    choices_finish(&context->choices);
     devices_close(context);
     if (context->layouts)
         layout_cache_destroy(context->layouts);

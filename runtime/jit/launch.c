@@ -1,7 +1,9 @@
 // Launching a variant: checks what every device checks, packs the arguments, and hands over to the device.
 #include <inttypes.h>
+#include <string.h>
 
 #include "runtime/devices/device.h"
+#include "runtime/jit/grids.h"
 #include "runtime/jit/request.h"
 
 enum { MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535 };
@@ -98,6 +100,70 @@ tilec_error *tilec_launch(tilec_kernel *kernel, const tilec_request *request, ti
     }
     tilec_variant_release(variant);
     return error;
+}
+
+typedef struct GridRule {
+    tilec_grid_function *function;
+    void *host;
+} GridRule;
+
+// Not inlined, so that the list is off the stack while a compile runs.
+__attribute__((noinline)) static tilec_error *find_grid(const tilec_variant *variant, const Arguments *given,
+                                                        GridRule rule, tilec_grid *grid) {
+    tilec_arg args[MAX_PARAMETERS];
+    for (int i = 0; i < given->rule_count; i++)
+        args[i] = *variant_argument(variant, given, i);
+    *grid = (tilec_grid){1, 1, 1};
+    return rule.function(rule.host, args, &variant->info, grid);
+}
+
+static tilec_error *launch_by_rule(tilec_kernel *kernel, tilec_request *request, GridRule rule,
+                                   const tilec_launch_options *options) {
+    request->flags |= TILEC_TUNED;
+    tilec_variant *variant = NULL;
+    tilec_error *error = variant_for(kernel, request, &variant);
+    if (error)
+        return error;
+    Arguments given = variant_given(variant, request);
+    tilec_grid grid;
+    bool is_unsuited = false;
+    error = find_grid(variant, &given, rule, &grid);
+    error = error ? error : try_launch(variant, &given, grid, options, true, &is_unsuited);
+    if (is_unsuited) {
+        error = variant_avoid_tensor_maps(kernel, *request, &variant);
+        error = error ? error : find_grid(variant, &given, rule, &grid);
+        error = error ? error : launch(variant, &given, grid, options);
+    }
+    tilec_variant_release(variant);
+    return error;
+}
+
+tilec_error *tilec_launch_by_callback(tilec_kernel *kernel, const tilec_request *request, tilec_grid_function *grid,
+                                      void *host, const tilec_launch_options *options) {
+    if (!grid)
+        return error_format(TILEC_USAGE, "the callback for the grid of `%s` is null", kernel->name);
+    tilec_request own;
+    tilec_error *error = read_options(&own, sizeof own, request, "tilec_request");
+    return error ? error : launch_by_rule(kernel, &own, (GridRule){grid, host}, options);
+}
+
+static const char *default_grid(const tilec_kernel *kernel) {
+    for (int i = 0; i < kernel->launch_default_count; i++)
+        if (strcmp(kernel->launch_defaults[i].keyword, "grid") == 0)
+            return kernel->launch_defaults[i].value;
+    return NULL;
+}
+
+tilec_error *tilec_launch_by_expression(tilec_kernel *kernel, const tilec_request *request, const char *grid,
+                                        const tilec_launch_options *options) {
+    tilec_request own;
+    tilec_error *error = read_options(&own, sizeof own, request, "tilec_request");
+    if (error)
+        return error;
+    GridExpression expression = {kernel, own.device, grid ? grid : default_grid(kernel)};
+    if (!expression.text)
+        return error_format(TILEC_USAGE, "`%s` has no grid in @tilec.launch, so its launch needs one", kernel->name);
+    return launch_by_rule(kernel, &own, (GridRule){grid_of_expression, &expression}, options);
 }
 
 static tilec_error *launch_rechecked(tilec_variant *pinned, const Arguments *given, tilec_grid grid,

@@ -1,40 +1,14 @@
 #include "runtime/jit/obtain.h"
 
-#include <string.h>
-
-#include "runtime/arguments/values.h"
 #include "runtime/jit/compile.h"
-
-static void note_change(Text *out, const char *name, const char *was, const char *now) {
-    if (strcmp(was, now) != 0)
-        text_printf(out, "%s%s is %s, not %s", out->length ? "; " : "", name, now, was);
-}
-
-static void note_count_change(Text *out, const char *name, int was, int now) {
-    note_change(out, name, job_format(out->job, "%d", was), job_format(out->job, "%d", now));
-}
+#include "runtime/jit/differences.h"
 
 static const char *explain(Job *job, const Code *code, const Code *previous) {
     if (!previous && code->kernel->module->options.reason)
         return code->kernel->module->options.reason;
     if (!previous)
         return code->is_listed ? "it is the kernel's first variant" : "the memory cache is not in use";
-    Text out = {.job = job};
-    for (int i = 0; i < code->signature.count; i++) {
-        Text was = {.job = job}, now = {.job = job};
-        value_spell(&was, &previous->signature.items[i]);
-        value_spell(&now, &code->signature.items[i]);
-        note_change(&out, code->signature.rules[i].name, text_string(&was), text_string(&now));
-    }
-    const Target *was = &previous->settings.target, *now = &code->settings.target;
-    note_count_change(&out, "num_warps", was->num_warps, now->num_warps);
-    note_count_change(&out, "num_stages", was->num_stages, now->num_stages);
-    note_count_change(&out, "maxnreg", was->max_registers, now->max_registers);
-    note_count_change(&out, "sm", was->sm, now->sm);
-    if (was->avoids_tensor_maps != now->avoids_tensor_maps)
-        text_printf(&out, "%stensor maps are %s", out.length ? "; " : "",
-                    now->avoids_tensor_maps ? "avoided" : "allowed");
-    return out.length ? text_string(&out) : "the device, the last stage or a flag differs";
+    return describe_differences(job, code, previous);
 }
 
 typedef struct Building {

@@ -5,16 +5,18 @@
 #include "runtime/shared_reading.h"
 
 // An answer under TILEC_NO_COMPILE may be only the best so far. Its key then holds the generation, so new code outdates
-// it.
+// it. So does a new choice of the tuner's.
 static bool make_key(Key *key, const Query *query, bool is_provisional) {
     const tilec_kernel *kernel = query->kernel;
     const struct {
         const void *subject; // pinned code stands for its kernel too
         uint32_t generation, choice;
     } scope = {query->pinned ? (const void *)query->pinned->code : kernel, is_provisional ? query->generation + 1 : 0,
-               2 * (uint32_t)query->configuration + query_is_decorated(query)};
+               4 * (uint32_t)query->configuration + 2 * query_is_tuned(query) + query_is_decorated(query)};
     key->length = 0;
     key_add(key, &scope, sizeof scope);
+    if (query_is_tuned(query))
+        key_add(key, &query->choices, sizeof query->choices);
     key_add(key, &query->settings, sizeof query->settings);
     return kernel->ir_signature || key_add_arguments(key, &query->given, query_is_decorated(query));
 }
@@ -69,13 +71,13 @@ static void answer(Job *job, void *data) {
     bool is_cached = !(query->flags & TILEC_SKIP_MEMORY_CACHE);
     if (is_cached && query_is_decorated(query))
         query->evaluator = evaluator_borrow(job, query->kernel);
+    if (query_is_tuned(query))
+        prefer_tuned(reading, query);
 
     tilec_variant *variant = compiles        ? compile_first_fit(reading, query)
                              : query->pinned ? take_pinned(reading, query)
                                              : take_ready(reading, query);
     phase_stop(reading->timer);
-    if (!variant)
-        return;
     if (is_cached)
         remember(query, variant);
     query->answer = variant_retain(variant);
@@ -99,10 +101,11 @@ static tilec_error *find_answer(Query *query) {
 }
 
 tilec_error *query_ask(Query *query, tilec_variant **variant) {
-    if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY ||
+    if (query->kernel->module->context->options.disabled_caches & TILEC_CACHE_MEMORY || query->flags & TILEC_PORTABLE ||
         query->settings.until >= TILEC_STAGE_C_HEADER) // a launcher's guards hold this request's own values
         query->flags |= TILEC_SKIP_MEMORY_CACHE;
     query->generation = query->kernel->generation;
+    query->choices = query->kernel->module->context->choices.generation;
     if (!(query->flags & TILEC_SKIP_MEMORY_CACHE)) {
         *variant = look_up(query, false);
         if (!*variant && query->flags & TILEC_NO_COMPILE)
@@ -112,5 +115,5 @@ tilec_error *query_ask(Query *query, tilec_variant **variant) {
     }
     tilec_error *error = find_answer(query);
     *variant = query->answer;
-    return error || *variant ? error : error_not_ready();
+    return error;
 }

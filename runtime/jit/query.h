@@ -10,8 +10,10 @@ typedef struct Query {
     Settings settings; // with zero warps and stages where decorators are to choose
     unsigned flags;
     int configuration;           // as in the request
+    int preferred;               // the tuned configuration, counting from 1, which is tried first; or zero
     const tilec_variant *pinned; // only its code will do
     unsigned generation;         // of the kernel, before anything was looked up
+    unsigned choices;            // the generation of the context's, likewise
     Evaluator *evaluator;        // null where the compile's own reading completes the request
     Reading *reading;            // the caller's, or null
     tilec_variant *answer;
@@ -20,6 +22,11 @@ typedef struct Query {
 
 static inline bool query_is_decorated(const Query *query) {
     return (query->kernel->has_heuristics || query->kernel->has_configurations) && !(query->flags & TILEC_COMPLETED);
+}
+
+static inline bool query_is_tuned(const Query *query) {
+    return query->flags & TILEC_TUNED && query->kernel->has_configurations && query_is_decorated(query) &&
+           !query->configuration;
 }
 
 static inline bool query_is_complete(const Query *query) {

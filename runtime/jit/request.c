@@ -5,7 +5,7 @@
 #include "runtime/jit/query.h"
 
 enum { MAX_WARPS = 32, MAX_STAGES = 64 };
-enum { KNOWN_FLAGS = (2 * TILEC_DRIVER_ASSEMBLES - 1) | TILEC_SHARE_READING | ALL_MODES };
+enum { KNOWN_FLAGS = (2 * TILEC_TUNED - 1) | TILEC_SHARE_READING | ALL_MODES };
 _Static_assert((unsigned)TILEC_NO_FP_FUSION == MODE_NO_FP_FUSION &&
                    (unsigned)TILEC_KEEP_SUBNORMALS == MODE_KEEP_SUBNORMALS && (unsigned)TILEC_DEBUG == MODE_DEBUG &&
                    (unsigned)TILEC_NO_OVERFLOW_CHECKS == MODE_NO_OVERFLOW_CHECKS,
@@ -57,6 +57,10 @@ static tilec_error *check_request(const tilec_kernel *kernel, const tilec_reques
     if ((unsigned)request->until >= STAGE_COUNT)
         return error_format(TILEC_USAGE, "%d is no tilec_stage", (int)request->until);
     const tilec_device *device = request->device;
+    if (request->flags & TILEC_PORTABLE && (device || request->until != TILEC_STAGE_CUBIN))
+        return error_format(TILEC_USAGE, "TILEC_PORTABLE needs TILEC_STAGE_CUBIN, and no device");
+    if (request->flags & TILEC_TUNED && !device)
+        return error_format(TILEC_USAGE, "a tuned configuration is one device's, so the request needs a device");
     if (device && device->context != kernel->module->context)
         return error_format(TILEC_USAGE, "the device and the kernel belong to different contexts");
     bool assembles = request->until == TILEC_STAGE_DEFAULT || request->until == TILEC_STAGE_CUBIN;
@@ -95,7 +99,10 @@ static tilec_error *ask_for_request(tilec_kernel *kernel, const tilec_request *r
     const Abilities withheld = (*variant)->code->settings.target.withheld;
     if (withheld.features || withheld.dot_units) // then it is the kernel's own assembly that takes the path
         return NULL;
-    error = request->flags & TILEC_NO_COMPILE ? error_not_ready() : trust_settle(request->device);
+    if (request->flags & TILEC_NO_COMPILE)
+        error = error_format(TILEC_NOT_READY, "`%s` is not ready: the card's self-test has yet to run", kernel->name);
+    else
+        error = trust_settle(request->device);
     if (!error && request->device->trust == TRUST_GIVEN)
         return NULL;
     tilec_variant_release(*variant);

@@ -164,6 +164,11 @@ tilec_progress tilec_warmup_progress(tilec_warmup *warmup) {
     return (tilec_progress){warmup->task_count, warmup->finished, failed};
 }
 
+const tilec_error *tilec_warmup_error(const tilec_warmup *warmup, int index) {
+    bool is_known = warmup->finished == warmup->task_count && index >= 0 && index < warmup->task_count;
+    return is_known ? warmup->tasks[index].error : NULL;
+}
+
 void tilec_warmup_cancel(tilec_warmup *warmup) {
     warmup->is_cancelled = true;
 }

@@ -1,5 +1,6 @@
 // Turns a host's list, or the configurations of @triton.autotune, into requests.
 #include "runtime/arguments/values.h"
+#include "runtime/jit/tuned.h"
 #include "runtime/tuning/tuning.h"
 
 static Trial *add_trial(Tuning *tuning, tilec_request request, const char *description) {
@@ -60,6 +61,7 @@ static void add_prepared(Tuning *tuning, const tilec_prepared_candidate *candida
 typedef struct Listing {
     Tuning *tuning;
     const Arguments *given;
+    const char *key;
     // Of the latest configuration.
     tilec_arg *completed;
     Target target;
@@ -81,6 +83,11 @@ static void add_configuration(Job *job, void *data) {
     add_trial(listing->tuning, request, description)->is_completed = true;
 }
 
+static void keep_key(Job *job, void *data) {
+    const Listing *listing = data;
+    listing->tuning->served_key = job_format(job, "%s", listing->key);
+}
+
 static void read_configurations(Job *job, void *data) {
     Listing *listing = data;
     Tuning *tuning = listing->tuning;
@@ -99,9 +106,11 @@ static void read_configurations(Job *job, void *data) {
             break;
         job_run_in(job, tuning->job, add_configuration, listing);
     }
-    const bool *is_key = frontend_tuning_key(reading->reader, reading->info);
-    for (int i = 0; i < listing->given->rule_count; i++)
-        tuning->is_key[i] = !is_key || is_key[i];
+    Arguments given = *listing->given;
+    listing->key = tuning_key_of(reading, &given, listing->target.sm);
+    job_run_in(job, tuning->job, keep_key, listing);
+    for (int i = 0; i < given.rule_count; i++)
+        tuning->is_key[i] = given.rules[i].is_tuning_key;
 }
 
 void list_candidates(Tuning *tuning) {

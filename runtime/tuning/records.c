@@ -183,3 +183,14 @@ void store_records(const Tuning *tuning, const Trial *best) {
         if (trial_is_sound(trial) && !trial->result.is_recalled)
             store(tuning, time_key(tuning, trial), trial, (TuningRecord){.basis = time_basis(tuning, trial)});
 }
+
+void serve_choice(const Tuning *tuning, const Trial *best) {
+    if (!tuning->served_key || tuning->is_declined)
+        return;
+    tilec_context *context = tuning->kernel->module->context;
+    tilec_choice choice = {tuning->bench.device->info.name, tuning->served_key, best->result.description,
+                           tuning->kernel->name, best->variant->info.sm};
+    const char *problem = choices_put(tuning->job, &context->choices, cache_of(tuning), &choice);
+    if (problem)
+        context_log(context, TILEC_LOG_DETAIL, problem);
+}

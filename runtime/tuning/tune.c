@@ -104,6 +104,7 @@ static void tune(Job *job, void *data) {
     list_candidates(tuning);
     Trial *best = recall_choice(tuning);
     best = best ? best : choose(tuning);
+    serve_choice(tuning, best);
     best->result.outcome = TILEC_TRIAL_BEST;
     best->result.doubt = tuning->doubt;
     tuning->best = variant_for_host(tuning, best);

@@ -33,7 +33,8 @@ struct Tuning {
     tilec_tuning_options options;
     Bench bench;
     LIST(Trial) trials;
-    bool *is_key; // for each parameter, by @triton.autotune's `key`; null where all count
+    bool *is_key;           // for each parameter, by @triton.autotune's `key`; null where all count
+    const char *served_key; // by which launches find the choice; null unless the candidates are the decorator's
     LIST(Output) outputs;
     bool is_declined;  // no candidate could be run safely, so none was timed
     const char *doubt; // as in tilec_trial
@@ -63,6 +64,7 @@ void compile_candidates(Tuning *tuning);
 void recall_times(Tuning *tuning);
 Trial *recall_choice(Tuning *tuning); // the best, compiled; or null
 void store_records(const Tuning *tuning, const Trial *best);
+void serve_choice(const Tuning *tuning, const Trial *best); // to requests under TILEC_TUNED
 
 // The rest run while the bench is held.
 

@@ -246,6 +246,7 @@ static void add_item(SuiteParser *parser, SuiteItem item, json_t *entry) {
     if (!item.file)
         job_fail(parser->job, STATUS_INVALID, "in %s: entry %d has no \"file\"", parser->name,
                  parser->suite.items.count + 1);
+    item.position = parser->suite.items.count;
     item.kernel = take_string(parser, entry, "kernel");
     item.name = take_string(parser, entry, "name");
     item.is_bare = !item.kernel && !item.name && !json_object_get(entry, "args");
@@ -301,6 +302,17 @@ const char *suite_note_unknown_keys(Job *job, const char *name, const SuiteFile 
     for (int i = 0; i < suite->unknown_keys.count; i++)
         text_printf(&note, "%s \"%s\"", i ? "," : "", suite->unknown_keys.items[i]);
     return text_string(&note);
+}
+
+const char *suite_why_not_runnable(Job *job, const SuiteItem *item) {
+    if (!item->needs_data.count)
+        return item->copy && !item->grid ? "it was recorded with no grid, as a warm-up or an export is" : NULL;
+    Text text = {.job = job};
+    text_add(&text, "it needs the program's own data in");
+    for (int i = 0; i < item->needs_data.count; i++)
+        text_printf(&text, "%s %s", i ? "," : "", item->needs_data.items[i]);
+    text_add(&text, ", which --record-data keeps unless it is large or holds addresses");
+    return text_string(&text);
 }
 
 static const SuiteChoice *find_choice(const SuiteTuning *tuning, const char *card, int sm) {

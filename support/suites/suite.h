@@ -58,6 +58,7 @@ typedef struct SuiteTuning {
 // One entry as it is written, with the suite's own `include` and `defines` before its own. What it leaves out is zero.
 struct SuiteItem {
     const char *name, *file, *kernel;
+    int position; // in the list of entries, from 0
     bool is_bare; // it stands for all the default launches of its file or folder
     SuiteStrings includes, defines;
     bool states_defines; // even if there are none
@@ -100,6 +101,9 @@ SuiteFile suite_parse(Job *job, const char *name, Bytes text);
 
 // Says that these keys are ignored.
 const char *suite_note_unknown_keys(Job *job, const char *name, const SuiteFile *suite);
+
+// Null, or a clause that says why the entry can be compiled but not run.
+const char *suite_why_not_runnable(Job *job, const SuiteItem *item);
 
 // The candidate that was chosen for the card of that name, which may be null; else for any card of that target; else
 // the item itself.

@@ -54,3 +54,31 @@ tilec_arg value_to_argument(const Passing *passing, const char *name, Value valu
         members[i] = value_to_argument(passing, job_format(job, "%s[%d]", name, i), value.members[i]);
     return tilec_tuple(members, (size_t)value.member_count);
 }
+
+static Value buffer_of(Job *job, const tilec_arg *arg) {
+    const ElementType *type = NULL;
+    for (int i = 0; (type = element_type_at(i)) && type->code != arg->type;)
+        i++;
+    if (!type)
+        return (Value){.kind = VALUE_NONE};
+    Buffer *buffer = NEW(job, Buffer);
+    buffer->type = type;
+    buffer->rank = arg->shape ? arg->rank : 1;
+    buffer->shape[0] = (int64_t)(arg->size / (size_t)type->bytes);
+    for (int axis = 0; arg->shape && axis < arg->rank; axis++)
+        buffer->shape[axis] = arg->shape[axis];
+    buffer_count_elements(buffer);
+    return (Value){.kind = VALUE_BUFFER, .buffer = buffer};
+}
+
+Value value_of_argument(Job *job, const tilec_arg *arg) {
+    switch (arg->kind) {
+    case TILEC_ARG_BOOL: return (Value){.kind = VALUE_BOOL, .integer = arg->as.integer != 0};
+    case TILEC_ARG_INT: return integer_value(arg->as.integer);
+    case TILEC_ARG_UINT: return integer_value(arg->as.unsigned_integer);
+    case TILEC_ARG_FLOAT: return (Value){.kind = VALUE_FLOAT, .real = arg->as.real};
+    case TILEC_ARG_STRING: return (Value){.kind = VALUE_STRING, .string = arg->as.string};
+    case TILEC_ARG_BUFFER: return arg->size || arg->shape ? buffer_of(job, arg) : (Value){.kind = VALUE_NONE};
+    default: return (Value){.kind = VALUE_NONE};
+    }
+}

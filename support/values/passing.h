@@ -19,4 +19,7 @@ typedef struct Passing {
 
 tilec_arg value_to_argument(const Passing *passing, const char *name, Value value);
 
+// The other way, for numbers, strings, and buffers, which have no content. Anything else is None.
+Value value_of_argument(Job *job, const tilec_arg *arg);
+
 #endif

@@ -313,7 +313,24 @@ int value_of_count(const Scope *scope, const char *keyword, const char *text) {
     return (int)value.integer;
 }
 
-static Value value_of_argument(const Scope *scope, const char *text) {
+tilec_grid value_of_axes(const Scope *scope, Axes axes, const char *text) {
+    Value grid = value_of_expression(scope, text);
+    const Value *members = grid.kind == VALUE_TUPLE ? grid.members : &grid;
+    int count = grid.kind == VALUE_TUPLE ? grid.member_count : 1;
+    if (count < 1 || count > 3)
+        fail_in_value(scope, text, "a %s has one to three %ss", axes.whole, axes.part);
+    int64_t sizes[3] = {axes.left_out, axes.left_out, axes.left_out};
+    for (int i = 0; i < count; i++) {
+        if (!value_is_integer(members[i]))
+            fail_in_value(scope, text, "a %s is an integer, not %s", axes.part, value_kind_name(members[i]));
+        if (members[i].integer < 0 || members[i].integer > INT64_MAX)
+            fail_in_value(scope, text, "a %s is %s", axes.part, members[i].integer < 0 ? "negative" : "too large");
+        sizes[i] = (int64_t)members[i].integer;
+    }
+    return (tilec_grid){sizes[0], sizes[1], sizes[2]};
+}
+
+static Value value_of_text(const Scope *scope, const char *text) {
     Parser parser = {.scope = scope, .job = scope->job, .text = text, .at = text};
     Value value;
     if (read_buffer_file(&parser, text, &value)) // a whole value may be a path with any characters
@@ -335,7 +352,7 @@ Value value_of_binding(const Scope *scope, Binding *binding) {
         inner.subject = binding;
         inner.depth++;
         binding->is_evaluating = true;
-        binding->value = value_of_argument(&inner, binding->text);
+        binding->value = value_of_text(&inner, binding->text);
         binding->is_evaluating = false;
         binding->is_evaluated = true;
     }

@@ -65,6 +65,16 @@ Value value_of_expression(const Scope *scope, const char *text);
 // The same, for `keyword` of @tilec.launch, which must be a positive integer.
 int value_of_count(const Scope *scope, const char *keyword, const char *text);
 
+// What gives a number for each of a grid's one to three axes.
+typedef struct Axes {
+    const char *whole, *part; // their names in messages
+    int64_t left_out;         // what an axis then has
+} Axes;
+
+#define GRID_AXES ((Axes){"grid", "size", .left_out = 1})
+
+tilec_grid value_of_axes(const Scope *scope, Axes axes, const char *text);
+
 // Whether the text, which may be null, has the name as a whole word.
 bool text_mentions(const char *text, const char *name);
 

@@ -15,7 +15,17 @@ FOLDER = Path(scratch.name)
 os.environ.update(
     TILEC_CACHE_DIR=str(FOLDER / "cache"), TRITON_CACHE_DIR=str(FOLDER / "triton"), CUDA_VISIBLE_DEVICES=""
 )
-for switch in ("ARCH", "FALLBACK", "INDUCTOR", "LOG", "REPLACE_TRITON", "SANITIZE", "SIMULATE"):
+for switch in (
+    "ARCH",
+    "FALLBACK",
+    "INDUCTOR",
+    "LOG",
+    "RECORD",
+    "RECORD_DATA",
+    "REPLACE_TRITON",
+    "SANITIZE",
+    "SIMULATE",
+):
     os.environ.pop(f"TILEC_{switch}", None)
 
 

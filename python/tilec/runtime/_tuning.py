@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from math import inf
 from typing import Any, NamedTuple
 
@@ -15,6 +16,12 @@ from tilec._settings import all_knobs
 UNUSABLE: list[type[Exception]] = [errors.OutOfResources, errors.CompileTimeAssertionFailure]
 
 _QUANTILES = (0.5, 0.2, 0.8)
+
+# For the recorder: the arguments of the Tuning whose choice is being launched, and then that configuration; or TRIAL
+# while candidates are tried.
+is_recorded = False
+TRIAL = ("trial",)
+under_way: ContextVar[tuple[Any, ...] | None] = ContextVar("under_way", default=None)
 
 
 class _Trial(NamedTuple):
@@ -41,6 +48,22 @@ def arguments_shown(tuner: Any, args: Sequence[Any]) -> Iterator[None]:
         tuner.nargs = {}
 
 
+@contextmanager
+def _as_trial() -> Iterator[None]:
+    token = under_way.set(TRIAL)
+    try:
+        yield
+    finally:
+        under_way.reset(token)
+
+
+def label_of(config: Any) -> str:
+    """The same for our Config and for Triton's."""
+    return ", ".join(
+        f"{name}={value}" for name, value in config.all_kwargs().items() if (name, value) != ("num_ctas", 1)
+    )
+
+
 def _warn(message: str) -> None:
     errors.warn(f"tilec: {message}", RuntimeWarning)
 
@@ -61,8 +84,25 @@ class Tuning:
         method = getattr(tuner, "_bench", None)
         self.overrides_bench = bool(method) and getattr(method, "__module__", None) != "triton.runtime.autotuner"
 
-    def choose(self) -> Any:
+    def list_configs(self) -> None:
         with arguments_shown(self.tuner, self.args):
+            self.configs = list(self.tuner.prune_configs(self.kwargs))
+
+    def identity(self) -> str:
+        """Of the kernel, the key and the configurations. A recorded suite, and so `tilec tune`, knows it too."""
+        from hashlib import sha256
+
+        labels = [label_of(config) for config in self.configs]
+        return sha256(ascii((self._kernel().src, self.key, labels)).encode()).hexdigest()[:24]
+
+    def rehearse(self, config: Any) -> _core.Rehearsal | None:
+        """None if the configuration cannot be used."""
+        rehearsal = _core.Rehearsal()
+        with _as_trial():
+            return rehearsal if self._is_usable(config, rehearsal) else None
+
+    def choose(self) -> Any:
+        with arguments_shown(self.tuner, self.args), _as_trial():
             self.configs = list(self.tuner.prune_configs(self.kwargs))
             for config in self.configs:
                 if conflicts := sorted(config.kwargs.keys() & self.named.keys()):
@@ -111,13 +151,22 @@ class Tuning:
         self._warm_up(self.configs[0])
         return self.configs[0]
 
+    def _served(self, rehearsal: _core.Rehearsal) -> Any:
+        """The configuration that `tilec tune` or `tilec warm` has left for this card, or None."""
+        label = rehearsal.choice(self.identity()) if rehearsal.device else None
+        config = next((config for config in self.configs if label_of(config) == label), None)
+        self.is_recalled = config is not None and self._is_usable(config)
+        return config if self.is_recalled else None
+
     def _fastest(self) -> Any:
         usable, rehearsals = [], []
         for config in self.configs:
-            rehearsal = _core.Rehearsal()
-            if self._is_usable(config, rehearsal):
-                usable.append(config)
-                rehearsals.append(rehearsal)
+            if not (rehearsal := self.rehearse(config)):
+                continue
+            if not usable and (served := self._served(rehearsal)):
+                return served
+            usable.append(config)
+            rehearsals.append(rehearsal)
             if rehearsal.device == "sim" and not self._has_own_timer():
                 return self._first_usable()  # the simulator's speed says nothing of a GPU's
         if not usable:

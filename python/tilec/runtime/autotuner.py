@@ -13,6 +13,7 @@ from typing import Any
 from tilec import knobs, testing
 from tilec._values import is_a
 from tilec.errors import name_once
+from tilec.runtime import _tuning
 from tilec.runtime._tuning import Tuning, arguments_shown
 from tilec.runtime.jit import KernelInterface
 
@@ -153,7 +154,7 @@ class Autotuner(KernelInterface):
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
         named = dict(zip(self.arg_names, args), **kwargs)
-        config = self.configs[0]
+        config, key = self.configs[0], None
         if len(self.configs) > 1:
             key = _key_of(self, named)
             config = self.cache.get(key) or Tuning(self, args, kwargs, named, key).choose()
@@ -161,7 +162,13 @@ class Autotuner(KernelInterface):
         values = config.all_kwargs()
         if config.pre_hook:
             config.pre_hook({**named, **values})
-        return self.fn.run(*args, **kwargs, **values)
+        if key is None or not _tuning.is_recorded:
+            return self.fn.run(*args, **kwargs, **values)
+        token = _tuning.under_way.set((self, args, kwargs, named, key, config))
+        try:
+            return self.fn.run(*args, **kwargs, **values)
+        finally:
+            _tuning.under_way.reset(token)
 
     def warmup(self, *args: Any, **kwargs: Any) -> list[Any]:
         """Compiles every configuration that survives pruning, in parallel."""

@@ -87,6 +87,7 @@ class CompiledKernel:
         self._launcher, self._program, self._variant, self._flags = launcher, program, variant, flags
         self._constants = dict(compress(enumerate(arguments.values()), outlook.are_constant))
         self._outlook, self._place = outlook, place
+        self._recorded: dict[object, dict[int, Any]] = {}  # the recorder's counts of its launches
         self.is_simulated = place == _core.ON_CPU
         self.is_observed = bool(outlook.observers) or place == _core.NOWHERE
         if place >= 0 and _variables.is_set(_variables.SANITIZE):
