@@ -125,6 +125,17 @@ class Hooks(unittest.TestCase):
         self.assertEqual(details["configs"], [{(0,): ALIGNED, (1,): ALIGNED}])
         self.assertEqual(len(kernel.device_caches[0][0]), 2)
 
+    def test_the_tuners_listener(self):
+        import tilec
+
+        configs = [triton.Config({"BLOCK": block}) for block in (2, 4)]
+        with tilec.knobs.autotuning.scope():
+            tilec.knobs.autotuning.listener = lambda *, best_config, key, **_: self.seen.append((key[0], best_config))
+            tuned = triton.autotune(configs, ["n"])(triton.jit(square))
+            for n in (2, 2, 3):
+                tuned[(1,)](self.out, n, 2)
+        self.assertEqual(self.seen, [(2, configs[0]), (3, configs[0])])
+
     def test_a_hook_can_call_a_launch_off(self):
         kernel = triton.jit(square)
         knobs.runtime.jit_cache_hook = lambda *, compile, **_: not self.seen.append(compile["specialization_data"])

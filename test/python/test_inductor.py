@@ -35,7 +35,7 @@ GENERATED = """
     )
     @triton.jit
     def generated(x, out, one, n: tl.int32, BLOCK: tl.constexpr):
-        at = tl.arange(0, BLOCK + 1)
+        at = tl.arange(0, triton_helpers.constexpr_next_power_of_2(BLOCK))
         tl.store(out + at, {value})
     """
 

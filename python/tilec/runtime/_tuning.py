@@ -117,15 +117,19 @@ class Tuning:
         tuner.pre_hook({**self.named, **best.all_kwargs()}, reset_only=True)
         tuner.cache[self.key] = best
         tuner.bench_time = time.perf_counter() - start
-        for listener in filter(None, (getattr(knobs.autotuning, "listener", None) for knobs in all_knobs())):
-            timing = {
-                "configs_timings": tuner.configs_timings,
-                "duration": None if self.is_recalled else tuner.bench_time,
-            }
-            listener(fn=self._kernel(), key=self.key, best_config=best, **timing, cache_hit=self.is_recalled)
+        if len(tuner.configs_timings) > 1:
+            self._tell_listeners(best)
         if any(knobs.autotuning.print for knobs in all_knobs()) and not self.is_recalled:
             print(f"tilec tuned {self.name} for {self.key} in {tuner.bench_time:.2f} s, and took {best}")
         return best
+
+    def _tell_listeners(self, best: Any) -> None:
+        event = {"fn": self._kernel(), "key": self.key, "best_config": best, "cache_hit": self.is_recalled}
+        event["configs_timings"] = self.tuner.configs_timings
+        event["duration"] = None if self.is_recalled else self.tuner.bench_time
+        for knobs in all_knobs():
+            if listener := getattr(knobs.autotuning, "listener", None):
+                listener(**event)
 
     def _has_own_timer(self) -> bool:
         return bool(self.do_bench) or self.overrides_bench
