@@ -199,11 +199,20 @@ static LLVMValueRef has_a_trip(Emitter *e, const Range *range) {
     return emit_binary(e, LLVMAnd, emit_select(e, range->ascends, is_below, is_above), moves);
 }
 
-// The distance left is exact as an unsigned number, whereas the next counter may have wrapped.
+// Whether the counter climbs from zero or more, in a signed type. It then has a spare bit, and never wraps as unsigned.
+static bool stays_positive(Emitter *e, const Range *range) {
+    uint64_t sign = ~(low_mask(emit_type_bits(LLVMTypeOf(range->start))) >> 1);
+    return range->is_signed && !(emit_possible_bits(e, range->start) & sign) && range->ascends == LLVMConstAllOnes(e->i1);
+}
+
+// ptxas counts the trips, and so can unroll, only if the counter itself is compared with a bound. But in general the
+// next counter may have wrapped, whereas the distance left is exact as an unsigned number.
 static LLVMValueRef has_another_trip(Emitter *e, const Range *range, LLVMValueRef counter, LLVMValueRef next) {
     LLVMTypeRef type = LLVMTypeOf(counter);
     if (range->step == emit_constant(e, type, 1))
         return emit_compare(e, LLVMIntNE, next, range->stop);
+    if (stays_positive(e, range))
+        return emit_compare(e, LLVMIntULT, next, range->stop);
     LLVMValueRef ahead = emit_binary(e, LLVMSub, range->stop, counter);
     LLVMValueRef distance = emit_select(e, range->ascends, ahead, emit_binary(e, LLVMSub, counter, range->stop));
     LLVMValueRef backward_step = emit_binary(e, LLVMSub, LLVMConstNull(type), range->step);
@@ -222,11 +231,8 @@ static Range range_of(Emitter *e, const Op *loop) {
 }
 
 static uint64_t possible_counter_bits(Emitter *e, const Range *range) {
-    uint64_t start = emit_possible_bits(e, range->start),
-             sign = ~(low_mask(emit_type_bits(LLVMTypeOf(range->start))) >> 1);
-    uint64_t possible = ~low_mask(lowest_bit(start | emit_possible_bits(e, range->step)));
-    bool stays_positive = range->is_signed && !(start & sign) && range->ascends == LLVMConstAllOnes(e->i1);
-    return stays_positive ? possible & ~sign : possible;
+    uint64_t possible = ~low_mask(lowest_bit(emit_possible_bits(e, range->start) | emit_possible_bits(e, range->step)));
+    return stays_positive(e, range) ? possible & low_mask(emit_type_bits(LLVMTypeOf(range->start)) - 1) : possible;
 }
 
 void emit_for(Emitter *e, const Op *op) {
