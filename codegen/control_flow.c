@@ -202,7 +202,8 @@ static LLVMValueRef has_a_trip(Emitter *e, const Range *range) {
 // Whether the counter climbs from zero or more, in a signed type. It then has a spare bit, and never wraps as unsigned.
 static bool stays_positive(Emitter *e, const Range *range) {
     uint64_t sign = ~(low_mask(emit_type_bits(LLVMTypeOf(range->start))) >> 1);
-    return range->is_signed && !(emit_possible_bits(e, range->start) & sign) && range->ascends == LLVMConstAllOnes(e->i1);
+    return range->is_signed && !(emit_possible_bits(e, range->start) & sign) &&
+           range->ascends == LLVMConstAllOnes(e->i1);
 }
 
 // ptxas counts the trips, and so can unroll, only if the counter itself is compared with a bound. But in general the

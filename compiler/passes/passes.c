@@ -18,6 +18,7 @@ void passes_to_layouts(Function *function, PhaseTimer *timer) {
     run(function, carry_offsets);
     run(function, simplify);
     run(function, guard_divisions);
+    run(function, shrink_loads);
     run(function, prepare_dots);
     run(function, hoist_invariants);
 

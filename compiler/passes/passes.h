@@ -24,6 +24,7 @@ void hoist_invariants(Function *function);
 void hoist_invariants_within(Function *function, Block *block);
 void carry_offsets(Function *function);
 void guard_divisions(Function *function);
+void shrink_loads(Function *function);
 void prepare_dots(Function *function);
 void assign_layouts(Function *function);
 void feed_loops(Function *function);

@@ -54,7 +54,7 @@ AccessPattern access_pattern(const AddressFacts *facts, const Op *access) {
                              .in_line = close_index_bits(facts, pointers, LINE_BYTES)};
     if (!(pattern.in_line & ~repeating_index_bits(facts, pointers)))
         pattern.likely = shape_axis_mask(shape, vector.axis) & ~strided_index_bits(facts, pointers);
-    if (access->code == OP_LOAD)
+    if (access->code == OP_LOAD && !access_rests_on(facts, access, RESTS_ON_EITHER))
         pattern.repeating = repeating_index_bits(facts, access->results[0]);
     return pattern;
 }
