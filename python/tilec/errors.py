@@ -100,10 +100,12 @@ def _print_note(note: bytes) -> None:
     import re
 
     remark = re.match(r"(.+:\d+:\d+: )?note: (.*)", note.decode(errors="replace"), re.DOTALL)
-    if remark:
-        warn(f"{remark[1] or ''}{remark[2]}")
-    else:
+    if not remark:
         _print_line(note)
+    elif remark[2] not in _named:  # a generator repeats a hint in hundreds of files
+        if " has no effect" in remark[2]:
+            _named.add(remark[2])
+        warn(f"{remark[1] or ''}{remark[2]}")
 
 
 def _log_compile(line: bytes) -> None:

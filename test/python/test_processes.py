@@ -74,12 +74,14 @@ class Processes(unittest.TestCase):
     def test_a_package_that_is_not_on_the_childs_path(self):
         shutil.copytree(PACKAGES / "tilec", FOLDER / "vendored" / "tilec")
         start = f"""
-            import subprocess, sys
+            import os, subprocess, sys
             sys.path.append('{FOLDER}/vendored')
             import tilec; tilec.replace_triton()
             subprocess.run([sys.executable, '{FAMILY}', 'child'])
+            os.environ['PYTHONPATH'] = os.pathsep.join(sys.path)  # as Inductor does for its workers
+            subprocess.run([sys.executable, '{FAMILY}', 'worker'])
             """
-        self.assertEqual(python(write("vendoring.py", start), PYTHONPATH="").stdout, "child 7 90\n")
+        self.assertEqual(python(write("vendoring.py", start), PYTHONPATH="").stdout, "child 7 90\nworker 7 90\n")
 
     def test_nothing_is_loaded_before_triton_is(self):
         for asked in ("", "0", "1"):

@@ -24,6 +24,8 @@ def _reach_children() -> None:
     folders = os.environ["PYTHONPATH"].split(os.pathsep) if os.environ.get("PYTHONPATH") else []
     if _STARTUP_FOLDER not in folders:
         os.environ["PYTHONPATH"] = os.pathsep.join([_STARTUP_FOLDER, *folders])
+    if _STARTUP_FOLDER not in sys.path:  # from which Inductor makes its workers' PYTHONPATH
+        sys.path.insert(1, _STARTUP_FOLDER)
 
 
 def replace_triton(*, fallback: bool | None = None, inductor: bool | None = None) -> None:

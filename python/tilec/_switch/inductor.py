@@ -89,12 +89,17 @@ def tell_compilers_apart(triton: Any) -> None:
         module.triton_key = triton_key
 
 
+def _defined(module: str, name: str) -> Any:
+    """None unless it is loaded. The switch may be made in the middle of that module's import."""
+    return getattr(sys.modules.get(module), name, None)
+
+
 def forget_the_compiler() -> None:
     """After a change of compiler: Inductor remembers its key, and its workers have the environment of their start."""
-    if utilities := sys.modules.get("torch.utils._triton"):
-        utilities.triton_hash_with_backend.cache_clear()
-    if codecache := sys.modules.get("torch._inductor.codecache"):
-        codecache.CacheBase.get_system.cache_clear()
-        codecache.CacheBase.get_local_cache_path.cache_clear()
-    if workers := sys.modules.get("torch._inductor.async_compile"):
-        workers.shutdown_compile_workers()
+    if backend_hash := _defined("torch.utils._triton", "triton_hash_with_backend"):
+        backend_hash.cache_clear()
+    if cache_base := _defined("torch._inductor.codecache", "CacheBase"):
+        cache_base.get_system.cache_clear()
+        cache_base.get_local_cache_path.cache_clear()
+    if _defined("torch._inductor.async_compile", "AsyncCompile"):
+        _defined("torch._inductor.async_compile", "shutdown_compile_workers")()
