@@ -835,6 +835,21 @@ typedef struct tilec_report_options {
 // launch of the variant's code in the simulator, if there has been one. The text is the caller's to tilec_free.
 TILEC_API tilec_error *tilec_report(const tilec_report_options *options, char **text);
 
+// ---- The language
+
+// A function that kernels can call. The texts are in Python's spelling, and last until the callback returns.
+typedef struct tilec_language_function {
+    const char *owner; // a module: tl, tl.extra.cuda, libdevice or tilec; or the class whose method it is
+    const char *group; // such as memory or random
+    const char *name;
+    const char *parameters; // as in `pointer, mask=None`
+    const char *result;     // its type
+    const char *doc;
+} tilec_language_function;
+
+TILEC_API tilec_error *tilec_language_list(void (*visit)(void *host, const tilec_language_function *function),
+                                           void *host);
+
 // ---- Layouts
 
 // Draws where each element of a tile lives under an encoding, spelt as in printed layout IR. The text is the caller's

@@ -81,7 +81,7 @@ static Object call_builtin(Reader *r, const Builtin *builtin, Arguments argument
     Signature signature = {.function = builtin_title(r, builtin), .names = names, .rest = -1, .keywords = -1};
     if ((builtin->flags & BUILDS_IR) && !builds_ir(r->now.frame))
         fail(r, "`%s` can only be called in a function under @triton.jit", signature.function);
-    for (char *at = job_copy(r->job, builtin->signature, strlen(builtin->signature)); *at;) {
+    for (char *at = job_copy(r->job, builtin->signature, builtin_parameters_length(builtin)); *at;) {
         size_t stars = strspn(at, "*"), length = strcspn(at, "= ");
         names[signature.count] = at + stars;
         is_optional[signature.count] = at[length] == '=';

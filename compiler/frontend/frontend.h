@@ -131,4 +131,16 @@ const bool *frontend_tuning_key(Reader *reader, const KernelInfo *kernel);
 Function *frontend_specialise(Reader *reader, const KernelInfo *kernel, const Argument *arguments, Target target,
                               LayoutSource *layouts);
 
+// A function of the language, as tilec_language_function describes it.
+typedef struct CatalogueEntry {
+    const char *owner, *group, *name, *parameters, *result, *doc;
+} CatalogueEntry;
+
+typedef struct Catalogue {
+    Job *job;
+    LIST(CatalogueEntry) entries;
+} Catalogue;
+
+Catalogue frontend_catalogue(Job *job);
+
 #endif

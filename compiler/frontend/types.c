@@ -235,15 +235,47 @@ static Object tuple_type(Reader *r, const Call *call) {
 }
 
 const Builtin TYPE_BUILTINS[] = {
-    {"tl", "constexpr_type", "value", constant_type, 0, 0},
-    {"tl", "tuple_type", "types fields=", tuple_type, 0, 0},
-    {"tl", "constexpr", "value", wrap_constant, TAKES_UNKNOWN, 0},
-    {"tl", "dtype", "name", dtype_by_name, 0, 0},
-    {"tl", "pointer_type", "element_ty address_space= const=", pointer_type, 0, 0},
-    {"tl", "block_type", "element_ty shape", block_type, 0, 0},
-    {"tl", "get_int_dtype", "bitwidth signed", integer_type, 0, 0},
-    {"tl", "tensor", "*arguments", only_a_class, 0, 0},
-    {"tl", "tensor_descriptor", "*arguments", only_a_class, 0, 0},
-    {"tl", "const", "*arguments", only_a_class, 0, 0},
+    {"tl", "constexpr_type",
+     "value -> Any\n"
+     "The type of a constant.",
+     constant_type, 0, 0},
+    {"tl", "tuple_type",
+     "types fields= -> Any\n"
+     "The type of a tuple whose members have these types, and perhaps names.",
+     tuple_type, 0, 0},
+    {"tl", "constexpr",
+     "value -> Any\n"
+     "As an annotation, makes a parameter or a variable a compile-time constant. As a call, marks a global that "
+     "kernels may read.",
+     wrap_constant, TAKES_UNKNOWN, 0},
+    {"tl", "dtype",
+     "name -> dtype\n"
+     "The element type of that name, such as 'fp32'.",
+     dtype_by_name, 0, 0},
+    {"tl", "pointer_type",
+     "element_ty address_space= const= -> dtype\n"
+     "The type of a pointer to such elements in global memory.",
+     pointer_type, 0, 0},
+    {"tl", "block_type",
+     "element_ty shape -> dtype\n"
+     "The type of a tile of such elements.",
+     block_type, 0, 0},
+    {"tl", "get_int_dtype",
+     "bitwidth signed -> dtype\n"
+     "The integer type of that many bits.",
+     integer_type, 0, 0},
+    {"tl", "tensor",
+     "*arguments -> Any\n"
+     "The class of run-time values, be they tiles or scalars. Each function of the language is also a method of "
+     "its first argument.",
+     only_a_class, 0, 0},
+    {"tl", "tensor_descriptor",
+     "*arguments -> Any\n"
+     "The class of what `make_tensor_descriptor` gives.",
+     only_a_class, 0, 0},
+    {"tl", "const",
+     "*arguments -> Any\n"
+     "As an annotation, says that a kernel only reads through a pointer. tilec makes no use of it.",
+     only_a_class, 0, 0},
     {0},
 };

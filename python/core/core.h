@@ -214,6 +214,11 @@ bool order_streams(const Call *call, bool is_after);
 // Fills in the launch's options from a Debugging of python/tilec/_debugging.py, which must outlive the call.
 bool prepare_debugging(Call *call, PyObject *debugging);
 
+// ---- language.c
+
+// Each function as a tuple of the members of tilec_language_function.
+PyObject *list_language(PyObject *module, PyObject *unused);
+
 // ---- report.c
 
 // Takes whether to give plain text, and then one or two variants, each followed by its label.

@@ -235,6 +235,7 @@ PyMODINIT_FUNC PyInit__core(void) { // NOLINT(readability-identifier-naming,misc
         {"cache_folder", cache_folder, METH_NOARGS, NULL},
         {"type_from_name", type_from_name, METH_O, NULL},
         {"name_of_type", name_of_type, METH_O, NULL},
+        {"list_language", list_language, METH_NOARGS, NULL},
         {"write_report", write_report, METH_VARARGS, NULL},
         {"read_dlpack", read_dlpack, METH_O, NULL},
         {"watches_hold", check_watches, METH_O, NULL},

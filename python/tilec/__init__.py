@@ -3,7 +3,7 @@
 Either `import tilec as triton` and `import tilec.language as tl`, or call `replace_triton()` and change nothing else.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from tilec import _core, backends, compiler, knobs, language, runtime, testing, tools
@@ -76,6 +76,16 @@ def set_allocator(allocator: Callable[[int, int, int | None], Any] | None) -> No
     """Has no effect: tensor maps travel as launch parameters, so no launch needs scratch memory."""
 
 
-def launch(**defaults: Any) -> Callable[[_Kernel], _Kernel]:
+def launch(
+    *,
+    grid: object = None,
+    args: Mapping[str, object] | None = None,
+    small: Mapping[str, object] | None = None,
+    num_warps: int | str | None = None,
+    num_stages: int | str | None = None,
+    flops: float | str | None = None,
+    bytes: float | str | None = None,
+    scratch: object = None,
+) -> Callable[[_Kernel], _Kernel]:
     """Gives a kernel its default launch for the `tilec` command, which reads it from the source."""
     return lambda kernel: kernel

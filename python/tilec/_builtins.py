@@ -16,8 +16,8 @@ def _has(module: str, name: str) -> bool:
     return _core.Program("<probe>", text, PROBE, None, ()).is_valid()
 
 
-def builtin_lookup(namespace: dict[str, Any]) -> Callable[[str], Any]:
-    """The `__getattr__` of a module of the language."""
+def builtin_lookup(namespace: dict[str, Any]) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and the `__dir__` of a module of the language."""
     module = library_name(namespace["__name__"]) or ""
 
     def lookup(name: str) -> Any:
@@ -25,4 +25,9 @@ def builtin_lookup(namespace: dict[str, Any]) -> Callable[[str], Any]:
             raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
         return namespace.setdefault(name, Builtin(module, name))
 
-    return lookup
+    def names() -> list[str]:
+        from tilec._catalogue import entries_of
+
+        return sorted({*namespace, *(name for name in entries_of(module) if _has(module, name))})
+
+    return lookup, names

@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+if TYPE_CHECKING:
+    from inspect import Signature
+
+    from tilec._catalogue import Entry
 
 
 class Buffer(NamedTuple):
@@ -66,6 +71,19 @@ class Builtin:
         return Any
 
     __ror__ = __or__
+
+    def _entry(self) -> Entry | None:
+        from tilec._catalogue import entries_of
+
+        return entries_of(self.function.module).get(self.__name__)
+
+    @property
+    def __doc__(self) -> str | None:  # type: ignore[override]
+        return entry.doc if (entry := self._entry()) else None
+
+    @property
+    def __signature__(self) -> Signature | None:
+        return entry.signature() if (entry := self._entry()) else None
 
     def __repr__(self) -> str:
         return f"<kernel builtin {self.function.module}.{self.__name__}>"

@@ -2,6 +2,8 @@
 #ifndef TILEC_COMPILER_FRONTEND_BUILTINS_BUILTINS_H
 #define TILEC_COMPILER_FRONTEND_BUILTINS_BUILTINS_H
 
+#include <string.h>
+
 #include "compiler/frontend/reader.h"
 
 enum {
@@ -19,6 +21,9 @@ typedef struct Call {
 
 // `signature` names the parameters as in "pointer mask= *rest **keywords"; an absent `mask=` is None. `variant` tells
 // apart the builtins that share a function. Tables end with a null name.
+//
+// For a function of the language, the signature goes on as in "x y -> None\nWhat it does.": the result's type, unless
+// that is a tensor, and a docstring. scripts/write_reference.py makes the stubs and the reference page from these.
 struct Builtin {
     const char *module, *name, *signature; // `module` as users spell it; empty for Python's own
     Object (*call)(Reader *r, const Call *call);
@@ -28,6 +33,10 @@ struct Builtin {
 extern const Builtin PYTHON_BUILTINS[], HOST_BUILTINS[], NATIVE_BUILTINS[], ITERATOR_BUILTINS[], CLASS_BUILTINS[],
     AGGREGATE_BUILTINS[], EXTERN_BUILTINS[], TYPE_BUILTINS[], CONTROL_BUILTINS[], SHAPE_BUILTINS[], MEMORY_BUILTINS[],
     MATH_BUILTINS[], COMBINE_BUILTINS[];
+
+static inline size_t builtin_parameters_length(const Builtin *builtin) {
+    return strcspn(builtin->signature, "-\n");
+}
 
 // The argument for a parameter of the signature.
 Object argument(const Call *call, const char *name);
@@ -99,6 +108,7 @@ static inline int choice_argument(Reader *r, const Call *call, const char *name,
 
 Object libdevice_function(Reader *r, const char *name);
 void suggest_from_libdevice(Suggestion *suggestion);
+void catalogue_libdevice(Catalogue *catalogue);
 
 // control.c
 

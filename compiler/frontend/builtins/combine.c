@@ -233,8 +233,20 @@ static Object dot(Reader *r, const Call *call) {
 }
 
 const Builtin COMBINE_BUILTINS[] = {
-    {"tl", "reduce", "input axis combine_fn keep_dims=", combine, BUILDS_IR, OP_REDUCE},
-    {"tl", "associative_scan", "input axis combine_fn reverse=", combine, BUILDS_IR, OP_SCAN},
-    {"tl", "dot", "input other acc= input_precision= allow_tf32= max_num_imprecise_acc= out_dtype=", dot, BUILDS_IR, 0},
+    {"tl", "reduce",
+     "input axis combine_fn keep_dims= -> Any\n"
+     "Folds a tile along `axis`, or along all axes if that is None, with an associative jit function of two "
+     "elements. For a tuple of tiles, the function takes two such tuples, spread out, and returns one.",
+     combine, BUILDS_IR, OP_REDUCE},
+    {"tl", "associative_scan",
+     "input axis combine_fn reverse= -> Any\n"
+     "The running results of `combine_fn` along `axis`, each including its own element. `combine_fn` is as for "
+     "`reduce`.",
+     combine, BUILDS_IR, OP_SCAN},
+    {"tl", "dot",
+     "input other acc= input_precision= allow_tf32= max_num_imprecise_acc= out_dtype=\n"
+     "The matrix product of two tiles, plus `acc`. Each may have a batch axis first. For fp32, `input_precision` "
+     "is 'tf32', which is the default, 'tf32x3' or 'ieee'.",
+     dot, BUILDS_IR, 0},
     {0},
 };

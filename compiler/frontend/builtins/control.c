@@ -159,22 +159,64 @@ static Object device_assert(Reader *r, const Call *call) {
 }
 
 const Builtin CONTROL_BUILTINS[] = {
-    {"tl", "program_id", "axis", program_query, BUILDS_IR, OP_PROGRAM_ID},
-    {"tl", "num_programs", "axis", program_query, BUILDS_IR, OP_NUM_PROGRAMS},
+    {"tl", "program_id",
+     "axis\n"
+     "This program's coordinate along axis 0, 1 or 2 of the grid.",
+     program_query, BUILDS_IR, OP_PROGRAM_ID},
+    {"tl", "num_programs",
+     "axis\n"
+     "The extent of the grid along axis 0, 1 or 2.",
+     program_query, BUILDS_IR, OP_NUM_PROGRAMS},
     {"tl", "range",
      "arg1 arg2= step= num_stages= loop_unroll_factor= disallow_acc_multi_buffer= flatten= warp_specialize= "
-     "disable_licm=",
+     "disable_licm= -> Iterable[tensor]\n"
+     "Python's `range` for a run-time loop, with hints. `num_stages` prefetches the loop's loads through that many"
+     " buffers.",
      hinted_range, BUILDS_IR, 0},
-    {"tl", "static_range", "arg1 arg2= step=", static_range, 0, 0},
-    {"tl", "condition", "arg1 disable_licm=", loop_condition, 0, 0},
-    {"tl", "debug_barrier", "", plain_effect, BUILDS_IR, OP_BARRIER},
-    {"tl", "multiple_of", "input values", hint, BUILDS_IR, PROMISE_DIVISIBLE},
-    {"tl", "max_contiguous", "input values", hint, BUILDS_IR, PROMISE_CONTIGUOUS},
-    {"tl", "max_constancy", "input values", hint, BUILDS_IR, PROMISE_CONSTANT},
-    {"tl", "assume", "cond", assume, BUILDS_IR, 0},
-    {"tl", "static_assert", "cond msg=", static_assert_call, TAKES_UNKNOWN, 0},
-    {"tl", "static_print", "*values sep= end= file= flush=", static_print, TAKES_UNKNOWN, 0},
-    {"tl", "device_print", "prefix *args hex=", device_print, BUILDS_IR, 0},
-    {"tl", "device_assert", "cond msg= mask=", device_assert, BUILDS_IR, 0},
+    {"tl", "static_range",
+     "arg1 arg2= step= -> Iterable[int]\n"
+     "Python's `range` of constants. The loop is unrolled, so its counter is a constant too.",
+     static_range, 0, 0},
+    {"tl", "condition",
+     "arg1 disable_licm= -> Any\n"
+     "Wraps the test of a `while` loop, so that it can carry hints.",
+     loop_condition, 0, 0},
+    {"tl", "debug_barrier",
+     "-> None\n"
+     "Waits for all threads of the program, and orders their accesses to memory.",
+     plain_effect, BUILDS_IR, OP_BARRIER},
+    {"tl", "multiple_of",
+     "input values\n"
+     "Promises that each run of consecutive values starts at a multiple of `values`, which has a number for each "
+     "axis. For pointers that counts bytes. It lets accesses be wider.",
+     hint, BUILDS_IR, PROMISE_DIVISIBLE},
+    {"tl", "max_contiguous",
+     "input values\n"
+     "Promises that the values count up by one in runs of `values` elements, which has a number for each axis.",
+     hint, BUILDS_IR, PROMISE_CONTIGUOUS},
+    {"tl", "max_constancy",
+     "input values\n"
+     "Promises that the values are equal in runs of `values` elements, which has a number for each axis.",
+     hint, BUILDS_IR, PROMISE_CONSTANT},
+    {"tl", "assume",
+     "cond -> None\n"
+     "Promises that a condition holds. tilec makes no use of it.",
+     assume, BUILDS_IR, 0},
+    {"tl", "static_assert",
+     "cond msg= -> None\n"
+     "Stops the compile with `msg` unless the constant `cond` is true.",
+     static_assert_call, TAKES_UNKNOWN, 0},
+    {"tl", "static_print",
+     "*values sep= end= file= flush= -> None\n"
+     "Prints constants, and the types of run-time values, while the kernel is compiled.",
+     static_print, TAKES_UNKNOWN, 0},
+    {"tl", "device_print",
+     "prefix *args hex= -> None\n"
+     "Prints `prefix` and each element of each argument while the kernel runs.",
+     device_print, BUILDS_IR, 0},
+    {"tl", "device_assert",
+     "cond msg= mask= -> None\n"
+     "When debugging is on, stops the launch with `msg` unless `cond` is true wherever `mask` is.",
+     device_assert, BUILDS_IR, 0},
     {0},
 };

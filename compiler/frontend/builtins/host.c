@@ -94,7 +94,11 @@ const Builtin HOST_BUILTINS[] = {
     {"triton", "jit", "fn= **options", jit, TAKES_UNKNOWN, 0},
     {"tilec", "jit", "fn= **options", jit, TAKES_UNKNOWN, 0},
     {"tilec", "launch", "**options", record_of_call, TAKES_UNKNOWN, 0},
-    {"tilec", "grid_sync", "", plain_effect, BUILDS_IR, OP_GRID_SYNC},
+    {"tilec", "grid_sync",
+     "-> None\n"
+     "Waits for all programs of the launch, and orders their accesses to memory. They must all be resident at "
+     "once.",
+     plain_effect, BUILDS_IR, OP_GRID_SYNC},
     {"triton", "autotune",
      "configs key= prune_configs_by= reset_to_zero= restore_value= pre_hook= post_hook= **options", record_of_call,
      TAKES_UNKNOWN, 0},

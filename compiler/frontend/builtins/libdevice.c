@@ -83,16 +83,43 @@ static Object call_libdevice(Reader *r, const Call *call) {
     return build_overload(r, overload, values, count);
 }
 
-Object libdevice_function(Reader *r, const char *name) {
+static Builtin row_of(int function) {
     static const char *const SIGNATURES[MAX_OPERANDS] = {"arg0", "arg0 arg1", "arg0 arg1 arg2", "arg0 arg1 arg2 arg3"};
+    const char *signature = SIGNATURES[strcspn(FUNCTIONS[function].overloads, ">") - 1];
+    return (Builtin){"libdevice", FUNCTIONS[function].name, signature, call_libdevice, BUILDS_IR, function};
+}
+
+Object libdevice_function(Reader *r, const char *name) {
     for (int i = 0; i < COUNT_OF(FUNCTIONS); i++) {
         if (strcmp(FUNCTIONS[i].name, name) != 0)
             continue;
-        const char *signature = SIGNATURES[strcspn(FUNCTIONS[i].overloads, ">") - 1];
-        Builtin builtin = {"libdevice", FUNCTIONS[i].name, signature, call_libdevice, BUILDS_IR, i};
+        Builtin builtin = row_of(i);
         return (Object){.kind = OBJECT_BUILTIN, .builtin = job_copy(r->job, &builtin, sizeof builtin)};
     }
     return UNBOUND;
+}
+
+// As in "`__nv_ilogbf` from (fp32) to i32".
+static void describe_overload(Text *out, const char *overload) {
+    const char *arrow = strchr(overload, '>'), *symbol = strchr(arrow, ':') + 1;
+    text_printf(out, "`__nv_%.*s` from ", (int)strcspn(symbol, " "), symbol);
+    for (const char *letter = overload; letter < arrow; letter++)
+        text_printf(out, "%s%s", letter == overload ? "(" : ", ", dtype_name(letter_type(*letter)));
+    text_printf(out, ") to %s", dtype_name(arrow[1] == 'b' ? DTYPE_I1 : letter_type(arrow[1])));
+}
+
+void catalogue_libdevice(Catalogue *catalogue) {
+    for (int i = 0; i < COUNT_OF(FUNCTIONS); i++) {
+        Builtin row = row_of(i);
+        Text signature = {.job = catalogue->job};
+        text_printf(&signature, "%s\n", row.signature);
+        for (const char *overload = FUNCTIONS[i].overloads; *overload; overload = next_overload(overload)) {
+            describe_overload(&signature, overload);
+            text_add(&signature, *next_overload(overload) ? ", or " : ".");
+        }
+        row.signature = text_string(&signature);
+        catalogue_add_row(catalogue, &row, "libdevice");
+    }
 }
 
 void suggest_from_libdevice(Suggestion *suggestion) {
@@ -140,7 +167,10 @@ static Object extern_elementwise(Reader *r, const Call *call) {
 }
 
 const Builtin EXTERN_BUILTINS[] = {
-    {"tl", "extern_elementwise", "lib_name lib_path args arg_type_symbol_dict is_pure", extern_elementwise, BUILDS_IR,
-     0},
+    {"tl", "extern_elementwise",
+     "lib_name lib_path args arg_type_symbol_dict is_pure\n"
+     "Calls a function of libdevice on each element. `arg_type_symbol_dict` maps the arguments' types to its "
+     "symbol and its result's type.",
+     extern_elementwise, BUILDS_IR, 0},
     {0},
 };

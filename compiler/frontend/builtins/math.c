@@ -177,36 +177,90 @@ static Object inline_assembly(Reader *r, const Call *call) {
     return is_list(dtype) ? results : results.sequence->items[0];
 }
 
-#define MATH(name, function) {"tl", name, "x", math, BUILDS_IR, function}
+#define MATH(name, function, doc) {"tl", name, "x\n" doc, math, BUILDS_IR, function}
 const Builtin MATH_BUILTINS[] = {
-    {"tl", "cast", "input dtype fp_downcast_rounding= bitcast=", cast, BUILDS_IR, 0},
-    {"tl", "to_tensor", "x", as_tensor, BUILDS_IR, 0},
-    {"tl", "where", "condition x y", where, BUILDS_IR, 0},
-    {"tl", "add", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_ADD},
-    {"tl", "sub", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_SUB},
-    {"tl", "mul", "x y sanitize_overflow=", arithmetic_call, BUILDS_IR, OPERATOR_MUL},
-    {"tl", "logical_and", "x y", operator_call, BUILDS_IR, OPERATOR_AND},
-    {"tl", "logical_or", "x y", operator_call, BUILDS_IR, OPERATOR_OR},
-    {"tl", "minimum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MIN},
-    {"tl", "maximum", "x y propagate_nan=", extreme, BUILDS_IR, OP_MAX},
-    {"tl", "clamp", "x min max propagate_nan=", clamp, BUILDS_IR, 0},
-    {"tl", "abs", "x", absolute, BUILDS_IR, 0},
-    {"tl", "fdiv", "x y ieee_rounding= approx=", divide, BUILDS_IR, AS_FDIV},
-    {"tl", "div_rn", "x y", divide, BUILDS_IR, AS_DIV_RN},
-    {"tl", "umulhi", "x y", high_product, BUILDS_IR, 0},
-    {"tl", "fma", "x y z", fused_multiply_add, BUILDS_IR, 0},
-    {"tl", "inline_asm_elementwise", "asm constraints args dtype is_pure pack", inline_assembly, BUILDS_IR, 0},
-    MATH("exp", MATH_EXP),
-    MATH("exp2", MATH_EXP2),
-    MATH("log", MATH_LOG),
-    MATH("log2", MATH_LOG2),
-    MATH("sin", MATH_SIN),
-    MATH("cos", MATH_COS),
-    MATH("sqrt", MATH_SQRT),
-    MATH("sqrt_rn", MATH_SQRT_RN),
-    MATH("rsqrt", MATH_RSQRT),
-    MATH("erf", MATH_ERF),
-    MATH("floor", MATH_FLOOR),
-    MATH("ceil", MATH_CEIL),
+    {"tl", "cast",
+     "input dtype fp_downcast_rounding= bitcast=\n"
+     "Converts to another type by value, or with `bitcast` keeps the bits. `fp_downcast_rounding` is 'rtne' for "
+     "the nearest float, or 'rtz' for the next toward zero.",
+     cast, BUILDS_IR, 0},
+    {"tl", "to_tensor",
+     "x\n"
+     "A constant as a run-time value.",
+     as_tensor, BUILDS_IR, 0},
+    {"tl", "where",
+     "condition x y\n"
+     "Takes `x` where `condition` is true, and `y` elsewhere. Both are computed in any case.",
+     where, BUILDS_IR, 0},
+    {"tl", "add",
+     "x y sanitize_overflow=\n"
+     "`x + y`. With `sanitize_overflow=False` an integer may wrap even when debugging.",
+     arithmetic_call, BUILDS_IR, OPERATOR_ADD},
+    {"tl", "sub",
+     "x y sanitize_overflow=\n"
+     "`x - y`. With `sanitize_overflow=False` an integer may wrap even when debugging.",
+     arithmetic_call, BUILDS_IR, OPERATOR_SUB},
+    {"tl", "mul",
+     "x y sanitize_overflow=\n"
+     "`x * y`. With `sanitize_overflow=False` an integer may wrap even when debugging.",
+     arithmetic_call, BUILDS_IR, OPERATOR_MUL},
+    {"tl", "logical_and",
+     "x y\n"
+     "`x & y`, for masks.",
+     operator_call, BUILDS_IR, OPERATOR_AND},
+    {"tl", "logical_or",
+     "x y\n"
+     "`x | y`, for masks.",
+     operator_call, BUILDS_IR, OPERATOR_OR},
+    {"tl", "minimum",
+     "x y propagate_nan=\n"
+     "The smaller of each pair of elements. A NaN is passed over, unless `propagate_nan` is `PropagateNan.ALL`.",
+     extreme, BUILDS_IR, OP_MIN},
+    {"tl", "maximum",
+     "x y propagate_nan=\n"
+     "The larger of each pair of elements. A NaN is passed over, unless `propagate_nan` is `PropagateNan.ALL`.",
+     extreme, BUILDS_IR, OP_MAX},
+    {"tl", "clamp",
+     "x min max propagate_nan=\n"
+     "Limits each element to the range from `min` to `max`. `propagate_nan` is as for `maximum`.",
+     clamp, BUILDS_IR, 0},
+    {"tl", "abs",
+     "x\n"
+     "The magnitude of each element.",
+     absolute, BUILDS_IR, 0},
+    {"tl", "fdiv",
+     "x y ieee_rounding= approx=\n"
+     "Divides floats. In fp32 the quotient is approximate, unless `ieee_rounding` is true.",
+     divide, BUILDS_IR, AS_FDIV},
+    {"tl", "div_rn",
+     "x y\n"
+     "Divides floats, rounding to the nearest.",
+     divide, BUILDS_IR, AS_DIV_RN},
+    {"tl", "umulhi",
+     "x y\n"
+     "The upper half of the product of two 32-bit or 64-bit integers, read as unsigned.",
+     high_product, BUILDS_IR, 0},
+    {"tl", "fma",
+     "x y z\n"
+     "`x * y + z`, rounded once.",
+     fused_multiply_add, BUILDS_IR, 0},
+    {"tl", "inline_asm_elementwise",
+     "asm constraints args dtype is_pure pack -> Any\n"
+     "Runs the PTX in `asm` on `pack` elements of each tile of `args` at a time. `$0` and on are the results and "
+     "then the arguments, with a letter of `constraints` for each. A tuple of types in `dtype` gives a tuple of "
+     "tiles. Unless `is_pure`, the code is taken to have effects.",
+     inline_assembly, BUILDS_IR, 0},
+    MATH("exp", MATH_EXP, "e to the power of each element. It is approximate in fp32."),
+    MATH("exp2", MATH_EXP2, "2 to the power of each element."),
+    MATH("log", MATH_LOG, "The natural logarithm of each element."),
+    MATH("log2", MATH_LOG2, "The logarithm of each element to the base 2."),
+    MATH("sin", MATH_SIN, "The sine of each element, in radians."),
+    MATH("cos", MATH_COS, "The cosine of each element, in radians."),
+    MATH("sqrt", MATH_SQRT, "The square root of each element. It is approximate in fp32."),
+    MATH("sqrt_rn", MATH_SQRT_RN, "The square root of each element, rounded to the nearest."),
+    MATH("rsqrt", MATH_RSQRT, "One over the square root of each element. It is approximate in fp32."),
+    MATH("erf", MATH_ERF, "The error function of each element."),
+    MATH("floor", MATH_FLOOR, "Each element, rounded down to a whole number."),
+    MATH("ceil", MATH_CEIL, "Each element, rounded up to a whole number."),
     {0},
 };

@@ -146,20 +146,42 @@ static Object atomic_load_or_store(Reader *r, const Call *call) {
     return loads ? make_tensor(cast_to(r, old.tensor, element)) : NONE;
 }
 
-#define ATOMIC(name, update) {"tl", "atomic_" name, "pointer val mask= sem= scope=", atomic, BUILDS_IR, update}
+#define ATOMIC(name, update, doc)                                                                                      \
+    {"tl", "atomic_" name, "pointer val mask= sem= scope=\n" doc, atomic, BUILDS_IR, update}
 const Builtin MEMORY_BUILTINS[] = {
-    {"tl", "load", "pointer mask= other= boundary_check= padding_option= cache_modifier= eviction_policy= volatile=",
+    {"tl", "load",
+     "pointer mask= other= boundary_check= padding_option= cache_modifier= eviction_policy= volatile=\n"
+     "Reads the elements that `pointer` points to. Where `mask` is false nothing is read, and the result is "
+     "`other`, or zero. A block pointer takes `boundary_check` and `padding_option` in place of a mask.",
      load, BUILDS_IR, 0},
-    {"tl", "store", "pointer value mask= boundary_check= cache_modifier= eviction_policy=", store, BUILDS_IR, 0},
-    ATOMIC("add", UPDATE_ADD),
-    ATOMIC("max", UPDATE_MAX),
-    ATOMIC("min", UPDATE_MIN),
-    ATOMIC("and", UPDATE_AND),
-    ATOMIC("or", UPDATE_OR),
-    ATOMIC("xor", UPDATE_XOR),
-    ATOMIC("xchg", UPDATE_XCHG),
-    {"tl", "atomic_cas", "pointer cmp val sem= scope= mask=", atomic, BUILDS_IR, UPDATE_CAS},
-    {"tl", "atomic_load", "pointer mask= sem= scope=", atomic_load_or_store, BUILDS_IR, UPDATE_LOAD},
-    {"tl", "atomic_store", "pointer val mask= sem= scope=", atomic_load_or_store, BUILDS_IR, UPDATE_STORE},
+    {"tl", "store",
+     "pointer value mask= boundary_check= cache_modifier= eviction_policy= -> None\n"
+     "Writes `value`, converted to the pointers' element type, wherever `mask` is true. A block pointer takes "
+     "`boundary_check` in place of a mask.",
+     store, BUILDS_IR, 0},
+    ATOMIC(
+        "add", UPDATE_ADD,
+        "Atomically adds `val` to each element where `mask` is true, and gives the old elements. `sem` is 'acq_rel', "
+        "which is the default, 'acquire', 'release' or 'relaxed'. `scope` is 'gpu', which is the default, 'cta' or "
+        "'sys'."),
+    ATOMIC("max", UPDATE_MAX, "As `atomic_add`, but keeps the larger of the element and `val`."),
+    ATOMIC("min", UPDATE_MIN, "As `atomic_add`, but keeps the smaller of the element and `val`."),
+    ATOMIC("and", UPDATE_AND, "As `atomic_add`, but with a bitwise and."),
+    ATOMIC("or", UPDATE_OR, "As `atomic_add`, but with a bitwise or."),
+    ATOMIC("xor", UPDATE_XOR, "As `atomic_add`, but with a bitwise exclusive or."),
+    ATOMIC("xchg", UPDATE_XCHG, "As `atomic_add`, but replaces the element with `val`."),
+    {"tl", "atomic_cas",
+     "pointer cmp val sem= scope= mask=\n"
+     "Atomically replaces each element that equals `cmp` with `val`, and gives the old elements. `sem` and `scope`"
+     " are as for `atomic_add`.",
+     atomic, BUILDS_IR, UPDATE_CAS},
+    {"tl", "atomic_load",
+     "pointer mask= sem= scope=\n"
+     "Reads each element atomically. `sem` is 'acquire' or 'relaxed', and `scope` is as for `atomic_add`.",
+     atomic_load_or_store, BUILDS_IR, UPDATE_LOAD},
+    {"tl", "atomic_store",
+     "pointer val mask= sem= scope= -> None\n"
+     "Writes each element atomically. `sem` is 'release' or 'relaxed', and `scope` is as for `atomic_add`.",
+     atomic_load_or_store, BUILDS_IR, UPDATE_STORE},
     {0},
 };

@@ -167,20 +167,66 @@ static Object histogram(Reader *r, const Call *call) {
 }
 
 const Builtin SHAPE_BUILTINS[] = {
-    {"tl", "arange", "start end", arange, BUILDS_IR, 0},
-    {"tl", "full", "shape value dtype", full, BUILDS_IR, 0},
-    {"tl", "zeros", "shape dtype", zeros, BUILDS_IR, 0},
-    {"tl", "broadcast", "input other", broadcast, BUILDS_IR, 0},
-    {"tl", "broadcast_to", "input *extents shape=", broadcast_to_shape, BUILDS_IR, 0},
-    {"tl", "reshape", "input *extents shape= can_reorder=", reshape, BUILDS_IR, 0},
-    {"tl", "view", "input *extents shape=", reshape, BUILDS_IR, 0},
-    {"tl", "item", "input", item, BUILDS_IR, 0},
-    {"tl", "expand_dims", "input axis", expand_dims, BUILDS_IR, 0},
-    {"tl", "permute", "input *axes dims=", permute, BUILDS_IR, AS_PERMUTE},
-    {"tl", "trans", "input *axes dims=", permute, BUILDS_IR, AS_TRANS},
-    {"tl", "join", "a b", join, BUILDS_IR, 0},
-    {"tl", "split", "a", split, BUILDS_IR, 0},
-    {"tl", "gather", "src index axis", gather, BUILDS_IR, 0},
-    {"tl", "histogram", "input num_bins mask=", histogram, BUILDS_IR, 0},
+    {"tl", "arange",
+     "start end\n"
+     "The int32 values from `start` up to but not including `end`. Both are constants, and their difference is a "
+     "power of two.",
+     arange, BUILDS_IR, 0},
+    {"tl", "full",
+     "shape value dtype\n"
+     "A tile of that shape and type, with `value` in every element.",
+     full, BUILDS_IR, 0},
+    {"tl", "zeros",
+     "shape dtype\n"
+     "A tile of that shape and type, with zero in every element.",
+     zeros, BUILDS_IR, 0},
+    {"tl", "broadcast",
+     "input other -> tuple[tensor, tensor]\n"
+     "Both tiles, stretched along their axes of extent 1 to a common shape.",
+     broadcast, BUILDS_IR, 0},
+    {"tl", "broadcast_to",
+     "input *extents shape=\n"
+     "The tile, stretched along its axes of extent 1 to the given shape.",
+     broadcast_to_shape, BUILDS_IR, 0},
+    {"tl", "reshape",
+     "input *extents shape= can_reorder=\n"
+     "The same elements, in row-major order, in another shape.",
+     reshape, BUILDS_IR, 0},
+    {"tl", "view",
+     "input *extents shape=\n"
+     "Another name for `reshape`.",
+     reshape, BUILDS_IR, 0},
+    {"tl", "item",
+     "input\n"
+     "The one element of a tile, as a scalar.",
+     item, BUILDS_IR, 0},
+    {"tl", "expand_dims",
+     "input axis\n"
+     "The tile with a new axis of extent 1 at each position that `axis` gives.",
+     expand_dims, BUILDS_IR, 0},
+    {"tl", "permute",
+     "input *axes dims=\n"
+     "The tile with its axes in the given order.",
+     permute, BUILDS_IR, AS_PERMUTE},
+    {"tl", "trans",
+     "input *axes dims=\n"
+     "The tile with its last two axes swapped, or with its axes in the given order.",
+     permute, BUILDS_IR, AS_TRANS},
+    {"tl", "join",
+     "a b\n"
+     "Pairs the elements of two tiles along a new last axis of extent 2.",
+     join, BUILDS_IR, 0},
+    {"tl", "split",
+     "a -> tuple[tensor, tensor]\n"
+     "The two halves of a tile whose last axis has the extent 2. It undoes `join`.",
+     split, BUILDS_IR, 0},
+    {"tl", "gather",
+     "src index axis\n"
+     "Picks elements of `src` along one axis, at the positions in `index`. The result has the shape of `index`.",
+     gather, BUILDS_IR, 0},
+    {"tl", "histogram",
+     "input num_bins mask=\n"
+     "Counts how often each integer from 0 to `num_bins - 1` occurs where `mask` is true.",
+     histogram, BUILDS_IR, 0},
     {0},
 };

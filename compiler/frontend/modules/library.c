@@ -91,8 +91,12 @@ static const char HARMLESS_MODULES[] =
 static const char LANGUAGE_MATH[] =
     " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi ";
 
-static const Builtin *const LANGUAGE_TABLES[] = {MEMORY_BUILTINS,  SHAPE_BUILTINS, MATH_BUILTINS,  CONTROL_BUILTINS,
-                                                 COMBINE_BUILTINS, TYPE_BUILTINS,  EXTERN_BUILTINS};
+static const struct {
+    const Builtin *rows;
+    const char *group;
+} LANGUAGE_TABLES[] = {{MEMORY_BUILTINS, "memory"},   {SHAPE_BUILTINS, "shape"},     {MATH_BUILTINS, "math"},
+                       {CONTROL_BUILTINS, "control"}, {COMBINE_BUILTINS, "combine"}, {TYPE_BUILTINS, "types"},
+                       {EXTERN_BUILTINS, "extern"}};
 
 static bool is_listed(const char *list, const char *name, size_t length) {
     for (const char *at = list + 1; length && (at = memmem(at, strlen(at), name, length)); at += length)
@@ -217,7 +221,7 @@ static Object find_in_builtins(Reader *r, const char *name) {
 static Object find_in_language(Reader *r, const char *name) {
     Object found = named_type(name);
     for (int i = 0; !found.kind && i < COUNT_OF(LANGUAGE_TABLES); i++)
-        found = find_builtin(LANGUAGE_TABLES[i], name);
+        found = find_builtin(LANGUAGE_TABLES[i].rows, name);
     if (!found.kind)
         found = prelude_function(r, PRELUDE_LANGUAGE, *name == '_' ? "_private" : "", name);
     if (!found.kind && (strcmp(name, "tuple") == 0 || strcmp(name, "slice") == 0))
@@ -267,7 +271,7 @@ void suggest_from_library(Reader *r, const Library *library, Suggestion *suggest
         return;
     }
     for (int i = 0; library->kind == LIBRARY_LANGUAGE && i < COUNT_OF(LANGUAGE_TABLES); i++)
-        suggest_from_table(LANGUAGE_TABLES[i], suggestion);
+        suggest_from_table(LANGUAGE_TABLES[i].rows, suggestion);
     if (library->kind == LIBRARY_LANGUAGE)
         suggest_from_types(suggestion, false);
     if (library->kind == LIBRARY_PYTHON)
@@ -278,4 +282,10 @@ void suggest_from_library(Reader *r, const Library *library, Suggestion *suggest
     bool is_for_kernels = library->kind == LIBRARY_LANGUAGE || library->kind == LIBRARY_KERNEL;
     suggest_from_prelude(r, is_for_kernels ? PRELUDE_LANGUAGE : PRELUDE_HOST,
                          library->kind == LIBRARY_LANGUAGE ? "" : library->prefix, suggestion);
+}
+
+void catalogue_language_tables(Catalogue *catalogue) {
+    for (int i = 0; i < COUNT_OF(LANGUAGE_TABLES); i++)
+        for (const Builtin *row = LANGUAGE_TABLES[i].rows; row->name; row++)
+            catalogue_add_row(catalogue, row, LANGUAGE_TABLES[i].group);
 }

@@ -107,6 +107,13 @@ Object prelude_function(Reader *r, PreludePart part, const char *prefix, const c
 Object prelude_global(Reader *r, const Module *module, const char *name);
 void suggest_from_prelude(Reader *r, PreludePart part, const char *prefix, Suggestion *suggestion);
 
+// catalogue.c, and what library.c and prelude.c add to it
+
+void catalogue_add_row(Catalogue *catalogue, const Builtin *row, const char *group);
+void catalogue_add_prelude(Catalogue *catalogue, const char *text, const char *group);
+void catalogue_language_tables(Catalogue *catalogue);
+void catalogue_prelude(Catalogue *catalogue);
+
 // defines.c
 
 void read_defines(Reader *r);

@@ -92,3 +92,11 @@ void suggest_from_prelude(Reader *r, PreludePart part, const char *prefix, Sugge
                 suggestion_consider(suggestion, job_copy(r->job, at, strcspn(at, "(")));
         }
 }
+
+void catalogue_prelude(Catalogue *catalogue) {
+    for (int i = 0; i < COUNT_OF(FILES); i++) {
+        const char *stem = job_copy(catalogue->job, FILES[i].path, strcspn(FILES[i].path, "."));
+        if (FILES[i].part == PRELUDE_LANGUAGE)
+            catalogue_add_prelude(catalogue, FILES[i].text, stem);
+    }
+}

@@ -1,10 +1,12 @@
 """The kernel language, as `triton.language`. Types and constants are real; functions only stand for the compiler's."""
 
 from enum import IntEnum
+from typing import TYPE_CHECKING
 
+from tilec import _types
 from tilec._aggregates import aggregate_replace
 from tilec._builtins import builtin_lookup
-from tilec._types import block_type, constexpr, dtype, get_int_dtype, pointer_type
+from tilec._types import block_type, dtype, get_int_dtype, pointer_type
 from tilec.language import core, extra, math, random, standard, target_info
 
 __all__ = [
@@ -30,7 +32,7 @@ float8e4b15, float8e4b8, float8e5b16 = map(dtype, ("fp8e4b15", "fp8e4b8", "fp8e5
 pi32_t = pointer_type(int32)
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20
-CONSTEXPR_0 = constexpr(0)
+CONSTEXPR_0 = _types.constexpr(0)
 
 
 class PropagateNan(IntEnum):
@@ -38,4 +40,11 @@ class PropagateNan(IntEnum):
     ALL = 0xFFFF
 
 
-__getattr__ = builtin_lookup(globals())
+if TYPE_CHECKING:
+    from tilec.language import _functions
+    from tilec.language._functions import *  # noqa: F403
+
+    __all__ += _functions.__all__
+else:
+    constexpr = _types.constexpr
+    __getattr__, __dir__ = builtin_lookup(globals())

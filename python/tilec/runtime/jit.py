@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NoReturn, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, ParamSpec, TypeVar, overload
 from weakref import WeakSet
 
 from tilec import _core
@@ -14,6 +14,7 @@ from tilec._hooks import VariantCache
 from tilec._types import is_array_dtype
 from tilec.runtime.compiled import CompiledKernel
 
+_Parameters = ParamSpec("_Parameters")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -130,10 +131,27 @@ class JITFunction(Launcher, KernelInterface):
         return f"JITFunction({self.__module__}:{self.__qualname__})"
 
 
+if TYPE_CHECKING:
+
+    class CheckedFunction(JITFunction, Generic[_Parameters]):
+        """A JITFunction as a checker of kernels sees it: other kernels call it, with its own parameters."""
+
+        def __call__(self, *args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any: ...
+
+
 @overload
-def jit(fn: Callable[..., Any], /) -> JITFunction: ...
+def jit(fn: Callable[_Parameters, Any], /) -> CheckedFunction[_Parameters]: ...
 @overload
-def jit(**options: Any) -> Callable[[Callable[..., Any]], JITFunction]: ...
+def jit(
+    *,
+    version: Any = None,
+    do_not_specialize: Iterable[int | str] | None = None,
+    do_not_specialize_on_alignment: Iterable[int | str] | None = None,
+    debug: bool | None = None,
+    noinline: bool | None = None,
+    repr: Any = None,
+    launch_metadata: Any = None,
+) -> Callable[[Callable[_Parameters, Any]], CheckedFunction[_Parameters]]: ...
 def jit(fn: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Marks a function as written in the kernel language. The options are those of JITFunction."""
     return partial(JITFunction, **options) if fn is None else JITFunction(fn, **options)
