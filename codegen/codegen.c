@@ -4,6 +4,7 @@
 #include <llvm/Config/llvm-config.h>
 
 #include "codegen/backend.h"
+#include "codegen/roles.h"
 #include "codegen/state.h"
 #include "compiler/target/occupancy.h"
 
@@ -60,9 +61,21 @@ static bool shared_memory_limits_occupancy(const Function *function, int threads
     return programs == 1 || programs * threads <= THREADS_WITH_ALL_REGISTERS;
 }
 
+// setmaxnreg needs ptxas to know how many registers a thread starts with. And ptxas knows nothing of dynamic shared
+// memory, so it would spare registers for the sake of programs that could not be resident anyway.
+static void limit_registers(Emitter *e, int threads) {
+    const Target *target = &e->function->target;
+    int traded = e->function->plan->least_registers;
+    int most = traded ? traded : target->max_registers ? register_budget(target, threads / WARP_SIZE, 1) : 0;
+    if (most)
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg", job_format(e->job, "%d", most));
+    if (traded || shared_memory_limits_occupancy(e->function, threads))
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
+}
+
 static void declare_kernel(Emitter *e, const char *symbol) {
     const ValueList *parameters = &e->function->body.arguments;
-    const LaunchPlan *plan = &e->function->plan;
+    const LaunchPlan *plan = e->function->plan;
     LIST(LLVMTypeRef) types = {0};
     for (int i = 0; i < parameters->count; i++) {
         DType element = parameters->items[i]->type->element;
@@ -79,15 +92,9 @@ static void declare_kernel(Emitter *e, const char *symbol) {
     LLVMSetFunctionCallConv(e->kernel, LLVMPTXKernelCallConv);
     for (int i = 0; i < plan->tensor_map_count; i++)
         declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
-    int threads = WARP_SIZE * (e->function->target.num_warps + plan->producer_warps);
+    int threads = WARP_SIZE * (e->function->target.num_warps + plan->extra_warps);
     add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.reqntid", job_format(e->job, "%d", threads));
-    if (e->function->target.max_registers)
-        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg",
-                           job_format(e->job, "%d", register_budget(&e->function->target, threads / WARP_SIZE, 1)));
-    // setmaxnreg needs ptxas to know how many registers a thread starts with. And ptxas knows nothing of dynamic shared
-    // memory, so it would spare registers for the sake of programs that could not be resident anyway.
-    if (plan->producer_warps > 1 || shared_memory_limits_occupancy(e->function, threads))
-        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
+    limit_registers(e, threads);
     LLVMAddAttributeAtIndex(e->kernel, LLVMAttributeFunctionIndex, enum_attribute(e, "nounwind"));
 }
 
@@ -158,8 +165,7 @@ static void build_kernel(Emitter *e, const char *symbol, bool with_line_info) {
     if (with_line_info)
         line_info_begin(e);
     e->state->shared_memory = shared_memory(e);
-    e->state->thread = emit_special_register(e, "tid.x");
-    emit_limit_bits(e, e->state->thread, low_mask(LANE_BITS + ir_warp_bits(e->function)));
+    emit_enter_role(e, emit_special_register(e, "tid.x"), ir_warp_bits(e->function), 0);
     define_parameters(e);
     if (e->function->target.is_dependent)
         order_dependent_launch(e);

@@ -2,6 +2,7 @@
 // needs only its first element's. A value's demand is zero if nothing reads it. Otherwise it is DEMANDED and some
 // register bits of the flat index, and the elements that have no other register bits are read.
 #include "codegen/slow_copies.h"
+#include "compiler/ir/box.h"
 
 static const uint32_t EVERYTHING = UINT32_MAX;
 
@@ -28,7 +29,7 @@ uint32_t constant_index_bits(const Emitter *e, const Value *value) {
 }
 
 uint32_t relabelled_index(const Op *op, uint32_t index) {
-    if (op->code == OP_RESHAPE)
+    if (op->code == OP_RESHAPE || op->code == OP_CONVERT)
         return index;
     if (op->code == OP_JOIN || op->code == OP_SPLIT)
         return op->code == OP_JOIN ? index >> 1 : index << 1;
@@ -96,15 +97,23 @@ AccessPlan plan_access(const Emitter *e, const Op *access) {
 
 static void need(Analysis *analysis, const Value *value, uint32_t bits) {
     bits = DEMANDED | (bits & register_mask(value));
-    if (!(bits & ~analysis->demand[value->id]))
+    if (value->type->is_token || !(bits & ~analysis->demand[value->id]))
         return;
     analysis->demand[value->id] |= bits;
     PUSH(analysis->emitter->job, analysis->grown, value);
 }
 
-// The slow way of a box works out its own elements, from the scalars alone.
-static void need_scalars_of_box(Analysis *analysis, const Op *op) {
-    ValueList values = formula_values(analysis->emitter, op, BOX_POINTERS);
+// The slow way of a transfer works out its own elements, from the scalars alone. Of a map, only the row stride of a
+// null-based one is needed in the kernel.
+static void need_for_transfer(Analysis *analysis, const Op *op) {
+    for (int i = 0; i < transfer_corner_end(op); i++)
+        need(analysis, op->operands[i], EVERYTHING);
+    if (transfer_map(op)->attributes.map.is_null_based)
+        need(analysis, map_stride(transfer_map(op), 1), EVERYTHING);
+    if (!transfer_slow_way(op))
+        return;
+    need(analysis, transfer_slow_way(op)[SLOW_HOLDS], EVERYTHING);
+    ValueList values = formula_values(analysis->emitter, op, transfer_corner_end(op) + SLOW_POINTERS);
     for (int i = 0; i < values.count; i++)
         if (type_is_scalar(values.items[i]->type))
             need(analysis, values.items[i], EVERYTHING);
@@ -113,21 +122,21 @@ static void need_scalars_of_box(Analysis *analysis, const Op *op) {
 // What an operation reads whether or not its results are.
 static void need_operands(Analysis *analysis, const Op *op) {
     int first = 0, end = op->operand_count;
-    if (op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_ASYNC_COPY) {
+    if (is_pointer_access(op)) {
         AccessPlan plan = plan_access(analysis->emitter, op);
         need(analysis, op->operands[ACCESS_POINTERS], ~plan.contiguous);
         need(analysis, op->operands[ACCESS_MASK], ~plan.vector);
         first = ACCESS_VALUES;
-    } else if ((op->code == OP_PRODUCE || op->code == OP_BOX_STORE) && end > BOX_POINTERS) {
-        need_scalars_of_box(analysis, op);
-        end = BOX_POINTERS;
+    } else if (OP_INFO[op->code].traits & THROUGH_MAP) {
+        need_for_transfer(analysis, op);
+        end = 0;
     } else if (op->code == OP_FOR) {
         end = FOR_FIRST_CARRIED;
     } else if (op->code == OP_YIELD) {
         const Op *owner = op->parent->owner;
         bool is_test = owner->code == OP_WHILE && op->parent == owner->blocks[0];
         end = is_test || owner->code == OP_REDUCE || owner->code == OP_SCAN ? end : 0;
-    } else if (op->code == OP_WHILE || is_computed_on_demand(op)) {
+    } else if (op->code == OP_WHILE || op->code == OP_BOX || op->code == OP_TENSOR_MAP || is_computed_on_demand(op)) {
         end = 0;
     }
     for (int i = first; i < end; i++)

@@ -8,7 +8,7 @@ Matrix dot_operand_matrix(Emitter *e, const Op *dot, int operand) {
     const Value *value = dot->operands[operand];
     Matrix matrix = {.element = value->type->element,
                      .shape = &value->type->shape,
-                     .layout = dot_operand_layout(e->function, dot, operand),
+                     .layout = dot_operand_layout(dot, operand),
                      .second_row = second_row(dot),
                      .registers = emit_registers(e, value)};
     matrix.register_mask = layout_register_mask(&matrix.layout);

@@ -1,6 +1,7 @@
 // Dots by wgmma, which LLVM lacks. A whole dot is one piece of inline PTX, from its fence to its commit: LLVM can then
 // put no move of an accumulator in between, and handles the accumulators once, not at every step of K.
 #include "codegen/dot.h"
+#include "codegen/roles.h"
 
 enum { WARPGROUP_BITS = LANE_BITS + 2, INSTRUCTION_ROWS = 64, MAX_INSTRUCTION_COLUMNS = 256 };
 
@@ -155,9 +156,9 @@ static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool add
                 write_instruction(w, first, k, adds || k > start);
         }
     text_add(&w->code, "wgmma.commit_group.sync.aligned;\n\t");
-    if (w->dot->attributes.dot.hands_over && stop == dot_depth(w->dot)) {
-        text_printf(&w->code, "bar.arrive $%d, %d;\n\t", sum_count(w) + w->inputs.count, TURN_THREADS);
-        PUSH(w->e->job, w->inputs, emit_turn_barrier(w->e, true));
+    if (w->dot->attributes.dot.ping_pong & PING_PONG_SIGNALS && stop == dot_depth(w->dot)) {
+        text_printf(&w->code, "bar.arrive $%d, %d;\n\t", sum_count(w) + w->inputs.count, PING_PONG_THREADS);
+        PUSH(w->e->job, w->inputs, emit_ping_pong_barrier(w->e, OTHER_WARPGROUP));
     }
     text_add(&w->code, w->dot->attributes.dot.async ? "}" : "wgmma.wait_group.sync.aligned 0;\n\t}");
     emit_on_sums(w->e, text_string(&w->code), sums, sum_count(w), adds, w->inputs.items, w->inputs.count);
@@ -175,14 +176,9 @@ static void multiply_apart(Wgmma *w) {
     }
 }
 
-static bool runs_in_halves(const Op *dot) {
-    return dot_streams_left(dot) &&
-           dot_depth(dot) * dtype_bytes(dot->operands[DOT_LEFT]->type->element) > DOT_STEP_BYTES;
-}
-
 // Each half's fragments are loaded while the other half runs. The wait frees their registers from the last trip's.
 static void multiply_in_halves(Wgmma *w, bool adds) {
-    int depth = dot_depth(w->dot), part_depth = depth >> runs_in_halves(w->dot);
+    int depth = dot_depth(w->dot), part_depth = depth >> dot_runs_in_halves(w->dot);
     for (int k = 0; k < depth; k += part_depth) {
         emit_effect(w->e, job_format(w->e->job, "wgmma.wait_group.sync.aligned %d;", part_depth < depth), "", NULL, 0);
         multiply(w, k, k + part_depth, w->matrices[DOT_ACCUMULATOR].registers, adds || k > 0);
@@ -195,6 +191,8 @@ static int warpgroup_columns(const Matrix *result) {
 }
 
 void emit_wgmma_dot(Emitter *e, const Op *dot) {
+    if (dot->attributes.dot.ping_pong & PING_PONG_WAITS)
+        emit_ping_pong_wait(e);
     Wgmma w = {.e = e,
                .dot = dot,
                .matrices = {dot_operand_matrix(e, dot, DOT_LEFT), dot_operand_matrix(e, dot, DOT_RIGHT),
@@ -215,23 +213,11 @@ void emit_wgmma_dot(Emitter *e, const Op *dot) {
         multiply(&w, 0, dot_depth(dot), w.matrices[DOT_ACCUMULATOR].registers, adds);
 }
 
-// The hardware counts groups, and a dot in halves is two. Only the dots of the wait's own block are known to be the
-// last.
-static int pending_groups(const Op *wait) {
-    int dots = wait->attributes.pending, groups = dots;
-    for (const Op *op = wait->previous; op && dots && !ir_block_count(op); op = op->previous)
-        if (is_wgmma(op)) {
-            groups += runs_in_halves(op);
-            dots--;
-        }
-    return groups;
-}
-
 // The results pass through the wait, as nothing else would keep LLVM from reading them before it.
 void emit_dot_wait(Emitter *e, const Op *op) {
     LIST(LLVMValueRef) sums = {0};
     LIST(LLVMValueRef *) homes = {0};
-    for (int i = 0; i < op->operand_count; i++) {
+    for (int i = 0; i < op->result_count; i++) {
         const Type *type = op->operands[i]->type;
         const LLVMValueRef *from = emit_registers(e, op->operands[i]);
         LLVMValueRef *to = emit_define(e, op->results[i]);
@@ -244,7 +230,7 @@ void emit_dot_wait(Emitter *e, const Op *op) {
             }
         }
     }
-    const char *code = job_format(e->job, "wgmma.wait_group.sync.aligned %d;", pending_groups(op));
+    const char *code = job_format(e->job, "wgmma.wait_group.sync.aligned %d;", op->attributes.pending);
     emit_on_sums(e, code, sums.items, sums.count, true, NULL, 0);
     for (int i = 0; i < sums.count; i++)
         *homes.items[i] = sums.items[i];

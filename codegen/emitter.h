@@ -17,6 +17,7 @@ typedef struct Emitter {
     Job *job;
     Function *function;
     const AddressFacts *addresses;
+    int warp_bits; // of the role being emitted
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
@@ -86,7 +87,7 @@ LLVMValueRef emit_thread_is_first(Emitter *e, uint32_t mask);
 // A word from the lane whose number is this one's XOR `mask`; or from lane `lane`.
 LLVMValueRef emit_shuffle_xor(Emitter *e, LLVMValueRef word, int mask);
 LLVMValueRef emit_shuffle_from(Emitter *e, LLVMValueRef word, LLVMValueRef lane);
-// For all the program's threads.
+// For all the threads of the role.
 void emit_barrier(Emitter *e);
 
 // Shared memory.
@@ -117,10 +118,6 @@ void emit_tile_store(Emitter *e, LLVMValueRef base, const Layout *shared, const 
 // those that are already non-null. A mask of 0 loads them all.
 void emit_tile_load(Emitter *e, LLVMValueRef base, const Layout *shared, const Layout *layout, DType element,
                     uint32_t part_mask, uint32_t part, LLVMValueRef *registers);
-
-// The named barrier at which this warpgroup awaits its turn, or at which it hands over to the other one.
-LLVMValueRef emit_turn_barrier(Emitter *e, bool is_others);
-enum { TURN_THREADS = 256 };
 
 // Operations with a file of their own. Each defines its results.
 void emit_convert(Emitter *e, const Op *op);

@@ -65,7 +65,7 @@ static void spread_through_scratch(Emitter *e, const Op *access, uint32_t copies
     const Type *type = access->results[0]->type;
     uint32_t bytes = (uint32_t)dtype_bytes(type->element), held = layout_register_mask(&type->layout);
     uint32_t columns[MAX_THREAD_BITS] = {0};
-    for (int bit = 0; bit < LANE_BITS + ir_warp_bits(e->function); bit++)
+    for (int bit = 0; bit < LANE_BITS + e->warp_bits; bit++)
         columns[bit] = layout_thread_columns(&type->layout)[bit] * bytes;
     LLVMValueRef *registers = emit_registers(e, access->results[0]), base = emit_shared_base(e, access);
     int count = layout_registers(&type->layout);
@@ -80,7 +80,7 @@ static void spread_through_scratch(Emitter *e, const Op *access, uint32_t copies
 }
 
 bool emit_spread_to_copies(Emitter *e, const Op *access) {
-    uint32_t copies = layout_copy_mask(layout_of(access)) & (uint32_t)low_mask(LANE_BITS + ir_warp_bits(e->function));
+    uint32_t copies = layout_copy_mask(layout_of(access)) & (uint32_t)low_mask(LANE_BITS + e->warp_bits);
     if (!copies || !is_demanded(e, access->results[0]))
         return false;
     if (copies < WARP_SIZE)

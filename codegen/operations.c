@@ -1,4 +1,5 @@
 // Emits a block's operations in order: the small ones here, the others by their own files.
+#include "codegen/roles.h"
 #include "codegen/state.h"
 
 LLVMValueRef *emit_registers(Emitter *e, const Value *value) {
@@ -62,7 +63,7 @@ static LLVMValueRef persistent_query(Emitter *e, const Op *op) {
 
 static void emit_grid_query(Emitter *e, const Op *op) {
     const char *name = op->code == OP_PROGRAM_ID ? "ctaid" : "nctaid";
-    LLVMValueRef value = e->function->plan.is_persistent
+    LLVMValueRef value = e->function->is_persistent
                              ? persistent_query(e, op)
                              : emit_special_register(e, job_format(e->job, "%s.%c", name, 'x' + op->attributes.axis));
     emit_limit_bits(e, value, op->attributes.axis ? UINT16_MAX : INT32_MAX);
@@ -111,10 +112,13 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_PRINT: emit_print(e, op); break;
     case OP_OBSERVE: emit_observe(e, op); break;
     case OP_ASSERT: emit_assert(e, op); break;
-    case OP_FOR: emit_for(e, op); break;
+    case OP_FOR: emit_for_with_ping_pong(e, op); break;
     case OP_WHILE: emit_while(e, op); break;
     case OP_IF: emit_if(e, op); break;
-    case OP_YIELD: break;
+    case OP_YIELD:
+    case OP_TOKEN:
+    case OP_BOX:
+    case OP_TENSOR_MAP: break;
     case OP_CONVERT: emit_convert(e, op); break;
     case OP_SHARE: emit_share(e, op); break;
     case OP_ALLOCATE: *emit_define(e, op->results[0]) = emit_shared_base(e, op); break;
@@ -126,11 +130,11 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_DOT_WAIT: emit_dot_wait(e, op); break;
     case OP_SPECIALISE: emit_specialise(e, op); break;
     case OP_PRODUCE: emit_produce(e, op); break;
+    case OP_RESERVE: emit_reserve(e, op); break;
+    case OP_PUBLISH: emit_publish(e, op); break;
     case OP_ACQUIRE: emit_acquire(e, op); break;
     case OP_RELEASE: emit_release(e, op); break;
     case OP_BOX_STORE: emit_box_store(e, op); break;
-    case OP_AWAIT_TURN:
-    case OP_HAND_OVER: emit_turn_change(e, op); break;
     case OP_BOX_WAIT: emit_box_wait(e, op); break;
     case OP_WORKER:
         *emit_define(e, op->results[0]) =

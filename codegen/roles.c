@@ -1,75 +1,144 @@
-// The split of a program's warps into a producer and consumers, and the turns that two consumer warpgroups take.
+// The split of a program's warps into roles, and ping-pong between the two warpgroups of one.
+#include "codegen/roles.h"
+
+#include "codegen/rings.h"
 #include "codegen/state.h"
-#include "compiler/passes/memory/shared_memory.h"
+#include "compiler/ir/roles.h"
 
-// Barrier 0 is the whole program's, and 1 the consumers'.
-enum { FIRST_TURN_BARRIER = 2 };
+void emit_enter_role(Emitter *e, LLVMValueRef thread, int warp_bits, int barrier) {
+    e->warp_bits = warp_bits;
+    e->state->thread = thread;
+    e->state->role_barrier = barrier;
+    emit_limit_bits(e, thread, low_mask(LANE_BITS + warp_bits));
+}
 
-LLVMValueRef emit_turn_barrier(Emitter *e, bool is_others) {
+LLVMValueRef emit_is_first_warp(Emitter *e) {
+    uint32_t warp[MAX_THREAD_BITS] = {0};
+    for (int bit = 0; bit < e->warp_bits; bit++)
+        warp[LANE_BITS + bit] = 1U << bit;
+    return emit_compare(e, LLVMIntEQ, emit_warp_function(e, warp), emit_i32(e, 0));
+}
+
+// Ping-pong. The role's own barrier comes before its pair.
+
+static LLVMValueRef emit_warpgroup(Emitter *e) {
     const uint32_t warpgroup[MAX_THREAD_BITS] = {[LANE_BITS + 2] = 1};
-    return emit_binary_with(e, LLVMXor, emit_warp_function(e, warpgroup), FIRST_TURN_BARRIER | is_others);
+    return emit_warp_function(e, warpgroup);
 }
 
-void emit_turn_change(Emitter *e, const Op *op) {
-    LLVMBasicBlockRef after = NULL;
-    if (op->attributes.only) {
-        LLVMValueRef own = emit_i32(e, FIRST_TURN_BARRIER + (op->attributes.only == ONLY_SECOND));
-        after = emit_begin_when(e, emit_compare(e, LLVMIntEQ, emit_turn_barrier(e, false), own));
-    }
-    LLVMValueRef barrier = emit_turn_barrier(e, op->code == OP_HAND_OVER);
-    emit_effect(e, job_format(e->job, "bar.%s $0, %d;", op->code == OP_HAND_OVER ? "arrive" : "sync", TURN_THREADS),
-                "r", &barrier, 1);
-    if (after)
-        emit_end_when(e, after);
+LLVMValueRef emit_ping_pong_barrier(Emitter *e, Warpgroup whose) {
+    return emit_binary_with(e, LLVMAdd, emit_binary_with(e, LLVMXor, emit_warpgroup(e), whose),
+                            e->state->role_barrier + 1);
 }
 
-// The producer warp, which the others wait for, sets the barriers up and asks for the maps early.
-static void initialise_barriers(Emitter *e, const Op *roles, LLVMValueRef is_producer) {
-    LLVMBasicBlockRef after = emit_begin_when(e, is_producer);
-    Text code = {.job = e->job};
-    text_add(&code, "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t");
-    for (int i = 0, offset = 0; i < roles->operand_count; i++)
-        for (int stage = 0; stage < roles->operands[i]->type->stages; stage++, offset += STAGE_BARRIER_BYTES)
-            text_printf(&code,
-                        "@one mbarrier.init.shared::cta.b64 [$0+%d], 1;\n\t"
-                        "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t",
-                        offset, offset + EMPTY_BARRIER_OFFSET, e->function->target.num_warps);
-    text_add(&code, "fence.mbarrier_init.release.cluster;\n\t}");
-    for (int i = 0; i < e->function->plan.tensor_map_count; i++) {
-        LLVMValueRef map =
-            emit_cast(e, LLVMPtrToInt, LLVMGetParam(e->kernel, (unsigned)(e->function->parameters.count + i)), e->i64);
-        emit_effect(e, "prefetch.tensormap [$0];", "l", &map, 1);
-    }
-    emit_effect(e, text_string(&code), "r", (LLVMValueRef[]){emit_shared_base(e, roles)}, 1);
+void emit_ping_pong_wait(Emitter *e) {
+    LLVMValueRef barrier = emit_ping_pong_barrier(e, OWN_WARPGROUP);
+    emit_effect(e, job_format(e->job, "bar.sync $0, %d;", PING_PONG_THREADS), "r", &barrier, 1);
+}
+
+static void emit_ping_pong_signal(Emitter *e) {
+    LLVMValueRef barrier = emit_ping_pong_barrier(e, OTHER_WARPGROUP);
+    emit_effect(e, job_format(e->job, "bar.arrive $0, %d;", PING_PONG_THREADS), "r", &barrier, 1);
+}
+
+static PingPong first_ping_pong_in(const Block *block, bool looks_inside) {
+    for (const Op *op = block->first; op; op = looks_inside ? ir_walk_next(block, op) : op->next)
+        if (op->code == OP_DOT && op->attributes.dot.ping_pong)
+            return op->attributes.dot.ping_pong;
+    return PING_PONG_NONE;
+}
+
+// Where a trip signals before it waits, the warpgroup holds the turn across the back edge, and so on the way in and
+// out.
+void emit_for_with_ping_pong(Emitter *e, const Op *loop) {
+    bool holds_turn = e->state->role_barrier && first_ping_pong_in(loop->blocks[0], false) == PING_PONG_SIGNALS;
+    if (holds_turn)
+        emit_ping_pong_wait(e);
+    emit_for(e, loop);
+    if (holds_turn)
+        emit_ping_pong_signal(e);
+}
+
+static void emit_in_warpgroup(Emitter *e, int warpgroup, void (*emit)(Emitter *e)) {
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_compare(e, LLVMIntEQ, emit_warpgroup(e), emit_i32(e, warpgroup)));
+    emit(e);
+    emit_end_when(e, after);
+}
+
+// The second warpgroup gives the first its first turn, and the first collects the last.
+static void emit_role_body(Emitter *e, const Block *body) {
+    bool has_ping_pong = first_ping_pong_in(body, true);
+    if (has_ping_pong)
+        emit_in_warpgroup(e, 1, emit_ping_pong_signal);
+    emit_block(e, body);
+    if (has_ping_pong)
+        emit_in_warpgroup(e, 0, emit_ping_pong_wait);
+}
+
+// Roles.
+
+// Apart from the first role's number, of which the upper bits are known to be zero.
+static LLVMValueRef emit_thread_from(Emitter *e, int first_warp) {
+    const char *code = job_format(e->job, "mov.u32 $0, %%tid.x;\n\tsub.u32 $0, $0, %d;", WARP_SIZE * first_warp);
+    return emit_asm(e, code, "=r", e->i32, NULL, 0);
+}
+
+// The first warp of the last role, which the others wait for, sets the rings up and asks for the maps early.
+static void emit_setup(Emitter *e, const Op *specialise, LLVMValueRef warp) {
+    int first_of_last = launched_warps(specialise) - role_launched_warps(specialise->blocks[0]->last->previous);
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_compare(e, LLVMIntEQ, warp, emit_i32(e, first_of_last)));
+    for (int i = 0; i < e->function->plan->tensor_map_count; i++)
+        emit_effect(e, "prefetch.tensormap [$0];", "l", (LLVMValueRef[]){emit_map_address(e, i)}, 1);
+    emit_ring_setup(e, specialise);
     emit_end_when(e, after);
     emit_effect(e, "bar.sync 0;", "", NULL, 0);
+}
+
+static bool publishes(const Op *role) {
+    const Op *op = role->blocks[0]->first;
+    while (op && op->code != OP_PUBLISH)
+        op = ir_walk_next(role->blocks[0], op);
+    return op;
+}
+
+static void emit_role(Emitter *e, const Op *role, int index, int first_warp, LLVMValueRef warp) {
+    int warps = role->attributes.role.warps, registers = role->attributes.role.registers;
+    if (registers) {
+        const char *direction = registers < e->function->plan->least_registers ? "dec" : "inc";
+        emit_effect(e, job_format(e->job, "setmaxnreg.%s.sync.aligned.u32 %d;", direction, registers), "", NULL, 0);
+    }
+    LLVMBasicBlockRef idle = NULL;
+    if (warps < role_launched_warps(role))
+        idle = emit_begin_when(e, emit_compare(e, LLVMIntULT, warp, emit_i32(e, first_warp + warps)));
+    LLVMValueRef thread = first_warp ? emit_thread_from(e, first_warp) : e->state->thread;
+    emit_enter_role(e, thread, lowest_bit((uint64_t)warps), 1 + BARRIERS_A_ROLE * index);
+    emit_role_body(e, role->blocks[0]);
+    // The ISA does not say what becomes of the copies of a thread that has ended.
+    if (publishes(role))
+        emit_effect(e, "cp.async.wait_all;", "", NULL, 0);
+    if (idle)
+        emit_end_when(e, idle);
 }
 
 void emit_specialise(Emitter *e, const Op *op) {
     LLVMValueRef warp = emit_asm(e, "mov.u32 $0, %tid.x;\n\tshr.u32 $0, $0, 5;\n\tshfl.sync.idx.b32 $0, $0, 0, 31, -1;",
                                  "=r", e->i32, NULL, 0);
-    LLVMValueRef consumers = emit_i32(e, e->function->target.num_warps);
-    LLVMValueRef is_producer = emit_compare(e, LLVMIntEQ, warp, consumers);
-    initialise_barriers(e, op, is_producer);
-    LLVMBasicBlockRef roles[] = {emit_new_block(e), NULL}, after = NULL;
-    roles[ROLE_CONSUMERS] = emit_new_block(e);
-    after = emit_new_block(e);
-    LLVMBuildCondBr(e->builder, emit_compare(e, LLVMIntUGE, warp, consumers), roles[ROLE_PRODUCER],
-                    roles[ROLE_CONSUMERS]);
-    for (int role = 0; role < 2; role++) {
-        emit_continue_in(e, roles[role]);
+    emit_setup(e, op, warp);
+    LLVMBasicBlockRef after = emit_new_block(e);
+    int index = 0, first_warp = 0;
+    FOR_EACH_ROLE (role, op) {
+        int end = first_warp + role_launched_warps(role);
+        LLVMBasicBlockRef own = emit_new_block(e), later = role->next->code == OP_ROLE ? emit_new_block(e) : NULL;
+        if (later)
+            LLVMBuildCondBr(e->builder, emit_compare(e, LLVMIntULT, warp, emit_i32(e, end)), own, later);
+        else
+            LLVMBuildBr(e->builder, own);
+        emit_continue_in(e, own);
         emit_open_stretch(e);
-        if (e->function->plan.producer_warps == REGISTER_TRADING_WARPS)
-            emit_effect(e,
-                        job_format(e->job, "setmaxnreg.%s.sync.aligned.u32 %d;", role == ROLE_PRODUCER ? "dec" : "inc",
-                                   role == ROLE_PRODUCER ? PRODUCER_REGISTERS : CONSUMER_REGISTERS),
-                        "", NULL, 0);
-        LLVMBasicBlockRef idle = role == ROLE_PRODUCER ? emit_begin_when(e, is_producer) : NULL;
-        emit_block(e, op->blocks[role]);
-        if (idle)
-            emit_end_when(e, idle);
+        emit_role(e, role, index++, first_warp, warp);
         emit_close_stretch(e);
         LLVMBuildBr(e->builder, after);
+        emit_continue_in(e, later ? later : after);
+        first_warp = end;
     }
-    emit_continue_in(e, after);
 }

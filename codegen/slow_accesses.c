@@ -26,6 +26,9 @@ LLVMValueRef emit_guesses_hold(Emitter *e, const Op *access) {
     LLVMValueRef holds = LLVMConstAllOnes(e->i1);
     for (int i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
+        if (ir_made_by(value, OP_CONVERT) && facts_rest_on(e->addresses, value, RESTS_ON_A_GUESS))
+            fail_at(e->job, access->place,
+                    "this access rests on a guess, so each thread must compute its own addresses");
         if (!is_guess(value))
             continue;
         // The registers that were built are the vectors' first, and the rest of a vector has the same sign.

@@ -24,9 +24,8 @@ void emit_slow_copy(Emitter *e, const Op *copy, LLVMValueRef holds);
 
 // slow_boxes.c
 
-// Whether the tensor map can move the tile of a `produce` or `box_store`; null if it always can.
-LLVMValueRef emit_is_box(Emitter *e, const Op *op);
-// Starts filling `bytes` of whole strips at `buffer`, or stores them. They lie at this row and column of the tile.
+// For a `produce` or a `box_store` with a slow way: starts filling `bytes` of whole strips at `buffer`, or stores them.
+// They lie at this row and column of the tile.
 void emit_slow_box(Emitter *e, const Op *op, LLVMValueRef buffer, int bytes, LLVMValueRef row, LLVMValueRef column);
 
 #endif

@@ -26,9 +26,11 @@ struct EmitterState {
     Stretch *stretch;
     Position before_loops; // where the outermost open loop is entered; its block is null outside loops
     Table numbered, possible_bits, intrinsics, strings, local_arrays, statement_uses;
-    LIST(LLVMValueRef) pure;            // instructions that may go if nothing uses them, oldest first
-    int block_start;                    // how many of them came before the current block
-    LLVMValueRef thread, shared_memory; // the thread's number, and the address of the program's first shared byte
+    LIST(LLVMValueRef) pure; // instructions that may go if nothing uses them, oldest first
+    int block_start;         // how many of them came before the current block
+    LLVMValueRef thread,
+        shared_memory; // the thread's number in its role, and the address of the program's first shared byte
+    int role_barrier;  // the first of the role's named barriers; 0 outside roles
     LLVMValueRef print_fields;
     LLVMAttributeRef convergent;
     LineInfo *lines;              // null unless asked for
@@ -218,23 +220,6 @@ void emit_inline_asm(Emitter *e, const Op *op);
 void emit_print(Emitter *e, const Op *op);
 void emit_observe(Emitter *e, const Op *op);
 void emit_assert(Emitter *e, const Op *op);
-
-// roles.c
-
-void emit_specialise(Emitter *e, const Op *op);
-void emit_turn_change(Emitter *e, const Op *op);
-
-// tensor_maps.c
-
-static inline LLVMValueRef scalar_operand(Emitter *e, const Op *op, int operand) {
-    return *emit_registers(e, op->operands[operand]);
-}
-
-void emit_produce(Emitter *e, const Op *op);
-void emit_acquire(Emitter *e, const Op *op);
-void emit_release(Emitter *e, const Op *op);
-void emit_box_store(Emitter *e, const Op *op);
-void emit_box_wait(Emitter *e, const Op *op);
 
 // line_info.c
 

@@ -2,7 +2,7 @@
 #include "codegen/statement.h"
 
 static int thread_bits(const Emitter *e) {
-    return LANE_BITS + ir_warp_bits(e->function);
+    return LANE_BITS + e->warp_bits;
 }
 
 // Each diagonal of the matrix is one mask and one shift.
@@ -86,10 +86,10 @@ void emit_dependency_control(Emitter *e, const char *action) {
         emit_effect(e, job_format(e->job, "griddepcontrol.%s;", action), "", NULL, 0);
 }
 
-// Producer warps go their own way, so the others meet at a barrier of their own.
+// Roles go their own ways, so each has a barrier of its own.
 void emit_barrier(Emitter *e) {
-    if (e->function->plan.producer_warps) {
-        LLVMValueRef arguments[] = {emit_i32(e, 1), emit_i32(e, 1 << thread_bits(e))};
+    if (e->state->role_barrier) {
+        LLVMValueRef arguments[] = {emit_i32(e, e->state->role_barrier), emit_i32(e, 1 << thread_bits(e))};
         emit_intrinsic(e, "llvm.nvvm.barrier.cta.sync.aligned.count", e->void_type, arguments, 2);
         return;
     }

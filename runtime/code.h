@@ -96,7 +96,7 @@ Function *code_specialise_through(Reading *reading, const Code *code);
 int code_parameter_behind(Job *job, const Code *code, const char *name);
 
 static inline int code_threads(const Code *code) {
-    return WARP_SIZE * (code->settings.target.num_warps + code->binary.plan.producer_warps);
+    return WARP_SIZE * (code->settings.target.num_warps + code->binary.plan.extra_warps);
 }
 
 #endif

@@ -4,41 +4,33 @@
 
 #include "runtime/code.h"
 
-// Zero, which suits nothing, stands for all that is out of range.
-static int64_t evaluate(const LaunchValue *value, const Packed *packed) {
-    int64_t product = value->constant;
-    for (int i = 0; i < value->count; i++) {
-        uint64_t bits = packed->values[value->parameters[i]];
-        bool is_huge = packed->types[value->parameters[i]] == DTYPE_U64 && bits > INT64_MAX;
-        if (is_huge || __builtin_mul_overflow(product, (int64_t)bits, &product))
-            return 0;
-    }
-    return product > 0 && product <= INT32_MAX ? product : 0;
-}
-
-bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *row_bytes) {
-    for (int i = 0; i < plan->tensor_map_count; i++) {
-        row_bytes[i] = evaluate(&plan->tensor_maps[i].row_bytes, packed);
-        if (!row_bytes[i] || row_bytes[i] % (1 << ADDRESS_UNIT_BITS))
+bool plan_evaluate(const LaunchPlan *plan, const Packed *packed, int64_t programs, int64_t *values) {
+    launch_plan_evaluate(plan, packed->values, values);
+    for (int i = 0; i < plan->tensor_map_count; i++)
+        if (!tensor_map_suits(&plan->tensor_maps[i], values))
             return false;
-    }
     return !plan->is_persistent || programs <= INT32_MAX;
 }
 
-MapGeometry plan_geometry(const TensorMap *map, int64_t row_bytes) {
-    const uint64_t digit = UINT64_C(1) << ADDRESS_DIGIT_BITS, unit = UINT64_C(1) << ADDRESS_UNIT_BITS;
-    return (MapGeometry){.extents = {(uint64_t)map->columns, (uint64_t)map->rows, digit, digit},
-                         .strides = {(uint64_t)row_bytes, unit, unit * digit},
-                         .box = {(uint32_t)map->box_columns, (uint32_t)map->box_rows, 1, 1},
-                         .element_bytes = map->element_bytes,
-                         .swizzle_bytes = map->swizzle_bytes};
+static MapGeometry geometry_of(const TensorMap *map, const int64_t *values) {
+    MapGeometry geometry = {.base = (uint64_t)values[map->base],
+                            .rank = map->rank,
+                            .element_bytes = map->element_bytes,
+                            .swizzle_bytes = map->swizzle_bytes};
+    for (int i = 0; i < map->rank; i++) {
+        geometry.box[i] = (uint32_t)map->box[i];
+        geometry.extents[i] = (uint64_t)values[map->extents[i]];
+        if (i)
+            geometry.strides[i - 1] = (uint64_t)values[map->strides[i - 1]];
+    }
+    return geometry;
 }
 
-static bool recall(MapCache *cache, int map, int64_t row_bytes, unsigned char *bytes) {
+static bool recall(MapCache *cache, int map, const MapGeometry *geometry, unsigned char *bytes) {
     bool is_found = false;
     pthread_mutex_lock(&cache->lock);
-    for (int i = 0; !is_found && i < REMEMBERED_STRIDES; i++) {
-        is_found = cache->slots[map][i].row_bytes == row_bytes;
+    for (int i = 0; !is_found && i < REMEMBERED_MAPS; i++) {
+        is_found = memcmp(&cache->slots[map][i].geometry, geometry, sizeof *geometry) == 0;
         if (is_found)
             memcpy(bytes, cache->slots[map][i].bytes, TENSOR_MAP_BYTES);
     }
@@ -46,10 +38,10 @@ static bool recall(MapCache *cache, int map, int64_t row_bytes, unsigned char *b
     return is_found;
 }
 
-static void remember(MapCache *cache, int map, int64_t row_bytes, const unsigned char *bytes) {
+static void remember(MapCache *cache, int map, const MapGeometry *geometry, const unsigned char *bytes) {
     pthread_mutex_lock(&cache->lock);
-    EncodedMap *slot = &cache->slots[map][cache->oldest[map]++ % REMEMBERED_STRIDES];
-    slot->row_bytes = row_bytes;
+    EncodedMap *slot = &cache->slots[map][cache->oldest[map]++ % REMEMBERED_MAPS];
+    slot->geometry = *geometry;
     memcpy(slot->bytes, bytes, TENSOR_MAP_BYTES);
     pthread_mutex_unlock(&cache->lock);
 }
@@ -69,12 +61,12 @@ tilec_error *plan_apply(Launch *launch, Hidden *hidden, MapEncoder *encode) {
     Code *code = launch->code;
     const LaunchPlan *plan = &code->binary.plan;
     for (int i = 0; i < plan->tensor_map_count; i++) {
-        if (!recall(&code->maps, i, hidden->row_bytes[i], hidden->maps[i])) {
-            MapGeometry geometry = plan_geometry(&plan->tensor_maps[i], hidden->row_bytes[i]);
+        MapGeometry geometry = geometry_of(&plan->tensor_maps[i], hidden->values);
+        if (!recall(&code->maps, i, &geometry, hidden->maps[i])) {
             tilec_error *error = encode(code->settings.device, &geometry, hidden->maps[i]);
             if (error)
                 return error;
-            remember(&code->maps, i, hidden->row_bytes[i], hidden->maps[i]);
+            remember(&code->maps, i, &geometry, hidden->maps[i]);
         }
         launch->packed->addresses[launch->packed->count++] = hidden->maps[i];
     }

@@ -182,7 +182,7 @@ static Affine hint_form(const Analysis *analysis, const Op *op) {
 // Any function of the operands' elements is constant wherever they all are.
 static Affine any_function(const Analysis *analysis, const Op *op) {
     uint32_t constant = all_bits(op->results[0]);
-    for (int i = 0; i < op->operand_count && constant; i++) {
+    for (int i = 0; i < op->operand_count && constant && !op->operands[i]->type->is_token; i++) {
         Affine operand = operand_form(analysis, op, i);
         constant &= affine_constant_bits(&operand);
     }

@@ -50,7 +50,8 @@ bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64
 // Whether the first element of an integer tile is known, and its value.
 bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t *first);
 
-enum { WIDEST_VECTOR_BYTES = 16 };
+// cp.async moves no less than the second.
+enum { WIDEST_VECTOR_BYTES = 16, NARROWEST_COPY = 4 };
 
 // Elements that one instruction can move: 2^bits neighbours along `axis`, adjacent in memory, aligned to their total
 // size, at most 16 bytes, and under one mask value.

@@ -1,5 +1,6 @@
 #include "compiler/analysis/origins.h"
 
+#include "compiler/ir/box.h"
 #include "compiler/ir/carried.h"
 
 typedef struct Spread {
@@ -46,20 +47,10 @@ const Origins *find_origins(Function *function, Use *const *uses) {
     return spread.origins;
 }
 
-Op *buffer_origin(const Value *buffer) {
-    while (buffer->op->code != OP_SHARE && buffer->op->code != OP_ALLOCATE)
-        buffer = buffer->op->operands[buffer->op->code == OP_DOT_WAIT ? buffer->index : 0];
-    return buffer->op;
-}
-
-bool orders_all_accesses(const Op *op) {
-    switch (op->code) {
-    case OP_ASSERT:
-    case OP_BARRIER:
-    case OP_GRID_SYNC: return true;
-    case OP_ATOMIC: return op->attributes.atomic.order != ORDER_RELAXED;
-    case OP_LOAD: return op->attributes.access.is_volatile;
-    case OP_ASM: return !op->attributes.assembly.pure;
-    default: return false;
-    }
+Origins written_origins(const Block *block, const Origins *origins) {
+    Origins written = 0;
+    for (const Op *op = block->first; op; op = ir_walk_next(block, op))
+        if (OP_INFO[op->code].traits & STORES)
+            written |= origins[access_addresses(op)->id];
+    return written;
 }

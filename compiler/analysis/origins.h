@@ -1,4 +1,4 @@
-// Which parameters a pointer may be derived from, and which allocation a buffer is a view of.
+// Which parameters a pointer may be derived from.
 #ifndef TILEC_COMPILER_ANALYSIS_ORIGINS_H
 #define TILEC_COMPILER_ANALYSIS_ORIGINS_H
 
@@ -10,10 +10,12 @@ typedef uint64_t Origins;
 // By value id.
 const Origins *find_origins(Function *function, Use *const *uses);
 
-// The `share` or `allocate` behind a buffer.
-Op *buffer_origin(const Value *buffer);
-
 // Whether accesses through any two pointers may not be reordered across this operation.
-bool orders_all_accesses(const Op *op);
+static inline bool orders_all_accesses(const Op *op) {
+    return ir_own_effects(op) & ORDERS_ALL;
+}
+
+// The origins of all that a block stores to.
+Origins written_origins(const Block *block, const Origins *origins);
 
 #endif

@@ -15,6 +15,7 @@
 // averages, fitted to ptxas's counts and checked by bench/register_estimate.py.
 #include "compiler/analysis/registers.h"
 
+#include "compiler/ir/box.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
 #include "compiler/ir/formula.h"
@@ -117,8 +118,16 @@ static void number_block(Liveness *liveness, const Block *block) {
     }
 }
 
-// In tile IR, a load on its way to a dot is taken to go there through shared memory.
+// In tile IR, a load on its way to a dot is taken to go there through shared memory. A staged load is fetched by each
+// user, and its addresses are a producer's or go into a tensor map.
 static bool passes_registers_by(const Liveness *liveness, const Op *user, int operand, const Value *holder) {
+    if (holder->op && is_staged_load(holder->op) && (user->code == OP_SHARE || user->code == OP_CONVERT))
+        return true;
+    bool is_access = user->code == OP_LOAD || user->code == OP_STORE;
+    if (is_access && user->attributes.access.transport >= TRANSPORT_PRODUCER_COPY)
+        return operand != ACCESS_VALUES || user->code == OP_LOAD;
+    if (OP_INFO[user->code].traits & THROUGH_MAP && operand > STORED_TILE && type_is_tile(holder->type))
+        return true;
     return !liveness->function->has_layouts && user->code == OP_DOT && operand != DOT_ACCUMULATOR &&
            ir_made_by(holder, OP_LOAD);
 }
@@ -136,9 +145,27 @@ static void extend_to_use(Liveness *liveness, const Op *user, int operand) {
     life->end = max_int(life->end, end);
 }
 
+// Whether only loads that pass the registers by need the result, as they do their addresses.
+static bool is_needless(const Liveness *liveness, const Op *op) {
+    if (op->result_count != 1 || !is_formula_step(op))
+        return false;
+    const Life *life = life_of(liveness, op->results[0]);
+    return life->end == life->start;
+}
+
+// Backward, so that an operation's users come before it.
+static void extend_to_uses(Liveness *liveness, const Block *block) {
+    FOR_EACH_OP_BACKWARD (op, block) {
+        for (int i = 0; i < ir_block_count(op); i++)
+            extend_to_uses(liveness, op->blocks[i]);
+        for (int i = 0; i < op->operand_count && !only_renames(op) && !is_needless(liveness, op); i++)
+            extend_to_use(liveness, op, i);
+    }
+}
+
 static void add_life(Liveness *liveness, const Life *life) {
     const Value *value = life->holder;
-    if (ir_made_by(value, OP_CONSTANT) || value->block == &liveness->function->body)
+    if (ir_made_by(value, OP_CONSTANT) || value->type->is_token || value->block == &liveness->function->body)
         return;
     bool is_tile = type_is_tile(value->type), is_mask = is_tile && value->type->element == DTYPE_I1;
     int words = own_registers(liveness, value), weight = words * (is_tile && life->is_formula ? FORMULA_WEIGHT : WHOLE);
@@ -182,7 +209,7 @@ static int fragment_words(const Liveness *liveness, const Op *dot, int operand) 
         return ir_made_by(life_of(liveness, value)->holder, OP_LOAD) ? own_registers(liveness, value) : 0;
     if (!type_is_buffer(value->type))
         return 0;
-    Layout fragments = dot_operand_layout(liveness->function, dot, operand);
+    Layout fragments = dot_operand_layout(dot, operand);
     return layout_registers(&fragments) * dtype_bytes(value->type->element) / 4;
 }
 
@@ -237,9 +264,7 @@ const RegisterEstimate *estimate_registers(Function *function, const AddressFact
                          .ends = NEW_ARRAY(job, int, function->op_count),
                          .estimate = NEW(job, RegisterEstimate)};
     number_block(&liveness, body);
-    for (const Op *op = body->first; op; op = ir_walk_next(body, op))
-        for (int i = 0; i < op->operand_count && !only_renames(op); i++)
-            extend_to_use(&liveness, op, i);
+    extend_to_uses(&liveness, body);
 
     liveness.changes = NEW_ARRAY(job, int, liveness.count + 1);
     liveness.tile_changes = NEW_ARRAY(job, int, liveness.count + 1);

@@ -1,39 +1,50 @@
 // The second address analysis: a tile of integers or pointers as origin + Σ coordinate × step, where it can.
+//
+//     base + (start + rows[:, None]) * stride + columns[None, :]      origin: base + start * stride   steps: stride, 1
+//
 // Integers wrap, so the form holds modulo their width. Where an offset is widened, it holds only if the offset does not
-// wrap within the tile, and the finder builds the test of that.
+// wrap within the tile. Likewise `(start + rows) % n` has the form only while the tile does not reach across n. The
+// finder builds the test of all that.
 #ifndef TILEC_COMPILER_ANALYSIS_STRIDED_H
 #define TILEC_COMPILER_ANALYSIS_STRIDED_H
 
 #include "compiler/analysis/addresses.h"
 #include "compiler/ir/builder.h"
 
-enum { BOX_RANK = 2 };
+enum { STRIDED_RANK = 2 };
 
-// Steps are known at launch; those of pointers count elements.
+// All are scalars. A step has the tile's type, or for pointers is an i64 count of elements; null stands for zero.
 typedef struct Strided {
-    Value *origin; // a scalar: the first element
-    LaunchValue steps[BOX_RANK];
+    Value *origin;
+    Value *steps[STRIDED_RANK];
 } Strided;
 
 typedef struct StrideFinder {
-    Builder *builder; // builds the origins
+    Builder *builder;
     const AddressFacts *facts;
-    Value *holds; // an i1 scalar: whether all the forms found so far are exact. Start it as true
+    Value *holds;     // an i1: whether all the forms found so far are exact
+    Value *remainder; // an i64 that the host can work out. Where it is not zero, `holds` fails for some tiles
     Table found;
 } StrideFinder;
+
+StrideFinder stride_finder(Builder *builder, const AddressFacts *facts);
 
 // Null if the value has no such form.
 const Strided *find_strided(StrideFinder *finder, Value *value);
 
-// Adds to `holds` that a signed tile with this form does not wrap.
+// Adds to `holds` a condition; or that a signed tile with this form does not wrap.
+void require_condition(StrideFinder *finder, Value *condition);
 void require_no_wrap(StrideFinder *finder, const Value *tile, const Strided *form);
 
-static inline bool launch_value_is(const LaunchValue *value, int64_t constant) {
-    return value->count == 0 && value->constant == constant;
+// The axis, if the tile only counts up by one along it; else -1.
+int counting_axis(const Strided *form);
+
+static inline bool is_uniform(const Strided *form) {
+    return !form->steps[0] && !form->steps[1];
 }
 
 // For a broadcast, permutation, hint or a reshape that only adds or drops axes of extent 1: the operand's
 // axis that each of the result's runs along, or -1. False for anything else.
-bool source_axes(const Op *op, int axes[BOX_RANK]);
+bool source_axes(const Op *op, int axes[STRIDED_RANK]);
 
 #endif

@@ -200,6 +200,10 @@ Value *build_i32(Builder *builder, int32_t value) {
     return build_integer(builder, ir_scalar_type(builder->function, DTYPE_I32), value);
 }
 
+Value *build_token(Builder *builder) {
+    return build(builder, OP_TOKEN, &TOKEN_TYPE, NULL, 0, NO_ATTRIBUTES);
+}
+
 Value *build_binary(Builder *builder, Opcode code, Value *left, Value *right) {
     return build(builder, code, left->type, (Value *[]){left, right}, 2, NO_ATTRIBUTES);
 }

@@ -40,6 +40,8 @@ Value *build_integer(Builder *builder, const Type *type, int64_t value);
 Value *build_float(Builder *builder, const Type *type, double value);
 Value *build_i32(Builder *builder, int32_t value);
 
+Value *build_token(Builder *builder);
+
 // The result has the first operand's type; attributes are zero.
 Value *build_binary(Builder *builder, Opcode code, Value *left, Value *right);
 Value *build_compare(Builder *builder, Predicate predicate, Value *left, Value *right);

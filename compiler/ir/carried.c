@@ -30,3 +30,46 @@ const Op *slot_of_value(const Value *value, int *slot) {
     *slot = value->index - (!value->op && owner->code == OP_FOR);
     return *slot >= 0 ? owner : NULL;
 }
+
+static bool is_concerned(const Threading *threading, const Op *op) {
+    for (int i = 0; i < ir_block_count(op); i++)
+        FOR_EACH_OP (inner, op->blocks[i])
+            if (is_concerned(threading, inner))
+                return true;
+    return threading->concerns(op, threading->data);
+}
+
+static void thread_through_block(const Threading *threading, Op *owner, int index, Value *const *before) {
+    Function *function = threading->function;
+    Block *block = owner->blocks[index];
+    Value **inside = NEW_ARRAY(function->job, Value *, threading->count);
+    for (int i = 0; i < threading->count; i++)
+        inside[i] = is_loop(owner) ? ir_add_argument(function, block, before[i]->type) : before[i];
+    thread_variables(threading, block, inside);
+    bool is_test = owner->code == OP_WHILE && index == 0;
+    for (int i = 0; is_control_flow(owner) && !is_test && i < threading->count; i++)
+        ir_add_operand(function, block->last, inside[i]);
+}
+
+void thread_variables(const Threading *threading, Block *block, Value **variables) {
+    Function *function = threading->function;
+    FOR_EACH_OP (op, block) {
+        if (!is_concerned(threading, op))
+            continue;
+        if (!ir_block_count(op))
+            threading->visit(function, op, variables, threading->data);
+        for (int i = 0; i < ir_block_count(op); i++)
+            thread_through_block(threading, op, i, variables);
+        for (int i = 0; is_control_flow(op) && i < threading->count; i++) {
+            if (is_loop(op))
+                ir_add_operand(function, op, variables[i]);
+            variables[i] = ir_add_result(function, op, variables[i]->type);
+        }
+    }
+}
+
+Value *loop_carry(Function *function, Op *loop, Value *initial) {
+    ir_add_operand(function, loop, initial);
+    ir_add_result(function, loop, initial->type);
+    return ir_add_argument(function, loop->blocks[0], initial->type);
+}

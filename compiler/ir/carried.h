@@ -26,4 +26,21 @@ const Op *slot_of_use(const Op *user, int operand, int *slot);
 // The operation whose slot a result or block argument belongs to, or null, with that slot.
 const Op *slot_of_value(const Value *value, int *slot);
 
+// Threads new variables through a function's loops and branches, as if they were assigned in the source.
+typedef struct Threading {
+    Function *function;
+    int count;
+    // Whether an operation without blocks reads or assigns them.
+    bool (*concerns)(const Op *op, const void *data);
+    // Called for each such operation, in order, with the variables' values. It may replace them, and add operations.
+    void (*visit)(Function *function, Op *op, Value **variables, const void *data);
+    const void *data;
+} Threading;
+
+// `variables` has their first values, and gets those at the block's end. The test of a `while` must assign none.
+void thread_variables(const Threading *threading, Block *block, Value **variables);
+
+// Adds a slot to a `for`, and returns the body's argument. The caller adds what the body yields for it.
+Value *loop_carry(Function *function, Op *loop, Value *initial);
+
 #endif

@@ -38,6 +38,8 @@ DotUnit dot_best_unit(const Function *function, const Op *dot) {
 
 DotUnit dot_unit(const Op *dot) {
     const Encoding *encoding = &dot->results[0]->type->encoding;
+    if (encoding->kind == ENCODING_NONE && dot->attributes.dot.unit)
+        return (DotUnit)(1 << (dot->attributes.dot.unit - 1));
     if (encoding->kind != ENCODING_MMA || encoding->sliced)
         return UNIT_FMA;
     return encoding->mma.is_wgmma ? UNIT_WGMMA : UNIT_MMA_SYNC;
@@ -55,9 +57,9 @@ static Layout whole_depth_layout(const Op *dot, int operand, int warp_bits) {
     return layout_distribute(shape_bits(shape), columns, warp_bits);
 }
 
-Layout dot_operand_layout(Function *function, const Op *dot, int operand) {
+Layout dot_operand_layout(const Op *dot, int operand) {
     if (dot_unit(dot) == UNIT_FMA)
-        return whole_depth_layout(dot, operand, ir_warp_bits(function));
+        return whole_depth_layout(dot, operand, dot->results[0]->type->layout.warp_bits);
     const Type *type = dot->operands[operand]->type;
     Encoding encoding =
         encoding_operand(&dot->results[0]->type->encoding, operand == DOT_RIGHT, dtype_bytes(type->element));
@@ -81,13 +83,18 @@ bool dot_streams_left(const Op *dot) {
            (dot->results[0]->type->encoding.mma.row_order || check_wgmma_reads(dot, DOT_LEFT));
 }
 
-static const char *check_operand(Function *function, const Op *dot, int operand) {
+bool dot_runs_in_halves(const Op *dot) {
+    int depth_bytes = dot_depth(dot) * dtype_bytes(dot->operands[DOT_LEFT]->type->element);
+    return dot->attributes.dot.async && dot_streams_left(dot) && depth_bytes > DOT_STEP_BYTES;
+}
+
+static const char *check_operand(const Op *dot, int operand) {
     const Type *type = dot->operands[operand]->type;
     bool is_warpgroup = dot_unit(dot) == UNIT_WGMMA;
     if (!type_is_buffer(type)) {
         if (is_warpgroup && operand == DOT_RIGHT)
             return "wgmma takes its right operand from a buffer: insert a share";
-        Layout wanted = dot_operand_layout(function, dot, operand);
+        Layout wanted = dot_operand_layout(dot, operand);
         return layout_equal(&wanted, &type->layout)
                    ? NULL
                    : "an operand in registers needs the operand encoding of the result: insert a convert or a share";
@@ -106,6 +113,6 @@ const char *dot_check_layouts(Function *function, const Op *dot) {
         return "tensor cores take neither an fp16 accumulator nor tf32x3 in layout IR";
     if (dot->attributes.dot.async && (unit != UNIT_WGMMA || dot_sums_apart(dot)))
         return "only wgmma that sums straight into its accumulator can be async";
-    const char *fault = check_operand(function, dot, DOT_LEFT);
-    return fault ? fault : check_operand(function, dot, DOT_RIGHT);
+    const char *fault = check_operand(dot, DOT_LEFT);
+    return fault ? fault : check_operand(dot, DOT_RIGHT);
 }

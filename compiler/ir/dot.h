@@ -11,8 +11,12 @@ enum { DOT_STEP_BYTES = 32 };
 unsigned dot_units(const Function *function, const Op *dot);
 DotUnit dot_best_unit(const Function *function, const Op *dot);
 
-// In layout IR the result's encoding names the unit.
+// In tile IR, the unit that the schedule has chosen. In layout IR, the one that the result's encoding names.
 DotUnit dot_unit(const Op *dot);
+
+static inline void dot_set_unit(Op *dot, DotUnit unit) {
+    dot->attributes.dot.unit = 1 + lowest_bit(unit);
+}
 
 static inline bool is_wgmma(const Op *op) {
     return op->code == OP_DOT && dot_unit(op) == UNIT_WGMMA;
@@ -28,8 +32,11 @@ bool dot_sums_apart(const Op *dot);
 // Whether a wgmma's left operand is a buffer that the threads must read for it, half of K at a time.
 bool dot_streams_left(const Op *dot);
 
+// An async dot that streams its left operand is two of the hardware's groups.
+bool dot_runs_in_halves(const Op *dot);
+
 // The layout in which the unit wants an operand in registers: K in each thread for UNIT_FMA, else fragments.
-Layout dot_operand_layout(Function *function, const Op *dot, int operand);
+Layout dot_operand_layout(const Op *dot, int operand);
 
 // Null if a dot of layout IR can be emitted; otherwise, why not.
 const char *dot_check_layouts(Function *function, const Op *dot);

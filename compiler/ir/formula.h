@@ -16,4 +16,7 @@ bool is_formula_step(const Op *op);
 // False unless both are formulas, of at most `limit` values together.
 bool collect_formulas(Job *job, Value *const *operands, int limit, ValueList *values);
 
+// Whether an integer or pointer scalar follows from the parameters alone, by steps that a LaunchPlan has.
+bool is_host_value(const Value *scalar);
+
 #endif

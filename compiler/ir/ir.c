@@ -7,6 +7,8 @@ const OpInfo OP_INFO[OPCODE_COUNT] = {
 #undef OP
 };
 
+const Type TOKEN_TYPE = {.element = DTYPE_I1, .is_token = true};
+
 Function *ir_function(Job *job, LayoutSource *layouts, const char *name, Target target) {
     Function *function = NEW(job, Function);
     *function = (Function){.job = job, .layouts = layouts, .name = name, .target = target};
@@ -139,11 +141,25 @@ Op *ir_walk_next(const Block *root, const Op *op) {
     return found;
 }
 
+void ir_move_ops(Op *first, const Op *end, Block *to) {
+    for (Op *op = first, *next = NULL; op != end; op = next) {
+        next = op->next;
+        ir_unlink(op);
+        ir_insert(to, NULL, op);
+    }
+}
+
 bool ir_has_op(const Function *function, Opcode code) {
     const Op *op = function->body.first;
     while (op && op->code != code)
         op = ir_walk_next(&function->body, op);
     return op;
+}
+
+Op *ir_outermost(const Op *op) {
+    while (op->parent->owner)
+        op = op->parent->owner;
+    return op->previous ? op->previous->next : op->parent->first;
 }
 
 bool ir_is_inside(const Block *block, const Op *op) {
@@ -154,15 +170,17 @@ bool ir_is_inside(const Block *block, const Op *op) {
 }
 
 unsigned ir_own_effects(const Op *op) {
+    unsigned declared = OP_INFO[op->code].traits & (READS | WRITES | THROUGH_MAP);
     switch (op->code) {
-    case OP_LOAD: return op->attributes.access.is_volatile ? READS | WRITES : READS;
-    case OP_ASM: return op->attributes.assembly.pure ? 0 : READS | WRITES;
-    case OP_DOT:
-        if (op->attributes.dot.async) // waits count it
-            return READS | WRITES;
-        return type_is_buffer(op->operands[DOT_LEFT]->type) || type_is_buffer(op->operands[DOT_RIGHT]->type) ? READS
-                                                                                                             : 0;
-    default: return OP_INFO[op->code].traits & (READS | WRITES);
+    case OP_LOAD: return op->attributes.access.is_volatile ? declared | ORDERS_ALL : declared;
+    case OP_ATOMIC: return op->attributes.atomic.order == ORDER_RELAXED ? declared : declared | ORDERS_ALL;
+    case OP_ASM: return op->attributes.assembly.pure ? 0 : ORDERS_ALL;
+    case OP_DOT: {
+        bool has_buffers =
+            type_is_buffer(op->operands[DOT_LEFT]->type) || type_is_buffer(op->operands[DOT_RIGHT]->type);
+        return (has_buffers ? declared : 0) | (op->attributes.dot.async ? ASYNC : 0);
+    }
+    default: return declared;
     }
 }
 

@@ -16,7 +16,28 @@ typedef enum Opcode {
     OPCODE_COUNT
 } Opcode;
 
-enum { ELEMENTWISE = 1, COMMUTES = 2, READS = 4, WRITES = 8, HAS_TEXT = 16 };
+typedef enum Trait {
+    ELEMENTWISE = 1 << 0,
+    COMMUTES = 1 << 1,
+    HAS_TEXT = 1 << 2,
+    MAKES_BUFFER = 1 << 3, // its result has memory of its own, which holds its operand if it has one
+
+    // Effects.
+    LOADS = 1 << 4,         // reads global memory
+    STORES = 1 << 5,        // writes it
+    THROUGH_MAP = 1 << 6,   // and does so through a tensor map; else its first operands are pointers and a mask
+    READS_BUFFERS = 1 << 7, // those among its operands
+    FILLS_BUFFER = 1 << 8,  // likewise
+    ASYNC = 1 << 9,         // its accesses go on until something completes them
+    COMPLETES = 1 << 10,    // it waits for such accesses
+    SYNCHRONISES = 1 << 11, // it is a barrier for the threads of its role
+    ORDERS_ALL = 1 << 12,   // no access to global memory may cross it
+    ACTS = 1 << 13,         // it has some other effect
+
+    // What READS must keep its place, and what WRITES must also stay when nothing uses its results.
+    READS = LOADS | READS_BUFFERS,
+    WRITES = STORES | FILLS_BUFFER | ASYNC | COMPLETES | SYNCHRONISES | ORDERS_ALL | ACTS,
+} Trait;
 
 typedef struct OpInfo {
     const char *name;
@@ -60,6 +81,14 @@ typedef enum Update {
     UPDATE_STORE,
 } Update;
 typedef enum MemoryOrder { ORDER_RELAXED, ORDER_ACQUIRE, ORDER_RELEASE, ORDER_ACQ_REL } MemoryOrder;
+// How a tile gets from global memory to where it is used, or back.
+typedef enum Transport {
+    TRANSPORT_REGISTERS,     // by ordinary loads or stores
+    TRANSPORT_COPY,          // through a ring that the threads fill for themselves, by cp.async
+    TRANSPORT_PRODUCER_COPY, // through a ring that a producer fills by cp.async
+    TRANSPORT_TMA,           // through a tensor map
+} Transport;
+typedef enum PingPong { PING_PONG_NONE, PING_PONG_WAITS, PING_PONG_SIGNALS, PING_PONG_BOTH } PingPong;
 typedef enum Scope { SCOPE_GPU, SCOPE_CTA, SCOPE_SYS } Scope;
 
 // Attributes compare and hash as bytes. An initialiser of one member need not zero the rest of a union, so start
@@ -68,7 +97,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, probe, axis, exact, keeps_nan, hex, pending, map, only, until_written;
+    int32_t start, probe, axis, exact, keeps_nan, hex, pending, column_axis, until_written;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;
@@ -84,12 +113,15 @@ typedef union Attributes {
     } scan;
     struct {
         Precision precision;
-        int32_t imprecise, async, hands_over;
+        int32_t imprecise, async;
+        PingPong ping_pong;
+        int32_t unit; // 1 + the DotUnit's bit
     } dot;
     struct {
         CacheHint cache;
         Eviction evict;
-        int32_t is_volatile;
+        Transport transport;
+        int32_t stages, is_optional, is_volatile;
     } access;
     struct {
         Update update;
@@ -100,22 +132,22 @@ typedef union Attributes {
         int32_t stages, unroll, flatten;
     } loop;
     struct {
-        int32_t map, column_axis;
-    } box;
+        int32_t warps, registers;
+    } role;
+    struct {
+        int32_t swizzle_bytes, rows, row_dimension, is_null_based, index;
+    } map;
 } Attributes;
 
 #define NO_ATTRIBUTES ((Attributes){.words = {0}})
 
 // Operand positions: of loads, stores, atomics and copies; of dots; of `for`.
-enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED };
+enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED, ACCESS_BOX = ACCESS_EXPECTED };
 enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
-// Of the operations on rings, and of box stores; the blocks of `specialise`; what `worker` asks.
-enum { RING_BUFFER, RING_TURN, BOX_TILE = RING_TURN, RING_CORNER };
-enum { BOX_IS_BOX = RING_CORNER + 3, BOX_POINTERS, BOX_MASK };
-enum { ROLE_PRODUCER, ROLE_CONSUMERS };
+// Of the operations on rings; what `worker` asks.
+enum { RING_BUFFER, RING_PHASE };
 enum { WORKER_INDEX, WORKER_COUNT };
-enum { ONLY_FIRST = 1, ONLY_SECOND };
 
 // Blocks nest no deeper than this, so code may recurse into them.
 enum { MAX_BLOCK_DEPTH = 200 };
@@ -132,6 +164,7 @@ typedef struct Value {
 } Value;
 
 typedef LIST(Value *) ValueList;
+typedef LIST(Op *) OpList;
 
 struct Block {
     Op *owner; // null for the function's body
@@ -153,6 +186,9 @@ struct Op {
     int shared_offset;  // of its buffer or scratch memory, once shared memory is planned
 };
 
+typedef struct Schedule Schedule;
+typedef struct PassWatcher PassWatcher;
+
 typedef struct Parameter {
     const char *name; // a tuple's members are `name.0`, `name.1`
     int divisor;      // a power of two that divides the value, or the address; at least 1
@@ -168,10 +204,13 @@ typedef struct Function {
     int shared_bytes;           // once shared memory is planned
     Block body;                 // its arguments are the parameters
     LIST(Parameter) parameters; // one for each of them
-    LaunchPlan plan;            // after passes_to_layouts
+    bool is_persistent;         // its roles loop over the grid's programs
+    Schedule *schedule;         // from plan_schedule; null for layout IR that was read
+    const LaunchPlan *plan;     // after passes_finish
     const Place *place;
     int value_count, op_count;
     Table types;
+    const PassWatcher *watcher;         // may be null
     Table remarks;                      // for explain.h
     struct LayoutChoice *layout_choice; // likewise; null unless tilec chose the layouts
 } Function;
@@ -179,6 +218,7 @@ typedef struct Function {
 Function *ir_function(Job *job, LayoutSource *layouts, const char *name, Target target);
 Value *ir_add_parameter(Function *function, const char *name, DType element, int divisor);
 
+// Of the kernel's own warps, which the first role has. roles.h answers for any block.
 static inline int ir_warp_bits(const Function *function) {
     return lowest_bit((uint64_t)function->target.num_warps);
 }
@@ -208,6 +248,9 @@ void ir_unlink(Op *op);
 // Visits every operation under `root` in program order, an owner before its blocks: start with root->first.
 Op *ir_walk_next(const Block *root, const Op *op);
 
+// Unlinks the operations from `first` up to before `end`, which may be null, and appends them to a block.
+void ir_move_ops(Op *first, const Op *end, Block *to);
+
 bool ir_has_op(const Function *function, Opcode code);
 
 static inline int ir_block_count(const Op *op) {
@@ -224,16 +267,28 @@ static inline Op *ir_made_by(const Value *value, Opcode code) {
     return value->op && value->op->code == code ? value->op : NULL;
 }
 
+// The operation of the function's body that is, or holds, this one.
+Op *ir_outermost(const Op *op);
+
 // Whether `block` is one of `op`'s blocks or lies within one.
 bool ir_is_inside(const Block *block, const Op *op);
 
-// READS and WRITES of the operation, without its blocks. Volatile loads and impure assembly count as WRITES.
-// A dot reads the buffers that it is given, and an async one also WRITES.
+// The effects of the operation, without its blocks: those of ops.def, and those that its attributes add.
 unsigned ir_own_effects(const Op *op);
 
 // Whether it is an atomic that may change memory.
 static inline bool ir_is_atomic_write(const Op *op) {
     return op->code == OP_ATOMIC && op->attributes.atomic.update != UPDATE_LOAD;
+}
+
+// Whether its first operands are pointers and a mask.
+static inline bool is_pointer_access(const Op *op) {
+    return OP_INFO[op->code].traits & (LOADS | STORES) && !(OP_INFO[op->code].traits & THROUGH_MAP);
+}
+
+// Whether the schedule sends a load through shared memory. Its users then fetch it in whichever layout they like.
+static inline bool is_staged_load(const Op *op) {
+    return op->code == OP_LOAD && op->attributes.access.transport != TRANSPORT_REGISTERS;
 }
 
 bool ir_is_constant(const Value *value, uint64_t bits);

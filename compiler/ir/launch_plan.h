@@ -5,48 +5,75 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_LAUNCH_FACTORS = 3, MAX_TENSOR_MAPS = 12, TENSOR_MAP_RANK = 4, TENSOR_MAP_BYTES = 128 };
+enum { MAX_HOST_STEPS = 96, MAX_TENSOR_MAPS = 12, MAX_MAP_RANK = 5, TENSOR_MAP_BYTES = 128 };
 
-// A constant times some of the function's integer parameters, each extended by its own signedness.
-typedef struct LaunchValue {
-    int64_t constant;
-    int32_t count;
-    int32_t parameters[MAX_LAUNCH_FACTORS];
-} LaunchValue;
+// All work on 64 bits, and wrap.
+typedef enum HostOperator {
+    HOST_CONSTANT,  // `left` itself
+    HOST_PARAMETER, // the kernel's parameter number `left`: an address, or an integer extended by its own signedness
+    HOST_NARROW,    // the low 32 bits of step `left`, with their sign
+    HOST_ADD,       // this and the rest take the steps `left` and `right`
+    HOST_SUB,
+    HOST_MUL,
+    HOST_AND,
+    HOST_DIV, // signed, by a positive constant
+    HOST_OPERATOR_COUNT
+} HostOperator;
 
-// A tiled tensor map of unsigned elements that fills with zeros. Its base address is 0, and two outer dimensions spell
-// out any 16-byte aligned address, so that one map serves wherever the kernel's tile lies:
-//
-//     extents   columns, rows, 2^30, 2^30
-//     strides            row_bytes, 16, 2^34
-//     box       box_columns, box_rows, 1, 1
+// One step of the arithmetic that the host does on the arguments. It uses only earlier steps.
+typedef struct HostStep {
+    int64_t left;
+    int32_t right, operation;
+} HostStep;
+
+// The arguments of cuTensorMapEncodeTiled, the innermost dimension first, for unsigned elements and a fill of zeros.
 typedef struct TensorMap {
-    int32_t element_bytes;
+    int32_t rank, element_bytes;
     int32_t swizzle_bytes; // 16 for none, 32, 64 or 128
-    int32_t box_columns, box_rows;
-    int32_t columns, rows;
-    LaunchValue row_bytes;
+    int32_t box[MAX_MAP_RANK];
+    // These name steps. Strides are in bytes, and start at the second dimension.
+    int32_t base, extents[MAX_MAP_RANK], strides[MAX_MAP_RANK - 1];
+    int32_t remainder;
+    int32_t is_null_based;
 } TensorMap;
 
-enum { ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
+// A null-based map describes no tensor. Two outer dimensions spell out any address that is aligned to 16 bytes, so that
+// one map serves wherever the kernel's tile lies:
+//
+//     extents   columns, rows,      2^30, 2^30
+//     strides            row bytes, 16,   2^34
+enum { NULL_BASED_RANK = 4, ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
 
-// A producer of four warps hands registers to the eight consumers, who wait until the program's pool has them. So each
-// thread must start with its full share.
-enum { REGISTER_TRADING_WARPS = 4, PRODUCER_REGISTERS = 40, CONSUMER_REGISTERS = 232 };
-enum { STARTING_REGISTERS = (PRODUCER_REGISTERS + 2 * CONSUMER_REGISTERS) / 3 };
+// Arguments suit a map if its `remainder` is zero, its base is a multiple of 16, each extent is from 1 to
+// MAX_MAP_EXTENT, and each stride is a positive multiple of 16 below map_stride_limit.
+enum { MAX_MAP_EXTENT = INT32_MAX, MAP_ALIGNMENT = 16 };
+
+static inline int64_t map_stride_limit(const TensorMap *map, int stride) {
+    return INT64_C(1) << (map->is_null_based && stride == 0 ? 31 : 40);
+}
 
 // After its own parameters the kernel takes each tensor map, by value and aligned to 64 bytes; then, if it is
 // persistent, the grid's three extents as u32. A persistent kernel is launched on a grid of one dimension, with as many
 // programs as are resident but no more than the grid has, and works through the grid by itself.
 //
-// Arguments suit the plan if every `row_bytes` is a multiple of 16 from 16 to 2^31 - 1, and a persistent grid has fewer
-// than 2^31 programs. Others need a variant compiled with Target.avoids_tensor_maps, whose plan has neither maps nor
-// persistence.
+// Arguments suit the plan if they suit each map, and a persistent grid has fewer than 2^31 programs. Others need a
+// variant compiled with Target.avoids_tensor_maps, whose plan has neither maps nor persistence.
 typedef struct LaunchPlan {
-    int32_t producer_warps; // launched on top of num_warps
+    int32_t extra_warps; // launched on top of num_warps, for the other roles
+    // Where roles trade registers, each thread must start with this many, or one role would wait for ever. Else zero.
+    int32_t least_registers;
     int32_t is_persistent;
-    int32_t tensor_map_count;
+    int32_t step_count, tensor_map_count;
+    HostStep steps[MAX_HOST_STEPS];
     TensorMap tensor_maps[MAX_TENSOR_MAPS];
 } LaunchPlan;
+
+// Whether a launcher can follow the plan without leaving its arrays, or the kernel's parameters.
+bool launch_plan_is_sound(const LaunchPlan *plan, int parameter_count);
+
+// The value of each step. `arguments` are as HOST_PARAMETER takes them.
+void launch_plan_evaluate(const LaunchPlan *plan, const uint64_t *arguments, int64_t *values);
+
+bool tensor_map_suits(const TensorMap *map, const int64_t *values);
 
 #endif

@@ -6,24 +6,11 @@
 
 enum { MAX_PARAMETERS = 1024, MAX_QUOTED_IN_MESSAGE = 40 };
 
-typedef struct Parser {
-    Job *job;
-    const SourceFile *file;
-    const char *at;
-    const char *counted; // how far `line` and `column` have been counted
-    int line, column;
-    Function *function;
-    Table values, encodings; // by name
-    LIST(void **) in_scope;  // slots of `values`, to empty when their block ends
-    int depth;
-    int version; // of the text
-} Parser;
-
 typedef LIST(Word) WordList;
 
 // Text.
 
-static const Place *place_of(Parser *parser, const char *at) {
+const Place *parser_place(Parser *parser, const char *at) {
     if (at < parser->counted) {
         parser->counted = parser->file->text;
         parser->line = parser->column = 1;
@@ -38,7 +25,7 @@ static const Place *place_of(Parser *parser, const char *at) {
     return place;
 }
 
-#define FAIL(parser, at, ...) fail_at((parser)->job, place_of(parser, at), __VA_ARGS__)
+#define FAIL(parser, at, ...) fail_at((parser)->job, parser_place(parser, at), __VA_ARGS__)
 #define QUOTE(word) min_int((word).length, MAX_QUOTED_IN_MESSAGE), (word).start
 
 // Skips blanks and a comment, but not the line's end.
@@ -58,18 +45,18 @@ static char peek(Parser *parser) {
     return *parser->at;
 }
 
-static bool accept(Parser *parser, char c) {
+bool parser_accept(Parser *parser, char c) {
     bool found = peek(parser) == c;
     parser->at += found;
     return found;
 }
 
 static void expect(Parser *parser, char c) {
-    if (!accept(parser, c))
+    if (!parser_accept(parser, c))
         FAIL(parser, parser->at, "expected `%c`%s", c, *parser->at ? "" : ", but the text ends here");
 }
 
-static void end_line(Parser *parser) {
+void parser_end_line(Parser *parser) {
     if (peek(parser) && *parser->at != '\n')
         FAIL(parser, parser->at, "expected the end of the line");
     parser->at = skip_lines(parser->at);
@@ -92,7 +79,7 @@ static Word read_word(Parser *parser, const char *wanted) {
     return word;
 }
 
-static bool accept_word(Parser *parser, const char *wanted) {
+bool parser_accept_word(Parser *parser, const char *wanted) {
     Word word = peek_word(parser);
     bool found = word_is(word, wanted);
     parser->at += found ? word.length : 0;
@@ -100,7 +87,7 @@ static bool accept_word(Parser *parser, const char *wanted) {
 }
 
 static void expect_word(Parser *parser, const char *wanted) {
-    if (!accept_word(parser, wanted))
+    if (!parser_accept_word(parser, wanted))
         FAIL(parser, parser->at, "expected `%s`", wanted);
 }
 
@@ -113,7 +100,7 @@ static int read_integer(Parser *parser) {
 }
 
 // setting: name '=' integer
-static int read_setting(Parser *parser, const char *name) {
+int parser_read_setting(Parser *parser, const char *name) {
     expect_word(parser, name);
     expect(parser, '=');
     return read_integer(parser);
@@ -164,7 +151,7 @@ static Word read_name(Parser *parser, char sign) {
 // shape: ['[' integer {',' integer} ']']
 static Shape read_shape(Parser *parser) {
     Shape shape = {0};
-    if (!accept(parser, '['))
+    if (!parser_accept(parser, '['))
         return shape;
     do {
         const char *start = skip_blanks(parser->at);
@@ -176,7 +163,7 @@ static Shape read_shape(Parser *parser) {
         shape.bits[shape.rank++] = (uint8_t)lowest_bit((uint64_t)extent);
         if (shape_bits(&shape) > MAX_TILE_BITS)
             FAIL(parser, start, "a tile may have at most 2^%d elements", MAX_TILE_BITS);
-    } while (accept(parser, ','));
+    } while (parser_accept(parser, ','));
     expect(parser, ']');
     return shape;
 }
@@ -186,17 +173,18 @@ static const Encoding *read_encoding_name(Parser *parser, const Shape *shape) {
     const Encoding *encoding = table_get(&parser->encodings, name.start, (size_t)name.length);
     if (!encoding)
         FAIL(parser, name.start, "the layout %.*s is not defined", QUOTE(name));
-    const char *fault =
-        shape->rank ? encoding_check(encoding, shape, ir_warp_bits(parser->function)) : "a scalar has no layout";
+    const char *fault = shape->rank ? encoding_check(encoding, shape, parser->warp_bits) : "a scalar has no layout";
     if (fault)
         FAIL(parser, name.start, "the layout %.*s does not suit this type: %s", QUOTE(name), fault);
     return encoding;
 }
 
-// type: ['buffer' '<' integer '>'] element shape [name]
+// type: 'token' | ['buffer' '<' integer '>'] element shape [name]
 static const Type *read_type(Parser *parser) {
+    if (parser_accept_word(parser, "token"))
+        return &TOKEN_TYPE;
     int stages = 0;
-    if (accept_word(parser, "buffer")) {
+    if (parser_accept_word(parser, "buffer")) {
         expect(parser, '<');
         stages = read_integer(parser);
         if (stages < 1)
@@ -250,7 +238,7 @@ static int read_order(Parser *parser, Op *op) {
         if (axis < 0 || axis >= MAX_RANK || count == MAX_RANK)
             FAIL(parser, start, "a tile has at most %d axes, counted from 0", MAX_RANK);
         op->attributes.order[count++] = (uint8_t)axis;
-    } while (accept(parser, ','));
+    } while (parser_accept(parser, ','));
     expect(parser, ']');
     return count;
 }
@@ -287,34 +275,37 @@ static void read_op(Parser *parser, Block *block);
 // body: '{' newline {operation} '}'
 static void read_body(Parser *parser, Block *block) {
     expect(parser, '{');
-    end_line(parser);
-    while (!accept(parser, '}'))
+    parser_end_line(parser);
+    while (!parser_accept(parser, '}'))
         read_op(parser, block);
 }
 
 // block: keyword ['(' name ':' type {',' name ':' type} ')'] body
-static void read_block(Parser *parser, Block *block, const char *keyword) {
+void parser_read_block(Parser *parser, Block *block, const char *keyword) {
     expect_word(parser, keyword);
     if (++parser->depth > MAX_BLOCK_DEPTH)
         FAIL(parser, parser->at, "blocks may nest at most %d deep", MAX_BLOCK_DEPTH);
-    int outer_count = parser->in_scope.count;
-    if (accept(parser, '(')) {
+    int outer_count = parser->in_scope.count, outer_warp_bits = parser->warp_bits;
+    if (block->owner->code == OP_ROLE)
+        parser->warp_bits = min_int(lowest_bit((uint64_t)block->owner->attributes.role.warps), MAX_WARP_BITS);
+    if (parser_accept(parser, '(')) {
         do {
             Word name = read_name(parser, '%');
             expect(parser, ':');
             define(parser, name, ir_add_argument(parser->function, block, read_type(parser)));
-        } while (accept(parser, ','));
+        } while (parser_accept(parser, ','));
         expect(parser, ')');
     }
     read_body(parser, block);
     while (parser->in_scope.count > outer_count)
         *parser->in_scope.items[--parser->in_scope.count] = NULL;
+    parser->warp_bits = outer_warp_bits;
     parser->depth--;
 }
 
 // details: [name {',' name}] [constant | order] attributes [string] [':' type {',' type}]
 static void read_details(Parser *parser, Op *op, int result_count) {
-    for (bool more = peek(parser) == '%'; more; more = accept(parser, ','))
+    for (bool more = peek(parser) == '%'; more; more = parser_accept(parser, ','))
         ir_add_operand(parser->function, op, read_operand(parser));
     Word constant = op->code == OP_CONSTANT ? read_word(parser, "the constant's value") : (Word){0};
     int axis_count = op->code == OP_PERMUTE ? read_order(parser, op) : 0;
@@ -337,22 +328,25 @@ static void read_details(Parser *parser, Op *op, int result_count) {
 // operation: [name {',' name} '='] word details {block} newline
 static void read_op(Parser *parser, Block *block) {
     WordList results = {0};
-    for (bool more = peek(parser) == '%'; more; more = accept(parser, ',')) {
+    for (bool more = peek(parser) == '%'; more; more = parser_accept(parser, ',')) {
         Word name = read_name(parser, '%');
         PUSH(parser->job, results, name);
     }
     if (results.count)
         expect(parser, '=');
-    const Place *place = place_of(parser, skip_blanks(parser->at));
+    const Place *place = parser_place(parser, skip_blanks(parser->at));
     Op *op = ir_op(parser->function, read_opcode(parser), NULL, 0);
     op->place = place;
     ir_insert(block, NULL, op);
     read_details(parser, op, results.count);
-    for (int i = 0; i < ir_block_count(op); i++)
-        read_block(parser, op->blocks[i], block_keyword(op->code, i));
+    if (op->code == OP_SPECIALISE && parser->version == OLDEST_IR_VERSION)
+        read_old_roles(parser, op);
+    else
+        for (int i = 0; i < ir_block_count(op); i++)
+            parser_read_block(parser, op->blocks[i], block_keyword(op->code, i));
     for (int i = 0; i < results.count; i++)
         define(parser, results.items[i], op->results[i]);
-    end_line(parser);
+    parser_end_line(parser);
 }
 
 // The top level.
@@ -366,48 +360,20 @@ static void read_header(Parser *parser) {
     if (parser->version < OLDEST_IR_VERSION || parser->version > IR_VERSION)
         FAIL(parser, start, "this is version %d of the IR, and this tilec reads versions %d to %d", parser->version,
              OLDEST_IR_VERSION, IR_VERSION);
-    function->has_layouts = accept_word(parser, "layouts");
-    if (!function->has_layouts && !accept_word(parser, "tiles"))
+    function->has_layouts = parser_accept_word(parser, "layouts");
+    if (!function->has_layouts && !parser_accept_word(parser, "tiles"))
         FAIL(parser, parser->at, "expected `tiles` or `layouts`");
-    end_line(parser);
+    parser_end_line(parser);
     start = parser->at;
     expect_word(parser, "target");
-    function->target.sm = read_setting(parser, "sm");
-    function->target.num_warps = read_setting(parser, "num_warps");
-    function->target.num_stages = read_setting(parser, "num_stages");
+    function->target.sm = parser_read_setting(parser, "sm");
+    function->target.num_warps = parser_read_setting(parser, "num_warps");
+    function->target.num_stages = parser_read_setting(parser, "num_stages");
     const char *fault = ir_target_fault(&function->target);
     if (fault)
         FAIL(parser, start, "%s", fault);
-    end_line(parser);
-}
-
-// product: setting {'*' setting}
-static LaunchValue read_launch_value(Parser *parser, const char *name) {
-    LaunchValue value = {.constant = read_setting(parser, name)};
-    while (accept(parser, '*')) {
-        if (value.count == MAX_LAUNCH_FACTORS)
-            FAIL(parser, parser->at, "a product may have at most %d parameters", MAX_LAUNCH_FACTORS);
-        value.parameters[value.count++] = read_setting(parser, "parameter");
-    }
-    return value;
-}
-
-// plan: 'launch' setting setting newline {'map' setting setting setting setting setting setting product newline}
-static void read_plan(Parser *parser, LaunchPlan *plan) {
-    plan->producer_warps = read_setting(parser, "producer_warps");
-    plan->is_persistent = read_setting(parser, "persistent") != 0;
-    for (end_line(parser); accept_word(parser, "map"); end_line(parser)) {
-        if (plan->tensor_map_count == MAX_TENSOR_MAPS)
-            FAIL(parser, parser->at, "a kernel may have at most %d tensor maps", MAX_TENSOR_MAPS);
-        TensorMap *map = &plan->tensor_maps[plan->tensor_map_count++];
-        map->element_bytes = read_setting(parser, "element_bytes");
-        map->swizzle_bytes = read_setting(parser, "swizzle_bytes");
-        map->box_columns = read_setting(parser, "box_columns");
-        map->box_rows = read_setting(parser, "box_rows");
-        map->columns = read_setting(parser, "columns");
-        map->rows = read_setting(parser, "rows");
-        map->row_bytes = read_launch_value(parser, "row_bytes");
-    }
+    parser->warp_bits = ir_warp_bits(function);
+    parser_end_line(parser);
 }
 
 // definition: name '=' encoding newline
@@ -421,7 +387,7 @@ static void read_encoding_definition(Parser *parser) {
     const char *fault = encoding_parse(&parser->at, *slot);
     if (fault)
         FAIL(parser, parser->at, "%s", fault);
-    end_line(parser);
+    parser_end_line(parser);
 }
 
 // parameter: name ':' type ['name' '=' string] [setting]
@@ -434,22 +400,22 @@ static void read_parameter(Parser *parser) {
     if (!type_is_scalar(type) || type_is_buffer(type))
         FAIL(parser, name.start, "a parameter must be a scalar");
     const char *spelling = job_copy(parser->job, name.start + 1, (size_t)name.length - 1);
-    if (accept_word(parser, "name")) {
+    if (parser_accept_word(parser, "name")) {
         expect(parser, '=');
         spelling = read_string(parser);
     }
-    int divisor = word_is(peek_word(parser), "divisor") ? read_setting(parser, "divisor") : 1;
+    int divisor = word_is(peek_word(parser), "divisor") ? parser_read_setting(parser, "divisor") : 1;
     define(parser, name, ir_add_parameter(parser->function, spelling, type->element, divisor));
 }
 
 // kernel: 'kernel' string '(' [parameter {',' parameter}] ')' body
 static void read_kernel(Parser *parser) {
-    parser->function->place = place_of(parser, parser->at);
+    parser->function->place = parser_place(parser, parser->at);
     expect_word(parser, "kernel");
     parser->function->name = read_string(parser);
     expect(parser, '(');
     parser->at = skip_lines(parser->at);
-    for (bool more = peek(parser) != ')'; more; more = accept(parser, ',')) {
+    for (bool more = peek(parser) != ')'; more; more = parser_accept(parser, ',')) {
         parser->at = skip_lines(parser->at);
         read_parameter(parser);
         parser->at = skip_lines(parser->at);
@@ -472,21 +438,26 @@ bool ir_is_text(const char *text, size_t length) {
     return (size_t)(end - text) >= strlen(IR_MAGIC) && memcmp(text, IR_MAGIC, strlen(IR_MAGIC)) == 0;
 }
 
-// text: header [plan] {definition} kernel
+// text: header ['persistent' newline] {definition} kernel
 Function *ir_parse(Job *job, LayoutSource *layouts, const SourceFile *file) {
     Parser parser = {.job = job, .file = file, .counted = file->text, .line = 1, .column = 1};
     parser.at = skip_lines(file->text);
     parser.function = ir_function(job, layouts, "", (Target){0});
     read_header(&parser);
-    if (accept_word(&parser, "launch"))
-        read_plan(&parser, &parser.function->plan);
+    if (parser.version == OLDEST_IR_VERSION) {
+        read_old_launch(&parser);
+    } else if (parser_accept_word(&parser, "persistent")) {
+        parser.function->is_persistent = true;
+        parser_end_line(&parser);
+    }
     while (peek(&parser) == '#')
         read_encoding_definition(&parser);
     read_kernel(&parser);
     parser.at = skip_lines(parser.at);
     if (parser.at != file->text + file->length)
         FAIL(&parser, parser.at, "expected nothing after the kernel");
-    ir_upgrade(parser.function, parser.version);
+    if (parser.version == OLDEST_IR_VERSION)
+        upgrade_function(&parser);
     ir_verify(parser.function, STATUS_INVALID);
     return parser.function;
 }

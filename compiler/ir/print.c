@@ -28,7 +28,7 @@ static void print_quoted(Text *out, const char *string) {
 static void print_plain_type(Text *out, const Type *type) {
     if (type_is_buffer(type))
         text_printf(out, "buffer<%d> ", type->stages);
-    text_add(out, dtype_name(type->element));
+    text_add(out, type->is_token ? "token" : dtype_name(type->element));
     for (int axis = 0; axis < type->shape.rank; axis++)
         text_printf(out, "%s%d", axis ? ", " : "[", shape_extent(&type->shape, axis));
     if (type->shape.rank)
@@ -91,8 +91,7 @@ static void print_declaration(Printer *printer, Value *value) {
 
 // Other attributes are left out when zero.
 static bool is_always_printed(Word name) {
-    static const char *const NAMES[] = {"start",  "axis",    "predicate", "function",
-                                        "update", "promise", "precision", "pending"};
+    static const char *const NAMES[] = {"start", "axis", "predicate", "function", "update", "promise", "precision"};
     for (int i = 0; i < COUNT_OF(NAMES); i++)
         if (word_is(name, NAMES[i]))
             return true;
@@ -188,25 +187,6 @@ static void print_parameters(Printer *printer, const Function *function) {
     }
 }
 
-static void print_launch_value(Text *out, const char *name, const LaunchValue *value) {
-    text_printf(out, " %s=%lld", name, (long long)value->constant);
-    for (int i = 0; i < value->count; i++)
-        text_printf(out, " * parameter=%d", value->parameters[i]);
-}
-
-static void print_plan(Text *out, const LaunchPlan *plan) {
-    if (plan->producer_warps)
-        text_printf(out, "launch producer_warps=%d persistent=%d\n", plan->producer_warps, plan->is_persistent);
-    for (int i = 0; i < plan->tensor_map_count; i++) {
-        const TensorMap *map = &plan->tensor_maps[i];
-        text_printf(out, "map element_bytes=%d swizzle_bytes=%d box_columns=%d box_rows=%d", map->element_bytes,
-                    map->swizzle_bytes, map->box_columns, map->box_rows);
-        text_printf(out, " columns=%d rows=%d", map->columns, map->rows);
-        print_launch_value(out, "row_bytes", &map->row_bytes);
-        text_add(out, "\n");
-    }
-}
-
 void ir_print(Text *out, const Function *function) {
     Job *job = out->job;
     Printer printer = {.job = job, .body = {.job = job}, .encodings = {.job = job}};
@@ -221,7 +201,8 @@ void ir_print(Text *out, const Function *function) {
     const Target *target = &function->target;
     text_printf(out, "%s %d %s\n", IR_MAGIC, IR_VERSION, function->has_layouts ? "layouts" : "tiles");
     text_printf(out, "target sm=%d num_warps=%d num_stages=%d\n", target->sm, target->num_warps, target->num_stages);
-    print_plan(out, &function->plan);
+    if (function->is_persistent)
+        text_add(out, "persistent\n");
     text_add(out, "\n");
     if (printer.encodings.length)
         text_printf(out, "%s\n", text_string(&printer.encodings));

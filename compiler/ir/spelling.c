@@ -38,8 +38,9 @@ const char *block_keyword(Opcode code, int block) {
     switch (code) {
     case OP_IF: return block ? "else" : "then";
     case OP_WHILE: return block ? "do" : "test";
-    case OP_FOR: return "do";
-    case OP_SPECIALISE: return block == ROLE_PRODUCER ? "producer" : "consumers";
+    case OP_FOR:
+    case OP_ROLE: return "do";
+    case OP_SPECIALISE: return "into";
     default: return "by";
     }
 }

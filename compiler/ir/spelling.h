@@ -5,7 +5,7 @@
 #include "compiler/ir/ir.h"
 
 #define IR_MAGIC "tilec-ir"
-enum { IR_VERSION = 2, MAX_ATTRIBUTES = 4 };
+enum { IR_VERSION = 2, MAX_ATTRIBUTES = 6 };
 
 // A stretch of a longer string.
 typedef struct Word {

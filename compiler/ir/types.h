@@ -56,15 +56,19 @@ bool dtype_parse(const char *text, size_t length, DType *type);
 // Types are interned in their function, so equal types are the same pointer. A type is one of:
 //   a scalar   rank 0; every thread of a program holds the same value
 //   a tile     spread over the threads' registers; it has an encoding in layout IR and none in tile IR
-//   a buffer   `stages` tiles one after another in shared memory; only in layout IR
+//   a buffer   `stages` tiles one after another in the memory that its encoding is for; only in layout IR
+//   a token    no data: it only ties one operation to another, and passes through loops and branches as a scalar does
 // Two encodings can give one layout, so operands *agree* when element, shape and layout are equal.
 typedef struct Type {
     DType element;
     int stages; // 0 unless a buffer
+    int is_token;
     Shape shape;
     Encoding encoding;
     Layout layout; // follows from the encoding. A scalar's is all zero: one register
 } Type;
+
+extern const Type TOKEN_TYPE;
 
 static inline bool type_is_scalar(const Type *type) {
     return type->shape.rank == 0;
@@ -79,8 +83,8 @@ static inline bool type_is_tile(const Type *type) {
 }
 
 static inline bool types_agree(const Type *a, const Type *b) {
-    return a == b || (a->element == b->element && a->stages == b->stages && shape_equal(&a->shape, &b->shape) &&
-                      layout_equal(&a->layout, &b->layout));
+    return a == b || (a->element == b->element && a->stages == b->stages && a->is_token == b->is_token &&
+                      shape_equal(&a->shape, &b->shape) && layout_equal(&a->layout, &b->layout));
 }
 
 // The bytes of a tile, or of one stage of a buffer.

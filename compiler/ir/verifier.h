@@ -10,6 +10,7 @@ typedef struct Verifier {
     const Op *op;   // being checked; null for the function itself
     uint8_t *scope; // by value id
     int depth;
+    int warp_bits;    // of the current role
     bool in_combiner; // the block of a reduction or scan
 } Verifier;
 
@@ -26,11 +27,22 @@ const char *verifier_type_name(const Verifier *verifier, const Type *type);
 // The current operation's rules. Counts of operands and results that ops.def fixes are already checked.
 void verify_types(const Verifier *verifier);
 
+// The part of them that says which values are buffers, and which are tokens.
+void verify_storage(const Verifier *verifier);
+
+// For the whole function, once the rest is right.
+void verify_carried_buffers(Verifier *verifier);
+
 // In layout IR, once the types are right.
 void verify_layouts(const Verifier *verifier);
 
-// The function's launch plan, and the current operation's place in it.
-void verify_plan(const Verifier *verifier);
+void verifier_require_scalar(const Verifier *verifier, int operand, DType element);
+
+// Of a `role`, before its block is checked.
+void verify_role_form(const Verifier *verifier);
+
+// The current operation's place among the roles; and its boxes and maps.
 void verify_roles(const Verifier *verifier);
+void verify_boxes(const Verifier *verifier);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "compiler/ir/roles.h"
 #include "compiler/ir/spelling.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
@@ -34,6 +35,11 @@ const char *verifier_type_name(const Verifier *verifier, const Type *type) {
     return text_string(&text);
 }
 
+void verifier_require_scalar(const Verifier *verifier, int operand, DType element) {
+    VERIFY(verifier, verifier->op->operands[operand]->type == ir_scalar_type(verifier->function, element),
+           "operand %d must be a scalar %s", operand, dtype_name(element));
+}
+
 const char *ir_target_fault(const Target *target) {
     if (!target_architecture(target))
         return "`sm` must be the number of an architecture that tilec has";
@@ -54,7 +60,7 @@ static void verify_type(const Verifier *verifier, const Type *type) {
     if (type_is_scalar(type) && !type_is_buffer(type))
         return;
     VERIFY(verifier, encoding->kind != ENCODING_NONE, "%s needs a layout", verifier_type_name(verifier, type));
-    const char *fault = encoding_check(encoding, &type->shape, ir_warp_bits(verifier->function));
+    const char *fault = encoding_check(encoding, &type->shape, verifier->warp_bits);
     VERIFY(verifier, !fault, "%s: %s", verifier_type_name(verifier, type), fault);
     VERIFY(verifier, encoding_is_shared(encoding) == type_is_buffer(type),
            "%s: buffers, and only buffers, have shared layouts", verifier_type_name(verifier, type));
@@ -80,8 +86,8 @@ static void end_scope(Verifier *verifier, Value *const *values, int count) {
 }
 
 static bool is_flag(Word name) {
-    static const char *const FLAGS[] = {"exact",    "keeps_nan", "pure",   "reverse", "async",
-                                        "volatile", "hex",       "silent", "flatten"};
+    static const char *const FLAGS[] = {"exact",    "keeps_nan", "pure",    "reverse",    "async",
+                                        "volatile", "hex",       "flatten", "null_based", "optional"};
     for (int i = 0; i < COUNT_OF(FLAGS); i++)
         if (word_is(name, FLAGS[i]))
             return true;
@@ -138,6 +144,11 @@ static void verify_op(Verifier *verifier, const Op *op) {
     verifier->op = op;
     verify_form(verifier);
     bool in_combiner = verifier->in_combiner;
+    int warp_bits = verifier->warp_bits;
+    if (op->code == OP_ROLE) {
+        verify_role_form(verifier);
+        verifier->warp_bits = lowest_bit((uint64_t)op->attributes.role.warps);
+    }
     for (int i = 0; i < ir_block_count(op); i++) {
         const Block *block = op->blocks[i];
         VERIFY(verifier, block && block->owner == op, "a block is linked wrongly");
@@ -150,10 +161,12 @@ static void verify_op(Verifier *verifier, const Op *op) {
         verifier->op = op;
     }
     verifier->in_combiner = in_combiner;
+    verifier->warp_bits = warp_bits;
     define(verifier, op->results, op->result_count, op, NULL);
     verify_types(verifier);
     if (verifier->function->has_layouts)
         verify_layouts(verifier);
+    verify_boxes(verifier);
     verify_roles(verifier);
 }
 
@@ -181,8 +194,11 @@ void ir_verify(Function *function, Status status) {
         VERIFY(&verifier, parameter->divisor > 0 && is_power_of_two((uint64_t)parameter->divisor),
                "the divisor of `%s` must be a power of two", parameter->name);
     }
-    verify_plan(&verifier);
+    VERIFY(&verifier, !function->is_persistent || ir_specialise(function),
+           "only a kernel with roles can be persistent");
+    verifier.warp_bits = ir_warp_bits(function);
     verify_block(&verifier, &function->body);
+    verify_carried_buffers(&verifier);
 }
 
 bool ir_verifies_passes(void) {

@@ -13,7 +13,4 @@ bool ir_verifies_passes(void);
 // Null if there is such a target; otherwise, what is wrong with it.
 const char *ir_target_fault(const Target *target);
 
-// Null if the function can be launched by this plan, which may come from a file; otherwise, what is wrong with it.
-const char *ir_plan_fault(const Function *function, const LaunchPlan *plan);
-
 #endif

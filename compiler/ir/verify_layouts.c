@@ -1,11 +1,12 @@
 // Each operation's rules for layouts. Only convert, share and fetch move data between threads at will.
+#include "compiler/ir/box.h"
 #include "compiler/ir/dot.h"
 #include "compiler/ir/verifier.h"
 
 // A scalar counts as a tile of one element, which every thread holds.
 static Layout layout_of(const Verifier *verifier, const Type *type) {
     const uint32_t copies[MAX_THREAD_BITS] = {0};
-    return type_is_scalar(type) ? layout_distribute(0, copies, ir_warp_bits(verifier->function)) : type->layout;
+    return type_is_scalar(type) ? layout_distribute(0, copies, verifier->warp_bits) : type->layout;
 }
 
 // `type` must have the layout that follows from that of `cause`.
@@ -33,7 +34,7 @@ static void require_same(const Verifier *verifier, Value *const *values, int cou
 static void require_one_layout(const Verifier *verifier) {
     const Op *op = verifier->op;
     const Type *model = (op->operand_count ? op->operands : op->results)[0]->type;
-    require_same(verifier, op->operands, op->operand_count, model);
+    require_same(verifier, op->operands, op->operand_count - access_has_box(op), model);
     require_same(verifier, op->results, op->result_count, model);
 }
 

@@ -1,4 +1,5 @@
 // Each operation's rules for elements and shapes, as ops.def states them.
+#include "compiler/ir/box.h"
 #include "compiler/ir/text.h"
 #include "compiler/ir/verifier.h"
 
@@ -203,6 +204,9 @@ static Elements accumulator_elements(DType operands) {
 }
 
 static void verify_dot(const Verifier *verifier, const Type *left, const Type *right, const Type *sum) {
+    int results = verifier->op->attributes.dot.async ? 2 : 1;
+    VERIFY(verifier, verifier->op->result_count == results, "gives %d results, not %d", results,
+           verifier->op->result_count);
     int rank = left->shape.rank;
     VERIFY(verifier, (rank == 2 || rank == 3) && right->shape.rank == rank, "operands have two axes, or both three");
     require_element(verifier, left, FLOATS | FP8S | BYTES);
@@ -227,7 +231,8 @@ static void verify_access(const Verifier *verifier) {
     bool is_atomic = op->code == OP_ATOMIC;
     Update update = op->attributes.atomic.update;
     int count = is_atomic && update == UPDATE_CAS ? 4 : 3;
-    VERIFY(verifier, op->operand_count == count, "takes %d operands, not %d", count, op->operand_count);
+    VERIFY(verifier, op->operand_count - access_has_box(op) == count, "takes %d operands, not %d", count,
+           op->operand_count);
     const Type *pointers = operand(verifier, ACCESS_POINTERS);
     require_element(verifier, pointers, POINTERS);
     require_type(verifier, "the mask", operand(verifier, ACCESS_MASK), DTYPE_I1, &pointers->shape);
@@ -238,52 +243,6 @@ static void verify_access(const Verifier *verifier) {
         require_result(verifier, element, &pointers->shape);
     if (is_atomic && update < UPDATE_XCHG)
         require_element(verifier, result(verifier, 0), update <= UPDATE_MIN ? INTEGERS | FLOATS : INTEGERS);
-}
-
-// The number of stages that an operand must have; 0 where it may not be a buffer.
-static int operand_stages(const Op *op, int index) {
-    int given = op->operands[index]->type->stages;
-    switch (op->code) {
-    case OP_SPECIALISE: return max_int(given, 1);
-    case OP_PRODUCE:
-    case OP_ACQUIRE:
-    case OP_RELEASE:
-    case OP_BOX_STORE:
-    case OP_BOX_WAIT:
-    case OP_STAGE: return index == 0 ? max_int(given, 1) : 0;
-    case OP_FETCH: return 1;
-    case OP_ASYNC_COPY: return index == ACCESS_VALUES;
-    case OP_DOT: return index != DOT_ACCUMULATOR && given > 0;
-    case OP_PERMUTE:
-    case OP_DOT_WAIT: return given;
-    default: return 0;
-    }
-}
-
-static int result_stages(const Op *op, int index) {
-    int given = op->results[index]->type->stages;
-    switch (op->code) {
-    case OP_SHARE:
-    case OP_ACQUIRE:
-    case OP_STAGE: return 1;
-    case OP_ALLOCATE: return max_int(given, 1);
-    case OP_PERMUTE: return op->operands[0]->type->stages;
-    case OP_DOT_WAIT: return given;
-    default: return 0;
-    }
-}
-
-static void require_stages(const Verifier *verifier, const char *role, int index, const Type *type, int stages) {
-    VERIFY(verifier, type->stages == stages, "%s %d is %s, but must be %s", role, index, name(verifier, type),
-           stages ? job_format(verifier->function->job, "a buffer<%d>", stages) : "in registers");
-}
-
-static void verify_buffers(const Verifier *verifier) {
-    const Op *op = verifier->op;
-    for (int i = 0; i < op->operand_count; i++)
-        require_stages(verifier, "operand", i, operand(verifier, i), operand_stages(op, i));
-    for (int i = 0; i < op->result_count; i++)
-        require_stages(verifier, "result", i, result(verifier, i), result_stages(op, i));
 }
 
 // Control flow.
@@ -348,7 +307,7 @@ void verify_types(const Verifier *verifier) {
     const Op *op = verifier->op;
     const Type *from = op->operand_count ? operand(verifier, 0) : &ABSENT_TYPE;
     const Type *to = op->result_count ? result(verifier, 0) : &ABSENT_TYPE;
-    verify_buffers(verifier);
+    verify_storage(verifier);
     switch (op->code) {
     case OP_ARANGE:
         VERIFY(verifier, to->element == DTYPE_I32 && to->shape.rank == 1, "gives i32 along one axis");
@@ -387,7 +346,10 @@ void verify_types(const Verifier *verifier) {
     case OP_CONVERT:
     case OP_SHARE:
     case OP_FETCH: require_like(verifier, "the result", to, from); break;
-    case OP_DOT_WAIT: require_results(verifier, "operand", op->operands, op->operand_count, 0); break;
+    case OP_DOT_WAIT:
+        VERIFY(verifier, op->operand_count > 0, "needs a token");
+        require_results(verifier, "operand", op->operands, op->operand_count - 1, 0);
+        break;
     default:
         if (OP_INFO[op->code].traits & ELEMENTWISE)
             verify_elementwise(verifier);

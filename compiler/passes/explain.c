@@ -1,17 +1,21 @@
 #include "compiler/passes/explain.h"
 
 #include "compiler/analysis/addresses.h"
-#include "compiler/analysis/origins.h"
 #include "compiler/analysis/registers.h"
+#include "compiler/ir/box.h"
+#include "compiler/ir/buffers.h"
 #include "compiler/ir/dot.h"
+#include "compiler/ir/roles.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/layout/explain_layouts.h"
 
-// The kernel's own remark is kept under a null place.
+// The kernel's own remarks are kept under a null place, a line each.
 void remark(Function *function, const Place *place, const char *missed, const char *reason) {
     void **slot = table_slot(function->job, &function->remarks, (const void *)&place, sizeof place);
     if (!*slot)
         *slot = job_format(function->job, "%s: %s", missed, reason);
+    else if (!place && !strstr(*slot, missed))
+        *slot = job_format(function->job, "%s\n    %s: %s", (const char *)*slot, missed, reason);
 }
 
 static const char *remark_at(const Function *function, const Place *place) {
@@ -41,8 +45,9 @@ static void describe_access(Text *out, const AddressFacts *facts, const Op *acce
                 << vector_in_layout(facts, access, &pointers->layout).bits;
     text_printf(out, "%d-bit accesses", 8 * bytes);
     if (access->code == OP_ASYNC_COPY)
-        text_printf(out, ", prefetched by cp.async through %d stages",
-                    buffer_origin(access->operands[ACCESS_VALUES])->results[0]->type->stages);
+        text_printf(out, ", prefetched by %s through %d stages",
+                    fills_a_ring(access) ? "the producer's cp.async" : "cp.async",
+                    buffer_makers(out->job, access->operands[ACCESS_VALUES]).items[0]->results[0]->type->stages);
     if (bytes < WIDEST_VECTOR_BYTES)
         text_printf(out, "\n    not 128 bits: %s", why_narrow(facts, access, bytes));
 }
@@ -68,6 +73,8 @@ static void describe_dot(Text *out, const Function *function, const Op *dot) {
                 : dot_streams_left(dot)                        ? "shared memory through registers"
                                                                : "shared memory",
                 dot->attributes.dot.async ? ", in flight while other work is issued" : "");
+    if (dot->attributes.dot.ping_pong)
+        text_add(out, ", in ping-pong");
     if (unit == UNIT_MMA_SYNC && target_has_unit(&function->target, UNIT_WGMMA))
         text_printf(out, "\n    not wgmma: %s", why_no_wgmma(function, dot));
 }
@@ -95,7 +102,7 @@ static bool describe(Text *out, Function *function, const AddressFacts *facts, c
         return true;
     case OP_BOX_STORE:
         text_printf(out, "store %s: TMA, by each warp",
-                    tile_name(function, first->element, op->operands[BOX_TILE]->type));
+                    tile_name(function, first->element, op->operands[STORED_TILE]->type));
         return true;
     case OP_DOT:
         text_printf(out, "dot of %s by %s: ", tile_name(function, first->element, first),
@@ -106,13 +113,25 @@ static bool describe(Text *out, Function *function, const AddressFacts *facts, c
     }
 }
 
+static void describe_roles(Text *out, const Op *specialise) {
+    FOR_EACH_ROLE (role, specialise) {
+        int warps = role->attributes.role.warps;
+        text_printf(out, "    %s: %d warp%s", role->previous ? "producer" : "consumers", warps, warps > 1 ? "s" : "");
+        if (role->attributes.role.registers)
+            text_printf(out, ", trading for %d registers", role->attributes.role.registers);
+        text_add(out, "\n");
+    }
+}
+
 static void describe_kernel(Text *out, const Function *function) {
-    const LaunchPlan *plan = &function->plan;
+    const Op *specialise = ir_specialise(function);
     text_printf(out, "%s: %d warps", function->name, function->target.num_warps);
-    if (plan->producer_warps)
-        text_printf(out, " and a producer%s", plan->is_persistent ? ", persistent" : "");
+    if (specialise)
+        text_printf(out, " and a producer%s", function->is_persistent ? ", persistent" : "");
     text_printf(out, ", %d bytes of shared memory\n", function->shared_bytes);
-    if (!plan->producer_warps && remark_at(function, NULL))
+    if (specialise)
+        describe_roles(out, specialise);
+    if (remark_at(function, NULL))
         text_printf(out, "    %s\n", remark_at(function, NULL));
 }
 
@@ -125,11 +144,9 @@ const char *explain_operation(Function *function, const AddressFacts *facts, con
     return text_string(&text);
 }
 
-void explain(Text *out, Function *function) {
-    const AddressFacts *facts = analyse_addresses(function);
-    Table told = {0}; // unrolling and prefetching copy operations
-    describe_kernel(out, function);
-    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+// `told` has the entries so far, since unrolling and prefetching copy operations.
+static void describe_block(Text *out, Function *function, const AddressFacts *facts, const Block *block, Table *told) {
+    for (const Op *op = block->first; op; op = ir_walk_next(block, op)) {
         const Place *place = place_in_user_code(op->place);
         Text entry = {.job = function->job};
         if (place)
@@ -138,12 +155,24 @@ void explain(Text *out, Function *function) {
         if (!description)
             continue;
         text_add(&entry, description);
-        void **was_told = table_slot(function->job, &told, entry.bytes, entry.length);
+        void **was_told = table_slot(function->job, told, entry.bytes, entry.length);
         if (!*was_told)
             text_printf(out, "%s\n", entry.bytes);
         *was_told = entry.bytes;
     }
     explain_layouts(out, function);
+}
+
+// The producer's loads come before what the consumers do with them.
+void explain(Text *out, Function *function) {
+    const AddressFacts *facts = analyse_addresses(function);
+    const Op *specialise = ir_specialise(function);
+    Table told = {0};
+    describe_kernel(out, function);
+    if (!specialise)
+        describe_block(out, function, facts, &function->body, &told);
+    for (const Op *role = specialise ? specialise->blocks[0]->last->previous : NULL; role; role = role->previous)
+        describe_block(out, function, facts, role->blocks[0], &told);
 }
 
 void explain_registers(Text *out, Function *function) {

@@ -5,7 +5,7 @@
 #include "compiler/analysis/addresses.h"
 
 // Records why the operation at `place` missed a faster form; with a null place, why the whole kernel did. The first
-// reason for a place stands.
+// reason for a place stands; the kernel keeps one for each thing that it missed.
 void remark(Function *function, const Place *place, const char *missed, const char *reason);
 
 // Takes a function after passes_finish.

@@ -1,36 +1,58 @@
+// The whole pipeline, in order.
 #include "compiler/passes/passes.h"
 
 #include "compiler/ir/verify.h"
 
-// Past this a thread's tile cannot be anything but spills, and LLVM and ptxas take minutes.
-enum { MAX_ELEMENTS_A_THREAD = 8192 };
+typedef struct Pass {
+    const char *name;
+    void (*run)(Function *function);
+    Phase phase;
+} Pass;
 
-static void run(Function *function, void (*pass)(Function *)) {
-    pass(function);
-    if (ir_verifies_passes())
-        ir_verify(function, STATUS_INTERNAL);
+#define PASS(name, phase) {#name, name, PHASE_##phase}
+
+static const Pass TO_LAYOUTS[] = {
+    PASS(carry_offsets, SIMPLIFY),          PASS(simplify, SIMPLIFY),
+    PASS(guard_divisions, SIMPLIFY),        PASS(shrink_loads, SIMPLIFY),
+    PASS(prepare_dots, SIMPLIFY),           PASS(hoist_invariants, SIMPLIFY),
+    PASS(plan_schedule, PIPELINE),          PASS(assign_layouts, ASSIGN_LAYOUTS),
+    PASS(hoist_invariants, ASSIGN_LAYOUTS), PASS(remove_dead_code, ASSIGN_LAYOUTS),
+    PASS(delay_casts, ASSIGN_LAYOUTS),      PASS(fit_schedule, PIPELINE),
+    PASS(lower_schedule, PIPELINE),         PASS(overlap_dots, PIPELINE),
+    PASS(plan_ping_pong, PIPELINE),
+};
+
+static const Pass TO_FINISH[] = {
+    PASS(count_groups, PLAN_SHARED),     PASS(plan_shared_memory, PLAN_SHARED), PASS(place_barriers, PLAN_SHARED),
+    PASS(settle_ping_pong, PLAN_SHARED), PASS(plan_launch, PLAN_SHARED),
+};
+
+const char *pass_name(int index) {
+    if (index < COUNT_OF(TO_LAYOUTS))
+        return TO_LAYOUTS[index].name;
+    index -= COUNT_OF(TO_LAYOUTS);
+    return index < COUNT_OF(TO_FINISH) ? TO_FINISH[index].name : NULL;
+}
+
+static void run_passes(Function *function, PhaseTimer *timer, const Pass *passes, int count) {
+    for (const Pass *pass = passes; pass < passes + count; pass++) {
+        if (pass == passes || pass->phase != pass[-1].phase)
+            phase_enter(timer, pass->phase);
+        pass->run(function);
+        if (function->watcher)
+            function->watcher->after_pass(function->watcher->data, pass->name, function);
+        if (ir_verifies_passes())
+            ir_verify(function, STATUS_INTERNAL);
+    }
 }
 
 void passes_to_layouts(Function *function, PhaseTimer *timer) {
-    if (function->has_layouts)
-        return;
-    phase_enter(timer, PHASE_SIMPLIFY);
-    run(function, carry_offsets);
-    run(function, simplify);
-    run(function, guard_divisions);
-    run(function, shrink_loads);
-    run(function, prepare_dots);
-    run(function, hoist_invariants);
-
-    phase_enter(timer, PHASE_ASSIGN_LAYOUTS);
-    run(function, assign_layouts);
-    run(function, hoist_invariants);
-    run(function, remove_dead_code);
-    run(function, delay_casts);
-
-    phase_enter(timer, PHASE_PIPELINE);
-    run(function, feed_loops);
+    if (!function->has_layouts)
+        run_passes(function, timer, TO_LAYOUTS, COUNT_OF(TO_LAYOUTS));
 }
+
+// Past this a thread's tile cannot be anything but spills, and LLVM and ptxas take minutes.
+enum { MAX_ELEMENTS_A_THREAD = 8192 };
 
 static void check_register_limit(Function *function) {
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
@@ -45,9 +67,6 @@ static void check_register_limit(Function *function) {
 }
 
 void passes_finish(Function *function, PhaseTimer *timer) {
-    phase_enter(timer, PHASE_PLAN_SHARED);
     check_register_limit(function);
-    run(function, plan_shared_memory);
-    run(function, place_barriers);
-    run(function, alternate_warpgroups);
+    run_passes(function, timer, TO_FINISH, COUNT_OF(TO_FINISH));
 }

@@ -16,6 +16,14 @@ void passes_to_layouts(Function *function, PhaseTimer *timer);
 // STATUS_DOES_NOT_FIT if the target has too little shared memory.
 void passes_finish(Function *function, PhaseTimer *timer);
 
+// The names of the passes in the order in which they run, some more than once; null past the last.
+const char *pass_name(int index);
+
+struct PassWatcher {
+    void (*after_pass)(void *data, const char *name, const Function *function);
+    void *data;
+};
+
 // Each pass has a file, headed by what it needs and leaves.
 void simplify(Function *function);
 void remove_dead_code(Function *function);
@@ -26,13 +34,16 @@ void carry_offsets(Function *function);
 void guard_divisions(Function *function);
 void shrink_loads(Function *function);
 void prepare_dots(Function *function);
+void plan_schedule(Function *function);
 void assign_layouts(Function *function);
-void feed_loops(Function *function);
-// Gives each ring `spared` stages fewer than were asked for, and says whether it is right to spare more.
-bool pipeline_loops(Function *function, int spared);
+void fit_schedule(Function *function);
+void lower_schedule(Function *function);
 void overlap_dots(Function *function);
+void plan_ping_pong(Function *function);
+void count_groups(Function *function);
 void plan_shared_memory(Function *function);
 void place_barriers(Function *function);
-void alternate_warpgroups(Function *function);
+void settle_ping_pong(Function *function);
+void plan_launch(Function *function);
 
 #endif

@@ -7,8 +7,6 @@
 
 enum { TF32_DROPPED_BITS = 13 };
 
-typedef LIST(Op *) OpList;
-
 static Value *build_dot(Builder *builder, const Op *like, Value *left, Value *right, Value *accumulator) {
     Attributes attributes = like->attributes;
     if (attributes.dot.precision == PRECISION_TF32X3)

@@ -8,7 +8,8 @@
 _Static_assert(DTYPE_LIMIT - 1 <= UCHAR_MAX, "a DType fits in a byte");
 
 static const char *pack_value(Packed *packed, const tilec_arg *arg, const tilec_arg *assumed, const Rule *rule) {
-    uint64_t bits = assumed->size > PROMISED_DIVISOR ? assumed->size : PROMISED_DIVISOR;
+    enum { WELL_ALIGNED = 1024 }; // a multiple of any tile that a tensor map moves
+    uint64_t bits = assumed->size > WELL_ALIGNED ? assumed->size : WELL_ALIGNED;
     bool stands_in = packed->allows_types && (arg->kind == TILEC_ARG_TYPE || arg->kind == TILEC_ARG_ABSENT);
     const char *problem = stands_in ? NULL : bits_of(arg, dtype_of(assumed->type), &bits);
     if (problem)

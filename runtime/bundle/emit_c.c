@@ -251,7 +251,7 @@ static void tell_of_guards(const Launcher *launcher) {
 
 Bytes emit_c(Job *job, const tilec_variant *variant, const Binary *binary, bool is_source) {
     const Code *code = variant->code;
-    if (plan_hides_parameters(&binary->plan) || binary->plan.producer_warps)
+    if (plan_hides_parameters(&binary->plan) || binary->plan.extra_warps)
         job_fail(job, STATUS_INVALID, "these layouts use tensor maps, which a launcher in C cannot supply");
     Launcher launcher = {.out = {.job = job}, .code = code, .binary = binary};
     const char *name = identifier(job, code->kernel->name);

@@ -17,27 +17,36 @@ static const char *item(const Fields *fields, const char *list, int index) {
     return job_format(fields->job, "%s.%d", list, index);
 }
 
-static void launch_value_fields(Fields *fields, const char *group, LaunchValue *value) {
-    INTEGER(fields, within(fields, group, "constant"), value->constant);
-    INTEGER(fields, within(fields, group, "count"), value->count);
-    for (int i = 0; i < value->count && i < MAX_LAUNCH_FACTORS; i++)
-        INTEGER(fields, item(fields, group, i), value->parameters[i]);
+static void step_fields(Fields *fields, const char *group, HostStep *step) {
+    INTEGER(fields, within(fields, group, "operation"), step->operation);
+    INTEGER(fields, within(fields, group, "left"), step->left);
+    INTEGER(fields, within(fields, group, "right"), step->right);
 }
 
 static void tensor_map_fields(Fields *fields, const char *group, TensorMap *map) {
+    INTEGER(fields, within(fields, group, "rank"), map->rank);
     INTEGER(fields, within(fields, group, "element_bytes"), map->element_bytes);
     INTEGER(fields, within(fields, group, "swizzle_bytes"), map->swizzle_bytes);
-    INTEGER(fields, within(fields, group, "box_columns"), map->box_columns);
-    INTEGER(fields, within(fields, group, "box_rows"), map->box_rows);
-    INTEGER(fields, within(fields, group, "columns"), map->columns);
-    INTEGER(fields, within(fields, group, "rows"), map->rows);
-    launch_value_fields(fields, within(fields, group, "row_bytes"), &map->row_bytes);
+    INTEGER(fields, within(fields, group, "is_null_based"), map->is_null_based);
+    INTEGER(fields, within(fields, group, "base"), map->base);
+    INTEGER(fields, within(fields, group, "remainder"), map->remainder);
+    for (int i = 0; i < map->rank && i < MAX_MAP_RANK; i++) {
+        const char *dimension = item(fields, group, i);
+        INTEGER(fields, within(fields, dimension, "box"), map->box[i]);
+        INTEGER(fields, within(fields, dimension, "extent"), map->extents[i]);
+        if (i)
+            INTEGER(fields, within(fields, dimension, "stride"), map->strides[i - 1]);
+    }
 }
 
 // The counts are not checked here: a compile checks the whole plan against its own function.
 static void plan_fields(Fields *fields, LaunchPlan *plan) {
-    INTEGER(fields, "producer_warps", plan->producer_warps);
+    INTEGER(fields, "extra_warps", plan->extra_warps);
+    INTEGER(fields, "least_registers", plan->least_registers);
     INTEGER(fields, "is_persistent", plan->is_persistent);
+    INTEGER(fields, "step_count", plan->step_count);
+    for (int i = 0; i < plan->step_count && i < MAX_HOST_STEPS; i++)
+        step_fields(fields, item(fields, "step", i), &plan->steps[i]);
     INTEGER(fields, "tensor_map_count", plan->tensor_map_count);
     for (int i = 0; i < plan->tensor_map_count && i < MAX_TENSOR_MAPS; i++)
         tensor_map_fields(fields, item(fields, "tensor_map", i), &plan->tensor_maps[i]);

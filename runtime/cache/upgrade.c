@@ -40,21 +40,63 @@ static bool split_parts(Bytes body, const StoredHeader *header, Bytes *parts) {
     return at == body.size;
 }
 
-static void add_map_field(Fields *fields, int map, const char *name, int64_t value) {
-    field_integer(fields, job_format(fields->job, "tensor_map.%d.%s", map, name), value);
+typedef struct PlanWriter {
+    Fields *fields;
+    int steps;
+} PlanWriter;
+
+static int add_step(PlanWriter *writer, HostOperator operation, int64_t left, int right) {
+    Fields *fields = writer->fields;
+    field_integer(fields, job_format(fields->job, "step.%d.operation", writer->steps), operation);
+    field_integer(fields, job_format(fields->job, "step.%d.left", writer->steps), left);
+    field_integer(fields, job_format(fields->job, "step.%d.right", writer->steps), right);
+    return writer->steps++;
 }
 
-static void add_map(Fields *fields, int index, const StoredMap *map) {
-    add_map_field(fields, index, "element_bytes", map->element_bytes);
-    add_map_field(fields, index, "swizzle_bytes", map->swizzle_bytes);
-    add_map_field(fields, index, "box_columns", map->box_columns);
-    add_map_field(fields, index, "box_rows", map->box_rows);
-    add_map_field(fields, index, "columns", map->columns);
-    add_map_field(fields, index, "rows", map->rows);
-    add_map_field(fields, index, "row_bytes.constant", map->constant);
-    add_map_field(fields, index, "row_bytes.count", map->count);
+static void add_map_field(PlanWriter *writer, int map, const char *name, int64_t value) {
+    field_integer(writer->fields, job_format(writer->fields->job, "tensor_map.%d.%s", map, name), value);
+}
+
+static void add_dimension(PlanWriter *writer, int map, int dimension, int box, int extent, int stride) {
+    Job *job = writer->fields->job;
+    add_map_field(writer, map, job_format(job, "%d.box", dimension), box);
+    add_map_field(writer, map, job_format(job, "%d.extent", dimension), extent);
+    if (dimension)
+        add_map_field(writer, map, job_format(job, "%d.stride", dimension), stride);
+}
+
+// All maps were null-based, with a row stride that is a product. They share the first steps.
+enum { STEP_ZERO, STEP_DIGIT, STEP_LOW_STRIDE, STEP_HIGH_STRIDE, SHARED_STEPS };
+
+static void add_map(PlanWriter *writer, int index, const StoredMap *map) {
+    int stride = add_step(writer, HOST_CONSTANT, map->constant, 0);
     for (int i = 0; i < map->count && i < FACTORS; i++)
-        add_map_field(fields, index, job_format(fields->job, "row_bytes.%d", i), map->parameters[i]);
+        stride = add_step(writer, HOST_MUL, stride, add_step(writer, HOST_PARAMETER, map->parameters[i], 0));
+    add_map_field(writer, index, "rank", NULL_BASED_RANK);
+    add_map_field(writer, index, "element_bytes", map->element_bytes);
+    add_map_field(writer, index, "swizzle_bytes", map->swizzle_bytes);
+    add_map_field(writer, index, "is_null_based", true);
+    add_map_field(writer, index, "base", STEP_ZERO);
+    add_map_field(writer, index, "remainder", STEP_ZERO);
+    add_dimension(writer, index, 0, map->box_columns, add_step(writer, HOST_CONSTANT, map->columns, 0), 0);
+    add_dimension(writer, index, 1, map->box_rows, add_step(writer, HOST_CONSTANT, map->rows, 0), stride);
+    add_dimension(writer, index, 2, 1, STEP_DIGIT, STEP_LOW_STRIDE);
+    add_dimension(writer, index, 3, 1, STEP_DIGIT, STEP_HIGH_STRIDE);
+}
+
+static void add_plan(Fields *fields, const StoredHeader *header) {
+    enum { TRADING_WARPS = 4, STARTING_REGISTERS = 168 };
+    static const int64_t SHARED[SHARED_STEPS] = {0, INT64_C(1) << 30, 16, INT64_C(1) << 34};
+    field_integer(fields, "extra_warps", header->producer_warps);
+    field_integer(fields, "least_registers", header->producer_warps == TRADING_WARPS ? STARTING_REGISTERS : 0);
+    field_integer(fields, "is_persistent", header->is_persistent);
+    field_integer(fields, "tensor_map_count", header->map_count);
+    PlanWriter writer = {.fields = fields};
+    for (int i = 0; header->map_count && i < SHARED_STEPS; i++)
+        add_step(&writer, HOST_CONSTANT, SHARED[i], 0);
+    for (int i = 0; i < header->map_count && i < MAPS; i++)
+        add_map(&writer, i, &header->maps[i]);
+    field_integer(fields, "step_count", writer.steps);
 }
 
 static void add_binary(Fields *fields, const StoredHeader *header, const Bytes *parts) {
@@ -63,11 +105,7 @@ static void add_binary(Fields *fields, const StoredHeader *header, const Bytes *
     field_integer(fields, "is_cooperative", header->is_cooperative);
     field_integer(fields, "registers", header->registers);
     field_integer(fields, "spill_bytes", header->spill_bytes);
-    field_integer(fields, "producer_warps", header->producer_warps);
-    field_integer(fields, "is_persistent", header->is_persistent);
-    field_integer(fields, "tensor_map_count", header->map_count);
-    for (int i = 0; i < header->map_count && i < MAPS; i++)
-        add_map(fields, i, &header->maps[i]);
+    add_plan(fields, header);
     field_bytes(fields, "ptx", parts[PART_PTX]);
     field_bytes(fields, "cubin", parts[PART_CUBIN]);
 }

@@ -42,12 +42,13 @@ static void load_ptx(Job *store, void *data) {
 
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
     (void)device;
-    SimTensorMap map = {.rank = TENSOR_MAP_RANK,
+    SimTensorMap map = {.base = geometry->base,
+                        .rank = (uint8_t)geometry->rank,
                         .element_bytes = (uint8_t)geometry->element_bytes,
                         .swizzle_bytes = (uint8_t)geometry->swizzle_bytes};
     memcpy(map.extents, geometry->extents, sizeof geometry->extents);
     memcpy(map.strides, geometry->strides, sizeof geometry->strides);
-    for (int i = 0; i < TENSOR_MAP_RANK; i++)
+    for (int i = 0; i < geometry->rank; i++)
         map.box[i] = (uint16_t)geometry->box[i];
     const char *problem = sim_encode_tensor_map(bytes, &map);
     return problem ? error_format(TILEC_INTERNAL, "internal error: a tensor map is faulty: %s", problem) : NULL;

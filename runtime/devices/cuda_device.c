@@ -4,12 +4,11 @@
 
 GpuShape code_gpu_shape(const Code *code, const Binary *binary) {
     const Target *target = &code->settings.target;
-    bool trades_registers = binary->plan.producer_warps == REGISTER_TRADING_WARPS;
-    return (GpuShape){.threads = WARP_SIZE * (target->num_warps + binary->plan.producer_warps),
+    return (GpuShape){.threads = WARP_SIZE * (target->num_warps + binary->plan.extra_warps),
                       .shared_bytes = binary->shared_bytes,
                       .is_cooperative = binary->is_cooperative,
                       .is_dependent = target->is_dependent,
-                      .least_registers = trades_registers ? STARTING_REGISTERS : 0};
+                      .least_registers = binary->plan.least_registers};
 }
 
 static void load(Job *store, void *data) {
@@ -31,20 +30,25 @@ static tilec_error *launch(const Launch *work) {
 }
 
 static DriverResult encode(Gpu *gpu, const MapGeometry *geometry, void *bytes) {
-    return gpu_encode_map(gpu, bytes, geometry->element_bytes, geometry->swizzle_bytes, TENSOR_MAP_RANK,
-                          geometry->extents, geometry->strides, geometry->box);
+    return gpu_encode_map(gpu, bytes, geometry->element_bytes, geometry->swizzle_bytes, (unsigned)geometry->rank,
+                          geometry->base, geometry->extents, geometry->strides, geometry->box);
 }
 
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
     return error_from_driver(encode(gpu_of(device), geometry, bytes));
 }
 
-// Our maps have a null base and overlapping dimensions. Drivers take that, but cuda.h does not promise it.
+// A null-based map also has overlapping dimensions. Drivers take that, but cuda.h does not promise it.
 tilec_error *cuda_try_tensor_map(tilec_device *device) {
     if (!(architecture_find(device->info.sm)->features & FEATURE_NULL_BASED_MAPS))
         return NULL;
-    const TensorMap map = {4, 128, .box_columns = 32, .box_rows = 64, .columns = 64, .rows = 64};
-    MapGeometry geometry = plan_geometry(&map, 16);
+    const uint64_t digit = UINT64_C(1) << ADDRESS_DIGIT_BITS;
+    const MapGeometry geometry = {.extents = {64, 64, digit, digit},
+                                  .strides = {MAP_ALIGNMENT, MAP_ALIGNMENT, MAP_ALIGNMENT * digit},
+                                  .box = {32, 64, 1, 1},
+                                  .rank = NULL_BASED_RANK,
+                                  .element_bytes = 4,
+                                  .swizzle_bytes = 128};
     CUtensorMap encoded;
     DriverResult result = encode(gpu_of(device), &geometry, &encoded);
     device->refuses_tensor_maps = result.code == CUDA_ERROR_INVALID_VALUE;

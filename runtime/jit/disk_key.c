@@ -40,7 +40,7 @@ Digest disk_key(const Compile *compile, Bytes ir, Maker maker) {
 bool disk_find(const Compile *compile, const Digest *key, Binary *binary) {
     Binary found;
     if (!disk_cache_get(compile->job, &compile->context->disk, key, &found) ||
-        ir_plan_fault(compile->function, &found.plan))
+        !launch_plan_is_sound(&found.plan, compile->function->parameters.count))
         return false;
     *binary = found;
     return true;

@@ -62,7 +62,7 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     if (error || !grid.x || !grid.y || !grid.z)
         return error;
     Hidden hidden;
-    *is_unsuited = !plan_evaluate(&code->binary.plan, &packed, grid.x * grid.y * grid.z, hidden.row_bytes);
+    *is_unsuited = !plan_evaluate(&code->binary.plan, &packed, grid.x * grid.y * grid.z, hidden.values);
     if (*is_unsuited)
         return NULL;
     Launch work = {code, {(uint32_t)grid.x, (uint32_t)grid.y, (uint32_t)grid.z}, &packed, given, &own_options};

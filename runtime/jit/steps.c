@@ -72,7 +72,7 @@ Bytes compile_generate(Compile *compile) {
     Generated generated = codegen(compile->function, &options);
     compile->binary.symbol = generated.symbol;
     compile->binary.is_cooperative = generated.cooperative;
-    compile->binary.plan = compile->function->plan;
+    compile->binary.plan = *compile->function->plan;
     return (Bytes){generated.text, generated.length};
 }
 

@@ -255,7 +255,9 @@ void execute(Machine *machine, const Op *op) {
     case OP_ALLOCATE:
     case OP_STAGE:
     case OP_FETCH: execute_buffer(machine, op); break;
-    // Everything here is already in program order.
+    // Everything here is already in program order, and an access goes by its own pointers.
+    case OP_BOX:
+    case OP_TOKEN:
     case OP_BARRIER:
     case OP_AWAIT_PREREQUISITES:
     case OP_LAUNCH_DEPENDENTS:

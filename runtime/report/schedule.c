@@ -1,11 +1,11 @@
 // What each loop does in one trip, in the words of --explain, and who holds which shared memory when.
 #include <string.h>
 
-#include "compiler/analysis/origins.h"
+#include "compiler/ir/buffers.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/explain.h"
-#include "compiler/passes/memory/shared_memory.h"
+#include "compiler/passes/memory/leases.h"
 #include "runtime/report/report.h"
 
 typedef struct Loops {
@@ -42,10 +42,10 @@ static json_t *steps_of(Loops *loops, const Op *loop) {
 }
 
 // The stages of the ring that an operation fills; zero if it fills none.
-static int stages_filled(const Op *op) {
+static int stages_filled(Job *job, const Op *op) {
     for (int i = 0; op->code != OP_DOT && i < op->operand_count; i++)
         if (type_is_buffer(op->operands[i]->type))
-            return buffer_origin(op->operands[i])->results[0]->type->stages;
+            return buffer_makers(job, op->operands[i]).items[0]->results[0]->type->stages;
     return 0;
 }
 
@@ -64,7 +64,7 @@ static void add_steps(Loops *loops, bool are_in_loops) {
         if (*told)
             continue;
         *told = json_pack("{so so si}", "line", report_line_data(report, op->place), "text", json_text(text), "stages",
-                          stages_filled(op));
+                          stages_filled(report->job, op));
         json_array_append(steps_of(loops, loop), *told);
     }
 }
@@ -77,7 +77,7 @@ json_t *report_loops_data(const Report *report) {
 }
 
 static const char *purpose_of(Job *job, const Op *op) {
-    if (makes_buffer(op))
+    if (OP_INFO[op->code].traits & MAKES_BUFFER)
         return ir_type_name(job, op->results[0]->type);
     return job_format(job, "for %s", OP_INFO[op->code].name);
 }
@@ -85,12 +85,15 @@ static const char *purpose_of(Job *job, const Op *op) {
 // Time counts the operations of the layout IR, so each loop takes one trip's worth.
 json_t *report_leases_data(const Report *report) {
     json_t *leases = json_array(), *loops = json_array();
-    SharedLeases found = shared_leases(report->function);
-    for (const SharedLease *lease = found.items; lease < found.items + found.count; lease++)
+    Function *function = report->function;
+    LeaseList found = find_leases(function, measure_shared_bytes(function, ir_find_uses(function))).leases;
+    for (int i = 0; i < found.count; i++) {
+        const Lease *lease = found.items[i];
         json_array_append(leases,
                           json_pack("{so ss si sI si si}", "line", report_line_data(report, lease->op->place),
                                     "purpose", purpose_of(report->job, lease->op), "offset", lease->op->shared_offset,
                                     "bytes", (json_int_t)lease->bytes, "start", lease->start - 1, "end", lease->end));
+    }
     const Block *body = &report->function->body;
     json_t **open = NEW_ARRAY(report->job, json_t *, report->function->op_count);
     int time = 0;

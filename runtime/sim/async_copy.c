@@ -69,6 +69,47 @@ static void decode_copy(Decoder *d) {
     ptx_note_shared_write(d, in->width);
 }
 
+// The lane's unfinished copies now land for whoever waits for the mbarrier's phase, as a bulk copy's bytes do.
+static void hand_to_mbarrier(Warp *warp, int lane, const Mbarrier *barrier, PendingList *list, bool is_global) {
+    int kept = 0;
+    for (int i = 0; i < list->count; i++) {
+        Pending pending = list->items[i];
+        if (pending.lane != lane) {
+            list->items[kept++] = pending;
+            continue;
+        }
+        BulkCopy copy = {.address = is_global ? 0 : pending.address,
+                         .size = pending.size,
+                         .mbarrier = barrier->address,
+                         .phase = barrier->phase,
+                         .warp = warp->index,
+                         .epoch = warp->epoch,
+                         .source = is_global ? pending.bytes : NULL};
+        PUSH(warp->machine->job, warp->program->bulk_copies, copy);
+    }
+    list->count = kept;
+}
+
+// The variant is the number of arrivals: without .noinc, the mbarrier first comes to expect the one that it gets.
+static void run_arrive_when_done(Warp *warp, const Instruction *in) {
+    FOR_EACH_BIT (lane, warp->active) {
+        Mbarrier *barrier =
+            sim_mbarrier_at(warp, (int)lane, in->space, source(warp, in, 0)[lane] + (uint64_t)in->offset);
+        hand_to_mbarrier(warp, (int)lane, barrier, &warp->queues[QUEUE_COPY].shared, false);
+        hand_to_mbarrier(warp, (int)lane, barrier, &warp->queues[QUEUE_COPY].global, true);
+        sim_publish(warp, &barrier->arriving);
+        sim_advance_mbarrier(warp, barrier, in->variant, 0);
+    }
+}
+
+static void decode_arrive(Decoder *d) {
+    ptx_require(d, ptx_take(d, "arrive"));
+    d->in.run = run_arrive_when_done;
+    d->in.variant = ptx_take(d, "noinc");
+    d->in.space = (uint8_t)ptx_take_space(d);
+    d->in.offset = ptx_add_address(d, d->in.space);
+}
+
 static void decode_async(Decoder *d, int sources) {
     (void)sources;
     ptx_require(d, ptx_take(d, "async"));
@@ -77,6 +118,8 @@ static void decode_async(Decoder *d, int sources) {
         return;
     if (is_bulk)
         ptx_decode_bulk_copy(d);
+    else if (ptx_take(d, "mbarrier"))
+        decode_arrive(d);
     else
         decode_copy(d);
 }

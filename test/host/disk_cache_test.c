@@ -138,16 +138,21 @@ static void run_in_job(void (*body)(Job *job, void *data), void *data) {
 
 static void forge_plans(Job *job, void *unused) {
     (void)unused;
-    const TensorMap map = {2, 32, 16, 8, 16, 8, {.constant = 16}};
+    const HostStep sixteen = {.left = 16, .operation = HOST_CONSTANT};
+    const TensorMap map = {.rank = 2, .element_bytes = 2, .swizzle_bytes = 32, .box = {16, 8}};
     TensorMap far = map, flat = map;
-    far.row_bytes = (LaunchValue){.constant = 16, .count = 1, .parameters = {1 << 30}};
-    flat.box_rows = 0;
-    const LaunchPlan plans[] = {{.producer_warps = -1},
+    far.strides[0] = 1;
+    flat.box[1] = 0;
+    const LaunchPlan plans[] = {{.extra_warps = -1},
                                 {.is_persistent = 1},
-                                {.producer_warps = 1, .tensor_map_count = -1},
-                                {.producer_warps = 1, .tensor_map_count = 1000, .tensor_maps = {map}},
-                                {.producer_warps = 1, .tensor_map_count = 1, .tensor_maps = {far}},
-                                {.producer_warps = 1, .tensor_map_count = 1, .tensor_maps = {flat}}};
+                                {.extra_warps = 1, .tensor_map_count = -1},
+                                {.step_count = 1000},
+                                {.step_count = 1, .steps = {{.left = 1 << 30, .operation = HOST_PARAMETER}}},
+                                {.step_count = 2, .steps = {sixteen, {.left = 1, .operation = HOST_ADD}}},
+                                {.step_count = 2, .steps = {{.operation = HOST_CONSTANT}, {.operation = HOST_DIV}}},
+                                {.step_count = 1, .steps = {sixteen}, .tensor_map_count = 1000, .tensor_maps = {map}},
+                                {.step_count = 1, .steps = {sixteen}, .tensor_map_count = 1, .tensor_maps = {far}},
+                                {.step_count = 1, .steps = {sixteen}, .tensor_map_count = 1, .tensor_maps = {flat}}};
     DiskCache cache = {.folder = scratch_path("forged"), .limit = 1 << 30};
     assert_false(hits(cache.folder, STEP));
     Bytes record = {0};

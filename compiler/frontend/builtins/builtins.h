@@ -125,6 +125,10 @@ Op *build_effect(Reader *r, Opcode code, Value *const *operands, int count);
 // Calls a function of single elements, whose branches become selections.
 Object call_elementwise(Reader *r, Object function, const Object *items, int count);
 
+// memory.c
+
+Object box_access(Reader *r, const Call *call);
+
 // types.c
 
 Object only_a_class(Reader *r, const Call *call);

@@ -316,6 +316,8 @@ static Object string_split(Reader *r, const Call *call) {
 const Builtin NATIVE_BUILTINS[] = {
     {"", "record", "kind **fields", record, TAKES_UNKNOWN, 0},
     {"", "record_kind", "object", record_kind, TAKES_UNKNOWN, 0},
+    {"", "load_box", "pointers mask value base offsets extents strides", box_access, BUILDS_IR, OP_LOAD},
+    {"", "store_box", "pointers mask value base offsets extents strides", box_access, BUILDS_IR, OP_STORE},
     {"", "describe", "object", description, TAKES_UNKNOWN, 0},
     {"", "constant", "object", constant, 0, 0},
     {"", "shape", "extents what", checked_shape, BUILDS_IR, 0},

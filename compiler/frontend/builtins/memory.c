@@ -4,6 +4,7 @@
 #include "compiler/frontend/interpreter.h"
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
+#include "compiler/ir/box.h"
 
 static const Choice LOAD_HINTS[] = {{".ca", CACHE_CA}, {".cg", CACHE_CG}, {".cs", CACHE_CS}, {".cv", CACHE_CV}, {0}};
 static const Choice STORE_HINTS[] = {{".cg", CACHE_CG}, {".wb", CACHE_WB}, {".cs", CACHE_CS}, {".wt", CACHE_WT}, {0}};
@@ -97,6 +98,42 @@ static Object store(Reader *r, const Call *call) {
     Value *operands[] = {pointers, fitted(r, need_mask(r, argument(call, "mask")), pointers, "mask"),
                          fitted_elements(r, argument(call, "value"), pointers, "value")};
     return build_access(r, OP_STORE, operands, 3, access_attributes(r, call, STORE_HINTS));
+}
+
+// Axes of one element would only hide that the tile is a matrix.
+static Shape without_unit_axes(const Shape *shape) {
+    Shape squeezed = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        if (shape->bits[axis])
+            squeezed.bits[squeezed.rank++] = shape->bits[axis];
+    return squeezed.rank ? squeezed : *shape;
+}
+
+static Value *descriptor_box(Reader *r, const Call *call, const Shape *block) {
+    Builder *builder = &r->builder;
+    Box box = {.base = tensor_argument(r, call, "base"), .rank = block->rank};
+    box.holds = build_constant(builder, ir_scalar_type(builder->function, DTYPE_I1), 1);
+    box.remainder = build_constant(builder, ir_scalar_type(builder->function, DTYPE_I64), 0);
+    const Object *offsets = one_or_many(r, argument(call, "offsets"))->items;
+    const Object *extents = one_or_many(r, argument(call, "extents"))->items;
+    const Object *strides = one_or_many(r, argument(call, "strides"))->items;
+    for (int axis = 0; axis < block->rank; axis++)
+        box.axes[axis] =
+            (BoxAxis){shape_extent(block, axis), offsets[axis].tensor, extents[axis].tensor, strides[axis].tensor};
+    return build_box(builder, &box);
+}
+
+// For the prelude's descriptors, which have checked all the arguments. `value` is stored, or pads a load.
+Object box_access(Reader *r, const Call *call) {
+    Value *pointers = tensor_argument(r, call, "pointers");
+    const Shape block = *shape_of(pointers), squeezed = without_unit_axes(&block);
+    Value *operands[] = {pointers, fitted(r, tensor_argument(r, call, "mask"), pointers, "mask"),
+                         fitted_elements(r, argument(call, "value"), pointers, "value"), NULL};
+    for (int i = 0; i < ACCESS_BOX; i++)
+        operands[i] = build_reshape(&r->builder, operands[i], &squeezed);
+    operands[ACCESS_BOX] = descriptor_box(r, call, &block);
+    Object result = build_access(r, (Opcode)call->builtin->variant, operands, COUNT_OF(operands), NO_ATTRIBUTES);
+    return is_none(result) ? result : make_tensor(build_reshape(&r->builder, result.tensor, &block));
 }
 
 static bool supports_atomic(DType type, Update update) {

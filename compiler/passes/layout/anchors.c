@@ -1,18 +1,21 @@
 #include "compiler/passes/layout/anchors.h"
 
 #include "compiler/passes/layout/dot_operands.h"
-#include "compiler/passes/layout/staging.h"
 
-// Idle threads cost more than narrow vectors, so a small tile gets no more than `least_bits` of its vector.
-static const Type *blocked_layout(Function *function, const Type *bare, Vector vector, int least_bits) {
+const Type *vector_layout(Function *function, const Type *bare, Vector vector, int warp_bits) {
     uint8_t order[MAX_RANK] = {(uint8_t)vector.axis};
     for (int axis = bare->shape.rank - 1, next = 1; axis >= 0; axis--)
         if (axis != vector.axis)
             order[next++] = (uint8_t)axis;
-    int warp_bits = ir_warp_bits(function),
-        spare_bits = max_int(least_bits, shape_bits(&bare->shape) - LANE_BITS - warp_bits);
-    Encoding encoding = encoding_blocked(&bare->shape, order, min_int(vector.bits, spare_bits), warp_bits);
+    Encoding encoding = encoding_blocked(&bare->shape, order, vector.bits, warp_bits);
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
+}
+
+// Idle threads cost more than narrow vectors, so a small tile gets no more than `least_bits` of its vector.
+static const Type *blocked_layout(Function *function, const Type *bare, Vector vector, int least_bits) {
+    int warp_bits = ir_warp_bits(function);
+    int spare_bits = max_int(least_bits, shape_bits(&bare->shape) - LANE_BITS - warp_bits);
+    return vector_layout(function, bare, (Vector){vector.axis, min_int(vector.bits, spare_bits)}, warp_bits);
 }
 
 const Type *plain_layout(Function *function, const Type *bare) {
@@ -24,9 +27,12 @@ static int bits_for_bytes(int bytes, DType element) {
     return max_int(0, lowest_bit((uint64_t)bytes) - lowest_bit((uint64_t)dtype_bytes(element)));
 }
 
-const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access, bool is_staged) {
+const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access) {
     const Type *pointers = access->operands[ACCESS_POINTERS]->type;
-    int least_bits = is_staged ? bits_for_bytes(NARROWEST_STAGED_BYTES, dtype_pointee(pointers->element)) : 0;
+    // Copies need some width. A producer lays its own out afresh, with the vector that it finds here.
+    Transport transport = is_staged_load(access) ? access->attributes.access.transport : TRANSPORT_REGISTERS;
+    int least_bytes = transport == TRANSPORT_COPY ? NARROWEST_COPY : transport ? WIDEST_VECTOR_BYTES : 1;
+    int least_bits = bits_for_bytes(least_bytes, dtype_pointee(pointers->element));
     return blocked_layout(function, pointers, widest_vector(facts, access), least_bits);
 }
 
@@ -63,7 +69,7 @@ static RowOrder row_order_for(const AddressFacts *facts, const Op *dot) {
 
 const Type *accumulator_layout(Function *function, const AddressFacts *facts, const Op *dot, bool keeps_rows_whole) {
     const Type *bare = dot->results[0]->type;
-    DotUnit unit = dot_best_unit(function, dot);
+    DotUnit unit = dot_unit(dot);
     int last = bare->shape.rank - 1;
     if (unit == UNIT_FMA)
         return blocked_layout(function, bare, (Vector){last, min_int(2, bare->shape.bits[last])}, 0);

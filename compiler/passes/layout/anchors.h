@@ -4,11 +4,14 @@
 
 #include "compiler/analysis/addresses.h"
 
+// The layout of so many warps that gives each thread whole vectors, and lays the lanes along them first.
+const Type *vector_layout(Function *function, const Type *bare, Vector vector, int warp_bits);
+
 // Row-major, one element a thread at a time: for tiles that nothing cares about.
 const Type *plain_layout(Function *function, const Type *bare);
 
 // The type of an access's pointers in the layout that moves the fewest cache lines with the widest vectors.
-const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access, bool is_staged);
+const Type *coalesced_layout(Function *function, const AddressFacts *facts, const Op *access);
 
 // The layout from which a buffer with this contiguous axis is filled by the widest vectors.
 const Type *sharing_layout(Function *function, const Type *bare, int axis);

@@ -4,7 +4,6 @@
 #include "compiler/passes/layout/anchors.h"
 #include "compiler/passes/layout/costs.h"
 #include "compiler/passes/layout/dot_operands.h"
-#include "compiler/passes/layout/staging.h"
 #include "compiler/passes/memory/scratch.h"
 
 // The trips of a loop whose bounds are unknown, and the most that count.
@@ -16,7 +15,6 @@ enum { MOST_FREE_WORK = 2 * BARRIERS_PRICE };
 typedef struct GraphBuilder {
     LayoutGraph *graph;
     Job *job;
-    const bool *is_staged; // by operation id
     bool keeps_rows_whole;
     int64_t runs; // of the current block
 } GraphBuilder;
@@ -116,8 +114,8 @@ static void add_access(GraphBuilder *b, Op *op) {
     const LayoutGraph *graph = b->graph;
     Node *node = add_operation(b, NODE_ACCESS, op, 0, 0);
     node->pattern = access_pattern(graph->facts, op);
-    node->pattern.is_staged = b->is_staged[op->id];
-    node->liked = choice_of(coalesced_layout(graph->function, graph->facts, op, node->pattern.is_staged));
+    node->pattern.is_staged = is_staged_load(op);
+    node->liked = choice_of(coalesced_layout(graph->function, graph->facts, op));
 }
 
 // A loaded operand goes to its buffer in the layout of its load, so that it can be prefetched into that buffer.
@@ -283,7 +281,7 @@ LayoutGraph *build_layout_graph(Function *function) {
                            .spare_registers = -1};
     GraphBuilder builder = {.graph = graph,
                             .job = job,
-                            .is_staged = find_staged_loads(function, graph->facts),
+
                             .keeps_rows_whole = has_several_row_users(function),
                             .runs = 1};
     add_block(&builder, &function->body);

@@ -7,7 +7,7 @@ static const Type *with_layout(Function *function, const Layout *layout, const T
     return ir_tile_type(function, bare->element, &bare->shape, &encoding);
 }
 
-static const Type *relabel_same(Function *function, const Type *type, const Type *bare) {
+const Type *relabel_same(Function *function, const Type *type, const Type *bare) {
     if (shape_equal(&type->shape, &bare->shape))
         return type->element == bare->element ? type : ir_with_element(function, type, bare->element);
     return with_layout(function, &type->layout, type, bare);

@@ -1,6 +1,7 @@
 // Walks back from each store's values, and notes for every value the ways in which it gets to a store.
 #include "compiler/passes/memory/in_place.h"
 
+#include "compiler/ir/box.h"
 #include "compiler/ir/carried.h"
 
 // All its members only grow, so the walk ends.
@@ -77,7 +78,7 @@ static void pass_back(Walk *walk, Value *value) {
 
 static Fate fate_of_stored(const AddressFacts *facts, const Op *store) {
     if (store->code == OP_BOX_STORE)
-        return (Fate){.axes = 1U << store->attributes.box.column_axis};
+        return (Fate){.axes = 1U << store->attributes.column_axis};
     const Type *pointers = store->operands[ACCESS_POINTERS]->type;
     Vector vector = widest_vector(facts, store);
     bool is_narrow = dtype_bytes(dtype_pointee(pointers->element)) << vector.bits < WIDEST_VECTOR_BYTES;
@@ -98,8 +99,8 @@ const bool *find_regrouped_loads(Function *function, const AddressFacts *facts) 
     const Block *body = &function->body;
     Walk walk = {.job = function->job, .fates = NEW_ARRAY(function->job, Fate, function->value_count)};
     for (const Op *op = body->first; op; op = ir_walk_next(body, op))
-        if (op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_BOX_STORE)
-            add_fate(&walk, op->operands[op->code == OP_BOX_STORE ? BOX_TILE : ACCESS_VALUES],
+        if (OP_INFO[op->code].traits & STORES)
+            add_fate(&walk, op->operands[op->code == OP_BOX_STORE ? STORED_TILE : ACCESS_VALUES],
                      fate_of_stored(facts, op));
     while (walk.changed.count)
         pass_back(&walk, walk.changed.items[--walk.changed.count]);

@@ -1,74 +1,98 @@
 // Puts a barrier wherever a thread may meet another's unfinished access: in shared memory, and in global memory
-// through one parameter, or through any two for a tile that is regrouped (in_place.h). An asynchronous access is
-// checked when it starts, and becomes pending at its wait. Needs: planned shared memory. Leaves: barriers, and fences
-// between the threads' accesses and wgmma's or TMA's.
+// through one parameter, or through any two for a tile that is regrouped (in_place.h).
+//
+// It walks each role in program order, and keeps the accesses that are *pending*: made since the last barrier. What an
+// operation touches follows from its effects in ops.def. If that conflicts with a pending access, a barrier goes in
+// front of it, and nothing is pending any more:
+//
+//     a = share x          writes bytes 0 to 4096         pending: that write
+//     barrier              since the dot reads them
+//     dot a, ...                                          pending: that read
+//     barrier              since b is given the same bytes
+//     b = share y
+//
+// An asynchronous access is checked when it starts, and becomes pending when it is completed. Rings need no barriers
+// between roles, as their mbarriers order those.
+//
+// Needs: planned shared memory. Leaves: barriers, and fences between the threads' accesses and wgmma's or TMA's.
+#include "compiler/ir/buffers.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
+#include "compiler/ir/roles.h"
 #include "compiler/passes/memory/hazards.h"
 #include "compiler/passes/memory/in_place.h"
-#include "compiler/passes/memory/shared_memory.h"
+#include "compiler/passes/memory/leases.h"
 #include "compiler/passes/passes.h"
+
+// What an operation touches before any barrier of its own.
+typedef LIST(Access) Touches;
 
 typedef struct Placer {
     Function *function;
     HazardJudge judge;
     const Origins *origins;
-    int *bytes;               // by operation id: of its buffer or scratch
+    const int64_t *bytes;     // by operation id: of its buffer or scratch
     bool *feeds_wgmma;        // by operation id: its buffer
     bool *is_fetched;         // likewise: threads read it themselves
     const bool *is_regrouped; // by operation id: a load
     int known_ops;
-    Hazards copies; // under way
+    Hazards copies;  // under way
+    Touches touches; // of the operation at hand
 } Placer;
-
-// What an operation touches before any barrier of its own.
-typedef struct Touches {
-    int count;
-    Access accesses[2];
-} Touches;
 
 static Access shared_access(const Placer *placer, const Op *holder, bool writes) {
     return (Access){
-        .low = holder->shared_offset, .high = holder->shared_offset + placer->bytes[holder->id], .writes = writes};
+        .low = holder->shared_offset, .high = holder->shared_offset + (int)placer->bytes[holder->id], .writes = writes};
 }
 
-static Access global_access(const Placer *placer, const Op *op) {
-    return (Access){.origins = placer->origins[op->operands[ACCESS_POINTERS]->id],
-                    .writes = op->code == OP_STORE || op->code == OP_ATOMIC,
-                    .is_regrouped = op->code == OP_LOAD && placer->is_regrouped[op->id],
+// Nothing else goes through the parameter of a box store, so it has no origins here.
+static Access global_access(const Placer *placer, const Op *op, unsigned effects) {
+    return (Access){.origins = effects & THROUGH_MAP ? 0 : placer->origins[op->operands[ACCESS_POINTERS]->id],
+                    .writes = effects & STORES,
+                    .is_regrouped = placer->is_regrouped[op->id],
                     .is_global = true,
-                    .op = op->code == OP_ASYNC_COPY ? NULL : op};
+                    .op = effects & ASYNC ? NULL : op};
 }
 
 static bool has_scratch(const Placer *placer, const Op *op) {
-    return op->id < placer->known_ops && placer->bytes[op->id] && !makes_buffer(op);
+    bool is_buffer = OP_INFO[op->code].traits & MAKES_BUFFER;
+    return op->id < placer->known_ops && placer->bytes[op->id] && !is_buffer;
 }
 
 static bool has_barrier(const Placer *placer, const Op *op) {
-    return op->code == OP_BARRIER || op->code == OP_GRID_SYNC || has_scratch(placer, op);
+    return OP_INFO[op->code].traits & SYNCHRONISES || has_scratch(placer, op);
 }
 
-static Touches touches_of(const Placer *placer, const Op *op) {
-    Touches touches = {0};
-    if (op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC || op->code == OP_ASYNC_COPY)
-        touches.accesses[touches.count++] = global_access(placer, op);
-    if (op->code == OP_BOX_STORE) // nothing else goes through its parameter
-        touches.accesses[touches.count++] = (Access){.writes = true, .is_global = true};
-    if (op->code == OP_SHARE || has_scratch(placer, op))
-        touches.accesses[touches.count++] = shared_access(placer, op, true);
-    bool fills = op->code == OP_ASYNC_COPY || op->code == OP_BOX_STORE;
-    if (op->code == OP_DOT || op->code == OP_FETCH || fills)
-        for (int i = 0; i < op->operand_count; i++)
-            if (type_is_buffer(op->operands[i]->type))
-                touches.accesses[touches.count++] = shared_access(placer, buffer_origin(op->operands[i]), fills);
-    return touches;
+static void touch_buffers(Placer *placer, const Op *op, bool writes) {
+    Job *job = placer->function->job;
+    for (int i = 0; i < op->operand_count; i++) {
+        OpList makers = type_is_buffer(op->operands[i]->type) ? buffer_makers(job, op->operands[i]) : (OpList){0};
+        for (int j = 0; j < makers.count; j++)
+            PUSH(job, placer->touches, shared_access(placer, makers.items[j], writes));
+    }
 }
 
-static bool conflicts(const Placer *placer, const Hazards *pending, const Op *op) {
-    Touches touches = touches_of(placer, op);
-    for (int i = 0; i < touches.count; i++)
-        if (hazards_conflict(&placer->judge, pending, &touches.accesses[i]))
+// The answer lasts until the next call.
+static const Touches *touches_of(Placer *placer, const Op *op) {
+    Job *job = placer->function->job;
+    unsigned effects = ir_own_effects(op);
+    placer->touches.count = 0;
+    if (effects & (LOADS | STORES))
+        PUSH(job, placer->touches, global_access(placer, op, effects));
+    if (has_scratch(placer, op) || (OP_INFO[op->code].traits & MAKES_BUFFER && op->operand_count))
+        PUSH(job, placer->touches, shared_access(placer, op, true));
+    if (effects & (READS_BUFFERS | FILLS_BUFFER) && !fills_a_ring(op))
+        touch_buffers(placer, op, effects & FILLS_BUFFER);
+    return &placer->touches;
+}
+
+static bool conflicts(Placer *placer, const Hazards *pending, const Op *op) {
+    if (!pending->count)
+        return false;
+    const Touches *touches = touches_of(placer, op);
+    for (int i = 0; i < touches->count; i++)
+        if (hazards_conflict(&placer->judge, pending, &touches->items[i]))
             return true;
     return false;
 }
@@ -154,31 +178,41 @@ static void place_fence(Placer *placer, Op *op) {
     if (op->code == OP_SHARE && placer->feeds_wgmma[op->id])
         insert(placer, OP_ASYNC_FENCE, op, op->next);
     // An mbarrier does not keep TMA's next write behind loads that are still under way.
-    if (op->code == OP_RELEASE && placer->is_fetched[buffer_origin(op->operands[RING_BUFFER])->id] &&
+    if (op->code == OP_RELEASE && placer->is_fetched[buffer_maker(op->operands[RING_BUFFER])->id] &&
         !follows_a_fence(op))
         insert(placer, OP_ASYNC_FENCE, op, op);
 }
 
+static void add_touches(const Placer *placer, Hazards *hazards) {
+    for (int i = 0; i < placer->touches.count; i++)
+        hazards_add(hazards, placer->touches.items[i]);
+}
+
+// A wait names the buffers that were read. Copies fill buffers that their wait does not name, so those are remembered.
+static void record_completion(Placer *placer, const Op *wait, Hazards *pending) {
+    placer->touches.count = 0;
+    touch_buffers(placer, wait, false);
+    add_touches(placer, pending);
+    if (wait->code != OP_ASYNC_WAIT)
+        return;
+    hazards_merge(pending, &placer->copies);
+    if (wait->attributes.pending == 0)
+        placer->copies.count = 0;
+}
+
 static void record(Placer *placer, Op *op, Hazards *pending) {
+    unsigned effects = ir_own_effects(op);
     if (has_barrier(placer, op)) {
         pending->count = 0;
         if (has_scratch(placer, op))
             hazards_add(pending, shared_access(placer, op, false));
-        return;
+    } else if (effects & COMPLETES) {
+        record_completion(placer, op, pending);
+    } else if (!(effects & ASYNC) || (op->code == OP_ASYNC_COPY && !fills_a_ring(op))) {
+        touches_of(placer, op);
+        add_touches(placer, effects & ASYNC ? &placer->copies : pending);
+        place_fence(placer, op);
     }
-    bool runs_on = op->code == OP_BOX_STORE || (op->code == OP_DOT && op->attributes.dot.async);
-    Touches touches = runs_on ? (Touches){0} : touches_of(placer, op);
-    for (int i = 0; i < touches.count; i++)
-        hazards_add(op->code == OP_ASYNC_COPY ? &placer->copies : pending, touches.accesses[i]);
-    for (int i = 0; (op->code == OP_DOT_WAIT || op->code == OP_BOX_WAIT) && i < op->operand_count; i++)
-        if (type_is_buffer(op->operands[i]->type))
-            hazards_add(pending, shared_access(placer, buffer_origin(op->operands[i]), false));
-    place_fence(placer, op);
-    if (op->code != OP_ASYNC_WAIT)
-        return;
-    hazards_merge(pending, &placer->copies);
-    if (op->attributes.pending == 0)
-        placer->copies.count = 0;
 }
 
 static void place_in_block(Placer *placer, Block *block, Hazards *pending) {
@@ -186,7 +220,8 @@ static void place_in_block(Placer *placer, Block *block, Hazards *pending) {
         if (is_loop(op)) {
             place_in_loop(placer, op, pending);
         } else if (op->code == OP_SPECIALISE) {
-            place_in_block(placer, op->blocks[ROLE_CONSUMERS], pending);
+            FOR_EACH_ROLE (role, op)
+                place_in_block(placer, role->blocks[0], NEW(placer->function->job, Hazards));
         } else if (op->code == OP_IF) {
             place_in_branches(placer, op, pending);
         } else {
@@ -199,23 +234,29 @@ static void place_in_block(Placer *placer, Block *block, Hazards *pending) {
     }
 }
 
+static void note_readers(Placer *placer, const Op *op) {
+    for (int i = 0; i < op->operand_count; i++) {
+        if (!type_is_buffer(op->operands[i]->type))
+            continue;
+        bool is_read_in_place = is_wgmma(op) && !(i == DOT_LEFT && dot_streams_left(op));
+        OpList makers = buffer_makers(placer->function->job, op->operands[i]);
+        for (int j = 0; j < makers.count; j++)
+            (is_read_in_place ? placer->feeds_wgmma : placer->is_fetched)[makers.items[j]->id] = true;
+    }
+}
+
 void place_barriers(Function *function) {
     Use **uses = ir_find_uses(function);
     Placer placer = {.function = function,
                      .judge = {.facts = analyse_addresses(function), .uses = uses},
                      .origins = find_origins(function, uses),
-                     .bytes = NEW_ARRAY(function->job, int, function->op_count),
+                     .bytes = measure_shared_bytes(function, uses),
                      .feeds_wgmma = NEW_ARRAY(function->job, bool, function->op_count),
                      .is_fetched = NEW_ARRAY(function->job, bool, function->op_count),
                      .known_ops = function->op_count};
     placer.is_regrouped = find_regrouped_loads(function, placer.judge.facts);
-    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        placer.bytes[op->id] = (int)shared_bytes_of(function, op, uses);
-        for (int i = 0; (op->code == OP_DOT || op->code == OP_FETCH) && i < op->operand_count; i++) {
-            bool in_place = is_wgmma(op) && !(i == DOT_LEFT && dot_streams_left(op));
-            if (type_is_buffer(op->operands[i]->type))
-                (in_place ? placer.feeds_wgmma : placer.is_fetched)[buffer_origin(op->operands[i])->id] = true;
-        }
-    }
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (ir_own_effects(op) & READS_BUFFERS && op->code != OP_ACQUIRE)
+            note_readers(&placer, op);
     place_in_block(&placer, &function->body, NEW(function->job, Hazards));
 }

@@ -2,6 +2,7 @@
 #include "compiler/passes/memory/scratch.h"
 
 #include "compiler/ir/commuting.h"
+#include "compiler/ir/roles.h"
 #include "layouts/collective.h"
 
 Conversion plan_conversion(Function *function, const Layout *from, const Layout *to, DType element) {
@@ -49,7 +50,8 @@ static int gather_bytes(const Op *op) {
 // One thread makes the access for all that hold copies, and those in other warps get the result through scratch.
 static int broadcast_bytes(const Function *function, const Op *op, Use *const *uses) {
     const Value *result = op->results[0];
-    uint32_t copy_warps = layout_copy_mask(&result->type->layout) >> LANE_BITS & (function->target.num_warps - 1U);
+    uint32_t copy_warps =
+        layout_copy_mask(&result->type->layout) >> LANE_BITS & (uint32_t)low_mask(warp_bits_in(function, op->parent));
     return uses[result->id] && copy_warps ? type_tile_bytes(result->type) : 0;
 }
 

@@ -1,18 +1,16 @@
 // Has each resident program work through many of the grid's, so that its producer fetches the next one's operands
 // during this one's epilogue. They are dealt out in advance, which suits only programs of equal length.
-#include "compiler/analysis/origins.h"
-#include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
-#include "compiler/passes/pipeline/rings.h"
+#include "compiler/passes/pipeline/lowering.h"
 
-// Whether every loop that feeds a ring is at the top level, with bounds that follow from the parameters alone.
-static bool programs_are_alike(Function *function) {
+bool programs_are_alike(Function *function) {
     bool *varies = NEW_ARRAY(function->job, bool, function->value_count);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         // Messages and assembly would take the resident program's id for the grid's.
         if (op->code == OP_PRINT || op->code == OP_ASM || op->code == OP_WHILE)
             return false;
-        const Op *loop = op->code == OP_ACQUIRE ? op->parent->owner : NULL;
+        const Op *loop =
+            is_staged_load(op) && is_by_producer(op->attributes.access.transport) ? op->parent->owner : NULL;
         if ((orders_all_accesses(op) && op->code != OP_ATOMIC) || (loop && loop->parent != &function->body))
             return false;
         bool depends = op->code == OP_PROGRAM_ID || op->code == OP_LOAD || is_control_flow(op);
@@ -33,9 +31,17 @@ static Value *build_query(Builder *builder, Opcode code, int word) {
     return build(builder, code, ir_scalar_type(builder->function, DTYPE_I32), NULL, 0, attributes);
 }
 
-bool make_persistent(Function *function) {
-    if (!programs_are_alike(function))
-        return false;
+static bool is_staging_work(const Op *op) {
+    if (op->code == OP_BOX_WAIT)
+        return !op->attributes.until_written;
+    const Op *last = op->parent->last;
+    for (; op->code == OP_ALLOCATE && last->code == OP_BOX_WAIT; last = last->previous)
+        if (last->operands[0] == op->results[0])
+            return true;
+    return false;
+}
+
+void make_persistent(Function *function) {
     Block *body = &function->body;
     Op *first = body->first;
     Builder builder = builder_at(function, body, first);
@@ -48,15 +54,16 @@ bool make_persistent(Function *function) {
     Op *loop = build_op(&builder, OP_FOR, range, COUNT_OF(range));
     Block *inner = loop->blocks[0];
     Value *program = ir_add_argument(function, inner, programs->type);
-    while (loop->next) {
-        Op *op = loop->next;
-        ir_unlink(op);
-        ir_insert(inner, NULL, op);
-    }
+    ir_move_ops(loop->next, NULL, inner);
+    // A box store's buffer stays in use from one program to the next, and only the last one waits for it.
+    FOR_EACH_OP (op, inner)
+        if (is_staging_work(op)) {
+            ir_unlink(op);
+            ir_insert(body, op->code == OP_ALLOCATE ? loop : NULL, op);
+        }
     ir_insert(inner, NULL, ir_op(function, OP_YIELD, NULL, 0));
     for (Op *op = inner->first; op; op = ir_walk_next(inner, op))
         if (op->code == OP_PROGRAM_ID)
             ir_add_operand(function, op, program);
-    function->plan.is_persistent = true;
-    return true;
+    function->is_persistent = true;
 }

@@ -3,7 +3,7 @@
 #include "runtime/devices/cuda/visit.h"
 
 DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int swizzle_bytes, unsigned rank,
-                            const uint64_t *extents, const uint64_t *strides, const uint32_t *box) {
+                            uint64_t base, const uint64_t *extents, const uint64_t *strides, const uint32_t *box) {
     CUtensorMapDataType type = element_bytes == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
                                : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
@@ -14,7 +14,7 @@ DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int s
                                                         : CU_TENSOR_MAP_SWIZZLE_NONE;
     static const cuuint32_t steps[] = {1, 1, 1, 1, 1};
     Visit visit = visit_begin(gpu);
-    THEN(visit, TensorMapEncodeTiled, map, type, rank, NULL, extents, strides, box, steps,
+    THEN(visit, TensorMapEncodeTiled, map, type, rank, (void *)(uintptr_t)base, extents, strides, box, steps,
          CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return visit_end(visit);
 }

@@ -10,6 +10,6 @@ DriverResult gpu_copy(Gpu *gpu, void *to, const void *from, size_t bytes, bool i
 
 // A tiled map of unsigned elements at address zero, which fills with zeros. A swizzle of 16 bytes is none.
 DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int swizzle_bytes, unsigned rank,
-                            const uint64_t *extents, const uint64_t *strides, const uint32_t *box);
+                            uint64_t base, const uint64_t *extents, const uint64_t *strides, const uint32_t *box);
 
 #endif

@@ -101,7 +101,7 @@ bool observe_in_simulator(Function *function, const Probes *probes, const CpuLau
     observation.tile = NEW_ARRAY(function->job, uint64_t, largest);
     passes_to_layouts(function, NULL);
     passes_finish(function, NULL);
-    JOB_REQUIRE(function->job, !function->plan.tensor_map_count && !function->plan.is_persistent);
+    JOB_REQUIRE(function->job, !function->plan->extra_warps);
     observation.ptx = codegen(function, &(CodegenOptions){0});
     return cpu_launch_rehearse(function->job, launch, simulate, &observation);
 }

@@ -1,0 +1,80 @@
+// Each stage of a ring has two mbarriers. `full` counts what has come: the bytes of a tensor map's copy, or the threads
+// whose own copies are done. `empty` counts the warps that have finished reading.
+#include "codegen/rings.h"
+
+#include "codegen/roles.h"
+#include "codegen/state.h"
+#include "compiler/ir/roles.h"
+
+static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"
+                                      "mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1;\n\t"
+                                      "@!done bra wait;\n\t}";
+
+void emit_ring_setup(Emitter *e, const Op *specialise) {
+    Text code = {.job = e->job};
+    text_add(&code, "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t");
+    for (int i = 0, offset = 0; i < specialise->operand_count; i++) {
+        const Value *ring = specialise->operands[i];
+        RingUse use = ring_use(specialise, ring);
+        int fillers = max_int(1, WARP_SIZE * warps_of_roles(specialise, use.publishers));
+        int readers = max_int(1, warps_of_roles(specialise, use.readers));
+        for (int stage = 0; stage < ring->type->stages; stage++, offset += STAGE_BARRIER_BYTES)
+            text_printf(&code,
+                        "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t"
+                        "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t",
+                        offset, fillers, offset + EMPTY_BARRIER_OFFSET, readers);
+    }
+    text_add(&code, "fence.mbarrier_init.release.cluster;\n\t}");
+    emit_effect(e, text_string(&code), "r", (LLVMValueRef[]){emit_shared_base(e, specialise)}, 1);
+}
+
+Stage emit_stage_of(Emitter *e, const Op *op) {
+    const Op *specialise = ir_specialise(e->function);
+    const Value *ring = op->operands[RING_BUFFER];
+    int earlier_stages = 0;
+    for (int i = 0; specialise->operands[i] != ring; i++)
+        earlier_stages += specialise->operands[i]->type->stages;
+    LLVMValueRef phase = scalar_operand(e, op, RING_PHASE), stages = emit_i32(e, ring->type->stages);
+    LLVMValueRef is_odd = emit_compare(e, LLVMIntSGE, phase, stages);
+    LLVMValueRef stage = emit_select(e, is_odd, emit_binary(e, LLVMSub, phase, stages), phase);
+    LLVMValueRef barriers = emit_binary_with(e, LLVMMul, stage, STAGE_BARRIER_BYTES);
+    barriers = emit_binary(e, LLVMAdd, emit_shared_base(e, specialise), barriers);
+    LLVMValueRef offset = emit_binary_with(e, LLVMMul, stage, type_tile_bytes(ring->type));
+    return (Stage){emit_binary(e, LLVMAdd, scalar_operand(e, op, RING_BUFFER), offset),
+                   emit_binary_with(e, LLVMAdd, barriers, (int64_t)earlier_stages * STAGE_BARRIER_BYTES),
+                   emit_cast(e, LLVMZExt, is_odd, e->i32)};
+}
+
+// Parity 1 passes on an mbarrier that has never been used: the first round finds all stages empty.
+void emit_wait_until_empty(Emitter *e, Stage stage) {
+    LLVMValueRef empty[] = {emit_binary_with(e, LLVMAdd, stage.barriers, EMPTY_BARRIER_OFFSET), NULL};
+    empty[1] = emit_binary_with(e, LLVMXor, stage.parity, 1);
+    emit_effect(e, WAIT_FOR_PARITY, "r,r", empty, 2);
+}
+
+void emit_reserve(Emitter *e, const Op *op) {
+    Stage stage = emit_stage_of(e, op);
+    emit_wait_until_empty(e, stage);
+    *emit_define(e, op->results[0]) = stage.buffer;
+}
+
+// The thread goes on, and its arrival follows when its copies have landed.
+void emit_publish(Emitter *e, const Op *op) {
+    Stage stage = emit_stage_of(e, op);
+    emit_effect(e, "cp.async.mbarrier.arrive.noinc.shared::cta.b64 [$0];", "r", &stage.barriers, 1);
+}
+
+void emit_acquire(Emitter *e, const Op *op) {
+    Stage stage = emit_stage_of(e, op);
+    emit_effect(e, WAIT_FOR_PARITY, "r,r", (LLVMValueRef[]){stage.barriers, stage.parity}, 2);
+    *emit_define(e, op->results[0]) = stage.buffer;
+}
+
+// One lane speaks for its warp, once all have read what they need.
+void emit_release(Emitter *e, const Op *op) {
+    LLVMValueRef is_held = emit_compare(e, LLVMIntSGE, scalar_operand(e, op, RING_PHASE), emit_i32(e, 0));
+    LLVMValueRef arguments[] = {emit_binary_with(e, LLVMAdd, emit_stage_of(e, op).barriers, EMPTY_BARRIER_OFFSET),
+                                NULL};
+    arguments[1] = emit_binary(e, LLVMAnd, emit_thread_is_first(e, WARP_SIZE - 1), is_held);
+    emit_effect(e, "bar.warp.sync -1;\n\t@$1 mbarrier.arrive.shared::cta.b64 _, [$0];", "r,b", arguments, 2);
+}

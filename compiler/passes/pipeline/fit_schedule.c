@@ -1,0 +1,306 @@
+// Cuts the planned schedule down to what a multiprocessor has room for. Each candidate is only data, and is judged by
+// the shared memory that it is predicted to take and the registers that are estimated. They are tried fastest first:
+//
+//   1. A producer, with the loads that its loops need. It is passed over if it would cost a second resident program.
+//   2. The threads' own copies.
+//   3. Both again with a stage fewer, down to two; then without the loads that no dot reads in place; then no rings.
+//
+// What is merely good to have comes after that: persistence, stores by TMA, and the other loads. Each is kept only if
+// as many programs stay resident.
+//
+// Needs: layout IR, with the transports of plan_schedule. Leaves: function->schedule complete, and the transports and
+// stages to match.
+#include "compiler/analysis/registers.h"
+#include "compiler/ir/dot.h"
+#include "compiler/passes/explain.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/pipeline/footprint.h"
+#include "compiler/passes/pipeline/shares.h"
+#include "compiler/passes/pipeline/transfers.h"
+#include "compiler/passes/plan_launch.h"
+#include "compiler/target/occupancy.h"
+
+// More resident programs than this hide no more.
+enum { ENOUGH_PROGRAMS = 3, NARROWEST_DIRECT_STORE = 8 };
+
+// The parts of the plan that a candidate keeps: a bit for each Purpose, and these.
+enum { KEEPS_PERSISTENCE = 2 << PURPOSE_EPILOGUE, KEEPS_BOX_STORES = 4 << PURPOSE_EPILOGUE };
+#define KEEPS(purpose) (1U << PURPOSE_##purpose)
+
+typedef struct Candidate {
+    bool has_producer;
+    int spared_stages;
+    unsigned keeps;
+} Candidate;
+
+typedef struct Fitter {
+    Function *function;
+    Use **uses;
+    const AddressFacts *facts;
+    Schedule planned;
+    LaunchPlan maps; // those of the plan, to see that they all fit
+    Footprint footprint;
+    int registers; // that the consumers need
+    int most_stages;
+} Fitter;
+
+// The plan, with its layouts.
+
+static Purpose purpose_of(const Fitter *fitter, const StagedLoad *staged) {
+    bool is_operand = false;
+    for (const Use *use = fitter->uses[staged->load->results[0]->id]; use; use = use->next)
+        is_operand |= reads_stage_in_place(staged, use->op);
+    if (!staged->loop)
+        return is_operand ? PURPOSE_RESIDENT : PURPOSE_EPILOGUE;
+    if (is_operand)
+        return PURPOSE_OPERAND;
+    return staged->load->attributes.access.is_optional ? PURPOSE_OTHER : PURPOSE_WANTED;
+}
+
+static void add_load(Fitter *fitter, Op *load) {
+    Function *function = fitter->function;
+    const Type *type = load->results[0]->type;
+    int bytes = dtype_bytes(type->element), stages = load->attributes.access.stages;
+    StagedLoad staged = {load, stages > 1 ? load->parent->owner : NULL, .transport = load->attributes.access.transport,
+                         .stages = stages, .vector = vector_in_layout(fitter->facts, load, &type->layout)};
+    if (staged.transport == TRANSPORT_TMA) {
+        Box box = box_of(load);
+        staged.vector.bits = staged.vector.axis == box_column_axis(&box) ? staged.vector.bits : 0;
+        staged.vector.axis = box_column_axis(&box);
+    }
+    Encoding encoding = encoding_shared(&type->shape, staged.vector.axis, bytes);
+    staged.stage_type = ir_buffer_type(function, type->element, &type->shape, &encoding, 1);
+    staged.can_be_copied = staged.loop && bytes << staged.vector.bits >= NARROWEST_COPY;
+    staged.purpose = purpose_of(fitter, &staged);
+    if (staged.transport == TRANSPORT_TMA) {
+        int rows = shape_extent(&type->shape, 1 - staged.vector.axis);
+        staged.transfer = build_transfer(function, fitter->facts, load, rows, encoding.shared.swizzle_bytes);
+        if (plan_tensor_map(&fitter->maps, staged.transfer.map->op) < 0) {
+            remark(function, load->place, "not TMA", "the kernel would need too many tensor maps");
+            staged.transport = TRANSPORT_PRODUCER_COPY;
+        }
+    }
+    fitter->most_stages = max_int(fitter->most_stages, stages);
+    PUSH(function->job, fitter->planned.loads, staged);
+}
+
+// A store gains by TMA where that spares it a conversion, or narrow accesses.
+static Value *tile_for_box_store(const Fitter *fitter, const Op *store) {
+    Value *stored = store->operands[ACCESS_VALUES];
+    const Op *convert = ir_made_by(stored, OP_CONVERT);
+    if (convert)
+        return convert->operands[0]->op && is_staged_load(convert->operands[0]->op) ? NULL : convert->operands[0];
+    int bytes = dtype_bytes(stored->type->element)
+                << vector_in_layout(fitter->facts, store, &stored->type->layout).bits;
+    return bytes < NARROWEST_DIRECT_STORE ? stored : NULL;
+}
+
+static void add_store(Fitter *fitter, Op *store) {
+    Function *function = fitter->function;
+    Box box = box_of(store);
+    BoxStore planned = {store, tile_for_box_store(fitter, store), .column_axis = box_column_axis(&box)};
+    if (planned.tile)
+        planned.pieces = box_store_pieces(function, planned.tile->type, planned.column_axis);
+    if (!planned.pieces.staging)
+        return;
+    planned.transfer = build_transfer(function, fitter->facts, store, planned.pieces.rows, planned.pieces.row_bytes);
+    if (plan_tensor_map(&fitter->maps, planned.transfer.map->op) >= 0)
+        PUSH(function->job, fitter->planned.stores, planned);
+}
+
+// Candidates.
+
+static Transport transport_in(const Candidate *candidate, const StagedLoad *staged) {
+    if (!(candidate->keeps >> staged->purpose & 1) || (staged->loop && staged->stages - candidate->spared_stages < 2))
+        return TRANSPORT_REGISTERS;
+    Transport transport = candidate->has_producer ? staged->transport : TRANSPORT_COPY;
+    return transport == TRANSPORT_TMA || staged->can_be_copied ? transport : TRANSPORT_REGISTERS;
+}
+
+static Schedule schedule_for(const Fitter *fitter, const Candidate *candidate) {
+    const Schedule *planned = &fitter->planned;
+    Schedule schedule = {0};
+    for (int i = 0; i < planned->loads.count; i++) {
+        StagedLoad staged = planned->loads.items[i];
+        staged.transport = transport_in(candidate, &staged);
+        staged.stages -= staged.loop ? candidate->spared_stages : 0;
+        schedule.has_producer |= staged.loop && is_by_producer(staged.transport);
+        if (staged.transport != TRANSPORT_REGISTERS)
+            PUSH(fitter->function->job, schedule.loads, staged);
+    }
+    schedule.is_persistent = schedule.has_producer && planned->is_persistent && candidate->keeps & KEEPS_PERSISTENCE;
+    if (schedule.has_producer && candidate->keeps & KEEPS_BOX_STORES)
+        schedule.stores = planned->stores;
+    return schedule;
+}
+
+typedef struct Verdict {
+    Schedule schedule;
+    int programs;       // that are resident; 0 if the candidate will not do
+    const char *reason; // for that
+} Verdict;
+
+static Verdict judge(const Fitter *fitter, const Candidate *candidate) {
+    const Target *target = &fitter->function->target;
+    Verdict verdict = {.schedule = schedule_for(fitter, candidate),
+                       .reason = "its rings would not fit in shared memory"};
+    if (verdict.schedule.has_producer != candidate->has_producer)
+        return verdict;
+    int64_t bytes = predict_shared_bytes(&fitter->footprint, &verdict.schedule);
+    if (bytes > target_shared_limit(target))
+        return verdict;
+    verdict.schedule.shared_bytes = (int)bytes;
+    verdict.programs = min_int(occupancy_by_shared_memory(target, (int)bytes), ENOUGH_PROGRAMS);
+    if (candidate->has_producer) {
+        verdict.programs = share_out_registers(target, &verdict.schedule, fitter->registers, verdict.programs);
+        verdict.reason = "its registers would leave no room for a second resident program";
+    }
+    return verdict;
+}
+
+// Whether the operands alone overflow shared memory, as they would under Triton. That is the user's to mend. Triton
+// keeps a stage of mma.sync's operands in registers, and spends half its stages on indices that a loop loads.
+static bool asks_too_much(const Fitter *fitter) {
+    const Schedule *planned = &fitter->planned;
+    int64_t bytes = 0;
+    for (int i = 0; i < planned->loads.count; i++) {
+        const StagedLoad *staged = &planned->loads.items[i];
+        bytes = i && staged->loop == staged[-1].loop ? bytes : 0;
+        if (staged->purpose != PURPOSE_OPERAND)
+            continue;
+        bool has_wgmma = false, has_indices = false;
+        FOR_EACH_OP (op, staged->loop->blocks[0]) {
+            has_wgmma |= is_wgmma(op);
+            has_indices |=
+                op->code == OP_LOAD && !is_staged_load(op) && dtype_is_integer(op->results[0]->type->element);
+        }
+        int stages = (staged->stages - 1) / (1 + has_indices) + has_wgmma;
+        bytes += (int64_t)stages * type_tile_bytes(staged->stage_type);
+        if (bytes > target_shared_limit(&fitter->function->target))
+            return true;
+    }
+    return false;
+}
+
+static Verdict judge_both_ways(const Fitter *fitter, Candidate *candidate) {
+    candidate->has_producer = fitter->planned.has_producer;
+    Verdict verdict = judge(fitter, candidate);
+    if (verdict.programs || !candidate->has_producer)
+        return verdict;
+    const char *reason = verdict.reason;
+    candidate->has_producer = false;
+    verdict = judge(fitter, candidate);
+    if (verdict.programs)
+        remark(fitter->function, NULL, "no producer warp", reason);
+    return verdict;
+}
+
+// Where nothing fits, the answer is a schedule for plan_shared_memory to refuse.
+static Verdict fit_needs(const Fitter *fitter, Candidate *candidate) {
+    static const unsigned NEEDS[] = {KEEPS(OPERAND) | KEEPS(WANTED), KEEPS(OPERAND)};
+    for (int i = 0; i < COUNT_OF(NEEDS); i++)
+        for (int spared = 0; spared <= fitter->most_stages - 2; spared++) {
+            *candidate = (Candidate){.spared_stages = spared, .keeps = NEEDS[i]};
+            Verdict verdict = judge_both_ways(fitter, candidate);
+            if (verdict.programs || (!i && !spared && asks_too_much(fitter)))
+                return verdict;
+        }
+    *candidate = (Candidate){0};
+    return judge(fitter, candidate);
+}
+
+static bool plans_for(const Schedule *planned, unsigned keeps) {
+    bool has =
+        (keeps & KEEPS_PERSISTENCE && planned->is_persistent) || (keeps & KEEPS_BOX_STORES && planned->stores.count);
+    for (int i = 0; i < planned->loads.count; i++)
+        has |= keeps >> planned->loads.items[i].purpose & 1;
+    return has;
+}
+
+// A persistent kernel's rings stay in use through its epilogue, so it may fit only with box stores in place of
+// conversions: those two are tried together first.
+static Verdict add_extras(const Fitter *fitter, Candidate candidate, Verdict best) {
+    static const unsigned EXTRAS[] = {KEEPS(OTHER),      KEEPS(RESIDENT),  KEEPS_PERSISTENCE | KEEPS_BOX_STORES,
+                                      KEEPS_PERSISTENCE, KEEPS_BOX_STORES, KEEPS(EPILOGUE)};
+    for (int i = 0; i < (candidate.has_producer ? COUNT_OF(EXTRAS) : 1); i++) {
+        if (!plans_for(&fitter->planned, EXTRAS[i] & ~candidate.keeps))
+            continue;
+        Candidate richer = candidate;
+        richer.keeps |= EXTRAS[i];
+        Verdict verdict = judge(fitter, &richer);
+        if (verdict.programs >= best.programs) {
+            candidate = richer;
+            best = verdict;
+        }
+    }
+    return best;
+}
+
+// The outcome.
+
+static void record_loads(const Fitter *fitter, const Schedule *schedule) {
+    const StagedLoad *kept = schedule->loads.items, *end = kept + schedule->loads.count;
+    for (int i = 0; i < fitter->planned.loads.count; i++) {
+        const StagedLoad *planned = &fitter->planned.loads.items[i];
+        Op *load = planned->load;
+        bool is_kept = kept < end && kept->load == load;
+        load->attributes.access.transport = is_kept ? kept->transport : TRANSPORT_REGISTERS;
+        load->attributes.access.stages = is_kept ? kept->stages : 0;
+        if (!is_kept && planned->loop)
+            remark(fitter->function, load->place, "not prefetched",
+                   planned->can_be_copied ? "its stages would take too much shared memory"
+                                          : "cp.async moves no less than 32 bits");
+        if (is_kept && load->attributes.access.evict != EVICT_NORMAL)
+            remark(fitter->function, load->place, "no eviction policy", "a prefetched load takes none");
+        if (is_kept && kept->stages < planned->stages)
+            remark(fitter->function, NULL, "fewer stages", "those that were asked for would not fit in shared memory");
+        kept += is_kept;
+    }
+}
+
+static void record(const Fitter *fitter, const Schedule *schedule) {
+    static const char TOO_LARGE[] = "its shared memory would not fit, or would cost a resident program";
+    Function *function = fitter->function;
+    record_loads(fitter, schedule);
+    if (schedule->has_producer && fitter->planned.is_persistent && !schedule->is_persistent)
+        remark(function, NULL, "not persistent", TOO_LARGE);
+    for (int i = schedule->stores.count; schedule->has_producer && i < fitter->planned.stores.count; i++)
+        remark(function, fitter->planned.stores.items[i].store->place, "not TMA", TOO_LARGE);
+    *function->schedule = *schedule;
+}
+
+// What comes before and after the loops runs once, and the assembler can make do with fewer there.
+static int registers_in_loops(const Fitter *fitter, const OpList *accesses) {
+    const RegisterEstimate *estimate = estimate_registers(fitter->function, fitter->facts);
+    int most = 0;
+    for (int i = 0; i < accesses->count; i++)
+        if (accesses->items[i]->code == OP_LOAD && accesses->items[i]->attributes.access.stages > 1)
+            most = max_int(most, registers_in_block(estimate, accesses->items[i]->parent));
+    return most;
+}
+
+void fit_schedule(Function *function) {
+    OpList accesses = {0};
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if ((op->code == OP_LOAD || op->code == OP_STORE) && op->attributes.access.transport != TRANSPORT_REGISTERS)
+            PUSH(function->job, accesses, op);
+    if (!accesses.count) {
+        *function->schedule = (Schedule){0};
+        return;
+    }
+    Fitter *fitter = NEW(function->job, Fitter);
+    *fitter = (Fitter){function, ir_find_uses(function), analyse_addresses(function), .planned = *function->schedule};
+    if (fitter->planned.has_producer)
+        fitter->registers = registers_in_loops(fitter, &accesses);
+    for (int i = 0; i < accesses.count; i++)
+        if (accesses.items[i]->code == OP_LOAD)
+            add_load(fitter, accesses.items[i]);
+        else
+            add_store(fitter, accesses.items[i]);
+    fitter->footprint = footprint_of(function, ir_find_uses(function));
+    Candidate candidate;
+    Verdict verdict = fit_needs(fitter, &candidate);
+    if (verdict.programs)
+        verdict = add_extras(fitter, candidate, verdict);
+    record(fitter, &verdict.schedule);
+}

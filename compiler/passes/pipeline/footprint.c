@@ -1,0 +1,146 @@
+// It takes the function's own leases, drops those that a ring makes needless, adds the ones that lowering will make in
+// the order in which it makes them, and places them all as plan_shared_memory will.
+#include "compiler/passes/pipeline/footprint.h"
+
+#include "compiler/ir/carried.h"
+#include "compiler/ir/roles.h"
+#include "compiler/passes/memory/leases.h"
+#include "compiler/passes/memory/scratch.h"
+
+typedef struct Prediction {
+    const Footprint *footprint;
+    Schedule *schedule;
+    Timeline timeline;
+    LeaseList added;
+} Prediction;
+
+Footprint footprint_of(Function *function, Use **uses) {
+    return (Footprint){function, uses, measure_shared_bytes(function, uses)};
+}
+
+static int64_t *bytes_under(const Footprint *footprint, const Schedule *schedule) {
+    Function *function = footprint->function;
+    int64_t *bytes = job_copy(function->job, footprint->bytes, (size_t)function->op_count * sizeof *bytes);
+    for (const StagedLoad *staged = schedule->loads.items; staged < schedule->loads.items + schedule->loads.count;
+         staged++)
+        for (const Use *use = footprint->uses[staged->load->results[0]->id]; use; use = use->next)
+            if (staged->transport && (use->op->code == OP_CONVERT || reads_stage_in_place(staged, use->op)))
+                bytes[use->op->id] = 0;
+    for (int i = 0; i < schedule->stores.count; i++) {
+        const BoxStore *planned = &schedule->stores.items[i];
+        const Value *stored = planned->store->operands[ACCESS_VALUES];
+        if (stored != planned->tile && !footprint->uses[stored->id]->next)
+            bytes[stored->op->id] = 0;
+    }
+    return bytes;
+}
+
+static Lease *add_lease(Prediction *p, int64_t bytes, int alignment, int start, int end) {
+    Job *job = p->footprint->function->job;
+    Lease *lease = NEW(job, Lease);
+    *lease = (Lease){.bytes = bytes, .alignment = alignment, .start = start, .end = end};
+    PUSH(job, p->added, lease);
+    return lease;
+}
+
+static Lease *add_ring(Prediction *p, const StagedLoad *staged, int start, int end) {
+    int64_t bytes = (int64_t)staged->stages * type_tile_bytes(staged->stage_type);
+    return add_lease(p, bytes, buffer_alignment(staged->stage_type), start, end);
+}
+
+static int end_with_loops(const Timeline *timeline, const Op *op) {
+    const Op *last = op;
+    for (const Op *owner = op->parent->owner; owner; owner = owner->parent->owner)
+        last = is_loop(owner) ? owner : last;
+    return timeline->ends[last->id];
+}
+
+// A stage is released after the last operation of the load's own block that reads it.
+static int end_of_reads(const Prediction *p, const StagedLoad *staged) {
+    const Timeline *timeline = &p->timeline;
+    if (p->schedule->is_persistent)
+        return timeline->end;
+    if (staged->loop)
+        return end_with_loops(timeline, staged->loop);
+    int last_read = 0;
+    for (const Use *use = p->footprint->uses[staged->load->results[0]->id]; use; use = use->next) {
+        const Lease *view = reads_stage_in_place(staged, use->op) ? timeline->lease_of[use->op->id] : NULL;
+        last_read = max_int(last_read, view ? view->end : timeline->starts[use->op->id]);
+    }
+    const Op *op = staged->load;
+    while (timeline->ends[op->id] < last_read)
+        op = op->next;
+    return timeline->ends[op->id];
+}
+
+// Such rings last from the kernel's start, so successive loops take turns on the same ones.
+static int choose_ring(const Schedule *schedule, int index) {
+    const StagedLoad *loads = schedule->loads.items, *own = &loads[index];
+    for (int ring = 0; own->loop && ring < index; ring++) {
+        const StagedLoad *first = &loads[ring];
+        bool is_free = first->ring == ring && first->loop && first->transport == own->transport &&
+                       first->stage_type == own->stage_type && first->stages == own->stages;
+        for (int other = index - 1; is_free && other >= 0 && loads[other].loop == own->loop; other--)
+            is_free = !is_by_producer(loads[other].transport) || loads[other].ring != ring;
+        if (is_free)
+            return ring;
+    }
+    return index;
+}
+
+static void add_producer_rings(Prediction *p) {
+    Schedule *schedule = p->schedule;
+    Lease **rings = NEW_ARRAY(p->footprint->function->job, Lease *, schedule->loads.count);
+    int64_t stages = 0;
+    for (int i = 0; i < schedule->loads.count; i++) {
+        StagedLoad *staged = &schedule->loads.items[i];
+        if (!is_by_producer(staged->transport))
+            continue;
+        staged->ring = choose_ring(schedule, i);
+        if (staged->ring == i) {
+            rings[i] = add_ring(p, staged, 0, 0);
+            stages += staged->stages;
+        }
+        rings[staged->ring]->end = max_int(rings[staged->ring]->end, end_of_reads(p, staged));
+    }
+    if (stages)
+        add_lease(p, stages * STAGE_BARRIER_BYTES, SCRATCH_ALIGNMENT, 0, p->timeline.end);
+}
+
+static void add_staging(Prediction *p, const BoxStore *planned) {
+    const Type *staging = planned->pieces.staging;
+    int start = p->schedule->is_persistent ? 0 : p->timeline.starts[ir_outermost(planned->store)->id];
+    add_lease(p, (int64_t)staging->stages * type_tile_bytes(staging), buffer_alignment(staging), start,
+              p->timeline.end);
+}
+
+// Of two that start together, the added one goes first, and added ones keep their order.
+static LeaseList merge_by_start(Job *job, LeaseList *added, const LeaseList *own) {
+    for (int i = 1; i < added->count; i++)
+        for (int at = i; at > 0 && added->items[at - 1]->start > added->items[at]->start; at--) {
+            Lease *later = added->items[at - 1];
+            added->items[at - 1] = added->items[at];
+            added->items[at] = later;
+        }
+    LeaseList all = {0};
+    for (int a = 0, b = 0; a < added->count || b < own->count;) {
+        bool takes_added = b == own->count || (a < added->count && added->items[a]->start <= own->items[b]->start);
+        Lease *next = takes_added ? added->items[a++] : own->items[b++];
+        PUSH(job, all, next);
+    }
+    return all;
+}
+
+int64_t predict_shared_bytes(const Footprint *footprint, Schedule *schedule) {
+    Function *function = footprint->function;
+    Prediction p = {footprint, schedule, .timeline = find_leases(function, bytes_under(footprint, schedule))};
+    add_producer_rings(&p);
+    for (int i = 0; i < schedule->stores.count; i++)
+        add_staging(&p, &schedule->stores.items[i]);
+    for (const StagedLoad *staged = schedule->loads.items; staged < schedule->loads.items + schedule->loads.count;
+         staged++)
+        if (staged->transport == TRANSPORT_COPY)
+            add_ring(&p, staged, p.timeline.starts[staged->loop->id], p.timeline.ends[staged->loop->id]);
+    LeaseList all = merge_by_start(function->job, &p.added, &p.timeline.leases);
+    return place_leases(function->job, &all, target_shared_limit(&function->target)).bytes;
+}

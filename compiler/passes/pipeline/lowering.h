@@ -1,0 +1,60 @@
+// The steps of lower_schedule, each in a file of its own, with what the planner must know of them.
+#ifndef TILEC_COMPILER_PASSES_PIPELINE_LOWERING_H
+#define TILEC_COMPILER_PASSES_PIPELINE_LOWERING_H
+
+#include "compiler/analysis/origins.h"
+#include "compiler/passes/pipeline/schedule.h"
+
+typedef struct Lowering {
+    Function *function;
+    const Schedule *schedule;
+    Use **uses;        // as before any step
+    ValueMap replaced; // loads and shares, by what takes their place
+    ValueMap ahead;    // for lower_copies, so that many loops need but one
+    ValueList rings;   // that a producer fills, whose allocations are in no block yet
+    bool has_copies;   // by the threads for themselves, which clone address computations
+} Lowering;
+
+static inline void unstage(Op *access) {
+    access->attributes.access.transport = TRANSPORT_REGISTERS;
+    access->attributes.access.stages = access->attributes.access.is_optional = 0;
+}
+
+// lower_schedule.c
+
+// A ring for the load, in no block.
+Op *make_ring(Function *function, const StagedLoad *staged);
+
+// Starts a copy of these pointers and this mask in the load's manner.
+void build_async_copy(Builder *builder, const StagedLoad *staged, Value *pointers, Value *mask, Value *stage);
+
+// Removes a load, in front of which the builder stands, and has its users take its tile from a stage.
+void read_from_stage(Lowering *lowering, Builder *builder, const StagedLoad *staged, Value *stage);
+
+// copy_rings.c: `loads` are those of one loop.
+void lower_copies(Lowering *lowering, const StagedLoad *const *loads, int count);
+
+// producer_rings.c
+void lower_producer_load(Lowering *lowering, const StagedLoad *staged, Value *ring);
+// Gives the operations on rings their phases, and releases each stage after its last use.
+void thread_phases(Lowering *lowering);
+
+// persistence.c
+
+// Whether every loop with a producer's ring is at the top level, with bounds that follow from the parameters alone.
+bool programs_are_alike(Function *function);
+void make_persistent(Function *function);
+
+// box_stores.c
+
+// The stores that may leave by TMA, as far as their order with other accesses goes.
+OpList find_lone_stores(Function *function, const Origins *origins);
+void lower_box_store(Function *function, const BoxStore *planned);
+
+// split_roles.c
+void split_roles(Lowering *lowering);
+
+// overlap_dots.c: the operation after the last of the wgmmas that can be in flight together with this one.
+Op *after_overlapped_dots(Function *function, Op *dot);
+
+#endif

@@ -1,0 +1,56 @@
+// All threads of a kernel start with the same number of registers, so even one more warp can cost the consumers many:
+// beside eight warps that could have 255 each, a ninth leaves 168. A producer of a whole warpgroup can hand its share
+// over instead, and leaves them 232.
+#include "compiler/passes/pipeline/shares.h"
+
+#include "compiler/target/occupancy.h"
+
+// A producer needs some registers for its skeleton, and an address for each copy that a thread starts in a trip.
+enum { SKELETON_REGISTERS = 40, REGISTERS_A_COPY = 2, MOST_COPIES_FOR_ONE_WARP = 24 };
+// The estimate may be short by this much, and ptxas schedules better with some to spare.
+enum { SPARE_REGISTERS = 24 };
+
+// In the busiest loop, if one warp made them all.
+static int copies_a_lane(const Schedule *schedule) {
+    int most = 0, in_loop = 0;
+    for (int i = 0; i < schedule->loads.count; i++) {
+        const StagedLoad *staged = &schedule->loads.items[i];
+        in_loop = i && staged->loop == staged[-1].loop ? in_loop : 0;
+        if (staged->transport == TRANSPORT_PRODUCER_COPY)
+            in_loop += 1 << max_int(0, shape_bits(&staged->stage_type->shape) - staged->vector.bits - LANE_BITS);
+        most = max_int(most, in_loop);
+    }
+    return most;
+}
+
+// What each consumer gets if a producer warpgroup keeps only what it needs.
+static int registers_after_trade(const Target *target, int programs, int kept) {
+    if (!target_has(target, FEATURE_SETMAXNREG) || target->max_registers || target->num_warps % WARPGROUP_WARPS)
+        return 0;
+    int warps = target->num_warps + WARPGROUP_WARPS;
+    int pool = warps * (register_budget(target, warps, programs) / REGISTER_STEP * REGISTER_STEP);
+    int each = (pool - WARPGROUP_WARPS * kept) / target->num_warps;
+    return min_int(each, MAX_THREAD_REGISTERS) / REGISTER_STEP * REGISTER_STEP;
+}
+
+int share_out_registers(const Target *target, Schedule *schedule, int registers, int programs) {
+    int copies = copies_a_lane(schedule), consumers = target->num_warps;
+    int warps = copies > MOST_COPIES_FOR_ONE_WARP ? WARPGROUP_WARPS : 1;
+    registers = min_int(registers, register_budget(target, consumers, 1));
+    programs = min_int(programs, occupancy_by_registers(target, consumers, registers));
+
+    int wanted = min_int(programs, 2);
+    int untraded = register_budget(target, consumers + warps, wanted);
+    int kept = (int)round_up(SKELETON_REGISTERS + REGISTERS_A_COPY * copies / WARPGROUP_WARPS, REGISTER_STEP);
+    int traded = registers_after_trade(target, wanted, kept);
+    if (wanted > 1 && registers > max_int(untraded, traded))
+        return 0;
+    if (registers + SPARE_REGISTERS > untraded && traded > untraded) {
+        schedule->consumers = (RoleShare){consumers, traded};
+        schedule->producer = (RoleShare){copies ? WARPGROUP_WARPS : 1, kept};
+        return wanted;
+    }
+    schedule->consumers = (RoleShare){.warps = consumers};
+    schedule->producer = (RoleShare){.warps = warps};
+    return max_int(wanted, min_int(programs, occupancy_by_registers(target, consumers + warps, registers)));
+}

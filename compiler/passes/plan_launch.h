@@ -1,0 +1,10 @@
+// Turns the `tensor_map` operations of a function into the plain data of a LaunchPlan.
+#ifndef TILEC_COMPILER_PASSES_PLAN_LAUNCH_H
+#define TILEC_COMPILER_PASSES_PLAN_LAUNCH_H
+
+#include "compiler/ir/ir.h"
+
+// The map's index in the plan, which gains it unless it has an equal one; or -1 if the plan is full.
+int plan_tensor_map(LaunchPlan *plan, const Op *map);
+
+#endif
