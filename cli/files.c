@@ -22,6 +22,7 @@ typedef struct Identity {
 typedef struct Claimed {
     Claim claim;
     Identity identity;
+    bool is_update; // as it was when claimed, since each write gives the file another identity
     struct Claimed *next;
 } Claimed;
 
@@ -100,8 +101,7 @@ void outputs_check(Job *job) {
     for (const Claimed *output = listed.outputs; output; output = output->next) {
         const Claim *claim = &output->claim;
         const char *input = replaced_input(job, output->identity);
-        bool is_update = claim->updates && is_same_file(identity_at(claim->updates), output->identity);
-        if (input && !is_update)
+        if (input && !output->is_update)
             job_fail(job, STATUS_USAGE, "%s would replace %s, which is an input; give the output another name",
                      claim->option, input);
     }
@@ -176,6 +176,7 @@ void output_claim(Job *job, Claim claim) {
     const char *target = is_stdout ? NULL : output_target(job, claim.path);
     Claimed output = {.claim = claim};
     output.identity = is_stdout ? identity_of_stdout() : identity_of_target(job, target ? target : claim.path);
+    output.is_update = claim.updates && is_same_file(identity_at(claim.updates), output.identity);
     for (const Claimed *other = listed.outputs; other; other = other->next)
         if (is_same_file(other->identity, output.identity) && (target || !is_descriptor(job, other->claim.path)))
             job_fail(job, STATUS_USAGE, "%s and %s would both write %s", other->claim.option, claim.option,
@@ -186,6 +187,14 @@ void output_claim(Job *job, Claim claim) {
         check_what_is_there(job, &claim, target);
     if (target && !claim.mark && !claim.awaits_folder)
         require_writable(job, claim.path, target);
+}
+
+void files_forget(void) {
+    pthread_mutex_lock(&listed.lock);
+    job_release(&listed.store);
+    listed.inputs = (Table){0};
+    listed.outputs = NULL;
+    pthread_mutex_unlock(&listed.lock);
 }
 
 static bool is_claimed(const char *path) {

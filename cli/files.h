@@ -33,6 +33,9 @@ void output_claim(Job *job, Claim claim);
 // Checks the outputs against the inputs so far.
 void outputs_check(Job *job);
 
+// Empties both lists, for a process that does one command's work after another.
+void files_forget(void);
+
 // As support/output.h describes. A path that was not claimed is claimed here.
 void file_write(Job *job, const char *path, Bytes bytes);
 void file_write_text(Job *job, const char *path, const char *text);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/files.h"
 #include "cli/suites/ledger.h"
 #include "cli/suites/tuning.h"
 
@@ -199,6 +200,7 @@ void tune_suites_from_input(Session *session) {
         if (status != STATUS_OK)
             say("%s", job.message);
         job_release(&job);
+        files_forget();
         answer(json_pack("{so si sb}", "results", order.results, "status", (int)status, "is_last",
                          status == STATUS_DRIVER_STICKY));
     }

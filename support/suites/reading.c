@@ -184,6 +184,7 @@ static SuiteItems take_variations(SuiteParser *parser, SuiteItem *entry, json_t 
         SuiteItem item = *entry;
         item.sizes = (SuiteItems){0};
         item.label = take_string(parser, changes, "label");
+        take(changes, "variant"); // for Ray's driver
         item.name = item.label ? job_format(parser->job, "%s [%s]", entry->name, item.label)
                                : job_format(parser->job, "%s [size %zu]", entry->name, i + 2);
         take_launch(parser->job, &item, changes);

@@ -1,9 +1,11 @@
 #include "test/host/stand_in.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <unistd.h>
 
 #include "runtime/devices/cuda/driver.h"
@@ -88,10 +90,19 @@ static Memory memories[MAX_BUFFERS]; // of each buffer
 static Queued *queue;
 static Arena remains; // of modules, so that a use after unloading is noticed
 static int captures;
-static float clock_ms;
+static float clocks_ms[GPUS];
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
 static _Thread_local CUstreamCaptureMode capture_mode;
+
+// For tuning: the GPUs are then of one kind, each has its own clock, and a launch's time depends on its shape.
+static bool is_fleet(void) {
+    return getenv("STAND_IN_IS_FLEET");
+}
+
+static float *own_clock(void) {
+    return &clocks_ms[is_fleet() ? stack[depth - 1]->device : 0];
+}
 
 static CUresult misuse(const char *what) {
     stand_in.misuse = stand_in.misuse ? stand_in.misuse : what;
@@ -228,7 +239,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char *name, int room, CUdevice device) {
-    CALL(MAY_FAIL, snprintf(name, (size_t)room, "Stand-in %d", device));
+    CALL(MAY_FAIL, snprintf(name, (size_t)room, "Stand-in %d", is_fleet() ? 0 : device));
 }
 
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
@@ -450,6 +461,20 @@ static void enqueue(Queued **list, const Queued *model) {
     (*list)->next = NULL;
 }
 
+// Three programs of one warp are the fastest.
+static float scripted_slowness(const CUlaunchConfig *config) {
+    return 1 + (float)abs((int)config->gridDimX - 3) / 4 + (float)config->blockDimX / 2048;
+}
+
+// The first process to launch five programs removes the file that STAND_IN_LAST_WISH names, and dies with its parent.
+static void die_if_asked(const CUlaunchConfig *config) {
+    const char *wish = getenv("STAND_IN_LAST_WISH");
+    if (wish && config->gridDimX == 5 && unlink(wish) == 0) {
+        kill(getppid(), SIGKILL);
+        raise(SIGKILL);
+    }
+}
+
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments) {
     CUlaunchAttributeID mode = config->numAttrs ? config->attrs->id : CU_LAUNCH_ATTRIBUTE_IGNORE;
     if (!function->module->ptx || function->module->context != stack[depth - 1])
@@ -473,7 +498,8 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
     stand_in.launches++;
     stand_in.cooperative_launches += queued.launch.cooperative;
     stand_in.dependent_launches += mode == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    clock_ms += LAUNCH_MS;
+    *own_clock() += LAUNCH_MS * (is_fleet() ? scripted_slowness(config) : 1);
+    die_if_asked(config);
     return CUDA_SUCCESS;
 }
 
@@ -580,7 +606,7 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     (void)stream;
-    CALL(USUAL, for (Queued *at = ((CUgraph)executable)->launches; at; at = at->next, clock_ms += LAUNCH_MS)
+    CALL(USUAL, for (Queued *at = ((CUgraph)executable)->launches; at; at = at->next, *own_clock() += LAUNCH_MS)
                     enqueue(&queue, at));
 }
 
@@ -664,19 +690,19 @@ CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t size) {
 // Only flushes of the L2 cache fill memory, and no one reads what they write.
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
     (void)value, (void)stream;
-    CALL(USUAL, stand_in.fills++, clock_ms += FILL_MS;
+    CALL(USUAL, stand_in.fills++, *own_clock() += FILL_MS;
          if (4 * count > find_buffer(to)->size) misuse("a fill overruns"));
 }
 
 // These two run at once, so what was queued before them runs first.
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
     (void)stream;
-    CALL(USUAL, drain(), memset((void *)to, value, count), clock_ms += FILL_MS);
+    CALL(USUAL, drain(), memset((void *)to, value, count), *own_clock() += FILL_MS);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
     (void)stream;
-    CALL(USUAL, drain(), memcpy((void *)to, (const void *)from, size), clock_ms += FILL_MS);
+    CALL(USUAL, drain(), memcpy((void *)to, (const void *)from, size), *own_clock() += FILL_MS);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
@@ -685,7 +711,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 }
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
-    CALL(USUAL, event->stream = stream, event->time = clock_ms);
+    CALL(USUAL, event->stream = stream, event->time = *own_clock());
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {

@@ -14,7 +14,6 @@ import select
 import sys
 import tempfile
 from collections import Counter, deque
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TextIO
@@ -85,27 +84,34 @@ def _part_of(suite: Json, entry: Any, folder: str) -> Json:
 
 
 @dataclass
+class _Chunk:
+    """Some variants, which one task compiles."""
+
+    archive: bytes | None = None  # empty if the task has failed for good
+
+
+@dataclass(eq=False)
 class _Work:
     part: Json
-    archives: list[bytes] = field(default_factory=list)
-    awaited: int = 0  # of its chunks
+    chunks: list[_Chunk] = field(default_factory=list)
     attempts: int = 0
 
     @property
-    def candidates(self) -> list[Json]:
-        return list(self.part["kernels"][0]["tuning"]["candidates"]) if "choices" in self.part else []
+    def variants(self) -> dict[object, Json]:
+        """The candidates, by what tells their code apart. An entry that was written by hand lists none."""
+        candidates = self.part["kernels"][0]["tuning"]["candidates"] if "choices" in self.part else ()
+        return {candidate.get("variant", id(candidate)): candidate for candidate in candidates}
 
     def is_tuned_for(self, card: str) -> bool:
         return any("us" in cards.get(card, {}) for cards in self.part.get("choices", {}).values())
 
-    def chunks(self, size: int) -> Iterator[Json]:
-        """An entry that was written by hand is one chunk, since only the compiler knows its configurations."""
-        entry, candidates = self.part["kernels"][0], self.candidates
-        if not candidates:
-            yield self.part
-        for start in range(0, len(candidates), size):
-            tuning = {**entry["tuning"], "candidates": candidates[start : start + size]}
-            yield {**self.part, "choices": {}, "kernels": [{**entry, "tuning": tuning}]}
+    def is_compiled(self) -> bool:
+        return all(chunk.archive is not None for chunk in self.chunks)
+
+    def with_only(self, candidates: list[Json]) -> Json:
+        entry = self.part["kernels"][0]
+        tuning = {**entry["tuning"], "candidates": candidates}
+        return {**self.part, "choices": {}, "kernels": [{**entry, "tuning": tuning}]}
 
 
 class _Driver:
@@ -115,10 +121,13 @@ class _Driver:
         self.timer_class = ray.remote(num_cpus=0, num_gpus=1)(workers.Timer)
         self.card: Json = {}
         self.idle: list[Any] = []
-        self.ready: deque[_Work] = deque()
+        self.started: list[_Work] = []  # being compiled, or waiting for a timer
+        # By variant, for the entries that are yet to start: how many have it, and the chunk that it is in.
+        self.uses: Counter[object] = Counter()
+        self.chunks: dict[object, _Chunk] = {}
         # By their references: the calls that are under way.
         self.starting: dict[Any, Any] = {}
-        self.compiling: dict[Any, _Work] = {}
+        self.compiling: dict[Any, _Chunk] = {}
         self.timing: dict[Any, tuple[Any, _Work]] = {}
 
     def report(self, report: Json) -> None:
@@ -136,6 +145,8 @@ class _Driver:
         """The commonest kind of card is the one that is tuned for."""
         for _ in range(int(self.ray.cluster_resources().get("GPU", 0))):
             self.start_timer()
+        if not self.starting:
+            sys.exit("tilec: the cluster has no GPU")
         started, _ = self.ray.wait(list(self.starting), num_returns=len(self.starting), timeout=_PATIENCE / 4)
         kinds: Counter[tuple[str, str]] = Counter()
         for reference in started or self.ray.wait(list(self.starting), timeout=_PATIENCE)[0]:
@@ -163,25 +174,34 @@ class _Driver:
         else:
             self.idle.append(timer)
 
-    def start_compiling(self, work: _Work, chunk_size: int) -> None:
+    def start_chunk(self, part: Json) -> _Chunk:
         command = workers.Command(self.request.command, os.getcwd(), self.request.compile_options)
-        if self.request.is_afresh or not work.is_tuned_for(self.card["card"]):
-            for chunk in work.chunks(chunk_size):
-                self.compiling[self.compile_part.remote(command, chunk, self.card["arch"])] = work
-                work.awaited += 1
-        if not work.awaited:
-            self.ready.append(work)
+        chunk = self.compiling[self.compile_part.remote(command, part, self.card["arch"])] = _Chunk()
+        return chunk
+
+    def start_compiling(self, work: _Work, chunk_size: int) -> None:
+        variants = work.variants
+        new = [variant for variant in variants if variant not in self.chunks]
+        if not variants:
+            work.chunks.append(self.start_chunk(work.part))
+        elif self.request.is_afresh or not work.is_tuned_for(self.card["card"]):
+            for some in (new[start : start + chunk_size] for start in range(0, len(new), chunk_size)):
+                self.chunks |= dict.fromkeys(some, self.start_chunk(work.with_only([variants[each] for each in some])))
+            work.chunks = list({id(self.chunks[variant]): self.chunks[variant] for variant in variants}.values())
+        for variant in variants:
+            self.uses[variant] -= 1
+            if not self.uses[variant]:
+                self.chunks.pop(variant, None)
+        self.started.append(work)
 
     def on_compiled(self, reference: Any) -> None:
         """Ray runs a lost task again. What fails for good is left to the timer to compile."""
-        work = self.compiling.pop(reference)
+        chunk = self.compiling.pop(reference)
         try:
-            work.archives.append(self.ray.get(reference))
+            chunk.archive = self.ray.get(reference)
         except self.ray.exceptions.RayError as error:
             _note(f"a worker could not compile: {_cause_of(error)}")
-        work.awaited -= 1
-        if not work.awaited:
-            self.ready.append(work)
+            chunk.archive = b""
 
     def on_timed(self, reference: Any) -> None:
         timer, work = self.timing.pop(reference)
@@ -196,7 +216,7 @@ class _Driver:
             message = f"a worker was lost while it tuned {entry.get('name', entry['file'])}: {_cause_of(error)}"
             if work.attempts < _MOST_ATTEMPTS:
                 _note(message)
-                self.ready.appendleft(work)
+                self.started.insert(0, work)
             else:
                 self.report({"messages": f"{message}\n", "status": _STATUS_UNAVAILABLE})
 
@@ -209,18 +229,22 @@ class _Driver:
             sys.exit("tilec: the cluster has no card left to tune on")
         next(handle for calls, handle in handlers if ended[0] in calls)(ended[0])
 
+    def feed_timers(self) -> None:
+        while self.idle and (work := next(filter(_Work.is_compiled, self.started), None)):
+            self.started.remove(work)
+            timer, archives = self.idle.pop(), [chunk.archive for chunk in work.chunks if chunk.archive]
+            self.timing[timer.tune.remote(work.part, archives)] = (timer, work)
+
     def run(self, waiting: deque[_Work]) -> None:
         """Compiles run only so far ahead of the cards, since their code waits in this process."""
         cores = max(int(self.ray.cluster_resources().get("CPU", 0)), 1)
-        candidates = sum(len(work.candidates) for work in waiting)
-        chunk_size = min(max(candidates // (_CHUNKS_A_CORE * cores), 1), _LARGEST_CHUNK)
-        while waiting or self.compiling or self.ready or self.timing:
+        self.uses.update(variant for work in waiting for variant in work.variants)
+        chunk_size = min(max(len(self.uses) // (_CHUNKS_A_CORE * cores), 1), _LARGEST_CHUNK)
+        while waiting or self.started or self.timing:
             cards = len(self.idle) + len(self.timing) + len(self.starting)
-            while waiting and len(self.compiling) < 2 * cores and len(self.ready) < 2 * cards + cores:
+            while waiting and len(self.compiling) < 2 * cores and len(self.started) < 2 * (cards + cores):
                 self.start_compiling(waiting.popleft(), chunk_size)
-            while self.idle and self.ready:
-                timer, work = self.idle.pop(), self.ready.popleft()
-                self.timing[timer.tune.remote(work.part, work.archives)] = (timer, work)
+            self.feed_timers()
             self.await_one()
 
 

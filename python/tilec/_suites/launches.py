@@ -49,6 +49,11 @@ def _share_data(candidate: Json, entry: Json) -> None:
         candidate.pop("needs_data", None)
 
 
+def _candidate(label: str, own: Json, entry: Json) -> Json:
+    """Candidates of several entries may be one variant, which a cluster then compiles once."""
+    return {"label": label, "variant": _digest([own["name"], own["code_digest"]]), **variation(own, entry)}
+
+
 def with_candidates(launch: Launch, tuning: Tuning, ran: Any) -> Launch:
     """Its name then says nothing of the configuration that ran, which may be another next time."""
     tuning.list_configs()
@@ -66,7 +71,7 @@ def with_candidates(launch: Launch, tuning: Tuning, ran: Any) -> Launch:
         "id": tuning.identity(),
         "key": key,
         "parameters": [name for name in entry["args"] if any(name in config.kwargs for config in tuning.configs)],
-        "candidates": [{"label": label, **variation(each.entry, entry)} for label, each in candidates.items()],
+        "candidates": [_candidate(label, each.entry, entry) for label, each in candidates.items()],
     }
     names, codes = ([each.entry[part] for each in candidates.values()] for part in ("name", "code_digest"))
     entry["name"] = f"{entry['kernel']}.{_digest([repr(tuning.key), names])}"
