@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Time `tilec tune` on 500 candidates, in one process and on Ray, from cold caches and on the same cores and cards.
 
-The candidates are 25 configurations of a matmul with 20 scales for its result, which is a constant, so that each is code
-of its own. Ray is started beforehand, on loopback. What it takes to connect and to start the workers is measured apart,
-on a suite of two candidates.
+The candidates are 25 configurations of a matmul with 20 scales for its result, which is a constant, so that each is
+code of its own. Ray is started beforehand, on loopback. What it takes to connect and to start the workers is measured
+apart, on a suite of two candidates.
 """
 
 import argparse
@@ -28,10 +28,11 @@ configs = [tilec.Config(dict(BM=m, BN=n), num_stages=stages) for m, n, stages in
 @tilec.autotune(configs, key=["SCALE"])
 @tilec.jit
 def matmul(a, b, c, n, SCALE: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr):
-    rows, columns, k = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BN + tl.arange(0, BN), tl.arange(0, 64)
+    rows, columns = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BN + tl.arange(0, BN)
     total = tl.zeros((BM, BN), tl.float32)
     for start in range(0, n, 64):
-        total = tl.dot(tl.load(a + rows[:, None] * n + start + k), tl.load(b + (start + k[:, None]) * n + columns), total)
+        k = start + tl.arange(0, 64)
+        total = tl.dot(tl.load(a + rows[:, None] * n + k), tl.load(b + k[:, None] * n + columns), total)
     tl.store(c + rows[:, None] * n + columns, total * SCALE)
 
 a, b, c = numpy.zeros((3, 128, 128), numpy.float16)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <unistd.h>
 
 #include "runtime/devices/cuda/driver.h"
 #include "runtime/sim/sim.h"

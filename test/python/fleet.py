@@ -1,4 +1,4 @@
-"""A program with a tuned kernel, and the stand-in driver as two cards on which three programs of one warp are fastest."""
+"""A tuned program, and the stand-in driver as two cards on which three programs of one warp are fastest."""
 
 import json
 import os
@@ -27,7 +27,8 @@ class OnCard:
     def __init__(self, count):
         driver, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
         driver.cuInit(0), driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0), driver.cuCtxPushCurrent_v2(context)
-        driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(4 * count)), driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+        driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(4 * count))
+        driver.cuCtxPopCurrent_v2(ctypes.byref(context))
         self.dtype = np.dtype("int32")
         self.__cuda_array_interface__ = dict(shape=(count,), typestr="<i4", data=(address.value, False), version=3)
 
@@ -70,4 +71,6 @@ class FleetTest(unittest.TestCase):
         done = self.run_program(*sizes, cache=cache, TILEC_LOG="compile", TRITON_PRINT_AUTOTUNING="1", **ON_CARDS)
         self.assertEqual(done.stdout, printing)
         lines = done.stderr.splitlines()
-        self.assertEqual(([line for line in lines if "from the disk cache" not in line], len(lines)), ([], 2 * len(sizes)))
+        self.assertEqual(
+            ([line for line in lines if "from the disk cache" not in line], len(lines)), ([], 2 * len(sizes))
+        )

@@ -1,4 +1,4 @@
-"""`tilec tune` on a real Ray cluster of two nodes, which this starts on loopback. The cards are the stand-in driver's."""
+"""`tilec tune` on a real Ray cluster of two nodes, which this starts on loopback. Its cards are stand-ins."""
 
 import json
 import os
