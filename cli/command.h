@@ -25,4 +25,6 @@ extern const Command COMPLETION_COMMAND;
 extern const Command *const COMMANDS[];
 extern const char *const STAGE_NAMES[], *const FORMAT_NAMES[]; // the values of --emit and --format
 
+extern const Command BUNDLE_COMMAND;
+
 #endif

@@ -369,7 +369,7 @@ typedef enum tilec_stage {
     TILEC_STAGE_PTX,
     TILEC_STAGE_CUBIN,
     TILEC_STAGE_C_HEADER, // a typed launcher that needs only the driver; its source embeds the code
-    TILEC_STAGE_C_SOURCE  // complete without the header. Both are as under TILEC_NO_TENSOR_MAPS
+    TILEC_STAGE_C_SOURCE  // complete without the header
 } tilec_stage;
 
 enum {
@@ -834,6 +834,26 @@ typedef struct tilec_report_options {
 // An HTML page that links each source line to its IR, PTX, SASS, layouts and costs. The costs are those of the latest
 // launch of the variant's code in the simulator, if there has been one. The text is the caller's to tilec_free.
 TILEC_API tilec_error *tilec_report(const tilec_report_options *options, char **text);
+// ---- Bundles
+
+// One variant for one target. Each list ends with null, and may be null.
+typedef struct tilec_bundle_item {
+    size_t size;
+    tilec_kernel *kernel;
+    const tilec_request *request;
+    const char *name;     // for messages; default: the kernel's
+    const char *launcher; // items that have the same one share it; default: the kernel's name
+    const char *grid;     // an expression over the parameters, as on the command line, or null
+    // The rest is for a request that is complete, and tells what its decorators did.
+    const char *const *chosen;     // parameters that they set, which the launcher then supplies
+    const char *const *key;        // parameters that it was tuned for, at whose values alone it is taken
+    const char *const *conditions; // Python's expressions over integer parameters, which must be true
+} tilec_bundle_item;
+
+// Compiles the items in parallel, and writes them as C that needs only the driver: see docs/bundles.md. Its symbols
+// start with `name`. Both texts are the caller's to tilec_free.
+TILEC_API tilec_error *tilec_bundle(const char *name, const tilec_bundle_item *const *items, int count, char **header,
+                                    char **source);
 
 // ---- The language
 

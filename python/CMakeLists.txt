@@ -45,7 +45,7 @@ endif()
 # Of the core's archive, which comes second, the command then takes only support/ and Jansson.
 set_property(TARGET tilec_shared PROPERTY VERSION)
 set_property(TARGET tilec_shared PROPERTY SOVERSION)
-set_property(TARGET tilec_command PROPERTY LINK_LIBRARIES tilec_shared $<TARGET_FILE:tilec_core> m)
+set_property(TARGET tilec_command PROPERTY LINK_LIBRARIES tilec_shared $<TARGET_FILE:tilec_core> m Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tilec_command PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(tilec_command SYSTEM PRIVATE ${TILEC_UTHASH_INCLUDE_DIR} ${TILEC_JANSSON_INCLUDE_DIR})
 set_target_properties(tilec_python tilec_command PROPERTIES INSTALL_RPATH $ORIGIN)

@@ -1,6 +1,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/c_files.h"
 #include "cli/command.h"
 #include "cli/files.h"
 #include "cli/metrics.h"
@@ -16,17 +17,10 @@ static void write_stage(const Launch *launch, tilec_stage stage, const char *pat
     file_write(launch->job, path, bytes);
 }
 
-// Where a stage goes. `header` is null but for C in files.
-typedef struct Paths {
-    const char *main, *header;
-} Paths;
-
-static const char *claim_c_file(Job *job, const char *path, const char *suffix) {
-    static const char mark[] = "// Made by tilec ";
-    int stem = (int)strlen(path) - (has_suffix(path, ".c") || has_suffix(path, ".h") ? 2 : 0);
-    const char *own = job_format(job, "%.*s%s", stem, path, suffix);
-    output_claim(job, (Claim){.option = "--emit c", .path = own, .mark = strcmp(own, path) == 0 ? NULL : mark});
-    return own;
+static const char *text_of_stage(const Launch *launch, tilec_stage stage) {
+    const char *text = NULL;
+    require(launch->job, tilec_variant_stage(launch->variant, stage, &text, NULL));
+    return text;
 }
 
 static bool is_stream(Job *job, const char *path) {
@@ -36,13 +30,12 @@ static bool is_stream(Job *job, const char *path) {
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-static Paths claim_paths(Job *job, tilec_stage stage, const char *path) {
-    if (stage == TILEC_STAGE_C_SOURCE && !is_stream(job, path)) {
-        const char *source = claim_c_file(job, path, ".c");
-        return (Paths){source, claim_c_file(job, path, ".h")};
-    }
+// Gives no files but for C that goes to no stream.
+static CFiles claim_paths(Job *job, tilec_stage stage, const char *path) {
+    if (stage == TILEC_STAGE_C_SOURCE && !is_stream(job, path))
+        return c_files_claim(job, "--emit c", path);
     output_claim(job, (Claim){.option = path ? "-o" : "stdout", .path = path});
-    return (Paths){path, NULL};
+    return (CFiles){0};
 }
 
 static void compile(Session *session) {
@@ -56,7 +49,7 @@ static void compile(Session *session) {
         job_fail(session->job, STATUS_USAGE, "a cubin and --explain cannot share stdout; give -o PATH");
     if (stage == TILEC_STAGE_IR || stage == TILEC_STAGE_LAYOUTS)
         options_have_no_effect(session->options, TAKES(LINE_INFO), "on printed IR");
-    Paths paths = claim_paths(session->job, stage, path);
+    CFiles c_files = claim_paths(session->job, stage, path);
     Launch *launch = launch_from_operands(session, NULL);
     launch->request.until = stage;
     if (stage == TILEC_STAGE_CUBIN || explains)
@@ -65,10 +58,10 @@ static void compile(Session *session) {
     // The explanation takes the place of the default output, but of nothing that was asked for.
     if (explains)
         write_stage(launch, TILEC_STAGE_EXPLANATION, NULL);
-    if (!explains || path || option_text(session->options, OPTION_EMIT))
-        write_stage(launch, stage, paths.main);
-    if (paths.header)
-        write_stage(launch, TILEC_STAGE_C_HEADER, paths.header);
+    if (c_files.header)
+        c_files_write(session->job, c_files, text_of_stage(launch, TILEC_STAGE_C_HEADER), text_of_stage(launch, stage));
+    else if (!explains || path || option_text(session->options, OPTION_EMIT))
+        write_stage(launch, stage, path);
     if (!session->device)
         options_have_no_effect(session->options, TAKES(DEVICE), "on `tilec compile` beside --arch");
     metrics_write(session, metrics_describe(launch));

@@ -115,13 +115,21 @@ const KernelInfo *frontend_kernels(Reader *reader, int *count);
 // With a null name: the only kernel, or the only one with a default launch, or the only one that no other calls.
 const KernelInfo *frontend_find_kernel(Reader *reader, const char *name);
 
+// The values of arguments that are given by type. A heuristic that needs one is still followed if it is a formula over
+// integers, and what it gives then holds wherever that formula does.
+typedef struct Witness {
+    const Argument *arguments;
+    LIST(const char *) formulas; // conditions in Python's syntax, over the parameters' names
+} Witness;
+
 // Fills absent arguments, and num_warps and num_stages where they are 0, from decorators and defaults. Scalars come
 // with their values where those are known, buffers as run-time pointers. `choice` counts the autotune configurations
 // that agree with what was given and survive pruning; past the last (past 0, with none) the answer is false. Fails if
 // an argument stays absent. `description`, unless null, gets the configuration in words, or null if none was used.
 // `doubts` grows by one for each thing that might have changed the answer, but was passed over as unknown.
+// `witness` may be null.
 bool frontend_complete(Reader *reader, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
-                       const char **description, int *doubts);
+                       const char **description, int *doubts, Witness *witness);
 
 // For each parameter, whether @triton.autotune's `key` names it. Null if there is no key that can be read.
 const bool *frontend_tuning_key(Reader *reader, const KernelInfo *kernel);

@@ -47,7 +47,8 @@ static Bytes explanation(const Compile *compile) {
 static Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stage) {
     const Code *code = variant->code;
     Target target = code->settings.target;
-    target.avoids_tensor_maps |= stage >= TILEC_STAGE_C_HEADER;
+    if (stage >= TILEC_STAGE_C_HEADER)
+        return emit_c(job, variant, stage == TILEC_STAGE_C_SOURCE);
     if (stage == TILEC_STAGE_LLVM)
         return compile_generate(compile_start_again(job, code, target, stage));
     if (stage < TILEC_STAGE_LLVM) {
@@ -57,9 +58,7 @@ static Bytes code_stage(Job *job, const tilec_variant *variant, tilec_stage stag
         return stage == TILEC_STAGE_EXPLANATION ? explanation(compile) : compile_print_ir(compile);
     }
     Binary binary = code_plain_binary(job, code, target);
-    if (stage == TILEC_STAGE_CUBIN)
-        return cubin_of(job, &code->settings, &binary);
-    return stage == TILEC_STAGE_PTX ? binary.ptx : emit_c(job, variant, &binary, stage == TILEC_STAGE_C_SOURCE);
+    return stage == TILEC_STAGE_CUBIN ? cubin_of(job, &code->settings, &binary) : binary.ptx;
 }
 
 typedef struct Staging {

@@ -2,7 +2,7 @@
 
 from command import ADD, EXAMPLES, CommandTest
 
-COMMANDS = ["compile", "run", "bench", "tune", "track", "compare", "list", "layout", "cache", "info"]
+COMMANDS = ["compile", "run", "bench", "tune", "track", "compare", "bundle", "list", "layout", "cache", "info"]
 
 
 class Usage(CommandTest):

@@ -16,11 +16,14 @@ foreach(case IN ITEMS Installed Fetched Generated)
     add_test(NAME ${name} COMMAND ${TILEC_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/package_test.py ${case})
 endforeach()
 
-add_test(NAME package_launcher COMMAND ${TILEC_PYTHON} -B -m unittest test_launcher
-         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set(environment TILEC=$<TARGET_FILE:tilec_command> STAND_IN_DRIVER=$<TARGET_FILE:stand_in> CC=${CMAKE_C_COMPILER}
-                "CFLAGS=${CMAKE_C_FLAGS}" CUDA_INCLUDE=${TILEC_CUDA_INCLUDE_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/test/cli)
-set_tests_properties(package_launcher PROPERTIES ENVIRONMENT "${environment}")
+                CXX=${CMAKE_CXX_COMPILER} "CFLAGS=${CMAKE_C_FLAGS}" CUDA_INCLUDE=${TILEC_CUDA_INCLUDE_DIR}
+                PYTHONPATH=${PROJECT_SOURCE_DIR}/test/cli)
+foreach(name IN ITEMS launcher bundle)
+    add_test(NAME package_${name} COMMAND ${TILEC_PYTHON} -B -m unittest test_${name}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(package_${name} PROPERTIES ENVIRONMENT "${environment}")
+endforeach()
 
 set(CUDAToolkit_ROOT ${TILEC_CUDA_INCLUDE_DIR}/..)
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/host ${PROJECT_BINARY_DIR}/examples)

@@ -1,12 +1,7 @@
 """A launcher from `--emit c` takes no arguments for which the kernel's decorators would choose other code."""
 
-import os
-import subprocess
-from pathlib import Path
+from generated import GeneratedTest
 
-from command import CommandTest
-
-STAND_IN = Path(os.environ["STAND_IN_DRIVER"])
 FILL = """
 {decorator}
 @triton.jit
@@ -18,6 +13,7 @@ HOST = """
 #include <stdio.h>
 #include <stdlib.h>
 #include "fill.h"
+#include "test/host/stand_in.h"
 int main(int count, char **words) {
     CUcontext context; CUdeviceptr x; fill_code code; float values[128] = {0}; double sum = 0;
     if (count != 3 || cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxPushCurrent(context) ||
@@ -30,30 +26,30 @@ int main(int count, char **words) {
         return 1;
     for (int i = 0; i < 128; i++)
         sum += values[i];
-    return printf("%g", sum) < 0;
+    return printf("%g%s", sum, stand_in.dependent_launches ? ", dependent" : "") < 0;
 }
 """
 CONFIGURATIONS = "[triton.Config(dict(BLOCK=128, EVEN=True)), triton.Config(dict(BLOCK=128, EVEN=False))]"
 
 
-class Launcher(CommandTest):
+class Launcher(GeneratedTest):
     def emit(self, decorator, *words, status=0):
         self.kernel(FILL.format(decorator=decorator))
         return self.tilec("compile", "kernel.py", *words, "--emit=c", "-o", "fill", status=status).stderr
 
     def outcomes(self, *launches):
-        self.write("main.c", HOST)
-        flags = [*os.environ["CFLAGS"].split(), "-Wall", "-Werror", "-isystem", os.environ["CUDA_INCLUDE"]]
-        subprocess.run(
-            [os.environ["CC"], *flags, "main.c", "fill.c", STAND_IN, "-o", "main"], cwd=self.folder, check=True
-        )
-        options = dict(cwd=self.folder, env=os.environ | {"LD_LIBRARY_PATH": str(STAND_IN.parent)}, text=True)
-        return [subprocess.check_output(["./main", *map(str, launch)], **options) for launch in launches]
+        self.build(self.write("main.c", HOST), "fill.c", flags=["-Wall", "-Werror"])
+        return [self.run_host(*launch) for launch in launches]
 
-    def test_a_scalar_that_a_heuristic_reads_is_guarded_and_no_other(self):
+    def test_a_heuristic_that_is_a_formula_is_evaluated(self):
         decorator = '@triton.heuristics({"EVEN": lambda a: a["n"] % a["BLOCK"] == 0})'
+        self.assertEqual(self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0", "BLOCK=128"), "")
+        self.assertEqual(self.outcomes((128, 1), (256, 2), (16, 1)), ["128", "256", "refused"])
+
+    def test_a_scalar_that_another_heuristic_reads_is_guarded_and_no_other(self):
+        decorator = '@triton.heuristics({"EVEN": lambda a: a["n"] in (128, 256)})'
         self.assertIn("takes only 128", self.emit(decorator, "x=*fp32:16", "n=128", "value=1.0", "BLOCK=128"))
-        self.assertEqual(self.outcomes((128, 1), (128, 2), (16, 1)), ["128", "256", "refused"])
+        self.assertEqual(self.outcomes((128, 1), (128, 2), (256, 1)), ["128", "256", "refused"])
 
     def test_a_heuristic_that_overrules_the_caller_is_guarded(self):
         decorator = '@triton.heuristics({"EVEN": lambda a: a["n"] % a["BLOCK"] == 0})'
@@ -84,8 +80,7 @@ class Launcher(CommandTest):
             '@triton.heuristics({"BLOCK": lambda a: 128 if a["x"] is not None else 64})',
         ):
             self.emit(decorator, "x=zeros(fp32,128)", "n=128", "value=1.0", "--dependent-launch")
-            self.assertIn("PROGRAMMATIC_STREAM_SERIALIZATION", (self.folder / "fill.c").read_text())
-            self.assertEqual(self.outcomes((16, 1), (32, 2)), ["16", "64"])
+            self.assertEqual(self.outcomes((16, 1), (32, 2)), ["16, dependent", "64, dependent"])
 
     def test_a_shape_cannot_be_guarded(self):
         decorator = '@triton.heuristics({"EVEN": lambda a: a["x"].shape[0] % 128 == 0})'

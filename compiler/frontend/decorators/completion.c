@@ -172,13 +172,15 @@ static void check_choice(Reader *r, const Kernel *kernel, const Argument *argume
 }
 
 bool frontend_complete(Reader *r, const KernelInfo *kernel, int choice, Argument *arguments, Target *target,
-                       const char **description, int *doubts) {
+                       const char **description, int *doubts, Witness *witness) {
     const Routine *routine = ((const Kernel *)kernel->definition)->routine;
     start_afresh(r);
     enter_definition(r, routine);
     check_choice(r, kernel->definition, arguments);
     check_decorators(r, routine);
     Completion completion = {.kernel = kernel, .routine = routine, .given = given_values(r, kernel, arguments, target)};
+    completion.arguments = arguments;
+    completion.witness = witness;
     completion.values = copy_sequence(r, completion.given);
     bool exists = true;
     for (const Decoration *decoration = routine->decorations; exists && decoration; decoration = decoration->inner) {

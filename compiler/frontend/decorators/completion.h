@@ -11,6 +11,8 @@ typedef struct Completion {
     Object doubt;         // why a decorator could not supply what it might have; defaults then do not hold
     const char *description;
     int doubts;
+    const Argument *arguments;
+    Witness *witness; // may be null
 } Completion;
 
 Object find_named(Reader *r, Object dict, const char *name);
@@ -30,6 +32,9 @@ Object call_rule(Reader *r, Object rule, Object values);
 
 // Its cause is told, but the only advice is how to skip it.
 _Noreturn void fail_to_follow(Reader *r, Object unknown, const char *what, const char *skip);
+
+// What a rule gives for the witness, to which its formula is added; unbound if it is none.
+Object follow_by_formula(Reader *r, const Completion *completion, Object rule);
 
 void apply_heuristics(Reader *r, Completion *completion, Object decorator);
 

@@ -31,6 +31,8 @@ static bool reads_own_value(Reader *r, const Completion *completion, const Objec
 // that.
 static void apply_heuristic(Reader *r, Completion *completion, const Object *entry) {
     Object before = dict_find(r, completion->values, entry[0]), result = call_rule(r, entry[1], completion->values);
+    Object followed = is_unknown(result) && completion->witness ? follow_by_formula(r, completion, entry[1]) : UNBOUND;
+    result = followed.kind ? followed : result;
     Object given = dict_find(r, completion->given, entry[0]);
     const char *name = spell_str(r, entry[0]);
     if (objects_identical(r, before, result))
