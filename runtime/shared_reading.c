@@ -1,5 +1,6 @@
 #include "runtime/shared_reading.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_KERNELS_UNSHARED = 64 };
@@ -37,11 +38,10 @@ static void give_back(void *data) {
     free_reading(is_worn(shared) ? shared : atomic_exchange(kept, shared));
 }
 
-// Later compiles are spared the first one's parsing, which is counted without the time that went to other processes.
+// Later compiles are spared the first one's parsing. That cannot have taken longer than the thread ran, whatever went
+// to other processes meanwhile.
 static void settle(SharedReading *shared, double busy_ms) {
-    Reading *reading = &shared->reading;
-    double parsing = (double)reading->timer->nanoseconds[PHASE_PARSE];
-    reading->spared_ms = busy_ms * parsing / (double)(clock_nanoseconds() - reading->started);
+    shared->reading.spared_ms = fmin(busy_ms, (double)shared->reading.timer->nanoseconds[PHASE_PARSE] / 1e6);
     shared->settled_bytes = shared->job.arena.reserved;
 }
 

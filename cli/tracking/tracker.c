@@ -91,7 +91,20 @@ static void add_autotune_configurations(Tracker *tracker, Subject plan) {
     }
 }
 
+static void add_recorded_candidates(Tracker *tracker, Subject plan) {
+    SuiteEntry whole = plan.entry;
+    const SuiteItems *candidates = &whole.item->tuning.candidates;
+    for (int i = 0; i < candidates->count; i++) {
+        plan.entry = suite_entry_as(&whole, &candidates->items[i]);
+        add_configuration(tracker, start_subject(&plan), candidates->items[i].label);
+    }
+}
+
 static void add_entry(Tracker *tracker, Subject plan) {
+    if (has_option(&plan, OPTION_ALL_CONFIGS) && plan.entry.item->tuning.candidates.count) {
+        add_recorded_candidates(tracker, plan);
+        return;
+    }
     Subject *subject = start_subject(&plan);
     if (has_option(subject, OPTION_ALL_CONFIGS) && configuration_of(subject))
         add_autotune_configurations(tracker, plan);
