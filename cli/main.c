@@ -8,10 +8,10 @@
 #include "cli/files.h"
 #include "support/suggestion.h"
 
-const Command *const COMMANDS[] = {
-    &COMPILE_COMMAND, &RUN_COMMAND,   &REPORT_COMMAND,   &BENCH_COMMAND,      &TUNE_COMMAND,
-    &WARM_COMMAND,    &TRACK_COMMAND, &COMPARE_COMMAND,  &BUNDLE_COMMAND, &LIST_COMMAND,       &LAYOUT_COMMAND,
-    &CACHE_COMMAND,   &INFO_COMMAND,  &SELFTEST_COMMAND, &COMPLETION_COMMAND, NULL};
+const Command *const COMMANDS[] = {&COMPILE_COMMAND, &RUN_COMMAND,      &REPORT_COMMAND,     &BENCH_COMMAND,
+                                   &TUNE_COMMAND,    &WARM_COMMAND,     &TRACK_COMMAND,      &COMPARE_COMMAND,
+                                   &BUNDLE_COMMAND,  &LIST_COMMAND,     &LAYOUT_COMMAND,     &CACHE_COMMAND,
+                                   &INFO_COMMAND,    &SELFTEST_COMMAND, &COMPLETION_COMMAND, NULL};
 
 // A script may give these to every command.
 #define SHARED_OPTIONS (TARGET_OPTIONS | CACHE_OPTIONS | SOURCE_OPTIONS)

@@ -215,7 +215,7 @@ static void open_reader(Reading *reading, tilec_module *module) {
 }
 
 // A top level may ask for the target, so a reader serves only one.
-void reading_find_kernel(Reading *reading, int sm) {
+static void find_kernel(Reading *reading, int sm) {
     if (reading->sm != sm) {
         reading->sm = sm;
         reading->reader = NULL;
@@ -234,11 +234,12 @@ void reading_find_kernel(Reading *reading, int sm) {
 bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,
                       const char **description) {
     Job *job = reading->job;
-    reading_find_kernel(reading, target->sm);
+    find_kernel(reading, target->sm);
     Argument *arguments = NEW_ARRAY(job, Argument, given->rule_count);
     for (int i = 0; i < given->rule_count; i++)
         arguments[i] = value_for_decorators(job, argument_at(given, i), given->rules[i].is_constexpr);
-    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description, &reading->doubts, reading->witness))
+    if (!frontend_complete(reading->reader, reading->info, choice, arguments, target, description, &reading->doubts,
+                           reading->witness))
         return false;
     for (int i = 0; i < given->rule_count; i++) {
         const tilec_arg *arg = argument_at(given, i);
@@ -304,7 +305,7 @@ static Function *build_function(Reading *reading, const tilec_arg *signature, Ta
         start_reading(reading, kernel->module);
         return retarget(parse_ir(reading->job, kernel->module, layouts), target);
     }
-    reading_find_kernel(reading, target.sm);
+    find_kernel(reading, target.sm);
     Argument *arguments = NEW_ARRAY(reading->job, Argument, kernel->parameter_count);
     for (int i = 0; i < kernel->parameter_count; i++)
         arguments[i] = value_for_kernel(reading->job, &signature[i], kernel->parameters[i].is_constexpr);

@@ -33,7 +33,7 @@ typedef struct Reading {
     uint64_t started;        // by clock_nanoseconds
     Transcript *transcript;  // gets the host's answers; may be null
     bool observes_variables; // as in ReaderOptions
-    Witness *witness;  // for reading_complete; may be null
+    Witness *witness;        // for reading_complete; may be null
     // Set once it is first used.
     tilec_module *module;
     Reader *reader;
@@ -47,9 +47,6 @@ typedef struct Reading {
     double spared_ms;
     size_t earlier_bytes;
 } Reading;
-
-// Sets `reader` and `info`.
-void reading_find_kernel(Reading *reading, int sm);
 
 // As frontend_complete. `completed` gets a value for each parameter.
 bool reading_complete(Reading *reading, const Arguments *given, int choice, tilec_arg *completed, Target *target,

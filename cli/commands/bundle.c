@@ -152,9 +152,10 @@ const Command BUNDLE_COMMAND = {
     .name = "bundle",
     .operands = "SUITE.json -o NAME",
     .summary = "write a suite's kernels as C that needs only the CUDA driver",
-    .details = "Writes NAME.h and NAME.c, whose symbols start with NAME's last part. Each kernel gets one launcher, which\n"
-               "picks among its variants by card, alignment, constants, heuristics and tuned key. It needs no GPU.\n\n"
-               "  tilec bundle model.json -o model --arch sm_80 --arch sm_90a\n",
+    .details =
+        "Writes NAME.h and NAME.c, whose symbols start with NAME's last part. Each kernel gets one launcher, which\n"
+        "picks among its variants by card, alignment, constants, heuristics and tuned key. It needs no GPU.\n\n"
+        "  tilec bundle model.json -o model --arch sm_80 --arch sm_90a\n",
     .least_operands = 1,
     .most_operands = 1,
     .options = TAKES(OUTPUT) | TAKES(FILTER) | TAKES(LINE_INFO) | SOURCE_OPTIONS | TARGET_OPTIONS | CACHE_OPTIONS,

@@ -44,17 +44,31 @@ bool launch_plan_is_sound(const LaunchPlan *plan, int parameter_count) {
     return is_sound;
 }
 
+// clang-format off
+#define FOR_EACH_OPERATOR(DEFINE)                         \
+    DEFINE(HOST_NARROW, (uint64_t)(int32_t)left)          \
+    DEFINE(HOST_ADD, left + right)                        \
+    DEFINE(HOST_SUB, left - right)                        \
+    DEFINE(HOST_MUL, left * right)                        \
+    DEFINE(HOST_AND, left & right)                        \
+    DEFINE(HOST_DIV, (uint64_t)((int64_t)left / (int64_t)right))
+// clang-format on
+
+const char *host_operator_spelling(HostOperator operation) {
+#define SPELL(name, expression) [name] = #expression,
+    static const char *const spellings[HOST_OPERATOR_COUNT] = {FOR_EACH_OPERATOR(SPELL)};
+    return spellings[operation];
+}
+
 static uint64_t evaluate_step(const HostStep *step, const uint64_t *arguments, const int64_t *values) {
     if (step->operation == HOST_CONSTANT || step->operation == HOST_PARAMETER)
         return step->operation == HOST_CONSTANT ? (uint64_t)step->left : arguments[step->left];
     uint64_t left = (uint64_t)values[step->left], right = (uint64_t)values[step->right];
+#define EVALUATE(name, expression)                                                                                     \
+    case name: return expression;
     switch (step->operation) {
-    case HOST_NARROW: return (uint64_t)sign_extend(left, 32);
-    case HOST_ADD: return left + right;
-    case HOST_SUB: return left - right;
-    case HOST_MUL: return left * right;
-    case HOST_AND: return left & right;
-    default: return (uint64_t)((int64_t)left / (int64_t)right);
+        FOR_EACH_OPERATOR(EVALUATE)
+    default: return 0;
     }
 }
 
@@ -63,13 +77,24 @@ void launch_plan_evaluate(const LaunchPlan *plan, const uint64_t *arguments, int
         values[i] = (int64_t)evaluate_step(&plan->steps[i], arguments, values);
 }
 
-bool tensor_map_suits(const TensorMap *map, const int64_t *values) {
-    bool suits = values[map->remainder] == 0 && values[map->base] % MAP_ALIGNMENT == 0;
+int tensor_map_conditions(const TensorMap *map, MapCondition conditions[MAX_MAP_CONDITIONS]) {
+    int count = 0;
+    conditions[count++] = (MapCondition){map->remainder, .multiple = 1, .least = 0, .most = 0};
+    conditions[count++] = (MapCondition){map->base, MAP_ALIGNMENT, INT64_MIN, INT64_MAX};
     for (int i = 0; i < map->rank; i++)
-        suits &= values[map->extents[i]] >= 1 && values[map->extents[i]] <= MAX_MAP_EXTENT;
-    for (int i = 0; i < map->rank - 1; i++) {
-        int64_t stride = values[map->strides[i]];
-        suits &= stride > 0 && stride < map_stride_limit(map, i) && stride % MAP_ALIGNMENT == 0;
+        conditions[count++] = (MapCondition){map->extents[i], .multiple = 1, .least = 1, .most = MAX_MAP_EXTENT};
+    for (int i = 0; i < map->rank - 1; i++)
+        conditions[count++] = (MapCondition){map->strides[i], MAP_ALIGNMENT, 1, map_stride_limit(map, i) - 1};
+    return count;
+}
+
+bool tensor_map_suits(const TensorMap *map, const int64_t *values) {
+    MapCondition conditions[MAX_MAP_CONDITIONS];
+    int count = tensor_map_conditions(map, conditions);
+    bool suits = true;
+    for (const MapCondition *condition = conditions; condition < conditions + count; condition++) {
+        int64_t value = values[condition->step];
+        suits &= value >= condition->least && value <= condition->most && (value & (condition->multiple - 1)) == 0;
     }
     return suits;
 }

@@ -20,6 +20,9 @@ typedef enum HostOperator {
     HOST_OPERATOR_COUNT
 } HostOperator;
 
+// The very expression that launch_plan_evaluate computes, over the uint64_t `left` and `right`; from HOST_NARROW on.
+const char *host_operator_spelling(HostOperator operation);
+
 // One step of the arithmetic that the host does on the arguments. It uses only earlier steps.
 typedef struct HostStep {
     int64_t left;
@@ -44,13 +47,22 @@ typedef struct TensorMap {
 //     strides            row bytes, 16,   2^34
 enum { NULL_BASED_RANK = 4, ADDRESS_UNIT_BITS = 4, ADDRESS_DIGIT_BITS = 30 };
 
-// Arguments suit a map if its `remainder` is zero, its base is a multiple of 16, each extent is from 1 to
-// MAX_MAP_EXTENT, and each stride is a positive multiple of 16 below map_stride_limit.
 enum { MAX_MAP_EXTENT = INT32_MAX, MAP_ALIGNMENT = 16 };
 
 static inline int64_t map_stride_limit(const TensorMap *map, int stride) {
     return INT64_C(1) << (map->is_null_based && stride == 0 ? 31 : 40);
 }
+
+// What a step's value must be for arguments to suit a map. The JIT checks these, and a bundle has them written as C.
+typedef struct MapCondition {
+    int32_t step, multiple; // a power of two
+    int64_t least, most;
+} MapCondition;
+
+enum { MAX_MAP_CONDITIONS = 2 * MAX_MAP_RANK + 1 };
+
+// Gives their number.
+int tensor_map_conditions(const TensorMap *map, MapCondition conditions[MAX_MAP_CONDITIONS]);
 
 // After its own parameters the kernel takes each tensor map, by value and aligned to 64 bytes; then, if it is
 // persistent, the grid's three extents as u32. A persistent kernel is launched on a grid of one dimension, with as many

@@ -94,7 +94,8 @@ static double worst_error(const Layer *layer, int batch) {
         double gate = product_of_rows(layer->x, token, layer->w_gate, n);
         double hidden = gate / (1 + exp(-gate)) * product_of_rows(layer->x, token, layer->w_up, n);
         double out = product_of_rows(layer->hidden, token, layer->w_down, n);
-        double error = error_of(element(layer->hidden, token, n), hidden) + error_of(element(layer->out, token, n), out);
+        double error =
+            error_of(element(layer->hidden, token, n), hidden) + error_of(element(layer->out, token, n), out);
         worst = error <= worst ? worst : error;
     }
     return worst;

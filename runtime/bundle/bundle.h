@@ -77,7 +77,8 @@ typedef struct Launcher {
 typedef struct Bundle {
     Job *job;
     const char *prefix;
-    // That of `--emit c`. Its launcher has no constants, and takes its grid and each argument in the variant's own type.
+    // That of `--emit c`. Its launcher has no constants, and takes its grid and each argument in the variant's own
+    // type.
     bool is_one_variant;
     bool tells_notes;
     LIST(Launcher *) launchers;

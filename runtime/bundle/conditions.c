@@ -78,7 +78,8 @@ static const char *guarded_value(const Spelling *s, const Leaf *leaf) {
 }
 
 static void add_to_key(Spelling *s, const Leaf *leaf, const char *value) {
-    if (!s->c->is_key || !s->c->is_key[leaf->parameter] || leaf->given->kind != TILEC_ARG_INT || leaf->class != LEAF_INTEGER)
+    if (!s->c->is_key || !s->c->is_key[leaf->parameter] || leaf->given->kind != TILEC_ARG_INT ||
+        leaf->class != LEAF_INTEGER)
         return;
     const char *tuned = c_integer(s->bundle->job, leaf->given->as.integer);
     require(s->c->needs_exact_key ? &s->numbers : &s->exact_key, "(int64_t)%s == %s", value, tuned);
@@ -184,7 +185,8 @@ static void drop_hidden_cases(const Bundle *bundle, Launcher *launcher) {
     int kept = 0;
     for (int i = 0; i < launcher->cases.count; i++) {
         Case *c = launcher->cases.items[i];
-        const char *key = job_format(job, "%d %s %s", case_target(c)->sm, c->condition, c->exact_key ? c->exact_key : "");
+        const char *key =
+            job_format(job, "%d %s %s", case_target(c)->sm, c->condition, c->exact_key ? c->exact_key : "");
         void **first = table_slot(job, &firsts, key, strlen(key));
         if (*first)
             account_for_hidden(bundle, launcher, *first, c);

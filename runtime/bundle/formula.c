@@ -117,8 +117,8 @@ static const char *translate_by_kind(Translation *t, const Node *node, int depth
     case NODE_COMPARE: return translate_comparisons(t, node, depth);
     case NODE_LOGIC: return translate_logic(t, node, depth);
     case NODE_CONDITIONAL:
-        return job_format(t->job, "(%s != 0 ? %s : %s)", translate(t, node->test, depth), translate(t, node->body, depth),
-                          translate(t, node->otherwise, depth));
+        return job_format(t->job, "(%s != 0 ? %s : %s)", translate(t, node->test, depth),
+                          translate(t, node->body, depth), translate(t, node->otherwise, depth));
     case NODE_CALL: return translate_call(t, node, depth);
     default: give_up(t);
     }
@@ -146,7 +146,8 @@ static void translate_whole(Job *job, void *data) {
     t->formula.count = count;
 }
 
-Formula formula_translate(const Bundle *bundle, const Launcher *launcher, const Case *c, const char *text, bool is_grid) {
+Formula formula_translate(const Bundle *bundle, const Launcher *launcher, const Case *c, const char *text,
+                          bool is_grid) {
     Translation t = {bundle->job, bundle->prefix, text, launcher, c, is_grid, .formula = {{0}}};
     if (job_run(bundle->job, translate_whole, &t) == STATUS_NO_MEMORY)
         job_fail_again(bundle->job);

@@ -12,6 +12,7 @@ typedef struct Formula {
 } Formula;
 
 // RESIDENT is spelt as a variable `resident`, which only a grid has.
-Formula formula_translate(const Bundle *bundle, const Launcher *launcher, const Case *c, const char *text, bool is_grid);
+Formula formula_translate(const Bundle *bundle, const Launcher *launcher, const Case *c, const char *text,
+                          bool is_grid);
 
 #endif

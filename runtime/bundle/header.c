@@ -17,13 +17,15 @@ static const char OPENING[] =
     "typedef struct $_code {\n"
     "    struct $_state *state;\n"
     "} $_code;\n\n"
-    "// Both are for the current context, and give CUDA_ERROR_NO_BINARY_FOR_GPU if its card can run none of the code. The\n"
+    "// Both are for the current context, and give CUDA_ERROR_NO_BINARY_FOR_GPU if its card can run none of the code. "
+    "The\n"
     "// first loads the card's variants now. The second loads each at its first launch.\n"
     "CUresult $_load($_code *code);\n"
     "CUresult $_load_lazily($_code *code);\n"
     "// For when no launch, and no graph that holds one, is left.\n"
     "CUresult $_unload($_code *code);\n\n"
-    "// A launcher gives CUDA_ERROR_INVALID_VALUE for arguments that match none of the variants listed above it. There,\n"
+    "// A launcher gives CUDA_ERROR_INVALID_VALUE for arguments that match none of the variants listed above it. "
+    "There,\n"
     "// :16 means divisible by 16, and None is a null pointer. Floats of under 32 bits are passed as their bits.\n";
 
 static const char CLOSING[] = "\n#ifdef __cplusplus\n"
@@ -96,7 +98,8 @@ static void add_case(Text *out, const Launcher *launcher, const Case *c) {
     const Target *target = case_target(c);
     text_printf(out, "//     %s:", target_name(target));
     for (int i = 0; i < signature->count; i++)
-        text_printf(out, " %s", c_escaped(out->job, assignment(out->job, signature->rules[i].name, &signature->items[i])));
+        text_printf(out, " %s",
+                    c_escaped(out->job, assignment(out->job, signature->rules[i].name, &signature->items[i])));
     text_printf(out, ", %d warps, %d stages\n", target->num_warps, target->num_stages);
     for (int i = 0; i < launcher->inputs.count; i++)
         add_remarks_on_input(out, c, launcher->inputs.items[i]);

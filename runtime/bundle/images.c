@@ -3,20 +3,17 @@
 #include <string.h>
 
 #include "runtime/bundle/spelling.h"
+#include "runtime/devices/cuda_device.h"
 
 enum { CUBIN_BYTES_A_LINE = 64 };
-
-static int threads_of(const Case *c) {
-    return WARP_SIZE * (case_target(c)->num_warps + c->binary.plan.extra_warps);
-}
 
 // The members of an image after its bytes.
 static const char *spell_shape(Job *job, const Case *c) {
     const Target *target = case_target(c);
-    const Binary *binary = &c->binary;
+    GpuShape shape = code_gpu_shape(c->variant->code, &c->binary);
     return job_format(job, "%d, %d, %d, %d, %d, %d, %d, %d", target->sm, target_architecture(target)->is_specific,
-                      threads_of(c), binary->shared_bytes, binary->plan.least_registers, binary->is_cooperative,
-                      target->is_dependent, binary->plan.is_persistent);
+                      shape.threads, shape.shared_bytes, shape.least_registers, shape.is_cooperative,
+                      shape.is_dependent, c->binary.plan.is_persistent);
 }
 
 int image_number(Images *images, const Case *c) {
@@ -46,7 +43,8 @@ static void add_ptx(Text *out, Bytes ptx) {
 static void add_cubin(Text *out, Bytes cubin) {
     for (size_t at = 0; at < cubin.size; at += CUBIN_BYTES_A_LINE) {
         text_add(out, "\n    \"");
-        c_add_escaped(out, cubin.data + at, cubin.size - at < CUBIN_BYTES_A_LINE ? cubin.size - at : CUBIN_BYTES_A_LINE);
+        c_add_escaped(out, cubin.data + at,
+                      cubin.size - at < CUBIN_BYTES_A_LINE ? cubin.size - at : CUBIN_BYTES_A_LINE);
         text_add(out, "\"");
     }
     text_add(out, ";\n");
@@ -72,7 +70,8 @@ void add_images(Text *out, const Images *images) {
     Job *job = out->job;
     const char *prefix = images->bundle->prefix;
     add_bytes(out, images);
-    c_add_template(out, prefix, "\nstatic const $_image *$_image_at(int index) {\n    static const $_image images[] = {\n");
+    c_add_template(out, prefix,
+                   "\nstatic const $_image *$_image_at(int index) {\n    static const $_image images[] = {\n");
     for (int i = 0; i < images->firsts.count; i++) {
         const Case *c = images->firsts.items[i];
         const char *cubin = c->binary.cubin.size ? job_format(job, "%s_cubin_%d", prefix, i) : "0";

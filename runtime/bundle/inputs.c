@@ -1,5 +1,5 @@
-// A launcher has one list of C parameters for all its cases. It is the kernel's own list with tuples flattened, less the
-// constants that decorators choose, and those that are no numbers and never vary. Where cases differ in more than a
+// A launcher has one list of C parameters for all its cases. It is the kernel's own list with tuples flattened, less
+// the constants that decorators choose, and those that are no numbers and never vary. Where cases differ in more than a
 // value shows, a string says which is meant. For
 //
 //     x=*fp16  bias=None   n=i32  BLOCK=64   ACT='relu'
@@ -147,7 +147,8 @@ static const char *value_type(const Bundle *bundle, const Launcher *launcher, co
             continue;
         first = first ? first : c;
         LeafClass other = leaf_of(first, input->path)->class;
-        bool are_numbers = other != LEAF_POINTER && other != LEAF_BITS && leaf->class != LEAF_POINTER && leaf->class != LEAF_BITS;
+        bool are_numbers =
+            other != LEAF_POINTER && other != LEAF_BITS && leaf->class != LEAF_POINTER && leaf->class != LEAF_BITS;
         bool is_widened = type_of(leaf) == DTYPE_I32 && !bundle->is_one_variant;
         const char *own = c_type(job, is_widened ? DTYPE_I64 : type_of(leaf));
         bool is_same = !type || strcmp(type, own) == 0;
@@ -172,7 +173,8 @@ static const char *kind_of(const Case *c, const Input *input) {
 static bool kind_follows(Job *job, const Launcher *launcher, const Input *input, const Text *selections) {
     Table kinds = {0};
     for (int i = 0; i < launcher->cases.count; i++) {
-        const char *kind = kind_of(launcher->cases.items[i], input), *key = selections ? text_string(&selections[i]) : "";
+        const char *kind = kind_of(launcher->cases.items[i], input),
+                   *key = selections ? text_string(&selections[i]) : "";
         void **slot = table_slot(job, &kinds, key, strlen(key));
         if (kind && *slot && strcmp(*slot, kind) != 0)
             return false;

@@ -29,8 +29,10 @@ typedef struct Bundling {
 
 static void check_prefix(Job *job, const char *prefix) {
     if (!prefix || !isalpha((unsigned char)*prefix) || strcmp(prefix, c_identifier(job, prefix)) != 0)
-        job_fail(job, STATUS_USAGE, "a bundle's name starts its symbols, so it must be a letter and then letters, "
-                                    "digits or underscores, not '%s'", prefix ? prefix : "");
+        job_fail(job, STATUS_USAGE,
+                 "a bundle's name starts its symbols, so it must be a letter and then letters, "
+                 "digits or underscores, not '%s'",
+                 prefix ? prefix : "");
 }
 
 static void read_item(Bundling *b, const tilec_bundle_item *given, Item *item) {
@@ -49,8 +51,9 @@ static tilec_stage last_stage(const Bundling *b) {
     Settings settings = {.target = {.sm = architecture_default()->sm}};
     if (assembler_ptx_version(b->job, &settings))
         return TILEC_STAGE_CUBIN;
-    context_log(b->context, TILEC_LOG_NOTE,
-                "note: with neither ptxas nor a driver, the bundle holds only PTX, which is assembled when it is loaded");
+    context_log(
+        b->context, TILEC_LOG_NOTE,
+        "note: with neither ptxas nor a driver, the bundle holds only PTX, which is assembled when it is loaded");
     return TILEC_STAGE_PTX;
 }
 
@@ -88,8 +91,7 @@ static const bool *autotune_key(Bundling *b, const Case *c) {
     if (!*slot) {
         Reading *reading = NEW(b->job, Reading);
         *reading = (Reading){.job = b->job, .kernel = kernel};
-        reading_find_kernel(reading, case_target(c)->sm);
-        *slot = (void *)frontend_tuning_key(reading->reader, reading->info);
+        *slot = (void *)reading_tuning_key(reading, case_target(c)->sm);
     }
     return *slot;
 }
@@ -190,8 +192,10 @@ static void compile_items(Bundling *b) {
         Status status = job_run(job, make_fallback, &(Attempt){b, item});
         if (status == STATUS_DOES_NOT_FIT)
             context_log(b->context, TILEC_LOG_NOTE,
-                        job_format(job, "note: %s fits only with tensor maps, so it takes only sizes and strides that "
-                                        "those can hold", item->given.name));
+                        job_format(job,
+                                   "note: %s fits only with tensor maps, so it takes only sizes and strides that "
+                                   "those can hold",
+                                   item->given.name));
         else if (status != STATUS_OK)
             fail_for_item(job, item);
     }

@@ -94,7 +94,9 @@ static void add_grid(Run *run) {
     } else if (launcher->grid_source == GRID_FROM_FORMULA) {
         Formula grid = formula_translate(run->bundle, launcher, run->c, run->c->grid, true);
         if (strstr(run->c->grid, "RESIDENT"))
-            text_printf(out, "    const int64_t resident = c->state->loaded[%d].resident_programs;\n    (void)resident;\n", run->image);
+            text_printf(out,
+                        "    const int64_t resident = c->state->loaded[%d].resident_programs;\n    (void)resident;\n",
+                        run->image);
         text_printf(out, "    const int64_t size[3] = {%s, %s, %s};\n", grid.members[0],
                     grid.count > 1 ? grid.members[1] : "1", grid.count > 2 ? grid.members[2] : "1");
     } else {
@@ -104,7 +106,8 @@ static void add_grid(Run *run) {
         for (int i = 0; i < launcher->inputs.count; i++) {
             const Leaf *leaf = leaf_of(run->c, launcher->inputs.items[i]->path);
             if (input_is_told(launcher->inputs.items[i]))
-                text_printf(out, ", %s", leaf && leaf->class == LEAF_INTEGER ? leaf_value(out->job, launcher, leaf) : "0");
+                text_printf(out, ", %s",
+                            leaf && leaf->class == LEAF_INTEGER ? leaf_value(out->job, launcher, leaf) : "0");
         }
         text_add(out, "};\n    int64_t size[3] = {1, 1, 1};\n    a->grid(a->host, &chosen, size);\n");
     }
@@ -114,11 +117,13 @@ static void add_body(Run *run) {
     Text *out = &run->out;
     const char *prefix = run->bundle->prefix, *suffix = run->launcher->suffix;
     const LaunchPlan *plan = &run->c->binary.plan;
-    text_printf(out, "    const %s_arguments%s *a = (const %s_arguments%s *)c->arguments;\n", prefix, suffix, prefix, suffix);
+    text_printf(out, "    const %s_arguments%s *a = (const %s_arguments%s *)c->arguments;\n", prefix, suffix, prefix,
+                suffix);
     add_parameters(run);
     if (plan->tensor_map_count) {
         add_steps(out, plan);
-        text_printf(out, "    CUtensorMap maps[%d] __attribute__((aligned(%d)));\n", plan->tensor_map_count, TENSOR_MAP_BYTES);
+        text_printf(out, "    CUtensorMap maps[%d] __attribute__((aligned(%d)));\n", plan->tensor_map_count,
+                    TENSOR_MAP_BYTES);
     }
     for (int i = 0; i < plan->tensor_map_count; i++)
         add_map_conditions(run, &plan->tensor_maps[i]);

@@ -56,8 +56,9 @@ static void add_architecture(Text *out, const Bundle *bundle, Case *const *cases
     bool has_keys = false;
     for (int i = 0; i < count; i++) {
         const Case *c = cases[i];
-        text_printf(out, "        if (%s%s%s &&\n            %s_try(c, %s))\n            return c->result;\n", c->condition,
-                    c->exact_key ? " && " : "", c->exact_key ? c->exact_key : "", prefix, spell_runs(bundle, c));
+        text_printf(out, "        if (%s%s%s &&\n            %s_try(c, %s))\n            return c->result;\n",
+                    c->condition, c->exact_key ? " && " : "", c->exact_key ? c->exact_key : "", prefix,
+                    spell_runs(bundle, c));
         has_keys |= c->exact_key != NULL;
     }
     for (int i = 0; i < count; i++)

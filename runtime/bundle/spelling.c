@@ -31,7 +31,8 @@ void c_add_escaped(Text *out, const char *bytes, size_t length) {
         else if (byte == 0 && !is_before_digit) // as most of a cubin's are
             text_add(out, "\\0");
         else
-            text_add_bytes(out, (char[]){'\\', (char)('0' + byte / 64), (char)('0' + byte / 8 % 8), (char)('0' + byte % 8)}, 4);
+            text_add_bytes(
+                out, (char[]){'\\', (char)('0' + byte / 64), (char)('0' + byte / 8 % 8), (char)('0' + byte % 8)}, 4);
     }
 }
 

@@ -1,7 +1,5 @@
 #include "runtime/devices/cuda_device.h"
 
-#include "runtime/devices/cuda/memory.h"
-
 GpuShape code_gpu_shape(const Code *code, const Binary *binary) {
     const Target *target = &code->settings.target;
     return (GpuShape){.threads = WARP_SIZE * (target->num_warps + binary->plan.extra_warps),

@@ -3,6 +3,7 @@
 #define TILEC_RUNTIME_DEVICES_CUDA_DEVICE_H
 
 #include "runtime/devices/cuda/kernel.h"
+#include "runtime/devices/cuda/memory.h"
 #include "runtime/devices/device.h"
 
 extern const DeviceMethods CUDA_METHODS;

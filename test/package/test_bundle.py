@@ -105,8 +105,15 @@ class Choosing(BundleTest):
                 value = x.dtype.element_ty.primitive_bitwidth + 100 * (bias is not None) + 1000 * (MODE == "a\\n\\"?")
                 tl.store(out, value + (scale * 2).to(tl.int32))
         """
-        rows = [("*i8", None, 3, "b"), ("*i16", "*i16", 0.5, "b"), ("*i16", None, 0.5, repr('a\n"?')), ("*i8", "*i8", 3, "b")]
-        self.bundle(source, [entry("k", x=x, bias=bias, scale=scale, MODE=mode, SAME="fp16") for x, bias, scale, mode in rows])
+        rows = [
+            ("*i8", None, 3, "b"),
+            ("*i16", "*i16", 0.5, "b"),
+            ("*i16", None, 0.5, repr('a\n"?')),
+            ("*i8", "*i8", 3, "b"),
+        ]
+        self.bundle(
+            source, [entry("k", x=x, bias=bias, scale=scale, MODE=mode, SAME="fp16") for x, bias, scale, mode in rows]
+        )
         self.holds("""
             GIVES(model_launch_k(m, 0, 1, 1, 1, out, out, "*i8", 0, 2, "int", "b"), 12);
             GIVES(model_launch_k(m, 0, 1, 1, 1, out, out, "*i8", out, 2, "int", "b"), 112);
@@ -125,7 +132,8 @@ class Choosing(BundleTest):
                     return 256
                 return max(whole, least)
 
-            @triton.heuristics({"BLOCK": lambda a: tile(a["n"], 8), "EVEN": lambda a: a["n"] % a["BLOCK"] == 0 or a["n"] < 0})
+            @triton.heuristics({"BLOCK": lambda a: tile(a["n"], 8),
+                                "EVEN": lambda a: a["n"] % a["BLOCK"] == 0 or a["n"] < 0})
             @triton.jit(do_not_specialize=["n"])
             def k(out, n, BLOCK: tl.constexpr, EVEN: tl.constexpr):
                 tl.store(out, 10 * BLOCK + EVEN + 10000 * tl.num_programs(0))
@@ -273,7 +281,11 @@ class Launching(BundleTest):
 
     def test_two_bundles_link_into_one_program_as_c_and_as_cpp(self):
         (self.folder / "deep").mkdir()
-        entries = [entry("mark", n="i32", TAG=0), entry("tuned", n=1), entry("product", a="*fp16:16", b="*fp16:16", K=64, a_row=64)]
+        entries = [
+            entry("mark", n="i32", TAG=0),
+            entry("tuned", n=1),
+            entry("product", a="*fp16:16", b="*fp16:16", K=64, a_row=64),
+        ]
         for name in ("model", "deep/other-one"):
             self.bundle(MARK + TUNED + PRODUCT, entries, name=name)
         body = """
@@ -283,12 +295,16 @@ class Launching(BundleTest):
             GIVES(other_one_launch_mark(&other, 0, 1, 1, 1, out, 4, 0), 4);
             CHECK(other_one_unload(&other));
         """
-        self.write("main.c", HOST.format(body=body, before='#include "deep/other-one.h"').replace('#include "bundle_host.h"', '#include <cuda.h>\n#ifdef __cplusplus\nextern "C" {\n#endif\n#include "bundle_host.h"\n#ifdef __cplusplus\n}\n#endif'))
+        self.write("main.c", HOST.format(body=body, before='#include "deep/other-one.h"'))
         for compiler in ([os.environ["CC"], "-std=c99"], [os.environ["CXX"], "-std=c++11", "-xc++"]):
             self.build("main.c", "model.c", "deep/other-one.c", compiler=compiler)
             self.run_host()
-        subprocess.run([os.environ["CC"], "-c", "-isystem", os.environ["CUDA_INCLUDE"], "model.c"], cwd=self.folder, check=True)
-        symbols = subprocess.check_output(["nm", "-gj", "--defined-only", "model.o"], cwd=self.folder, text=True).split()
+        subprocess.run(
+            [os.environ["CC"], "-c", "-isystem", os.environ["CUDA_INCLUDE"], "model.c"], cwd=self.folder, check=True
+        )
+        symbols = subprocess.check_output(
+            ["nm", "-gj", "--defined-only", "model.o"], cwd=self.folder, text=True
+        ).split()
         self.assertEqual([symbol for symbol in symbols if not symbol.startswith("model_")], [])
 
     def test_the_example_decodes(self):
@@ -304,7 +320,9 @@ class Writing(BundleTest):
         before = {path: path.read_bytes() for path in self.folder.glob("model.*")}
         faults = [{"file": "gone.py"}, {"kernel": "gone"}, {"args": {"n": 1}}, {"args": good["args"] | {"TAG": "'a'"}}]
         for fault in [*faults, {"args": good["args"] | {"typo": 1}}]:
-            self.assertIn("second cannot be bundled", self.bundle(MARK, [good, good | fault | {"name": "second"}], status=1))
+            self.assertIn(
+                "second cannot be bundled", self.bundle(MARK, [good, good | fault | {"name": "second"}], status=1)
+            )
         self.assertEqual({path: path.read_bytes() for path in self.folder.glob("*model*")}, before)
 
     def test_entries_that_no_argument_tells_apart(self):

@@ -38,7 +38,7 @@ def try_install(requirement):
         shutil.copytree(ROOT / "examples", Path(scratch, "examples"))
         environment = {"PATH": f"{programs}:/usr/bin:/bin", "TILEC_CACHE_DIR": scratch, "CUDA_VISIBLE_DEVICES": ""}
         bare = dict(cwd=scratch, check=True, env=environment)
-        subprocess.run([programs / "python", "-c", MATMUL], **bare)
+        subprocess.run(["/usr/bin/env", "TILEC_REPLACE_TRITON=1", programs / "python", "-c", MATMUL], **bare)
         subprocess.run(["sh", "-ec", readme_example()], stdout=subprocess.DEVNULL, **bare)
     print(f"installed and ran: {requirement}", flush=True)
 

@@ -33,7 +33,8 @@ static Object stand_for(Folder *folder, const char *formula) {
 static const char *formula_of(Folder *folder, Object value) {
     if (is_integer(value) && value.integer > INT64_MIN && value.integer <= INT64_MAX)
         return job_format(folder->r->job, value.integer < 0 ? "(%s)" : "%s", spell_integer(folder->r, value.integer));
-    const char *formula = is_unknown(value) ? table_get(&folder->formulas, (const void *)&value.unknown, sizeof(void *)) : NULL;
+    const char *formula =
+        is_unknown(value) ? table_get(&folder->formulas, (const void *)&value.unknown, sizeof(void *)) : NULL;
     if (!formula)
         give_up(folder);
     return formula;
@@ -58,7 +59,8 @@ static const char *fold_statements(Folder *folder, const Node *block, int first)
             return fold(folder, node->value);
         if (node->kind == NODE_IF && is_lone_return(node->body) && i < MAX_NESTING) {
             const char *test = fold(folder, node->test), *then = fold_statements(folder, node->body, 0);
-            const char *rest = node->otherwise ? fold_statements(folder, node->otherwise, 0) : fold_statements(folder, block, i + 1);
+            const char *rest =
+                node->otherwise ? fold_statements(folder, node->otherwise, 0) : fold_statements(folder, block, i + 1);
             return job_format(r->job, "(%s if %s else %s)", then, test, rest);
         }
         bool is_plain = node->kind == NODE_ASSIGN && node->value && node->items.count == 1;
@@ -84,7 +86,8 @@ static const char *fold_routine(Folder *folder, Object function, const Object *a
             give_up(folder);
         bind_name(r, node->items.items[i]->name, arguments[i]);
     }
-    const char *result = node->kind == NODE_LAMBDA ? fold(folder, node->body) : fold_statements(folder, body_of(r, node), 0);
+    const char *result =
+        node->kind == NODE_LAMBDA ? fold(folder, node->body) : fold_statements(folder, body_of(r, node), 0);
     r->now.frame = caller;
     folder->calls--;
     return result;
@@ -146,13 +149,16 @@ static const char *fold_unknown(Folder *folder, const Node *node, Object value) 
     case NODE_CALL: return fold_call(folder, node);
     case NODE_COMPARE: return fold_comparisons(folder, node);
     case NODE_UNARY: return job_format(job, "(%s %s)", operator_spelling(node->op), fold(folder, node->value));
-    case NODE_LOGIC: return job_format(job, "(%s)", fold_items(folder, node, node->op == OPERATOR_OR ? " or " : " and "));
+    case NODE_LOGIC:
+        return job_format(job, "(%s)", fold_items(folder, node, node->op == OPERATOR_OR ? " or " : " and "));
     case NODE_BINARY:
         if (node->op == OPERATOR_DIV || node->op == OPERATOR_POW || node->op == OPERATOR_MATMUL)
             give_up(folder);
-        return job_format(job, "(%s %s %s)", fold(folder, node->left), operator_spelling(node->op), fold(folder, node->right));
+        return job_format(job, "(%s %s %s)", fold(folder, node->left), operator_spelling(node->op),
+                          fold(folder, node->right));
     case NODE_CONDITIONAL:
-        return job_format(job, "(%s if %s else %s)", fold(folder, node->body), fold(folder, node->test), fold(folder, node->otherwise));
+        return job_format(job, "(%s if %s else %s)", fold(folder, node->body), fold(folder, node->test),
+                          fold(folder, node->otherwise));
     default: give_up(folder);
     }
 }
@@ -187,13 +193,15 @@ Object follow_by_formula(Reader *r, const Completion *completion, Object rule) {
     Object seen = copy_sequence(r, completion->values);
     for (int i = 0; i < completion->kernel->parameter_count; i++) {
         const char *name = completion->kernel->parameters[i].name;
-        if (!is_withheld_integer(&completion->arguments[i], &witness->arguments[i]) || !is_unknown(find_named(r, seen, name)))
+        if (!is_withheld_integer(&completion->arguments[i], &witness->arguments[i]) ||
+            !is_unknown(find_named(r, seen, name)))
             continue;
         dict_store(r, seen, make_string(name), make_integer(witness->arguments[i].integer));
         dict_store(r, folder.values, make_string(name), stand_for(&folder, name));
     }
     Object result = call_rule(r, rule, seen);
-    if (!is_integer(result) || result.integer <= INT64_MIN || result.integer > INT64_MAX || attempt(r, fold_rule, &folder))
+    if (!is_integer(result) || result.integer <= INT64_MIN || result.integer > INT64_MAX ||
+        attempt(r, fold_rule, &folder))
         return UNBOUND;
     PUSH(r->job, witness->formulas, job_format(r->job, "%s == %s", folder.result, spell_repr(r, result)));
     return result;

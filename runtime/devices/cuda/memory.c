@@ -2,8 +2,7 @@
 
 #include "runtime/devices/cuda/visit.h"
 
-DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int swizzle_bytes, unsigned rank,
-                            uint64_t base, const uint64_t *extents, const uint64_t *strides, const uint32_t *box) {
+MapFormat cuda_map_format(int element_bytes, int swizzle_bytes) {
     CUtensorMapDataType type = element_bytes == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
                                : element_bytes == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                : element_bytes == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
@@ -12,10 +11,16 @@ DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int s
                                  : swizzle_bytes == 64  ? CU_TENSOR_MAP_SWIZZLE_64B
                                  : swizzle_bytes == 128 ? CU_TENSOR_MAP_SWIZZLE_128B
                                                         : CU_TENSOR_MAP_SWIZZLE_NONE;
+    return (MapFormat){type, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B};
+}
+
+DriverResult gpu_encode_map(Gpu *gpu, CUtensorMap *map, int element_bytes, int swizzle_bytes, unsigned rank,
+                            uint64_t base, const uint64_t *extents, const uint64_t *strides, const uint32_t *box) {
+    MapFormat format = cuda_map_format(element_bytes, swizzle_bytes);
     static const cuuint32_t steps[] = {1, 1, 1, 1, 1};
     Visit visit = visit_begin(gpu);
-    THEN(visit, TensorMapEncodeTiled, map, type, rank, (void *)(uintptr_t)base, extents, strides, box, steps,
-         CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    THEN(visit, TensorMapEncodeTiled, map, format.type, rank, (void *)(uintptr_t)base, extents, strides, box, steps,
+         CU_TENSOR_MAP_INTERLEAVE_NONE, format.swizzle, format.promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return visit_end(visit);
 }
 
