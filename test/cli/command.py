@@ -30,10 +30,10 @@ class CommandTest(unittest.TestCase):
         return done
 
     def peak_bytes(self, *words):
-        # A sanitizer's quarantine would count as memory in use.
-        environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0"}
+        if "ASAN_OPTIONS" in os.environ:
+            self.skipTest("the sanitizer's own memory would count too")
         quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        child = subprocess.Popen([TILEC, *words], cwd=self.folder, env=environment, **quiet)
+        child = subprocess.Popen([TILEC, *words], cwd=self.folder, **quiet)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         self.assertEqual(child.returncode, 0)
         return usage.ru_maxrss << 10
