@@ -45,31 +45,38 @@ class Page(CommandTest):
         self.open(EXAMPLES / "attention.tile")
         self.assertLess(self.page.stat().st_size, 3_000_000)
         self.browser.click('[data-line="18"]')
-        self.assertRegex(self.code_of_the_line(), "sub.f32|ex2.approx")
+        self.assert_line_has_code("ex2.approx")
+        self.browser.click(".listings [aria-label^=Next]")
         self.assertEqual(set(self.browser.texts(".listings .row.is-picked .number")), {"18"})
         self.assertRegex(self.text(".layout option:checked"), r"fp32\[128, 128\]")
 
         self.browser.click('[data-line="21"]')
-        self.assertIn("wgmma.mma_async", self.code_of_the_line())
+        self.assert_line_has_code("wgmma.mma_async")
         self.assertEqual(self.text(".layout option:checked"), "dot: fp32[128, 128]")
         self.assertRegex(self.text(".detail"), "Line 21: .* tensor-core instructions · 3,072 global sectors")
         self.assertIn("fp16[128, 128], 96 KiB", self.text(".lease.is-picked"))
         self.assertIn("3 stages", self.text(".step.is-picked"))
         for tab, expected in ((1, "= dot "), (2, "= dot "), (4, "HGMMA")):
             self.browser.click(f"[role=tab]:nth-child({tab})")
-            self.assertIn(expected, self.code_of_the_line())
+            self.assert_line_has_code(expected)
 
         self.browser.click('[data-line="36"]')
         self.assertTrue(self.browser.evaluate("document.querySelector('.layout canvas').offsetParent === null"))
 
-    def code_of_the_line(self):
-        """Only the rows in sight exist, so this steps through the places where the line has code."""
-        return self.browser.evaluate(f"""(() => {{
-            const next = document.querySelector(".listings [aria-label^=Next]"), seen = [];
-            for (let step = 0; step < 8; step++, next.click())
-                seen.push(...[...document.querySelectorAll("{PICKED_CODE}")].map((row) => row.textContent));
-            return seen.join("\\n");
-        }})()""")
+    def assert_line_has_code(self, text):
+        """Only the rows in sight exist, so this reads on through each place where the line has code."""
+        search = f"""(() => {{
+            const box = document.querySelector(".listings .rows");
+            const next = document.querySelector(".listings [aria-label^=Next]");
+            for (let place = 0; place < 200; place++, next.click())
+                for (let top = -1; top !== box.scrollTop; box.dispatchEvent(new Event("scroll"))) {{
+                    const rows = [...document.querySelectorAll("{PICKED_CODE}")];
+                    if (rows.some((row) => row.textContent.includes("{text}"))) return true;
+                    top = box.scrollTop;
+                    if (box.querySelector(".row.is-picked:last-child")) box.scrollTop += box.clientHeight;
+                }}
+        }})()"""
+        self.assertTrue(self.browser.evaluate(search), f"the line has no {text}")
 
     def test_it_works_by_keyboard_in_a_dark_narrow_window(self):
         self.open(EXAMPLES / "debugging" / "uncoalesced.tile", width=380, height=1500, scheme="dark")
@@ -82,7 +89,7 @@ class Page(CommandTest):
         self.browser.press("Tab", "Tab", "End")
         self.assertEqual(self.picked_lines(), ["13"])
         self.browser.press("ArrowUp", "Tab", "ArrowLeft")
-        self.assertIn("= load ", self.code_of_the_line())
+        self.assert_line_has_code("= load ")
         for _ in range(8):
             if self.browser.evaluate("document.activeElement.tagName") != "CANVAS":
                 self.browser.press("Tab")
