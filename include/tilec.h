@@ -836,7 +836,7 @@ typedef struct tilec_report_options {
 TILEC_API tilec_error *tilec_report(const tilec_report_options *options, char **text);
 // ---- Bundles
 
-// One variant for one target. Each list ends with null, and may be null.
+// One variant for one target. Any list may be null.
 typedef struct tilec_bundle_item {
     size_t size;
     tilec_kernel *kernel;
@@ -844,10 +844,12 @@ typedef struct tilec_bundle_item {
     const char *name;     // for messages; default: the kernel's
     const char *launcher; // items that have the same one share it; default: the kernel's name
     const char *grid;     // an expression over the parameters, as on the command line, or null
-    // The rest is for a request that is complete, and tells what its decorators did.
+    // These three are for a request that is complete, and tell what its decorators did. Each ends with null.
     const char *const *chosen;     // parameters that they set, which the launcher then supplies
     const char *const *key;        // parameters that it was tuned for, at whose values alone it is taken
     const char *const *conditions; // Python's expressions over integer parameters, which must be true
+    // For each parameter, null or the string by which callers are to name its constant, if that is no number.
+    const char *const *spellings;
 } tilec_bundle_item;
 
 // Compiles the items in parallel, and writes them as C that needs only the driver: see docs/bundles.md. Its symbols

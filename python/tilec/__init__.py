@@ -69,7 +69,8 @@ def cdiv(x: int, y: int) -> int:
 
 def next_power_of_2(n: int) -> int:
     """The least power of two that is `n` or more; 0 for 0."""
-    return 1 << int(n - 1).bit_length() if n > 0 else 0
+    below = n - 1 if isinstance(n, int) else int(n - 1)  # a recording passes symbols, which int() cannot take
+    return 1 << below.bit_length() if n > 0 else 0
 
 
 def set_allocator(allocator: Callable[[int, int, int | None], Any] | None) -> None:

@@ -41,11 +41,12 @@ typedef struct Case {
     Binary binary;
     const tilec_arg *given; // the request's, one for each parameter; null if they are not known
     Guards guards;
-    const bool *is_chosen; // for each parameter: a decorator or a tuner set it. May be null, like the next
-    const bool *is_key;    // its value is part of the tuning key
-    bool needs_exact_key;  // since the pruning rules are not at hand to say that it suits any other
-    const char *grid;      // as an expression, or null
-    struct Case *fallback; // for arguments that do not suit its launch plan
+    const bool *is_chosen;        // for each parameter: a decorator or a tuner set it. May be null, like the next
+    const bool *is_key;           // its value is part of the tuning key
+    bool needs_exact_key;         // since the pruning rules are not at hand to say that it suits any other
+    const char *grid;             // as an expression, or null
+    const char *const *spellings; // as in tilec_bundle_item
+    struct Case *fallback;        // for arguments that do not suit its launch plan
 
     LIST(Leaf *) leaves;
     Table leaves_by_path;

@@ -143,12 +143,13 @@ static void spell_conditions(const Bundle *bundle, const Launcher *launcher, Cas
     c->key_distance = c->exact_key ? s.key_distance.bytes : NULL;
 }
 
-static bool has_same_signature(const Launcher *launcher, const Case *a, const Case *b, bool counts_chosen) {
+// Of the inputs that are chosen, or of the others.
+static bool have_same_leaves(const Launcher *launcher, const Case *a, const Case *b, bool are_chosen) {
     for (int i = 0; i < launcher->inputs.count; i++) {
         const Input *input = launcher->inputs.items[i];
         const Leaf *first = leaf_of(a, input->path), *second = leaf_of(b, input->path);
         bool is_same = first && second ? argument_is_same(first->known, second->known) : first == second;
-        if (!is_same && (counts_chosen || !input->is_chosen))
+        if (!is_same && input->is_chosen == are_chosen)
             return false;
     }
     return true;
@@ -158,12 +159,13 @@ static const char *tile_ir(Job *job, const Case *c, Target target) {
     return compile_print_ir(compile_start_again(job, c->variant->code, target, TILEC_STAGE_IR)).data;
 }
 
-// Two copies of one kernel may have had other values for its globals.
+// For cases that take the same calls. Two copies of one kernel may have had other values for its globals, or for
+// constants that are spelt alike. Where their tuning differs too, so does their IR, and only the arguments can tell.
 static bool compute_the_same(Job *job, const Launcher *launcher, const Case *a, const Case *b) {
-    if (!has_same_signature(launcher, a, b, false) || case_target(a)->modes != case_target(b)->modes)
+    if (case_target(a)->modes != case_target(b)->modes)
         return false;
-    if (a->variant->code->kernel == b->variant->code->kernel || !has_same_signature(launcher, a, b, true))
-        return true;
+    if (!have_same_leaves(launcher, a, b, true))
+        return have_same_leaves(launcher, a, b, false);
     return strcmp(tile_ir(job, a, *case_target(a)), tile_ir(job, b, *case_target(a))) == 0;
 }
 

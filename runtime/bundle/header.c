@@ -96,11 +96,14 @@ static void add_remarks_on_input(Text *out, const Case *c, const Input *input) {
 static void add_case(Text *out, const Launcher *launcher, const Case *c) {
     const Arguments *signature = &c->variant->code->signature;
     const Target *target = case_target(c);
-    text_printf(out, "//     %s:", target_name(target));
-    for (int i = 0; i < signature->count; i++)
-        text_printf(out, " %s",
-                    c_escaped(out->job, assignment(out->job, signature->rules[i].name, &signature->items[i])));
-    text_printf(out, ", %d warps, %d stages\n", target->num_warps, target->num_stages);
+    text_printf(out, "//     %s on %s:", c_escaped(out->job, c->name), target_name(target));
+    for (int i = 0; i < signature->count; i++) {
+        const char *name = signature->rules[i].name, *spelling = c->spellings ? c->spellings[i] : NULL;
+        const char *text =
+            spelling ? job_format(out->job, "%s=%s", name, spelling) : assignment(out->job, name, &signature->items[i]);
+        text_printf(out, " %s", c_escaped(out->job, text));
+    }
+    text_printf(out, " num_warps=%d num_stages=%d\n", target->num_warps, target->num_stages);
     for (int i = 0; i < launcher->inputs.count; i++)
         add_remarks_on_input(out, c, launcher->inputs.items[i]);
     for (int i = 0; i < c->guards.formulas.count; i++)

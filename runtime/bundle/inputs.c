@@ -72,6 +72,8 @@ static void add_leaves(Job *job, Case *c, Leaf whole) {
         classify_run_time(leaf);
     else
         classify_constant(job, leaf);
+    if (leaf->class == LEAF_OTHER && c->spellings && c->spellings[leaf->parameter])
+        leaf->kind = c->spellings[leaf->parameter];
     PUSH(job, c->leaves, leaf);
     *table_slot(job, &c->leaves_by_path, leaf->path, strlen(leaf->path)) = leaf;
 }

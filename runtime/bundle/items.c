@@ -123,7 +123,9 @@ static Case *compile_case(Bundling *b, const Item *item) {
     for (int i = 0; i < kernel->parameter_count; i++)
         given[i] = *argument_at(&request, i);
     Case *c = NEW(job, Case);
-    *c = (Case){item->given.name, variant, variant->code->binary, given, .grid = item->given.grid};
+    *c = (Case){item->given.name,         variant,
+                variant->code->binary,    given,
+                .grid = item->given.grid, .spellings = item->given.spellings};
     return c;
 }
 

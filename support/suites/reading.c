@@ -128,6 +128,13 @@ static void take_arguments(Job *job, SuiteItem *item, SuiteArguments *arguments,
     *arguments = all;
 }
 
+// The same, but one that has the key keeps nothing of its entry's.
+static void replace_by_name(Job *job, SuiteItem *item, SuiteArguments *named, json_t *object, const char *key) {
+    if (json_object_get(object, key))
+        *named = (SuiteArguments){0};
+    take_arguments(job, item, named, object, key);
+}
+
 static void take_flags(Job *job, SuiteItem *item, json_t *object) {
     for (const SuiteFlag *known = SUITE_FLAGS; known->key; known++) {
         const json_t *flag = take(object, known->key);
@@ -170,6 +177,8 @@ static void take_recorded_launch(SuiteParser *parser, SuiteItem *item, json_t *o
     if (json_object_get(object, "needs_data"))
         item->needs_data = (SuiteStrings){0};
     extend(parser, &item->needs_data, object, "needs_data");
+    replace_by_name(parser->job, item, &item->heuristics, object, "heuristics");
+    replace_by_name(parser->job, item, &item->spellings, object, "spellings");
     item->launches = json_integer_value(take(object, "launches"));
     take(object, "arrays"); // for people and other tools: a kernel knows shapes and strides only as arguments
 }

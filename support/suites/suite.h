@@ -74,9 +74,11 @@ struct SuiteItem {
     const char *code_digest; // of the text of its functions; it is only written
     LIST(SuiteArray) arrays; // likewise
     SuiteDevice device;
-    int64_t launches;        // at all its sizes
-    SuiteStrings needs_data; // buffers whose content decides where it reads or writes, and which the suite lacks
-    SuiteItems sizes;        // its other launches
+    int64_t launches;          // at all its sizes
+    SuiteStrings needs_data;   // buffers whose content decides where it reads or writes, and which the suite lacks
+    SuiteArguments heuristics; // each constant that one set, with the condition under which it gives that value
+    SuiteArguments spellings;  // for people, of the constants that were Python's own objects
+    SuiteItems sizes;          // its other launches
     SuiteTuning tuning;
     const char *label; // of a candidate
 };

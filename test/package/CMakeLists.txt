@@ -18,7 +18,7 @@ endforeach()
 
 set(environment TILEC=$<TARGET_FILE:tilec_command> STAND_IN_DRIVER=$<TARGET_FILE:stand_in> CC=${CMAKE_C_COMPILER}
                 CXX=${CMAKE_CXX_COMPILER} "CFLAGS=${CMAKE_C_FLAGS}" CUDA_INCLUDE=${TILEC_CUDA_INCLUDE_DIR}
-                PYTHONPATH=${PROJECT_SOURCE_DIR}/test/cli)
+                PYTHONPATH=${PROJECT_SOURCE_DIR}/test/cli:${PROJECT_BINARY_DIR}/python)
 foreach(name IN ITEMS launcher bundle)
     add_test(NAME package_${name} COMMAND ${TILEC_PYTHON} -B -m unittest test_${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

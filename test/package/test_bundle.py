@@ -3,8 +3,9 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
-from unittest import mock
+from unittest import mock, skipIf
 
 from command import ADD, EXAMPLES
 from generated import STAND_IN, GeneratedTest
@@ -311,6 +312,69 @@ class Launching(BundleTest):
         self.tilec("bundle", EXAMPLES / "bundle" / "mlp.json", "-o", "mlp")
         self.build(EXAMPLES / "bundle" / "decode.c", "mlp.c")
         self.assertEqual(self.run_host(256, 256, 1, 17, 64).count("relative error"), 3)
+
+
+PROGRAM = """
+import enum
+import numpy as np
+import tilec, tilec.language as tl
+
+class Mode(enum.Enum):
+    ONE, TWO = 1, 2
+
+GAIN = tl.constexpr(1)
+
+@tilec.autotune([tilec.Config(dict(BLOCK=size)) for size in (16, 32)], key=["rows"])
+@tilec.heuristics({"EVEN": lambda a: a["n"] % a["BLOCK"] == 0, "WIDE": lambda a: a["out"].shape[0] > 8})
+@tilec.jit(do_not_specialize=["n", "rows", "out"])
+def tuned(out, n, rows, MODE: tl.constexpr, WIDE: tl.constexpr, BLOCK: tl.constexpr, EVEN: tl.constexpr):
+    tl.store(out, 1000 * (MODE == Mode.TWO) + 10 * BLOCK + EVEN + 2 * WIDE)
+
+@tilec.jit(do_not_specialize=["out"])
+def gained(out):
+    tl.store(out, GAIN)
+
+out = np.zeros(4, np.int32)
+for n, rows, mode in [(64, 2, Mode.ONE), (65, 2, Mode.ONE), (64, 2, Mode.TWO), (64, 3, Mode.ONE)]:
+    tuned[(1,)](out, n, rows, mode)
+gained[(1,)](out)
+GAIN = tl.constexpr(2)
+gained[(1,)](out)
+"""
+
+
+@skipIf("-fsanitize" in os.environ["CFLAGS"], "an ordinary Python cannot load sanitized code")
+class Recorded(BundleTest):
+    def test_a_program_is_bundled_with_its_heuristics_and_its_tuning(self):
+        environment = os.environ | {"TILEC_CACHE_DIR": str(self.folder / "cache"), "TILEC_SIMULATE": "1"}
+        record = [sys.executable, "-B", "-m", "tilec", "--record", "suite.json", self.write("program.py", PROGRAM)]
+        subprocess.run(record, cwd=self.folder, env=environment, check=True)
+        (self.folder / "program.py").unlink()
+        suite = self.read_json("suite.json")
+        tuning = next(each["tuning"] for each in suite["kernels"] if each["args"].get("rows") == "3")
+        suite["choices"][tuning["id"]] = {"A card": {"sm": 90, "candidate": tuning["candidates"][1]["label"]}}
+        done = self.tilec("bundle", self.write("suite.json", suite), "-o", "model", "--arch=sm_80", "--arch=sm_90a")
+        self.assertIn("the entries of gained differ", done.stderr)
+        first, second = (each["name"].replace(".", "_") for each in suite["kernels"] if each["kernel"] == "gained")
+        grid = """
+            static void grid(void *host, const model_chosen_tuned *chosen, int64_t size[3]) {
+                size[0] = host ? 0 : chosen->num_warps;
+            }
+        """
+        body = f"""
+            GIVES(model_launch_tuned(m, 0, grid, 0, out, 48, 2, "Mode.ONE", 0), 161);
+            GIVES(model_launch_tuned(m, 0, grid, 0, out, 49, 2, "Mode.ONE", 0), 160);
+            GIVES(model_launch_tuned(m, 0, grid, 0, out, 48, 2, "Mode.TWO", 0), 1161);
+            GIVES(model_launch_tuned(m, 0, grid, 0, out, 96, 3, "Mode.ONE", 0), 321);
+            REFUSES(model_launch_tuned(m, 0, grid, 0, out, 49, 2, "Mode.TWO", 0));
+            REFUSES(model_launch_tuned(m, 0, grid, 0, out, 49, 3, "Mode.ONE", 0));
+            REFUSES(model_launch_tuned(m, 0, grid, 0, out, 64, 4, "Mode.ONE", 0));
+            REFUSES(model_launch_tuned(m, 0, grid, 0, out, 64, 2, "Mode.ONE", 1));
+            CHECK(model_launch_{first}(m, 0, 1, 1, 1, out));
+            int gain = result_at(0);
+            GIVES(model_launch_{second}(m, 0, 1, 1, 1, out), 3 - gain);
+        """
+        self.holds(body, grid)
 
 
 class Writing(BundleTest):

@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from tilec import _core
+from tilec._suites.constants import Constants
 from tilec._suites.files import Json
 from tilec._suites.merging import Launch, variation
 from tilec.errors import TilecError
@@ -19,21 +20,22 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:_DIGITS]
 
 
-def describe(rehearsal: _core.Rehearsal, grid: Any, keeps_data: bool = False) -> Launch:
+def describe(rehearsal: _core.Rehearsal, grid: Any, constants: Constants, keeps_data: bool = False) -> Launch:
     """`grid` is as the program gave it, or None."""
     sizes = tuple(grid(rehearsal.arguments) if callable(grid) else grid) if grid is not None else (0, 0, 0)
     suite = json.loads(rehearsal.describe((*map(int, sizes), 1, 1)[:3], keeps_data))
+    constants.describe(suite["kernels"][0], rehearsal.arguments)
     return Launch(suite["kernels"][0], suite["sources"])
 
 
-def _candidates(tuning: Tuning, ran: Any) -> dict[str, Launch]:
+def _candidates(tuning: Tuning, ran: Any, constants: Constants) -> dict[str, Launch]:
     """Those that the front end refuses could never be chosen."""
     found: dict[str, Launch] = {}
     grid = None if tuning.kwargs.get("warmup") else tuning.kwargs.get("grid")
     for config in sorted(tuning.configs, key=lambda config: config is ran):  # the last leaves its hook's effects
         try:
             if (rehearsal := tuning.rehearse(config)) and rehearsal.device:
-                found[label_of(config)] = describe(rehearsal, grid)
+                found[label_of(config)] = describe(rehearsal, grid, constants)
         except TilecError:
             continue
     return {label: found[label] for label in map(label_of, tuning.configs) if label in found}
@@ -54,12 +56,12 @@ def _candidate(label: str, own: Json, entry: Json) -> Json:
     return {"label": label, "variant": _digest([own["name"], own["code_digest"]]), **variation(own, entry)}
 
 
-def with_candidates(launch: Launch, tuning: Tuning, ran: Any) -> Launch:
+def with_candidates(launch: Launch, tuning: Tuning, ran: Any, constants: Constants) -> Launch:
     """Its name then says nothing of the configuration that ran, which may be another next time."""
     tuning.list_configs()
     if ran not in tuning.configs:  # a library has filled the tuner's cache itself
         return launch
-    candidates = _candidates(tuning, ran)
+    candidates = _candidates(tuning, ran, constants)
     if label_of(ran) not in candidates:
         return launch
     entry, sources = launch.entry, dict(launch.sources)

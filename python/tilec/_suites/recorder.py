@@ -18,6 +18,7 @@ from typing import Any
 
 from tilec import _core, _variables, errors
 from tilec._suites import launches
+from tilec._suites.constants import Constants
 from tilec._suites.files import SuiteError, SuiteFile
 from tilec._suites.merging import MOST_SIZES, Launch, Merger
 from tilec.runtime import _tuning
@@ -61,25 +62,35 @@ class Recorder:
         sizes = compiled._recorded.get(key)
         count = sizes and (sizes.get(size) or (len(sizes) >= MOST_SIZES and next(iter(sizes.values()))))
         if not count:
-            return partial(self._add, compiled._recorded.setdefault(key, {}), size, runs, tuned)
+            return partial(self._add, compiled, compiled._recorded.setdefault(key, {}), size, runs, tuned)
         count.total += runs
         return None
 
-    def _describe(self, sizes: dict[int, _Count], tuned: Any, rehearsal: _core.Rehearsal, grid: Any) -> Launch:
-        launch = launches.describe(rehearsal, grid, self._keeps_data and not _is_capturing())
+    def _describe(
+        self, compiled: Any, sizes: dict[int, _Count], tuned: Any, rehearsal: _core.Rehearsal, grid: Any
+    ) -> Launch:
+        constants = Constants(compiled)
+        launch = launches.describe(rehearsal, grid, constants, self._keeps_data and not _is_capturing())
         tuning = _tuning.Tuning(*tuned[:-1]) if tuned else None
         if not tuning or tuning.name != launch.entry["kernel"]:
             return launch
         first = next((each.launch for each in sizes.values() if each.launch and "grid" in each.launch.entry), None)
         if first:
             return launches.as_size_of(launch, first)
-        return launches.with_candidates(launch, tuning, tuned[-1])
+        return launches.with_candidates(launch, tuning, tuned[-1], constants)
 
     def _add(
-        self, sizes: dict[int, _Count], size: int, runs: int, tuned: Any, rehearsal: _core.Rehearsal, grid: Any
+        self,
+        compiled: Any,
+        sizes: dict[int, _Count],
+        size: int,
+        runs: int,
+        tuned: Any,
+        rehearsal: _core.Rehearsal,
+        grid: Any,
     ) -> None:
         try:
-            count = _Count(self._describe(sizes, tuned, rehearsal, grid))
+            count = _Count(self._describe(compiled, sizes, tuned, rehearsal, grid))
             self._counts.append(count)
         except Exception as error:  # which must not stop a launch that would have worked
             count = _Count(None)
