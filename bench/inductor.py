@@ -222,7 +222,7 @@ def measure(options: argparse.Namespace, folder: Path) -> dict[str, dict[str, An
     with ThreadPoolExecutor(len(pairs)) as pool:
         compiled = list(pool.map(lambda pair: attempt(pair, "compile", limit=options.seconds - TIMING_SECONDS), pairs))
     figures: dict[str, dict[str, Any]] = {program: {} for program in options.programs}
-    suite = []
+    suite: list[dict[str, Any]] = []
     for pair, found in zip(pairs, compiled):
         if found:
             if options.keep and pair[1] == options.sides[0]:

@@ -107,7 +107,7 @@ PyObject *read_dlpack(PyObject *module, PyObject *capsule);
 // ---- watches.c
 
 // A watch is a tuple of one of these, a holder, a key, and what was there. See python/tilec/_watches.py.
-enum { WATCH_ITEM, WATCH_ATTRIBUTE, WATCH_CONTENTS, WATCH_SIZE };
+enum { WATCH_ITEM, WATCH_ATTRIBUTE, WATCH_CONTENTS, WATCH_SIZE, WATCH_ALL_EMPTY };
 
 // Of a list of them. Leaves no exception set.
 bool watches_hold(PyObject *watches);

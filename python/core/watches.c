@@ -27,11 +27,20 @@ static bool has_contents(PyObject *container, PyObject *contents) {
     return is_unchanged;
 }
 
+static bool are_all_empty(PyObject *containers) {
+    for (Py_ssize_t i = 0, count = PyTuple_Size(containers); i < count; i++)
+        if (PyObject_Size(PyTuple_GetItem(containers, i)) != 0)
+            return false;
+    return true;
+}
+
 static bool watch_holds(PyObject *watch) {
     long kind = PyLong_AsLong(PyTuple_GetItem(watch, 0));
     PyObject *holder = PyTuple_GetItem(watch, 1), *key = PyTuple_GetItem(watch, 2), *was = PyTuple_GetItem(watch, 3);
     if (kind == WATCH_CONTENTS)
         return has_contents(holder, was);
+    if (kind == WATCH_ALL_EMPTY)
+        return are_all_empty(holder);
     if (kind == WATCH_SIZE)
         return PyObject_Size(holder) == PyLong_AsSsize_t(was);
     if (kind == WATCH_ITEM && PyDict_CheckExact(holder)) {

@@ -163,7 +163,8 @@ class Tuning:
         return config if self.is_recalled else None
 
     def _fastest(self) -> Any:
-        usable, rehearsals = [], []
+        usable: list[Any] = []
+        rehearsals = []
         for config in self.configs:
             if not (rehearsal := self.rehearse(config)):
                 continue

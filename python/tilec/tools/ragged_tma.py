@@ -24,7 +24,7 @@ def create_ragged_descriptor(T: Any, block_shape: Sequence[int], ragged_dim: int
 
 
 @jit
-def _slice(whole: Any, start: Any, size: Any, AXIS: tl.constexpr) -> Any:
+def _slice(whole: Any, start: Any, size: Any, AXIS: Any) -> Any:
     shape = whole.shape[:AXIS] + [size] + whole.shape[AXIS + 1 :]
     base = whole.base + start * whole.strides[AXIS]
     return tl.make_tensor_descriptor(base, shape, whole.strides, whole.block_shape)
