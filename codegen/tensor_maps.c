@@ -59,6 +59,13 @@ static Corner moved(Emitter *e, Corner corner, LLVMValueRef rows, LLVMValueRef c
     return corner;
 }
 
+// Older PTX has only the cluster's spelling, for which ptxas calls a routine on a card that has no multicast.
+static const char *load_destination(const Emitter *e) {
+    enum { PTX_LOADS_INTO_CTA = 86 };
+    return target_architecture(&e->function->target)->ptx_version >= PTX_LOADS_INTO_CTA ? "shared::cta"
+                                                                                        : "shared::cluster";
+}
+
 // One lane starts the copy. `barrier` is that of a load, and null for a store.
 static void emit_bulk_copy(Emitter *e, const Corner *corner, LLVMValueRef buffer, LLVMValueRef barrier) {
     LLVMValueRef arguments[3 + MAX_MAP_RANK] = {emit_map_address(e, corner->map->attributes.map.index), buffer};
@@ -73,9 +80,9 @@ static void emit_bulk_copy(Emitter *e, const Corner *corner, LLVMValueRef buffer
     }
     const char *code =
         barrier ? job_format(e->job,
-                             BY_ONE_LANE("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes "
+                             BY_ONE_LANE("cp.async.bulk.tensor.%dd.%s.global.mbarrier::complete_tx::bytes "
                                          "[$1], %s, [$%d];"),
-                             corner->rank, text_string(&tensor), count)
+                             corner->rank, load_destination(e), text_string(&tensor), count)
                 : job_format(e->job, BY_ONE_LANE("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [$1];"),
                              corner->rank, text_string(&tensor));
     arguments[count] = barrier;

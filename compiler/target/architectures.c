@@ -9,7 +9,7 @@ enum { KIB = 1024, DEFAULT_SM = 90 };
 // Compute capability 12 has Ada's mma.sync, and much of what Hopper added around it, but no wgmma.
 enum {
     FEATURES_OF_12 = FEATURE_FP8 | FEATURE_NATIVE_FP8_MMA | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS |
-                     FEATURE_STMATRIX | FEATURE_DEPENDENT_LAUNCH
+                     FEATURE_STMATRIX | FEATURE_TMA | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH
 };
 
 // Limits are from the CUDA Programming Guide's table of compute capabilities. Eviction priorities need PTX 7.4.
@@ -66,6 +66,7 @@ static const Architecture ARCHITECTURES[] = {
      .shared_bytes = 99 * KIB,
      .registers = 64 * KIB,
      .resident_warps = 48,
+     .faults_on_small_maps = true,
      .features = FEATURES_OF_12,
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
      .proven_features = FEATURE_FP8},
@@ -77,6 +78,7 @@ static const Architecture ARCHITECTURES[] = {
      .shared_bytes = 99 * KIB,
      .registers = 64 * KIB,
      .resident_warps = 48,
+     .faults_on_small_maps = true,
      .features = FEATURES_OF_12,
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
      .proven_features = FEATURE_FP8},

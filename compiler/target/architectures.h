@@ -22,14 +22,15 @@ typedef enum DotUnit { UNIT_FMA = 1 << 0, UNIT_MMA_SYNC = 1 << 1, UNIT_WGMMA = 1
 
 // PTX versions are written as 84 for 8.4.
 typedef struct Architecture {
-    int sm;              // its compute capability, 90 for 9.0, by which requests and stored files name it
-    const char *name;    // as LLVM and ptxas spell it
-    bool is_specific;    // its code runs on no later GPU
-    int ptx_version;     // the oldest that tilec emits for it
-    int fp8_ptx_version; // the one that brought its fp8 conversions
-    int shared_bytes;    // the most that one program may have
-    int registers;       // of a multiprocessor
-    int resident_warps;  // the most on a multiprocessor
+    int sm;                    // its compute capability, 90 for 9.0, by which requests and stored files name it
+    const char *name;          // as LLVM and ptxas spell it
+    bool is_specific;          // its code runs on no later GPU
+    int ptx_version;           // the oldest that tilec emits for it
+    int fp8_ptx_version;       // the one that brought its fp8 conversions
+    int shared_bytes;          // the most that one program may have
+    int registers;             // of a multiprocessor
+    int resident_warps;        // the most on a multiprocessor
+    bool faults_on_small_maps; // unless the host mends what the driver encodes
     unsigned features;
     unsigned dot_units;
     // What has run on real cards, beside mma.sync and plain arithmetic. A card must pass a self-test before it gets the

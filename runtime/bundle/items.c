@@ -176,11 +176,20 @@ static _Noreturn void fail_for_item(Job *job, const Item *item) {
              target ? target : "", job->message);
 }
 
+// A bundle runs no self-test, and does not mend maps as the library does for some cards.
+static bool may_have_tensor_maps(const tilec_request *request) {
+    int sm = request->sm || !request->device ? request->sm : tilec_device_describe(request->device)->sm;
+    const Architecture *architecture = architecture_find(sm);
+    return !architecture || !(architecture_unproven(architecture).features & FEATURE_TMA);
+}
+
 static void compile_items(Bundling *b) {
     Job *job = b->job;
     tilec_stage until = last_stage(b);
-    for (Item *item = b->items; item < b->items + b->count; item++)
+    for (Item *item = b->items; item < b->items + b->count; item++) {
         item->request.until = until;
+        item->request.flags |= may_have_tensor_maps(&item->request) ? 0 : TILEC_NO_TENSOR_MAPS;
+    }
     compile_in_parallel(b, false);
     for (Item *item = b->items; item < b->items + b->count; item++) {
         if (job_run(job, make_case, &(Attempt){b, item}) != STATUS_OK)

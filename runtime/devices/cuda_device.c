@@ -32,8 +32,22 @@ static DriverResult encode(Gpu *gpu, const MapGeometry *geometry, void *bytes) {
                           geometry->base, geometry->extents, geometry->strides, geometry->box);
 }
 
+// On Blackwell, a map whose tensor spans under 128 KiB can make TMA fault. NVIDIA's release
+// notes for driver 595.71.05 give the remedy, which is to clear bit 85 of the map.
+static void mend_small_map(const MapGeometry *geometry, unsigned char *bytes) {
+    enum { SMALL_BYTES = 128 << 10, FAULTY_BIT = 85 };
+    unsigned __int128 span = (unsigned __int128)geometry->extents[0] * (uint64_t)geometry->element_bytes;
+    for (int i = 1; i < geometry->rank; i++)
+        span += (unsigned __int128)(geometry->extents[i] - 1) * geometry->strides[i - 1];
+    if (span < SMALL_BYTES + (unsigned)geometry->element_bytes) // so the last element starts within that
+        bytes[FAULTY_BIT / 8] &= ~(1U << FAULTY_BIT % 8);
+}
+
 static tilec_error *encode_map(tilec_device *device, const MapGeometry *geometry, void *bytes) {
-    return error_from_driver(encode(gpu_of(device), geometry, bytes));
+    tilec_error *error = error_from_driver(encode(gpu_of(device), geometry, bytes));
+    if (!error && architecture_find(device->info.sm)->faults_on_small_maps)
+        mend_small_map(geometry, bytes);
+    return error;
 }
 
 // A null-based map also has overlapping dimensions. Drivers take that, but cuda.h does not promise it.

@@ -69,8 +69,9 @@ static const SelftestCase CASES[] = {
     {"wgmma", "product", {2, 2, 1}, 4, ROWS_BY_ROWS("fp32", "fp32", "64", "64", "32"), TILEC_NO_TENSOR_MAPS},
     {"wgmma", "product", {2, 2, 1}, 4, ROWS_BY_COLUMNS("fp8e4nv", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
     {"wgmma", "attend", {1, 1, 1}, 4, ATTENTION, TILEC_NO_TENSOR_MAPS},
-    {"tma", "product", {2, 2, 1}, 4, .args = ROWS_BY_ROWS("fp16", "fp16", SMALL_TILES)},
-    {"setmaxnreg", "product", {1, 1, 1}, 8, .args = ROWS_BY_ROWS("fp16", "fp16", "256", "256", "32")},
+    {"tma", "described_product", {2, 2, 1}, 4, .args = ROWS_BY_COLUMNS("fp16", "fp16", SMALL_TILES)},
+    {"null-based-tma", "product", {2, 2, 1}, 4, .args = ROWS_BY_ROWS("fp16", "fp16", SMALL_TILES)},
+    {"setmaxnreg", "described_product", {1, 1, 1}, 8, .args = ROWS_BY_COLUMNS("fp16", "fp16", "128", "256", "32")},
 };
 
 const SelftestCase *selftest_case_at(int index) {

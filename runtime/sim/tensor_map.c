@@ -4,7 +4,8 @@
 
 #include "support/bits.h"
 
-static const char SIGNATURE[] = "simulated map 1";
+// In capitals, bit 85 is clear, as a host may leave it for Blackwell.
+static const char SIGNATURE[] = "SIMULATED MAP 1";
 _Static_assert(sizeof SIGNATURE + sizeof(SimTensorMap) <= SIM_TENSOR_MAP_BYTES, "the encoding must fit");
 
 static const char *broken_rule(const SimTensorMap *map) {

@@ -545,6 +545,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *encoded, CUtensorMapDataType type, 
     if (!base && stand_in.refuses_null_maps)
         return CUDA_ERROR_INVALID_VALUE;
     const char *problem = is_plain ? sim_encode_tensor_map(encoded, &map) : "a tensor map is misaligned or not plain";
+    if (stand_in.capability >= 100 && rank == 2 && extents[1] * strides[0] < 128 << 10)
+        ((unsigned char *)encoded)[85 / 8] |= 1 << 85 % 8; // a launch faults unless the host clears it
     CALL(USUAL, stand_in.maps_made++, result = problem ? misuse(problem) : CUDA_SUCCESS);
 }
 

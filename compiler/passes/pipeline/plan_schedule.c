@@ -138,13 +138,21 @@ static bool is_in_a_test(const Op *op) {
     return false;
 }
 
-static bool gains_by_a_producer(const Op *loop) {
-    bool has_wgmma = false, has_ring = false;
+static bool has_mappable_box(const Planner *planner, const Op *load) {
+    if (!access_has_box(load) || planner->function->target.avoids_tensor_maps)
+        return false;
+    Box box = box_of(load);
+    return !check_box_for_maps(planner->function, planner->facts, load, &box);
+}
+
+// On a card with no wgmma, a producer is taken only for the sake of a descriptor's TMA.
+static bool gains_by_a_producer(const Planner *planner, const Op *loop) {
+    bool lacks_wgmma = !target_has_unit(&planner->function->target, UNIT_WGMMA), has_dot = false, has_ring = false;
     FOR_EACH_OP (op, loop->blocks[0]) {
-        has_wgmma |= is_wgmma(op);
-        has_ring |= is_staged_load(op);
+        has_dot |= op->code == OP_DOT && dot_unit(op) == (lacks_wgmma ? UNIT_MMA_SYNC : UNIT_WGMMA);
+        has_ring |= is_staged_load(op) && (!lacks_wgmma || has_mappable_box(planner, op));
     }
-    return has_wgmma && has_ring && !is_short(loop) && !is_in_a_test(loop);
+    return has_dot && has_ring && !is_short(loop) && !is_in_a_test(loop);
 }
 
 static const char *check_room_for_a_producer(const Function *function) {
@@ -240,10 +248,10 @@ static void choose_box_stores(Planner *planner) {
 static void choose_producer(Planner *planner) {
     Function *function = planner->function;
     OpList loops = {0};
-    for (int i = 0; i < planner->loops.count; i++)
-        if (gains_by_a_producer(planner->loops.items[i]))
+    for (int i = 0; target_has(&function->target, FEATURE_TMA) && i < planner->loops.count; i++)
+        if (gains_by_a_producer(planner, planner->loops.items[i]))
             PUSH(function->job, loops, planner->loops.items[i]);
-    if (!loops.count || !target_has(&function->target, FEATURE_TMA))
+    if (!loops.count)
         return;
     planner->slice = empty_slice(&planner->survey);
     const char *fault = check_room_for_a_producer(function);
