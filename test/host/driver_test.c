@@ -172,12 +172,23 @@ static void launches_carry_their_attributes(void **state) {
     OK(step_run(host, (Step){.n = 70, .step = 2, .flags = TILEC_DEPENDENT_LAUNCH}));
     assert_int_equal(stand_in.cooperative_launches, 1);
     assert_int_equal(stand_in.dependent_launches, 1);
-    int at_first = stand_in.maps_made;
     OK(product_run(host, 96, 112, 0));
-    int maps = stand_in.maps_made;
-    assert_true(maps > at_first);
-    OK(product_run(host, 96, 112, 0));
-    assert_int_equal(stand_in.maps_made, maps);
+
+    // A map holds its buffer's address, so only a launch on the same buffers can reuse it.
+    enum { BYTES = 64 << 10 };
+    void *operand = NULL, *result = NULL;
+    OK(tilec_buffer_allocate(host->device, BYTES, &operand));
+    OK(tilec_buffer_allocate(host->device, BYTES, &result));
+    tilec_arg both = tilec_buffer(TILEC_FP16, operand, BYTES);
+    tilec_arg args[] = {both, both, tilec_buffer(TILEC_FP32, result, BYTES), tilec_int(96), tilec_int(128)};
+    tilec_request request = {.size = sizeof request, .device = host->device, .args = args, .arg_count = 5};
+    for (int is_first = 1; is_first >= 0; is_first--) {
+        int before = stand_in.maps_made;
+        OK(tilec_launch(host_kernel(host, "product"), &request, (tilec_grid){1, 1, 1}, NULL));
+        assert_int_equal(stand_in.maps_made > before, is_first);
+    }
+    tilec_buffer_free(host->device, operand);
+    tilec_buffer_free(host->device, result);
 }
 
 static void a_driver_that_refuses_our_maps_gets_copies(void **state) {

@@ -62,7 +62,7 @@ class Dots(Accesses):
             # Without tensor cores, each thread's share of the products is written out in full.
             options = "" if "ieee" in options and size(left.shape) * columns > 8192 * self.warps else options
         elif type in FP8:
-            options = self.pick(["", ", max_num_imprecise_acc=32"])
+            options = self.pick(["", f", max_num_imprecise_acc={min(inner, 32)}"])
         return f"tl.dot({left.name}, {right.name}{{}}{options})", SMALL * SMALL * inner
 
     def left_operand(self, shape, type, depth):
