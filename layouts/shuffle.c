@@ -61,7 +61,7 @@ static int pack_and_price(const Layout *from, const Layout *to, int element_byte
     int swaps = count_nonzero(plan->keep_flips, MAX_THREAD_BITS);
     int halvings = count_nonzero(plan->offer_flips, MAX_THREAD_BITS) - swaps;
     int offered = words_each * layout_registers(from) >> word.length;
-    return shuffles * SHUFFLE_PRICE + 2 * swaps * words + offered - (offered >> halvings);
+    return shuffles * SHUFFLE_PRICE + SELECT_PRICE * (2 * swaps * words + offered - (offered >> halvings));
 }
 
 int plan_shuffles(const Layout *from, const Layout *to, int element_bytes, ShufflePlan *plan) {
