@@ -1,5 +1,8 @@
 #include "compiler/passes/layout/neighbours.h"
 
+// Many nodes may read one long chain of recomputed tiles, so a walk passes only this many.
+enum { LONGEST_WALK = 128 };
+
 static Placement permuted(Placement placement, const Shape *shape, const uint8_t *order) {
     Layout layout = placement_layout(placement);
     layout = layout_permute(&layout, shape, order);
@@ -48,13 +51,13 @@ static void push(LayoutGraph *graph, const Value *value, Placement placement) {
 }
 
 static void find_makers(LayoutGraph *graph, int visit, WishList *wishes) {
-    while (graph->pending.count) {
+    for (int passed = 0; graph->pending.count;) {
         Reach reach = graph->pending.items[--graph->pending.count];
         const Port *maker = tile_of(graph, reach.value)->maker;
         Node *node = maker->node;
         if (!node->is_recomputed) {
             PUSH(graph->function->job, *wishes, wish_through(maker, reach.placement));
-        } else if (node->backward_visit != visit) {
+        } else if (node->backward_visit != visit && passed++ < LONGEST_WALK) {
             node->backward_visit = visit;
             for (const Port *port = node->reads; port < node->reads + node->read_count; port++)
                 push(graph, port->value, placement_of_operand(port, reach.placement));
@@ -64,13 +67,13 @@ static void find_makers(LayoutGraph *graph, int visit, WishList *wishes) {
 
 // A small tile says too little of the layout of its broadcast, so the walk ends there.
 static void find_readers(LayoutGraph *graph, int visit, WishList *wishes) {
-    while (graph->pending.count) {
+    for (int passed = 0; graph->pending.count;) {
         Reach reach = graph->pending.items[--graph->pending.count];
         for (const Port *port = tile_of(graph, reach.value)->readers; port; port = port->next_reader) {
             Node *node = port->node;
             if (!node->is_recomputed) {
                 PUSH(graph->function->job, *wishes, wish_through(port, reach.placement));
-            } else if (!port->dropped && node->forward_visit != visit) {
+            } else if (!port->dropped && node->forward_visit != visit && passed++ < LONGEST_WALK) {
                 node->forward_visit = visit;
                 const Op *op = node->op;
                 bool permutes = op->code == OP_PERMUTE;
