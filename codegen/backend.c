@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "compiler/ir/verify.h"
-#include "compiler/target/architectures.h"
 #include "support/room.h"
 
 static const char TRIPLE[] = "nvptx64-nvidia-cuda";
@@ -45,13 +44,15 @@ static const char *const OPTIONS[] = {
 
 static pthread_once_t started = PTHREAD_ONCE_INIT;
 static LLVMTargetRef nvptx;
-static char *data_layout;
 
-static LLVMTargetMachineRef create_machine(const char *processor, int ptx_version) {
+static void create_machine(Backend *backend, int ptx_version) {
     char features[16];
     (void)snprintf(features, sizeof features, "+ptx%d", ptx_version);
-    return LLVMCreateTargetMachine(nvptx, TRIPLE, processor, features, LLVMCodeGenLevelLess, LLVMRelocDefault,
-                                   LLVMCodeModelDefault);
+    if (backend->machine)
+        LLVMDisposeTargetMachine(backend->machine);
+    backend->machine = LLVMCreateTargetMachine(nvptx, TRIPLE, backend->architecture, features, LLVMCodeGenLevelLess,
+                                               LLVMRelocDefault, LLVMCodeModelDefault);
+    backend->ptx_version = ptx_version;
 }
 
 static void start_llvm(void) {
@@ -61,11 +62,6 @@ static void start_llvm(void) {
     LLVMInitializeNVPTXAsmPrinter();
     LLVMParseCommandLineOptions(COUNT_OF(OPTIONS), OPTIONS, NULL);
     nvptx = LLVMGetTargetFromName("nvptx64");
-    LLVMTargetMachineRef machine = create_machine(architecture_at(0)->name, architecture_at(0)->ptx_version);
-    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
-    data_layout = LLVMCopyStringRepOfTargetData(layout);
-    LLVMDisposeTargetData(layout);
-    LLVMDisposeTargetMachine(machine);
 }
 
 // Keeps a message of LLVM's without anything that could fail the job, and frees it.
@@ -91,6 +87,7 @@ void backend_close(Backend *backend) {
         return;
     LLVMDisposeBuilder(backend->builder);
     LLVMContextDispose(backend->context);
+    LLVMDisposeTargetMachine(backend->machine);
     backend->context = NULL;
     room_promise(0);
 }
@@ -155,11 +152,12 @@ static void require_room_to_emit(const Backend *backend) {
     backend_require_room(backend->job, bytes);
 }
 
-Backend *backend_open(Job *job) {
+Backend *backend_open(Job *job, const char *architecture, int ptx_version) {
     backend_require_room(job, 0);
     pthread_once(&started, start_llvm);
     Backend *backend = NEW(job, Backend);
     backend->job = job;
+    backend->architecture = architecture;
     job_defer(job, close_with_job, backend);
     backend->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(backend->context, note_diagnostic, backend);
@@ -167,7 +165,10 @@ Backend *backend_open(Job *job) {
     backend->module = LLVMModuleCreateWithNameInContext("tilec", backend->context);
     backend->builder = LLVMCreateBuilderInContext(backend->context);
     LLVMSetTarget(backend->module, TRIPLE);
-    LLVMSetDataLayout(backend->module, data_layout);
+    create_machine(backend, ptx_version);
+    LLVMTargetDataRef data_layout = LLVMCreateTargetDataLayout(backend->machine);
+    LLVMSetModuleDataLayout(backend->module, data_layout);
+    LLVMDisposeTargetData(data_layout);
     return backend;
 }
 
@@ -188,7 +189,7 @@ const char *backend_llvm_text(Backend *backend, size_t *length) {
     return text;
 }
 
-const char *backend_ptx(Backend *backend, const char *architecture, int ptx_version, size_t *length) {
+const char *backend_ptx(Backend *backend, int ptx_version, size_t *length) {
     char *message = NULL;
     require_room_to_emit(backend);
     if (ir_verifies_passes()) {
@@ -196,11 +197,11 @@ const char *backend_ptx(Backend *backend, const char *architecture, int ptx_vers
         keep_error(backend, message);
     }
     check(backend);
-    LLVMTargetMachineRef machine = create_machine(architecture, ptx_version);
+    if (ptx_version != backend->ptx_version)
+        create_machine(backend, ptx_version);
     LLVMMemoryBufferRef buffer = NULL;
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine, backend->module, LLVMAssemblyFile, &message, &buffer))
+    if (LLVMTargetMachineEmitToMemoryBuffer(backend->machine, backend->module, LLVMAssemblyFile, &message, &buffer))
         keep_error(backend, message);
-    LLVMDisposeTargetMachine(machine);
     room_promise(0);
     job_defer(backend->job, dispose_of_buffer, buffer);
     check(backend);

@@ -3,6 +3,7 @@
 #define TILEC_CODEGEN_BACKEND_H
 
 #include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
 
 #include "support/job.h"
 
@@ -11,11 +12,15 @@ typedef struct Backend {
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;
+    LLVMTargetMachineRef machine; // making one takes a sixth of a small kernel's compile
+    const char *architecture;
+    int ptx_version; // the machine's
     char error[256]; // the first that LLVM reported
 } Backend;
 
 // An empty module and a builder, in a context of their own. They live until backend_close, or else the job's release.
-Backend *backend_open(Job *job);
+// `ptx_version` is the one that backend_ptx will most likely be given.
+Backend *backend_open(Job *job, const char *architecture, int ptx_version);
 void backend_close(Backend *backend);
 
 // LLVM ends the process when an allocation fails. This has the bytes promised to it (support/room.h), with spare room
@@ -27,6 +32,6 @@ void backend_require_room_for_text(Job *job, size_t length);
 
 // Both texts live in the job. A `ptx_version` of 80 is 8.0.
 const char *backend_llvm_text(Backend *backend, size_t *length);
-const char *backend_ptx(Backend *backend, const char *architecture, int ptx_version, size_t *length);
+const char *backend_ptx(Backend *backend, int ptx_version, size_t *length);
 
 #endif

@@ -196,7 +196,8 @@ static void declare_newest_version(const Emitter *e, Generated *generated) {
 
 Generated codegen(Function *function, const CodegenOptions *options) {
     phase_enter(options->timer, PHASE_BUILD_LLVM);
-    Backend *backend = backend_open(function->job);
+    const Target *target = &function->target;
+    Backend *backend = backend_open(function->job, target_name(target), target_architecture(target)->ptx_version);
     Emitter *e = create_emitter(function, backend);
     Generated generated = {.symbol = symbol_for(function->job, function->name)};
     build_kernel(e, generated.symbol, options->line_info);
@@ -207,7 +208,7 @@ Generated codegen(Function *function, const CodegenOptions *options) {
         generated.text = backend_llvm_text(backend, &generated.length);
     } else {
         phase_enter(options->timer, PHASE_EMIT_PTX);
-        generated.text = backend_ptx(backend, target_name(&function->target), e->state->ptx_version, &generated.length);
+        generated.text = backend_ptx(backend, e->state->ptx_version, &generated.length);
         if (e->state->has_users_code)
             declare_newest_version(e, &generated);
     }

@@ -11,7 +11,7 @@
 enum {
     PASS_PRICE = 3, // beside that of its instruction
     SHUFFLE_PRICE = 1 + PASS_PRICE,
-    SELECT_PRICE = 2, // it runs at half rate
+    SELECT_PRICE = 2,    // it runs at half rate
     BARRIERS_PRICE = 64, // of the two barriers around a trip through shared memory, and the wait for it
 };
 

@@ -8,6 +8,8 @@
 // No walk or flood of the search has this number.
 enum { EXPLAINED = -1 };
 
+enum { MOST_REGIONS = 8 };
+
 typedef struct Region {
     const Node *largest;
     const Node *contested; // whose runner-up came nearest; null if none was tried
@@ -69,19 +71,29 @@ static void describe_region(Text *out, LayoutChoice *choice, const Region *regio
     text_add(out, "\n");
 }
 
+// Dearest first, and in program order among equals.
+static void rank_region(Region *dearest, int *count, Region region) {
+    int at = min_int(*count, MOST_REGIONS);
+    for (; at > 0 && dearest[at - 1].price < region.price; at--)
+        dearest[at] = dearest[at - 1];
+    dearest[at] = region;
+    ++*count;
+}
+
 void explain_layouts(Text *out, Function *function) {
     LayoutChoice *choice = function->layout_choice;
-    Table told = {0}; // unrolling copies regions
+    Region dearest[MOST_REGIONS + 1];
+    int count = 0;
+    Price rest = 0;
     for (int i = 0; choice && i < choice->graph->nodes.count; i++) {
         Node *node = choice->graph->nodes.items[i];
-        if (node->is_recomputed || node->flood == EXPLAINED)
+        if (node->is_recomputed || node->flood == EXPLAINED || has_transport(node))
             continue;
-        Region region = collect_region(choice->graph, node);
-        Text entry = {.job = function->job};
-        describe_region(&entry, choice, &region);
-        void **was_told = table_slot(function->job, &told, entry.bytes, entry.length);
-        if (!*was_told)
-            text_add(out, entry.bytes);
-        *was_told = entry.bytes;
+        rank_region(dearest, &count, collect_region(choice->graph, node));
+        rest += count > MOST_REGIONS ? dearest[MOST_REGIONS].price : 0;
     }
+    for (int i = 0; i < min_int(count, MOST_REGIONS); i++)
+        describe_region(out, choice, &dearest[i]);
+    if (count > MOST_REGIONS)
+        text_printf(out, "cheaper regions: %d, at a price of %" PRId64 " together\n", count - MOST_REGIONS, rest);
 }

@@ -110,12 +110,31 @@ static void add_elementwise(GraphBuilder *b, Op *op) {
     node->elements.price = price;
 }
 
+// A tensor map, and the slow way of an access that rests on a guess, work out addresses from their formula. So no part
+// of one may be converted.
+static void keep_recomputed(GraphBuilder *b, const Value *address) {
+    LayoutGraph *graph = b->graph;
+    for (PUSH(b->job, graph->pending, ((Reach){.value = address})); graph->pending.count;) {
+        const Port *maker = tile_of(graph, graph->pending.items[--graph->pending.count].value)->maker;
+        Node *node = maker ? maker->node : NULL;
+        if (!node || !node->is_recomputed || node->stays_recomputed)
+            continue;
+        node->stays_recomputed = true;
+        for (int i = 0; i < node->read_count; i++)
+            PUSH(b->job, graph->pending, ((Reach){.value = node->reads[i].value}));
+    }
+}
+
 static void add_access(GraphBuilder *b, Op *op) {
     const LayoutGraph *graph = b->graph;
     Node *node = add_operation(b, NODE_ACCESS, op, 0, 0);
     node->pattern = access_pattern(graph->facts, op);
     node->pattern.is_staged = is_staged_load(op);
     node->liked = choice_of(coalesced_layout(graph->function, graph->facts, op));
+    if (has_transport(node) || access_rests_on(graph->facts, op, RESTS_ON_A_GUESS)) {
+        keep_recomputed(b, op->operands[ACCESS_POINTERS]);
+        keep_recomputed(b, op->operands[ACCESS_MASK]);
+    }
 }
 
 // A loaded operand goes to its buffer in the layout of its load, so that it can be prefetched into that buffer.
@@ -279,11 +298,7 @@ LayoutGraph *build_layout_graph(Function *function) {
                            .tiles = NEW_ARRAY(job, Tile, function->value_count),
                            .operand_nodes = NEW_ARRAY(job, Node **, function->op_count),
                            .spare_registers = -1};
-    GraphBuilder builder = {.graph = graph,
-                            .job = job,
-
-                            .keeps_rows_whole = has_several_row_users(function),
-                            .runs = 1};
+    GraphBuilder builder = {.graph = graph, .job = job, .keeps_rows_whole = has_several_row_users(function), .runs = 1};
     add_block(&builder, &function->body);
     return graph;
 }

@@ -56,7 +56,7 @@ struct Node {
     Port *reads, *gives;
     int read_count, give_count;
     int64_t runs; // how often it runs, by a guess at the trips of the loops around it
-    bool is_recomputed;
+    bool is_recomputed, stays_recomputed;
     Choice choice, liked; // `liked` is what an anchor would choose if it were alone; others have no origin there
     union {
         AccessPattern pattern;
@@ -131,9 +131,15 @@ static inline Placement port_placement(const Port *port) {
     return placement_drop(port->node->choice.placement, port->dropped);
 }
 
+// Whether the schedule has a load or a store go through shared memory, where its tile can take any layout.
+static inline bool has_transport(const Node *node) {
+    return node->kind == NODE_ACCESS && node->op->code != OP_ATOMIC &&
+           node->op->attributes.access.transport != TRANSPORT_REGISTERS;
+}
+
 // No other layout is tried for these.
 static inline bool node_is_fixed(const Node *node) {
-    return node->kind == NODE_DOT || (node->kind == NODE_ACCESS && node->pattern.is_staged);
+    return node->kind == NODE_DOT || has_transport(node);
 }
 
 #endif

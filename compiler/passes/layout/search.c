@@ -228,7 +228,7 @@ static bool is_read_in_several_layouts(const Search *search, const Node *node) {
 
 // Of a chain that is computed in several layouts, the last tile is made in one of them instead.
 static bool try_to_compute_once(Search *search, Node *node) {
-    if (node->kind != NODE_COMPUTE || !is_read_in_several_layouts(search, node))
+    if (node->kind != NODE_COMPUTE || node->stays_recomputed || !is_read_in_several_layouts(search, node))
         return false;
     const Tile *tile = tile_of(search->graph, node->gives[0].value);
     for (const Port *reader = tile->readers; reader; reader = reader->next_reader)
@@ -296,6 +296,9 @@ static bool try_to_recompute(Search *search, Node *node) {
 static bool examine(Search *search, Node *node) {
     if (node->is_recomputed)
         return try_to_compute_once(search, node);
+    // Its conversion becomes part of the transport, and so must stay where it is.
+    if (has_transport(node) && node->op->code == OP_STORE)
+        return false;
     return try_to_win_neighbours(search, node) || try_layouts_of_other_readers(search, node) ||
            try_liked_layouts(search, node) || try_to_recompute(search, node);
 }
