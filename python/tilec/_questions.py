@@ -12,7 +12,7 @@ from tilec import _core
 from tilec._devices import helper_target
 from tilec._forms import Form, KernelTuple, form_of, unwrapped
 from tilec._sources import DEFAULT_MARK, GLOBAL_MARK
-from tilec._values import MISSING, Refusal
+from tilec._values import MISSING, Refusal, is_a
 from tilec._watches import Watch, footprint, read_attribute, watch_attribute, watch_item
 
 _MOST_ITEMS = 1024  # that the compiler takes from an iterator
@@ -127,6 +127,9 @@ def call(capability: int, keywords: tuple[str, ...], function: Any, *arguments: 
         raise TypeError(f"a kernel cannot change a {type(owner).__name__}")
     if function is type and len(arguments) == 1 and type(arguments[0]) is KernelTuple:
         return tuple
+    # Triton's wrapper would turn a named tuple into a plain one.
+    if is_a(function, "ConstexprFunction") and any(hasattr(argument, "_fields") for argument in arguments):
+        function = function.fn
     count = len(arguments) - len(keywords)
     token = helper_target.set(capability)
     try:
