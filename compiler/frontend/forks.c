@@ -1,7 +1,6 @@
 // A kernel may use a value that the host chooses, as long as the choice makes no difference. The kernel is built once
 // for each way in which the forks that it meets can go, depth first, and all builds must print alike.
 #include "compiler/frontend/doubts.h"
-#include "compiler/frontend/nested_kernels.h"
 #include "compiler/ir/text.h"
 #include "compiler/passes/passes.h"
 

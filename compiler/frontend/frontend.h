@@ -109,7 +109,8 @@ Reader *frontend_open(Job *job, const ReaderOptions *options);
 
 MainPackage frontend_package(const Reader *reader);
 
-// The main file's jit functions, in order, and then those inside its functions.
+// The main file's jit functions, in order, and then those inside its functions. Following those functions may change
+// globals, so a reader that has listed kernels, or has chosen one with no name, is not used to specialise.
 const KernelInfo *frontend_kernels(Reader *reader, int *count);
 
 // With a null name: the only kernel, or the only one with a default launch, or the only one that no other calls.

@@ -198,17 +198,16 @@ static void list_nested_kernel(Reader *r, void *data) {
         PUSH(r->job, listing->kernels, *info);
 }
 
-// Those within functions come last. Another reader makes them, since following those functions may change globals.
+// Those within functions come last.
 static const KernelInfo *with_nested_kernels(Reader *r, const KernelInfo *kernels, int *count) {
-    if (!find_nested_kernels(r).count)
+    NestedKernelList nested = find_nested_kernels(r);
+    if (!nested.count)
         return kernels;
     Listing listing = {0};
     for (int i = 0; i < *count; i++)
         PUSH(r->job, listing.kernels, kernels[i]);
-    Reader *other = frontend_open(r->job, &r->options);
-    NestedKernelList nested = find_nested_kernels(other);
     for (listing.next = nested.items; listing.next < nested.items + nested.count; listing.next++)
-        attempt_past_limits(other, list_nested_kernel, &listing);
+        attempt_past_limits(r, list_nested_kernel, &listing);
     *count = listing.kernels.count;
     return listing.kernels.items;
 }
@@ -254,8 +253,7 @@ static const KernelInfo *only_kernel(Reader *r) {
     int count = 0, launched = 0, uncalled = 0;
     Object fault = UNBOUND;
     const KernelInfo *kernels = list_kernels(r, &count, &fault), *last_launched = NULL;
-    bool are_nested = !count;
-    if (are_nested)
+    if (!count)
         kernels = with_nested_kernels(r, kernels, &count);
     const KernelInfo *last_uncalled = kernels;
     if (!count && fault.kind) {
@@ -282,8 +280,7 @@ static const KernelInfo *only_kernel(Reader *r) {
     if (launched != 1 && uncalled != 1)
         job_fail(r->job, STATUS_USAGE, "%s has %d kernels; choose one with -k: %s", r->options.path, count,
                  list_names(r, kernels, count));
-    const KernelInfo *only = launched == 1 ? last_launched : last_uncalled;
-    return are_nested ? nested_kernel_named(r, only->name) : only;
+    return launched == 1 ? last_launched : last_uncalled;
 }
 
 static _Noreturn void fail_for_kernel(Reader *r, const char *name, Object value) {

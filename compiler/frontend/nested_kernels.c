@@ -14,11 +14,12 @@ typedef struct Search {
     const Node *start;
 } Search;
 
+// Libraries wrap `triton.jit` in decorators of their own, which are named after it.
 static bool is_spelt_as_kernel(const Node *node) {
     for (int i = 0; node->kind == NODE_DEF && node->value && i < node->value->items.count; i++) {
         const Node *decorator = node->value->items.items[i];
         const char *name = (decorator->kind == NODE_CALL ? decorator->subject : decorator)->name;
-        if (name && strcmp(name, "jit") == 0)
+        if (name && strstr(name, "jit"))
             return true;
     }
     return false;
@@ -41,10 +42,9 @@ static void add_kernel(Reader *r, Search *search, const Node *node, const Enclos
 static void search_in(Reader *r, Search *search, const Node *node, const Enclosure *enclosure) {
     descend_freely(r);
     for (; node && node->kind >= NODE_UNSUPPORTED; node = node->otherwise) {
-        if (is_spelt_as_kernel(node)) {
-            if (enclosure)
-                add_kernel(r, search, node, enclosure);
-        } else if (node->kind == NODE_DEF && may_hold_kernel(node)) {
+        if (enclosure && is_spelt_as_kernel(node))
+            add_kernel(r, search, node, enclosure);
+        if (node->kind == NODE_DEF && may_hold_kernel(node)) {
             search_in(r, search, body_of(r, node), job_copy(r->job, &(Enclosure){node, enclosure}, sizeof(Enclosure)));
         } else if (node->kind == NODE_CLASS && may_hold_kernel(node)) {
             search_in(r, search, body_of(r, node), enclosure);

@@ -130,7 +130,8 @@ class Vocabulary:
         if is_a(value, "TensorDescriptor"):
             block = self._named(tuple(map(operator.index, value.block_shape)))
             geometry = (tuple(value.shape), tuple(value.strides), block, value.padding)
-            return _core.CALL, Function("triton.language", "make_tensor_descriptor"), value.base, *geometry
+            rounding = (self._named(True),) if getattr(value, "round_f32_to_tf32", False) else ()
+            return _core.CALL, Function("triton.language", "make_tensor_descriptor"), value.base, *geometry, *rounding
         if is_a(value, "constexpr", "dtype"):
             return self._named(unwrapped(value))
         if (number := _forms.plain_number(value)) is not None:

@@ -23,7 +23,10 @@ def make(width, unused=None):
     def scaled(out, N: tl.constexpr):
         language.store(out, BASE + TWICE + helper() + N + later())
 
-    @triton.jit
+    def own_jit(function):
+        return triton.jit(function)
+
+    @own_jit
     def later():
         return 1000
 

@@ -1,4 +1,4 @@
-"""Aggregates, builtins and named tuples that Python has made, in kernels."""
+"""Aggregates, builtins, named tuples and descriptors that Python has made, in kernels."""
 
 import typing
 import unittest
@@ -7,6 +7,7 @@ import fixtures
 import numpy as np
 import tilec
 import tilec.language as tl
+from tilec.tools.tensor_descriptor import TensorDescriptor
 
 PROGRAM = f"""
 import sys
@@ -54,6 +55,11 @@ def use(out, a, GIVEN: tl.constexpr):
     tl.store(out + 2, span.end + Span(length=a, start=1).length)
 
 
+@tilec.jit
+def copy_block(out, source):
+    tl.store(out + tl.arange(0, 4), source.load([0]))
+
+
 class Aggregates(unittest.TestCase):
     def test_under_the_switch_with_tritons_classes_and_with_ours(self):
         program = fixtures.write("aggregates_program.py", PROGRAM)
@@ -66,6 +72,13 @@ class Aggregates(unittest.TestCase):
         for given, moved in ((Base(1), 11), (Base(1, 2), 3), (tl.aggregate_replace(Child(1), data=5), 15)):
             use[(1,)](out, 5, given)
             self.assertEqual(out.tolist(), [115, moved, 12])
+
+    def test_a_descriptor_may_round_what_it_loads(self):
+        ulp, out = 2.0**-10, np.zeros(4, np.float32)
+        x = np.float32([1 + ulp / 2, 1 + 3 * ulp / 2, -1 - 0.6 * ulp, np.inf])
+        for rounds, wanted in ((True, [1, 1 + 2 * ulp, -1 - ulp, np.inf]), (False, x.tolist())):
+            copy_block[(1,)](out, TensorDescriptor.from_tensor(x, [4], round_f32_to_tf32=rounds))
+            self.assertEqual(out.tolist(), wanted)
 
     def test_an_instance_is_whole_and_never_changes(self):
         with self.assertRaisesRegex(AttributeError, "immutable"):

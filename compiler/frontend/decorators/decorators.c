@@ -2,7 +2,6 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/decorators/completion.h"
 #include "compiler/frontend/modules/modules.h"
-#include "compiler/frontend/nested_kernels.h"
 
 void enter_definition(Reader *r, const Routine *routine) {
     r->now.frame = routine->scope;

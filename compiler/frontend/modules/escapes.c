@@ -5,7 +5,6 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/doubts.h"
 #include "compiler/frontend/modules/modules.h"
-#include "compiler/frontend/nested_kernels.h"
 
 typedef enum Usage {
     USE_READ,
@@ -19,6 +18,11 @@ typedef struct Escape {
     Usage use;
 } Escape;
 
+typedef struct EscapedModule {
+    Frame *globals;
+    int names_tried; // of the search's `used`
+} EscapedModule;
+
 typedef struct Search {
     Reader *r;
     Object cause;
@@ -27,8 +31,9 @@ typedef struct Search {
     Table seen; // functions, classes and modules
     // A module that gets a second name can change only in the attributes that some code uses on something, unless
     // attributes are set by their names or it is given to unknown code.
-    LIST(Module *) modules;
+    LIST(EscapedModule) modules;
     NameList used, stored;
+    Table is_used;
     bool may_store_any;
 } Search;
 
@@ -253,7 +258,10 @@ static void walk_name(Search *search, const Node *node, Usage use) {
         reach(search, value, use);
     if (value.kind || node->kind != NODE_ATTRIBUTE)
         return;
-    PUSH(r->job, search->used, node->name);
+    void **listed = table_slot(r->job, &search->is_used, node->name, strlen(node->name));
+    if (!*listed)
+        PUSH(r->job, search->used, node->name);
+    *listed = search;
     search->may_store_any |= strcmp(node->name, "__dict__") == 0;
     walk(search, node->subject, only_reads(node->name) ? USE_PARTS : USE_WHOLE);
 }
@@ -386,14 +394,15 @@ static void follow_objects(Search *search) {
             escape_class(search, object.class, escape.use);
         else if (object.kind == OBJECT_MODULE && object.module->globals && escape.use == USE_WHOLE &&
                  is_first_visit(search, object.module))
-            PUSH(search->r->job, search->modules, object.module);
+            PUSH(search->r->job, search->modules, ((EscapedModule){object.module->globals, 0}));
     }
 }
 
-static void reach_attributes(Search *search, Frame *globals) {
-    spend_steps(search->r, search->used.count / 8);
-    for (int i = 0; i < search->used.count; i++) {
-        Variable *variable = find_variable(globals, search->used.items[i]);
+static void reach_attributes(Search *search, EscapedModule *module) {
+    Frame *globals = module->globals;
+    spend_steps(search->r, (search->used.count - module->names_tried) / 8);
+    while (module->names_tried < search->used.count) {
+        Variable *variable = find_variable(globals, search->used.items[module->names_tried++]);
         if (variable && is_first_visit(search, variable))
             reach(search, variable->value, USE_WHOLE);
     }
@@ -406,10 +415,10 @@ static void follow_escapes(Search *search) {
     while (search->pending.count) {
         follow_objects(search);
         for (int i = 0; i < search->modules.count; i++)
-            reach_attributes(search, search->modules.items[i]->globals);
+            reach_attributes(search, &search->modules.items[i]);
     }
     for (int i = 0; i < search->modules.count; i++) {
-        Frame *globals = search->modules.items[i]->globals;
+        Frame *globals = search->modules.items[i].globals;
         if (search->may_store_any)
             spoil_frame(r, globals, search->cause);
         for (int k = 0; k < search->stored.count; k++)

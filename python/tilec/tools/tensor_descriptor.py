@@ -12,8 +12,15 @@ class TensorDescriptor:
     """In the kernel, it is what `tl.make_tensor_descriptor` gives for the same values. Strides count elements."""
 
     def __init__(
-        self, base: Any, shape: Sequence[int], strides: Sequence[int], block_shape: Sequence[int], padding: str = "zero"
+        self,
+        base: Any,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        block_shape: Sequence[int],
+        padding: str = "zero",
+        round_f32_to_tf32: bool = False,
     ) -> None:
+        self.round_f32_to_tf32 = round_f32_to_tf32
         self.base, self.shape, self.strides, self.block_shape, self.padding = base, shape, strides, block_shape, padding
         buffer = as_buffer(base)
         if not buffer:
@@ -26,6 +33,8 @@ class TensorDescriptor:
             raise ValueError("a descriptor's base, and its strides but the last, must be aligned to 16 bytes")
 
     @staticmethod
-    def from_tensor(tensor: Any, block_shape: Sequence[int], padding: str = "zero") -> TensorDescriptor:
+    def from_tensor(
+        tensor: Any, block_shape: Sequence[int], padding: str = "zero", round_f32_to_tf32: bool = False
+    ) -> TensorDescriptor:
         strides = tensor.stride() if hasattr(tensor, "stride") else [step // tensor.itemsize for step in tensor.strides]
-        return TensorDescriptor(tensor, tensor.shape, strides, block_shape, padding)
+        return TensorDescriptor(tensor, tensor.shape, strides, block_shape, padding, round_f32_to_tf32)
