@@ -15,7 +15,7 @@ _NAMES_BY_TYPE = {
     "address_space",
     "bool": "volatile can_reorder bitcast sanitize_overflow ieee_rounding approx is_pure keep_dims reverse allow_tf32 "
     "disallow_acc_multi_buffer flatten warp_specialize disable_licm hex flush signed const descending fast_math "
-    "return_indices return_indices_tie_break_left tie_break_left lhs_k_pack rhs_k_pack",
+    "return_indices return_indices_tie_break_left tie_break_left lhs_k_pack rhs_k_pack round_f32_to_tf32",
     "str": "padding_option cache_modifier eviction_policy sem scope fp_downcast_rounding asm constraints msg prefix "
     "sep input_precision lhs_format rhs_format lib_name lib_path name static_print.end",
     "dtype": "dtype out_dtype element_ty",

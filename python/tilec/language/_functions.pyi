@@ -350,9 +350,9 @@ class tensor(_Value):
     def make_block_ptr(self, shape: Integers, strides: Integers, offsets: Integers, block_shape: Integers, order: Integers) -> block_pointer:
         """A window of `block_shape` at `offsets` in an array of that `shape` and `strides`, for `load` and `store`."""
 
-    def make_tensor_descriptor(self, shape: Integers, strides: Integers, block_shape: Integers, padding_option: str = 'zero') -> tensor_descriptor:
+    def make_tensor_descriptor(self, shape: Integers, strides: Integers, block_shape: Integers, padding_option: str = 'zero', round_f32_to_tf32: bool = False) -> tensor_descriptor:
         """Describes an array whose blocks are read and written whole. Its last stride is 1, and its base and other
-        strides are aligned to 16 bytes."""
+        strides are aligned to 16 bytes. With `round_f32_to_tf32`, what is loaded is rounded to the nearest tf32."""
 
     def philox_impl(self, c1: Operand, c2: Operand, c3: Operand, k0: Operand, k1: Operand, n_rounds: int = 10) -> tuple[tensor, ...]:
         """The rounds of Philox, on a counter of four words with a key of two."""
@@ -772,9 +772,9 @@ def make_block_ptr(base: tensor, shape: Integers, strides: Integers, offsets: In
 def advance(base: block_pointer, offsets: Integers) -> block_pointer:
     """A block pointer that is moved by `offsets`. The old one stays as it is."""
 
-def make_tensor_descriptor(base: tensor, shape: Integers, strides: Integers, block_shape: Integers, padding_option: str = 'zero') -> tensor_descriptor:
+def make_tensor_descriptor(base: tensor, shape: Integers, strides: Integers, block_shape: Integers, padding_option: str = 'zero', round_f32_to_tf32: bool = False) -> tensor_descriptor:
     """Describes an array whose blocks are read and written whole. Its last stride is 1, and its base and other strides
-    are aligned to 16 bytes."""
+    are aligned to 16 bytes. With `round_f32_to_tf32`, what is loaded is rounded to the nearest tf32."""
 
 def load_tensor_descriptor(desc: tensor_descriptor, offsets: Integers) -> tensor:
     """The same as `desc.load(offsets)`."""
