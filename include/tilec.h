@@ -852,10 +852,19 @@ typedef struct tilec_bundle_item {
     const char *const *spellings;
 } tilec_bundle_item;
 
-// Compiles the items in parallel, and writes them as C that needs only the driver: see docs/bundles.md. Its symbols
-// start with `name`. Both texts are the caller's to tilec_free.
-TILEC_API tilec_error *tilec_bundle(const char *name, const tilec_bundle_item *const *items, int count, char **header,
-                                    char **source);
+typedef struct tilec_bundle_options {
+    size_t size;
+    const char *name; // which starts its symbols
+    const tilec_bundle_item *const *items;
+    int item_count;
+    void *host;
+    // Told now and then how far the compiles have come. The total grows once it is known which need a second variant.
+    void (*observe_progress)(void *host, tilec_progress progress);
+} tilec_bundle_options;
+
+// Compiles the items in parallel, and writes them as C that needs only the driver: see docs/bundles.md. Both texts are
+// the caller's to tilec_free.
+TILEC_API tilec_error *tilec_bundle(const tilec_bundle_options *options, char **header, char **source);
 
 // ---- The language
 

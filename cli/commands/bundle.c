@@ -4,6 +4,7 @@
 #include "cli/c_files.h"
 #include "cli/command.h"
 #include "cli/files.h"
+#include "cli/progress.h"
 #include "cli/suites/bundling.h"
 
 static const char *symbol_prefix(Job *job, const char *header_path) {
@@ -12,6 +13,12 @@ static const char *symbol_prefix(Job *job, const char *header_path) {
     for (char *at = prefix; (at = strpbrk(at, "-. "));)
         *at = '_';
     return prefix;
+}
+
+static void show_progress(void *host, tilec_progress now) {
+    Progress *progress = host;
+    progress->total = now.total;
+    progress_show(progress, now.finished);
 }
 
 static void bundle(Session *session) {
@@ -23,8 +30,17 @@ static void bundle(Session *session) {
     session->says_notes_once = true;
     BundleItems items = bundle_items_read(session, session->options->operands.items[0]);
     outputs_check(job);
+    Progress progress = progress_start("compiled", items.count, "variants");
+    tilec_bundle_options options = {.size = sizeof options,
+                                    .name = symbol_prefix(job, files.header),
+                                    .items = items.items,
+                                    .item_count = items.count,
+                                    .host = &progress,
+                                    .observe_progress = show_progress};
     char *header = NULL, *source = NULL;
-    require(job, tilec_bundle(symbol_prefix(job, files.header), items.items, items.count, &header, &source));
+    tilec_error *error = tilec_bundle(&options, &header, &source);
+    progress_clear(&progress);
+    require(job, error);
     job_defer(job, tilec_free, header);
     job_defer(job, tilec_free, source);
     c_files_write(job, files, header, source);

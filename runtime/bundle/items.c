@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "runtime/base/call.h"
 #include "runtime/base/options.h"
@@ -17,8 +18,7 @@ typedef struct Item {
 } Item;
 
 typedef struct Bundling {
-    const char *prefix;
-    const tilec_bundle_item *const *given;
+    tilec_bundle_options options;
     int count;
     char **header, **source;
     Job *job;
@@ -57,6 +57,16 @@ static tilec_stage last_stage(const Bundling *b) {
     return TILEC_STAGE_PTX;
 }
 
+static void watch(const Bundling *b, tilec_warmup *warmup, int earlier) {
+    enum { PAUSE_NANOSECONDS = 10000000 };
+    for (tilec_progress now = tilec_warmup_progress(warmup); now.finished < now.total;
+         now = tilec_warmup_progress(warmup)) {
+        b->options.observe_progress(b->options.host,
+                                    (tilec_progress){earlier + now.total, earlier + now.finished, now.failed});
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    }
+}
+
 // Fills the memory cache. A failure comes again, with its item's name, when the variant is asked for.
 static void compile_in_parallel(const Bundling *b, bool are_fallbacks) {
     LIST(tilec_warmup_item) wanted = {0};
@@ -65,6 +75,8 @@ static void compile_in_parallel(const Bundling *b, bool are_fallbacks) {
             PUSH(b->job, wanted, ((tilec_warmup_item){item->given.kernel, &item->request}));
     tilec_warmup *warmup = NULL;
     job_require(b->job, tilec_warmup_start(b->context, wanted.items, wanted.count, &warmup));
+    if (b->options.observe_progress)
+        watch(b, warmup, are_fallbacks ? b->count : 0);
     tilec_error_free(tilec_warmup_finish(warmup));
 }
 
@@ -240,15 +252,16 @@ static void add_to_launcher(Bundling *b, Bundle *bundle, const Item *item) {
 
 static void make_bundle(Job *job, void *data) {
     Bundling *b = data;
-    check_prefix(job, b->prefix);
-    if (b->count < 1 || !b->given)
+    check_prefix(job, b->options.name);
+    b->count = b->options.item_count;
+    if (b->count < 1 || !b->options.items)
         job_fail(job, STATUS_USAGE, "a bundle needs at least one item");
     b->job = job;
     b->items = NEW_ARRAY(job, Item, b->count);
     for (int i = 0; i < b->count; i++)
-        read_item(b, b->given[i], &b->items[i]);
+        read_item(b, b->options.items[i], &b->items[i]);
     compile_items(b);
-    Bundle bundle = {job, b->prefix, .tells_notes = true};
+    Bundle bundle = {job, b->options.name, .tells_notes = true};
     for (int i = 0; i < b->count; i++)
         add_to_launcher(b, &bundle, &b->items[i]);
     bundle_plan(&bundle);
@@ -257,10 +270,11 @@ static void make_bundle(Job *job, void *data) {
     *b->source = memcpy(heap_allocate(job, source.size + 1), source.data, source.size);
 }
 
-tilec_error *tilec_bundle(const char *name, const tilec_bundle_item *const *items, int count, char **header,
-                          char **source) {
+tilec_error *tilec_bundle(const tilec_bundle_options *options, char **header, char **source) {
     *header = *source = NULL;
-    tilec_error *error = call_deep(make_bundle, &(Bundling){name, items, count, header, source, .job = NULL});
+    Bundling bundling = {.header = header, .source = source};
+    tilec_error *error = read_options(&bundling.options, sizeof bundling.options, options, "tilec_bundle_options");
+    error = error ? error : call_deep(make_bundle, &bundling);
     if (error) {
         free(*header);
         *header = NULL;

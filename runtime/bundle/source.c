@@ -98,9 +98,12 @@ static void add_kernel(Text *out, Runs *runs, const Launcher *launcher) {
     for (int i = 0; i < fields.count; i++)
         text_printf(out, "    %s%s;\n", fields.items[i].type, fields.items[i].name);
     text_printf(out, "} %s_arguments%s;\n", bundle->prefix, launcher->suffix);
-    for (int i = 0; i < launcher->cases.count; i++)
-        for (Case *c = launcher->cases.items[i]; c; c = c->fallback)
-            add_run(out, runs, launcher, c);
+    for (int i = 0; i < launcher->cases.count; i++) {
+        Case *c = launcher->cases.items[i];
+        add_run(out, runs, launcher, c);
+        if (c->fallback)
+            add_run(out, runs, launcher, c->fallback);
+    }
     add_launcher(out, bundle, launcher, fields);
 }
 

@@ -56,7 +56,7 @@ class _Symbol(_Opaque):
     def _with(self, form: str, *others: object) -> _Symbol:
         return _Symbol(form.format(self.text, *map(_text_of, others)), self._path)
 
-    def __bool__(self) -> bool:
+    def __bool__(self) -> bool:  # type: ignore[override]
         return self._path.decide(self.text)
 
     def __neg__(self) -> _Symbol:
