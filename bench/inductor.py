@@ -225,7 +225,7 @@ def measure(options: argparse.Namespace, folder: Path) -> dict[str, dict[str, An
     suite: list[dict[str, Any]] = []
     for pair, found in zip(pairs, compiled):
         if found:
-            if options.keep and pair[1] == options.sides[0]:
+            if options.keep and not figures[pair[0]]:
                 suite += attempt(pair, "keep_kernels", options.keep) or []
             figures[pair[0]][pair[1]] = found | {"kernels_us": attempt(pair, "time_kernels") or {}}
     if options.keep:
