@@ -94,7 +94,8 @@ static bool agree(const json_t *known, json_t *more) {
     json_t *answer = NULL;
     json_object_foreach(more, question, answer) {
         const json_t *other = json_object_get(known, question);
-        if (other && !json_equal(other, answer))
+        bool is_argument = strncmp(question, "constants#:", strlen("constants#:")) == 0; // which the launcher checks
+        if (other && !is_argument && !json_equal(other, answer))
             return false;
     }
     return true;

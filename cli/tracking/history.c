@@ -166,6 +166,21 @@ static double usual_yardstick_ms(Job *job, const History *history) {
     return samples_median(job, &all);
 }
 
+static bool share_commit(const Moment *a, const Moment *b) {
+    return a->commit && b->commit && strcmp(a->commit, b->commit) == 0;
+}
+
+// Only their files tell apart the records of one commit.
+static void name_repeated_commits(Job *job, const History *history) {
+    Moment *const *moments = history->moments.items;
+    for (int i = 0, count = history->moments.count; i < count; i++) {
+        bool is_repeated = (i > 0 && share_commit(moments[i - 1], moments[i])) ||
+                           (i + 1 < count && share_commit(moments[i], moments[i + 1]));
+        if (is_repeated && !moments[i]->label)
+            moments[i]->name = job_format(job, "%s in %s", moments[i]->name, path_last_part(moments[i]->path));
+    }
+}
+
 static void put_in_order(Job *job, History *history) {
     qsort(history->moments.items, (size_t)history->moments.count, sizeof(Moment *), by_date);
     for (int i = 0; i < history->moments.count; i++)
@@ -199,6 +214,7 @@ History *history_read(Job *job, Strings paths, Strings metrics) {
         keep_latest(held);
     }
     put_in_order(job, historian.history);
+    name_repeated_commits(job, historian.history);
     historian.history->last[0] = held[1].record;
     historian.history->last[1] = held[2].record;
     return historian.history;

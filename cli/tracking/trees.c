@@ -82,16 +82,22 @@ static bool are_same_bindings(const Bindings *a, const Bindings *b) {
 
 static bool are_same_requests(const tilec_request *a, const tilec_request *b) {
     return a->sm == b->sm && a->num_warps == b->num_warps && a->num_stages == b->num_stages && a->flags == b->flags &&
-           a->configuration == b->configuration;
+           a->max_registers == b->max_registers && a->configuration == b->configuration;
 }
 
-// The source's hash covers imports, environment variables and a recording's values.
+// A recording's copy also holds the values of the program's globals.
+static bool have_same_settings(const SuiteItem *a, const SuiteItem *b) {
+    bool is_same_copy = a->copy && b->copy ? strcmp(a->copy->json, b->copy->json) == 0 : a->copy == b->copy;
+    return is_same_copy && are_same_strings(a->defines, b->defines);
+}
+
+// The source's hash covers imports and environment variables.
 static bool have_same_inputs(const Subject *old, const Subject *new) {
     const Launch *before = &old->measurement->launch, *after = &new->measurement->launch;
     const tilec_metrics *then = tilec_variant_metrics(before->variant), *now = tilec_variant_metrics(after->variant);
-    bool is_same_kernel = strcmp(then->source_hash, now->source_hash) == 0 && then->ir_bytes == now->ir_bytes &&
+    bool is_same_kernel = strcmp(then->source_hash, now->source_hash) == 0 && then->ptx_bytes == now->ptx_bytes &&
                           strcmp(tilec_kernel_name(before->kernel), tilec_kernel_name(after->kernel)) == 0;
-    return is_same_kernel && are_same_strings(old->entry.item->defines, new->entry.item->defines) &&
+    return is_same_kernel && have_same_settings(old->entry.item, new->entry.item) &&
            are_same_bindings(&before->bindings, &after->bindings) &&
            are_same_requests(&before->request, &after->request);
 }

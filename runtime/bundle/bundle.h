@@ -3,6 +3,7 @@
 //
 //     items.c       compiles a host's items into cases, and groups them by launcher
 //     guards.c      finds what a case's decorators depended on
+//     leaves.c      flattens a case's arguments
 //     inputs.c      derives each launcher's C parameters from all its cases
 //     conditions.c  spells when a case may take a call, and in which order they are tried
 //     header.c      the declarations
@@ -89,10 +90,18 @@ static inline const Target *case_target(const Case *c) {
     return &c->variant->code->settings.target;
 }
 
+static inline bool case_was_given(const Case *c, int parameter) {
+    return c->given && c->given[parameter].kind != TILEC_ARG_ABSENT;
+}
+
+// leaves.c
+
+void find_leaves(Job *job, Case *c);
+const Leaf *leaf_of(const Case *c, const char *path); // null if it has none
+
 // inputs.c
 
 void find_inputs(const Bundle *bundle, Launcher *launcher);
-const Leaf *leaf_of(const Case *c, const char *path); // null if it has none
 const Input *input_of(const Launcher *launcher, const char *path);
 
 // conditions.c

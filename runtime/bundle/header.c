@@ -94,13 +94,12 @@ static void add_remarks_on_input(Text *out, const Case *c, const Input *input) {
 }
 
 static void add_case(Text *out, const Launcher *launcher, const Case *c) {
-    const Arguments *signature = &c->variant->code->signature;
     const Target *target = case_target(c);
     text_printf(out, "//     %s on %s:", c_escaped(out->job, c->name), target_name(target));
-    for (int i = 0; i < signature->count; i++) {
-        const char *name = signature->rules[i].name, *spelling = c->spellings ? c->spellings[i] : NULL;
-        const char *text =
-            spelling ? job_format(out->job, "%s=%s", name, spelling) : assignment(out->job, name, &signature->items[i]);
+    for (int i = 0; i < c->leaves.count; i++) {
+        const Leaf *leaf = c->leaves.items[i];
+        const char *text = leaf->class == LEAF_OTHER ? job_format(out->job, "%s=%s", leaf->path, leaf->kind)
+                                                     : assignment(out->job, leaf->path, leaf->known);
         text_printf(out, " %s", c_escaped(out->job, text));
     }
     text_printf(out, " num_warps=%d num_stages=%d\n", target->num_warps, target->num_stages);

@@ -6,90 +6,16 @@
 //     x=*bf16  bias=*bf16  n=i64  BLOCK=128  ACT='gelu'
 //
 // it takes x, the type of x, bias or null, n, BLOCK and ACT. The type of bias follows from that of x.
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/arguments/signature.h"
 #include "runtime/arguments/specialise.h"
-#include "runtime/arguments/values.h"
 #include "runtime/bundle/bundle.h"
 #include "runtime/bundle/spelling.h"
 
-static const tilec_arg ABSENT = {.kind = TILEC_ARG_ABSENT};
-
-const Leaf *leaf_of(const Case *c, const char *path) {
-    return table_get(&c->leaves_by_path, path, strlen(path));
-}
-
 const Input *input_of(const Launcher *launcher, const char *path) {
     return table_get(&launcher->inputs_by_path, path, strlen(path));
-}
-
-// An integer's width follows from its value, as in a launch from Python.
-static void classify_run_time(Leaf *leaf) {
-    DType type = dtype_of(leaf->known->type);
-    leaf->kind = type == DTYPE_I32 || type == DTYPE_I64 ? "int" : tilec_type_name(leaf->known->type);
-    if (dtype_is_pointer(type))
-        leaf->class = LEAF_POINTER;
-    else if (dtype_is_float(type))
-        leaf->class = type == DTYPE_FP32 || type == DTYPE_FP64 ? LEAF_REAL : LEAF_BITS;
-    else
-        leaf->class = LEAF_INTEGER;
-}
-
-static void classify_constant(Job *job, Leaf *leaf) {
-    const tilec_arg *known = leaf->known;
-    Text spelling = {.job = job};
-    value_spell(&spelling, known);
-    leaf->class = known->kind == TILEC_ARG_NONE ? LEAF_NOTHING : LEAF_OTHER;
-    leaf->kind = known->kind == TILEC_ARG_STRING ? known->as.string : text_string(&spelling);
-    if (known->kind == TILEC_ARG_INT || known->kind == TILEC_ARG_BOOL) {
-        leaf->class = LEAF_INTEGER;
-        leaf->kind = known->kind == TILEC_ARG_INT ? "int" : "bool";
-    } else if (known->kind == TILEC_ARG_FLOAT && !isnan(known->as.real)) {
-        leaf->class = LEAF_REAL;
-        leaf->kind = "float";
-    }
-}
-
-static const tilec_arg *member_of(const tilec_arg *tuple, size_t index) {
-    return tuple->kind == TILEC_ARG_TUPLE && index < tuple->size ? &tuple->as.members[index] : &ABSENT;
-}
-
-static void add_leaves(Job *job, Case *c, Leaf whole) {
-    const tilec_arg *known = whole.known;
-    if (known->kind == TILEC_ARG_TUPLE) {
-        for (size_t i = 0; i < known->size; i++)
-            add_leaves(job, c,
-                       (Leaf){job_format(job, "%s.%zu", whole.path, i), whole.parameter, .known = member_of(known, i),
-                              .guard = member_of(whole.guard, i), .given = member_of(whole.given, i)});
-        return;
-    }
-    Leaf *leaf = job_copy(job, &whole, sizeof whole);
-    bool is_constexpr = c->variant->code->signature.rules[leaf->parameter].is_constexpr;
-    leaf->is_run_time = !is_constexpr && (known->kind == TILEC_ARG_TYPE || known->kind == TILEC_ARG_INT);
-    if (leaf->is_run_time)
-        classify_run_time(leaf);
-    else
-        classify_constant(job, leaf);
-    if (leaf->class == LEAF_OTHER && c->spellings && c->spellings[leaf->parameter])
-        leaf->kind = c->spellings[leaf->parameter];
-    PUSH(job, c->leaves, leaf);
-    *table_slot(job, &c->leaves_by_path, leaf->path, strlen(leaf->path)) = leaf;
-}
-
-static bool was_given(const Case *c, int parameter) {
-    return c->given && c->given[parameter].kind != TILEC_ARG_ABSENT;
-}
-
-static void flatten(Job *job, Case *c) {
-    const Arguments *signature = &c->variant->code->signature;
-    for (int i = 0; i < signature->count; i++) {
-        const tilec_arg *given = was_given(c, i) ? &c->given[i] : &c->variant->info.args[i];
-        add_leaves(job, c,
-                   (Leaf){signature->rules[i].name, i, .known = &signature->items[i], .guard = &c->guards.values[i],
-                          .given = given});
-    }
 }
 
 static void add_inputs(Job *job, Launcher *launcher, const Case *c) {
@@ -101,6 +27,22 @@ static void add_inputs(Job *job, Launcher *launcher, const Case *c) {
         Input *input = *slot = NEW(job, Input);
         *input = (Input){leaf->path, leaf->parameter, .order = launcher->inputs.count};
         PUSH(job, launcher->inputs, input);
+    }
+}
+
+// Two functions or objects may go by one name, and callers must still say which they mean.
+static void tell_namesakes_apart(Job *job, const Case *c, Table *owners) {
+    for (int i = 0; i < c->leaves.count; i++) {
+        Leaf *leaf = c->leaves.items[i];
+        const char *name = leaf->kind;
+        for (int number = 2; leaf->known->kind == TILEC_ARG_FUNCTION; number++) {
+            const char *key = job_format(job, "%s %s", leaf->path, leaf->kind);
+            void **owner = table_slot(job, owners, key, strlen(key));
+            *owner = *owner ? *owner : (void *)leaf->known;
+            if (argument_is_same(*owner, leaf->known))
+                break;
+            leaf->kind = job_format(job, "%s#%d", name, number);
+        }
     }
 }
 
@@ -120,8 +62,9 @@ static bool is_chosen(const Bundle *bundle, const Launcher *launcher, const Inpu
             if (bundle->is_one_variant || !c_number(bundle->job, leaf->given, dtype_of(leaf->known->type)))
                 return false;
         }
-        is_ever_given |= was_given(c, input->parameter);
+        is_ever_given |= case_was_given(c, input->parameter);
         is_ever_chosen |= c->is_chosen && c->is_chosen[input->parameter];
+        is_ever_chosen |= c->is_key && has_suffix(input->path, ".block_shape"); // as a configuration's pre_hook sets it
     }
     return is_ever_chosen || bundle->is_one_variant || (!is_ever_given && !is_run_time);
 }
@@ -223,11 +166,13 @@ static void describe_inputs(const Bundle *bundle, const Launcher *launcher) {
 }
 
 void find_inputs(const Bundle *bundle, Launcher *launcher) {
+    Table owners = {0};
     for (int i = 0; i < launcher->cases.count; i++) {
         Case *c = launcher->cases.items[i];
-        flatten(bundle->job, c);
+        find_leaves(bundle->job, c);
+        tell_namesakes_apart(bundle->job, c, &owners);
         if (c->fallback)
-            flatten(bundle->job, c->fallback);
+            find_leaves(bundle->job, c->fallback);
         add_inputs(bundle->job, launcher, c);
     }
     if (launcher->inputs.count)

@@ -318,6 +318,7 @@ PROGRAM = """
 import enum
 import numpy as np
 import tilec, tilec.language as tl
+from tilec.tools.tensor_descriptor import TensorDescriptor
 
 class Mode(enum.Enum):
     ONE, TWO = 1, 2
@@ -334,9 +335,41 @@ def tuned(out, n, rows, MODE: tl.constexpr, WIDE: tl.constexpr, BLOCK: tl.conste
 def gained(out):
     tl.store(out, GAIN)
 
+def set_block(arguments):
+    arguments["rows"].block_shape = [arguments["BM"], 64]
+
+@tilec.autotune([tilec.Config(dict(BM=size), pre_hook=set_block) for size in (64, 128)], key=["count"])
+@tilec.jit(do_not_specialize=["out"])
+def described(out, rows, weights, count, BM: tl.constexpr):
+    sums = tl.zeros((BM, 64), tl.float32)
+    for k in range(0, rows.shape[1], 64):
+        sums += tl.dot(rows.load([0, k]), weights.load([k, 0]))
+    tl.store(out, tl.sum(sums).to(tl.int32) + BM)
+
+def ones(*shape):
+    whole = np.ones(shape[0] * shape[1] + 8, np.float16)
+    aligned = whole[-whole.ctypes.data % 16 // 2 :][: whole.size - 8]
+    return TensorDescriptor.from_tensor(aligned.reshape(shape), [64, 64])
+
 out = np.zeros(4, np.int32)
+for count in (16, 32):
+    described[(1,)](out, ones(16, 64), ones(64, 64), count)
 for n, rows, mode in [(64, 2, Mode.ONE), (65, 2, Mode.ONE), (64, 2, Mode.TWO), (64, 3, Mode.ONE)]:
     tuned[(1,)](out, n, rows, mode)
+
+def giving(value):
+    value = tl.constexpr(value)
+    @tilec.jit
+    def give():
+        return value
+    return give
+
+@tilec.jit(do_not_specialize=["out"])
+def calling(out, n, F: tl.constexpr):
+    tl.store(out, F() + n)
+
+calling[(1,)](out, 16, giving(100))
+calling[(1,)](out, 3, giving(200))
 gained[(1,)](out)
 GAIN = tl.constexpr(2)
 gained[(1,)](out)
@@ -351,14 +384,18 @@ class Recorded(BundleTest):
         subprocess.run(record, cwd=self.folder, env=environment, check=True)
         (self.folder / "program.py").unlink()
         suite = self.read_json("suite.json")
-        tuning = next(each["tuning"] for each in suite["kernels"] if each["args"].get("rows") == "3")
-        suite["choices"][tuning["id"]] = {"A card": {"sm": 90, "candidate": tuning["candidates"][1]["label"]}}
+        for tuning in (each["tuning"] for each in suite["kernels"] if "tuning" in each):
+            if tuning["key"] in ({"rows": "3"}, {"count": "32"}):
+                suite["choices"][tuning["id"]] = {"A card": {"sm": 90, "candidate": tuning["candidates"][1]["label"]}}
         done = self.tilec("bundle", self.write("suite.json", suite), "-o", "model", "--arch=sm_80", "--arch=sm_90a")
         self.assertIn("the entries of gained differ", done.stderr)
         first, second = (each["name"].replace(".", "_") for each in suite["kernels"] if each["kernel"] == "gained")
         grid = """
             static void grid(void *host, const model_chosen_tuned *chosen, int64_t size[3]) {
                 size[0] = host ? 0 : chosen->num_warps;
+            }
+            static void one(void *host, const model_chosen_described *chosen, int64_t size[3]) {
+                size[0] = host || chosen->arg_BM;
             }
         """
         body = f"""
@@ -373,6 +410,19 @@ class Recorded(BundleTest):
             CHECK(model_launch_{first}(m, 0, 1, 1, 1, out));
             int gain = result_at(0);
             GIVES(model_launch_{second}(m, 0, 1, 1, 1, out), 3 - gain);
+            CHECK(model_launch_calling(m, 0, 1, 1, 1, out, 32, "give"));
+            gain = result_at(0);
+            GIVES(model_launch_calling(m, 0, 1, 1, 1, out, 32, "give#2"), 364 - gain);
+
+            static uint16_t ones[128 * 64];
+            CUdeviceptr x = 0;
+            for (int i = 0; i < 128 * 64; i++)
+                ones[i] = 0x3C00;
+            CHECK(cuMemAlloc(&x, sizeof ones));
+            CHECK(cuMemcpyHtoD(x, ones, sizeof ones));
+            GIVES(model_launch_described(m, 0, one, 0, out, x, 48, 128, 128, 1, x, 128, 64, 64, 1, 16), 48 * 8192 + 64);
+            GIVES(model_launch_described(m, 0, one, 0, out, x, 16, 64, 64, 1, x, 64, 64, 64, 1, 32), 16 * 4096 + 128);
+            EXPECT(stand_in.maps_made >= 4);
         """
         self.holds(body, grid)
 
