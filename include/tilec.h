@@ -80,6 +80,7 @@ enum {
     TILEC_BF16,
     TILEC_FP32,
     TILEC_FP64,
+    TILEC_FP8E4B15,
     TILEC_POINTER = 16,
     TILEC_NO_TYPE = -1
 };

@@ -22,10 +22,10 @@ static const struct {
     double step;   // between neighbouring values, as a share, at its widest
     double leeway; // that a rounding to this format on the way gives to the result
 } TOLERANCES[] = {
-    [FLOAT_E4M3] = {.step = 0x1p-3, .leeway = 0.125},  [FLOAT_E5M2] = {.step = 0x1p-2, .leeway = 0.25},
-    [FLOAT_FP16] = {.step = 0x1p-10, .leeway = 4e-3},  [FLOAT_BF16] = {.step = 0x1p-7, .leeway = 3e-2},
-    [FLOAT_TF32] = {.step = 0x1p-10, .leeway = 4e-3},  [FLOAT_FP32] = {.step = 0x1p-23, .leeway = 1e-4},
-    [FLOAT_FP64] = {.step = 0x1p-52, .leeway = 1e-11},
+    [FLOAT_E4B15] = {.step = 0x1p-3, .leeway = 0.125}, [FLOAT_E4M3] = {.step = 0x1p-3, .leeway = 0.125},
+    [FLOAT_E5M2] = {.step = 0x1p-2, .leeway = 0.25},   [FLOAT_FP16] = {.step = 0x1p-10, .leeway = 4e-3},
+    [FLOAT_BF16] = {.step = 0x1p-7, .leeway = 3e-2},   [FLOAT_TF32] = {.step = 0x1p-10, .leeway = 4e-3},
+    [FLOAT_FP32] = {.step = 0x1p-23, .leeway = 1e-4},  [FLOAT_FP64] = {.step = 0x1p-52, .leeway = 1e-11},
 };
 
 // One step of bf16, by which a factor that all elements share may fall the other way.

@@ -10,7 +10,7 @@ typedef struct Fields {
 
 static const Fields FIELDS[] = {
     [FLOAT_E4M3] = {4, 3, 0},   [FLOAT_E5M2] = {5, 2, 0},  [FLOAT_FP16] = {5, 10, 0},  [FLOAT_BF16] = {8, 7, 0},
-    [FLOAT_TF32] = {8, 10, 13}, [FLOAT_FP32] = {8, 23, 0}, [FLOAT_FP64] = {11, 52, 0},
+    [FLOAT_TF32] = {8, 10, 13}, [FLOAT_FP32] = {8, 23, 0}, [FLOAT_FP64] = {11, 52, 0}, [FLOAT_E4B15] = {4, 3, 0},
 };
 
 static int magnitude_bits(FloatFormat format) {
@@ -18,12 +18,16 @@ static int magnitude_bits(FloatFormat format) {
 }
 
 static int bias(FloatFormat format) {
-    return (1 << (FIELDS[format].exponent_bits - 1)) - 1;
+    return format == FLOAT_E4B15 ? 15 : (1 << (FIELDS[format].exponent_bits - 1)) - 1;
 }
 
-// e4m3 has no infinity: its top exponent holds ordinary numbers, and one NaN.
+// The top exponent of these holds ordinary numbers, and one NaN.
+static bool lacks_infinity(FloatFormat format) {
+    return format == FLOAT_E4M3 || format == FLOAT_E4B15;
+}
+
 static uint64_t largest_finite(FloatFormat format) {
-    if (format == FLOAT_E4M3)
+    if (lacks_infinity(format))
         return 0x7E;
     return (low_mask(FIELDS[format].exponent_bits) << FIELDS[format].fraction_bits) - 1;
 }
@@ -33,7 +37,7 @@ static uint64_t with_sign(FloatFormat format, bool negative, uint64_t magnitude)
 }
 
 static uint64_t overflowed(FloatFormat format, bool negative, bool to_infinity) {
-    bool saturates = format == FLOAT_E4M3 || format == FLOAT_E5M2;
+    bool saturates = lacks_infinity(format) || format == FLOAT_E5M2;
     return with_sign(format, negative, largest_finite(format) + (to_infinity && !saturates));
 }
 
@@ -73,7 +77,7 @@ static uint64_t convert(FloatFormat from, uint64_t bits, FloatFormat to, Roundin
     bits >>= FIELDS[from].padding_bits;
     bool negative = bits >> magnitude_bits(from) & 1;
     uint64_t magnitude = bits & low_mask(magnitude_bits(from));
-    if (magnitude == largest_finite(from) + 1 && from != FLOAT_E4M3)
+    if (magnitude == largest_finite(from) + 1 && !lacks_infinity(from))
         return overflowed(to, negative, true);
     if (magnitude > largest_finite(from))
         return with_sign(to, negative, low_mask(magnitude_bits(to)));

@@ -14,6 +14,7 @@ typedef enum FloatFormat {
     FLOAT_TF32,
     FLOAT_FP32,
     FLOAT_FP64,
+    FLOAT_E4B15, // e4m3 with a bias of 15, so its numbers are 256 times smaller
 } FloatFormat;
 
 typedef enum Rounding { ROUND_NEAREST_EVEN, ROUND_TOWARD_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AWAY } Rounding;

@@ -100,12 +100,40 @@ Object constant_of(Object object) {
     return dtype_is_signed(type) ? make_integer(sign_extend(bits, dtype_bits(type))) : make_integer(bits);
 }
 
+// No GPU converts fp8e4b15. It has the bias of fp16, so its exponent and fraction are an fp16's, 7 bits lower.
+static Value *from_e4b15(Builder *builder, Value *value) {
+    Value *bits = build_cast(builder, build_bitcast(builder, value, DTYPE_I8), DTYPE_I16);
+    Value *shifted = build_binary(builder, OP_SHL, bits, build_constant(builder, bits->type, 7));
+    // Extending the sign has also put it in the exponent's top bit.
+    return build_bitcast(builder, build_binary(builder, OP_AND, shifted, build_constant(builder, bits->type, 0xBF80)),
+                         DTYPE_FP16);
+}
+
+// A number's bits in fp8e4b15 are those of 256 times that number in fp8e4nv.
+static Value *to_e4b15(Reader *r, Value *value, Rounding rounding) {
+    Value *wide = element_of(value) == DTYPE_FP64 ? value : cast_to(r, value, DTYPE_FP32);
+    Value *scaled = build_binary(&r->builder, OP_MUL, wide, build_float(&r->builder, wide->type, 256));
+    return build_bitcast(&r->builder, cast_number(r, scaled, DTYPE_FP8E4, rounding), DTYPE_FP8E4B15);
+}
+
+Value *cast_number(Reader *r, Value *value, DType type, Rounding rounding) {
+    if (element_of(value) == DTYPE_FP8E4B15)
+        value = from_e4b15(&r->builder, value);
+    if (type == DTYPE_FP8E4B15)
+        return to_e4b15(r, value, rounding);
+    if (rounding == ROUND_NEAREST_EVEN)
+        return build_cast(&r->builder, value, type);
+    Attributes attributes = NO_ATTRIBUTES;
+    attributes.rounding = rounding;
+    return build(&r->builder, OP_CAST, tile_type(r, type, shape_of(value)), &value, 1, attributes);
+}
+
 Value *cast_to(Reader *r, Value *value, DType type) {
     DType from = element_of(value);
     if (from == type)
         return value;
     if (!dtype_is_pointer(from) && !dtype_is_pointer(type))
-        return build_cast(&r->builder, value, type);
+        return cast_number(r, value, type, ROUND_NEAREST_EVEN);
     if (dtype_is_pointer(from) && type == DTYPE_I1)
         return build_cast(&r->builder, build_bitcast(&r->builder, value, DTYPE_U64), type);
     if (dtype_is_float(from) || dtype_bits(type) != 64 || dtype_is_float(type))

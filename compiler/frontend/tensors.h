@@ -37,6 +37,8 @@ Object materialise(Reader *r, Object object, bool stays_fixed);
 // The number that a fixed tensor stands for; any other object as it is.
 Object constant_of(Object object);
 
+// Between two different types of numbers.
+Value *cast_number(Reader *r, Value *value, DType type, Rounding rounding);
 Value *cast_to(Reader *r, Value *value, DType type);
 Value *broadcast_to(Reader *r, Value *value, const Shape *shape);
 Value *reshape_to(Reader *r, Value *value, const Shape *shape);

@@ -8,10 +8,10 @@
 enum {
     SIGNED = BIT(I8) | BIT(I16) | BIT(I32) | BIT(I64),
     UNSIGNED = BIT(I1) | BIT(U8) | BIT(U16) | BIT(U32) | BIT(U64),
-    FP8 = BIT(FP8E4) | BIT(FP8E5),
+    FP8 = BIT(FP8E4) | BIT(FP8E5) | BIT(FP8E4B15),
     STANDARD_FLOATS = BIT(FP16) | BIT(BF16) | BIT(FP32) | BIT(FP64),
     FOREIGN_SHIFT = 16, // foreign types have the bits from here on
-    FOREIGN_FP8 = 7 << (FOREIGN_SHIFT + 1),
+    FOREIGN_FP8 = 3 << (FOREIGN_SHIFT + 1),
     IS_POINTER = 1 << 24,
     IS_BLOCK = 1 << 25,
 };
@@ -25,7 +25,10 @@ static const char *const NAMES[DTYPE_NUMBER_COUNT] = {
 static const struct {
     const char *name, *spelling;
 } FOREIGN[] = {
-    {"", ""}, {"float8e4b15", "fp8e4b15"}, {"float8e4b8", "fp8e4b8"}, {"float8e5b16", "fp8e5b16"}, {"void", "void"},
+    {"", ""},
+    {"float8e4b8", "fp8e4b8"},
+    {"float8e5b16", "fp8e5b16"},
+    {"void", "void"},
 };
 
 const char *foreign_type_name(int foreign) {
@@ -100,9 +103,9 @@ static const Builtin METHODS[] = {
     TEST("is_fp8", FP8 | FOREIGN_FP8),
     TEST("is_fp8e4nv", BIT(FP8E4)),
     TEST("is_fp8e5", BIT(FP8E5)),
-    TEST("is_fp8e4b15", 2 << FOREIGN_SHIFT),
-    TEST("is_fp8e4b8", 4 << FOREIGN_SHIFT),
-    TEST("is_fp8e5b16", 8 << FOREIGN_SHIFT),
+    TEST("is_fp8e4b15", BIT(FP8E4B15)),
+    TEST("is_fp8e4b8", 2 << FOREIGN_SHIFT),
+    TEST("is_fp8e5b16", 4 << FOREIGN_SHIFT),
     {"dtype", "get_int_min_value", "self", integer_limit, 0, LOWEST},
     {"dtype", "get_int_max_value", "self", integer_limit, 0, HIGHEST},
     {"dtype", "with_element_ty", "self element_ty", with_element, 0, 0},
@@ -127,8 +130,9 @@ static const char *const PROPERTIES[] = {
 static Object type_property(Reader *r, TypeObject type, Property property) {
     static const struct {
         int mantissa_bits, bias;
-    } FLOATS[DTYPE_NUMBER_COUNT] = {[DTYPE_FP8E4] = {3, 7},  [DTYPE_FP8E5] = {2, 15},  [DTYPE_FP16] = {10, 15},
-                                    [DTYPE_BF16] = {7, 127}, [DTYPE_FP32] = {23, 127}, [DTYPE_FP64] = {52, 1023}};
+    } FLOATS[DTYPE_NUMBER_COUNT] = {[DTYPE_FP8E4] = {3, 7},   [DTYPE_FP8E5] = {2, 15}, [DTYPE_FP8E4B15] = {3, 15},
+                                    [DTYPE_FP16] = {10, 15},  [DTYPE_BF16] = {7, 127}, [DTYPE_FP32] = {23, 127},
+                                    [DTYPE_FP64] = {52, 1023}};
     DType element = type.element;
     bool is_float = dtype_is_float(element);
     switch (property) {

@@ -41,7 +41,7 @@ static inline bool dtype_is_float(DType type) {
 }
 
 static inline bool dtype_is_fp8(DType type) {
-    return type == DTYPE_FP8E4 || type == DTYPE_FP8E5;
+    return type >= DTYPE_FP8E4 && type <= DTYPE_FP8E4B15;
 }
 
 int dtype_bits(DType type);  // 1 for i1

@@ -15,7 +15,7 @@ enum {
     FLOATS = WIDE_FLOATS | ONLY(DTYPE_FP16) | ONLY(DTYPE_BF16),
     NUMBERS = INTEGERS | FP8S | FLOATS,
     POINTERS = ONLY(POINTER_STEP),
-    ANY_ELEMENT = NUMBERS | POINTERS,
+    ANY_ELEMENT = NUMBERS | ONLY(DTYPE_FP8E4B15) | POINTERS,
 };
 
 static const Type *operand(const Verifier *verifier, int index) {

@@ -15,6 +15,7 @@ _COMPILER_NAMES = {other: name for name, *others in _core.TYPE_NAMES for other i
 _FLOAT_FORMATS = {  # the bits of the mantissa, and the exponent's bias
     "fp8e4nv": (3, 7),
     "fp8e5": (2, 15),
+    "fp8e4b15": (3, 15),
     "fp16": (10, 15),
     "bf16": (7, 127),
     "fp32": (23, 127),

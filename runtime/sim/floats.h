@@ -49,6 +49,7 @@ static inline double float_value(FloatFormat format, uint64_t bits) {
     case FLOAT_BF16: return as_fp32(bits << 16);
     case FLOAT_FP16: return fp16_value(bits);
     case FLOAT_E5M2: return fp16_value(bits << 8);
+    case FLOAT_E4B15:
     case FLOAT_E4M3: break;
     }
     return (bits & 0x7F) == 0x7F ? NAN : 256 * fp16_value((bits & 0x80) << 8 | (bits & 0x7F) << 7);

@@ -299,7 +299,7 @@ static void casts_round_once(void **state) {
     int faults = 0;
     for (DType from = 0; from < DTYPE_NUMBER_COUNT; from++)
         for (DType to = 0; to < DTYPE_NUMBER_COUNT; to++) {
-            if (from == to)
+            if (from == to || from == DTYPE_FP8E4B15 || to == DTYPE_FP8E4B15) // the front end expands those
                 continue;
             faults += try_operation(OP_CAST, ROUND_NEAREST_EVEN, from, to, 0);
             if (dtype_is_float(to) && dtype_bits(from) >= dtype_bits(to))

@@ -220,6 +220,10 @@ static Value *with_one_batch_axis(Reader *r, Value *value) {
 static Object dot(Reader *r, const Call *call) {
     Object acc = argument(call, "acc");
     Value *left = tile_argument(r, call, "input"), *right = tile_argument(r, call, "other");
+    if (element_of(left) == DTYPE_FP8E4B15 || element_of(right) == DTYPE_FP8E4B15) {
+        left = dtype_is_fp8(element_of(left)) ? cast_to(r, left, DTYPE_FP16) : left;
+        right = dtype_is_fp8(element_of(right)) ? cast_to(r, right, DTYPE_FP16) : right;
+    }
     DType element = accumulator_type(r, left, right, acc, argument(call, "out_dtype"));
     Shape shape = product_shape(r, left, right);
     const Type *type = tile_type(r, element, &shape);

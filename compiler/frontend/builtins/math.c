@@ -20,15 +20,14 @@ static Object cast(Reader *r, const Call *call) {
     DType from = element_of(value), type = dtype_argument(r, call, "dtype");
     if (flag_argument(r, call, "bitcast"))
         return make_tensor(bitcast(r, value, type));
-    Attributes attributes = NO_ATTRIBUTES;
-    attributes.rounding = (Rounding)choice_argument(r, call, "fp_downcast_rounding", ROUNDINGS, ROUND_NEAREST_EVEN);
+    Rounding rounding = (Rounding)choice_argument(r, call, "fp_downcast_rounding", ROUNDINGS, ROUND_NEAREST_EVEN);
     bool narrows = dtype_is_float(from) && dtype_is_float(type) && dtype_bits(type) < dtype_bits(from);
     if (is_given(call, "fp_downcast_rounding") && !narrows && from != type)
         fail(r, "`fp_downcast_rounding` applies from a float to a narrower one, not from %s to %s",
              spell_str(r, make_type(from)), spell_str(r, argument(call, "dtype")));
     if (!narrows)
         return make_tensor(cast_to(r, value, type));
-    return make_tensor(build(&r->builder, OP_CAST, tile_type(r, type, shape_of(value)), &value, 1, attributes));
+    return make_tensor(cast_number(r, value, type, rounding));
 }
 
 static Object as_tensor(Reader *r, const Call *call) {

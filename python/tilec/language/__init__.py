@@ -28,7 +28,8 @@ __all__ = [
 int1, int8, int16, int32, int64 = (dtype(f"int{bits}") for bits in (1, 8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (dtype(f"uint{bits}") for bits in (8, 16, 32, 64))
 float8e4nv, float8e5, float16, bfloat16, float32, float64 = map(dtype, "fp8e4nv fp8e5 fp16 bf16 fp32 fp64".split())
-float8e4b15, float8e4b8, float8e5b16 = map(dtype, ("fp8e4b15", "fp8e4b8", "fp8e5b16"))  # only to compare with
+float8e4b15 = dtype("fp8e4b15")
+float8e4b8, float8e5b16 = map(dtype, ("fp8e4b8", "fp8e5b16"))  # only to compare with
 pi32_t = pointer_type(int32)
 
 TRITON_MAX_TENSOR_NUMEL = 1 << 20

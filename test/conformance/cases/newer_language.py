@@ -292,3 +292,24 @@ def padded(x, out, n):
 @case()
 def padding_is_chosen_at_run_time(rng):
     return launch(padded, dict(x=np.float32([1, 2, 3, 4]), n=3), out=np.float32([1, 2, 0, 0] * 2 + [1, 2, 3, np.nan]))
+
+
+@triton.jit
+def small_floats(codes, x, values, rounded, truncated, product):
+    at = tl.arange(0, 256)
+    stored = tl.load(codes.to(tl.pointer_type(tl.float8e4b15)) + at, mask=at % 128 != 127, other=0.5)
+    tl.store(values + at, stored)
+    tl.store(rounded + at, tl.load(x + at).to(tl.float8e4b15).to(tl.uint8, bitcast=True))
+    tl.store(truncated + at, tl.load(x + at).to(tl.float8e4b15, "rtz"))
+    store_all(product, (tl.dot(stored.reshape(16, 16), tl.full((16, 16), 0.5, tl.float8e4b15)),))
+
+
+@case()
+def fp8e4b15_is_e4m3_over_256(rng):
+    codes, x = np.arange(256, dtype=np.uint8), np.float32(rng.uniform(-2, 2, 256) ** 3)
+    values = np.where(codes % 128 == 127, 0.5, codes.view(e4m3).astype(np.float32) / 256).astype(np.float32)
+    rounded = np.clip(x * 256, -448, 448).astype(e4m3).view(np.uint8)
+    truncated = np.sign(x) * values[np.searchsorted(values[:127], abs(x), "right") - 1]
+    product = np.repeat(values.reshape(16, 16).sum(1) / 2, 16)
+    return launch(small_floats, dict(codes=codes, x=x), values=values, rounded=rounded, truncated=truncated,
+                  product=product)
