@@ -11,6 +11,7 @@
 //     max(BLOCK, 16)           the host is asked "call"
 //     max(x, 16)               the builtin makes a tile
 #include "compiler/frontend/host.h"
+#include "compiler/frontend/control_flow.h"
 #include "compiler/frontend/data_model.h"
 #include "compiler/frontend/tensors.h"
 
@@ -241,7 +242,9 @@ Object host_call(Reader *r, Object callee, Arguments arguments) {
     if (survey.unshown.kind)
         fail(r, "%s runs at compile time, so it cannot be given %s; put it under @triton.jit", callee.string,
              describe(r, survey.unshown));
-    return ask_to_call(r, callee, arguments);
+    Object result = ask_to_call(r, callee, arguments);
+    // The kernel may change a list that it has made in this way, once an assignment has copied it.
+    return is_builtin_named(callee, "list") && is_list(result) ? as_kernel_list(result) : result;
 }
 
 bool host_truth(Reader *r, Object object) {

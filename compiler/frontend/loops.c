@@ -70,30 +70,32 @@ static void carry(Reader *r, const char *name, void *data) {
     flatten(r, variable->value, &loop->initial);
 }
 
-static void carry_list_of(Reader *r, Loop *loop, const Node *target) {
+static void carry_if_updated(Reader *r, Loop *loop, const Node *target) {
     while (target->kind == NODE_SUBSCRIPT)
         target = target->subject;
-    const Variable *variable = target->kind == NODE_NAME ? find_variable(r->now.frame, target->name) : NULL;
+    Variable *variable = target->kind == NODE_NAME ? find_variable(r->now.frame, target->name) : NULL;
+    if (variable && variable->value.kind == OBJECT_EXPIRED && variable->value.counter)
+        set_variable(r, variable, counter_after_loop(r, variable->value));
     if (variable && is_only_holder(r, variable))
         carry(r, target->name, loop);
 }
 
-// Those whose items a statement assigns, as `sums[i] += x` does.
-static void carry_lists(Reader *r, Loop *loop, const Node *node) {
+// A list whose items are assigned, as by `sums[i] += x`, and an earlier loop's counter that `i += 1` takes further.
+static void carry_updated(Reader *r, Loop *loop, const Node *node) {
     for (; node; node = node->otherwise) {
         if (node->kind == NODE_SUBSCRIPT || node->kind == NODE_AUGMENT)
-            carry_list_of(r, loop, node->kind == NODE_AUGMENT ? node->target : node);
+            carry_if_updated(r, loop, node->kind == NODE_AUGMENT ? node->target : node);
         for (int i = 0; i < node->items.count; i++)
-            carry_lists(r, loop, node->items.items[i]);
-        carry_lists(r, loop, node->body);
+            carry_updated(r, loop, node->items.items[i]);
+        carry_updated(r, loop, node->body);
     }
 }
 
 static void open_loop(Reader *r, Loop *loop, Opcode code, Value *const *bounds, int bound_count) {
     loop->place = r->now.place;
     r->stamp++;
+    carry_updated(r, loop, loop->node->body);
     visit_bound_names(r, loop->node->body, carry, loop);
-    carry_lists(r, loop, loop->node->body);
     loop->outer_since = r->loop_since;
     r->loop_since = ++r->time;
     loop->op = build_op(&r->builder, code, bounds, bound_count);

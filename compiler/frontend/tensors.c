@@ -77,7 +77,7 @@ static bool holds_number(Reader *r, Object object) {
 Object materialise(Reader *r, Object object, bool stays_fixed) {
     if (is_number(object))
         return (Object){.kind = OBJECT_TENSOR, .is_fixed = stays_fixed, .tensor = to_tensor(r, object)};
-    if (!is_list(object) || (is_kernel_list(object) && !holds_number(r, object)))
+    if (!is_list(object) || (is_kernel_list(object) && !object.host && !holds_number(r, object)))
         return object;
     object = copy_sequence(r, object);
     descend(r);

@@ -51,7 +51,9 @@ class Span(typing.NamedTuple):
 def use(out, a, GIVEN: tl.constexpr):
     child, span = Child(a, BIAS=100), Span(a)
     tl.store(out, child.moved() + child.BIAS)
-    tl.store(out + 1, GIVEN.moved())
+    moved = list(range(1))
+    moved.append(GIVEN.moved())
+    tl.store(out + 1, moved[0] + moved[1])
     tl.store(out + 2, span.end + Span(length=a, start=1).length)
 
 

@@ -208,6 +208,8 @@ def search(x, out, n, top):
             break
     for last in range(2, n, 2):
         pass
+    while last < 7:
+        last += 2
     for never in range(n, 0):
         pass
     store_all(out, (i, at, found, trips, last, never))
@@ -215,7 +217,7 @@ def search(x, out, n, top):
 
 @case()
 def loops_stop_early_and_keep_their_counters(rng):
-    return launch(search, dict(x=ints(4, 5, -1, 6, 7), n=5, top=2**31 - 1), out=ints(2, 5, 12, 2, 4, 5))
+    return launch(search, dict(x=ints(4, 5, -1, 6, 7), n=5, top=2**31 - 1), out=ints(2, 5, 12, 2, 8, 5))
 
 
 @triton.jit
