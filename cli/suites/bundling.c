@@ -1,7 +1,9 @@
 #include "cli/suites/bundling.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "cli/files.h"
 #include "cli/targets.h"
 #include "cli/tracking/suite.h"
 
@@ -65,8 +67,33 @@ static void ask_for_tuned_configuration(const Member *member) {
     request->flags |= request->device ? TILEC_TUNED : 0;
 }
 
+static const json_t *parse_copy(Job *job, const SuiteItem *item) {
+    return json_keep(job, json_parse(job, item->name, (Bytes){item->copy->json, strlen(item->copy->json)}));
+}
+
+static const char *without_spaces(Job *job, const char *text) {
+    Text kept = {.job = job};
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            text_add_bytes(&kept, text, 1);
+    return text_string(&kept);
+}
+
+// Shipping the old kernel is never what was meant. Of an edit elsewhere in the file, the suite's reader has told.
+static void refuse_if_stale(Job *job, const SuiteItem *item) {
+    bool is_recorded = item->copy && item->copy->has_host && item->file_digest;
+    const char *digest = is_recorded ? suite_file_digest(job, item->file) : NULL;
+    if (!digest || strcmp(digest, item->file_digest) == 0)
+        return;
+    const char *definition = strstr(json_text_at(parse_copy(job, item), "text", ""), "def ");
+    if (definition && !strstr(without_spaces(job, file_read(job, item->file).data), without_spaces(job, definition)))
+        job_fail(job, STATUS_INVALID, "it is stale, since %s has been edited in %s; record the program again",
+                 item->kernel, item->file);
+}
+
 static void prepare_launch(Job *job, void *data) {
     Member *member = data;
+    refuse_if_stale(job, member->entry.item);
     take_item(job, member, member->entry.item);
     if (member->entry.item->tuning.id)
         take_tuned_candidate(job, member);
@@ -81,11 +108,8 @@ static void prepare_launch(Job *job, void *data) {
 // What the recorded program told the compiler of its globals and its objects, by question.
 static json_t *globals_of(Job *job, const SuiteItem *item) {
     json_t *globals = json_keep(job, json_object());
-    if (!item->copy)
-        return globals;
-    const json_t *copy =
-        json_keep(job, json_parse(job, item->name, (Bytes){item->copy->json, strlen(item->copy->json)}));
-    json_object_update(globals, json_object_get(copy, "answers"));
+    if (item->copy)
+        json_object_update(globals, json_object_get(parse_copy(job, item), "answers"));
     return globals;
 }
 

@@ -118,6 +118,8 @@ void bundle_note(const Bundle *bundle, const char *format, ...) PRINTF_LIKE(2, 3
 // header.c
 
 void add_declarations(Text *out, const Bundle *bundle);
+// Its name changes with any launcher's parameters. The header refers to it, and the source defines it.
+const char *interface_symbol(const Bundle *bundle);
 void add_heading(Text *out, const Bundle *bundle, const Launcher *launcher);
 
 typedef struct Field {

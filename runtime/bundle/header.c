@@ -122,6 +122,24 @@ static void add_callback(Text *out, const Bundle *bundle, const Launcher *launch
                 launcher->suffix, chosen);
 }
 
+const char *interface_symbol(const Bundle *bundle) {
+    Text all = {.job = bundle->job};
+    for (int i = 0; i < bundle->launchers.count; i++) {
+        add_callback(&all, bundle, bundle->launchers.items[i]);
+        add_heading(&all, bundle, bundle->launchers.items[i]);
+    }
+    Digest digest = digest_of(all.bytes, all.length);
+    return job_format(bundle->job, "%s_header_%.8s", bundle->prefix, digest_text(&digest).digits);
+}
+
+static void add_interface_check(Text *out, const Bundle *bundle) {
+    const char *symbol = interface_symbol(bundle);
+    text_printf(out,
+                "\n// If the linker lacks this, the header and the source are of different bundles.\n"
+                "extern const int %s;\nstatic const int *const %s_header __attribute__((used)) = &%s;\n",
+                symbol, bundle->prefix, symbol);
+}
+
 void add_declarations(Text *out, const Bundle *bundle) {
     text_printf(out, "// Made by tilec %s.\n", tilec_version());
     c_add_template(out, bundle->prefix, OPENING);
@@ -136,5 +154,7 @@ void add_declarations(Text *out, const Bundle *bundle) {
         add_heading(out, bundle, launcher);
         text_add(out, ";\n");
     }
+    if (!bundle->is_one_variant)
+        add_interface_check(out, bundle);
     text_add(out, CLOSING);
 }

@@ -117,6 +117,8 @@ Bytes bundle_source(const Bundle *bundle) {
     Text out = {.job = bundle->job};
     Runs runs = {.images = {.bundle = bundle}};
     add_declarations(&out, bundle);
+    if (!bundle->is_one_variant)
+        text_printf(&out, "\nconst int %s = 1;\n", interface_symbol(bundle));
     c_add_template(&out, bundle->prefix, embedded_bundle_support);
     for (int i = 0; i < bundle->launchers.count; i++)
         add_kernel(&out, &runs, bundle->launchers.items[i]);

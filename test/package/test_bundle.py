@@ -382,7 +382,10 @@ class Recorded(BundleTest):
         environment = os.environ | {"TILEC_CACHE_DIR": str(self.folder / "cache"), "TILEC_SIMULATE": "1"}
         record = [sys.executable, "-B", "-m", "tilec", "--record", "suite.json", self.write("program.py", PROGRAM)]
         subprocess.run(record, cwd=self.folder, env=environment, check=True)
-        (self.folder / "program.py").unlink()
+        self.write("program.py", PROGRAM.replace("F() + n", "F() - n"))
+        stale = self.tilec("bundle", "suite.json", "-o", "model", status=1).stderr
+        self.assertRegex(stale, r"calling\.\w+ cannot be bundled:\nit is stale")
+        self.write("program.py", PROGRAM + "# Only the host's code has changed.\n")
         suite = self.read_json("suite.json")
         for tuning in (each["tuning"] for each in suite["kernels"] if "tuning" in each):
             if tuning["key"] in ({"rows": "3"}, {"count": "32"}):
@@ -445,6 +448,16 @@ class Writing(BundleTest):
         self.assertIn("many is left out for sm_90a, since few takes the same arguments", note)
         self.bundle(source, [entry("k", name="one"), entry("k", name="two é", defines=["SIZE=2"])])
         self.holds("GIVES(model_launch_one(m, 0, 1, 1, 1, out), 1); GIVES(model_launch_two___(m, 0, 1, 1, 1, out), 2);")
+
+    def test_a_stale_header_does_not_link(self):
+        self.bundle(MARK, [entry("mark", n="i32", TAG=0)])
+        header = (self.folder / "model.h").read_text()
+        self.bundle(MARK, [entry("mark", n="i32", TAG=1)])
+        self.write("model.h", header)
+        self.holds("GIVES(model_launch_mark(m, 0, 1, 1, 1, out, 3, 1), 4);")
+        self.bundle(MARK, [entry("mark", n="fp32", TAG=1)])
+        self.write("model.h", header)
+        self.assertRaises(subprocess.CalledProcessError, self.build, "main.c", "model.c")
 
     def test_a_name_must_make_symbols_and_replace_no_one_elses_file(self):
         self.refuses("bundle", ADD, saying="-o model")
