@@ -23,14 +23,18 @@ const char *libdevice_function_for(const Op *op) {
 }
 
 LLVMValueRef emit_math(Emitter *e, MathFunction function, LLVMValueRef value) {
+    bool flushes = !(e->function->target.modes & MODE_KEEP_SUBNORMALS);
     if (function == MATH_SQRT && LLVMTypeOf(value) == e->f32)
-        return emit_intrinsic(e, "llvm.nvvm.sqrt.approx.ftz.f", e->f32, &value, 1);
+        return emit_intrinsic(e, flushes ? "llvm.nvvm.sqrt.approx.ftz.f" : "llvm.nvvm.sqrt.approx.f", e->f32, &value,
+                              1);
     switch (function) {
     case MATH_EXP:
         value = emit_plain_binary(e, LLVMFMul, value, LLVMConstReal(e->f32, 1.4426950408889634));
         return emit_overloaded(e, "llvm.exp2", &value, 1); // is ex2.approx.f32
-    case MATH_EXP2: return emit_overloaded(e, "llvm.nvvm.ex2.approx.ftz", &value, 1);
-    case MATH_RSQRT: return emit_intrinsic(e, "llvm.nvvm.rsqrt.approx.ftz.f", e->f32, &value, 1);
+    case MATH_EXP2: return emit_overloaded(e, flushes ? "llvm.nvvm.ex2.approx.ftz" : "llvm.exp2", &value, 1);
+    case MATH_RSQRT:
+        return emit_intrinsic(e, flushes ? "llvm.nvvm.rsqrt.approx.ftz.f" : "llvm.nvvm.rsqrt.approx.f", e->f32, &value,
+                              1);
     case MATH_FLOOR: return emit_overloaded(e, "llvm.floor", &value, 1);
     case MATH_CEIL: return emit_overloaded(e, "llvm.ceil", &value, 1);
     default:

@@ -397,7 +397,7 @@ enum {
     // In a file of more than 64 kernels, reuse what an earlier compile with this flag parsed and evaluated.
     TILEC_SHARE_READING = 1 << 15,
     TILEC_NO_FP_FUSION = 1 << 16,       // round every product before it is added: Triton's enable_fp_fusion=False
-    TILEC_KEEP_SUBNORMALS = 1 << 17,    // in libdevice's fp32 functions: Triton's enable_reflect_ftz=False
+    TILEC_KEEP_SUBNORMALS = 1 << 17,    // in fp32 mathematical functions: Triton's enable_reflect_ftz=False
     TILEC_DEBUG = 1 << 18,              // check assertions, and +, - and * of integers under 64 bits for overflow
     TILEC_NO_OVERFLOW_CHECKS = 1 << 19, // when debugging, let those integers wrap: Triton's sanitize_overflow=False
     TILEC_AFRESH = TILEC_SKIP_MEMORY_CACHE | TILEC_SKIP_DISK_CACHE | TILEC_EMPTY_LAYOUT_CACHE

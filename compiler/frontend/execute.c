@@ -143,6 +143,8 @@ static void execute_expression(Reader *r, const Node *statement) {
     if (is_record(value, "block_pointer") && name && strcmp(name, "advance") == 0)
         fail(r, "`advance` makes a new block pointer and leaves the old one as it is; assign its result");
     const Node *first = node->items.count ? node->items.items[0] : NULL;
+    while (first && first->kind == NODE_CALL) // one hint within another
+        first = first->items.count ? first->items.items[0] : NULL;
     Variable *variable = first && first->kind == NODE_NAME ? find_variable(r->now.frame, first->name) : NULL;
     if (variable && is_tensor(value) && is_tensor(variable->value) &&
         without_hints(value.tensor) == without_hints(variable->value.tensor))

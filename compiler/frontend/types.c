@@ -230,7 +230,9 @@ Object type_of_value(Reader *r, Object value) {
 }
 
 static Object constant_type(Reader *r, const Call *call) {
-    return compound_type(r, "constexpr_type", VALUE_FIELD, constant_of(argument(call, "value")));
+    Object value = constant_of(argument(call, "value"));
+    // Triton 3.6 gives a constant tuple this type, and later releases a tuple of types, so the two are one here.
+    return is_list(value) ? type_of_value(r, value) : compound_type(r, "constexpr_type", VALUE_FIELD, value);
 }
 
 static Object tuple_type(Reader *r, const Call *call) {

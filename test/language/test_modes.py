@@ -32,6 +32,9 @@ class Modes(CommandTest):
         path, x = self.source("tl.store(x, libdevice.mul_rn(tl.load(x), 0.5))"), np.float32([2**-126])
         self.assertEqual(self.run_on(path, x, "--device=sim"), [0])
         self.assertEqual(self.run_on(path, x, "--device=sim", "--keep-subnormals", "--check"), [2**-127])
+        path, x = self.source("tl.store(x, tl.rsqrt(tl.sqrt(tl.exp2(tl.load(x)))))"), np.float32([-128])
+        self.assertEqual(self.run_on(path, x, "--device=sim"), [np.inf])
+        self.assertAlmostEqual(self.run_on(path, x, "--device=sim", "--keep-subnormals")[0] / 2**32, 1, places=5)
 
     def test_maxnreg_reaches_the_assembler(self):
         body = "tl.store(x, 1)"

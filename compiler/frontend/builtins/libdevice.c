@@ -74,8 +74,7 @@ static Object call_libdevice(Reader *r, const Call *call) {
     if (!overload)
         fail_for_types(r, overloads, values, count);
     // That is one instruction, the same as the language's own.
-    bool flushes = !(r->builder.function->target.modes & MODE_KEEP_SUBNORMALS);
-    if (flushes && count == 1 && strcmp(call->builtin->name, "rsqrt") == 0 && is_tensor(operands[0]) &&
+    if (count == 1 && strcmp(call->builtin->name, "rsqrt") == 0 && is_tensor(operands[0]) &&
         element_of(values[0]) == DTYPE_FP32)
         return call_with(r, language_attribute(r, "rsqrt"), operands, 1);
     for (int i = 0; i < count; i++)

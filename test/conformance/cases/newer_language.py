@@ -273,6 +273,7 @@ def lists_change_and_constants_unpack(rng):
 @triton.jit
 def typed(out, N: tl.constexpr, one):
     tl.static_assert(N.type == tl.constexpr_type(4) and N.type != tl.constexpr_type(5))
+    tl.static_assert((N, 5).type == tl.constexpr_type((4, 5)))
     tl.static_assert((out, N).type == tl.tuple_type([out.type, N.type]))
     tl.store(out, tl.fdiv(tl.expect_zero(8.0 * one, one == 0), N, approx=True))
 
