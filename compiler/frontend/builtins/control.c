@@ -127,11 +127,14 @@ static Object static_print(Reader *r, const Call *call) {
     return NONE;
 }
 
-// As in Triton, a space goes before the text, and `: ` between it and any values.
+// As in Triton, a space goes before the text, and `: ` between it and any values. The text may hold either already.
 static const char *punctuated(Reader *r, const char *prefix, bool has_values) {
-    int length = (int)strlen(prefix);
-    if (has_values && (length < 2 || strcmp(prefix + length - 2, ": ") != 0))
-        prefix = job_format(r->job, "%.*s: ", length - (length && prefix[length - 1] == ' '), prefix);
+    if (has_values) {
+        int length = (int)strlen(prefix);
+        length -= length && prefix[length - 1] == ' ';
+        length -= length && prefix[length - 1] == ':';
+        prefix = job_format(r->job, "%.*s: ", length, prefix);
+    }
     return strlen(prefix) > 2 && prefix[0] != ' ' ? job_format(r->job, " %s", prefix) : prefix;
 }
 
