@@ -310,13 +310,18 @@ static void printed_stages_compile_again(void **state) {
 
 static uint64_t layout_misses(const Host *host, unsigned flags) {
     tilec_variant *variant = NULL;
-    OK(step_compile(host, (Step){.n = 32, .flags = flags}, &variant));
+    tilec_arg halves = tilec_typed(TILEC_FP16 + TILEC_POINTER, 16), size = tilec_typed(TILEC_I32, 16);
+    tilec_arg args[] = {halves, halves, halves, size, size, tilec_int(32)};
+    tilec_request request = {.size = sizeof request, .args = args, .arg_count = 6, .sm = 80, .flags = flags};
+    OK(tilec_compile(host_kernel(host, "product"), &request, &variant));
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
     double phases_ms = 0;
     for (int i = 0; i < metrics->phase_count; i++)
         phases_ms += metrics->phases[i].ms;
     assert_true(metrics->to_ptx_ms > 0 && phases_ms > 0 && phases_ms <= metrics->total_ms);
-    uint64_t misses = metrics->layout_cache[0].misses;
+    uint64_t misses = 0;
+    for (int i = 0; i < metrics->layout_kind_count; i++)
+        misses += metrics->layout_cache[i].misses;
     tilec_variant_release(variant);
     return misses;
 }
