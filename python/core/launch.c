@@ -14,6 +14,7 @@ enum {
     OUTLOOK_ARE_CONSTANT,
     OUTLOOK_SM,
     OUTLOOK_FUSION,
+    OUTLOOK_FLAGS,
     OUTLOOK_OBSERVERS
 };
 
@@ -326,6 +327,7 @@ static void complete_request(Call *call, PyObject *outlook) {
     long fusion = PyLong_AsLong(PyTuple_GetItem(outlook, OUTLOOK_FUSION));
     if (fusion == NEVER_FUSES || (fusion == FUSES_IF_ASKED && !(call->flags & FLAG_FUSES)))
         call->flags |= TILEC_NO_FP_FUSION;
+    call->flags |= (unsigned)PyLong_AsLong(PyTuple_GetItem(outlook, OUTLOOK_FLAGS));
     call->request.flags = call->flags & REQUEST_FLAGS;
 }
 

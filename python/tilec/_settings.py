@@ -61,6 +61,7 @@ _IDLE_KEYWORDS = {"noinline": "noinline", "_repr": "repr", "version": "version"}
 _FOLLOWED = {
     "TRITON_DEBUG": ("runtime", "debug"),
     "TRITON_DEFAULT_FP_FUSION": ("language", "default_fp_fusion"),
+    "TRITON_DISABLE_LINE_INFO": ("compilation", "disable_line_info"),
     "TRITON_F32_DEFAULT": ("language", "fp32_default"),
     "TRITON_FORCE_DISABLE_FP_FUSION": ("language", "force_disable_fp_fusion"),
     "TRITON_OVERRIDE_ARCH": ("runtime", "override_arch"),
@@ -70,15 +71,11 @@ _REFUSED = {
     "TRITON_KERNEL_OVERRIDE": ("compilation", "override"),
     "TRITON_LIBDEVICE_PATH": ("nvidia", "libdevice_path"),
 }
-# The last four say where Triton has files of its own. It goes on using them for PyTorch, which sets some itself.
+# These say how Triton keeps files of its own, as it goes on doing for PyTorch. PyTorch and Helion set some themselves.
+_OF_TRITONS_FILES = ("CACHE_DIR", "HOME", "LIBCUDA_PATH", "LOCAL_BUILD", "PTXAS_PATH", "STORE_BINARY_ONLY")
 _HEEDED_VARIABLES = {
     *_FOLLOWED,
-    "TRITON_CACHE_AUTOTUNING",
-    "TRITON_PRINT_AUTOTUNING",
-    "TRITON_CACHE_DIR",
-    "TRITON_HOME",
-    "TRITON_LIBCUDA_PATH",
-    "TRITON_PTXAS_PATH",
+    *(f"TRITON_{name}" for name in ("CACHE_AUTOTUNING", "PRINT_AUTOTUNING", *_OF_TRITONS_FILES)),
 }
 _UNPREFIXED_VARIABLES = ("DISABLE_LLVM_OPT", "DISABLE_PTXAS_OPT", "LLVM_IR_ENABLE_DUMP", "MLIR_ENABLE_DUMP")
 _KNOB_GROUPS = ("compilation", "language", "nvidia", "runtime")
@@ -153,6 +150,7 @@ class Basis(NamedTuple):
     dot_precision: str | None
     sm: int
     fusion: int
+    flags: int  # that every request gets
 
 
 def all_knobs() -> tuple[Any, ...]:
@@ -180,17 +178,22 @@ def _read_variables(watches: list[Watch]) -> dict[str, Any]:
     for module in all_knobs():
         assigned = {group: vars(getattr(module, group)) for group in _KNOB_GROUPS}
         watches += map(watch_contents, assigned.values())
+        if module is not knobs:  # Triton's test fixtures, which libraries use too, replace whole groups
+            watches += [watch_item(vars(module), group) for group in _KNOB_GROUPS]
         for variable, (group, knob) in (_FOLLOWED | _REFUSED).items():
             values[variable] = assigned[group].get(knob, values[variable])
         _name_idle_hooks(module)
     return values
 
 
+def _is_set_off(value: object) -> bool:
+    return value is not None and is_off(value)
+
+
 def _fusion(values: dict[str, Any]) -> int:
     if not is_off(values["TRITON_FORCE_DISABLE_FP_FUSION"]):
         return _core.NEVER_FUSES
-    default = values["TRITON_DEFAULT_FP_FUSION"]
-    return _core.FUSES_IF_ASKED if default is not None and is_off(default) else _core.FUSES
+    return _core.FUSES_IF_ASKED if _is_set_off(values["TRITON_DEFAULT_FP_FUSION"]) else _core.FUSES
 
 
 def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
@@ -211,9 +214,9 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     precision = values["TRITON_F32_DEFAULT"] or None
     sm = arch_number(os.environ.get(_variables.ARCH) or values["TRITON_OVERRIDE_ARCH"])
     is_always_debug = not is_off(values["TRITON_DEBUG"])
-    return Basis(
-        kernel.src, specialisation, bool(kernel.debug), is_always_debug, precision, sm, _fusion(values)
-    ), watches
+    flags = _core.LINE_INFO if _is_set_off(values["TRITON_DISABLE_LINE_INFO"]) else 0
+    debugging = (bool(kernel.debug), is_always_debug)
+    return Basis(kernel.src, specialisation, *debugging, precision, sm, _fusion(values), flags), watches
 
 
 def _is_debug(basis: Basis, mode: int) -> bool:

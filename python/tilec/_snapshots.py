@@ -46,6 +46,7 @@ class Outlook(NamedTuple):
     are_constant: bytes  # for each parameter
     sm: int  # to compile for, unless the launch says; 0 for the device's own
     fusion: int
+    flags: int
     observers: list[_hooks.Observer]
 
 
@@ -81,6 +82,7 @@ class Snapshot:
             are_constant,
             self.basis.sm,
             self.basis.fusion,
+            self.basis.flags,
             self.observers,
         )
         self.wrap = partial(wrap, self.outlook)

@@ -89,6 +89,7 @@ class _Autotuning(_Group):
 
 
 class _Compilation(_Group):
+    disable_line_info = _Variable("TRITON_DISABLE_LINE_INFO", True)
     listener: Callable[..., object] | None = None
 
 

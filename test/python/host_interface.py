@@ -5,6 +5,7 @@ import json
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import triton
@@ -124,6 +125,15 @@ class Hooks(unittest.TestCase):
         self.assertEqual((source, name, details["constants"]), ("square", "square", {(3,): 4}))
         self.assertEqual(details["configs"], [{(0,): ALIGNED, (1,): ALIGNED}])
         self.assertEqual(len(kernel.device_caches[0][0]), 2)
+
+    @unittest.skipUnless(HAS_TRITON, "only Triton's groups of knobs can be copied")
+    def test_a_group_of_knobs_that_is_replaced(self):
+        kernel = triton.jit(square)
+        kernel[(1,)](self.out, 2, 2, 4)
+        with mock.patch.object(knobs, "runtime", knobs.runtime.copy()):
+            knobs.runtime.launch_enter_hook = self.seen.append
+            kernel[(1,)](self.out, 2, 2, 4)
+        self.assertEqual(len(self.seen), 1)
 
     def test_the_tuners_listener(self):
         import tilec

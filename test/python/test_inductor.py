@@ -121,7 +121,7 @@ class Inductor(unittest.TestCase):
 
     def test_a_configuration_that_does_not_fit_is_skipped(self):
         configs = [{"BLOCK": 3, "num_warps": warps, "num_stages": 1} for warps in (64, 8)]
-        with self.assertLogs("torch._inductor.runtime.triton_heuristics"):
+        with self.assertNoLogs("torch._inductor.runtime.triton_heuristics"):
             self.assertEqual([result.kernel.num_warps for result in compiled_in_a_worker("n", configs=configs)], [8])
 
     def test_the_caches_know_the_compiler(self):

@@ -72,6 +72,12 @@ class Settings(unittest.TestCase):
         with mock.patch.dict(os.environ, TRITON_FORCE_DISABLE_FP_FUSION="1"):
             self.assertTrue(rounds(enable_fp_fusion=True))
 
+    def test_line_info(self):
+        has_lines = lambda: ".loc" in put[(1,)](np.zeros(1, np.int32), 2).asm["ptx"]
+        with mock.patch.dict(os.environ, TRITON_DISABLE_LINE_INFO="0"):
+            self.assertTrue(has_lines())
+        self.assertFalse(has_lines())
+
     def test_overflow_checks(self):
         @tilec.jit
         def wrap(x):

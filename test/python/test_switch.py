@@ -98,7 +98,7 @@ class Switch(unittest.TestCase):
     def test_the_host_interface(self):
         tests = ROOT / "test/python/host_interface.py"
         self.assertIn("\nOK\n", python("-m", "tilec", tests).stderr)
-        self.assertIn("\nOK (skipped=2)", python("-c", HIDING_TRITON, tests).stderr)
+        self.assertIn("\nOK (skipped=3)", python("-c", HIDING_TRITON, tests).stderr)
 
     def test_fallback_and_pytorchs_own_kernels(self):
         script = write(

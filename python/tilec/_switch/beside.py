@@ -55,6 +55,7 @@ class Switch:
         self._stand_in_for_a_driver()
         self._tell_helpers_the_target()
         inductor.tell_compilers_apart(triton)
+        inductor.skip_misfits_quietly()
 
     def set_modes(self, falls_back: bool, takes_inductor: bool) -> None:
         changes_inductor = takes_inductor != self.takes_inductor or (takes_inductor and falls_back != self.falls_back)

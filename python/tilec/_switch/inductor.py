@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import logging
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -20,6 +21,7 @@ from tilec._signatures import typed
 from tilec._types import constexpr
 from tilec._values import Type
 from tilec.compiler.compiler import compile_declared
+from tilec.errors import OutOfResources
 from tilec.runtime.jit import jit
 
 _LONGEST_FILE_NAME = 150  # at which Triton cuts a kernel's name
@@ -64,6 +66,16 @@ def compile_for_inductor(triton: Any, src: Any, target: Any, options: Mapping[st
     group = {file: cache.put(content, file, binary=isinstance(content, bytes)) for file, content in contents.items()}
     cache.put_group(f"{name}.json", group)
     return triton.compiler.CompiledKernel(src, group, key)
+
+
+def skip_misfits_quietly() -> None:
+    """Triton finds that a configuration does not fit only as it loads the code, and Inductor then says nothing. For an
+    error in a compile it logs the whole source, before it passes over the configuration all the same."""
+
+    def is_worth_saying(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and isinstance(record.exc_info[1], OutOfResources))
+
+    logging.getLogger("torch._inductor.runtime.triton_heuristics").addFilter(is_worth_saying)
 
 
 def _holders(name: str, value: object) -> list[Any]:
