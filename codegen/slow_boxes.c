@@ -25,8 +25,8 @@ static int chunk_bits_of(const Emitter *e, const Op *op) {
 static LLVMValueRef flat_index(Emitter *e, const Op *op, LLVMValueRef row, LLVMValueRef column) {
     const Shape *shape = &transfer_slow_way(op)[SLOW_POINTERS]->type->shape;
     int column_axis = transfer_column_axis(op);
-    return emit_binary(e, LLVMOr, emit_binary_with(e, LLVMShl, row, shape_shift(shape, 1 - column_axis)),
-                       emit_binary_with(e, LLVMShl, column, shape_shift(shape, column_axis)));
+    LLVMValueRef column_part = emit_binary_with(e, LLVMShl, column, shape_shift(shape, column_axis));
+    return emit_binary(e, LLVMOr, emit_binary_with(e, LLVMShl, row, shape_shift(shape, 1 - column_axis)), column_part);
 }
 
 // $0 is the chunk's place in shared memory, $1 its global address, and $2 its mask.
@@ -59,8 +59,8 @@ static void copy_chunk(Emitter *e, LLVMValueRef trip, LLVMValueRef *carried, voi
     LLVMValueRef line = emit_binary_with(e, LLVMLShr, byte, lowest_bit((uint64_t)row_bytes));
     LLVMValueRef strip = emit_binary_with(e, LLVMLShr, line, lowest_bit((uint64_t)rows));
     LLVMValueRef row = emit_binary(e, LLVMAdd, window->first[0], emit_binary_with(e, LLVMAnd, line, rows - 1));
-    LLVMValueRef across = emit_binary(e, LLVMOr, emit_binary_with(e, LLVMMul, strip, row_bytes),
-                                      emit_binary_with(e, LLVMAnd, byte, row_bytes - 1));
+    LLVMValueRef within_strip = emit_binary_with(e, LLVMAnd, byte, row_bytes - 1);
+    LLVMValueRef across = emit_binary(e, LLVMOr, emit_binary_with(e, LLVMMul, strip, row_bytes), within_strip);
     LLVMValueRef column = emit_binary_with(e, LLVMLShr, across, lowest_bit((uint64_t)map_element_bytes(window->map)));
     column = emit_binary(e, LLVMAdd, column, window->first[1]);
 

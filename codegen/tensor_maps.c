@@ -258,9 +258,9 @@ void emit_box_store(Emitter *e, const Op *op) {
                     "", NULL, 0);
         emit_tile_store(e, emit_binary_with(e, LLVMAdd, buffer, offset), &staging->layout, &piece, tile->element,
                         elements);
-        store_piece(e, op, &corner, emit_binary_with(e, LLVMAdd, own_buffer, offset),
-                    emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows)),
-                    emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns)));
+        LLVMValueRef column = emit_binary_with(e, LLVMAdd, own_column, gather_bits(first, all_columns));
+        LLVMValueRef row = emit_binary_with(e, LLVMAdd, own_row, gather_bits(first, all_rows));
+        store_piece(e, op, &corner, emit_binary_with(e, LLVMAdd, own_buffer, offset), row, column);
     } while ((first = next_within(first, pieces)));
 }
 

@@ -29,9 +29,10 @@ static Value *count_up_to(Builder *builder, Value *start, Value *limit, bool or_
     Value *distance = build_binary(builder, OP_SUB, limit, start);
     distance = build_bitcast(builder, distance, is_wide ? DTYPE_U64 : DTYPE_U32);
     distance = build_binary(builder, OP_MIN, distance, build_integer(builder, distance->type, length - or_equal));
-    Value *count =
-        build_binary(builder, OP_ADD, build_cast(builder, distance, DTYPE_I32), build_i32(builder, or_equal));
-    return build_select(builder, build_compare(builder, COMPARE_LE, start, limit), count, build_i32(builder, 0));
+    Value *extra = build_i32(builder, or_equal);
+    Value *count = build_binary(builder, OP_ADD, build_cast(builder, distance, DTYPE_I32), extra);
+    Value *none = build_i32(builder, 0);
+    return build_select(builder, build_compare(builder, COMPARE_LE, start, limit), count, none);
 }
 
 Value *build_count_below(Builder *builder, Value *start, Value *limit, int length) {

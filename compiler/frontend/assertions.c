@@ -60,8 +60,8 @@ Object checked_binary(Reader *r, Operator op, Object left, Object right) {
         return result;
     Value *operands[2];
     unify(r, left, right, false, operands);
-    Object exact = tensor_binary(r, op, make_tensor(cast_to(r, operands[0], DTYPE_I64)),
-                                 make_tensor(cast_to(r, operands[1], DTYPE_I64)));
+    Value *wide_left = cast_to(r, operands[0], DTYPE_I64);
+    Object exact = tensor_binary(r, op, make_tensor(wide_left), make_tensor(cast_to(r, operands[1], DTYPE_I64)));
     Object fits = tensor_binary(r, OPERATOR_EQ, exact, make_tensor(cast_to(r, result.tensor, DTYPE_I64)));
     const char *message =
         job_format(r->job, "int%d overflow detected for operation %s", dtype_bits(type), checked_operation(op));

@@ -317,7 +317,8 @@ static Value *shift_right(Reader *r, Object left, Value *const values[2]) {
     if (!is_tensor(left) || type == DTYPE_I1)
         return build_binary(&r->builder, OP_SHR, values[0], values[1]);
     DType working = dtype_integer(dtype_bits(type), dtype_is_signed(element_of(left.tensor)));
-    Value *shifted = build_binary(&r->builder, OP_SHR, cast_to(r, values[0], working), cast_to(r, values[1], working));
+    Value *places = cast_to(r, values[1], working);
+    Value *shifted = build_binary(&r->builder, OP_SHR, cast_to(r, values[0], working), places);
     return cast_to(r, shifted, type);
 }
 

@@ -40,8 +40,8 @@ static Value *build_indices(Builder *builder, const Op *op) {
     const Type *type = ir_tile_type(function, DTYPE_I32, &(Shape){.rank = 1, .bits = {(uint8_t)tile_bits(op)}}, NULL);
     Value *program = build(builder, OP_PROGRAM_ID, ir_scalar_type(function, DTYPE_I32), NULL, 0, NO_ATTRIBUTES);
     Value *start = build_binary(builder, OP_SHL, program, build_i32(builder, tile_bits(op)));
-    Value *indices = build_binary(builder, OP_ADD, build_splat(builder, start, type),
-                                  build(builder, OP_ARANGE, type, NULL, 0, NO_ATTRIBUTES));
+    Value *within = build(builder, OP_ARANGE, type, NULL, 0, NO_ATTRIBUTES);
+    Value *indices = build_binary(builder, OP_ADD, build_splat(builder, start, type), within);
     return build_binary(builder, OP_AND, indices,
                         build_integer(builder, type, shape_elements(&op->results[0]->type->shape) - 1));
 }

@@ -74,13 +74,14 @@ static Value *build_trip_count(Builder *builder, const Op *loop) {
     Value *rises = build_compare(builder, COMPARE_GT, step, zero);
     Value *low = build_select(builder, rises, start, stop), *high = build_select(builder, rises, stop, start);
     Value *stride = build_select(builder, rises, step, build_binary(builder, OP_SUB, zero, step));
-    Value *runs = build_binary(builder, OP_AND, build_compare(builder, COMPARE_LT, low, high),
-                               build_compare(builder, COMPARE_NE, step, zero));
+    Value *moves = build_compare(builder, COMPARE_NE, step, zero);
+    Value *runs = build_binary(builder, OP_AND, build_compare(builder, COMPARE_LT, low, high), moves);
     Value *span = build_cast(builder, build_binary(builder, OP_SUB, high, low), counted);
     Value *one = build_constant(builder, span->type, 1);
-    Value *last =
-        build_binary(builder, OP_DIV, build_binary(builder, OP_SUB, span, one), build_cast(builder, stride, counted));
-    return build_select(builder, runs, build_binary(builder, OP_ADD, last, one), build_constant(builder, one->type, 0));
+    Value *divisor = build_cast(builder, stride, counted);
+    Value *last = build_binary(builder, OP_DIV, build_binary(builder, OP_SUB, span, one), divisor);
+    Value *none = build_constant(builder, one->type, 0);
+    return build_select(builder, runs, build_binary(builder, OP_ADD, last, one), none);
 }
 
 static Value *build_next_stage(Pipeliner *p, Value *stage) {

@@ -146,8 +146,8 @@ static Value *build_first_pointer(Mapper *m) {
     for (const BoxAxis *axis = m->box.axes; axis < m->box.axes + m->box.rank; axis++) {
         if (ir_is_constant(axis->offset, 0))
             continue;
-        Value *distance = build_binary(builder, OP_MUL, build_cast(builder, axis->offset, DTYPE_I64),
-                                       build_cast(builder, axis->stride, DTYPE_I64));
+        Value *stride = build_cast(builder, axis->stride, DTYPE_I64);
+        Value *distance = build_binary(builder, OP_MUL, build_cast(builder, axis->offset, DTYPE_I64), stride);
         pointer = build_binary(builder, OP_ADDPTR, pointer, distance);
     }
     return pointer;
