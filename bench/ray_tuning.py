@@ -43,7 +43,7 @@ for scale in range(2, scales + 2):
 
 def record(folder: Path, size: int, scales: int, configurations: int) -> Path:
     """On the simulator, with no programs to run. The sizes and grids that are to be timed are put in afterwards."""
-    program, path = folder / "matmul.py", folder / f"suite{scales}.json"
+    program, path = folder / "matmul.py", folder / f"{scales}x{configurations}.json"
     program.write_text(PROGRAM)
     hidden = {"CUDA_VISIBLE_DEVICES": "", "TILEC_SIMULATE": "1", "TILEC_CACHE_DIR": str(folder / "recorded")}
     words = [sys.executable, str(program), *map(str, (scales, configurations))]

@@ -10,11 +10,13 @@ import argparse
 import contextlib
 import io
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +33,7 @@ class LoggedTrainer(Trainer):
         os.environ.update({"TILEC_LOG": "compile"} | ({"TILEC_RECORD": str(suite)} if suite else {}))
         super().__init__("tilec", is_rehearsal, folder)
         os.environ["TILEC_CACHE_DIR"] = str(cache)
+        self.launches: dict[str, Callable[[], Any]] = {}
 
     def logged_step(self) -> tuple[float, float, int, list[str]]:
         """Seconds, the loss, the variants that came from the disk cache, and the lines of those that did not."""
@@ -40,20 +43,27 @@ class LoggedTrainer(Trainer):
         compiled = [line for line in lines if "from the disk cache" not in line]
         return seconds, loss, len(lines) - len(compiled), compiled
 
-
-class Launcher:
-    def __init__(self, is_rehearsal: bool, suite: Path | None) -> None:
-        os.environ.update({"TILEC_RECORD": str(suite)} if suite else {})
+    def time_launch(self, kind: str) -> float:
         import launch_cost
-        import tilec
-        import torch
 
-        x, y, out = torch.randn(3, 1024, device="cpu" if is_rehearsal else "cuda")
-        configs = [tilec.Config({"BLOCK": 256}, num_warps=warps) for warps in (2, 4)]
-        plain, tuned = tilec.jit(launch_cost.add), tilec.autotune(configs, ["n"])(tilec.jit(launch_cost.add))
-        grid, synchronize = ((0,), lambda: None) if is_rehearsal else ((4,), torch.cuda.synchronize)
-        launches = {"plain": lambda: plain[grid](x, y, out, 1024, 256), "tuned": lambda: tuned[grid](x, y, out, 1024)}
-        self.measure = lambda kind: launch_cost.microseconds(launches[kind], synchronize)
+        self.launches = self.launches or small_launches(self.model.device)
+        return launch_cost.microseconds(self.launches[kind], self.launches["synchronize"])
+
+
+def small_launches(device: str) -> dict[str, Callable[[], Any]]:
+    import launch_cost
+    import tilec
+    import torch
+
+    x, y, out = torch.randn(3, 1024, device=device)
+    configs = [tilec.Config({"BLOCK": 256}, num_warps=warps) for warps in (2, 4)]
+    plain, tuned = tilec.jit(launch_cost.add), tilec.autotune(configs, ["n"])(tilec.jit(launch_cost.add))
+    grid = (0,) if device == "cpu" else (4,)
+    return {
+        "plain": lambda: plain[grid](x, y, out, 1024, 256),
+        "tuned": lambda: tuned[grid](x, y, out, 1024),
+        "synchronize": (lambda: None) if device == "cpu" else torch.cuda.synchronize,
+    }
 
 
 def judge(is_met: bool, text: str) -> bool:
@@ -82,7 +92,7 @@ def judge_first_steps(trainers: dict[str, list[Any]]) -> bool:
 
 
 def judge_launches(usual: Any, recorded: Any, kind: str) -> bool:
-    rounds = [(usual.call("measure", kind), recorded.call("measure", kind)) for _ in range(ROUNDS)]
+    rounds = [(usual.call("time_launch", kind), recorded.call("time_launch", kind)) for _ in range(ROUNDS)]
     before, after = map(min, zip(*rounds))
     return judge(after - before <= MOST_ADDED_US, f"a {kind} launch: {after:.2f} us recorded, against {before:.2f} us")
 
@@ -98,21 +108,23 @@ def main() -> None:
     deadline = time.monotonic() + options.seconds
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        suite = (options.suite or folder / "model.json").resolve()
+        suite = folder / "model.json"
 
         def trainer(number: int, cache: str, suite: Path | None = None) -> Any:
             return Worker(deadline, LoggedTrainer, options.rehearse, folder / f"{cache}{number}", folder / cache, suite)
 
         recorded = trainer(PROCESSES, "own", suite)
         trainers = {cache: [trainer(number, cache) for number in range(PROCESSES)] for cache in ("own", "warmed")}
-        launchers = [Worker(deadline, Launcher, options.rehearse, each) for each in (None, folder / "launches.json")]
+        for worker in (recorded, *trainers["own"], *trainers["warmed"]):
+            worker.call("is_ready", limit=options.seconds)
+        print(f"the processes were ready after {time.monotonic() - deadline + options.seconds:.1f} s", flush=True)
         seconds, loss, _, compiled = recorded.call("logged_step", limit=options.seconds)
         print(f"recorded, from cold: {seconds:.2f} s, loss {loss:.4f}, {len(compiled)} compiled", flush=True)
+        if options.suite:
+            shutil.copy(suite, options.suite)
         warm_with_no_gpu(suite, folder / "warmed")
-        verdicts = [
-            judge_first_steps(trainers),
-            *(judge_launches(launchers[0], launchers[1], kind) for kind in ("plain", "tuned")),
-        ]
+        verdicts = [judge_first_steps(trainers)]
+        verdicts += [judge_launches(trainers["own"][0], recorded, kind) for kind in ("plain", "tuned")]
     sys.exit(not all(verdicts))
 
 

@@ -90,7 +90,7 @@ tilec_request suite_request(Job *job, const SuiteItem *item, tilec_kernel *kerne
                                  item->num_stages ? item->num_stages : default_count(scope, kernel, "num_stages"),
                              .sm = item->sm,
                              .max_registers = item->max_registers,
-                             .flags = item->flags};
+                             .flags = item->flags | (item->copy && item->copy->has_host ? TILEC_COMPLETED : 0)};
     for (int i = 0; i < count; i++) {
         const char *name = tilec_kernel_parameter(kernel, i)->name;
         Binding *binding = table_get(&names.bindings, name, strlen(name));

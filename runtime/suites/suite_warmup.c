@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/module.h"
+#include "runtime/suites/recorded_choice.h"
 #include "runtime/suites/request.h"
 #include "runtime/suites/warmup.h"
 #include "support/json.h"
@@ -49,7 +50,9 @@ static bool has_define(const tilec_module *module, const char *define) {
 // Zero for a module that lacks one of the entry's defines. The path counts for more than having no other defines.
 static int closeness(const SuiteItem *item, const tilec_module *module) {
     enum { HAS_DEFINES = 1, HAS_NO_OTHERS = 2, ENDS_WITH_PATH = 4, HAS_PATH = 8 };
-    for (int i = 0; i < item->defines.count; i++)
+    // The Python package defines Triton's settings for every kernel, and a host that loads files has no need to.
+    bool is_of_python = item->copy && item->copy->has_host && !module->has_resolver;
+    for (int i = 0; !is_of_python && i < item->defines.count; i++)
         if (!has_define(module, item->defines.items[i]))
             return 0;
     bool has_no_others = item->states_defines && item->defines.count == module->options.define_count;
@@ -93,18 +96,34 @@ static const char *about_item(const Import *import, const char *what) {
     return job_format(import->job, "entry %d of the suite, `%s`, %s", import->item_number, import->item->name, what);
 }
 
+static void free_error(void *error) {
+    tilec_error_free(error);
+}
+
+static void serve_choice(const Import *import, tilec_kernel *kernel, const tilec_request *request) {
+    tilec_error *error = adopt_recorded_choice(kernel, request, &import->item->tuning);
+    job_defer(import->job, free_error, error);
+    if (tilec_error_status(error) == TILEC_NO_MEMORY)
+        job_fail(import->job, STATUS_NO_MEMORY, "%s", tilec_error_message(error));
+    if (error)
+        context_log(import->context, TILEC_LOG_NOTE,
+                    about_item(import, job_format(import->job, "has a choice that cannot be served: %s",
+                                                  tilec_error_message(error))));
+}
+
 static void add_work(Import *import, tilec_kernel *kernel) {
     Job *job = import->job;
+    const tilec_device_info *device = import->device ? tilec_device_describe(import->device) : NULL;
+    bool may_be_tuned = device && !import->item->fault;
+    const SuiteItem *item = may_be_tuned ? suite_item_tuned(import->item, device->name, device->sm) : import->item;
     const char *idle_name = NULL;
-    tilec_request request = suite_request(job, import->item, kernel, import->device, &idle_name);
+    tilec_request request = suite_request(job, item, kernel, import->device, &idle_name);
+    if (item != import->item && kernel->has_configurations)
+        serve_choice(import, kernel, &request);
     if (idle_name)
         context_log(import->context, TILEC_LOG_NOTE,
                     about_item(import, job_format(job, "gives `%s`, which no argument uses", idle_name)));
     PUSH(job, import->work, ((tilec_warmup_item){kernel, job_copy(job, &request, sizeof request)}));
-}
-
-static void free_error(void *error) {
-    tilec_error_free(error);
 }
 
 // Gives why the module may have had nothing for the entry.
@@ -125,9 +144,28 @@ static const char *add_kernels(Import *import, tilec_module *module) {
     return tilec_error_message(error);
 }
 
+// Such as a jit function or an enumeration's member, which a recording knows by the program's number for it.
+static const char *find_programs_constant(const SuiteItem *item) {
+    for (int i = 0; item->copy && item->copy->has_host && i < item->arguments.count; i++)
+        if (strstr(item->arguments.items[i].value, "#', '") && strstr(item->arguments.items[i].value, "function('"))
+            return item->arguments.items[i].name;
+    return NULL;
+}
+
+static void leave_out(Import *import, const char *why) {
+    const char *message = about_item(import, job_format(import->job, "is left out: %s", why));
+    context_log(import->context, TILEC_LOG_NOTE, message);
+    PUSH(import->job, import->left_out, message);
+}
+
 static void add_item(Job *job, void *data) {
     Import *import = data;
     const SuiteItem *item = import->item;
+    const char *constant = find_programs_constant(item);
+    if (constant) {
+        leave_out(import, job_format(job, "its `%s` is an object of the recorded program's", constant));
+        return;
+    }
     const char *name = path_last_part(item->file);
     const Modules *namesakes = table_get(&import->by_file_name, name, strlen(name));
     Modules matches = {0};
@@ -139,11 +177,8 @@ static void add_item(Job *job, void *data) {
     int work_before = import->work.count;
     for (int i = 0; i < matches.count; i++)
         why = add_kernels(import, matches.items[i]);
-    if (import->work.count > work_before)
-        return;
-    const char *message = about_item(import, job_format(job, "is left out: %s", why));
-    context_log(import->context, TILEC_LOG_NOTE, message);
-    PUSH(job, import->left_out, message);
+    if (import->work.count == work_before)
+        leave_out(import, why);
 }
 
 static void import_suite(Job *job, void *data) {

@@ -76,6 +76,32 @@ static tilec_error *import_from_package(Host *host) {
     return error ? error : wrong_unless(value == 7);
 }
 
+static bool resolve_value(void *host, const char *module, const char *name, tilec_arg *answer) {
+    (void)host, (void)module;
+    *answer = tilec_int(7);
+    return strcmp(name, "VALUE") == 0;
+}
+
+static tilec_error *record_and_replay(Host *host) {
+    static const char TEXT[] = "import triton, triton.language as tl\n@triton.jit\ndef k(x): tl.store(x, VALUE)\n";
+    tilec_module *module = NULL, *copy = NULL;
+    char *suite = NULL;
+    int32_t value = 0;
+    tilec_arg arg = tilec_buffer(TILEC_I32, &value, sizeof value);
+    tilec_request request = {sizeof request, host->device, &arg, 1, .num_warps = 1, .num_stages = 1};
+    tilec_module_options options = {.size = sizeof options, .resolve = resolve_value};
+    tilec_grid grid = {1, 1, 1};
+    tilec_error *error = tilec_module_load_text(host->context, "k.py", TEXT, strlen(TEXT), &options, &module);
+    error = error ? error : tilec_suite_describe(tilec_module_kernel_at(module, 0), &request, grid, NULL, true, &suite);
+    char *source = error ? NULL : strstr(suite, "{\"text\"");
+    error = error ? error : tilec_module_load_copy(host->context, "k.py", strsep(&source, "\n"), NULL, &copy);
+    error = error ? error : tilec_launch_by_expression(tilec_module_kernel_at(copy, 0), &request, "1", NULL);
+    tilec_free(suite);
+    tilec_module_release(copy);
+    tilec_module_release(module);
+    return error ? error : wrong_unless(value == 7);
+}
+
 static tilec_error *assemble(Host *host) {
     tilec_arg args[3];
     tilec_request request = step_request(host, (Step){.n = 3}, NULL, args);
@@ -122,6 +148,7 @@ static const Work WORKS[] = {
     {"a step in the reference", step, TILEC_DEVICE_REF, false},
     {"a warm-up", warm_up, TILEC_DEVICE_CUDA, false},
     {"a kernel in a package", import_from_package, TILEC_DEVICE_SIM, false},
+    {"a recorded launch", record_and_replay, TILEC_DEVICE_SIM, false},
     {"a cubin from ptxas", assemble, TILEC_DEVICE_SIM, false},
 };
 

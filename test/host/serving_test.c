@@ -152,6 +152,31 @@ static void a_choice_outlives_its_process_and_yields_to_what_is_ready(void **sta
     stop(&server);
 }
 
+// As `python -m tilec --record` and `tilec tune` leave it, but for the text of its source.
+static const char RECORDED[] =
+    "{\"tilec_suite\": 2, \"kernels\": [{\"name\": \"fill.1\", \"file\": \"/elsewhere/k.py\", \"kernel\": \"fill\","
+    " \"source\": \"s\", \"defines\": [\"TRITON_DEBUG=False\"], \"num_warps\": 4, \"num_stages\": 3, \"args\":"
+    " {\"x\": \"zeros(i32,200)\", \"block\": \"zeros(i32,1)\", \"n\": 100, \"step\": 3, \"BLOCK\": 16},"
+    " \"tuning\": {\"id\": \"t\", \"parameters\": [\"BLOCK\"], \"candidates\":"
+    " [{\"label\": \"small\"}, {\"label\": \"large\", \"args\": {\"BLOCK\": 64}}]}},"
+    " {\"file\": \"k.py\", \"kernel\": \"plain\", \"source\": \"s\", \"args\": {\"BLOCK\": \"function('constants#', "
+    "'1')\"}}],"
+    " \"sources\": {\"s\": {\"answers\": {}}}, \"choices\": {\"t\": {\"a card\": {\"sm\": 90, \"candidate\": "
+    "\"large\"}}}}";
+
+static void a_warm_up_serves_a_recorded_suites_choice(void **state) {
+    (void)state;
+    Server server;
+    tilec_warmup *warmup = NULL;
+    start(&server, NULL);
+    OK(tilec_warmup_start_suite(server.host.context, server.host.device, RECORDED, &server.module, 1, &warmup));
+    assert_contains(tilec_warmup_left_out(warmup, 0), "its `BLOCK` is an object of the recorded program's");
+    OK(tilec_warmup_finish(warmup));
+    assert_int_equal(launch(&server, 100, 3, NULL), 64);
+    assert_int_equal(server.host.compiles, 1);
+    stop(&server);
+}
+
 static tilec_error *launch_plain(Server *server, int n, int block, unsigned flags) {
     tilec_arg args[] = {tilec_buffer(TILEC_I32, server->x, sizeof server->x), tilec_int(n), tilec_int(block)};
     tilec_request request = {sizeof request, server->host.device, args, 3, .flags = flags};
@@ -178,6 +203,7 @@ int main(void) {
         cmocka_unit_test(a_grid_may_be_an_expression_or_a_callback),
         cmocka_unit_test(such_a_launch_takes_what_was_tuned_for_its_key),
         cmocka_unit_test(a_choice_outlives_its_process_and_yields_to_what_is_ready),
+        cmocka_unit_test(a_warm_up_serves_a_recorded_suites_choice),
         cmocka_unit_test(not_ready_names_the_nearest_variant_and_the_difference),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

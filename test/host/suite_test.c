@@ -166,6 +166,50 @@ static void entries_that_match_nothing_are_named(void **state) {
     stop(&process);
 }
 
+static const char *compile_to_ir(tilec_module *module, tilec_variant **variant) {
+    tilec_arg x = tilec_typed(TILEC_I32 + TILEC_POINTER, 16);
+    const char *ir = NULL;
+    OK(tilec_compile(tilec_module_kernel_at(module, 0), &(tilec_request){sizeof(tilec_request), .args = &x, 1},
+                     variant));
+    OK(tilec_variant_stage(*variant, TILEC_STAGE_IR, &ir, NULL));
+    return ir;
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment meanwhile
+static void an_export_holds_its_imports_and_its_variables(void **state) {
+    (void)state;
+    const char *path = scratch_path("main.py"), *imported = scratch_path("sizes.py");
+    write_text(imported, "import os\nSIZE = 1000 + int(os.environ['SUITE_TEST_SIZE'])\n");
+    write_text(path, "import triton, triton.language as tl\nfrom sizes import SIZE\n"
+                     "@triton.jit\ndef put(x): tl.store(x, SIZE)\n");
+    setenv("SUITE_TEST_SIZE", "234", true);
+    Host host;
+    tilec_module *module = NULL, *copy = NULL;
+    tilec_variant *original = NULL, *again = NULL;
+    char *suite = NULL;
+    OK(host_open(&host, TILEC_DEVICE_REF, (tilec_context_options){0}));
+    OK(tilec_module_load(host.context, path, NULL, &module));
+    const char *ir = compile_to_ir(module, &original);
+    assert_contains(ir, "1234");
+    OK(tilec_suite_export(host.context, &suite));
+    remove_tree(path);
+    write_text(imported, "SIZE = 0\n");
+    setenv("SUITE_TEST_SIZE", "0", true);
+
+    char *source = strstr(suite, "{\"text\""); // each is on a line of its own
+    source[strcspn(source, "\n")] = 0;
+    OK(tilec_module_load_copy(host.context, path, source, NULL, &copy));
+    assert_string_equal(compile_to_ir(copy, &again), ir);
+    tilec_module_release(copy);
+    FAILS(tilec_module_load_copy(host.context, path, "{\"text\": 1}", NULL, &copy), TILEC_INVALID, "is damaged");
+    tilec_free(suite);
+    tilec_variant_release(original);
+    tilec_variant_release(again);
+    tilec_module_release(module);
+    host_close(&host);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 // The released export's spellings still mean what they meant.
 static void a_released_export_warms_up(void **state) {
     (void)state;
@@ -205,6 +249,7 @@ int main(void) {
         cmocka_unit_test(a_warm_up_reads_what_the_command_reads),
         cmocka_unit_test(an_entry_with_no_defines_warms_every_module_of_its_file),
         cmocka_unit_test(entries_that_match_nothing_are_named),
+        cmocka_unit_test(an_export_holds_its_imports_and_its_variables),
         cmocka_unit_test(a_released_export_warms_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

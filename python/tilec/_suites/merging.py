@@ -62,6 +62,8 @@ def _add_size(entry: Json, launch: Json, count: int) -> None:
 
 def _runs_better(launch: Json, entry: Json) -> bool:
     """A warm-up has no grid, and a recording may have left data out."""
+    if ("tuning" in launch) != ("tuning" in entry):  # only a variant's first launch comes with its candidates
+        return "tuning" in launch
     has_more_data = len(launch.get("needs_data", ())) < len(entry.get("needs_data", ()))
     return "grid" in launch and ("grid" not in entry or has_more_data)
 
