@@ -201,6 +201,29 @@ extern PyType_Spec KERNEL_SPEC;
 // `names` may be null.
 PyObject *dict_of(PyObject *names, PyObject *const *values);
 
+// ---- choice.c
+
+// The members of a Snapshot's outlook.
+enum {
+    OUTLOOK_SNAPSHOT,
+    OUTLOOK_VOCABULARY,
+    OUTLOOK_WATCHES,
+    OUTLOOK_ADAPTED,
+    OUTLOOK_SHORTCUTS,
+    OUTLOOK_ARE_CONSTANT,
+    OUTLOOK_SM,
+    OUTLOOK_FUSION,
+    OUTLOOK_FLAGS,
+    OUTLOOK_OBSERVERS
+};
+
+static inline const char *constant_parameters(PyObject *outlook) {
+    return PyBytes_AsString(PyTuple_GetItem(outlook, OUTLOOK_ARE_CONSTANT));
+}
+
+// A new reference, or null with an exception set.
+Program *choose_program(const Call *call, PyObject *outlook);
+
 // ---- places.c
 
 // Once the arguments are converted, fills in the request's device and the launch's options.

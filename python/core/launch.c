@@ -1,22 +1,8 @@
-// From a call's bound arguments to its launch. python/tilec/_snapshots.py says how its Program is chosen.
+// From a call's bound arguments to its launch.
 #include "core.h"
 #include "tuning.h"
 
 #include <string.h>
-
-// The members of a Snapshot's outlook.
-enum {
-    OUTLOOK_SNAPSHOT,
-    OUTLOOK_VOCABULARY,
-    OUTLOOK_WATCHES,
-    OUTLOOK_ADAPTED,
-    OUTLOOK_SHORTCUTS,
-    OUTLOOK_ARE_CONSTANT,
-    OUTLOOK_SM,
-    OUTLOOK_FUSION,
-    OUTLOOK_FLAGS,
-    OUTLOOK_OBSERVERS
-};
 
 // A Program pins no more variants than this, so that the memory cache's bound holds for the rest.
 enum { MOST_WRAPPED = 256 };
@@ -36,10 +22,6 @@ static PyObject *current_outlook(Kernel *kernel) {
     return outlook;
 }
 
-static const char *constant_parameters(PyObject *outlook) {
-    return PyBytes_AsString(PyTuple_GetItem(outlook, OUTLOOK_ARE_CONSTANT));
-}
-
 static bool convert_values(Call *call, PyObject *outlook) {
     call->conversion = (Conversion){.vocabulary = PyTuple_GetItem(outlook, OUTLOOK_VOCABULARY),
                                     .adapted = PyTuple_GetItem(outlook, OUTLOOK_ADAPTED),
@@ -57,61 +39,6 @@ static bool convert_values(Call *call, PyObject *outlook) {
     call->request.args = call->pin && call->pin->is_exact ? call->pin->variant->args : call->args;
     call->request.arg_count = (int)call->count;
     return true;
-}
-
-// Constants that hash alike only share a tree of questions, so a plain hash will do.
-static uint64_t hash_constant(uint64_t hash, const tilec_arg *arg) {
-    enum { MULTIPLIER = 1000003 };
-    const char *text = arg->kind == TILEC_ARG_STRING ? arg->as.string : "";
-    text = arg->kind == TILEC_ARG_FUNCTION ? arg->as.function->name : text;
-    for (; *text; text++)
-        hash = hash * MULTIPLIER + (unsigned char)*text;
-    for (size_t i = 0; arg->kind == TILEC_ARG_TUPLE && i < arg->size; i++)
-        hash = hash_constant(hash, &arg->as.members[i]);
-    bool is_number = arg->kind >= TILEC_ARG_BOOL && arg->kind <= TILEC_ARG_FLOAT;
-    return hash * MULTIPLIER + (is_number ? arg->as.unsigned_integer : (uint64_t)arg->type);
-}
-
-static long capability_of(const tilec_device *device) {
-    const tilec_device_info *info = tilec_device_describe(device);
-    return info->compute_capability ? info->compute_capability : info->sm;
-}
-
-static long mode_of(const Call *call) {
-    long capability = call->request.sm ? call->request.sm : capability_of(call->request.device);
-    return capability << CAPABILITY_SHIFT | (call->flags & (FLAG_DEBUG | FLAG_NO_DEBUG));
-}
-
-// Null, with no exception, unless the call has a Program that needs no question asked. A new reference.
-static Program *find_shortcut(const Call *call, PyObject *outlook) {
-    if (call->pin)
-        return (Program *)Py_NewRef((PyObject *)call->pin->program);
-    PyObject *mode = call->conversion.live ? NULL : PyLong_FromLong(mode_of(call));
-    PyObject *program = mode ? PyDict_GetItem(PyTuple_GetItem(outlook, OUTLOOK_SHORTCUTS), mode) : NULL;
-    Py_XDECREF(mode);
-    return (Program *)Py_XNewRef(program);
-}
-
-static Program *ask_for_program(const Call *call, PyObject *outlook) {
-    const char *are_constant = constant_parameters(outlook);
-    uint64_t hash = 0;
-    for (int i = 0; i < call->count; i++)
-        hash = are_constant[i] ? hash_constant(hash, &call->args[i]) : hash;
-    PyObject *mode = PyLong_FromLong(mode_of(call)), *constants = PyLong_FromUnsignedLongLong(hash);
-    PyObject *program = NULL;
-    if (mode && constants)
-        program = PyObject_CallMethodObjArgs(PyTuple_GetItem(outlook, OUTLOOK_SNAPSHOT), core.strings.program_for, mode,
-                                             constants, call->conversion.live, NULL);
-    Py_XDECREF(mode);
-    Py_XDECREF(constants);
-    if (program && tilec_kernel_parameter_count(((Program *)program)->kernel) != call->count) {
-        PyErr_Format(PyExc_RuntimeError, "the source of `%U` does not have the function's parameters",
-                     call->kernel->name);
-        Py_CLEAR(program);
-    }
-    if (program)
-        ((Program *)program)->choices++;
-    return (Program *)program;
 }
 
 // The tuner compiles later, when other calls have shown the Program their own live arguments. So the questions about
@@ -339,8 +266,8 @@ static PyObject *launch_placed(Call *call, PyObject *outlook) {
     PyObject *result = NULL;
     note_launch(call);
     while (!result && !PyErr_Occurred()) {
-        Program *program = find_shortcut(call, outlook);
-        if (!program && !(program = ask_for_program(call, outlook)))
+        Program *program = choose_program(call, outlook);
+        if (!program)
             break;
         if (call->rehearsal)
             result = rehearse(call, program);

@@ -1,4 +1,4 @@
-"""Launch options, keywords of @jit, and Triton's knobs and environment variables.
+"""Keywords of @jit, and Triton's knobs and environment variables.
 
 Each takes effect; or is refused, if it could change a result; or is named once in a warning.
 """
@@ -7,53 +7,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tilec import _core, _variables, knobs
 from tilec._devices import arch_number
+from tilec._options import is_libdevice, refusal
 from tilec._watches import Watch, watch_contents, watch_item
-from tilec.errors import CompilationError, name_once, new_error
+from tilec.errors import name_once
 from tilec.knobs import is_off
 
-# Launch options besides num_warps and num_stages, which the launch path reads itself.
-_FLAGS_IF_TRUE = {
-    "launch_cooperative_grid": _core.FLAG_COOPERATIVE,
-    "launch_pdl": _core.DEPENDENT_LAUNCH,
-    "line_info": _core.LINE_INFO,
-}
-_FLAGS_IF_FALSE = {
-    "enable_fp_fusion": _core.NO_FP_FUSION,
-    "enable_reflect_ftz": _core.KEEP_SUBNORMALS,
-    "sanitize_overflow": _core.NO_OVERFLOW_CHECKS,
-    "tensor_maps": _core.NO_TENSOR_MAPS,
-}
-_MOST_REGISTERS = 255  # that a thread can have; programs write 256 for no limit
-# These cannot change a result. Each has the values that ask for nothing, besides None.
-_IDLE_OPTIONS = {
-    "clc": (False,),
-    "fpsan_homomorphic_casts": (False,),
-    "instrumentation_mode": ("",),
-    "min_shared_mem": (),
-    "num_ctas": (1,),
-    "ptx_version": (),
-    "sched4reg": (False,),
-}
-# These can, so only the values that tilec works by are taken, besides None.
-_FIXED_OPTIONS = {
-    "default_dot_input_precision": ("tf32",),
-    "ir_override": (),
-    "ptx_options": ("",),
-}
-# Triton's backend fills these in to describe the target, and libraries pass them back with the rest.
-_DESCRIPTIONS = (
-    "allowed_dot_input_precisions",
-    "backend_name",
-    "deprecated_fp8_dot_operand_dtypes",
-    "max_num_imprecise_acc_default",
-    "supported_fp8_dtypes",
-    "warp_size",
-)
 # Keywords of @jit that have no effect, by the attributes that hold them.
 _IDLE_KEYWORDS = {"noinline": "noinline", "_repr": "repr", "version": "version"}
 
@@ -75,69 +37,11 @@ _REFUSED = {
 _OF_TRITONS_FILES = ("CACHE_DIR", "HOME", "LIBCUDA_PATH", "LOCAL_BUILD", "PTXAS_PATH", "STORE_BINARY_ONLY")
 _HEEDED_VARIABLES = {
     *_FOLLOWED,
+    *_REFUSED,
     *(f"TRITON_{name}" for name in ("CACHE_AUTOTUNING", "PRINT_AUTOTUNING", *_OF_TRITONS_FILES)),
 }
 _UNPREFIXED_VARIABLES = ("DISABLE_LLVM_OPT", "DISABLE_PTXAS_OPT", "LLVM_IR_ENABLE_DUMP", "MLIR_ENABLE_DUMP")
 _KNOB_GROUPS = ("compilation", "language", "nvidia", "runtime")
-
-
-def _refusal(what: str) -> Exception:
-    return new_error(CompilationError, f"tilec cannot compile with {what}, which could change results")
-
-
-class Effect(NamedTuple):
-    """What a launch option adds to the request. Zero adds nothing."""
-
-    flags: int = 0
-    sm: int = 0
-    max_registers: int = 0
-
-
-_NO_EFFECT = Effect()
-
-
-def _of_libraries(libraries: Any) -> Effect:
-    """libdevice is built in."""
-    for path in dict(libraries).values():
-        if os.path.basename(path) != "libdevice.10.bc":
-            raise _refusal(f"{path} in extern_libs")
-    return _NO_EFFECT
-
-
-def _by_truth(if_true: int, if_false: int) -> Callable[[Any], Effect]:
-    effects = Effect(if_false), Effect(if_true)
-    return lambda value: effects[bool(value)]
-
-
-# What a value other than None does.
-_EFFECTS: dict[str, Callable[[Any], Effect]] = {
-    **{option: _by_truth(flag, 0) for option, flag in _FLAGS_IF_TRUE.items()},
-    **{option: _by_truth(0, flag) for option, flag in _FLAGS_IF_FALSE.items()},
-    "arch": lambda name: Effect(sm=arch_number(name)),
-    "debug": _by_truth(_core.FLAG_DEBUG, _core.FLAG_NO_DEBUG),
-    "enable_fp_fusion": _by_truth(_core.FLAG_FUSES, _core.NO_FP_FUSION),
-    "extern_libs": _of_libraries,
-    "maxnreg": lambda count: Effect(max_registers=min(count, _MOST_REGISTERS)),
-}
-_OPTIONS = {"num_warps", "num_stages", *_EFFECTS, *_IDLE_OPTIONS, *_FIXED_OPTIONS, *_DESCRIPTIONS}
-
-
-def is_option(name: str) -> bool:
-    return name in _OPTIONS
-
-
-def effect_of(kernel_name: str, option: str, value: Any) -> Effect:
-    if option not in _OPTIONS:
-        raise TypeError(f"{kernel_name}() has no parameter {option!r}, and that is no launch option")
-    if value is None:
-        return _NO_EFFECT
-    if option in _EFFECTS:
-        return _EFFECTS[option](value)
-    if option in _FIXED_OPTIONS and value not in _FIXED_OPTIONS[option]:
-        raise _refusal(f"{option}={value!r}")
-    if option in _IDLE_OPTIONS and value not in _IDLE_OPTIONS[option]:
-        name_once(f"the launch option `{option}`")
-    return _NO_EFFECT
 
 
 class Basis(NamedTuple):
@@ -152,6 +56,10 @@ class Basis(NamedTuple):
     fusion: int
     flags: int  # that every request gets
 
+    def asks_for_debug(self, mode: int) -> bool:
+        """A launch's `debug` overrides the decorator's."""
+        return bool(mode & _core.FLAG_DEBUG) or (self.is_debug_by_default and not mode & _core.FLAG_NO_DEBUG)
+
 
 def all_knobs() -> tuple[Any, ...]:
     """tilec's own, and Triton's where that is loaded."""
@@ -161,7 +69,7 @@ def all_knobs() -> tuple[Any, ...]:
 
 def _name_idle_hooks(module: Any) -> None:
     if getattr(module.runtime, "add_stages_inspection_hook", None):
-        raise _refusal("triton.knobs.runtime.add_stages_inspection_hook")
+        raise refusal("triton.knobs.runtime.add_stages_inspection_hook")
     if getattr(getattr(module.runtime, "kernel_unload_hook", None), "calls", None):
         name_once("triton.knobs.runtime.kernel_unload_hook")
     if getattr(module.compilation, "instrumentation_mode", None):
@@ -199,9 +107,9 @@ def _fusion(values: dict[str, Any]) -> int:
 def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     watches = [watch_item(vars(kernel), name) for name in ("_src", "debug")]
     values = _read_variables(watches)
-    refused = [variable for variable in _REFUSED if not is_off(values[variable])]
+    refused = [variable for variable in _REFUSED if not is_off(values[variable]) and not is_libdevice(values[variable])]
     if refused:
-        raise _refusal(f"{refused[0]}={values[refused[0]]}")
+        raise refusal(f"{refused[0]}={values[refused[0]]}")
     for variable, value in os.environ.items():
         is_tritons = variable.startswith("TRITON_") or variable in _UNPREFIXED_VARIABLES
         if is_tritons and not is_off(value) and variable not in _HEEDED_VARIABLES:
@@ -219,26 +127,7 @@ def basis_of(kernel: Any) -> tuple[Basis, list[Watch]]:
     return Basis(kernel.src, specialisation, *debugging, precision, sm, _fusion(values), flags), watches
 
 
-def _is_debug(basis: Basis, mode: int) -> bool:
-    """A launch's `debug` overrides the decorator's."""
-    return bool(mode & _core.FLAG_DEBUG) or (basis.is_debug_by_default and not mode & _core.FLAG_NO_DEBUG)
-
-
 def compile_options(basis: Basis, mode: int) -> tuple[str, tuple[str, ...]]:
     """The keywords of @jit, and the compiler's definitions."""
     defines = (f"TRITON_DEBUG={basis.is_always_debug}", f"TRITON_F32_DEFAULT={basis.dot_precision!r}")
-    return f"{basis.specialisation}, debug={_is_debug(basis, mode)}", defines
-
-
-def options_of(basis: Basis, flags: int, variant: dict[str, Any]) -> dict[str, Any]:
-    """The launch options that ask for a variant, as Triton's metadata has them."""
-    return {
-        "num_warps": variant["num_warps"],
-        "num_stages": variant["num_stages"],
-        "num_ctas": 1,
-        "arch": f"sm{variant['sm']}",
-        "debug": basis.is_always_debug or _is_debug(basis, flags),
-        "maxnreg": variant["max_registers"] or None,
-        **{option: bool(flags & flag) for option, flag in _FLAGS_IF_TRUE.items()},
-        **{option: not flags & flag for option, flag in _FLAGS_IF_FALSE.items()},
-    }
+    return f"{basis.specialisation}, debug={basis.asks_for_debug(mode)}", defines

@@ -20,7 +20,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tilec import _arrays, _core, _devices, _forms, _hooks, _questions, _settings, _values, _variables
+from tilec import _arrays, _core, _devices, _forms, _hooks, _options, _questions, _settings, _values, _variables
 from tilec._forms import Form, form_of
 from tilec._hosts import Branch, Host
 from tilec._questions import Asking, Question
@@ -215,7 +215,7 @@ _core.configure(
         "tensor_dtypes": _arrays.TENSOR_DTYPES,
         "default_place": _devices.default_place,
         "simulator_settings": _devices.simulator_settings,
-        "effect_of": _settings.effect_of,
+        "effect_of": _options.effect_of,
         "observe": _hooks.observe,
     }
 )

@@ -1,5 +1,8 @@
 """Options, help, exit statuses and streams."""
 
+import os
+from unittest import mock
+
 from command import ADD, EXAMPLES, CommandTest
 
 COMMANDS = ["compile", "run", "bench", "tune", "track", "compare", "bundle", "list", "layout", "cache", "info"]
@@ -14,6 +17,14 @@ class Usage(CommandTest):
             self.assertTrue(text.startswith(f"usage: tilec {command} "))
             self.assertLessEqual(max(map(len, text.splitlines())), 120)
             self.assertEqual(self.tilec("help", command).stdout, text)
+
+    def test_the_log_of_compiles(self):
+        with mock.patch.dict(os.environ, TILEC_LOG="compile"):
+            first, second = (self.tilec("compile", ADD).stderr for _ in range(2))
+        self.assertRegex(first, r"^tilec: compiled add in [\d.]+ ms: it is the kernel's first variant\n$")
+        self.assertIn(" ms, with its code from the disk cache: ", second)
+        with mock.patch.dict(os.environ, TILEC_LOG="all"):
+            self.assertIn("TILEC_LOG=all has no effect", self.tilec("compile", ADD).stderr)
 
     def test_wrong_usage_says_what_to_change(self):
         for words, saying in [

@@ -83,6 +83,7 @@ class Compile(unittest.TestCase):
     def test_the_launcher_of_a_compiled_kernel(self):
         out, seen = aligned(4, np.int64), []
         compiled = triton.jit(square).warmup(out, 2, 3, 4, grid=(1,))
+        self.assertIsInstance(compiled, triton.compiler.CompiledKernel)
         metadata = compiled.launch_metadata((1, 1, 1), 0, out, 5, 3, 4)
         handles = (compiled.function, compiled.packed_metadata, metadata)
         compiled.run(1, 1, 1, 0, *handles, seen.append, seen.append, out, 5, 3, 4)
@@ -172,10 +173,10 @@ class Kernels(unittest.TestCase):
     def test_tritons_own_run_stays_tritons(self):
         from tilec._switch.beside import switch_of
 
-        compiled = switch_of(triton).triton_run(
+        compiled = switch_of(triton).launches.triton_run(
             triton.jit(square), triton.MockTensor(tl.int64), 2, 2, 4, grid=(1,), warmup=True
         )
-        self.assertIsInstance(compiled, triton.compiler.CompiledKernel)
+        self.assertIs(type(compiled), triton.compiler.CompiledKernel)
 
     def test_a_ragged_descriptor(self):
         from tilec.tools import ragged_tma
@@ -203,7 +204,10 @@ class Kernels(unittest.TestCase):
         self.assertEqual(out[0], 61)
 
     def test_the_driver(self):
-        active = triton.runtime.driver.active
+        from triton.runtime.driver import driver
+
+        active = driver.active
+        self.assertIs(active, triton.runtime.driver.active)
         self.assertEqual(active.get_current_target(), GPUTarget("cpu", 90, 32))
         self.assertEqual(active.utils.get_device_properties(0)["warpSize"], 32)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tilec import _core, _variables
 from tilec._devices import arch_number, current_target
-from tilec._settings import is_option
+from tilec._options import is_option
 from tilec._signatures import ASTSource, Declaration, with_constants
 from tilec.errors import CompilationError, LaunchError, name_once, new_error
 from tilec.runtime.compiled import CompiledKernel, LazyDict

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import compress
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from tilec import _core, _variables
 from tilec._devices import default_place, target_of
-from tilec._settings import options_of
+from tilec._options import options_of
 from tilec.errors import name_once
 
 if TYPE_CHECKING:
@@ -103,7 +103,8 @@ class CompiledKernel:
     @cached_property
     def options(self) -> dict[str, Any]:
         """Launch options that ask for this variant."""
-        return options_of(self._outlook.snapshot.basis, self._flags, self._described)
+        basis = self._outlook.snapshot.basis
+        return options_of(basis.is_always_debug or basis.asks_for_debug(self._flags), self._flags, self._described)
 
     @cached_property
     def metadata(self) -> Metadata:
@@ -284,3 +285,17 @@ class CompiledKernel:
         self._launch((grid_x, grid_y, grid_z), stream, False, self._values(args, {}))
         if exit_hook:
             exit_hook(launch_metadata)
+
+
+# After the switch, Triton's class of the same name.
+TRITONS_CLASS: list[type] = []
+
+
+@cache
+def _joined(ours: type, *theirs: type) -> type:
+    return type("CompiledKernel", (ours, *theirs), {"__module__": "tilec"}) if theirs else ours
+
+
+def also_tritons(kind: type[CompiledKernel]) -> type[CompiledKernel]:
+    """Libraries tell a compiled kernel by `isinstance`."""
+    return _joined(kind, *TRITONS_CLASS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from tilec import _core
@@ -47,3 +48,4 @@ class Driver:
 
 
 active = Driver()
+driver = sys.modules[__name__]  # in Triton, the module and its one object share this name

@@ -12,7 +12,7 @@ from tilec import _core
 from tilec._arrays import MockTensor
 from tilec._hooks import VariantCache
 from tilec._types import is_array_dtype
-from tilec.runtime.compiled import CompiledKernel
+from tilec.runtime.compiled import CompiledKernel, also_tritons
 
 _Parameters = ParamSpec("_Parameters")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -53,7 +53,7 @@ class Launcher(_core.Kernel):
         super().__init__(owner.__name__, tuple(owner.arg_names), defaults, owner.pre_run_hooks, starred)
 
     def _wrap(self, *parts: Any) -> CompiledKernel:
-        compiled = self._compiled_class(self, *parts)
+        compiled = also_tritons(self._compiled_class)(self, *parts)
         if not compiled.is_observed:
             self._compiled.add(compiled)
         return compiled
