@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/bundle/spelling.h"
-#include "runtime/devices/cuda_device.h"
+#include "runtime/devices/driver_terms.h"
 
 enum { CUBIN_BYTES_A_LINE = 64 };
 

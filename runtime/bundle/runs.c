@@ -5,7 +5,7 @@
 
 #include "runtime/bundle/formula.h"
 #include "runtime/bundle/spelling.h"
-#include "runtime/devices/cuda_device.h"
+#include "runtime/devices/driver_terms.h"
 
 typedef struct Run {
     Text out;

@@ -2,9 +2,8 @@
 #ifndef TILEC_RUNTIME_DEVICES_CUDA_DEVICE_H
 #define TILEC_RUNTIME_DEVICES_CUDA_DEVICE_H
 
-#include "runtime/devices/cuda/kernel.h"
-#include "runtime/devices/cuda/memory.h"
 #include "runtime/devices/device.h"
+#include "runtime/devices/driver_terms.h"
 
 extern const DeviceMethods CUDA_METHODS;
 extern const MemoryMethods CUDA_MEMORY;
@@ -21,8 +20,6 @@ struct tilec_binary {
     const int *parameter_bytes; // null where the driver cannot tell
     int parameter_count;
 };
-
-GpuShape code_gpu_shape(const Code *code, const Binary *binary);
 
 // Sets `refuses_tensor_maps`.
 tilec_error *cuda_try_tensor_map(tilec_device *device);
