@@ -7,12 +7,19 @@
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/tensors.h"
 
+// After `half = N // 2`, `half` is a run-time value, but one that can have no other value.
+static Object known_index(Object index) {
+    index.is_fixed |= is_tensor(index);
+    return constant_of(index);
+}
+
 static int slice_bound(Reader *r, Object bound, int count, int step, int absent) {
     if (is_none(bound))
         return absent;
-    if (!is_integer(constant_of(bound)))
+    bound = known_index(bound);
+    if (!is_integer(bound))
         fail(r, "the bounds of a slice must be compile-time integers, not %s", describe(r, bound));
-    __int128 position = constant_of(bound).integer, low = step < 0 ? -1 : 0;
+    __int128 position = bound.integer, low = step < 0 ? -1 : 0;
     position += position < 0 ? count : 0;
     return (int)(position < low ? low : position > count + low ? count + low : position);
 }
@@ -24,7 +31,7 @@ typedef struct Span {
 
 static Span span_of(Reader *r, Object slice, int length) {
     const Object *bounds = slice.sequence->items;
-    Object given = is_none(bounds[RANGE_STEP]) ? make_integer(1) : constant_of(bounds[RANGE_STEP]);
+    Object given = is_none(bounds[RANGE_STEP]) ? make_integer(1) : known_index(bounds[RANGE_STEP]);
     if (!is_integer(given) || !given.integer || given.integer > INT16_MAX || given.integer < INT16_MIN)
         fail(r, "the step of a slice cannot be %s", describe(r, given));
     int step = (int)given.integer, direction = step < 0 ? -1 : 1;
@@ -56,7 +63,8 @@ int checked_position(Reader *r, Object object, int count, Object index) {
 
 static Span span_of_axis(Reader *r, Object tile, int axis, Object index) {
     int extent = shape_extent(shape_of(tile.tensor), axis);
-    if (index.kind != OBJECT_SLICE && !is_integer(constant_of(index)))
+    index = known_index(index);
+    if (index.kind != OBJECT_SLICE && !is_integer(index))
         fail(r,
              "a tile is indexed by compile-time integers, slices and `None`, not by %s; pick elements with "
              "`tl.gather`, or with `tl.where` and a reduction",

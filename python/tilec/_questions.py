@@ -16,8 +16,8 @@ from tilec._values import MISSING, Refusal, is_a
 from tilec._watches import Watch, footprint, read_attribute, watch_attribute, watch_item
 
 _MOST_ITEMS = 1024  # that the compiler takes from an iterator
-# In a kernel these make loops, iterate over tiles or print at run time, so they are the language's own.
-_KERNEL_BUILTINS = frozenset("enumerate filter iter map next print range reversed zip".split())
+# In a kernel these make loops, cut or iterate over tiles or print at run time, so they are the language's own.
+_KERNEL_BUILTINS = frozenset("enumerate filter iter map next print range reversed slice zip".split())
 _CHANGING_METHODS = frozenset(
     "add append clear discard extend insert pop popitem remove reverse setdefault sort update".split()
 )

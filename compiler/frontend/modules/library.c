@@ -89,7 +89,7 @@ static const char HARMLESS_MODULES[] =
     " argparse json logging math numpy packaging pathlib platform pprint pytest re time torch triton typing warnings ";
 
 static const char LANGUAGE_MATH[] =
-    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi ";
+    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn tanh umulhi ";
 
 static const struct {
     const Builtin *rows;
@@ -268,6 +268,11 @@ static void suggest_from_table(const Builtin *table, Suggestion *suggestion) {
 void suggest_from_library(Reader *r, const Library *library, Suggestion *suggestion) {
     if (library->kind == LIBRARY_LIBDEVICE) {
         suggest_from_libdevice(suggestion);
+        return;
+    }
+    if (library->kind == LIBRARY_LANGUAGE && *library->prefix) {
+        for (const char *name = LANGUAGE_MATH + 1; *name; name = strchr(name, ' ') + 1)
+            suggestion_consider(suggestion, job_format(r->job, "%.*s", (int)strcspn(name, " "), name));
         return;
     }
     for (int i = 0; library->kind == LIBRARY_LANGUAGE && i < COUNT_OF(LANGUAGE_TABLES); i++)

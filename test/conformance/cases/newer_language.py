@@ -39,8 +39,9 @@ def joined(arrays, dtype):
 
 @triton.jit
 def parts_of(t):
+    half, step = t.shape[1] // 2, 2
     return (t[0], t[-3, 5], t[:, :32], t[:, 32:], t[4:8, 16:32], t[::2], t[1::4, 7], t[..., 63], t[None, 3, ..., None],
-            t[:, 5:21], t[::-1, 60:], t[9::-3], t[2:3], t[0][8:16])
+            t[:, 5:21], t[::-1, 60:], t[9::-3], t[2:3], t[0][8:16], t[step, half::step], t[:, slice(half)])
 
 
 @triton.jit
@@ -83,14 +84,14 @@ def cat_squeeze_and_smallest(rng):
 @triton.jit
 def float_powers(x, out):
     t = load_tile(x, (32,))
-    store_all(out, (t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, tl.tanh(t - 1)))
+    store_all(out, (t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, tl.tanh(t - 1), tl.math.tanh(t)))
 
 
 @case(dtype=[np.float16, np.float32, np.float64])
 def powers_and_tanh(rng, dtype):
     x = rng.uniform(0.25, 3, 32).astype(dtype)
     t = x.astype(np.float64)
-    parts = t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, np.tanh((x - 1).astype(np.float64))
+    parts = t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, np.tanh((x - 1).astype(np.float64)), np.tanh(t)
     return launch(float_powers, dict(x=x), rtol=4 * float(np.finfo(dtype).eps), out=joined(parts, dtype))
 
 
