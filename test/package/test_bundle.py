@@ -171,6 +171,20 @@ class Choosing(BundleTest):
             grid,
         )
 
+    def test_by_what_was_tuned_on_this_machine(self):
+        source = """
+            @triton.autotune([triton.Config(dict(BLOCK=size)) for size in (1, 2, 4)], key=["n"])
+            @triton.jit
+            def k(out, n, BLOCK: tl.constexpr):
+                tl.store(out, BLOCK > 1)
+        """
+        entries = [entry("k", out="zeros(i32,4)", n=16, grid="n // 16")]
+        self.bundle(source, entries)
+        self.holds("GIVES(model_launch_k(m, 0, out, 16), 0);")
+        self.tilec("tune", "suite.json", "--warmup-ms=1", "--repeat-ms=1")  # which outvotes the first configuration
+        self.bundle(source, entries)
+        self.holds("GIVES(model_launch_k(m, 0, out, 16), 1);")
+
     def test_a_grid_that_cannot_be_computed_is_refused(self):
         self.bundle(MARK, [entry("mark", n="i32", TAG=0, grid="RESIDENT // n, SMS - 1")])
         self.holds("""
