@@ -85,6 +85,8 @@ static Object own_attribute(Reader *r, Object object, const char *name) {
         return object.is_torch && strcmp(name, "itemsize") != 0 ? UNBOUND : type_attribute(r, object.type, name);
     case OBJECT_CLASS: return class_member(r, object.class, UNBOUND, name);
     case OBJECT_UNKNOWN:
+        if (object.unknown->path)
+            return parameter_attribute(r, object, name);
         return object.unknown->dotted ? unread_attribute(r, object, name) : join_unknowns(r, object, NONE);
     default: break;
     }

@@ -145,9 +145,11 @@ static void follow_function(Reader *r, const Enclosure *enclosure, const Node *i
     frame->encloses_kernel = true;
     declare_names(r, frame, function->suite);
     move_to(r, function);
-    Object parameter = make_unknown(r, job_format(r->job, "it comes from a parameter of `%s`", function->name));
-    for (int i = 0; i < function->items.count; i++)
-        bind_name(r, function->items.items[i]->name, parameter);
+    const char *cause = job_format(r->job, "it comes from a parameter of `%s`", function->name);
+    for (int i = 0; i < function->items.count; i++) {
+        const char *name = function->items.items[i]->name;
+        bind_name(r, name, wrap_unknown(r, (Unknown){.cause = cause, .path = name}));
+    }
     const NodeList *body = &body_of(r, function)->items;
     for (int i = 0; i < body->count; i++)
         follow_statement(r, body->items[i], i + 1 < body->count ? body->items[i + 1] : NULL, inner);

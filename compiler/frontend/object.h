@@ -164,6 +164,7 @@ struct Unknown {
     const char *dotted; // for a module that is not read, and its attributes: the full name
     const char *origin; // the first such name that it derives from
     bool is_missing;    // that module is not found
+    const char *path;   // for a parameter of a function around the kernel, and its attributes: such as `self.width`
     bool is_present;    // known not to be None
     bool is_bool;
     bool is_harmless; // it comes from a library that changes no Python object that it is given
@@ -314,6 +315,9 @@ Object wrap_unknown(Reader *r, Unknown unknown);
 
 Object make_unknown(Reader *r, const char *cause);
 Object make_unread(Reader *r, const char *dotted, const char *cause, bool is_missing);
+
+// No -D can spell an object, so each attribute of an unknown with a `path` is a fact of its own.
+Object parameter_attribute(Reader *r, Object parameter, const char *name);
 
 // What follows from `a` and `b`, of which one at least is unknown.
 Object join_unknowns(Reader *r, Object a, Object b);

@@ -29,6 +29,16 @@ static void add_fact(Reader *r, NameList *facts, const char *fact) {
         PUSH(r->job, *facts, fact);
 }
 
+Object parameter_attribute(Reader *r, Object parameter, const char *name) {
+    Object given = find_define(r, parameter.unknown->path, name);
+    if (given.kind)
+        return given;
+    const char *path = job_format(r->job, "%s.%s", parameter.unknown->path, name);
+    Unknown attribute = {.cause = parameter.unknown->cause, .is_rooted = true, .alias = path, .path = path};
+    add_fact(r, &attribute.facts, path);
+    return wrap_unknown(r, attribute);
+}
+
 // Whether a change or a call through this object could be seen elsewhere.
 static bool is_reachable(Object object) {
     if (is_unknown(object))

@@ -77,6 +77,21 @@ class NestedKernels(CommandTest):
         self.refuses("run", path, *RUN, "-k", "meddler", status=1, saying="give -D SIZE=VALUE")
         self.assertIn("= 3", self.tilec("run", path, *RUN, "-k", "meddler", "-D", "SIZE=2").stdout)
 
+    def test_attributes_of_parameters_are_given_by_their_paths(self):
+        path = self.kernel("""
+class Layer:
+    def make(self, x):
+        ROWS = x.shape[0]
+        @triton.jit
+        def method(out):
+            tl.store(out, self.config.width + ROWS)
+""")
+        self.refuses("run", path, *RUN, "-D", "ROWS=1", status=1, saying="give -D self.config.width=VALUE")
+        self.refuses("run", path, *RUN, "-Dself.config.width=30", status=1, saying="x.shape=VALUE (or -D ROWS=VALUE)")
+        done = self.tilec("run", path, *RUN, "-Dself.config.width=30", "-Dx.shape=(4,8)")
+        self.assertIn("= 34", done.stdout)
+        self.assertNotIn("no effect", done.stderr)
+
     def test_the_only_kernel_needs_no_name(self):
         path = self.kernel("def make():\n    @triton.jit\n    def four(out):\n        tl.store(out, 4)\n")
         self.assertIn("= 4", self.tilec("run", path, *RUN).stdout)
