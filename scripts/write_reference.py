@@ -110,7 +110,7 @@ def record_class(name: str, doc: str) -> str:
 
 
 def stub(head: str, body: str, names: Iterable[str]) -> str:
-    exported = textwrap.fill(f"__all__ = {sorted(names)}".replace("'", '"'), WIDTH, subsequent_indent="    ")
+    exported = textwrap.fill(f"__all__: list[str] = {sorted(names)}".replace("'", '"'), WIDTH, subsequent_indent="    ")
     return f"# {ORIGIN}\n{head}\n{exported}\n{body}"
 
 

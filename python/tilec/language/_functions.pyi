@@ -21,7 +21,7 @@ if MYPY:
 else:
     class _Value: ...
 
-__all__ = ["abs", "add", "advance", "arange", "argmax", "argmin", "associative_scan", "assume", "atomic_add",
+__all__: list[str] = ["abs", "add", "advance", "arange", "argmax", "argmin", "associative_scan", "assume", "atomic_add",
     "atomic_and", "atomic_cas", "atomic_load", "atomic_max", "atomic_min", "atomic_or", "atomic_poll", "atomic_store",
     "atomic_xchg", "atomic_xor", "bitonic_merge", "broadcast", "broadcast_to", "builtin", "cast", "cat", "cdiv", "ceil",
     "clamp", "condition", "const", "constexpr", "constexpr_type", "cos", "cumprod", "cumsum", "debug_barrier",

@@ -2,7 +2,7 @@
 
 from tilec.language._functions import tensor
 
-__all__ = ["gdc_launch_dependents", "gdc_wait", "globaltimer", "num_threads", "num_warps", "smid"]
+__all__: list[str] = ["gdc_launch_dependents", "gdc_wait", "globaltimer", "num_threads", "num_warps", "smid"]
 
 def globaltimer() -> tensor:
     """The GPU's clock, in nanoseconds."""
