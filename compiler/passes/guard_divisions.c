@@ -3,7 +3,9 @@
 // value.
 //
 // By a copy: it clears the dividend's sign bit, under a test of the scalar `start` which shows that the bit was clear.
-// For when the test fails, the rest of the block is compiled twice, and the other copy has the narrow accesses.
+// For when the test fails, the rest of the block is compiled twice, and the other copy has the narrow accesses. The same
+// test lets other divisions of such a sum go without their sign. Their quotients then repeat along the runs, and what
+// follows from them is computed once for each run; where that spares much, it is itself worth the copy.
 //
 // By a guess: a narrow copy of a dot's loop would double the kernel's registers. So in a kernel with a dot the dividend
 // is only marked `not_negative`, and each access tests that by itself (codegen/slow_accesses.c). That takes a branch
@@ -21,6 +23,9 @@
 // A larger factor is more likely meant to wrap than to be a block's size.
 enum { MAX_DIVISIONS = 32, MAX_TERMS = 8, MAX_TERM_DEPTH = 8, MAX_FACTOR_BITS = 16 };
 
+// How many operations must come to repeat, to be worth a copy. A load counts as several.
+enum { LEAST_SPARED_WORK = 12, LOAD_WORK = 6 };
+
 typedef struct Term {
     Value *splat;
     Opcode sign; // OP_ADD or OP_SUB
@@ -34,6 +39,7 @@ typedef struct Division {
     int term_count;
     Range rest;
     const bool *depends; // by value id
+    bool gains;          // an access is wider without its sign
 } Division;
 
 typedef struct Pass {
@@ -42,7 +48,7 @@ typedef struct Pass {
     Division *divisions;
     int count;
     bool *from_program_ids; // by value id
-    bool has_dot;
+    bool has_dot, spares_much;
 } Pass;
 
 // Finding the divisions.
@@ -152,32 +158,37 @@ static bool addresses_depend_on(const Op *access, const Division *division) {
            division->depends[access->operands[ACCESS_MASK]->id];
 }
 
-// Leaves the sign bit cleared only where an access gains by it, and drops the other divisions.
-static void keep_those_that_widen(Pass *pass) {
+// The work that comes to repeat among a thread's elements.
+static int spared_work(const Function *function, const AddressFacts *before, const AddressFacts *after, const Op *op) {
+    if (op->result_count != 1 || repeating_index_bits(before, op->results[0]) == repeating_index_bits(after, op->results[0]))
+        return 0;
+    const Value *result = op->results[0];
+    bool has_several_a_thread = shape_bits(&result->type->shape) > LANE_BITS + ir_warp_bits(function);
+    return !has_several_a_thread ? 0 : op->code == OP_LOAD ? LOAD_WORK : (OP_INFO[op->code].traits & ELEMENTWISE) != 0;
+}
+
+// Clears every sign bit, and finds the divisions that gain by it.
+static void find_gains(Pass *pass) {
     Function *function = pass->function;
     const AddressFacts *before = analyse_addresses(function);
+    int old_ops = function->op_count, spared = 0;
     for (int i = 0; i < pass->count; i++)
         clear_sign(pass, &pass->divisions[i]);
     const AddressFacts *after = analyse_addresses(function);
     LIST(Op *) widened = {0};
-    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         if (is_access(op) && promised_vector(after, op).bits > promised_vector(before, op).bits)
             PUSH(function->job, widened, op);
+        spared += op->id < old_ops && !pass->has_dot ? spared_work(function, before, after, op) : 0;
+    }
 
     Use *const *uses = ir_find_uses(function);
-    int kept = 0;
-    for (int i = 0; i < pass->count; i++) {
-        Division division = pass->divisions[i];
-        division.depends = widened.count ? find_dependents(function, uses, division.op) : NULL;
-        bool widens = false;
+    for (Division *division = pass->divisions; division < pass->divisions + pass->count; division++) {
+        division->depends = widened.count ? find_dependents(function, uses, division->op) : NULL;
         for (int j = 0; j < widened.count; j++)
-            widens |= addresses_depend_on(widened.items[j], &division);
-        if (widens)
-            pass->divisions[kept++] = division;
-        else
-            division.op->operands[0] = division.dividend;
+            division->gains |= addresses_depend_on(widened.items[j], division);
     }
-    pass->count = kept;
+    pass->spares_much = spared >= LEAST_SPARED_WORK;
 }
 
 // Guarding them.
@@ -335,22 +346,61 @@ static int guard_by_copy(const Pass *pass, const Division *divisions, int count)
     return within;
 }
 
+static bool divides_in_a_loop(const Pass *pass) {
+    for (int i = 0; i < pass->count; i++)
+        for (const Block *block = pass->divisions[i].op->parent; block->owner; block = block->owner->parent)
+            if (is_loop(block->owner) && pass->divisions[i].term_count)
+                return true;
+    return false;
+}
+
+// Guards those that a guess serves, which leaves them no terms to test. Returns how many others widen an access.
+static int guess_where_possible(Pass *pass) {
+    int needed = 0;
+    for (Division *division = pass->divisions; division < pass->divisions + pass->count; division++) {
+        if (!division->gains || !division->term_count)
+            continue;
+        if (pass->has_dot && should_never_be_negative(pass, division) && can_be_guessed(pass, division)) {
+            guard_by_guess(pass, division);
+            division->term_count = 0;
+        }
+        needed += division->term_count > 0;
+    }
+    return needed;
+}
+
+// A division that widens nothing shares a copy only if it cannot make the test fail, or come too early for another's.
+static bool shares_a_copy(const Pass *pass, const Division *division) {
+    if (division->op->parent->owner && division->op->parent->owner->code != OP_IF)
+        return false;
+    for (const Division *other = division; other < pass->divisions + pass->count; other++)
+        if ((other == division || other->gains) && !should_never_be_negative(pass, other))
+            return false;
+    return true;
+}
+
 void guard_divisions(Function *function) {
     Pass pass = {.function = function};
     find_divisions(&pass);
+    // A test inside a loop would keep ptxas from unrolling it.
+    if (divides_in_a_loop(&pass)) {
+        hoist_invariants(function);
+        simplify(function);
+        pass = (Pass){.function = function};
+        find_divisions(&pass);
+    }
     if (!pass.count)
         return;
     find_program_indices(&pass);
-    keep_those_that_widen(&pass);
+    find_gains(&pass);
+    bool is_copied = guess_where_possible(&pass) || pass.spares_much;
     int left = 0;
     for (int i = 0; i < pass.count; i++) {
-        Division *division = &pass.divisions[i];
-        if (!division->term_count)
-            continue;
-        if (pass.has_dot && should_never_be_negative(&pass, division) && can_be_guessed(&pass, division))
-            guard_by_guess(&pass, division);
-        else
-            pass.divisions[left++] = *division;
+        Division division = pass.divisions[i];
+        if (division.term_count && (division.gains || (is_copied && !pass.has_dot && shares_a_copy(&pass, pass.divisions + i))))
+            pass.divisions[left++] = division;
+        else if (!division.gains)
+            division.op->operands[0] = division.dividend;
     }
     for (int i = 0; i < left;)
         i += guard_by_copy(&pass, pass.divisions + i, left - i);
