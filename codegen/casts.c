@@ -41,7 +41,7 @@ static DType at_least_32_bits(DType integer) {
     return dtype_integer(max_int(dtype_bits(integer), 32), dtype_is_signed(integer));
 }
 
-// Between integers, fp32 and fp64; also from the halves, and from integers to fp16 to nearest.
+// Between integers, fp32 and fp64; also from the halves.
 static LLVMValueRef convert_directly(Emitter *e, LLVMValueRef value, Cast cast) {
     LLVMTypeRef type = emit_element_type(e, cast.to);
     bool is_signed = dtype_is_signed(cast.from), truncates = cast.rounding == ROUND_TOWARD_ZERO;
@@ -70,8 +70,11 @@ static LLVMValueRef convert_directly(Emitter *e, LLVMValueRef value, Cast cast) 
 }
 
 static LLVMValueRef to_odd_fp32(Emitter *e, LLVMValueRef value, DType from) {
+    enum { FP32_DIGITS = 24 };
     if (from == DTYPE_FP32)
         return value;
+    if (dtype_is_integer(from) && !(emit_possible_bits(e, value) >> FP32_DIGITS))
+        return convert_directly(e, value, (Cast){from, DTYPE_FP32, ROUND_NEAREST_EVEN});
     LLVMValueRef truncated = convert_directly(e, value, (Cast){from, DTYPE_FP32, ROUND_TOWARD_ZERO});
     if (dtype_bits(from) < 32)
         return truncated;
@@ -179,8 +182,13 @@ static void convert_group(Emitter *e, LLVMValueRef *values, int count, Cast cast
     }
     if (cast.from == cast.to)
         return;
-    bool has_instruction = cast.to == DTYPE_FP16 && dtype_is_integer(cast.from) && cast.rounding == ROUND_NEAREST_EVEN;
-    bool is_direct = has_instruction || !is_narrow_float(cast.to);
+    // An integer that fp32 must round is too large for fp16 anyway. The direct instruction has a quarter of the rate.
+    if (cast.to == DTYPE_FP16 && dtype_is_integer(cast.from) && cast.rounding == ROUND_NEAREST_EVEN) {
+        for (int i = 0; i < count; i++)
+            values[i] = convert_directly(e, values[i], (Cast){cast.from, DTYPE_FP32, cast.rounding});
+        cast.from = DTYPE_FP32;
+    }
+    bool is_direct = !is_narrow_float(cast.to);
     for (int i = 0; i < count; i++)
         values[i] = is_direct ? convert_directly(e, values[i], cast) : to_odd_fp32(e, values[i], cast.from);
     if (!is_direct)

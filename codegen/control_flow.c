@@ -248,6 +248,8 @@ void emit_for(Emitter *e, const Op *op) {
     emit_limit_bits(e, counter, possible_counter_bits(e, &range));
     *emit_define(e, body->arguments.items[0]) = counter;
     define_from(e, op, body->arguments.items + 1, &loop.phis);
+    if (op->attributes.loop.is_cold)
+        emit_asm(e, ".pragma \"nounroll\";", "", e->void_type, NULL, 0);
 
     emit_block(e, body);
     bundles[1] = bundle_of(e, op, body->last->operands);

@@ -129,7 +129,7 @@ typedef union Attributes {
         Scope scope;
     } atomic;
     struct {
-        int32_t stages, unroll, flatten;
+        int32_t stages, unroll, flatten, is_cold;
     } loop;
     struct {
         int32_t warps, registers;

@@ -3,9 +3,9 @@
 // value.
 //
 // By a copy: it clears the dividend's sign bit, under a test of the scalar `start` which shows that the bit was clear.
-// For when the test fails, the rest of the block is compiled twice, and the other copy has the narrow accesses. The same
-// test lets other divisions of such a sum go without their sign. Their quotients then repeat along the runs, and what
-// follows from them is computed once for each run; where that spares much, it is itself worth the copy.
+// For when the test fails, the rest of the block is compiled twice, and the other copy has the narrow accesses. The
+// same test lets other divisions of such a sum go without their sign. Their quotients then repeat along the runs, and
+// what follows from them is computed once for each run; where that spares much, it is itself worth the copy.
 //
 // By a guess: a narrow copy of a dot's loop would double the kernel's registers. So in a kernel with a dot the dividend
 // is only marked `not_negative`, and each access tests that by itself (codegen/slow_accesses.c). That takes a branch
@@ -160,7 +160,8 @@ static bool addresses_depend_on(const Op *access, const Division *division) {
 
 // The work that comes to repeat among a thread's elements.
 static int spared_work(const Function *function, const AddressFacts *before, const AddressFacts *after, const Op *op) {
-    if (op->result_count != 1 || repeating_index_bits(before, op->results[0]) == repeating_index_bits(after, op->results[0]))
+    if (op->result_count != 1 ||
+        repeating_index_bits(before, op->results[0]) == repeating_index_bits(after, op->results[0]))
         return 0;
     const Value *result = op->results[0];
     bool has_several_a_thread = shape_bits(&result->type->shape) > LANE_BITS + ir_warp_bits(function);
@@ -316,6 +317,10 @@ static void compile_twice(Builder *builder, Op *first, Value *test) {
         ir_unlink(op);
         ir_insert(choice->blocks[0], NULL, op);
     }
+    // The copy hardly ever runs, and unrolled it would set the kernel's registers.
+    for (Op *op = choice->blocks[1]->first; op; op = ir_walk_next(choice->blocks[1], op))
+        if (op->code == OP_FOR)
+            op->attributes.loop.is_cold = true;
     for (int i = 0; i < 2; i++)
         ir_insert(choice->blocks[i], NULL, ir_op(function, OP_YIELD, NULL, 0));
     for (int i = 0; yield && i < yield->operand_count; i++) {
@@ -397,7 +402,8 @@ void guard_divisions(Function *function) {
     int left = 0;
     for (int i = 0; i < pass.count; i++) {
         Division division = pass.divisions[i];
-        if (division.term_count && (division.gains || (is_copied && !pass.has_dot && shares_a_copy(&pass, pass.divisions + i))))
+        if (division.term_count &&
+            (division.gains || (is_copied && !pass.has_dot && shares_a_copy(&pass, pass.divisions + i))))
             pass.divisions[left++] = division;
         else if (!division.gains)
             division.op->operands[0] = division.dividend;

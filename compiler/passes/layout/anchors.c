@@ -40,15 +40,25 @@ const Type *sharing_layout(Function *function, const Type *bare, int axis) {
     return blocked_layout(function, bare, (Vector){axis, bits_for_bytes(WIDEST_VECTOR_BYTES, bare->element)}, 0);
 }
 
-// Hands out warp bits one at a time. Those that the tile has no room for go to M, where they hold copies.
-static MmaEncoding spread_warps(const Shape *shape, int warp_bits, bool is_wgmma, bool keeps_rows_whole) {
+// The logarithm of what an element of the operand costs each warp that needs it, where reading it from a buffer is 1.
+static int operand_weight(const AddressFacts *facts, const Op *dot, int operand) {
+    enum { COMPUTED_WEIGHT = 2 };
+    const Op *maker = find_operand_source(facts, dot, operand).tile->op;
+    return maker && maker->parent == dot->parent && OP_INFO[maker->code].traits & ELEMENTWISE ? COMPUTED_WEIGHT : 0;
+}
+
+// Hands out warp bits one at a time, each to the axis whose operand costs a warp more. Those that the tile has no room
+// for go to M, where they hold copies.
+static MmaEncoding spread_warps(const AddressFacts *facts, const Op *dot, int warp_bits, bool keeps_rows_whole) {
+    const Shape *shape = &dot->results[0]->type->shape;
+    bool is_wgmma = dot_unit(dot) == UNIT_WGMMA;
+    int left_weighs_more = operand_weight(facts, dot, DOT_LEFT) - operand_weight(facts, dot, DOT_RIGHT);
     MmaEncoding mma = {.is_wgmma = is_wgmma};
     int batch_room = shape->rank == 3 ? shape->bits[0] : 0;
     int row_room = shape->bits[shape->rank - 2] - 4, column_room = shape->bits[shape->rank - 1] - 3;
     for (int i = 0; i < warp_bits; i++) {
         int rows_left = row_room - mma.warps_m, columns_left = column_room - mma.warps_n;
-        // A square share needs the fewest operand loads.
-        bool prefers_rows = is_wgmma || keeps_rows_whole || rows_left + 1 >= columns_left;
+        bool prefers_rows = is_wgmma || keeps_rows_whole || rows_left + 1 + left_weighs_more >= columns_left;
         if (mma.warps_batch < batch_room)
             mma.warps_batch++;
         else if (columns_left > 0 && (rows_left <= 0 || !prefers_rows))
@@ -73,7 +83,7 @@ const Type *accumulator_layout(Function *function, const AddressFacts *facts, co
     int last = bare->shape.rank - 1;
     if (unit == UNIT_FMA)
         return blocked_layout(function, bare, (Vector){last, min_int(2, bare->shape.bits[last])}, 0);
-    MmaEncoding mma = spread_warps(&bare->shape, ir_warp_bits(function), unit == UNIT_WGMMA, keeps_rows_whole);
+    MmaEncoding mma = spread_warps(facts, dot, ir_warp_bits(function), keeps_rows_whole);
     // Dots that must agree on a layout keep the plain order.
     if (unit == UNIT_WGMMA && !keeps_rows_whole)
         mma.row_order = (uint8_t)row_order_for(facts, dot);

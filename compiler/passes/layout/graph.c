@@ -154,6 +154,9 @@ static void add_dot_operand(GraphBuilder *b, Op *dot, int index, const Type *res
     bool is_along_depth = needs_depth_major(graph->function, dot, index);
     int axis = is_along_depth ? dot_depth_axis(dot, index) : bare->shape.rank - 1 - source.is_transposed;
     node->liked = choice_of(sharing_layout(graph->function, bare, axis));
+    if (!is_along_depth)
+        node->operand.across =
+            choice_of(sharing_layout(graph->function, bare, transposition(bare->shape.rank).order[axis]));
 }
 
 static void add_dot(GraphBuilder *b, Op *op) {

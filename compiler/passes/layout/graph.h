@@ -68,6 +68,7 @@ struct Node {
         struct {
             int index;        // DOT_LEFT or DOT_RIGHT
             Choice fragments; // in which it needs no buffer; they have no origin where it always does
+            Choice across;    // from which it fills a buffer along its other axis, if the dot can read such a one
         } operand;
     };
 

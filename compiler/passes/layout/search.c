@@ -14,7 +14,8 @@
 //
 // A node is flooded with the layouts that it has a reason to want:
 //   - that of a neighbour with which it disagrees, or that of another reader of its operand;
-//   - for an access or a dot's operand, the one that it likes best, if it has another;
+//   - for an access, the one that coalesces it, if that is cheaper than its own;
+//   - for a dot's operand, that of its fragments, and those that fill its buffer by vectors;
 //   - for a reduction or scan, its own with fewer threads along the axis.
 // Two more moves choose between converting a tile and recomputing it, in either direction.
 //
@@ -185,10 +186,23 @@ static bool try_layouts_of_other_readers(Search *search, const Node *node) {
     return false;
 }
 
+// What an operand gains may lie with the nodes before it, so all its layouts are tried.
+static bool try_layouts_of_operand(Search *search, Node *node) {
+    const Choice choices[] = {node->operand.fragments, node->liked, node->operand.across};
+    for (int i = 0; i < COUNT_OF(choices); i++) {
+        if (choices[i].origin && try_choice(search, node, choices[i]))
+            return true;
+        // Nothing beats another dot's result that is already in fragments.
+        if (placement_equal(node->choice.placement, node->operand.fragments.placement) &&
+            node->choice.origin->encoding.kind == ENCODING_MMA)
+            break;
+    }
+    return false;
+}
+
 static bool try_liked_layouts(Search *search, Node *node) {
-    if (node->kind == NODE_OPERAND && node->operand.fragments.origin &&
-        try_choice(search, node, node->operand.fragments))
-        return true;
+    if (node->kind == NODE_OPERAND)
+        return try_layouts_of_operand(search, node);
     if (!node->liked.origin || placement_equal(node->choice.placement, node->liked.placement))
         return false;
     return node_price(search->graph, node, node->liked.placement) < node->price &&
