@@ -29,6 +29,7 @@ struct Warming {
     LIST(Subject *) subjects;
     LIST(Task) tasks;
     bool lacks_assembler;
+    int unusable; // of the candidates
 };
 
 Warming *warming_create(Session *session) {
@@ -75,7 +76,9 @@ static void add_configurations(Warming *warming, Task task) {
         tilec_status status = try_front_end(task);
         if (status == TILEC_OK)
             PUSH(warming->job, warming->tasks, task);
-        else if (status != TILEC_INVALID && status != TILEC_DOES_NOT_FIT)
+        else if (status == TILEC_INVALID || status == TILEC_DOES_NOT_FIT)
+            warming->unusable++;
+        else
             return;
     }
 }
@@ -160,6 +163,7 @@ static void note_outcome(Warming *warming, Task *task, const tilec_error *error,
     if (!error)
         return;
     bool is_passed_over = task->is_other_size || (task->is_candidate && status != TILEC_NO_MEMORY);
+    warming->unusable += is_passed_over && !task->is_other_size;
     const char **cause = is_passed_over ? &subject->passed_over : &subject->failure;
     if (!*cause)
         *cause = job_format(warming->job, "%s", tilec_error_message(error));
@@ -216,6 +220,8 @@ void warming_run(Warming *warming) {
 }
 
 int warming_report_failures(const Warming *warming) {
+    if (warming->unusable)
+        say("note: %d of the candidates do not compile or do not fit, so a tuner passes them over", warming->unusable);
     int count = 0;
     for (int i = 0; i < warming->subjects.count; i++) {
         const Subject *subject = warming->subjects.items[i];

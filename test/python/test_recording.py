@@ -170,6 +170,21 @@ if __name__ == "__main__":
         self.assertEqual((entry.get("needs_data"), entry["args"]["x"]), (None, "randn(fp32,29)"))
         self.assertIn(entry["name"], self.tilec("bench", self.suite).stdout)
 
+    def test_addresses_are_never_kept_and_a_helper_that_counts_is_replayed(self):
+        body = """
+def ticket(): return next(tickets)
+tickets = iter([7, 8] * 9)
+@triton.jit
+def follow(table, scores, out):
+    best = tl.argmax(tl.load(scores + tl.arange(0, 4)), 0)
+    tl.store(out + best, tl.load(tl.load(table).to(tl.pointer_type(tl.float32))) + (ticket() * 10 + ticket()))
+x = aligned(4)
+follow[(1,)](np.array([x.ctypes.data]), x, aligned(4))"""
+        (entry,) = self.record(body, "--record-data")
+        self.assertEqual((entry["needs_data"], entry["args"]["table"]), (["table"], "zeros(i64,1)"))
+        self.tilec("warm", self.suite)
+        self.assertIn("from the disk cache", self.run_program(body, cache="warmed", TILEC_LOG="compile").stderr)
+
     def test_a_seed_that_changes_at_every_launch_stays_bounded(self):
         (entry,) = self.record("for n in range(17, 60):\n    n % 16 and run_scale(n=n)")
         self.assertEqual((entry["launches"], len(entry["sizes"])), (41, 15))

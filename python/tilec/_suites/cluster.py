@@ -73,12 +73,13 @@ def _part_of(suite: Json, entry: Any, folder: str) -> Json:
     """A suite of one entry, which finds its files from anywhere."""
     part = {key: suite[key] for key in (VERSION_KEY, "defines") if key in suite}
     entry = dict(entry) if isinstance(entry, dict) else {"file": entry}
-    if VERSION_KEY in suite and "tuning" in entry:
+    if VERSION_KEY in suite:
         entry.pop("sizes", None)
-        used = {each.get("source") for each in (entry, *entry["tuning"]["candidates"])}
+        tuning = entry.get("tuning", {})
+        used = {each.get("source") for each in (entry, *tuning.get("candidates", ()))}
         part["sources"] = {name: source for name, source in suite.get("sources", {}).items() if name in used}
-        part["choices"] = {entry["tuning"]["id"]: suite.get("choices", {}).get(entry["tuning"]["id"], {})}
-        return {**part, "kernels": [entry]}
+        if tuning:
+            part["choices"] = {tuning["id"]: suite.get("choices", {}).get(tuning["id"], {})}
     includes = (".", *suite.get("include", ()), *entry.pop("include", ()))
     return {**part, "include": [os.path.join(folder, each) for each in includes], "kernels": [entry]}
 
@@ -224,8 +225,9 @@ class _Driver:
         handlers = ((self.timing, self.on_timed), (self.starting, self.on_started), (self.compiling, self.on_compiled))
         lacks_cards = not self.idle and not self.timing
         references = [reference for calls, _ in handlers for reference in calls]
-        ended, _ = self.ray.wait(references, timeout=_PATIENCE if lacks_cards and not self.compiling else None)
-        if not ended or (lacks_cards and not self.starting):
+        patience = _PATIENCE if lacks_cards and not self.compiling else None
+        ended = self.ray.wait(references, timeout=patience)[0] if self.starting or not lacks_cards else None
+        if not ended:
             sys.exit("tilec: the cluster has no card left to tune on")
         next(handle for calls, handle in handlers if ended[0] in calls)(ended[0])
 

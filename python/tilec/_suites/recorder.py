@@ -152,10 +152,15 @@ def _start_afresh(path: str) -> None:
     _core.configure({"recorder": _recorder.count})
 
 
+def _save() -> None:
+    if _recorder:
+        _recorder.save()
+
+
 def start() -> None:
     """A forked child starts its own counts, since its parent saves those so far."""
     path = os.environ[_variables.RECORD] = os.path.abspath(os.environ[_variables.RECORD])
     _start_afresh(path)
     _tuning.is_recorded = True
     os.register_at_fork(after_in_child=partial(_start_afresh, path))
-    atexit.register(lambda: _recorder and _recorder.save())
+    atexit.register(_save)

@@ -37,7 +37,8 @@ def compile_part(command: Command, part: Json, arch: str) -> bytes:
         suite.write_text(json.dumps(part))
         warm = command.words("warm", suite, "--arch", arch, "--jobs", 1, *command.options)
         subprocess.run(warm, capture_output=True, check=False, **setting)
-        return subprocess.run(command.words("cache", "export", "-"), capture_output=True, check=True, **setting).stdout
+        exported = subprocess.run(command.words("cache", "export", "-"), capture_output=True, check=True, **setting)
+        return bytes(exported.stdout)
 
 
 class Timer:
