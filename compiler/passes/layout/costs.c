@@ -17,6 +17,9 @@ enum { LIKELY_SHARING_BITS = 2 };
 // A word that is spilled is stored and loaded. A few copies more than a thread's share never spill by themselves.
 enum { SPILL_PRICE = 4 * SHUFFLE_PRICE, HARMLESS_WORDS = 16 };
 
+// Of each word of an operand that is in registers all at once, for the room that it takes.
+enum { FRAGMENT_PRICE = 2 };
+
 // Units of half rate count double, and those of an eighth eightfold.
 enum { SLOW_PRICE = 2, SPECIAL_FUNCTION_PRICE = 8, ROUTINE_PRICE = 24 };
 
@@ -157,7 +160,7 @@ static Price operand_price(LayoutGraph *graph, const Node *node, Placement place
     if (!placement_equal(placement, node->operand.fragments.placement))
         return buffer_price(graph, node, placement, operand_buffer_axis(graph, node, placement));
     bool is_kept = node->read_count && tile_of(graph, node->reads[0].value)->runs < node->runs;
-    Price word_price = is_kept ? SHUFFLE_PRICE : 1;
+    Price word_price = is_kept ? SHUFFLE_PRICE : FRAGMENT_PRICE;
     return node->runs * (words_held(placement, node->bare) * word_price + spill_price(graph, node, placement));
 }
 
