@@ -22,7 +22,7 @@ from typing import Any
 
 import libraries
 from python_switch import Trainer
-from workers import Worker
+from workers import Worker, cold_caches
 
 MOST_FIRST_STEP, MOST_ADDED_US = 1.2, 2.0
 PROCESSES, ROUNDS = 2, 5  # for each cache; of launches
@@ -31,8 +31,11 @@ PROCESSES, ROUNDS = 2, 5  # for each cache; of launches
 class LoggedTrainer(Trainer):
     def __init__(self, is_rehearsal: bool, folder: Path, cache: Path, suite: Path | None) -> None:
         os.environ.update({"TILEC_LOG": "compile"} | ({"TILEC_RECORD": str(suite)} if suite else {}))
+        own_cache = Path(cold_caches(folder / "tilec")["TILEC_CACHE_DIR"])
+        for each in (own_cache.parent, cache):
+            each.mkdir(parents=True, exist_ok=True)
+        own_cache.symlink_to(cache)
         super().__init__("tilec", is_rehearsal, folder)
-        os.environ["TILEC_CACHE_DIR"] = str(cache)
         self.launches: dict[str, Callable[[], Any]] = {}
 
     def logged_step(self) -> tuple[float, float, int, list[str]]:
