@@ -89,7 +89,7 @@ static const char HARMLESS_MODULES[] =
     " argparse json logging math numpy packaging pathlib platform pprint pytest re time torch triton typing warnings ";
 
 static const char LANGUAGE_MATH[] =
-    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn tanh umulhi ";
+    " abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi ";
 
 static const struct {
     const Builtin *rows;

@@ -84,14 +84,14 @@ def cat_squeeze_and_smallest(rng):
 @triton.jit
 def float_powers(x, out):
     t = load_tile(x, (32,))
-    store_all(out, (t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, tl.tanh(t - 1), tl.math.tanh(t)))
+    store_all(out, (t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, tl.tanh(t - 1)))
 
 
 @case(dtype=[np.float16, np.float32, np.float64])
 def powers_and_tanh(rng, dtype):
     x = rng.uniform(0.25, 3, 32).astype(dtype)
     t = x.astype(np.float64)
-    parts = t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, np.tanh((x - 1).astype(np.float64)), np.tanh(t)
+    parts = t**0, (-t)**3, (-t)**7, t**-2, t**0.3, 1.7**t, t**t, np.tanh((x - 1).astype(np.float64))
     return launch(float_powers, dict(x=x), rtol=4 * float(np.finfo(dtype).eps), out=joined(parts, dtype))
 
 
