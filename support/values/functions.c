@@ -283,14 +283,15 @@ static const struct {
 };
 
 Value apply_function(const Call *call) {
-    Suggestion suggestion = {.misspelt = call->name};
     for (int i = 0; i < COUNT_OF(FUNCTIONS); i++) {
-        suggestion_consider(&suggestion, FUNCTIONS[i].name);
         if (!is_named(call, FUNCTIONS[i].name))
             continue;
         if (call->count < FUNCTIONS[i].least || call->count > FUNCTIONS[i].most)
             FAIL(call, "write %s(%s)", call->name, FUNCTIONS[i].parameters);
         return FUNCTIONS[i].apply(call);
     }
+    Suggestion suggestion = {.misspelt = call->name};
+    for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
+        suggestion_consider(&suggestion, FUNCTIONS[i].name);
     FAIL(call, "there is no function %s%s", call->name, suggestion_text(call->scope->job, &suggestion));
 }

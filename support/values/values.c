@@ -45,10 +45,13 @@ const char *value_kind_name(Value value) {
 }
 
 static bool accept(Parser *parser, const char *token) {
-    parser->at += strspn(parser->at, " \t");
-    if (strncmp(parser->at, token, strlen(token)) != 0)
-        return false;
-    parser->at += strlen(token);
+    while (*parser->at == ' ' || *parser->at == '\t')
+        parser->at++;
+    const char *end = parser->at;
+    for (; *token; token++, end++) // by hand, since a launch's grid is parsed at every launch
+        if (*end != *token)
+            return false;
+    parser->at = end;
     return true;
 }
 
@@ -249,7 +252,7 @@ static Value parse_primary(Parser *parser) {
     if (*start == '\'' || *start == '"')
         return parse_string(parser);
     Value value;
-    if (read_buffer_file(parser, take(parser, strcspn(start, ",()[]+* ")), &value))
+    if (parser->scope->read_file && read_buffer_file(parser, take(parser, strcspn(start, ",()[]+* ")), &value))
         return value;
     parser->at = start;
     if (isdigit((unsigned char)*start) || *start == '.')
