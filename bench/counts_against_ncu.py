@@ -1,7 +1,7 @@
 """Holds the simulator's sectors and bank conflicts against Nsight Compute's, on the same launches.
 
-A bank conflict is what ncu's source view calls an excessive wavefront. Its hardware counter of conflicts is not used,
-since that also counts the turns that accesses lose to other traffic.
+Bank conflicts and split copies together are what ncu's source view calls excessive wavefronts. Its hardware counter of
+conflicts is not used, since that also counts the turns that accesses lose to other traffic.
 """
 
 import argparse
@@ -27,6 +27,8 @@ LAUNCHES = {
     "random atomics": f"{PATTERNS} looked_up x=randn(fp32,1024) out=zeros(fp32,1024) table=randint(i32,0,1024,4096)",
     "matmul by TMA": "examples/matmul.tile M=256 N=256 K=256",
     "matmul by cp.async": "examples/matmul.tile M=208 N=272 K=256 --no-tensor-maps",
+    "the same, aligned": "examples/matmul.tile M=208 N=256 K=256 --no-tensor-maps",
+    "the same, odd depth": "examples/matmul.tile M=128 N=256 K=272 --no-tensor-maps",
     "attention": "examples/attention.tile heads=1 length=256",
     "transpose": "examples/transpose.tile rows=130 cols=190",
     "layer norm": "examples/layer_norm.tile rows=8 cols=1001",
@@ -59,7 +61,8 @@ def simulated(launch: str, arch: str) -> Counts:
         output_of(TILEC, "run", *launch.split(), "--device=sim", "--arch", arch, "--metrics", metrics.name)
         with open(metrics.name) as written:
             counts = json.load(written)["simulator"]
-    return Counts(counts["global_load_transactions"], counts["global_store_transactions"], counts["bank_conflicts"])
+    conflicts = counts["bank_conflicts"] + counts["split_copies"]
+    return Counts(counts["global_load_transactions"], counts["global_store_transactions"], conflicts)
 
 
 def profiled(launch: str, arch: str, is_verbose: bool) -> Counts:

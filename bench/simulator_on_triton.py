@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check the PTX simulator on code that tilec did not make: Triton's PTX for the compile set, against NumPy.
 
-A few more matmuls go through tensor maps, which the compile set does not use.
+A few more matmuls go through tensor maps or have block scales, which the compile set does not use.
 
 Needs triton, numpy and ml_dtypes, and no GPU. First: cmake --build build --target sim_driver
 """
@@ -10,6 +10,7 @@ import argparse
 import ctypes
 import json
 import os
+import re
 import sys
 import tempfile
 import time
@@ -26,6 +27,9 @@ from numpy.typing import NDArray
 from tile_files import EXAMPLES, load_example
 
 Array = NDArray[Any]
+CAPABILITIES = (80, 90, 100, 120)
+# Where Triton 3.6 can compile `tiled_matmul`, by the loop that it specialises.
+SPECIALISED_FOR = {"": (90, 100, 120), "tiles": (90,), "steps": (100,)}
 RANDOM = np.random.default_rng(0)
 DRIVER = EXAMPLES.parent / "build" / "test" / "sim" / "libsim_driver.so"
 
@@ -46,12 +50,36 @@ def tiled_matmul(
     a: tl.tensor_descriptor, b: tl.tensor_descriptor, c: tl.tensor_descriptor, K: tl.int32, SPECIALISE: tl.constexpr
 ) -> None:
     """Persistent, over an output of 4 by 3 tiles."""
-    for tile in tl.range(tl.program_id(0), 12, tl.num_programs(0), warp_specialize=SPECIALISE):
+    for tile in tl.range(tl.program_id(0), 12, tl.num_programs(0), warp_specialize=SPECIALISE == "tiles"):
         m, n = tile // 3 * 64, tile % 3 * 128
         total = tl.zeros((64, 128), tl.float32)
-        for k in range(0, K, a.block_shape[1]):
+        for k in tl.range(0, K, a.block_shape[1], warp_specialize=SPECIALISE == "steps"):
             total = tl.dot(a.load([m, k]), b.load([k, n]), total)
         c.store([m, n], total.to(tl.float16))
+
+
+@triton.jit  # type: ignore[untyped-decorator]
+def scaled_matmul(
+    a: tl.tensor,
+    b: tl.tensor,
+    a_scales: tl.tensor,
+    b_scales: tl.tensor,
+    c: tl.tensor,
+    K: tl.int32,
+    FORMAT: tl.constexpr,
+    PACK: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
+    """B is given transposed. PACK elements share a byte, and BLOCK share a scale."""
+    m, n = tl.program_id(0) * 128 + tl.arange(0, 128), tl.arange(0, 128)
+    total = tl.zeros((128, 128), tl.float32)
+    for k0 in range(0, K, 128):
+        k, block = k0 // PACK + tl.arange(0, 128 // PACK), k0 // BLOCK + tl.arange(0, 128 // BLOCK)
+        left, right = tl.load(a + m[:, None] * (K // PACK) + k), tl.load(b + n * (K // PACK) + k[:, None])
+        left_scales = tl.load(a_scales + m[:, None] * (K // BLOCK) + block)
+        right_scales = tl.load(b_scales + n[:, None] * (K // BLOCK) + block)
+        total = tl.dot_scaled(left, left_scales, FORMAT, right, right_scales, FORMAT, total)
+    tl.store(c + m[:, None] * 128 + n, total)
 
 
 def randn(dtype: Any, *shape: int, scale: float = 1) -> Array:
@@ -112,6 +140,23 @@ def matmul(dtype: Any, programs: int) -> Case:
     return Case((programs, 1), dict(a=a, b=b, M=m, N=n, K=k, a_row=k, b_row=n), "c", expected, 2e-3)
 
 
+def scaled_factor(rows: int, depth: int, dtype: Any, block: int) -> tuple[Array, Array, Array]:
+    """Its bytes, its scales, and the values that they stand for."""
+    elements = randn(dtype, rows, depth, scale=2)
+    scale_type = ml_dtypes.float8_e8m0fnu if block == 32 else ml_dtypes.float8_e4m3fn
+    scales = (2 ** RANDOM.uniform(-3, 3, (rows, depth // block))).astype(scale_type)
+    codes = elements.view(np.uint8)
+    packed = codes[:, 0::2] | codes[:, 1::2] << 4 if dtype is ml_dtypes.float4_e2m1fn else codes
+    return packed, scales, wide(elements) * wide(scales).repeat(block, 1)
+
+
+def scaled(dtype: Any, block: int) -> Case:
+    a, a_scales, left = scaled_factor(256, 512, dtype, block)
+    b, b_scales, right = scaled_factor(128, 512, dtype, block)
+    expected = (left @ right.T).astype(np.float32)
+    return Case((2, 1), dict(a=a, b=b, a_scales=a_scales, b_scales=b_scales, K=512), "c", expected, 1e-6)
+
+
 def attention() -> Case:
     length = 512
     q, k, v = (randn(np.float16, 2, length, 128) for _ in range(3))
@@ -128,7 +173,7 @@ def layout_heavy() -> Case:
     return Case((2, 1), dict(x=x, w=w), "out", state.copy(), 2e-2)
 
 
-def tiled_entry(name: str, depth: int, warps: int, specialise: bool) -> dict[str, Any]:
+def tiled_entry(name: str, depth: int, warps: int, specialise: str = "") -> dict[str, Any]:
     boxes = dict(a=(64, depth), b=(depth, 128), c=(64, 128))
     arguments = {name: f"tensordesc<fp16[{rows},{columns}]>" for name, (rows, columns) in boxes.items()}
     return dict(
@@ -136,21 +181,45 @@ def tiled_entry(name: str, depth: int, warps: int, specialise: bool) -> dict[str
         function=tiled_matmul,
         num_warps=warps,
         num_stages=3,
+        capabilities=SPECIALISED_FOR[specialise],
         args=dict(arguments, K="i32", SPECIALISE=specialise),
     )
 
 
+def scaled_entry(name: str, element_format: str, block: int) -> dict[str, Any]:
+    elements, pack = ("*u8:16", 2) if element_format == "e2m1" else ("*fp8e4nv:16", 1)
+    scales = "*u8:16" if block == 32 else "*fp8e4nv:16"
+    buffers = dict(a=elements, b=elements, a_scales=scales, b_scales=scales, c="*fp32:16")
+    return dict(
+        name=name,
+        function=scaled_matmul,
+        num_warps=4,
+        num_stages=2,
+        capabilities=(100, 120),
+        args=dict(buffers, K="i32:16", FORMAT=element_format, PACK=pack, BLOCK=block),
+    )
+
+
+SCALED_ENTRIES = [
+    scaled_entry("mxfp8", "e4m3", 32),
+    scaled_entry("mxfp4", "e2m1", 32),
+    scaled_entry("nvfp4", "e2m1", 16),
+]
 TILED_ENTRIES = [
-    tiled_entry("tiled_16", 16, 4, False),
-    tiled_entry("tiled_32", 32, 8, False),
-    tiled_entry("tiled_64", 64, 8, False),
-    tiled_entry("specialised", 64, 4, True),
+    tiled_entry("tiled_16", 16, 4),
+    tiled_entry("tiled_32", 32, 8),
+    tiled_entry("tiled_64", 64, 8),
+    tiled_entry("specialised", 64, 4, "tiles"),
+    tiled_entry("split_steps", 64, 4, "steps"),
 ]
 CASES: dict[str, Callable[[], Case]] = {
     **{case.__name__: case for case in (add, softmax, layer_norm, transpose, scaled_cast, gated_up, attention)},
     "matmul_fp16": lambda: matmul(np.float16, 4),
     "matmul_tf32": lambda: matmul(np.float32, 6),
     "layout_heavy": layout_heavy,
+    "mxfp8": lambda: scaled(ml_dtypes.float8_e4m3fn, 32),
+    "mxfp4": lambda: scaled(ml_dtypes.float4_e2m1fn, 32),
+    "nvfp4": lambda: scaled(ml_dtypes.float4_e2m1fn, 16),
     **{entry["name"]: lambda: matmul(np.float16, 2) for entry in TILED_ENTRIES},
 }
 
@@ -192,7 +261,7 @@ def compile_with_triton(entry: dict[str, Any], capability: int) -> Any:
     signature, constants, attributes = {}, {}, {}
     for index, name in enumerate(kernel.arg_names):
         value = entry["args"][name]
-        if isinstance(value, str):
+        if isinstance(value, str) and not kernel.params[index].is_constexpr:
             signature[name], _, divisor = value.partition(":")
             attributes[(index,)] = [["tt.divisibility", int(divisor)]] if divisor else []
         else:
@@ -202,6 +271,16 @@ def compile_with_triton(entry: dict[str, Any], capability: int) -> Any:
         target=triton.backends.compiler.GPUTarget("cuda", capability, 32),
         options={key: entry[key] for key in ("num_warps", "num_stages")},
     )
+
+
+def by_the_book(ptx: str) -> str:
+    """Mends two departures from the ISA in Triton's code for sm_100, which the simulator would report."""
+    if "tcgen05" not in ptx:
+        return ptx
+    # The warps of one warpgroup run different `setmaxnreg` instructions.
+    ptx = re.sub(r"setmaxnreg.*;", "", ptx)
+    # A bulk copy overwrites the word that `tcgen05.alloc` wrote, with no proxy fence after its readers.
+    return re.sub(r"(@%p\d+ tcgen05.relinquish)", r"fence.proxy.async; \1", ptx)
 
 
 def as_parameter(value: Any) -> Any:
@@ -229,7 +308,7 @@ def simulate(driver: ctypes.CDLL, kernel: Any, grid: tuple[int, int], arguments:
     buffers = {name: value for name, value in arguments.items() if isinstance(value, np.ndarray)}
     regions = [Region(name.encode(), value.ctypes.data, value.nbytes) for name, value in buffers.items()]
     request = Request(
-        ptx=kernel.asm["ptx"].encode(),
+        ptx=by_the_book(kernel.asm["ptx"]).encode(),
         parameters=(ctypes.c_void_p * len(values))(*map(ctypes.addressof, values)),
         regions=(Region * len(regions))(*regions),
         parameter_count=len(values),
@@ -244,11 +323,11 @@ def simulate(driver: ctypes.CDLL, kernel: Any, grid: tuple[int, int], arguments:
 
 
 def check(driver: ctypes.CDLL, entry: dict[str, Any], capability: int, seed: int) -> bool:
-    label = f"{entry['name']:<13} sm_{capability}"
+    label = f"{entry['name']:<13} sm_{capability:<3}"
     if capability < 89 and any("fp8e4nv" in str(value) for value in entry["args"].values()):
         print(f"{label} skipped: Triton has no fp8e4nv below sm_89")
         return True
-    if capability < 90 and entry in TILED_ENTRIES:
+    if capability not in entry.get("capabilities", CAPABILITIES):
         return True
     kernel, case = compile_with_triton(entry, capability), CASES[entry["name"]]()
     given = {**case.arguments, case.output: np.full_like(case.expected, np.nan)}
@@ -272,18 +351,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="entries of the compile set; default: all")
     parser.add_argument("--driver", type=Path, default=DRIVER)
+    parser.add_argument("--capability", type=int, action="append", choices=CAPABILITIES, help="default: all")
     parser.add_argument("--seed", type=int, default=0, help="varies the order of warps and programs")
     options = parser.parse_args()
     if not options.driver.exists():
         parser.error(f"{options.driver} is missing: build the target sim_driver")
     driver = ctypes.CDLL(str(options.driver))
-    entries = json.loads((EXAMPLES / "compile_set.json").read_text()) + TILED_ENTRIES
+    entries = json.loads((EXAMPLES / "compile_set.json").read_text()) + TILED_ENTRIES + SCALED_ENTRIES
     entries = [entry for entry in entries if entry["name"] in (options.names or CASES)]
     if not entries:
         parser.error(f"the entries are {', '.join(CASES)}")
     with tempfile.TemporaryDirectory() as cache:
         os.environ.setdefault("TRITON_CACHE_DIR", cache)
-        results = [check(driver, entry, capability, options.seed) for entry in entries for capability in (90, 80)]
+        capabilities = options.capability or CAPABILITIES
+        results = [check(driver, entry, each, options.seed) for entry in entries for each in capabilities]
     return 0 if all(results) else 1
 
 

@@ -62,6 +62,7 @@ void metrics_add_counts(json_t *object, const tilec_counts *counts) {
     set_count(simulator, "global_store_transactions", counts->global_store_sectors);
     set_count(simulator, "shared_accesses", counts->shared_accesses);
     set_count(simulator, "bank_conflicts", counts->bank_conflicts);
+    set_count(simulator, "split_copies", counts->split_copies);
     set_count(simulator, "barriers", counts->barriers);
     json_object_set_new(object, "simulator", simulator);
 }

@@ -489,6 +489,7 @@ typedef struct tilec_counts {
     uint64_t global_loads, global_stores;
     uint64_t global_load_sectors, global_store_sectors; // 32-byte transactions
     uint64_t shared_accesses, bank_conflicts, barriers;
+    uint64_t split_copies; // wavefronts that cp.async adds where it fills one from several 128-byte lines
 } tilec_counts;
 
 // Where the elements of a buffer lie, for one that has gaps or runs backwards. It describes the buffer argument that

@@ -67,6 +67,7 @@ static void add_counts(tilec_counts *counts, const SimCounts *from) {
     sum.shared_accesses += from->shared_accesses;
     sum.bank_conflicts += from->bank_conflicts;
     sum.barriers += from->barriers;
+    sum.split_copies += from->split_copies;
     memcpy(counts, &sum, size);
 }
 

@@ -32,6 +32,7 @@ static void run_copy(Warp *warp, const Instruction *in) {
         sim_enqueue(warp, QUEUE_COPY, (int)lane, shared_address(warp, &to, lane), in->width);
     }
     sim_count_sectors(warp->machine, &from);
+    sim_count_split_copies(warp->machine, &from);
 }
 
 LANEWISE(run_size_unless_ignored, a & 1 ? 0 : in->width)

@@ -1,6 +1,7 @@
 // Barriers and fences, and the order that they give to the accesses of a program's warps.
 #include "runtime/sim/decoder.h"
 #include "runtime/sim/global_checks.h"
+#include "runtime/sim/tensor_memory.h"
 
 typedef enum Arrival { REDUCE_POPC, REDUCE_AND, REDUCE_OR, ARRIVE_AND_WAIT, ARRIVE_ONLY } Arrival;
 
@@ -13,6 +14,10 @@ void sim_join_clocks(const Machine *machine, Clock *into, const Clock *from) {
     join_epochs(machine, into->of, from->of);
     for (int proxy = 0; proxy < PROXY_COUNT; proxy++)
         join_epochs(machine, into->fenced[proxy], from->fenced[proxy]);
+    if (machine->kernel->uses_tensor_memory) {
+        sim_join_tensor_clocks(machine, &into->tensor_finished, &from->tensor_finished);
+        sim_join_tensor_clocks(machine, &into->tensor_fenced, &from->tensor_fenced);
+    }
 }
 
 static void end_epoch(Warp *warp) {
@@ -75,6 +80,8 @@ static void check_program_at_end(const Warp *last) {
     Program *program = last->program;
     if (program->bulk_copies.count)
         sim_fault(last, -1, "a program ends before the wait for a bulk load that writes its shared memory");
+    if (program->tensor_memory)
+        sim_check_tensor_memory_at_end(last);
     sim_check_warpgroups_at_end(program);
     sim_check_suspects(program);
 }

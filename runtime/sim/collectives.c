@@ -1,5 +1,6 @@
 // Instructions by which the lanes of a warp exchange values.
 #include "runtime/sim/decoder.h"
+#include "runtime/sim/floats.h"
 #include "runtime/sim/machine.h"
 
 typedef enum Shuffle { SHUFFLE_UP, SHUFFLE_DOWN, SHUFFLE_BUTTERFLY, SHUFFLE_INDEX } Shuffle;
@@ -77,6 +78,18 @@ static Outcome reduce(const Warp *warp, const Instruction *in, int lane, uint32_
     return (Outcome){(uint64_t)total, false};
 }
 
+static Outcome reduce_floats(const Warp *warp, const Instruction *in, int lane, uint32_t members) {
+    (void)lane;
+    double total = NAN;
+    FOR_EACH_BIT (other, members) {
+        float value = as_fp32(source(warp, in, 0)[other]);
+        if (isnan(value) && (in->flags & FLAG_NAN))
+            return (Outcome){fp32_bits(NAN), false};
+        total = extreme(total, in->flags & FLAG_ABSOLUTE ? fabsf(value) : value, in->variant == REDUCE_MAX);
+    }
+    return (Outcome){fp32_bits((float)total), false};
+}
+
 static Outcome elect(const Warp *warp, const Instruction *in, int lane, uint32_t members) {
     (void)warp;
     (void)in;
@@ -96,7 +109,7 @@ static void run_match(Warp *warp, const Instruction *in) {
 }
 
 static void run_reduce(Warp *warp, const Instruction *in) {
-    run_exchange(warp, in, reduce);
+    run_exchange(warp, in, in->type.kind == KIND_FLOAT ? reduce_floats : reduce);
 }
 
 static void run_elect(Warp *warp, const Instruction *in) {
@@ -135,8 +148,15 @@ static void decode_match(Decoder *d, int sources) {
 }
 
 static void decode_reduce(Decoder *d, int sources) {
-    decode_with_mode(d, sources, "add min max and or xor");
-    ptx_require(d, d->in.type.bits == 32);
+    Type type = ptx_take_types(d, 1);
+    bool is_float = type.kind == KIND_FLOAT;
+    ptx_require(d, is_float ? type.format == FLOAT_FP32 : type.bits == 32);
+    d->in.variant = (uint8_t)ptx_take_choice(d, is_float ? "- min max" : "add min max and or xor", -1);
+    if (is_float) {
+        ptx_take_flag(d, "abs", FLAG_ABSOLUTE);
+        ptx_take_flag(d, "NaN", FLAG_NAN);
+    }
+    decode_exchange(d, sources);
 }
 
 const Opcode SIM_COLLECTIVE_OPCODES[] = {

@@ -1,7 +1,7 @@
 // What a warp's accesses cost: sectors of global memory, and wavefronts of shared memory.
 #include "runtime/sim/memory.h"
 
-enum { BANK_BYTES = 4, BANK_ROW_BYTES = 128 };
+enum { BANK_BYTES = 4, BANK_ROW_BYTES = 128, CACHE_LINE_BYTES = 128 };
 
 void sim_add_counts(SimCounts *total, const SimCounts *counts) {
     total->warp_instructions += counts->warp_instructions;
@@ -14,6 +14,7 @@ void sim_add_counts(SimCounts *total, const SimCounts *counts) {
     total->shared_accesses += counts->shared_accesses;
     total->shared_wavefronts += counts->shared_wavefronts;
     total->bank_conflicts += counts->bank_conflicts;
+    total->split_copies += counts->split_copies;
     total->barriers += counts->barriers;
     total->tensor_core_instructions += counts->tensor_core_instructions;
 }
@@ -88,4 +89,17 @@ void sim_count_wavefronts(const Warp *warp, const Access *access) {
         counts->bank_conflicts += (uint64_t)max_int(wavefronts - 1, 0);
     }
     counts->shared_accesses++;
+}
+
+// The bytes of one cache line arrive together, and are written apart from those of any other.
+void sim_count_split_copies(Machine *machine, const Access *from) {
+    int together = BANK_ROW_BYTES / from->size;
+    for (int first = 0; first < WARP_SIZE; first += together) {
+        Set lines;
+        lines.highest = 0;
+        lines.count = 0;
+        FOR_EACH_BIT (lane, from->global_lanes & (uint32_t)low_mask(together) << first)
+            set_add(&lines, (uintptr_t)from->bytes[lane] / CACHE_LINE_BYTES);
+        machine->counts->split_copies += (uint64_t)max_int(lines.count - 1, 0);
+    }
 }

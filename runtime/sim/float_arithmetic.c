@@ -69,7 +69,7 @@ static uint64_t coarse_arithmetic(const Instruction *in, uint64_t a, uint64_t b,
 
 static void run_directed(Warp *warp, const Instruction *in) {
     fesetround(in->rounding == ROUND_UP ? FE_UPWARD : in->rounding == ROUND_DOWN ? FE_DOWNWARD : FE_TOWARDZERO);
-    sim_run_function(warp, in);
+    (in->type.count == 2 ? sim_run_packed_function : sim_run_function)(warp, in);
     fesetround(FE_TONEAREST);
 }
 
@@ -87,10 +87,10 @@ static void decode_operands(Decoder *d, int sources) {
     ptx_take_flag(d, "ftz", FLAG_FTZ);
     ptx_decode_plain(d, sources);
     ptx_require(d, in->type.bits >= 16 && in->type.format != FLOAT_TF32);
-    if (in->type.count == 2)
-        in->run = sim_run_packed_function;
-    else if (in->rounding != ROUND_NEAREST_EVEN)
+    if (in->rounding != ROUND_NEAREST_EVEN)
         in->run = run_directed;
+    else if (in->type.count == 2)
+        in->run = sim_run_packed_function;
     else if (!in->run || in->type.format != FLOAT_FP32 || in->flags)
         in->run = sim_run_function;
 }

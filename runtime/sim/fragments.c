@@ -1,9 +1,10 @@
 #include "runtime/sim/fragments.h"
 
 #include "runtime/sim/memory.h"
+#include "runtime/sim/narrow_floats.h"
 
 static bool is_factor(Type type, bool is_float) {
-    if (type.count != 1 || (type.kind == KIND_FLOAT) != is_float)
+    if (type.count != 1 || type.kind == KIND_NARROW || (type.kind == KIND_FLOAT) != is_float)
         return false;
     return is_float ? type.format != FLOAT_FP32 && type.format != FLOAT_FP64 : type.bits == 8;
 }
@@ -26,7 +27,11 @@ static inline void unpack_floats(FloatFormat format, int width, const unsigned c
 }
 
 void sim_unpack_elements(Type type, const void *bytes, int size, float *out) {
-    if (type.kind != KIND_FLOAT)
+    if (type.kind == KIND_NARROW && type.bits == 8)
+        sim_unpack_spaced(type.format, bytes, size, out);
+    else if (type.kind == KIND_NARROW)
+        sim_unpack_adjacent(type.format, bytes, 2 * size, out);
+    else if (type.kind != KIND_FLOAT)
         for (int i = 0; i < size; i++)
             out[i] = (float)(int64_t)extend(type, ((const unsigned char *)bytes)[i]);
     else if (type.format == FLOAT_FP16)
@@ -59,7 +64,7 @@ void sim_read_b_fragment(const Warp *warp, const Product *product, const int *op
     int run = 4 * elements_a_register(product->b);
     for (int k = 0; k < product->k; k += run, operands++) {
         for (int n = 0; n < 8; n++) {
-            float column[16] = {0};
+            float column[32] = {0};
             unpack_group(product->b, operand_lanes(warp, *operands), n, column);
             for (int i = 0; i < run; i++)
                 factors->b[(k + i) * product->n + n] = column[i];
@@ -67,12 +72,11 @@ void sim_read_b_fragment(const Warp *warp, const Product *product, const int *op
     }
 }
 
-// The 8 × 8 block of A × B at (m, n).
-static void multiply_block(const Product *product, const Factors *factors, int m, int n, float block[8][8]) {
+static void sum_products(const Product *product, const Factors *factors, int m, int n, Span depth, float block[8][8]) {
     for (int row = 0; row < 8; row += 2) {
         float upper[8] = {0}, lower[8] = {0};
-        const float *b = &factors->b[n];
-        for (int k = 0; k < product->k; k++, b += product->n) {
+        const float *b = &factors->b[depth.offset * product->n + n];
+        for (int k = depth.offset; k < depth.offset + depth.size; k++, b += product->n) {
             for (int i = 0; i < 8; i++) {
                 upper[i] += factors->a[m + row][k] * b[i];
                 lower[i] += factors->a[m + row + 1][k] * b[i];
@@ -83,12 +87,28 @@ static void multiply_block(const Product *product, const Factors *factors, int m
     }
 }
 
-static uint64_t accumulate_slowly(const Instruction *in, uint64_t c, float term) {
-    const Product *product = in->detail;
+// Scales apply to sums and in double, since a scaled factor alone may pass the range of fp32.
+void sim_multiply_block(const Product *product, const Factors *factors, int m, int n, float block[8][8]) {
+    if (!product->scale_count) {
+        sum_products(product, factors, m, n, (Span){0, product->k}, block);
+        return;
+    }
+    memset(block, 0, 8 * sizeof *block);
+    for (int s = 0, depth = product->k / product->scale_count; s < product->scale_count; s++) {
+        float part[8][8];
+        sum_products(product, factors, m, n, (Span){s * depth, depth}, part);
+        for (int i = 0; i < 8; i++)
+            for (int j = 0; j < 8; j++)
+                block[i][j] += (float)((double)part[i][j] * factors->a_scales[m + i][s] * factors->b_scales[n + j][s]);
+    }
+}
+
+uint64_t sim_accumulate(const Product *product, uint64_t c, float term) {
+    term = product->is_negated ? -term : term;
     if (product->d.kind == KIND_FLOAT)
         return float_bits(product->d, float_value(product->c.format, c) + term, ROUND_NEAREST_EVEN);
     int64_t sum = (int32_t)c + (int64_t)term;
-    if (in->flags & FLAG_FINITE)
+    if (product->saturates)
         sum = sum > INT32_MAX ? INT32_MAX : sum < INT32_MIN ? INT32_MIN : sum;
     return (uint64_t)sum;
 }
@@ -108,8 +128,7 @@ static void accumulate_block(Warp *warp, const Instruction *in, const float *ter
                 sums[half][lane] = fp32_bits(as_fp32(c[lane]) + sign * terms[2 * lane + half]);
         else
             for (int lane = 0; lane < WARP_SIZE; lane++)
-                sums[half][lane] =
-                    accumulate_slowly(in, c[lane] >> 16 * half * c_is_packed, sign * terms[2 * lane + half]);
+                sums[half][lane] = sim_accumulate(product, c[lane] >> 16 * half * c_is_packed, terms[2 * lane + half]);
     }
     for (int lane = 0; d_is_packed && lane < WARP_SIZE; lane++)
         sums[0][lane] |= sums[1][lane] << 16;
@@ -123,7 +142,7 @@ void sim_multiply(Warp *warp, const Instruction *in, const Factors *factors, con
     for (int n = 0, block = 0; n < product->n; n += 8) {
         for (int m = 0; m < product->m; m += 8, block++) {
             float terms[8 * 8];
-            multiply_block(product, factors, m, n, (float (*)[8])terms);
+            sim_multiply_block(product, factors, m, n, (float (*)[8])terms);
             accumulate_block(warp, in, terms, c_operands, block);
         }
     }

@@ -11,13 +11,16 @@ enum { WARP_SIZE = 32 };
 // One register of a warp. Every width, predicates too, is held in 64 bits; a reader ignores the bits above its type.
 typedef uint64_t Lanes[WARP_SIZE];
 
-typedef enum Kind { KIND_NONE, KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_PREDICATE } Kind;
+typedef enum Kind { KIND_NONE, KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_PREDICATE, KIND_NARROW } Kind;
+
+// The formats of KIND_NARROW, whose `bits` are the room that an element takes.
+typedef enum NarrowFormat { NARROW_E2M1, NARROW_E2M3, NARROW_E3M2 } NarrowFormat;
 
 typedef struct Type {
     uint8_t kind;   // Kind
     uint8_t bits;   // of one element
     uint8_t count;  // 2 for the packed types such as f16x2
-    uint8_t format; // FloatFormat
+    uint8_t format; // FloatFormat or NarrowFormat
 } Type;
 
 static inline int type_bytes(Type type) {
@@ -78,6 +81,7 @@ enum {
     FLAG_ALIGNED = 1 << 25,       // a barrier at which all who wait must wait at this instruction
     FLAG_WARPGROUP = 1 << 26, // all four warps of a warpgroup must run it, in the same order among such instructions
     FLAG_PARAMETER = 1 << 27, // an access to .param space
+    FLAG_ABSOLUTE = 1 << 28,
 };
 
 // What an instruction does with its sources, as far as flow.c cares. From FLOW_LOAD on, they access memory.
@@ -172,7 +176,7 @@ struct SimKernel {
     Spans parameters;
     LIST(int) pointer_parameters; // by position
     uint64_t written_pointers;
-    bool tracks_origins;
+    bool tracks_origins, uses_tensor_memory;
     int parameter_bytes, local_bytes;
     int dynamic_shared_start;
     int narrowest_shared_write;                                          // in bytes

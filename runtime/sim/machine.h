@@ -19,14 +19,29 @@ typedef struct Machine Machine;
 typedef struct Program Program;
 typedef struct Cell Cell;
 typedef struct Suspect Suspect;
+typedef struct TensorMemory TensorMemory;
 
 // The memories for which a proxy fence may be given.
 typedef enum Proxy { PROXY_SHARED, PROXY_GLOBAL, PROXY_COUNT } Proxy;
+
+typedef enum TensorStream {
+    STREAM_LOADS,
+    STREAM_STORES,
+    STREAM_PRODUCTS,
+    STREAM_ISSUED_PRODUCTS,
+    STREAM_COUNT
+} TensorStream;
+
+// How many of each warp's tcgen05 instructions are done, or for the last stream, issued. See tensor_order.c.
+typedef struct TensorClock {
+    uint32_t of[STREAM_COUNT][MAX_WARPS];
+} TensorClock;
 
 // A warp's epoch grows at each barrier and fence. A clock gives, for each warp, the epoch before which its accesses
 // are past; and that before which a proxy fence lies between them and the present.
 typedef struct Clock {
     uint32_t of[MAX_WARPS], fenced[PROXY_COUNT][MAX_WARPS];
+    TensorClock tensor_finished, tensor_fenced;
 } Clock;
 
 // The order among programs. Each releases and acquires as a whole.
@@ -103,6 +118,9 @@ struct Warp {
     RegisterUse *register_uses;
     bool has_fenced_wgmma;
     uint64_t warpgroup_steps; // how many instructions with FLAG_WARPGROUP it has run
+
+    TensorClock tensor_past; // for its next tcgen05 instruction
+    uint32_t tensor_issued[STREAM_COUNT], last_products[WARP_SIZE];
 };
 
 typedef struct Barrier {
@@ -151,6 +169,7 @@ struct Program {
     uint32_t live_warps;
     unsigned char *shared; // indexed by shared address
     Cell *cells;
+    TensorMemory *tensor_memory; // null unless the kernel uses it
     GridOrder order;
     LIST(Suspect) suspects;
     Warpgroup warpgroups[MAX_WARPS / WARPGROUP_WARPS];

@@ -31,6 +31,7 @@ const char *sim_describe_bad_address(const Machine *machine, uint64_t pointers, 
 // counts.c
 enum { SECTOR_BYTES = 32 };
 void sim_count_sectors(Machine *machine, const Access *access);
+void sim_count_split_copies(Machine *machine, const Access *from);
 void sim_count_wavefronts(const Warp *warp, const Access *access);
 
 // memory.c
@@ -101,6 +102,8 @@ void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int 
 // An asynchronous read, which makes the bytes unwritable until it is released.
 void sim_note_hold(Warp *warp, uint32_t address, int size);
 void sim_note_release(Warp *warp, uint32_t address, int size);
+// It only checks. tensor_order.c keeps the record.
+void sim_check_tcgen05_read(Warp *warp, uint32_t address, int size);
 
 // queues.c. Adds an access to the lane's open group.
 void sim_enqueue(Warp *warp, QueueKind kind, int lane, uint32_t address, int size);

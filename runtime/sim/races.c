@@ -1,6 +1,7 @@
 // Finds races between the warps of a program in shared memory. Memory is divided into cells as wide as the kernel's
 // narrowest write, so a write always covers whole cells, and two accesses to one cell that conflict truly overlap.
 #include "runtime/sim/memory.h"
+#include "runtime/sim/tensor_memory.h"
 
 // Under barriers of the whole program, only the latest epoch matters. Where warps drift apart, older readers are kept
 // under the least of their epochs, which may miss a race but never invents one.
@@ -121,6 +122,8 @@ static void check_write(const Warp *warp, const Cell *cell, uint32_t rival_write
 void sim_note_write(Warp *warp, uint32_t address, int size, const void *value, WriteKind kind) {
     size_t width = (size_t)1 << warp->machine->cell_shift;
     const unsigned char *before = warp->program->shared + address, *after = value;
+    if (warp->program->tensor_memory)
+        sim_check_product_reads(warp, address, size);
     FOR_EACH_CELL (cell, warp, address, size) {
         uint32_t rivals = unordered_warps(warp, cell->writers, cell->write_epoch);
         bool repeats =
@@ -154,12 +157,22 @@ void sim_note_landing(const Warp *writer, uint32_t epoch, uint32_t address, int 
     }
 }
 
+static inline void check_asynchronous_read(const Warp *warp, Cell *cell, const char *reader) {
+    check_read(warp, cell, false);
+    if (lacks_fence_after_write(warp, cell))
+        report(
+            warp, cell, "read",
+            job_format(warp->machine->job, "by %s after an ordinary store, with no fence.proxy.async between", reader));
+}
+
+void sim_check_tcgen05_read(Warp *warp, uint32_t address, int size) {
+    FOR_EACH_CELL (cell, warp, address, size)
+        check_asynchronous_read(warp, cell, "tcgen05");
+}
+
 void sim_note_hold(Warp *warp, uint32_t address, int size) {
     FOR_EACH_CELL (cell, warp, address, size) {
-        check_read(warp, cell, false);
-        if (lacks_fence_after_write(warp, cell))
-            report(warp, cell, "read",
-                   "by wgmma or a bulk store after an ordinary store, with no fence.proxy.async between");
+        check_asynchronous_read(warp, cell, "wgmma or a bulk store");
         cell->holds++;
     }
 }

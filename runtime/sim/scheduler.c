@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "runtime/sim/memory.h"
+#include "runtime/sim/tensor_memory.h"
 
 #define DEFAULT_STEP_LIMIT UINT64_C(1000000000)
 
@@ -107,6 +108,7 @@ static Program *start_program(Scheduler *s, uint64_t number) {
         .live_warps = (uint32_t)low_mask(machine->warp_count),
         .shared = program->shared,
         .cells = program->cells,
+        .tensor_memory = program->tensor_memory,
         .suspects = program->suspects,
         .mbarriers = program->mbarriers,
         .bulk_copies = program->bulk_copies,
@@ -118,6 +120,8 @@ static Program *start_program(Scheduler *s, uint64_t number) {
     }
     memset(program->shared, POISON, machine->shared_end);
     memset(program->cells, 0, sim_cell_bytes(machine));
+    if (machine->kernel->uses_tensor_memory)
+        sim_reset_tensor_memory(machine, program);
     for (int i = 0; i < machine->warp_count; i++)
         start_warp(machine, program, i);
     return program;
@@ -134,6 +138,8 @@ static uint64_t mix_bytes(uint64_t hash, const void *bytes, size_t size) {
 
 static uint64_t hash_state(const Machine *machine, const Program *program) {
     uint64_t hash = mix_bytes(1, program->shared, machine->shared_end);
+    if (program->tensor_memory)
+        hash = mix_bytes(hash, program->tensor_memory->words, sizeof program->tensor_memory->words);
     FOR_EACH_BIT (index, program->live_warps) {
         const Warp *warp = &program->warps[index];
         hash = mix(mix(hash, (uint64_t)warp->pc << 32 | warp->running), (uint64_t)warp->state << 32 | warp->live);

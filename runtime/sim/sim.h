@@ -17,6 +17,7 @@ typedef struct SimCounts {
     uint64_t shared_accesses;
     uint64_t shared_wavefronts;
     uint64_t bank_conflicts; // wavefronts beyond the fewest that an access of its width needs
+    uint64_t split_copies;   // further wavefronts, where cp.async fills one from several 128-byte lines
     uint64_t barriers;       // counted once a program
     uint64_t tensor_core_instructions;
 } SimCounts;
@@ -36,6 +37,7 @@ typedef struct SimLaunch {
     int shared_bytes;  // dynamic shared memory
     bool cooperative;  // all programs are resident, and %envreg1 and %envreg2 locate the grid barrier's workspace
     bool allows_races; // in global memory
+    bool excuses_tensor_fences; // a barrier alone orders tcgen05 instructions, as Triton's code assumes
     // Also fault on reads of shared memory or of these regions before a write.
     bool sanitize;
     const Region *uninitialised;

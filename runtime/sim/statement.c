@@ -4,11 +4,11 @@
 enum { MAX_TERMS = 512 };
 
 static const Opcode *const FAMILIES[] = {
-    SIM_FLOAT_OPCODES,      SIM_INTEGER_OPCODES,    SIM_BIT_OPCODES,      SIM_COMPARE_OPCODES,
-    SIM_CONVERT_OPCODES,    SIM_MOVE_OPCODES,       SIM_CONTROL_OPCODES,  SIM_BARRIER_OPCODES,
-    SIM_COLLECTIVE_OPCODES, SIM_LOAD_STORE_OPCODES, SIM_ATOMIC_OPCODES,   SIM_ASYNC_COPY_OPCODES,
-    SIM_MMA_OPCODES,        SIM_WGMMA_OPCODES,      SIM_MBARRIER_OPCODES, SIM_REGISTER_POOL_OPCODES,
-    SIM_OBSERVE_OPCODES,
+    SIM_FLOAT_OPCODES,      SIM_INTEGER_OPCODES,       SIM_BIT_OPCODES,      SIM_COMPARE_OPCODES,
+    SIM_CONVERT_OPCODES,    SIM_MOVE_OPCODES,          SIM_CONTROL_OPCODES,  SIM_BARRIER_OPCODES,
+    SIM_COLLECTIVE_OPCODES, SIM_LOAD_STORE_OPCODES,    SIM_ATOMIC_OPCODES,   SIM_ASYNC_COPY_OPCODES,
+    SIM_MMA_OPCODES,        SIM_WGMMA_OPCODES,         SIM_MBARRIER_OPCODES, SIM_REGISTER_POOL_OPCODES,
+    SIM_OBSERVE_OPCODES,    SIM_TENSOR_MEMORY_OPCODES,
 };
 
 typedef struct Meanings {
@@ -59,6 +59,10 @@ Type ptx_type_named(Token name) {
         {"e5m2x2", {KIND_FLOAT, 8, 2, FLOAT_E5M2}},
         {"s16x2", {KIND_SIGNED, 16, 2, 0}},
         {"u16x2", {KIND_UNSIGNED, 16, 2, 0}},
+        {"f32x2", {KIND_FLOAT, 32, 2, FLOAT_FP32}},
+        {"e2m1", {KIND_NARROW, 8, 1, NARROW_E2M1}},
+        {"e2m3", {KIND_NARROW, 8, 1, NARROW_E2M3}},
+        {"e3m2", {KIND_NARROW, 8, 1, NARROW_E3M2}},
     };
     for (int i = 0; i < COUNT_OF(TYPES); i++)
         if (token_is(name, TYPES[i].name))
@@ -145,6 +149,16 @@ static void read_operands(Decoder *d) {
     ptx_expect(&d->lexer, ';');
 }
 
+// The types that came with Blackwell go with few instructions.
+static bool takes_type(const Statement *s, Type type) {
+    if (type.kind == KIND_NARROW)
+        return token_is(s->opcode, "mma");
+    if (type.count == 1 || type.bits < 32)
+        return true;
+    return s->type_count == 1 && (token_is(s->opcode, "add") || token_is(s->opcode, "sub") ||
+                                  token_is(s->opcode, "mul") || token_is(s->opcode, "fma"));
+}
+
 static const Opcode *find_opcode(Decoder *d, Token name) {
     const Statement *s = &d->statement;
     const Meanings *meanings = table_get(&d->opcodes, name.text, (size_t)name.length);
@@ -153,6 +167,8 @@ static const Opcode *find_opcode(Decoder *d, Token name) {
     bool is_float = s->type_count && s->types[0].kind == KIND_FLOAT;
     const Opcode *opcode = is_float && meanings->on_floats ? meanings->on_floats : meanings->otherwise;
     ptx_require(d, opcode);
+    for (int i = 0; i < s->type_count; i++)
+        ptx_require(d, takes_type(s, s->types[i]));
     d->in.flow = (uint8_t)meanings->flow;
     return opcode;
 }

@@ -169,10 +169,11 @@ void sim_run_function(Warp *warp, const Instruction *in) {
 void sim_run_packed_function(Warp *warp, const Instruction *in) {
     const uint64_t *a = source(warp, in, 0), *b = source(warp, in, 1), *c = source(warp, in, 2);
     uint64_t *out = result(warp, in, 0);
+    int bits = in->type.bits;
     FOR_EACH_BIT (lane, warp->active) {
         uint64_t low = in->function(in, a[lane], b[lane], c[lane], 0);
-        uint64_t high = in->function(in, a[lane] >> 16, b[lane] >> 16, c[lane] >> 16, 0);
-        out[lane] = (high & 0xFFFF) << 16 | (low & 0xFFFF);
+        uint64_t high = in->function(in, a[lane] >> bits, b[lane] >> bits, c[lane] >> bits, 0);
+        out[lane] = (high & low_mask(bits)) << bits | (low & low_mask(bits));
     }
 }
 

@@ -1,15 +1,10 @@
 // wgmma. Each warp computes its 16 rows at once. Until the wait, it is a fault to change what the product reads, or
 // to use what it writes, so the moment at which the hardware would compute it makes no difference.
 #include "runtime/sim/decoder.h"
-#include "runtime/sim/fragments.h"
 #include "runtime/sim/memory.h"
+#include "runtime/sim/shared_operands.h"
 
-enum { CHUNK_BYTES = 16, K_BYTES = 32, A_REGISTERS = 4 };
-
-typedef struct Descriptor {
-    uint32_t start, leading_offset, stride_offset, base_offset;
-    uint32_t width; // bytes in a row of the swizzle's pattern; CHUNK_BYTES if there is none
-} Descriptor;
+enum { A_REGISTERS = 4 };
 
 static uint64_t uniform_source(const Warp *warp, const Instruction *in, int index, uint64_t mask) {
     const uint64_t *lanes = source(warp, in, index);
@@ -19,49 +14,15 @@ static uint64_t uniform_source(const Warp *warp, const Instruction *in, int inde
     return lanes[0] & mask;
 }
 
-static Descriptor read_descriptor(const Warp *warp, const Instruction *in, int index) {
-    static const uint32_t WIDTHS[] = {CHUNK_BYTES, 128, 64, 32};
-    uint64_t bits = uniform_source(warp, in, index, UINT64_MAX);
-    return (Descriptor){.start = (bits & 0x3FFF) << 4,
-                        .leading_offset = (bits >> 16 & 0x3FFF) << 4,
-                        .stride_offset = (bits >> 32 & 0x3FFF) << 4,
-                        .base_offset = bits >> 49 & 7,
-                        .width = WIDTHS[bits >> 62]};
+static void hold_chunk(Warp *warp, uint32_t address) {
+    sim_note_hold(warp, address, CHUNK_BYTES);
+    sim_enqueue(warp, QUEUE_WGMMA, 0, address, CHUNK_BYTES);
 }
 
-// The matrix is stored in rows that run along k, or along m or n if it is transposed. Eight rows make an atom.
-static uint32_t chunk_address(Descriptor d, bool is_transposed, uint32_t row, uint32_t byte) {
-    bool is_swapped = is_transposed && d.width == CHUNK_BYTES;
-    uint32_t atoms_down = is_swapped ? d.leading_offset : d.stride_offset;
-    uint32_t atoms_across = is_swapped ? d.stride_offset : d.leading_offset;
-    uint32_t address =
-        d.start + row / 8 * atoms_down + row % 8 * d.width + byte / d.width * atoms_across + byte % d.width;
-    return swizzled(address, d.width, d.base_offset);
-}
-
-// Where the elements of an operand go: (m or n, k) is at out[mn * mn_step + k * k_step].
-typedef struct Destination {
-    float *out;
-    int mn_step, k_step;
-} Destination;
-
-static void read_shared_operand(Warp *warp, Descriptor descriptor, Type type, bool is_transposed, Span extent,
-                                Destination to) {
-    int size = type_bytes(type), run = CHUNK_BYTES / size, depth = K_BYTES / size;
-    int run_step = is_transposed ? to.mn_step : to.k_step;
-    for (int mn = 0; mn < extent.size; mn += is_transposed ? run : 1) {
-        for (int k = 0; k < depth; k += is_transposed ? 1 : run) {
-            int row = is_transposed ? k : extent.offset + mn, column = is_transposed ? extent.offset + mn : k;
-            uint32_t address = chunk_address(descriptor, is_transposed, (uint32_t)row, (uint32_t)(column * size));
-            float values[CHUNK_BYTES];
-            sim_unpack_elements(type, sim_locate_bytes(warp, 0, SPACE_SHARED, address, CHUNK_BYTES), CHUNK_BYTES,
-                                values);
-            sim_note_hold(warp, address, CHUNK_BYTES);
-            sim_enqueue(warp, QUEUE_WGMMA, 0, address, CHUNK_BYTES);
-            for (int i = 0; i < run; i++)
-                to.out[mn * to.mn_step + k * to.k_step + i * run_step] = values[i];
-        }
-    }
+static void read_described(Warp *warp, int index, Type type, bool is_transposed, Span extent, Destination to) {
+    uint64_t descriptor = uniform_source(warp, warp->current, index, UINT64_MAX);
+    SharedOperand operand = sim_shared_operand(descriptor, is_transposed, hold_chunk);
+    sim_read_shared_operand(warp, &operand, type, extent, to);
 }
 
 // The results are the accumulator. The sources are A's `width` registers or else its descriptor, B's descriptor,
@@ -75,11 +36,10 @@ static void run_product(Warp *warp, const Instruction *in) {
     if (in->width)
         sim_read_a_fragment(warp, product, in->operands + in->result_count, &factors);
     else
-        read_shared_operand(warp, read_descriptor(warp, in, 0), product->a, product->transposes_a,
-                            (Span){warp->index % WARPGROUP_WARPS * MAX_M, MAX_M},
-                            (Destination){(float *)factors.a, MAX_K, 1});
-    read_shared_operand(warp, read_descriptor(warp, in, b_source), product->b, product->transposes_b,
-                        (Span){0, product->n}, (Destination){factors.b, 1, product->n});
+        read_described(warp, 0, product->a, product->transposes_a, (Span){warp->index % WARPGROUP_WARPS * MAX_M, MAX_M},
+                       (Destination){(float *)factors.a, MAX_K, 1});
+    read_described(warp, b_source, product->b, product->transposes_b, (Span){0, product->n},
+                   (Destination){factors.b, 1, product->n});
     sim_multiply(warp, in, &factors, uniform_source(warp, in, b_source + 1, 1) ? in->operands : NULL);
 }
 
@@ -124,7 +84,7 @@ static Product *take_product(Decoder *d) {
     const Type *types = d->statement.types;
     *p = (Product){.d = types[0], .c = types[0], .a = types[1], .b = types[2]};
     ptx_take_shape(d, &p->m, &p->n, &p->k);
-    ptx_take_flag(d, "satfinite", FLAG_FINITE);
+    p->saturates = ptx_take(d, "satfinite");
     ptx_require(d, p->m == WARPGROUP_WARPS * MAX_M && p->n % 8 == 0 && p->n <= MAX_N &&
                        p->k * type_bytes(p->a) == K_BYTES && sim_has_tensor_types(p));
     p->m = MAX_M;

@@ -35,7 +35,8 @@ static void run(Job *job, void *data) {
                                    .region_count = request->region_count,
                                    .seed = (uint64_t)request->seed},
                         .threads = request->threads,
-                        .shared_bytes = request->shared_bytes};
+                        .shared_bytes = request->shared_bytes,
+                        .excuses_tensor_fences = true};
     memcpy(launch.common.grid, request->grid, sizeof request->grid);
     SimCounts counts = {0};
     sim_run(job, sim_decode(job, request->ptx, strlen(request->ptx), NULL), &launch, &counts, &attempt->fault);

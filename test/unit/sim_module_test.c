@@ -99,6 +99,13 @@ static void counts(void **state) {
                           .bank_conflicts = 2 * 3,
                           .barriers = 1};
     assert_memory_equal(&trial.counts, &expected, sizeof expected);
+
+    // Each eight lanes read from two lines.
+    Trial copy = {.body = "and.b32 r0, t, 28; mad.wide.u32 d0, r0, 64, data;"
+                          "mad.lo.u32 r1, t, 12, slot;"
+                          "cp.async.cg.shared.global [r1], [d0], 16; cp.async.wait_all;"};
+    expect_success(&copy);
+    assert_int_equal(copy.counts.split_copies, 4);
 }
 
 // Cuts the text short, drops a piece of it, or copies one piece over another.
