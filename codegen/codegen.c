@@ -7,6 +7,7 @@
 #include "codegen/roles.h"
 #include "codegen/state.h"
 #include "compiler/target/occupancy.h"
+#include "compiler/ir/roles.h"
 
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
 enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
@@ -69,8 +70,9 @@ static void limit_registers(Emitter *e, int threads) {
     int most = traded ? traded : target->max_registers ? register_budget(target, threads / WARP_SIZE, 1) : 0;
     if (most)
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg", job_format(e->job, "%d", most));
-    if (traded || shared_memory_limits_occupancy(e->function, threads))
-        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
+    int resident = ir_specialise(e->function) ? ir_specialise(e->function)->attributes.resident : 0;
+    if (resident || traded || shared_memory_limits_occupancy(e->function, threads))
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", job_format(e->job, "%d", max_int(resident, 1)));
 }
 
 static void declare_kernel(Emitter *e, const char *symbol) {

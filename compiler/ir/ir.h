@@ -97,7 +97,7 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, probe, axis, exact, keeps_nan, hex, pending, column_axis, until_written;
+    int32_t start, probe, axis, exact, keeps_nan, hex, pending, column_axis, resident, until_written;
     Predicate predicate;
     Rounding rounding;
     MathFunction function;

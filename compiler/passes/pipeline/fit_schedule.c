@@ -248,7 +248,7 @@ static void record_loads(const Fitter *fitter, const Schedule *schedule) {
         load->attributes.access.stages = is_kept ? kept->stages : 0;
         if (!is_kept && planned->loop)
             remark(fitter->function, load->place, "not prefetched",
-                   planned->can_be_copied ? "its stages would take too much shared memory"
+                   planned->can_be_copied ? "its stages would not fit, or would cost a resident program"
                                           : "cp.async moves no less than 32 bits");
         if (is_kept && load->attributes.access.evict != EVICT_NORMAL)
             remark(fitter->function, load->place, "no eviction policy", "a prefetched load takes none");

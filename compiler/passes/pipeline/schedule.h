@@ -60,6 +60,7 @@ struct Schedule {
     bool has_producer, is_persistent;
     // From fit_schedule.
     RoleShare consumers, producer;
+    int resident; // as `specialise` takes it
     LIST(StagedLoad) loads;
     LIST(BoxStore) stores;
     int shared_bytes; // as predicted

@@ -7,8 +7,8 @@
 
 // A producer needs some registers for its skeleton, and an address for each copy that a thread starts in a trip.
 enum { SKELETON_REGISTERS = 40, REGISTERS_A_COPY = 2, MOST_COPIES_FOR_ONE_WARP = 24 };
-// The estimate may be short by this much, and ptxas schedules better with some to spare.
-enum { SPARE_REGISTERS = 24 };
+// The estimate may be short, and ptxas schedules better with some to spare. But it can also do with a few less.
+enum { SPARE_REGISTERS = 24, SQUEEZED_REGISTERS = 8 };
 
 // In the busiest loop, if one warp made them all.
 static int copies_a_lane(const Schedule *schedule) {
@@ -43,13 +43,14 @@ int share_out_registers(const Target *target, Schedule *schedule, int registers,
     int untraded = register_budget(target, consumers + warps, wanted);
     int kept = (int)round_up(SKELETON_REGISTERS + REGISTERS_A_COPY * copies / WARPGROUP_WARPS, REGISTER_STEP);
     int traded = registers_after_trade(target, wanted, kept);
-    if (wanted > 1 && registers > max_int(untraded, traded))
+    if (wanted > 1 && registers - SQUEEZED_REGISTERS > max_int(untraded, traded))
         return 0;
     if (registers + SPARE_REGISTERS > untraded && traded > untraded) {
         schedule->consumers = (RoleShare){consumers, traded};
         schedule->producer = (RoleShare){copies ? WARPGROUP_WARPS : 1, kept};
         return wanted;
     }
+    schedule->resident = wanted > 1 && registers + SPARE_REGISTERS > untraded ? wanted : 0;
     schedule->consumers = (RoleShare){.warps = consumers};
     schedule->producer = (RoleShare){.warps = warps};
     return max_int(wanted, min_int(programs, occupancy_by_registers(target, consumers + warps, registers)));

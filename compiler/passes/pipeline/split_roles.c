@@ -89,6 +89,7 @@ void split_roles(Lowering *lowering) {
     const ValueList *rings = &lowering->rings;
     Op *specialise = ir_op(function, OP_SPECIALISE, rings->items, rings->count);
     specialise->place = function->place;
+    specialise->attributes.resident = lowering->schedule->resident;
     Block *consumers = add_role(function, specialise, lowering->schedule->consumers);
     Block *producer = add_role(function, specialise, lowering->schedule->producer);
     build_clones(function, body->first, producer);
