@@ -1,5 +1,11 @@
 // Elementwise operations. A product and a sum are contracted here and not by LLVM or ptxas, so that every thread that
 // computes a value rounds it in the same way.
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
 #include "codegen/state.h"
 
 static bool is_half(DType type) {

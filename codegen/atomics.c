@@ -1,4 +1,11 @@
 // Atomic updates, as inline PTX, since LLVM's atomicrmw loses its order and scope.
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/elementwise.h"
+#include "codegen/global_memory.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
 #include "codegen/statement.h"
 
 static DType element_of(const Op *op) {

@@ -1,6 +1,9 @@
 // Conversions between number types. Each rounds once: on the way to a narrow float, a value that fp32 cannot hold is
 // rounded to odd, which keeps what the last step needs to know of the lost digits.
-#include "codegen/state.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
 
 // The most elements that one word holds.
 enum { GROUP = 4 };

@@ -4,10 +4,17 @@
 #include <llvm/Config/llvm-config.h>
 
 #include "codegen/backend.h"
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/line_info.h"
+#include "codegen/operations.h"
 #include "codegen/roles.h"
 #include "codegen/state.h"
-#include "compiler/target/occupancy.h"
 #include "compiler/ir/roles.h"
+#include "compiler/target/occupancy.h"
 
 // wgmma's swizzles repeat every 1024 bytes of the address itself.
 enum { SHARED_ALIGNMENT = 1024, TENSOR_MAP_ALIGNMENT = 64 };
@@ -72,7 +79,8 @@ static void limit_registers(Emitter *e, int threads) {
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg", job_format(e->job, "%d", most));
     int resident = ir_specialise(e->function) ? ir_specialise(e->function)->attributes.resident : 0;
     if (resident || traded || shared_memory_limits_occupancy(e->function, threads))
-        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", job_format(e->job, "%d", max_int(resident, 1)));
+        add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm",
+                           job_format(e->job, "%d", max_int(resident, 1)));
 }
 
 static void declare_kernel(Emitter *e, const char *symbol) {

@@ -1,5 +1,10 @@
 // Loops and branches. Values cross from one block to the next as a bundle: their demanded registers in one list,
 // with narrow elements packed in words so that they need not be taken apart and put together on every trip.
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
 #include "codegen/state.h"
 
 // LLVM's time on a block grows faster than its length, but each value that leaves a block costs a copy.

@@ -1,7 +1,9 @@
 // Finds the registers that something reads, so that no others are built: most pointers and masks, since a vector
 // needs only its first element's. A value's demand is zero if nothing reads it. Otherwise it is DEMANDED and some
 // register bits of the flat index, and the elements that have no other register bits are read.
+#include "codegen/demand.h"
 #include "codegen/slow_copies.h"
+#include "codegen/state.h"
 #include "compiler/ir/box.h"
 
 static const uint32_t EVERYTHING = UINT32_MAX;

@@ -14,7 +14,7 @@ static Instruction choose_instruction(Emitter *e, DType left, DType right, LLVMT
     else if (dtype_is_fp8(left))
         types = job_format(e->job, "f32.%s.%s.f32", types, dot_type_name(right));
     if (dtype_is_fp8(left))
-        emit_require(e, FEATURE_NATIVE_FP8_MMA);
+        emit_require(e, FEATURE_FP8_MMA);
     return (Instruction){
         job_format(e->job, "llvm.nvvm.mma.m16n8k%d.row.col.%s", DOT_STEP_BYTES / dtype_bytes(left), types),
         left == DTYPE_FP16 ? LLVMVectorType(emit_element_type(e, left), 2) : e->i32,

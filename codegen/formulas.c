@@ -1,5 +1,7 @@
 // One element of a formula (compiler/ir/formula.h), at an index that is known only at run time. Changes of shape cost
 // nothing: they only change which bits of that index reach each `arange`.
+#include "codegen/demand.h"
+#include "codegen/elementwise.h"
 #include "codegen/slow_copies.h"
 
 // A value of the formula, with the bit of its flat index, or zero, that each bit of the formula's own index sets.

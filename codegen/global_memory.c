@@ -1,5 +1,12 @@
 // Loads, stores and asynchronous copies of global memory. They are predicated, so a mask makes no branch.
+#include "codegen/global_memory.h"
+#include "codegen/demand.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
+#include "codegen/packing.h"
 #include "codegen/slow_copies.h"
+#include "codegen/state.h"
 #include "codegen/statement.h"
 
 // An access's layout is that of its pointers.

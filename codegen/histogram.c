@@ -1,4 +1,6 @@
 // Histograms: the bins lie in scratch, and threads count into them with atomic additions.
+#include "codegen/integers.h"
+#include "codegen/operations.h"
 #include "codegen/statement.h"
 #include "layouts/access.h"
 

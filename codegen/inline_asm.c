@@ -2,6 +2,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
 #include "codegen/state.h"
 
 enum { MAX_ASSEMBLY_OPERANDS = 1024 };

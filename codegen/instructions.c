@@ -1,5 +1,6 @@
 // Builds single instructions. One without effects is shared with an equal one that dominates it, and is removed at
 // the end if nothing came to use it.
+#include "codegen/instructions.h"
 #include "codegen/backend.h"
 #include "codegen/state.h"
 

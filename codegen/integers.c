@@ -1,5 +1,7 @@
 // Folds integer arithmetic as it is built. A constant term is kept outermost, so that a thread's elements share the
 // rest of their index and the term can end as an instruction's immediate offset.
+#include "codegen/integers.h"
+#include "codegen/instructions.h"
 #include "codegen/state.h"
 
 // How far possible bits are traced. Each answer is kept, so this bounds only the stack.

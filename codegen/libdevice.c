@@ -6,6 +6,9 @@
 #include <llvm-c/Target.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include "codegen/control_flow.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
 #include "codegen/state.h"
 
 extern const char embedded_libdevice[];

@@ -1,6 +1,7 @@
 // Source places for .file and .loc lines.
 #include <llvm-c/DebugInfo.h>
 
+#include "codegen/line_info.h"
 #include "codegen/state.h"
 
 // LLVM's DebugDirectivesOnly, which its C header does not name. The named kinds mark the PTX as a debug build.

@@ -1,6 +1,7 @@
 // Mathematical functions. In fp32, exp, exp2, sqrt and rsqrt are the approximate instructions that Triton uses; the
 // others, and all of fp64, are exact instructions or come from libdevice.
-#include "codegen/state.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
 
 // For fp32 and for fp64.
 static const char *const IN_LIBDEVICE[MATH_CEIL + 1][2] = {

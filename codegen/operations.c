@@ -1,4 +1,12 @@
 // Emits a block's operations in order: the small ones here, the others by their own files.
+#include "codegen/operations.h"
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/elementwise.h"
+#include "codegen/global_memory.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/line_info.h"
 #include "codegen/roles.h"
 #include "codegen/state.h"
 

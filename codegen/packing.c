@@ -1,5 +1,7 @@
 // Elements side by side in 32-bit words. Narrow ones are lanes of a vector, so packing can see where they came from.
-#include "codegen/state.h"
+#include "codegen/packing.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
 
 LLVMValueRef emit_lane(Emitter *e, LLVMValueRef vector, int index) {
     for (; is_instruction(vector, LLVMInsertElement); vector = LLVMGetOperand(vector, 0))

@@ -1,5 +1,9 @@
 // Printing and assertions, through the driver's vprintf and __assertfail. The user's text is only ever an argument.
 #include "codegen/backend.h"
+#include "codegen/control_flow.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
 #include "codegen/state.h"
 
 // The program's place in the grid, an element's coordinates, the user's text and the element.

@@ -3,7 +3,9 @@
 //
 // A function that is not known to commute may only join neighbours. Its axis is then taken from the lowest bit up,
 // wherever each bit lies, which costs more shuffles where a thread holds several stretches of the axis.
-#include "codegen/state.h"
+#include "codegen/elementwise.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
 #include "codegen/tiles.h"
 #include "compiler/ir/commuting.h"
 #include "layouts/collective.h"

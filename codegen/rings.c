@@ -2,8 +2,8 @@
 // whose own copies are done. `empty` counts the warps that have finished reading.
 #include "codegen/rings.h"
 
+#include "codegen/emitter.h"
 #include "codegen/roles.h"
-#include "codegen/state.h"
 #include "compiler/ir/roles.h"
 
 static const char WAIT_FOR_PARITY[] = "{\n\t.reg .pred done;\n\twait:\n\t"

@@ -1,6 +1,10 @@
 // The split of a program's warps into roles, and ping-pong between the two warpgroups of one.
 #include "codegen/roles.h"
 
+#include "codegen/control_flow.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
 #include "codegen/rings.h"
 #include "codegen/state.h"
 #include "compiler/ir/roles.h"

@@ -1,4 +1,7 @@
 // Moves tiles between registers and shared memory, by the plans of layouts/access.h.
+#include "codegen/demand.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
 #include "codegen/statement.h"
 #include "codegen/tiles.h"
 #include "compiler/passes/memory/scratch.h"

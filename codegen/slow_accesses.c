@@ -3,6 +3,12 @@
 // loop of one element a trip, which takes next to no registers and no second copy of the code around it.
 //
 // A loop cannot index registers, so a load or a store goes through an array in the thread's local memory.
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
+#include "codegen/packing.h"
 #include "codegen/slow_copies.h"
 
 enum { LOCAL_ALIGNMENT = 16 };

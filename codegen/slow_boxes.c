@@ -1,6 +1,7 @@
 // The slow way of a tile that a tensor map cannot express, because a lower bound cuts it or an index wraps within it.
 // The lanes of one warp copy it chunk by chunk, laid out as TMA would, each chunk by the access's own address and mask.
 // A chunk is 16 bytes where those are known to be adjacent and aligned, and otherwise one element.
+#include "codegen/control_flow.h"
 #include "codegen/slow_copies.h"
 #include "compiler/ir/box.h"
 

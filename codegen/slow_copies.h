@@ -2,7 +2,7 @@
 #ifndef TILEC_CODEGEN_SLOW_COPIES_H
 #define TILEC_CODEGEN_SLOW_COPIES_H
 
-#include "codegen/state.h"
+#include "codegen/emitter.h"
 #include "compiler/ir/formula.h"
 
 // formulas.c

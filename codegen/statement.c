@@ -1,5 +1,10 @@
 #include "codegen/statement.h"
 
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
+#include "codegen/state.h"
+
 enum { MANY_STATEMENTS = 1000, USES_OF_A_COPY = 128 };
 
 // Statements are many and short, and printf would be most of their cost.

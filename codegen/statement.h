@@ -2,7 +2,8 @@
 #ifndef TILEC_CODEGEN_STATEMENT_H
 #define TILEC_CODEGEN_STATEMENT_H
 
-#include "codegen/state.h"
+#include "codegen/integers.h"
+#include "codegen/packing.h"
 
 enum { MAX_STATEMENT_INPUTS = 16 };
 

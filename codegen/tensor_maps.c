@@ -1,7 +1,12 @@
 // Loads and stores through tensor maps.
+#include "codegen/control_flow.h"
+#include "codegen/demand.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
 #include "codegen/rings.h"
 #include "codegen/roles.h"
 #include "codegen/slow_copies.h"
+#include "codegen/state.h"
 #include "compiler/ir/box.h"
 
 // A map's loads may fetch a whole line into the second-level cache.

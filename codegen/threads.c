@@ -1,4 +1,10 @@
 // What depends on a thread's number, and how threads meet: shuffles, barriers and shared memory.
+#include "codegen/control_flow.h"
+#include "codegen/instructions.h"
+#include "codegen/integers.h"
+#include "codegen/operations.h"
+#include "codegen/packing.h"
+#include "codegen/state.h"
 #include "codegen/statement.h"
 
 static int thread_bits(const Emitter *e) {

@@ -443,6 +443,9 @@ typedef struct tilec_variant_info {
 TILEC_API const tilec_variant_info *tilec_variant_describe(const tilec_variant *variant);
 // Any stage, made on demand, followed by a zero byte. `size` may be null.
 TILEC_API tilec_error *tilec_variant_stage(tilec_variant *variant, tilec_stage stage, const char **bytes, size_t *size);
+// The IR after each run of the named pass, or of "all", as text to free with tilec_free. If a pass fails, its error
+// comes with the text so far; a variant compiled until TILEC_STAGE_IR shows where. An unknown name's error lists them.
+TILEC_API tilec_error *tilec_variant_ir_after(tilec_variant *variant, const char *pass, char **text);
 // The CUfunction, or null off the GPU. It takes the run-time arguments in order, less integers specialised as 1, and
 // tilec_variant_info gives its threads and shared memory. Only tilec can launch one that has hidden parameters. Once
 // given out, it stays loaded as long as its CUDA context.

@@ -38,6 +38,30 @@ static CFiles claim_paths(Job *job, tilec_stage stage, const char *path) {
     return (CFiles){0};
 }
 
+static void compile_launch(Job *job, void *launch) {
+    (void)job;
+    launch_compile(launch);
+}
+
+// A kernel that a pass refuses is shown as far as that pass.
+static void compile_and_print(Launch *launch, const char *pass) {
+    Job *job = launch->job;
+    bool has_failed = job_run(job, compile_launch, launch) != STATUS_OK;
+    tilec_stage until = launch->request.until;
+    if (has_failed) {
+        launch->request.until = TILEC_STAGE_IR;
+        launch_compile(launch);
+    }
+    char *text = NULL;
+    tilec_error *error = tilec_variant_ir_after(launch->variant, pass, &text);
+    fputs(text ? text : "", stderr);
+    tilec_free(text);
+    require(job, error);
+    launch->request.until = until;
+    if (has_failed)
+        launch_compile(launch);
+}
+
 static void compile(Session *session) {
     const char *path = option_text(session->options, OPTION_OUTPUT);
     tilec_stage stage = STAGES[option_choice(session->options, OPTION_EMIT, STAGE_NAMES, 0)];
@@ -54,7 +78,11 @@ static void compile(Session *session) {
     launch->request.until = stage;
     if (stage == TILEC_STAGE_CUBIN || explains)
         launch->request.device = session_assembling_device(session, launch->request.sm);
-    launch_compile(launch);
+    const char *pass = option_text(session->options, OPTION_PRINT_AFTER);
+    if (pass)
+        compile_and_print(launch, pass);
+    else
+        launch_compile(launch);
     // The explanation takes the place of the default output, but of nothing that was asked for.
     if (explains)
         write_stage(launch, TILEC_STAGE_EXPLANATION, NULL);
@@ -76,6 +104,6 @@ const Command COMPILE_COMMAND = {
                "  tilec compile add.py x='*fp32:16' y='*fp32:16' out='*fp32:16' n=i32:16 BLOCK=1024\n\n" VALUE_HELP,
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
-    .options = KERNEL_OPTIONS | TAKES(EMIT) | TAKES(OUTPUT) | TAKES(LINE_INFO) | TAKES(EXPLAIN),
+    .options = KERNEL_OPTIONS | TAKES(EMIT) | TAKES(OUTPUT) | TAKES(LINE_INFO) | TAKES(EXPLAIN) | TAKES(PRINT_AFTER),
     .run = compile,
 };

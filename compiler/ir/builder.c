@@ -32,8 +32,8 @@ static bool is_in_scope(const Builder *builder, const Op *op) {
 
 // A dot may read a buffer that changes, and assembly may depend on its layout.
 static bool can_share(const Request *request) {
-    return !(OP_INFO[request->code].traits & (READS | WRITES)) && request->code != OP_DOT && request->code != OP_ASM &&
-           request->operand_count <= MAX_SHARED_OPERANDS;
+    return !(OP_INFO[request->code].traits & (READS | WRITES)) && request->code != OP_DOT &&
+           request->code != OP_DOT_SCALED && request->code != OP_ASM && request->operand_count <= MAX_SHARED_OPERANDS;
 }
 
 static bool commutes(const Request *request) {

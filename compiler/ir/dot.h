@@ -26,6 +26,13 @@ static inline bool is_wgmma(const Op *op) {
 int dot_depth_axis(const Op *dot, int operand);
 int dot_depth(const Op *dot);
 
+// The type in which a dot_scaled multiplies.
+static inline DType scaled_dot_element(const Op *dot) {
+    bool has_fp16 =
+        dot->operands[DOT_LEFT]->type->element == DTYPE_FP16 || dot->operands[DOT_RIGHT]->type->element == DTYPE_FP16;
+    return has_fp16 ? DTYPE_FP16 : DTYPE_BF16;
+}
+
 // Whether products are summed apart from the accumulator, to be added to it at full precision.
 bool dot_sums_apart(const Op *dot);
 

@@ -143,7 +143,7 @@ typedef union Attributes {
 
 // Operand positions: of loads, stores, atomics and copies; of dots; of `for`.
 enum { ACCESS_POINTERS, ACCESS_MASK, ACCESS_VALUES, ACCESS_EXPECTED, ACCESS_BOX = ACCESS_EXPECTED };
-enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR };
+enum { DOT_LEFT, DOT_RIGHT, DOT_ACCUMULATOR, DOT_LEFT_SCALES, DOT_RIGHT_SCALES };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 // Of the operations on rings; what `worker` asks.
 enum { RING_BUFFER, RING_PHASE };

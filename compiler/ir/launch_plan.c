@@ -83,8 +83,10 @@ int tensor_map_conditions(const TensorMap *map, MapCondition conditions[MAX_MAP_
     conditions[count++] = (MapCondition){map->base, MAP_ALIGNMENT, INT64_MIN, INT64_MAX};
     for (int i = 0; i < map->rank; i++)
         conditions[count++] = (MapCondition){map->extents[i], .multiple = 1, .least = 1, .most = MAX_MAP_EXTENT};
-    for (int i = 0; i < map->rank - 1; i++)
-        conditions[count++] = (MapCondition){map->strides[i], MAP_ALIGNMENT, 1, map_stride_limit(map, i) - 1};
+    for (int i = 0; i < map->rank - 1; i++) {
+        int least = map->box[i + 1] > 1; // a batch may repeat one matrix
+        conditions[count++] = (MapCondition){map->strides[i], MAP_ALIGNMENT, least, map_stride_limit(map, i) - 1};
+    }
     return count;
 }
 

@@ -43,7 +43,8 @@ static void verify_warps(const Verifier *verifier) {
     VERIFY(verifier, roles > 1 && roles <= MAX_ROLES && warps <= MAX_WARPS, "it has 2 to %d roles, of %d warps in all",
            MAX_ROLES, MAX_WARPS);
     int programs = min_int(max_int(op->attributes.resident, 1), MAX_WARPS);
-    VERIFY(verifier, max_int(starting_registers(op), LEAST_TRADED_REGISTERS) <= register_budget(target, warps, programs),
+    VERIFY(verifier,
+           max_int(starting_registers(op), LEAST_TRADED_REGISTERS) <= register_budget(target, warps, programs),
            "its roles ask for more registers than there are");
 }
 

@@ -224,6 +224,35 @@ static void verify_dot(const Verifier *verifier, const Type *left, const Type *r
            "`async` belongs only in layout IR");
 }
 
+// Gives the bits of K. `side` is the operand's other axis, which it shares with the sums.
+static int verify_scaled_operand(const Verifier *verifier, int index, int side) {
+    const Type *tile = operand(verifier, index), *scales = operand(verifier, DOT_LEFT_SCALES + index);
+    const Shape *sums = &operand(verifier, DOT_ACCUMULATOR)->shape;
+    int last = sums->rank - 1, depth_axis = 2 * last - 1 - side;
+    require_element(verifier, tile, FP8S | ONLY(DTYPE_FP16) | ONLY(DTYPE_BF16) | ONLY(DTYPE_U8));
+    Shape shape = *sums;
+    shape.bits[depth_axis] = tile->shape.bits[depth_axis];
+    require_type(verifier, "an operand", tile, tile->element, &shape);
+    int depth_bits = shape.bits[depth_axis] + (tile->element == DTYPE_U8);
+    if (type_is_scalar(scales))
+        return depth_bits;
+    require_element(verifier, scales, FLOATS | FP8S | ONLY(DTYPE_U8));
+    shape.bits[last - 1] = sums->bits[side];
+    shape.bits[last] = (uint8_t)min_int(scales->shape.bits[last], depth_bits);
+    require_type(verifier, "a tile of scales", scales, scales->element, &shape);
+    return depth_bits;
+}
+
+static void verify_scaled_dot(const Verifier *verifier, const Type *sum) {
+    int rank = sum->shape.rank;
+    VERIFY(verifier, !verifier->function->has_layouts, "belongs only in tile IR");
+    VERIFY(verifier, rank == 2 || rank == 3, "the accumulator has two axes, or three");
+    require_element(verifier, sum, ONLY(DTYPE_FP32));
+    require_result(verifier, DTYPE_FP32, &sum->shape);
+    int depth_bits = verify_scaled_operand(verifier, DOT_LEFT, rank - 2);
+    VERIFY(verifier, depth_bits == verify_scaled_operand(verifier, DOT_RIGHT, rank - 1), "its operands differ in K");
+}
+
 // Memory.
 
 static void verify_access(const Verifier *verifier) {
@@ -330,6 +359,7 @@ void verify_types(const Verifier *verifier) {
     case OP_SCAN: verify_combining(verifier); break;
     case OP_GATHER: verify_gather(verifier, from, operand(verifier, 1)); break;
     case OP_HISTOGRAM: verify_histogram(verifier, from, to); break;
+    case OP_DOT_SCALED: verify_scaled_dot(verifier, operand(verifier, DOT_ACCUMULATOR)); break;
     case OP_DOT: verify_dot(verifier, from, operand(verifier, DOT_RIGHT), operand(verifier, DOT_ACCUMULATOR)); break;
     case OP_LOAD:
     case OP_STORE:

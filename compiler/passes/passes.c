@@ -12,13 +12,21 @@ typedef struct Pass {
 #define PASS(name, phase) {#name, name, PHASE_##phase}
 
 static const Pass TO_LAYOUTS[] = {
-    PASS(carry_offsets, SIMPLIFY),          PASS(simplify, SIMPLIFY),
-    PASS(guard_divisions, SIMPLIFY),        PASS(shrink_loads, SIMPLIFY),
-    PASS(prepare_dots, SIMPLIFY),           PASS(hoist_invariants, SIMPLIFY),
-    PASS(plan_schedule, PIPELINE),          PASS(assign_layouts, ASSIGN_LAYOUTS),
-    PASS(hoist_invariants, ASSIGN_LAYOUTS), PASS(remove_dead_code, ASSIGN_LAYOUTS),
-    PASS(delay_casts, ASSIGN_LAYOUTS),      PASS(fit_schedule, PIPELINE),
-    PASS(lower_schedule, PIPELINE),         PASS(overlap_dots, PIPELINE),
+    PASS(widen_scaled_dots, SIMPLIFY),
+    PASS(carry_offsets, SIMPLIFY),
+    PASS(simplify, SIMPLIFY),
+    PASS(guard_divisions, SIMPLIFY),
+    PASS(shrink_loads, SIMPLIFY),
+    PASS(prepare_dots, SIMPLIFY),
+    PASS(hoist_invariants, SIMPLIFY),
+    PASS(plan_schedule, PIPELINE),
+    PASS(assign_layouts, ASSIGN_LAYOUTS),
+    PASS(hoist_invariants, ASSIGN_LAYOUTS),
+    PASS(remove_dead_code, ASSIGN_LAYOUTS),
+    PASS(delay_casts, ASSIGN_LAYOUTS),
+    PASS(fit_schedule, PIPELINE),
+    PASS(lower_schedule, PIPELINE),
+    PASS(overlap_dots, PIPELINE),
     PASS(plan_ping_pong, PIPELINE),
 };
 

@@ -1,6 +1,6 @@
 // Rewrites dots into the forms that the tensor cores have.
-// Needs: simplified tile IR. Leaves: no tf32x3, no fp16 accumulator, fp8 only where the hardware multiplies it, and
-// operands swapped where that spares a transposition.
+// Needs: simplified tile IR. Leaves: no tf32x3, no fp16 accumulator, fp8 only where it is best multiplied as it is, and
+// operands swapped where that spares one a trip through shared memory.
 #include "compiler/ir/builder.h"
 #include "compiler/passes/layout/dot_operands.h"
 #include "compiler/passes/passes.h"
@@ -40,16 +40,35 @@ static Value *transpose(Builder *builder, Value *tile) {
     return build_permute(builder, tile, transposition(2).order);
 }
 
-// wgmma transposes only 16-bit operands, but its left one may come through registers in any order. So where a loop
-// loads a right operand that is not K-major, compute the transposed product.
+static bool is_carried(const Value *value, const Block *body) {
+    return !value->op && ir_home(value) == body;
+}
+
+// Only wgmma's left operand can come from registers. So where a loop would have to put its right one into shared memory
+// itself, compute the transposed product. That is so if it is computed, as unpacked weights are; and if it is not
+// K-major, for wgmma transposes only 16-bit operands.
 static bool gains_from_swap(Function *function, const AddressFacts *facts, const Op *dot) {
-    if (dot_best_unit(function, dot) != UNIT_WGMMA || dtype_bytes(dot->operands[DOT_LEFT]->type->element) == 2 ||
-        shape_extent(&dot->results[0]->type->shape, 1) < 64)
+    const Op *owner = dot->parent->owner;
+    if (dot_best_unit(function, dot) != UNIT_WGMMA || shape_extent(&dot->results[0]->type->shape, 1) < 64 || !owner ||
+        owner->code != OP_FOR)
         return false;
     OperandSource left = find_operand_source(facts, dot, DOT_LEFT), right = find_operand_source(facts, dot, DOT_RIGHT);
-    const Op *owner = dot->parent->owner;
-    return owner && owner->code == OP_FOR && left.memory_axis == left.depth_axis && right.memory_axis >= 0 &&
+    if (left.memory_axis != left.depth_axis)
+        return false;
+    if (!right.load)
+        return ir_home(right.tile) == dot->parent && left.load->parent == dot->parent &&
+               is_carried(dot->operands[DOT_ACCUMULATOR], dot->parent);
+    return dtype_bytes(right.tile->type->element) != 2 && right.memory_axis >= 0 &&
            right.memory_axis != right.depth_axis && right.load->parent == dot->parent;
+}
+
+// Where mma.sync only emulates fp8, it still spares a right operand that ldmatrix can read as it was loaded.
+static bool keeps_fp8(const Function *function, const AddressFacts *facts, const Op *dot) {
+    if (!target_has(&function->target, FEATURE_FP8_MMA))
+        return false;
+    OperandSource right = find_operand_source(facts, dot, DOT_RIGHT);
+    return !target_architecture(&function->target)->emulates_fp8_mma ||
+           (dot_best_unit(function, dot) == UNIT_MMA_SYNC && right.memory_axis == right.depth_axis);
 }
 
 // Null where the dot is fine as it is.
@@ -64,8 +83,7 @@ static Value *rewrite_dot(Builder *builder, const AddressFacts *facts, Op *dot, 
         dot->attributes.dot.precision = PRECISION_IEEE;
     }
     // fp16 holds every fp8 value.
-    bool has_fp8_mma = target_has(&function->target, FEATURE_NATIVE_FP8_MMA);
-    bool widens = dtype_is_fp8(left->type->element) && unit != UNIT_WGMMA && !has_fp8_mma;
+    bool widens = dtype_is_fp8(left->type->element) && unit != UNIT_WGMMA && !keeps_fp8(function, facts, dot);
     bool swaps = gains_from_swap(function, facts, dot);
     if (!widens && !swaps && accumulator->type->element != DTYPE_FP16)
         return NULL;

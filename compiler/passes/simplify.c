@@ -1,118 +1,15 @@
 // Builds the function again through the builder, which folds and shares across all of it, with the rewrites that
 // need more than an operation's operands. Leaves no dead code, and values numbered afresh.
-#include "compiler/analysis/ranges.h"
-#include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/ir/evaluate.h"
-#include "compiler/ir/fold.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/simplifier.h"
 
-enum { MAX_SPECULATED_OPS = 8, MAX_UNROLLED_TRIPS = 16, MAX_SUNK_OPERANDS = 3 };
-
-typedef struct Replacement {
-    Value *from, *to;
-} Replacement;
-
-// `map`, `ranges` and `uses` are indexed by the old function's values.
-typedef struct Simplifier {
-    Builder builder;
-    ValueMap map;
-    const Range *ranges;
-    Use **uses;
-    LIST(Replacement) unchanging; // new block arguments that proved to keep their initial value
-} Simplifier;
-
-static Value *operand(const Simplifier *simplifier, const Op *op, int index) {
-    return ir_mapped(&simplifier->map, op->operands[index]);
-}
+enum { MAX_SPECULATED_OPS = 8, MAX_UNROLLED_TRIPS = 16 };
 
 static void replace(Simplifier *simplifier, const Value *old, Value *value) {
     simplifier->map.to[old->id] = value;
 }
-
-// Elementwise operations.
-
-// The smallest shape from which every operand is broadcast.
-static Shape source_shape(Value *const *operands, int count) {
-    Shape shape = {.rank = operands[0]->type->shape.rank};
-    for (int i = 0; i < count; i++) {
-        const Op *broadcast = ir_made_by(operands[i], OP_BROADCAST);
-        const Shape *source = &(broadcast ? broadcast->operands[0] : operands[i])->type->shape;
-        for (int axis = 0; axis < source->rank && !ir_is_splat(operands[i]); axis++)
-            shape.bits[axis] = (uint8_t)max_int(shape.bits[axis], source->bits[axis]);
-    }
-    return shape;
-}
-
-// Works on what the operands are broadcast from, and broadcasts the result.
-static Value *build_before_broadcast(Builder *builder, Request request) {
-    Shape whole = request.type->shape, shape = source_shape(request.operands, request.operand_count);
-    if (builder->function->has_layouts || shape_equal(&shape, &whole))
-        return build_request(builder, &request);
-    Value *sources[MAX_SUNK_OPERANDS];
-    for (int i = 0; i < request.operand_count; i++) {
-        Value *value = request.operands[i];
-        value = ir_is_splat(value) ? build_unsplat(builder, value) : value->op->operands[0];
-        sources[i] = build_broadcast(builder, value, &shape);
-    }
-    request.operands = sources;
-    request.type = ir_tile_type(builder->function, request.type->element, &shape, NULL);
-    return build_broadcast(builder, build_request(builder, &request), &whole);
-}
-
-static void divide_by_shifting(Simplifier *simplifier, const Op *op, Request *request, Value **operands) {
-    const Op *divisor = ir_made_by(operands[1], OP_CONSTANT);
-    DType element = request->type->element;
-    if (!divisor || !dtype_is_integer(element) || simplifier->ranges[op->operands[0]->id].least < 0)
-        return;
-    uint64_t value = (uint64_t)integer_value(element, divisor->attributes.bits);
-    if (!is_power_of_two(value) || value > range_of_type(element).most)
-        return;
-    bool is_quotient = op->code == OP_DIV;
-    operands[1] =
-        build_constant(&simplifier->builder, request->type, is_quotient ? (uint64_t)lowest_bit(value) : value - 1);
-    request->code = is_quotient ? OP_SHR : OP_AND;
-    request->attributes = NO_ATTRIBUTES;
-}
-
-// Tensor cores sum fp8 products with fewer digits, so `sum += dot(a, b)` is how a kernel asks for more.
-static Value *accumulate_in_dot(Simplifier *simplifier, const Op *add, int side) {
-    const Value *old = add->operands[side];
-    const Op *dot = ir_made_by(operand(simplifier, add, side), OP_DOT);
-    if (!dot || !ir_made_by(old, OP_DOT) || simplifier->uses[old->id]->next ||
-        dot->parent != simplifier->builder.block || !ir_is_constant(dot->operands[DOT_ACCUMULATOR], 0) ||
-        dtype_is_fp8(dot->operands[DOT_LEFT]->type->element) || simplifier->builder.function->has_layouts)
-        return NULL;
-    Value *operands[] = {dot->operands[DOT_LEFT], dot->operands[DOT_RIGHT], operand(simplifier, add, 1 - side)};
-    simplifier->builder.place = dot->place;
-    return build(&simplifier->builder, OP_DOT, old->type, operands, COUNT_OF(operands), dot->attributes);
-}
-
-static bool is_plain_elementwise(const Op *op) {
-    return OP_INFO[op->code].traits & ELEMENTWISE && op->code != OP_ASM && op->code != OP_HINT &&
-           op->operand_count > 0 && op->operand_count <= MAX_SUNK_OPERANDS;
-}
-
-static Value *rebuild_elementwise(Simplifier *simplifier, const Op *op) {
-    const Value *result = op->results[0];
-    Range range = simplifier->ranges[result->id];
-    if (range.least == range.most)
-        return build_constant(&simplifier->builder, result->type, (uint64_t)range.least);
-    for (int side = 1; op->code == OP_ADD && side >= 0; side--) {
-        Value *sum = accumulate_in_dot(simplifier, op, side);
-        if (sum)
-            return sum;
-    }
-    Value *operands[MAX_SUNK_OPERANDS] = {operand(simplifier, op, 0)};
-    for (int i = 1; i < op->operand_count; i++)
-        operands[i] = operand(simplifier, op, i);
-    Request request = {op->code, result->type, operands, op->operand_count, op->attributes, op->text};
-    if (op->operand_count == 2 && (op->code == OP_DIV || op->code == OP_REM))
-        divide_by_shifting(simplifier, op, &request, operands);
-    return build_before_broadcast(&simplifier->builder, request);
-}
-
-// Operations with blocks.
 
 static void rebuild_op(Simplifier *simplifier, const Op *op);
 

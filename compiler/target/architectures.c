@@ -8,8 +8,8 @@ enum { KIB = 1024, DEFAULT_SM = 90 };
 
 // Compute capability 12 has Ada's mma.sync, and much of what Hopper added around it, but no wgmma.
 enum {
-    FEATURES_OF_12 = FEATURE_FP8 | FEATURE_NATIVE_FP8_MMA | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS |
-                     FEATURE_STMATRIX | FEATURE_TMA | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH
+    FEATURES_OF_12 = FEATURE_FP8 | FEATURE_FP8_MMA | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS | FEATURE_STMATRIX |
+                     FEATURE_TMA | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH
 };
 
 // Limits are from the CUDA Programming Guide's table of compute capabilities. Eviction priorities need PTX 7.4.
@@ -42,7 +42,7 @@ static const Architecture ARCHITECTURES[] = {
      .shared_bytes = 99 * KIB,
      .registers = 64 * KIB,
      .resident_warps = 48,
-     .features = FEATURE_FP8 | FEATURE_NATIVE_FP8_MMA,
+     .features = FEATURE_FP8 | FEATURE_FP8_MMA,
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC,
      .proven_features = FEATURE_FP8},
     {.sm = 90,
@@ -53,8 +53,9 @@ static const Architecture ARCHITECTURES[] = {
      .shared_bytes = 227 * KIB,
      .registers = 64 * KIB,
      .resident_warps = 64,
-     .features = FEATURE_FP8 | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS | FEATURE_STMATRIX | FEATURE_TMA |
-                 FEATURE_NULL_BASED_MAPS | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH,
+     .emulates_fp8_mma = true,
+     .features = FEATURE_FP8 | FEATURE_FP8_MMA | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS | FEATURE_STMATRIX |
+                 FEATURE_TMA | FEATURE_NULL_BASED_MAPS | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH,
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC | UNIT_WGMMA,
      .proven_features = ~0U,
      .proven_units = ~0U},

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 typedef enum Feature {
-    FEATURE_FP8 = 1 << 0,              // cvt and mma.sync take fp8
-    FEATURE_NATIVE_FP8_MMA = 1 << 1,   // and that mma.sync is faster than fp16's
+    FEATURE_FP8 = 1 << 0,              // cvt takes fp8
+    FEATURE_FP8_MMA = 1 << 1,          // so does mma.sync
     FEATURE_BF16_ATOMICS = 1 << 2,     // atom.add on bf16
     FEATURE_VECTOR_ATOMICS = 1 << 3,   // atom.add on 16 bytes of floats
     FEATURE_STMATRIX = 1 << 4,         // the store that mirrors ldmatrix
@@ -31,6 +31,7 @@ typedef struct Architecture {
     int registers;             // of a multiprocessor
     int resident_warps;        // the most on a multiprocessor
     bool faults_on_small_maps; // unless the host mends what the driver encodes
+    bool emulates_fp8_mma;     // the assembler widens its operands, so it is no faster than fp16's
     unsigned features;
     unsigned dot_units;
     // What has run on real cards, beside mma.sync and plain arithmetic. A card must pass a self-test before it gets the

@@ -9,7 +9,7 @@ int target_version_with(const Target *target, Feature feature) {
     const Architecture *architecture = target_architecture(target);
     switch (feature) {
     case FEATURE_FP8: return architecture->fp8_ptx_version;
-    case FEATURE_NATIVE_FP8_MMA: return PTX_FP8_MMA;
+    case FEATURE_FP8_MMA: return PTX_FP8_MMA;
     case FEATURE_VECTOR_ATOMICS: return PTX_VECTOR_ATOMICS;
     default: return architecture->ptx_version;
     }

@@ -85,7 +85,7 @@ static double last_rounding(const Op *op, const Value *result) {
 
 // Whether the result is a running total: it is what a loop carries, or what a reduction passes on.
 static bool accumulates(const Op *op) {
-    if (op->code == OP_DOT)
+    if (op->code == OP_DOT || op->code == OP_DOT_SCALED)
         return true;
     for (int i = 0; i < op->operand_count && (op->code == OP_ADD || op->code == OP_FMA); i++)
         if (!op->operands[i]->op && op->operands[i]->block->owner)

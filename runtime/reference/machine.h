@@ -131,6 +131,7 @@ uint32_t machine_random(Machine *machine);
 // Below `count`: zero unless the run varies; then the last for an odd seed, which turns the order round, and else any.
 uint64_t machine_pick_order(Machine *machine, uint64_t count);
 // Moves each inexact result of a floating-point operation a step up or down, or leaves it.
+void execute_dot(Machine *machine, const Op *op);
 void vary_rounding(Machine *machine, const Op *op);
 
 void execute_access(Machine *machine, const Op *op);

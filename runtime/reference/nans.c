@@ -253,6 +253,21 @@ static void taint_whole(const Machine *machine, const Op *op) {
         use(machine, taint);
 }
 
+// It is not told which elements went into a sum, so a NaN counts as new only if no operand has one.
+static void taint_scaled_dot(Machine *machine, const Op *op) {
+    taint_whole(machine, op);
+    Taint *taints = shadow_of(machine, op->results[0]);
+    bool has_nan = false;
+    for (int i = 0; i < op->operand_count; i++)
+        has_nan |= summarise(machine, (Factors){op->operands[i], 0, 1, word_count(op->operands[i])}).has_nan;
+    for (size_t i = 0, count = word_count(op->results[0]); i < count; i++) {
+        if (!is_nan_at(machine, op->results[0], i))
+            taints[i] = 0;
+        else if (!taints[i] && !has_nan && (taints[i] = taint_of_new_nan(machine, i)) == machine->sought_nan)
+            report(machine, op, i, "a sum of scaled products");
+    }
+}
+
 void execute_with_taints(Machine *machine, const Op *op) {
     // What may fault is judged first, so that the NaN behind the fault is known.
     bool is_access = op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC;
@@ -272,6 +287,7 @@ void execute_with_taints(Machine *machine, const Op *op) {
     case OP_GATHER: taint_gather(machine, op); break;
     case OP_HISTOGRAM: taint_histogram(machine, op); break;
     case OP_DOT: taint_dot(machine, op); break;
+    case OP_DOT_SCALED: taint_scaled_dot(machine, op); break;
     default:
         if (!(OP_INFO[op->code].traits & ELEMENTWISE))
             taint_whole(machine, op);

@@ -4,7 +4,7 @@
 #include "compiler/ir/evaluate.h"
 #include "runtime/reference/machine.h"
 
-static const uint64_t TF32_MASK = 0xFFFFE000, EXACTNESS_MASK = 0xFF;
+static const uint64_t EXACTNESS_MASK = 0xFF;
 
 static const uint64_t *input(const Machine *machine, const Op *op, int index) {
     return words_of(machine, op->operands[index]);
@@ -137,44 +137,6 @@ static void execute_histogram(const Machine *machine, const Op *op) {
             counts[input(machine, op, 0)[i]] += input(machine, op, 1)[i];
 }
 
-static void read_numbers(const Machine *machine, const Value *value, bool as_tf32, double *numbers) {
-    DType element = value->type->element;
-    const uint64_t *words = words_of(machine, value);
-    for (size_t i = 0, count = word_count(value); i < count; i++) {
-        uint64_t bits = type_is_buffer(value->type) ? machine->program->frame[words[i]] : words[i];
-        numbers[i] = dtype_is_float(element) ? float_value(element, bits) : (double)integer_value(element, bits);
-        if (as_tf32 && !isnan(numbers[i]))
-            numbers[i] = float_value(element, bits & TF32_MASK);
-    }
-}
-
-static void add_scaled(double *restrict sums, const double *restrict row, double factor, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        sums[i] += factor * row[i];
-}
-
-// Sums in double, which is exact for integers, and rounds once.
-static void execute_dot(Machine *machine, const Op *op) {
-    const Value *left = op->operands[DOT_LEFT], *right = op->operands[DOT_RIGHT], *result = op->results[0];
-    int last = left->type->shape.rank - 1;
-    size_t rows = (size_t)shape_extent(&left->type->shape, last - 1),
-           depth = (size_t)shape_extent(&left->type->shape, last);
-    size_t columns = (size_t)shape_extent(&right->type->shape, last), count = word_count(result);
-    double *a = machine_scratch(machine, (word_count(left) + word_count(right) + count) * sizeof *a);
-    double *b = a + word_count(left), *sums = b + word_count(right);
-    bool as_tf32 = left->type->element == DTYPE_FP32 && op->attributes.dot.precision == PRECISION_TF32;
-    read_numbers(machine, left, as_tf32, a);
-    read_numbers(machine, right, as_tf32, b);
-    read_numbers(machine, op->operands[DOT_ACCUMULATOR], false, sums);
-    for (size_t row = 0; row < count / columns; row++)
-        for (size_t k = 0; k < depth; k++)
-            add_scaled(sums + row * columns, b + (row / rows * depth + k) * columns, a[row * depth + k], columns);
-    DType element = result->type->element;
-    uint64_t *words = words_of(machine, result);
-    for (size_t i = 0; i < count; i++)
-        words[i] = dtype_is_float(element) ? float_bits(element, sums[i]) : (uint32_t)(int64_t)sums[i];
-}
-
 static void execute_assert(const Machine *machine, const Op *op) {
     for (size_t i = 0, count = word_count(op->operands[0]); i < count; i++)
         if (!input(machine, op, 0)[i])
@@ -209,7 +171,7 @@ static void execute_buffer(const Machine *machine, const Op *op) {
 // A result whose last bits are zero is most likely exact, as sums of small integers are.
 void vary_rounding(Machine *machine, const Op *op) {
     bool rounds = op->code == OP_ADD || op->code == OP_SUB || op->code == OP_MUL || op->code == OP_DIV ||
-                  op->code == OP_FMA || op->code == OP_MATH || op->code == OP_DOT;
+                  op->code == OP_FMA || op->code == OP_MATH || op->code == OP_DOT || op->code == OP_DOT_SCALED;
     DType element = rounds ? op->results[0]->type->element : DTYPE_I1;
     if (element != DTYPE_FP32 && element != DTYPE_FP64)
         return;
@@ -243,7 +205,8 @@ void execute(Machine *machine, const Op *op) {
     case OP_SCAN: execute_combining(machine, op); break;
     case OP_GATHER: execute_gather(machine, op); break;
     case OP_HISTOGRAM: execute_histogram(machine, op); break;
-    case OP_DOT: execute_dot(machine, op); break;
+    case OP_DOT:
+    case OP_DOT_SCALED: execute_dot(machine, op); break;
     case OP_LOAD:
     case OP_STORE:
     case OP_ATOMIC:

@@ -55,7 +55,7 @@ static const SelftestCase CASES[] = {
      4,
      .args = {"randn(fp32,1024)", "zeros(fp8e4nv,1024)", "zeros(fp8e5,1024)", "zeros(fp32,1024)", "1024"}},
     {"fp8-mma", "product", {2, 2, 1}, 2, ROWS_BY_COLUMNS("fp8e4nv", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
-    {"fp8-mma", "product", {2, 2, 1}, 2, ROWS_BY_ROWS("fp8e5", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
+    {"fp8-mma", "product", {2, 2, 1}, 2, ROWS_BY_COLUMNS("fp8e5", "fp32", SMALL_TILES), TILEC_NO_TENSOR_MAPS},
     {"bf16-atomics", "accumulate", {8, 1, 1}, 4, .args = {"randint(bf16,0,9,8,128)", "zeros(bf16,128)", "128"}},
     {"vector-atomics", "accumulate", {8, 1, 1}, 4, .args = {"randint(fp32,0,99,8,1024)", "zeros(fp32,1024)", "1024"}},
     {"stmatrix", "product", {2, 2, 1}, 2, ROWS_BY_ROWS("bf16", "bf16", SMALL_TILES), TILEC_NO_TENSOR_MAPS},

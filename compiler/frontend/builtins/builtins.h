@@ -128,6 +128,7 @@ Object call_elementwise(Reader *r, Object function, const Object *items, int cou
 // memory.c
 
 Object box_access(Reader *r, const Call *call);
+Object scaled_product(Reader *r, const Call *call);
 
 // types.c
 

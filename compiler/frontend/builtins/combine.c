@@ -132,8 +132,7 @@ static Object combine(Reader *r, const Call *call) {
     return is_list(input) ? results : results.sequence->items[0];
 }
 
-static Shape product_shape(Reader *r, const Value *left, const Value *right) {
-    const Shape *a = shape_of(left), *b = shape_of(right);
+static Shape product_shape(Reader *r, const Shape *a, const Shape *b) {
     int rank = a->rank;
     if (rank < 2 || b->rank != rank || memcmp(a->bits, b->bits, (size_t)rank - 2) != 0)
         fail(r, "`%s` needs two matrices, or two equal batches of them, not the shapes %s and %s", called_title(r),
@@ -217,6 +216,15 @@ static Value *with_one_batch_axis(Reader *r, Value *value) {
     return reshape_to(r, value, &(Shape){3, {(uint8_t)(shape_bits(shape) - rows - columns), rows, columns}});
 }
 
+static Value *accumulator_argument(Reader *r, const Call *call, DType element, const Shape *shape) {
+    const Type *type = tile_type(r, element, shape);
+    Value *sum = is_none(argument(call, "acc")) ? build_constant(&r->builder, type, 0) : tile_argument(r, call, "acc");
+    if (sum->type != type)
+        fail(r, "this `%s` gives %s, so `acc` must be the same, not %s", called_title(r),
+             spell_type(r, (TypeObject){.element = element, .shape = shape}), type_text(r, sum));
+    return sum;
+}
+
 static Object dot(Reader *r, const Call *call) {
     Object acc = argument(call, "acc");
     Value *left = tile_argument(r, call, "input"), *right = tile_argument(r, call, "other");
@@ -225,15 +233,34 @@ static Object dot(Reader *r, const Call *call) {
         right = dtype_is_fp8(element_of(right)) ? cast_to(r, right, DTYPE_FP16) : right;
     }
     DType element = accumulator_type(r, left, right, acc, argument(call, "out_dtype"));
-    Shape shape = product_shape(r, left, right);
-    const Type *type = tile_type(r, element, &shape);
-    Value *sum = is_none(acc) ? build_constant(&r->builder, type, 0) : tile_argument(r, call, "acc");
-    if (sum->type != type)
-        fail(r, "this `tl.dot` gives %s, so `acc` must be the same, not %s",
-             spell_type(r, (TypeObject){.element = element, .shape = &shape}), type_text(r, sum));
+    Shape shape = product_shape(r, shape_of(left), shape_of(right));
+    Value *sum = accumulator_argument(r, call, element, &shape);
     Attributes attributes = dot_attributes(r, call, left);
     Value *operands[] = {with_one_batch_axis(r, left), with_one_batch_axis(r, right), with_one_batch_axis(r, sum)};
     return make_tensor(reshape_to(r, build(&r->builder, OP_DOT, operands[2]->type, operands, 3, attributes), &shape));
+}
+
+// A byte holds two numbers along K, which is `from_last` axes before the last.
+static Shape unpacked_shape(const Value *operand, int from_last) {
+    Shape shape = *shape_of(operand);
+    if (element_of(operand) == DTYPE_U8 && shape.rank > from_last)
+        shape.bits[shape.rank - 1 - from_last]++;
+    return shape;
+}
+
+Object scaled_product(Reader *r, const Call *call) {
+    Value *left = tile_argument(r, call, "left"), *right = tile_argument(r, call, "right");
+    Shape left_shape = unpacked_shape(left, 0), right_shape = unpacked_shape(right, 1);
+    check_shape(r, &left_shape);
+    check_shape(r, &right_shape);
+    Shape shape = product_shape(r, &left_shape, &right_shape);
+    Value *operands[] = {left, right, accumulator_argument(r, call, DTYPE_FP32, &shape),
+                         argument(call, "left_scales").tensor, argument(call, "right_scales").tensor};
+    for (int i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = with_one_batch_axis(r, operands[i]);
+    const Type *type = operands[DOT_ACCUMULATOR]->type;
+    Value *sums = build(&r->builder, OP_DOT_SCALED, type, operands, COUNT_OF(operands), NO_ATTRIBUTES);
+    return make_tensor(reshape_to(r, sums, &shape));
 }
 
 const Builtin COMBINE_BUILTINS[] = {

@@ -318,6 +318,7 @@ const Builtin NATIVE_BUILTINS[] = {
     {"", "record_kind", "object", record_kind, TAKES_UNKNOWN, 0},
     {"", "load_box", "pointers mask value base offsets extents strides", box_access, BUILDS_IR, OP_LOAD},
     {"", "store_box", "pointers mask value base offsets extents strides", box_access, BUILDS_IR, OP_STORE},
+    {"", "scaled_product", "left right acc left_scales right_scales", scaled_product, BUILDS_IR, 0},
     {"", "describe", "object", description, TAKES_UNKNOWN, 0},
     {"", "constant", "object", constant, 0, 0},
     {"", "shape", "extents what", checked_shape, BUILDS_IR, 0},

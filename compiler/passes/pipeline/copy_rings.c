@@ -7,8 +7,11 @@
 //         copy trip i + stages - 1 into the stage that trip i - 1 has finished with
 //         load the indices of trip i + stages
 //
+// A ring that is refilled late copies a whole ring ahead instead, into the stage that this trip has just read.
+//
 // The loop's address computation is cloned for the trip being copied. Loads within it, such as of a page table, run a
 // trip further ahead still, so that no copy waits for them. All that runs ahead is masked by whether its trip exists.
+// An *early* load, which cp.async cannot move, runs one trip ahead of its users in the same way.
 #include "compiler/ir/carried.h"
 #include "compiler/ir/dot.h"
 #include "compiler/passes/pipeline/lowering.h"
@@ -22,7 +25,7 @@ typedef struct Pipeliner {
     Function *function;
     Op *loop;
     const StagedLoad *const *loads;
-    int load_count, stages;
+    int load_count, stages, distance; // in trips, by which the copies run ahead
     Value **rings;
     OpList address_ops;      // those of the body that the loads' pointers and masks need, in order
     OpList index_loads;      // the loads among them
@@ -38,14 +41,13 @@ static void need(const Pipeliner *p, Table *needed, ValueList *queue, Value *val
     *slot = value;
 }
 
-static void collect_address_work(Pipeliner *p) {
+static void collect_address_work(Pipeliner *p, const ValueList *roots) {
     Job *job = p->function->job;
     const Block *body = p->loop->blocks[0];
     Table needed = {0};
     ValueList queue = {0};
-    for (int i = 0; i < p->load_count; i++)
-        for (int operand = ACCESS_POINTERS; operand <= ACCESS_MASK; operand++)
-            need(p, &needed, &queue, p->loads[i]->load->operands[operand]);
+    for (int i = 0; i < roots->count; i++)
+        need(p, &needed, &queue, roots->items[i]);
     while (queue.count) {
         const Value *value = queue.items[--queue.count];
         for (int i = 0; value->op && i < value->op->operand_count; i++)
@@ -156,23 +158,28 @@ static Value *build_addresses(Pipeliner *p, Value **state, bool makes_loads) {
     return exists;
 }
 
-// Starts one trip's copies, moves `state` on to the next, and gives their token.
-static Value *build_copies(Pipeliner *p, Value **state) {
+// Follows build_addresses, which said whether the trip exists.
+static void build_next_state(Pipeliner *p, Value **state, Value *exists) {
     Builder *builder = &p->builder;
     const Block *body = p->loop->blocks[0];
-    Value *exists = build_addresses(p, state, false), *left = state[AHEAD_TRIPS_LEFT];
-    for (int i = 0; i < p->load_count; i++)
-        build_copy_ahead(p, i, exists, state[AHEAD_STAGE]);
-    builder->place = p->loop->place;
-    Value *token = ir_add_result(p->function, build_op(builder, OP_ASYNC_COMMIT, NULL, 0), &TOKEN_TYPE);
-
+    Value *left = state[AHEAD_TRIPS_LEFT];
     state[AHEAD_COUNTER] = build_binary(builder, OP_ADD, state[AHEAD_COUNTER], p->loop->operands[FOR_STEP]);
     state[AHEAD_TRIPS_LEFT] = build_binary(builder, OP_SUB, left, build_cast(builder, exists, left->type->element));
-    state[AHEAD_STAGE] = build_next_stage(p, state[AHEAD_STAGE]);
     for (int i = 0; i < p->address_slots.count; i++)
         state[AHEAD_FIRST_SLOT + i] = ir_mapped(&p->ahead, body->last->operands[p->address_slots.items[i]]);
     if (p->index_loads.count)
         build_addresses(p, state, true);
+}
+
+// Starts one trip's copies, moves `state` on to the next, and gives their token.
+static Value *build_copies(Pipeliner *p, Value **state) {
+    Value *exists = build_addresses(p, state, false);
+    for (int i = 0; i < p->load_count; i++)
+        build_copy_ahead(p, i, exists, state[AHEAD_STAGE]);
+    p->builder.place = p->loop->place;
+    Value *token = ir_add_result(p->function, build_op(&p->builder, OP_ASYNC_COMMIT, NULL, 0), &TOKEN_TYPE);
+    state[AHEAD_STAGE] = build_next_stage(p, state[AHEAD_STAGE]);
+    build_next_state(p, state, exists);
     return token;
 }
 
@@ -199,16 +206,16 @@ static void await_before_copying(Pipeliner *p) {
         build_op(&p->builder, OP_AWAIT_PREREQUISITES, NULL, 0);
 }
 
-// Fills all stages but one. `tokens` gets theirs, the oldest first.
-static void build_prologue(Pipeliner *p, Value **state, Value **tokens) {
+static int state_count(const Pipeliner *p) {
+    return AHEAD_FIRST_SLOT + p->address_slots.count + p->index_loads.count;
+}
+
+// Leaves the builder in front of the loop.
+static Value **build_first_state(Pipeliner *p) {
     Op *loop = p->loop;
+    Value **state = NEW_ARRAY(p->function->job, Value *, state_count(p));
     move_to(p, loop->parent, loop);
     await_before_copying(p);
-    for (int i = 0; i < p->load_count; i++) {
-        Op *allocation = make_ring(p->function, p->loads[i]);
-        ir_insert(loop->parent, loop, allocation);
-        p->rings[i] = allocation->results[0];
-    }
     state[AHEAD_COUNTER] = loop->operands[FOR_START];
     state[AHEAD_TRIPS_LEFT] = build_trip_count(&p->builder, loop);
     state[AHEAD_STAGE] = build_i32(&p->builder, 0);
@@ -216,7 +223,17 @@ static void build_prologue(Pipeliner *p, Value **state, Value **tokens) {
         state[AHEAD_FIRST_SLOT + i] = loop->operands[FOR_FIRST_CARRIED + p->address_slots.items[i]];
     if (p->index_loads.count)
         build_addresses(p, state, true);
-    for (int i = 0; i < p->stages - 1; i++)
+    return state;
+}
+
+// `tokens` gets those of the first trips, the oldest first.
+static void build_prologue(Pipeliner *p, Value **state, Value **tokens) {
+    for (int i = 0; i < p->load_count; i++) {
+        Op *allocation = make_ring(p->function, p->loads[i]);
+        ir_insert(p->loop->parent, p->loop, allocation);
+        p->rings[i] = allocation->results[0];
+    }
+    for (int i = 0; i < p->distance; i++)
         tokens[i] = build_copies(p, state);
 }
 
@@ -230,12 +247,12 @@ static void yield_all(Pipeliner *p, Value *const *values, int count) {
         ir_add_operand(p->function, p->loop->blocks[0]->last, values[i]);
 }
 
-static void build_steady_state(Pipeliner *p, Value **state, int state_count, Value **tokens) {
+static void build_steady_state(Pipeliner *p, Value **state, Value **tokens) {
     Block *body = p->loop->blocks[0];
     Value *stage = build_i32(&p->builder, 0);
-    carry_all(p, state, state_count);
+    carry_all(p, state, state_count(p));
     carry_all(p, &stage, 1);
-    carry_all(p, tokens, p->stages - 1);
+    carry_all(p, tokens, p->distance);
 
     move_to(p, body, body->first);
     build_op(&p->builder, OP_ASYNC_WAIT, &tokens[0], 1);
@@ -244,34 +261,55 @@ static void build_steady_state(Pipeliner *p, Value **state, int state_count, Val
         p->builder.place = p->loads[i]->load->place;
         read_from_stage(p->lowering, &p->builder, p->loads[i], build_stage(p, i, stage));
     }
-    move_to(p, body, place_for_copies(p->function, body->first));
-    tokens[p->stages - 1] = build_copies(p, state);
+    move_to(p, body, p->loads[0]->is_refilled_late ? body->last : place_for_copies(p->function, body->first));
+    tokens[p->distance] = build_copies(p, state);
     stage = build_next_stage(p, stage);
-    yield_all(p, state, state_count);
+    yield_all(p, state, state_count(p));
     yield_all(p, &stage, 1);
-    yield_all(p, tokens + 1, p->stages - 1);
+    yield_all(p, tokens + 1, p->distance);
 }
 
 void lower_copies(Lowering *lowering, const StagedLoad *const *loads, int count) {
-    Function *function = lowering->function;
+    Job *job = lowering->function->job;
     Op *loop = loads[0]->loop;
     Pipeliner p = {lowering,
-                   function,
+                   lowering->function,
                    loop,
                    loads,
                    count,
-                   loads[0]->stages,
-                   NEW_ARRAY(function->job, Value *, count),
+                   .stages = loads[0]->stages,
+                   .distance = loads[0]->stages - !loads[0]->is_refilled_late,
+                   .rings = NEW_ARRAY(job, Value *, count),
                    .ahead = lowering->ahead};
-    collect_address_work(&p);
-    int state_count = AHEAD_FIRST_SLOT + p.address_slots.count + p.index_loads.count;
-    Value **state = NEW_ARRAY(function->job, Value *, state_count),
-          **tokens = NEW_ARRAY(function->job, Value *, p.stages);
+    ValueList addresses = {0};
+    for (int i = 0; i < count; i++)
+        for (int operand = ACCESS_POINTERS; operand <= ACCESS_MASK; operand++)
+            PUSH(job, addresses, loads[i]->load->operands[operand]);
+    collect_address_work(&p, &addresses);
+    Value **state = build_first_state(&p), **tokens = NEW_ARRAY(job, Value *, p.distance + 1);
     build_prologue(&p, state, tokens);
-    build_steady_state(&p, state, state_count, tokens);
+    build_steady_state(&p, state, tokens);
 
     // The last copies read nothing, but still write their zeros.
     move_to(&p, loop->parent, loop->next);
     build_op(&p.builder, OP_ASYNC_WAIT, &loop->results[loop->result_count - 1], 1);
+    lowering->has_copies = true;
+}
+
+void lower_early_loads(Lowering *lowering, Op *const *loads, int count) {
+    Block *body = loads[0]->parent;
+    Pipeliner p = {lowering, lowering->function, body->owner, .ahead = lowering->ahead};
+    ValueList loaded = {0};
+    for (int i = 0; i < count; i++)
+        PUSH(p.function->job, loaded, loads[i]->results[0]);
+    collect_address_work(&p, &loaded);
+    Value **state = build_first_state(&p);
+    carry_all(&p, state, state_count(&p));
+    move_to(&p, body, body->first);
+    Value *exists = build_addresses(&p, state, false);
+    for (int i = 0; i < count; i++)
+        lowering->replaced.to[loaded.items[i]->id] = ir_mapped(&p.ahead, loaded.items[i]);
+    build_next_state(&p, state, exists);
+    yield_all(&p, state, state_count(&p));
     lowering->has_copies = true;
 }

@@ -6,7 +6,8 @@
 //   3. Both again with a stage fewer, down to two; then without the loads that no dot reads in place; then no rings.
 //
 // What is merely good to have comes after that: persistence, stores by TMA, and the other loads. Each is kept only if
-// as many programs stay resident.
+// as many programs stay resident. Last, the threads' rings are shortened if that lets another program in, and a
+// producer's are lengthened while that keeps none out.
 //
 // Needs: layout IR, with the transports of plan_schedule. Leaves: function->schedule complete, and the transports and
 // stages to match.
@@ -20,8 +21,8 @@
 #include "compiler/passes/plan_launch.h"
 #include "compiler/target/occupancy.h"
 
-// More resident programs than this hide no more.
-enum { ENOUGH_PROGRAMS = 3, NARROWEST_DIRECT_STORE = 8 };
+// More resident programs or stages than these hide no more.
+enum { ENOUGH_PROGRAMS = 4, ENOUGH_STAGES = 5, MOST_EARLY_REGISTERS = 8, NARROWEST_DIRECT_STORE = 8 };
 
 // The parts of the plan that a candidate keeps: a bit for each Purpose, and these.
 enum { KEEPS_PERSISTENCE = 2 << PURPOSE_EPILOGUE, KEEPS_BOX_STORES = 4 << PURPOSE_EPILOGUE };
@@ -29,7 +30,8 @@ enum { KEEPS_PERSISTENCE = 2 << PURPOSE_EPILOGUE, KEEPS_BOX_STORES = 4 << PURPOS
 
 typedef struct Candidate {
     bool has_producer;
-    int spared_stages;
+    int spared_stages; // or added, if negative
+    bool refills_late;
     unsigned keeps;
 } Candidate;
 
@@ -117,6 +119,17 @@ static Transport transport_in(const Candidate *candidate, const StagedLoad *stag
     return transport == TRANSPORT_TMA || staged->can_be_copied ? transport : TRANSPORT_REGISTERS;
 }
 
+// A wgmma may still be reading its stage when the trip ends.
+static bool can_refill_late(const StagedLoad *staged) {
+    if (staged->transport != TRANSPORT_COPY || staged->stages < 3)
+        return false;
+    const Block *body = staged->loop->blocks[0];
+    for (const Op *op = body->first; op; op = ir_walk_next(body, op))
+        if (is_wgmma(op))
+            return false;
+    return true;
+}
+
 static Schedule schedule_for(const Fitter *fitter, const Candidate *candidate) {
     const Schedule *planned = &fitter->planned;
     Schedule schedule = {0};
@@ -124,6 +137,8 @@ static Schedule schedule_for(const Fitter *fitter, const Candidate *candidate) {
         StagedLoad staged = planned->loads.items[i];
         staged.transport = transport_in(candidate, &staged);
         staged.stages -= staged.loop ? candidate->spared_stages : 0;
+        staged.is_refilled_late = candidate->refills_late && can_refill_late(&staged);
+        staged.stages -= staged.is_refilled_late;
         schedule.has_producer |= staged.loop && is_by_producer(staged.transport);
         if (staged.transport != TRANSPORT_REGISTERS)
             PUSH(fitter->function->job, schedule.loads, staged);
@@ -219,19 +234,47 @@ static bool plans_for(const Schedule *planned, unsigned keeps) {
 
 // A persistent kernel's rings stay in use through its epilogue, so it may fit only with box stores in place of
 // conversions: those two are tried together first.
-static Verdict add_extras(const Fitter *fitter, Candidate candidate, Verdict best) {
+static Verdict add_extras(const Fitter *fitter, Candidate *candidate, Verdict best) {
     static const unsigned EXTRAS[] = {KEEPS(OTHER),      KEEPS(RESIDENT),  KEEPS_PERSISTENCE | KEEPS_BOX_STORES,
                                       KEEPS_PERSISTENCE, KEEPS_BOX_STORES, KEEPS(EPILOGUE)};
-    for (int i = 0; i < (candidate.has_producer ? COUNT_OF(EXTRAS) : 1); i++) {
-        if (!plans_for(&fitter->planned, EXTRAS[i] & ~candidate.keeps))
+    for (int i = 0; i < (candidate->has_producer ? COUNT_OF(EXTRAS) : 1); i++) {
+        if (!plans_for(&fitter->planned, EXTRAS[i] & ~candidate->keeps))
             continue;
-        Candidate richer = candidate;
+        Candidate richer = *candidate;
         richer.keeps |= EXTRAS[i];
         Verdict verdict = judge(fitter, &richer);
         if (verdict.programs >= best.programs) {
-            candidate = richer;
+            *candidate = richer;
             best = verdict;
         }
+    }
+    return best;
+}
+
+static int resident_programs(const Fitter *fitter, const Schedule *schedule) {
+    const Target *target = &fitter->function->target;
+    int warps = target->num_warps + schedule->producer.warps;
+    int registers = min_int(fitter->registers, register_budget(target, warps, 1));
+    return min_int(occupancy_by_shared_memory(target, schedule->shared_bytes),
+                   occupancy_by_registers(target, warps, registers));
+}
+
+// The threads' rings do with a stage less, at the price of a second barrier in each trip.
+static Verdict shorten_rings(const Fitter *fitter, Candidate candidate, Verdict best) {
+    candidate.refills_late = true;
+    Verdict verdict = judge(fitter, &candidate);
+    return resident_programs(fitter, &verdict.schedule) > resident_programs(fitter, &best.schedule) ? verdict : best;
+}
+
+// A producer takes memory that would lie idle, to run further ahead than was asked.
+static Verdict lengthen_rings(const Fitter *fitter, Candidate candidate, Verdict best) {
+    int programs = max_int(best.programs, resident_programs(fitter, &best.schedule));
+    while (fitter->most_stages - --candidate.spared_stages <= ENOUGH_STAGES) {
+        Verdict verdict = judge(fitter, &candidate);
+        if (!verdict.programs ||
+            occupancy_by_shared_memory(&fitter->function->target, verdict.schedule.shared_bytes) < programs)
+            break;
+        best = verdict;
     }
     return best;
 }
@@ -246,13 +289,14 @@ static void record_loads(const Fitter *fitter, const Schedule *schedule) {
         bool is_kept = kept < end && kept->load == load;
         load->attributes.access.transport = is_kept ? kept->transport : TRANSPORT_REGISTERS;
         load->attributes.access.stages = is_kept ? kept->stages : 0;
-        if (!is_kept && planned->loop)
+        if (!is_kept && planned->loop && !planned->can_be_copied)
+            load->attributes.access.stages = EARLY_STAGES;
+        else if (!is_kept && planned->loop)
             remark(fitter->function, load->place, "not prefetched",
-                   planned->can_be_copied ? "its stages would not fit, or would cost a resident program"
-                                          : "cp.async moves no less than 32 bits");
+                   "its stages would not fit, or would cost a resident program");
         if (is_kept && load->attributes.access.evict != EVICT_NORMAL)
             remark(fitter->function, load->place, "no eviction policy", "a prefetched load takes none");
-        if (is_kept && kept->stages < planned->stages)
+        if (is_kept && kept->stages + kept->is_refilled_late < planned->stages)
             remark(fitter->function, NULL, "fewer stages", "those that were asked for would not fit in shared memory");
         kept += is_kept;
     }
@@ -279,7 +323,7 @@ static int registers_in_loops(const Fitter *fitter, const OpList *accesses) {
     return most;
 }
 
-void fit_schedule(Function *function) {
+static void fit_rings(Function *function) {
     OpList accesses = {0};
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         if ((op->code == OP_LOAD || op->code == OP_STORE) && op->attributes.access.transport != TRANSPORT_REGISTERS)
@@ -290,17 +334,39 @@ void fit_schedule(Function *function) {
     }
     Fitter *fitter = NEW(function->job, Fitter);
     *fitter = (Fitter){function, ir_find_uses(function), analyse_addresses(function), .planned = *function->schedule};
-    if (fitter->planned.has_producer)
-        fitter->registers = registers_in_loops(fitter, &accesses);
     for (int i = 0; i < accesses.count; i++)
         if (accesses.items[i]->code == OP_LOAD)
             add_load(fitter, accesses.items[i]);
         else
             add_store(fitter, accesses.items[i]);
+    bool counts_registers = fitter->planned.has_producer;
+    for (int i = 0; i < fitter->planned.loads.count; i++)
+        counts_registers |= can_refill_late(&fitter->planned.loads.items[i]);
+    fitter->registers = counts_registers ? registers_in_loops(fitter, &accesses) : 0;
     fitter->footprint = footprint_of(function, ir_find_uses(function));
     Candidate candidate;
     Verdict verdict = fit_needs(fitter, &candidate);
     if (verdict.programs)
-        verdict = add_extras(fitter, candidate, verdict);
+        verdict = add_extras(fitter, &candidate, verdict);
+    if (verdict.programs && counts_registers)
+        verdict = (candidate.has_producer ? lengthen_rings : shorten_rings)(fitter, candidate, verdict);
     record(fitter, &verdict.schedule);
+}
+
+static void choose_early_loads(Function *function) {
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        if (op->code != OP_LOAD || is_staged_load(op) || op->attributes.access.stages != EARLY_STAGES ||
+            op->parent->owner->code != OP_FOR)
+            continue;
+        bool is_early = layout_registers(&op->results[0]->type->layout) <= MOST_EARLY_REGISTERS;
+        if (is_early)
+            PUSH(function->job, function->schedule->early_loads, op);
+        remark(function, op->place, is_early ? "loaded a trip ahead, into registers" : "not prefetched",
+               "cp.async moves no booleans, and no less than 32 bits");
+    }
+}
+
+void fit_schedule(Function *function) {
+    fit_rings(function);
+    choose_early_loads(function);
 }

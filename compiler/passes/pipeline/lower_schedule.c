@@ -52,6 +52,15 @@ static void lower_copied_loops(Lowering *lowering) {
     }
 }
 
+static void lower_early_loops(Lowering *lowering) {
+    const OpList *loads = &lowering->schedule->early_loads;
+    for (int first = 0, next = 0; first < loads->count; first = next) {
+        while (next < loads->count && loads->items[next]->parent == loads->items[first]->parent)
+            next++;
+        lower_early_loads(lowering, loads->items + first, next - first);
+    }
+}
+
 static void lower_producer_loads(Lowering *lowering) {
     Function *function = lowering->function;
     const Schedule *schedule = lowering->schedule;
@@ -83,12 +92,13 @@ static void forget_choices(Function *function) {
 void lower_schedule(Function *function) {
     const Schedule *schedule = function->schedule;
     forget_choices(function);
-    if (!schedule->loads.count)
+    if (!schedule->loads.count && !schedule->early_loads.count)
         return;
     Lowering lowering = {function, schedule, ir_find_uses(function), .replaced = ir_value_map(function),
                          .ahead = ir_value_map(function)};
     for (int i = 0; i < schedule->stores.count; i++)
         lower_box_store(function, &schedule->stores.items[i]);
+    lower_early_loops(&lowering);
     lower_producer_loads(&lowering);
     lower_copied_loops(&lowering);
     ir_apply_map(&function->body, &lowering.replaced);

@@ -33,6 +33,7 @@ void read_from_stage(Lowering *lowering, Builder *builder, const StagedLoad *sta
 
 // copy_rings.c: `loads` are those of one loop.
 void lower_copies(Lowering *lowering, const StagedLoad *const *loads, int count);
+void lower_early_loads(Lowering *lowering, Op *const *loads, int count);
 
 // producer_rings.c
 void lower_producer_load(Lowering *lowering, const StagedLoad *staged, Value *ring);

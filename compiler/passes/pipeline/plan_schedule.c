@@ -2,8 +2,8 @@
 //
 // As in Triton, an innermost loop prefetches if it has a dot, or stages of its own. Its loads then go through rings in
 // shared memory. On any target the threads can fill those for themselves, by cp.async, a few trips ahead. Where the
-// loop has a wgmma, a *producer* does better: warps of their own that run ahead of the whole program, so that the
-// others need no barrier. It takes each load in the best way that this load allows:
+// loop has a wgmma and a box to load, a *producer* does better: warps of their own that run ahead of the whole program,
+// so that the others need no barrier. It takes each load in the best way that this load allows:
 //
 //     for k in range(0, K, 64):
 //         a = load(x + tokens[:, None] * K + ...)      its rows are gathered, so by cp.async
@@ -91,12 +91,12 @@ static void choose_copy(Planner *planner, Op *loop, Op *load, const char *order_
     const char *fault = order_fault;
     if (!fault && !can_run_ahead(survey, load))
         fault = "the loop writes through the same parameter, or computes its addresses late";
-    if (!fault && !can_be_copied(planner, load) && !access_has_box(load))
-        fault = "cp.async moves no booleans, and no less than 32 bits";
-    if (!fault)
+    if (fault)
+        remark(planner->function, load->place, "not prefetched", fault);
+    else if (can_be_copied(planner, load) || access_has_box(load))
         stage(planner, load, TRANSPORT_COPY, stages_of(planner->function, loop));
     else
-        remark(planner->function, load->place, "not prefetched", fault);
+        load->attributes.access.stages = EARLY_STAGES;
 }
 
 static void choose_copies(Planner *planner, Op *loop) {
@@ -245,6 +245,15 @@ static void choose_box_stores(Planner *planner) {
             stores.items[i]->attributes.access.transport = TRANSPORT_TMA;
 }
 
+// Copies alone are started sooner by all the threads than by a producer.
+static bool find_boxes(Planner *planner, const OpList *loops) {
+    for (int i = 0; i < loops->count; i++)
+        FOR_EACH_OP (op, loops->items[i]->blocks[0])
+            if (is_staged_load(op) && op->results[0]->type->shape.rank > 1 && find_box_for_maps(planner, op))
+                return true;
+    return false;
+}
+
 static void choose_producer(Planner *planner) {
     Function *function = planner->function;
     OpList loops = {0};
@@ -257,6 +266,8 @@ static void choose_producer(Planner *planner) {
     const char *fault = check_room_for_a_producer(function);
     for (int i = 0; !fault && i < loops.count; i++)
         fault = add_loop_to_slice(planner, loops.items[i]);
+    if (!fault && !find_boxes(planner, &loops))
+        fault = "none of its loads could go by TMA";
     if (fault) {
         remark(function, NULL, "no producer warp", fault);
         return;

@@ -14,6 +14,9 @@
 // A few scales or biases are not worth a tensor map, nor a producer's time outside a loop.
 enum { SMALL_LOAD_BYTES = 1024 };
 
+// The `stages` of a load that no ring can take, but that may run a trip ahead in registers.
+enum { EARLY_STAGES = 2 };
+
 // Why a load goes through a ring. Where memory is short, the later kinds are given up first.
 typedef enum Purpose {
     PURPOSE_OPERAND,  // a dot reads it in place
@@ -37,7 +40,8 @@ typedef struct StagedLoad {
     Purpose purpose;
     Transport transport;
     int stages;
-    int ring; // the first of the loads that take turns on its ring
+    bool is_refilled_late; // by the threads, once they have read the stage; the ring then needs none to spare
+    int ring;              // the first of the loads that take turns on its ring
     const Type *stage_type;
     Vector vector; // of its copies
     bool can_be_copied;
@@ -63,7 +67,8 @@ struct Schedule {
     int resident; // as `specialise` takes it
     LIST(StagedLoad) loads;
     LIST(BoxStore) stores;
-    int shared_bytes; // as predicted
+    OpList early_loads; // that go to registers, a trip ahead
+    int shared_bytes;   // as predicted
 };
 
 static inline bool is_by_producer(Transport transport) {

@@ -3,7 +3,24 @@
 from dataclasses import dataclass
 
 from .accesses import Accesses
-from .tiles import BF16, E4M3, E5M2, FP8, FP16, FP32, FP64, I8, I32, SMALL, Type, Variable, flat_indices, size
+from .tiles import (
+    BF16,
+    E4M3,
+    E5M2,
+    FP8,
+    FP16,
+    FP32,
+    FP64,
+    I8,
+    I32,
+    SMALL,
+    U8,
+    Type,
+    Variable,
+    flat_indices,
+    positions,
+    size,
+)
 
 DOT_TYPES = [FP16] * 6 + [BF16, BF16, FP32, FP32, FP32, I8, I8, E4M3, E5M2, FP64]
 SUM_TYPES = {I8: I32, FP64: FP64}
@@ -41,7 +58,25 @@ class Dots(Accesses):
             return self.define(f"tl.trans({loaded.name})", shape, type)
         return way(shape, type, depth) or self.load(shape, type)
 
+    def served_operand(self, shape, type):
+        """As serving kernels have them: with gathered rows, packed two to a byte, or scaled by blocks."""
+        axis, trip = self.pick([0, 1]), self.loops[-1].trip if self.loops else 0
+        lines, along = positions(shape, 1 - axis), positions(shape, axis)
+        kind = self.pick(["gathered", "packed", "scaled"])
+        if kind == "gathered":
+            rows = f"(tl.load({self.input(U8)} + {lines}) & 15).to(tl.int32)"
+            return self.define(f"tl.load({self.input(type)} + {rows} * 512 + {trip} * 16 + {along})", shape, type)
+        if kind == "packed":
+            codes = f"tl.load({self.input(U8)} + {lines} % 32 * 256 + {trip} * 16 + {along} // 2) >> {along} % 2 * 4"
+            return self.convert(self.define(f"({codes} & 7).to(tl.float32) - 4", shape, FP32), type)
+        scales = f"tl.load({self.input(self.pick([FP16, FP32]))} + {lines} * 3 + {trip} + {along} // 16)"
+        tile = self.loaded_operand(shape, type, 0)
+        scaled = self.define(f"{tile.name}.to(tl.float32) * tl.where({scales} < 0, -1.0, 1.0)", shape, FP32)
+        return self.convert(scaled, type)
+
     def dot_operand(self, shape, type, depth):
+        if len(shape) == 2 and self.chance(0.15):
+            return self.served_operand(shape, type)
         existing = [variable for variable in self.scope if (variable.shape, variable.type) == (shape, type)]
         if existing and self.chance(0.2):
             return self.within(self.pick(existing), SMALL)

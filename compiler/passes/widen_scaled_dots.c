@@ -1,0 +1,77 @@
+// No unit of these targets takes scales, so a dot_scaled becomes a dot of operands that are widened and scaled first.
+// Needs: tile IR. Leaves: no dot_scaled.
+#include "compiler/ir/builder.h"
+#include "compiler/ir/dot.h"
+#include "compiler/passes/layout/dot_operands.h"
+#include "compiler/passes/passes.h"
+
+static Value *with_constant(Builder *builder, Opcode code, Value *value, uint64_t bits) {
+    return build_binary(builder, code, value, build_constant(builder, value->type, bits));
+}
+
+// Placed in the lowest bits of a wider float's exponent, a code reads too small by one factor, subnormal or not.
+static Value *decode_e2m1(Builder *builder, Value *codes, DType element) {
+    enum { SIGN = 8, TO_SIGN = 12, MAGNITUDE = 7, TO_FP16 = 9, TO_BF16 = 6 };
+    bool is_fp16 = element == DTYPE_FP16;
+    codes = build_cast(builder, codes, DTYPE_U16);
+    Value *sign = with_constant(builder, OP_SHL, with_constant(builder, OP_AND, codes, SIGN), TO_SIGN);
+    Value *magnitude = with_constant(builder, OP_AND, codes, MAGNITUDE);
+    magnitude = with_constant(builder, OP_SHL, magnitude, is_fp16 ? TO_FP16 : TO_BF16);
+    Value *tiny = build_bitcast(builder, build_binary(builder, OP_OR, sign, magnitude), element);
+    return build_binary(builder, OP_MUL, tiny, build_float(builder, tiny->type, is_fp16 ? 0x1p14 : 0x1p126));
+}
+
+static Value *unpack_e2m1(Builder *builder, Value *bytes, DType element) {
+    Value *halves[] = {decode_e2m1(builder, with_constant(builder, OP_AND, bytes, 15), element),
+                       decode_e2m1(builder, with_constant(builder, OP_SHR, bytes, 4), element)};
+    Shape paired = bytes->type->shape, unpacked = paired;
+    paired.bits[paired.rank++] = 1;
+    unpacked.bits[unpacked.rank - 1]++;
+    const Type *type = ir_tile_type(builder->function, element, &paired, NULL);
+    return build_reshape(builder, build(builder, OP_JOIN, type, halves, 2, NO_ATTRIBUTES), &unpacked);
+}
+
+// An e8m0 number is an fp32's exponent field, except that 255 is NaN and 0 is the subnormal 2 ** -127.
+static Value *decode_e8m0(Builder *builder, Value *bytes) {
+    enum { FRACTION_BITS = 23, QUIET_NAN = 0x7FC00000 };
+    Value *exponents = build_cast(builder, bytes, DTYPE_U32);
+    Value *bits = with_constant(builder, OP_SHL, exponents, FRACTION_BITS);
+    bits = with_constant(builder, OP_MAX, bits, 1 << (FRACTION_BITS - 1));
+    Value *is_nan = build_compare(builder, COMPARE_EQ, exponents, build_constant(builder, bits->type, UINT8_MAX));
+    bits = build_select(builder, is_nan, build_constant(builder, bits->type, QUIET_NAN), bits);
+    return build_bitcast(builder, bits, DTYPE_FP32);
+}
+
+// K is the last axis of `rows`.
+static Value *widen(Builder *builder, Value *rows, Value *scales, DType element) {
+    rows = rows->type->element == DTYPE_U8 ? unpack_e2m1(builder, rows, element) : build_cast(builder, rows, element);
+    if (type_is_scalar(scales->type))
+        return rows;
+    scales = build_cast(builder, scales->type->element == DTYPE_U8 ? decode_e8m0(builder, scales) : scales, element);
+    Shape one_a_group = scales->type->shape;
+    int last = one_a_group.rank - 1;
+    one_a_group.bits[one_a_group.rank++] = 0;
+    Shape grouped = one_a_group;
+    grouped.bits[last + 1] = (uint8_t)(rows->type->shape.bits[last] - grouped.bits[last]);
+    Value *factors = build_broadcast(builder, build_reshape(builder, scales, &one_a_group), &grouped);
+    Value *scaled = build_binary(builder, OP_MUL, build_reshape(builder, rows, &grouped), factors);
+    return build_reshape(builder, scaled, &rows->type->shape);
+}
+
+void widen_scaled_dots(Function *function) {
+    for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
+        if (op->code != OP_DOT_SCALED)
+            continue;
+        Builder builder = builder_at(function, op->parent, op);
+        builder.place = op->place;
+        Value **operands = op->operands;
+        DType element = scaled_dot_element(op);
+        Attributes swap = transposition(op->results[0]->type->shape.rank);
+        Value *columns = build_permute(&builder, operands[DOT_RIGHT], swap.order);
+        operands[DOT_LEFT] = widen(&builder, operands[DOT_LEFT], operands[DOT_LEFT_SCALES], element);
+        columns = widen(&builder, columns, operands[DOT_RIGHT_SCALES], element);
+        operands[DOT_RIGHT] = build_permute(&builder, columns, swap.order);
+        op->code = OP_DOT;
+        op->operand_count = DOT_LEFT_SCALES;
+    }
+}

@@ -1,0 +1,93 @@
+// Dots, summed in double, which is exact for integers, and rounded once.
+#include <math.h>
+
+#include "compiler/ir/dot.h"
+#include "compiler/ir/evaluate.h"
+#include "runtime/reference/machine.h"
+
+static const uint64_t TF32_MASK = 0xFFFFE000;
+
+typedef struct Extents {
+    size_t batches, rows, depth, columns;
+} Extents;
+
+static Extents extents_of(const Op *op) {
+    const Type *left = op->operands[DOT_LEFT]->type;
+    const Shape *sums = &op->results[0]->type->shape;
+    int last = sums->rank - 1, is_packed = op->code == OP_DOT_SCALED && left->element == DTYPE_U8;
+    return (Extents){last > 1 ? (size_t)shape_extent(sums, 0) : 1, (size_t)shape_extent(sums, last - 1),
+                     (size_t)shape_extent(&left->shape, last) << is_packed, (size_t)shape_extent(sums, last)};
+}
+
+static void read_numbers(const Machine *machine, const Value *value, bool as_tf32, double *numbers) {
+    DType element = value->type->element;
+    const uint64_t *words = words_of(machine, value);
+    for (size_t i = 0, count = word_count(value); i < count; i++) {
+        uint64_t bits = type_is_buffer(value->type) ? machine->program->frame[words[i]] : words[i];
+        numbers[i] = dtype_is_float(element) ? float_value(element, bits) : (double)integer_value(element, bits);
+        if (as_tf32 && !isnan(numbers[i]))
+            numbers[i] = float_value(element, bits & TF32_MASK);
+    }
+}
+
+static double e2m1_value(uint64_t code) {
+    static const double MAGNITUDES[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    return code & 8 ? -MAGNITUDES[code & 7] : MAGNITUDES[code & 7];
+}
+
+static double scale_value(DType type, uint64_t bits) {
+    if (type != DTYPE_U8)
+        return float_value(type, bits);
+    return bits == UINT8_MAX ? NAN : ldexp(1, (int)bits - 127);
+}
+
+static double rounded(DType type, double number) {
+    return float_value(type, float_bits(type, number));
+}
+
+// An operand is read as [outer, K, inner], where `inner` counts the right one's columns.
+static void read_scaled(const Machine *machine, const Op *op, int operand, const Extents *extents, double *numbers) {
+    const Value *tile = op->operands[operand], *scales = op->operands[DOT_LEFT_SCALES + operand];
+    const uint64_t *words = words_of(machine, tile);
+    DType stored = tile->type->element, element = scaled_dot_element(op);
+    size_t inner = operand == DOT_RIGHT ? extents->columns : 1, depth = extents->depth;
+    size_t count = word_count(tile) << (stored == DTYPE_U8), groups = word_count(scales) * depth / count;
+    for (size_t i = 0; i < count; i++) {
+        size_t outer = i / inner / depth, k = i / inner % depth, line = outer * inner + i % inner;
+        numbers[i] = stored == DTYPE_U8 ? e2m1_value(words[i / inner / 2 * inner + i % inner] >> 4 * (k % 2))
+                                        : rounded(element, float_value(stored, words[i]));
+        if (type_is_scalar(scales->type))
+            continue;
+        uint64_t scale = words_of(machine, scales)[line * groups + k * groups / depth];
+        numbers[i] = rounded(element, numbers[i] * rounded(element, scale_value(scales->type->element, scale)));
+    }
+}
+
+static void add_scaled(double *restrict sums, const double *restrict row, double factor, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += factor * row[i];
+}
+
+void execute_dot(Machine *machine, const Op *op) {
+    Extents e = extents_of(op);
+    size_t left_count = e.batches * e.rows * e.depth, right_count = e.batches * e.depth * e.columns;
+    size_t count = word_count(op->results[0]);
+    double *left = machine_scratch(machine, (left_count + right_count + count) * sizeof *left);
+    double *right = left + left_count, *sums = right + right_count;
+    bool as_tf32 =
+        op->operands[DOT_LEFT]->type->element == DTYPE_FP32 && op->attributes.dot.precision == PRECISION_TF32;
+    for (int operand = DOT_LEFT; operand <= DOT_RIGHT; operand++)
+        if (op->code == OP_DOT_SCALED)
+            read_scaled(machine, op, operand, &e, operand == DOT_LEFT ? left : right);
+        else
+            read_numbers(machine, op->operands[operand], as_tf32, operand == DOT_LEFT ? left : right);
+    read_numbers(machine, op->operands[DOT_ACCUMULATOR], false, sums);
+    for (size_t row = 0; row < e.batches * e.rows; row++)
+        for (size_t k = 0; k < e.depth; k++)
+            add_scaled(sums + row * e.columns, right + (row / e.rows * e.depth + k) * e.columns,
+                       left[row * e.depth + k], e.columns);
+    DType element = op->results[0]->type->element;
+    uint64_t *words = words_of(machine, op->results[0]);
+    for (size_t i = 0; i < count; i++)
+        words[i] = dtype_is_float(element) ? float_bits(element, sums[i]) : (uint32_t)(int64_t)sums[i];
+}
