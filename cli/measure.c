@@ -49,10 +49,24 @@ void measurement_rehearse(Measurement *measurement) {
     tilec_variant_release(timed_compile(measurement, &measurement->launch.request, &watch));
 }
 
+static bool is_disturbed(const Stopwatch *watch) {
+    return watch->processor_ms < QUICK_MS && watch->preempted_ms > watch->processor_ms / 10;
+}
+
+static tilec_variant *undisturbed_compile(const Measurement *measurement, Stopwatch *watch) {
+    enum { MOST_TRIES = 4 };
+    tilec_variant *variant = timed_compile(measurement, &measurement->launch.request, watch);
+    for (int tries = 1; tries < MOST_TRIES && is_disturbed(watch); tries++) {
+        tilec_variant_release(variant);
+        variant = timed_compile(measurement, &measurement->launch.request, watch);
+    }
+    return variant;
+}
+
 void measurement_repeat(Measurement *measurement) {
     Job *job = measurement->launch.job;
     Stopwatch watch;
-    tilec_variant *variant = timed_compile(measurement, &measurement->launch.request, &watch);
+    tilec_variant *variant = undisturbed_compile(measurement, &watch);
     const tilec_metrics *metrics = tilec_variant_metrics(variant);
     add_duration(measurement, &measurement->to_ptx, &watch, metrics);
     if (watch.instructions && metrics->spared_ms == 0) // else those of the parsing were not counted

@@ -6,7 +6,7 @@
 #include "cli/metrics.h"
 #include "cli/statistics.h"
 
-enum { MAX_RUNS = 10000 };
+enum { MAX_RUNS = 10000, QUICK_MS = 10 };
 
 // For each repetition, its time, and how much of that went to other processes.
 typedef struct Durations {
@@ -28,7 +28,8 @@ Measurement *measurement_start(Session *session, const Launch *launch);
 // The same again, just before a compile that is timed.
 void measurement_rehearse(Measurement *measurement);
 
-// Times one more compile from source text to PTX text, with every cache empty.
+// Times one more compile from source text to PTX text, with every cache empty. A quick one that another process
+// interrupts is made again, since it has also lost the processor's caches.
 void measurement_repeat(Measurement *measurement);
 
 // The same, to a cubin.

@@ -7,8 +7,6 @@
 #include "cli/tracking/machine.h"
 #include "cli/tracking/record.h"
 
-enum { QUICK_MS = 10 };
-
 typedef void Work(Job *job, void *subject);
 
 static bool has_option(const Subject *subject, Option option) {
@@ -143,7 +141,8 @@ static void take_sample(Job *job, void *data) {
     (void)job;
     Measurement *measurement = ((Subject *)data)->measurement;
     // A quick compile would mostly measure how much of the processor's caches the kernel before it took.
-    if (!measurement->to_ptx.ms.count || measurement->to_ptx.ms.items[0] < QUICK_MS)
+    const Durations *earlier = &measurement->to_ptx;
+    if (!earlier->ms.count || earlier->ms.items[0] - earlier->preempted_ms.items[0] < QUICK_MS)
         measurement_rehearse(measurement);
     measurement_repeat(measurement);
     if (has_option(data, OPTION_ASSEMBLE))

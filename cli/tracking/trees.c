@@ -1,7 +1,8 @@
 // A busy machine's speed drifts over seconds, so each kernel's old and new compile are timed back to back, and the test
 // is on their ratios. Two more things keep the verdict from the noise. A kernel whose inputs are the same in both trees
-// takes the same work, so it is the same whatever its samples say. And a kernel that the samples cannot judge gets as
-// many again, up to LOOKS times in all; each look has its share of the chance of a false alarm.
+// takes the same work, so it is the same whatever its samples say. And a kernel gets as many samples again, up to LOOKS
+// times in all, if they cannot judge it or first find it slower; each look has its share of the chance of a false
+// alarm.
 #include "cli/tracking/trees.h"
 
 #include <string.h>
@@ -27,6 +28,7 @@ typedef struct Trees {
     Tracker *trackers[2];
     LIST(Pair *) pairs;
     Table pairs_by_name;
+    Table suspects; // the names that a look has found slower
 } Trees;
 
 static bool exists(const char *path) {
@@ -147,17 +149,32 @@ static void want_more(Pair *pair) {
         pair->wanted_runs = 2 * pair->runs;
 }
 
-// The whole suite's test needs more of every kernel, which is worth it only while the gate could still pass.
-static void want_more_where_inconclusive(const Trees *trees, const Comparison *comparison) {
+// A spell of noise can outlast a few samples, so a regression must be seen twice.
+static bool is_first_suspicion(Trees *trees, const Change *change) {
+    if (change->verdict != VERDICT_REGRESSED || time_kind_named(change->metric) == NO_TIME)
+        return false;
+    const char *key = job_format(trees->job, "%d %s %s", change->is_suite, change->metric, change->name);
+    void **slot = table_slot(trees->job, &trees->suspects, key, strlen(key));
+    bool is_first = !*slot;
+    *slot = trees;
+    return is_first;
+}
+
+// The whole suite's test needs more of every kernel, which is worth it only if no kernel has failed the gate by itself.
+static void want_more_where_in_doubt(Trees *trees, const Comparison *comparison) {
+    bool is_suite_in_doubt = false, has_regression = false;
     for (int i = 0; i < comparison->changes.count; i++) {
         const Change *change = &comparison->changes.items[i];
-        if (change->verdict != VERDICT_INCONCLUSIVE)
-            continue;
-        if (!change->is_suite)
+        bool is_in_doubt = change->verdict == VERDICT_INCONCLUSIVE || is_first_suspicion(trees, change);
+        if (change->is_suite)
+            is_suite_in_doubt |= is_in_doubt;
+        else if (is_in_doubt)
             want_more(table_get(&trees->pairs_by_name, change->name, strlen(change->name)));
-        for (int k = 0; change->is_suite && !comparison_regressions(comparison) && k < trees->pairs.count; k++)
-            want_more(trees->pairs.items[k]);
+        else
+            has_regression |= change->verdict == VERDICT_REGRESSED;
     }
+    for (int i = 0; is_suite_in_doubt && !has_regression && i < trees->pairs.count; i++)
+        want_more(trees->pairs.items[i]);
 }
 
 Comparison compare_trees(Session *session, const char *const paths[2], int runs, Criteria criteria) {
@@ -176,7 +193,7 @@ Comparison compare_trees(Session *session, const char *const paths[2], int runs,
         while (take_round(&trees))
             continue;
         comparison = compare_records(trees.job, record_of(&trees, OLD_TREE), record_of(&trees, NEW_TREE), criteria);
-        want_more_where_inconclusive(&trees, &comparison);
+        want_more_where_in_doubt(&trees, &comparison);
     }
     return comparison;
 }
