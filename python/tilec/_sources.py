@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from typing import Any, NamedTuple
 
 from tilec._types import type_name
@@ -99,6 +100,8 @@ def source_of(kernel: Any, text: str, is_launched: bool = False) -> Source:
     import ast
 
     path, text = kernel.fn.__code__.co_filename, text.lstrip()
+    if os.path.isfile(path):  # runpy keeps a script's path as it was typed, but suites and the disk cache outlive that
+        path = os.path.abspath(path)
     line = kernel.starting_line_number + _definition_start(kernel.raw_src)
     try:
         definition: Any = ast.parse(text).body[0]

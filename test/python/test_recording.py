@@ -102,6 +102,13 @@ class RecordingTest(unittest.TestCase):
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
+    def test_a_script_is_the_same_however_its_path_is_typed(self):
+        self.kernels.write_text(KERNELS + "run_gather()")
+        fixtures.python("-m", "tilec", "--record", self.suite, os.path.relpath(self.kernels))
+        self.assertEqual(
+            [entry["file"] for entry in json.loads(self.suite.read_text())["kernels"]], [str(self.kernels)]
+        )
+
     def test_a_recording_serves_without_its_program_and_spares_it_every_compile(self):
         entries = self.record(MIXED)
         by_kernel = {name: [e for e in entries if e["kernel"] == name] for name in ("scale", "gather", "fill")}
