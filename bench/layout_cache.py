@@ -13,8 +13,8 @@ from typing import Any
 import libraries
 import suites
 
-# The phases that ask for layouts and plans.
-LAYOUT_PHASES = ("assign_layouts", "pipeline", "plan_shared", "build_llvm")
+# The phases that choose layouts and size their conversions. Codegen asks for the same plans once more.
+LAYOUT_PHASES = ("assign_layouts", "plan_shared")
 
 
 def times(turns: list[dict[str, Any]]) -> tuple[float, float]:

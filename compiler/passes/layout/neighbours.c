@@ -1,7 +1,7 @@
 #include "compiler/passes/layout/neighbours.h"
 
 // Many nodes may read one long chain of recomputed tiles, so a walk passes only this many.
-enum { LONGEST_WALK = 128 };
+enum { LONGEST_WALK = 48 };
 
 static Placement permuted(Placement placement, const Shape *shape, const uint8_t *order) {
     Layout layout = placement_layout(placement);
