@@ -8,9 +8,10 @@
 #include "compiler/frontend/modules/modules.h"
 #include "compiler/frontend/nested_kernels.h"
 
-Reader *frontend_open(Job *job, const ReaderOptions *options) {
+static Reader *follow_top_levels(Job *job, const ReaderOptions *options, Table skipped_packages) {
     Reader *r = NEW(job, Reader);
     r->job = job;
+    r->skipped_packages = skipped_packages;
     r->options = *options;
     phase_enter(options->timer, PHASE_PARSE);
     open_main_module(r);
@@ -27,6 +28,23 @@ Reader *frontend_open(Job *job, const ReaderOptions *options) {
     if (r->main_fault)
         fail_again(r, r->main_fault);
     return r;
+}
+
+static bool has_kernels(const Reader *r) {
+    const Frame *globals = r->main->globals;
+    for (int i = 0; i < globals->variables.count; i++) {
+        Object value = globals->variables.items[i]->value;
+        if (is_jit_function(value) && value.routine->maker == r->main)
+            return true;
+    }
+    return false;
+}
+
+// A large library's __init__.py may patch so much that nothing of the main file is left known. The file is then read
+// again without those, and without the packages around it: their own names are unknown, and they change nothing.
+Reader *frontend_open(Job *job, const ReaderOptions *options) {
+    Reader *r = follow_top_levels(job, options, (Table){0});
+    return r->costly_packages.entries && !has_kernels(r) ? follow_top_levels(job, options, r->costly_packages) : r;
 }
 
 static bool is_listed(Reader *r, const Routine *routine, const char *option, int position) {

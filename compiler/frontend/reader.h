@@ -62,7 +62,8 @@ struct Reader {
     Frame *environment;
     int steps, stamp, time, visits, hazards;
     size_t bytes;
-    size_t top_level_work; // of all statements so far, in steps
+    size_t top_level_work;                   // of all statements so far, in steps
+    Table costly_packages, skipped_packages; // by name; see frontend_open
     bool is_past_limit;
     // The last message that stands for an exception in Python, and the last that stands for an unknown.
     const char *exception, *blocked;

@@ -91,5 +91,7 @@ Function *frontend_specialise(Reader *r, const KernelInfo *kernel, const Argumen
     start_afresh(r);
     Function *function = build_every_way(r, specialise, &(Specialising){kernel, arguments, target, layouts});
     note_idle_defines(r);
+    if (r->skipped_packages.entries)
+        note_no_effect(r, NULL, "the __init__.py of some packages is too much to follow, and was left out");
     return function;
 }

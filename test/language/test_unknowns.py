@@ -50,6 +50,18 @@ class Known(Files):
         self.assertEqual(self.value("import settings, indirect\nV = settings.SCALE"), 7)
         self.assertEqual(self.value("from settings import SCALE as V\nimport patch"), 1)
 
+    def test_a_statement_past_the_limit_of_memory_spoils_only_what_it_sets(self):
+        self.assertEqual(self.value("def grow():\n    return ['-' * 10**8, '+' * 10**8]\nLARGE = grow()\nV = 3"), 3)
+
+    def test_a_package_that_is_too_much_to_follow_is_left_out(self):
+        patches = "import host\nfrom .kernel import V\nLARGE = ['-' * 10**8, '+' * 10**8]\n"
+        self.write("pack/__init__.py", patches + "from . import kernel\nhost.patch(kernel)\n")
+        self.write("pack/sizes.py", "SIZE = 4\n")
+        path = self.kernel("from .sizes import SIZE as V\n" + STORE, "pack/kernel.py")
+        done = self.tilec("run", path, *RUN[2:])
+        self.assertIn("= 4", done.stdout)
+        self.assertIn("too much to follow, and was left out", done.stderr)
+
     def test_a_deferred_import_does_not_see_later_changes(self):
         self.write("large.py", "#" * 40000 + "\nfrom late import FIXED, SETTING\n")
         self.write("late.py", "import os\nFIXED = 3\nSETTING = int(os.getenv('LATE_SETTING', '1'))\n")

@@ -46,6 +46,9 @@ static const char *run_within_limits(Run *run, void (*body)(Reader *r, void *dat
     r->bytes = 0;
     const char *fault = attempt_past_limits(r, body, run);
     r->top_level_work += (size_t)r->steps + r->bytes / BYTES_IN_A_STEP;
+    // Recording that a limit was passed must not pass it again.
+    r->steps = 0;
+    r->bytes = 0;
     if (fault && globals->regions) {
         globals->regions = 0;
         globals->trail.count = 0;
@@ -112,6 +115,26 @@ static void run_top_level(Reader *r, Module *module) {
     }
 }
 
+static bool is_skipped(const Reader *r, const Module *module) {
+    size_t length = strlen(module->name);
+    bool is_around_main = strncmp(r->main->name, module->name, length) == 0 && r->main->name[length] == '.';
+    return r->skipped_packages.entries && (is_around_main || table_get(&r->skipped_packages, module->name, length));
+}
+
+static void run_or_skip(Reader *r, Module *module) {
+    size_t work = r->top_level_work;
+    if (is_skipped(r, module)) {
+        module->globals->spoilt =
+            make_unknown(r, job_format(r->job, "the __init__.py of `%s` was left out", module->name));
+        module->is_finished = true;
+        return;
+    }
+    run_top_level(r, module);
+    bool is_package = module != r->main && strcmp(module->name, module->package) == 0;
+    if (is_package && r->top_level_work - work > MAX_STEPS)
+        *table_slot(r->job, &r->costly_packages, module->name, strlen(module->name)) = module;
+}
+
 Frame *globals_of(Reader *r, Module *module) {
     if (module->globals)
         return module->globals;
@@ -124,7 +147,7 @@ Frame *globals_of(Reader *r, Module *module) {
     int steps = r->steps;
     size_t bytes = r->bytes;
     Phase phase = phase_enter(r->options.timer, PHASE_PARSE);
-    run_top_level(r, module);
+    run_or_skip(r, module);
     phase_enter(r->options.timer, phase);
     r->steps = steps;
     r->bytes = bytes;
