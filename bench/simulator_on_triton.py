@@ -274,8 +274,12 @@ def compile_with_triton(entry: dict[str, Any], capability: int) -> Any:
 
 
 def by_the_book(ptx: str) -> str:
-    """Mends two departures from the ISA in Triton's code for sm_100, which the simulator would report."""
+    """Mends the departures from the ISA in Triton's code, which the simulator would report."""
     if "tcgen05" not in ptx:
+        # Warps that are specialised initialise some mbarriers twice, and never use them.
+        inits = re.findall(r"@%p\d+ mbarrier.init.*;", ptx) if "setmaxnreg" in ptx else []
+        for repeated in {init for init in inits if inits.count(init) > 1}:
+            ptx = ptx.replace(repeated, "")
         return ptx
     # The warps of one warpgroup run different `setmaxnreg` instructions.
     ptx = re.sub(r"setmaxnreg.*;", "", ptx)

@@ -82,22 +82,15 @@ static const char *purpose_of(Job *job, const Op *op) {
     return job_format(job, "for %s", OP_INFO[op->code].name);
 }
 
-// Time counts the operations of the layout IR, so each loop takes one trip's worth.
-json_t *report_leases_data(const Report *report) {
-    json_t *leases = json_array(), *loops = json_array();
-    Function *function = report->function;
-    LeaseList found = find_leases(function, measure_shared_bytes(function, ir_find_uses(function))).leases;
-    for (int i = 0; i < found.count; i++) {
-        const Lease *lease = found.items[i];
-        json_array_append(leases,
-                          json_pack("{so ss si sI si si}", "line", report_line_data(report, lease->op->place),
-                                    "purpose", purpose_of(report->job, lease->op), "offset", lease->op->shared_offset,
-                                    "bytes", (json_int_t)lease->bytes, "start", lease->start - 1, "end", lease->end));
-    }
+// Adds the loops, and returns the duration. Time counts the operations of the layout IR, so each loop takes one trip's
+// worth. It ends with the first role, since the others run beside that one.
+static int add_loop_times(const Report *report, json_t *loops) {
     const Block *body = &report->function->body;
     json_t **open = NEW_ARRAY(report->job, json_t *, report->function->op_count);
-    int time = 0;
+    int time = 0, roles = 0;
     for (const Op *op = body->first; op; op = ir_walk_next(body, op), time++) {
+        if (op->code == OP_ROLE && roles++)
+            break;
         if (is_loop(op)) {
             open[op->id] =
                 json_pack("{so si}", "line", report_line_data(report, place_of_loop(report, op)), "start", time);
@@ -106,5 +99,21 @@ json_t *report_leases_data(const Report *report) {
         if (op->code == OP_YIELD && open[op->parent->owner->id])
             json_object_set(open[op->parent->owner->id], "end", json_integer(time + 1));
     }
-    return json_pack("{si so so}", "duration", time, "held", leases, "loops", loops);
+    return time;
+}
+
+json_t *report_leases_data(const Report *report) {
+    json_t *leases = json_array(), *loops = json_array();
+    Function *function = report->function;
+    int duration = add_loop_times(report, loops);
+    LeaseList found = find_leases(function, measure_shared_bytes(function, ir_find_uses(function))).leases;
+    for (int i = 0; i < found.count; i++) {
+        const Lease *lease = found.items[i];
+        int start = lease->role ? 0 : lease->start - 1;
+        json_array_append(leases, json_pack("{so ss si sI si si}", "line", report_line_data(report, lease->op->place),
+                                            "purpose", purpose_of(report->job, lease->op), "offset",
+                                            lease->op->shared_offset, "bytes", (json_int_t)lease->bytes, "start", start,
+                                            "end", min_int(lease->end, duration)));
+    }
+    return json_pack("{si so so}", "duration", duration, "held", leases, "loops", loops);
 }

@@ -55,6 +55,7 @@ class Page(CommandTest):
         self.assertEqual(self.text(".layout option:checked"), "dot: fp32[128, 128]")
         self.assertRegex(self.text(".detail"), "Line 21: .* tensor-core instructions · 3,072 global sectors")
         self.assertIn("fp16[128, 128], 96 KiB", self.text(".lease.is-picked"))
+        self.assertEqual(len(self.browser.texts("rect.loop")), 2)
         self.assertIn("3 stages", self.text(".step.is-picked"))
         for tab, expected in ((1, "= dot "), (2, "= dot "), (4, "HGMMA")):
             self.browser.click(f"[role=tab]:nth-child({tab})")

@@ -127,6 +127,16 @@ static void products_in_tensor_memory(void **state) {
     }
 }
 
+static void signed_times_unsigned_bytes(void **state) {
+    (void)state;
+    Edited edited;
+    edit_product(&edited, MMA, "@leader tcgen05.mma.cta_group::1.kind::i8 [r0], d0, d1, 0x080200A0, 0;");
+    memset(edited.trial.words, 0xFE, RESULTS * sizeof(uint32_t));
+    expect_success(&edited.trial);
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        assert_int_equal((int32_t)edited.trial.words[RESULTS + i], 32 * -2 * 254);
+}
+
 static void planted_faults(void **state) {
     (void)state;
     static const struct {
@@ -246,6 +256,7 @@ static void scaled_products_in_registers(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(products_in_tensor_memory),
+        cmocka_unit_test(signed_times_unsigned_bytes),
         cmocka_unit_test(planted_faults),
         cmocka_unit_test(a_relaxed_wait_is_enough_with_the_fence),
         cmocka_unit_test(shapes_of_loads),
