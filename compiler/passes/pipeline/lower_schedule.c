@@ -102,13 +102,14 @@ void lower_schedule(Function *function) {
     lower_producer_loads(&lowering);
     lower_copied_loops(&lowering);
     ir_apply_map(&function->body, &lowering.replaced);
+    // Out of the loop over programs, a buffer would live longer than the schedule has counted on.
+    if (lowering.has_copies)
+        hoist_invariants(function);
     if (schedule->is_persistent)
         make_persistent(function);
     if (schedule->has_producer) {
         thread_phases(&lowering);
         split_roles(&lowering);
     }
-    if (lowering.has_copies)
-        hoist_invariants(function);
     remove_dead_code(function);
 }
