@@ -56,6 +56,10 @@ static const char *run_within_limits(Run *run, void (*body)(Reader *r, void *dat
     return fault;
 }
 
+static bool is_exhausted(const Reader *r) {
+    return r->top_level_work > MAX_TOP_LEVEL_WORK;
+}
+
 static void abandon(Reader *r, void *data) {
     const Run *run = data;
     spoil_frame(r, run->module->globals, run->abandoned);
@@ -76,9 +80,9 @@ static void visit_statement(const Node *statement, const Bookmark *bookmark, voi
     const char *fault = run_within_limits(run, run_statement);
     if (fault) {
         run->abandoned = make_unknown(r, fault);
-        fault = run_within_limits(run, forget_statement);
+        fault = is_exhausted(r) ? NULL : run_within_limits(run, forget_statement);
     }
-    if (!fault && r->top_level_work > MAX_TOP_LEVEL_WORK)
+    if (!fault && is_exhausted(r))
         fault = job_format(r->job, "the top levels together are past the limit of %d steps", MAX_TOP_LEVEL_WORK);
     run->abandoned = fault ? make_unknown(r, fault) : UNBOUND;
     if (fault)
@@ -149,7 +153,8 @@ Frame *globals_of(Reader *r, Module *module) {
     Phase phase = phase_enter(r->options.timer, PHASE_PARSE);
     run_or_skip(r, module);
     phase_enter(r->options.timer, phase);
-    r->steps = steps;
+    // The statement that imports it would be the last of its top level anyway.
+    r->steps = before.running && is_exhausted(r) ? MAX_STEPS : steps;
     r->bytes = bytes;
     r->now = before;
     set_place(r, before.place);
