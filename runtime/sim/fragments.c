@@ -62,9 +62,9 @@ void sim_read_a_fragment(const Warp *warp, const Product *product, const int *op
 
 void sim_read_b_fragment(const Warp *warp, const Product *product, const int *operands, Factors *factors) {
     int run = 4 * elements_a_register(product->b);
+    float column[32] = {0};
     for (int k = 0; k < product->k; k += run, operands++) {
         for (int n = 0; n < 8; n++) {
-            float column[32] = {0};
             unpack_group(product->b, operand_lanes(warp, *operands), n, column);
             for (int i = 0; i < run; i++)
                 factors->b[(k + i) * product->n + n] = column[i];
@@ -72,7 +72,8 @@ void sim_read_b_fragment(const Warp *warp, const Product *product, const int *op
     }
 }
 
-static void sum_products(const Product *product, const Factors *factors, int m, int n, Span depth, float block[8][8]) {
+static inline void sum_products(const Product *product, const Factors *factors, int m, int n, Span depth,
+                                float block[8][8]) {
     for (int row = 0; row < 8; row += 2) {
         float upper[8] = {0}, lower[8] = {0};
         const float *b = &factors->b[depth.offset * product->n + n];
