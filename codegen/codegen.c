@@ -69,6 +69,19 @@ static bool shared_memory_limits_occupancy(const Function *function, int threads
     return programs == 1 || programs * threads <= THREADS_WITH_ALL_REGISTERS;
 }
 
+// Left to itself, ptxas would spare registers by waiting for some of such a loop's loads before it issues the rest.
+static bool streams_many_loads(const Function *function) {
+    enum { MANY_WORDS = 64 };
+    for (const Op *load = function->body.first; load; load = ir_walk_next(&function->body, load)) {
+        if (load->code != OP_LOAD || !load->parent->owner || load->parent->owner->code != OP_FOR)
+            continue;
+        const Type *type = load->results[0]->type;
+        if (layout_registers(&type->layout) * dtype_bytes(type->element) >= 4 * MANY_WORDS)
+            return !ir_has_op(function, OP_DOT);
+    }
+    return false;
+}
+
 // setmaxnreg needs ptxas to know how many registers a thread starts with. And ptxas knows nothing of dynamic shared
 // memory, so it would spare registers for the sake of programs that could not be resident anyway.
 static void limit_registers(Emitter *e, int threads) {
@@ -78,7 +91,7 @@ static void limit_registers(Emitter *e, int threads) {
     if (most)
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.maxnreg", job_format(e->job, "%d", most));
     int resident = ir_specialise(e->function) ? ir_specialise(e->function)->attributes.resident : 0;
-    if (resident || traded || shared_memory_limits_occupancy(e->function, threads))
+    if (resident || traded || shared_memory_limits_occupancy(e->function, threads) || streams_many_loads(e->function))
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm",
                            job_format(e->job, "%d", max_int(resident, 1)));
 }

@@ -140,7 +140,7 @@ static inline bool has_transport(const Node *node) {
 
 // No other layout is tried for these.
 static inline bool node_is_fixed(const Node *node) {
-    return node->kind == NODE_DOT || has_transport(node);
+    return node->kind == NODE_DOT || (node->kind == NODE_ACCESS && node->pattern.is_staged);
 }
 
 #endif

@@ -28,9 +28,10 @@ static Demand *find_demand(Ledger *ledger, Tile *tile, Choice choice) {
 }
 
 static void reprice(Ledger *ledger, const Value *value, Demand *demand) {
-    ledger->total -= demand->price;
+    Price old = demand->price;
     demand->price = demand->readers ? demand_price(ledger->graph, value, demand->choice.placement) : 0;
-    ledger->total += demand->price;
+    ledger->total += demand->price - old;
+    ledger->of_demands += demand->price - old;
 }
 
 static void push_operands(LayoutGraph *graph, const Node *node, Placement placement) {

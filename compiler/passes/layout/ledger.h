@@ -15,7 +15,8 @@ typedef struct Change {
 typedef struct Ledger {
     LayoutGraph *graph;
     Price total;
-    int64_t steps; // the work done so far
+    Price of_demands; // the part of it that brings tiles to the layouts in which they are read
+    int64_t steps;    // the work done so far
     LIST(Change) changes;
 } Ledger;
 

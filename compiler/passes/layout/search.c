@@ -52,7 +52,7 @@ typedef struct Search {
 
 // The lowest price that a move has passed, and the changes up to there.
 typedef struct Best {
-    Price start, total;
+    Price start, demands_at_start, total;
     int changes;
 } Best;
 
@@ -74,12 +74,18 @@ static bool is_granted(const Wish *wish) {
 
 static Best begin_move(Search *search) {
     search->ledger.changes.count = 0;
-    return (Best){.start = search->ledger.total, .total = INT64_MAX};
+    return (Best){.start = search->ledger.total, .demands_at_start = search->ledger.of_demands, .total = INT64_MAX};
 }
 
+// Prices know nothing of latency, which a conversion adds. So a move that brings more of them pays half as much again
+// for those.
 static void note_price(const Search *search, Best *best) {
-    if (search->ledger.total < best->total)
-        *best = (Best){best->start, search->ledger.total, search->ledger.changes.count};
+    const Ledger *ledger = &search->ledger;
+    Price added = ledger->of_demands - best->demands_at_start, total = ledger->total + (added > 0 ? added / 2 : 0);
+    if (total < best->total) {
+        best->total = total;
+        best->changes = ledger->changes.count;
+    }
 }
 
 // Says whether any of the move is kept.
@@ -310,7 +316,7 @@ static bool try_to_recompute(Search *search, Node *node) {
 static bool examine(Search *search, Node *node) {
     if (node->is_recomputed)
         return try_to_compute_once(search, node);
-    // Its conversion becomes part of the transport, and so must stay where it is.
+    // Its conversion becomes part of the transport, and so must not move up. The store may still do without it.
     if (has_transport(node) && node->op->code == OP_STORE)
         return false;
     return try_to_win_neighbours(search, node) || try_layouts_of_other_readers(search, node) ||
