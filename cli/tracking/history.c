@@ -62,7 +62,7 @@ static uint64_t hash_members(const json_t *object, const char *const *keys) {
     for (; *keys; keys++) {
         const json_t *member = json_object_get(object, *keys);
         const char *text = json_text_at(object, *keys, "");
-        hash = hash * 0x9E3779B97F4A7C15 + hash_bytes(text, strlen(text)) + (uint64_t)json_integer_value(member);
+        hash = hash * 0x9E3779B97F4A7C15 + hash_bytes(text, strlen(text)) + (uint64_t)fmin(fabs(json_number_value(member)), 1e18);
     }
     return hash;
 }
@@ -99,28 +99,40 @@ const Course *history_course(Job *job, const History *history, const char *kerne
     return table_get(&history->courses_by_name, key, strlen(key));
 }
 
+// Each as if its round had had the record's usual pace.
+static Samples evenly_paced(Job *job, const Samples *ms, const Samples *yardstick_ms) {
+    Samples paced = {0};
+    double usual = samples_median(job, yardstick_ms);
+    for (int i = 0; i < ms->count; i++)
+        PUSH(job, paced, ms->items[i] * (yardstick_ms->count == ms->count ? usual / yardstick_ms->items[i] : 1));
+    return paced;
+}
+
 // False if the kernel has no such figure.
-static bool read_point(Job *job, const TrackedKernel *kernel, const char *metric, Point *point) {
+static bool read_point(Job *job, const Record *record, const TrackedKernel *kernel, const char *metric, Point *point) {
     static const char *const input_keys[] = {"source_hash", "arguments",     "arch", "num_warps",
                                              "num_stages",  "configuration", NULL};
+    static const char *const work_keys[] = {"ir_bytes", "ptx_bytes", "shared_bytes", NULL};
     point->inputs = hash_members(kernel->object, input_keys);
+    point->work = hash_members(kernel->object, work_keys);
+    point->ptx_bytes = json_number_at(kernel->object, "ptx_bytes", 0);
     TimeKind kind = time_kind_named(metric);
     if (kind == NO_TIME) {
         const json_t *count = record_member(job, kernel->object, metric);
         point->value = json_number_value(count);
         return json_is_number(count);
     }
-    const Samples *ms = &kernel->times[kind].ms;
-    point->value = samples_median(job, ms);
-    point->error = ms->count ? samples_standard_error(job, ms) / point->value : 0;
-    return ms->count > 0;
+    Samples ms = evenly_paced(job, &kernel->times[kind].ms, &record->yardstick_ms);
+    point->value = samples_median(job, &ms);
+    point->error = ms.count ? samples_standard_error(job, &ms) / point->value : 0;
+    return ms.count > 0;
 }
 
 static void add_point(const Historian *historian, const Held *held, const TrackedKernel *kernel, const char *metric) {
     Job *job = historian->job;
     History *history = historian->history;
     Point point = {.moment = held->moment};
-    if (!read_point(held->job, kernel, metric, &point))
+    if (!read_point(held->job, held->record, kernel, metric, &point))
         return;
     const char *key = course_key(held->job, kernel->name, metric);
     void **slot = table_slot(job, &history->courses_by_name, key, strlen(key));

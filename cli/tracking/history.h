@@ -23,6 +23,8 @@ typedef struct Point {
     double value;    // a time is stated at the pace of the history's usual yardstick
     double error;    // of a time's logarithm, as far as the record's own samples show
     uint64_t inputs; // a hash of the kernel's source, arguments and target
+    uint64_t work;   // a hash of the counts that a compile's work shows in, which no load on the machine moves
+    double ptx_bytes;
 } Point;
 
 typedef struct Course {

@@ -5,6 +5,10 @@
 //     1.00 1.02 0.99 | 1.16 1.14 1.15 1.17
 //
 // leaves one border. The noise comes from the differences between neighbouring records, of which a step is only one.
+//
+// A real step in time nearly always comes with other code or another tilec. So the borders that have neither are merged
+// first, and need more clearance to stay.
+//
 // A count has no noise, so each change past the threshold is a step.
 #include "cli/tracking/steps.h"
 
@@ -12,7 +16,7 @@
 #include <stdlib.h>
 
 // How many standard errors beyond the threshold two levels must lie.
-static const double CLEARANCE = 2.5;
+static const double CLEARANCE = 2, CLEARANCE_FOR_SAME_WORK = 5;
 // For normal noise, the median distance between two readings, in standard deviations.
 static const double MEDIAN_DISTANCE = 0.954;
 
@@ -28,8 +32,8 @@ typedef struct Search {
     Comparison *comparison;
 } Search;
 
-static bool has_same_inputs(const Point *a, const Point *b) {
-    return a->inputs == b->inputs && a->moment->build == b->moment->build;
+static bool has_same_work(const Point *a, const Point *b) {
+    return a->work == b->work && a->moment->build == b->moment->build;
 }
 
 static double noise_of(Job *job, const Course *course) {
@@ -45,11 +49,11 @@ static double noise_of(Job *job, const Course *course) {
     return fmax(samples_median(job, &distances) / MEDIAN_DISTANCE, samples_median(job, &errors));
 }
 
-// A record that stands out from two neighbours with its very inputs was disturbed, so it gives way to their median.
+// A record that stands out from two neighbours with its very work was disturbed, so it gives way to their median.
 static double steady_value(const Course *course, int index) {
     const Point *point = &course->points.items[index];
-    if (index == 0 || index == course->points.count - 1 || !has_same_inputs(point - 1, point) ||
-        !has_same_inputs(point, point + 1))
+    if (index == 0 || index == course->points.count - 1 || !has_same_work(point - 1, point) ||
+        !has_same_work(point, point + 1))
         return point->value;
     double low = fmin(point[-1].value, point[1].value), high = fmax(point[-1].value, point[1].value);
     return fmin(fmax(point->value, low), high);
@@ -59,18 +63,36 @@ static double mean_of(Level level) {
     return level.sum / level.count;
 }
 
+static bool starts_other_work(const Search *search, Level level) {
+    const Point *first = &search->course->points.items[level.first];
+    return !has_same_work(first - 1, first);
+}
+
+// Whether the size of the code, which no load moves, steps the same way by more than the threshold.
+static bool is_borne_out(const Search *search, Level a, Level b) {
+    const Point *first = &search->course->points.items[b.first];
+    if (first[-1].ptx_bytes <= 0 || first->ptx_bytes <= 0)
+        return false;
+    double growth = log(first->ptx_bytes / first[-1].ptx_bytes);
+    return (mean_of(b) > mean_of(a) ? growth : -growth) > search->margin;
+}
+
 static double least_step(const Search *search, Level a, Level b) {
-    return search->margin + CLEARANCE * search->noise * sqrt(1.0 / a.count + 1.0 / b.count);
+    if (is_borne_out(search, a, b))
+        return search->margin;
+    double clearance = starts_other_work(search, b) ? CLEARANCE : CLEARANCE_FOR_SAME_WORK;
+    return search->margin + clearance * search->noise * sqrt(1.0 / a.count + 1.0 / b.count);
 }
 
 // Merges neighbours that differ by at most this share of the least step, and gives the number of levels left.
-static int merge_levels(const Search *search, Level *levels, int count, double share) {
+static int merge_levels(const Search *search, Level *levels, int count, double share, bool crosses_work) {
     int kept = 0;
     for (int i = 0; i < count; i++) {
         levels[kept++] = levels[i];
         while (kept > 1) {
             Level *a = &levels[kept - 2], b = levels[kept - 1];
-            if (fabs(mean_of(*a) - mean_of(b)) > share * least_step(search, *a, b))
+            bool is_kept = !crosses_work && starts_other_work(search, b);
+            if (is_kept || fabs(mean_of(*a) - mean_of(b)) > share * least_step(search, *a, b))
                 break;
             *a = (Level){a->first, a->count + b.count, a->sum + b.sum};
             kept--;
@@ -94,8 +116,9 @@ static void find_steps_in_time(const Search *search) {
     Level *levels = NEW_ARRAY(search->job, Level, count);
     for (int i = 0; i < count; i++)
         levels[i] = (Level){i, 1, log(steady_value(search->course, i))};
-    for (int pass = 1; pass <= PASSES; pass++)
-        count = merge_levels(search, levels, count, (double)pass / PASSES);
+    for (int crosses_work = 0; crosses_work < 2; crosses_work++)
+        for (int pass = 1; pass <= PASSES; pass++)
+            count = merge_levels(search, levels, count, (double)pass / PASSES, crosses_work);
     for (int i = 1; i < count; i++)
         add_step(search, levels[i].first, exp(mean_of(levels[i - 1])), exp(mean_of(levels[i])));
 }

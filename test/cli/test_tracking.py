@@ -231,13 +231,19 @@ class Reports(CommandTest):
 
 
 class History(CommandTest):
-    def steps(self, levels, *options, noise=0.02, seed=0, extra=lambda place: {}):
+    def steps(self, levels, *options, noise=0.02, seed=0, moves_counts=True, extra=lambda place: {}):
         """Has kernel `a` follow the levels, in records whose names are in no order."""
         chance, names = random.Random(seed), []
         for place, level in enumerate(levels):
             scales = dict(a=level, b=1, c=1)
             kernels = [
-                kernel(name, QUIET, scale * chance.gauss(1, noise), source_hash=str(place), ptx_bytes=1000 * scale)
+                kernel(
+                    name,
+                    QUIET,
+                    scale * chance.gauss(1, noise),
+                    source_hash=str(place),
+                    ptx_bytes=1000 * scale**moves_counts,
+                )
                 for name, scale in scales.items()
             ]
             record = {"kernels": kernels, "label": f"v{place + 1}", "date": f"2026-01-{place + 1:02}T00:00:00Z"}
@@ -248,6 +254,8 @@ class History(CommandTest):
     def test_a_step_is_found_at_its_commit_and_noise_is_none(self):
         for seed in range(10):
             self.assertEqual(self.steps([1] * 5 + [1.15] * 9, seed=seed), [("a", "v6")])
+            self.assertEqual(self.steps([1] * 5 + [1.3] * 9, seed=seed, moves_counts=False), [("a", "v6")])
+            self.assertEqual(self.steps([1] * 5 + [1.2] * 9, seed=seed, noise=0.05), [("a", "v6")])
             self.assertEqual(self.steps([1] * 14, seed=seed), [])
 
     def test_each_step_is_named(self):
