@@ -62,7 +62,8 @@ static uint64_t hash_members(const json_t *object, const char *const *keys) {
     for (; *keys; keys++) {
         const json_t *member = json_object_get(object, *keys);
         const char *text = json_text_at(object, *keys, "");
-        hash = hash * 0x9E3779B97F4A7C15 + hash_bytes(text, strlen(text)) + (uint64_t)fmin(fabs(json_number_value(member)), 1e18);
+        hash = hash * 0x9E3779B97F4A7C15 + hash_bytes(text, strlen(text)) +
+               (uint64_t)fmin(fabs(json_number_value(member)), 1e18);
     }
     return hash;
 }
