@@ -278,7 +278,7 @@ const RegisterEstimate *estimate_registers(Function *function, const AddressFact
 }
 
 int registers_in_block(const RegisterEstimate *estimate, const Block *block) {
-    int most = 0;
+    int most = BASE_WEIGHT / WHOLE;
     for (const Op *op = block->first; op; op = op->next)
         most = max_int(most, estimate->after[op->id]);
     return most;

@@ -316,7 +316,7 @@ static void record(const Fitter *fitter, const Schedule *schedule) {
 // What comes before and after the loops runs once, and the assembler can make do with fewer there.
 static int registers_in_loops(const Fitter *fitter, const OpList *accesses) {
     const RegisterEstimate *estimate = estimate_registers(fitter->function, fitter->facts);
-    int most = 0;
+    int most = REGISTER_STEP;
     for (int i = 0; i < accesses->count; i++)
         if (accesses->items[i]->code == OP_LOAD && accesses->items[i]->attributes.access.stages > 1)
             most = max_int(most, registers_in_block(estimate, accesses->items[i]->parent));
