@@ -81,7 +81,8 @@ void execute_access(Machine *machine, const Op *op) {
     const Region *region = NULL;
     const uint64_t *mask = words_of(machine, op->operands[ACCESS_MASK]);
     const uint64_t *values = words_of(machine, op->operands[ACCESS_VALUES]);
-    const uint64_t *expected = words_of(machine, op->operands[op->operand_count - 1]);
+    bool compares = op->code == OP_ATOMIC && op->attributes.atomic.update == UPDATE_CAS;
+    const uint64_t *expected = compares ? words_of(machine, op->operands[ACCESS_EXPECTED]) : values;
     uint64_t *results = op->result_count ? words_of(machine, op->results[0]) : NULL;
     DType element = dtype_pointee(op->operands[ACCESS_POINTERS]->type->element);
     size_t size = (size_t)dtype_bytes(element);
