@@ -138,7 +138,7 @@ class Inductor(unittest.TestCase):
         self.assertEqual(sum("tilec_version" not in record for record in records), 1)
 
 
-class Helion(unittest.TestCase):
+class CompilingAhead(unittest.TestCase):
     def test_a_launch_finds_what_a_forked_child_compiled(self):
         import triton
         import triton.language as tl

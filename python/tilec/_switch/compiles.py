@@ -43,7 +43,7 @@ class Compiles:
         return theirs()
 
     def _compile_for_launch(self, src: Any, target: Any = None, options: Any = None, **private: Any) -> Any:
-        """A jit function's own `compile`, by which `preload`, AsyncCompileMode and Helion compile ahead of a launch.
+        """A jit function's own `compile`, by which `preload`, AsyncCompileMode and tuners compile ahead of a launch.
         That launch then finds the code in the disk cache, even if it is made in another process."""
         theirs = partial(self.triton_compile, src, target=target, options=options, **private)
         launcher = self.launches.launcher_of(src.fn)

@@ -1,4 +1,4 @@
-"""Compiles what torch.compile generates.
+"""Compiles what torch.compile generates, and what Helion does, which loads its files through Inductor.
 
 Inductor pickles a compiled kernel, copies its files from Triton's cache, and launches its cubin by itself. So here it
 gets Triton's own CompiledKernel, whose files hold tilec's code. Its launchers pass only the declared parameters.
