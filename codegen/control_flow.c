@@ -6,6 +6,7 @@
 #include "codegen/integers.h"
 #include "codegen/operations.h"
 #include "codegen/state.h"
+#include "compiler/ir/dot.h"
 
 // LLVM's time on a block grows faster than its length, but each value that leaves a block costs a copy.
 enum { LONG_BLOCK = 2500 };
@@ -241,6 +242,14 @@ static uint64_t possible_counter_bits(Emitter *e, const Range *range) {
     return stays_positive(e, range) ? possible & low_mask(emit_type_bits(LLVMTypeOf(range->start)) - 1) : possible;
 }
 
+// The assembler would unroll such a loop if it knew its trips, which takes it up to forty times as long.
+static bool has_wgmma(const Block *body) {
+    FOR_EACH_OP (op, body)
+        if (is_wgmma(op))
+            return true;
+    return false;
+}
+
 void emit_for(Emitter *e, const Op *op) {
     const Block *body = op->blocks[0];
     Range range = range_of(e, op);
@@ -253,7 +262,7 @@ void emit_for(Emitter *e, const Op *op) {
     emit_limit_bits(e, counter, possible_counter_bits(e, &range));
     *emit_define(e, body->arguments.items[0]) = counter;
     define_from(e, op, body->arguments.items + 1, &loop.phis);
-    if (op->attributes.loop.is_cold)
+    if (op->attributes.loop.is_cold || (LLVMIsAConstantInt(range.stop) && has_wgmma(body)))
         emit_asm(e, ".pragma \"nounroll\";", "", e->void_type, NULL, 0);
 
     emit_block(e, body);
