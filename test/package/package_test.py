@@ -122,7 +122,7 @@ class Installed(InScratch):
         self.assertEqual(commands, page.count("\n$ "))
 
     def test_the_guide(self):
-        """Its snippets in C build on the tutorial's program, and its command on the tutorial's kernel."""
+        """embedding.md's snippets build on the tutorial's program, and bundles.md's command on its kernel."""
         steps = tutorial.steps((SOURCE / "docs/tutorial.md").read_text())
         files = {step.name: step.text for step in steps if isinstance(step, tutorial.File)}
         guide = (SOURCE / "docs/embedding.md").read_text()
@@ -130,7 +130,8 @@ class Installed(InScratch):
         (self.folder / "guide.c").write_text("".join([files["host.c"], *snippets]))
         (self.folder / "add.py").write_text(files["add.py"])
         self.sh(*CC, "-std=c99", "-pedantic", "guide.c", *self.flags, "-o", "guide")
-        self.sh(self.prefix / "bin/tilec", *shlex.split(re.search(r"^    tilec (compile .*)", guide, re.M)[1]))
+        command = re.search(r"^    tilec (compile .*)", (SOURCE / "docs/bundles.md").read_text(), re.M)[1]
+        self.sh(self.prefix / "bin/tilec", *shlex.split(command))
         self.sh(*CC, "-c", "add.c", "-isystem", BUILD["TILEC_CUDA_INCLUDE_DIR"])
 
     def test_the_man_page_names_every_command(self):
