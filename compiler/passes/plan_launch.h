@@ -5,6 +5,6 @@
 #include "compiler/ir/ir.h"
 
 // The map's index in the plan, which gains it unless it has an equal one; or -1 if the plan is full.
-int plan_tensor_map(LaunchPlan *plan, const Op *map);
+int plan_tensor_map(LaunchPlan *plan, const Op *op);
 
 #endif

@@ -292,10 +292,10 @@ TRITONS_CLASS: list[type] = []
 
 
 @cache
-def _joined(ours: type, *theirs: type) -> type:
-    return type("CompiledKernel", (ours, *theirs), {"__module__": "tilec"}) if theirs else ours
+def _joined(bases: tuple[type, ...]) -> type:
+    return type("CompiledKernel", bases, {"__module__": "tilec"}) if len(bases) > 1 else bases[0]
 
 
 def also_tritons(kind: type[CompiledKernel]) -> type[CompiledKernel]:
     """Libraries tell a compiled kernel by `isinstance`."""
-    return _joined(kind, *TRITONS_CLASS)
+    return _joined((kind, *TRITONS_CLASS))
