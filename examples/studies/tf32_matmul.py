@@ -11,24 +11,24 @@ from study import HERE, Study, program
 ROWS, COLUMNS = 256, 128
 
 
-def deepened(layouts: str) -> str:
-    """Gives the rings of three stages a fourth. A ring's turn counts through twice its stages, so it now ends at 7."""
-    edited, rings = re.subn(r"buffer<3>", "buffer<4>", layouts)
-    edited, turns = re.subn(r"constant 5 : i32", "constant 7 : i32", edited)
+def with_a_stage_less(layouts: str) -> str:
+    """Takes one of the rings' four stages. A ring's turn counts through twice its stages, so it then ends at 5."""
+    edited, rings = re.subn(r"buffer<4>", "buffer<3>", layouts)
+    edited, turns = re.subn(r"constant 7 : i32", "constant 5 : i32", edited)
     if not rings or not turns:
-        raise ValueError("the layout IR has no rings of three stages to edit")
+        raise ValueError("the layout IR has no rings of four stages to edit")
     return edited
 
 
 def edited_rival(study: Study, folder: Path) -> dict[str, str]:
-    shape = [f"BM={ROWS}", f"BN={COLUMNS}", "BK=32", "--num-warps", "8", "--num-stages", "3"]
+    shape = [f"BM={ROWS}", f"BN={COLUMNS}", "BK=32", "--num-warps", "8", "--num-stages", "4"]
     command = [study.tilec, "compile", str(HERE / "gemm.tile"), "-k", "matmul", *shape, "--emit", "layouts"]
     layouts = subprocess.run(command, capture_output=True, text=True).stdout
     if layouts and "specialise" not in layouts:
         print("the edited layouts are skipped: the edit is for Hopper's producer warp")
         return {}
     path = folder / "matmul_edited.ir"
-    path.write_text(deepened(layouts))
+    path.write_text(with_a_stage_less(layouts))
     return {"edited layouts": f"{path}(grid=cdiv(M,{ROWS})*cdiv(N,{COLUMNS}))"}
 
 
