@@ -149,3 +149,18 @@ def cumprod_widens_as_cumsum_does(rng, dtype):
     x = np.arange(5, 13)
     return Launch(running_product, (1,), dict(x=x.astype(dtype), out=np.zeros(8, np.int64)), dict(out=x.cumprod()),
                   triton_differs="it wraps in the narrow type")
+
+
+@triton.jit
+def largest_magnitude(x, out):
+    values = tl.load(x + tl.arange(0, 1024))
+    tl.store(out, tl.max(tl.maximum(values, -values)))
+    tl.store(out + 1, tl.min(tl.minimum(values, -values)))
+
+
+@case()
+def a_negation_survives_nested_extremes(rng):
+    """NVIDIA's assembler drops it on Hopper, unless the PTX is written to prevent that."""
+    x = rng.integers(-1000, 10, 1024, np.int32)
+    want = np.array([-x.min(), x.min()], np.int32)
+    return Launch(largest_magnitude, (1,), dict(x=x, out=np.zeros(2, np.int32)), dict(out=want))

@@ -110,12 +110,13 @@ class Expressions(Dots):
         if self.is_for_triton or size(shape) * times > self.most_elements or len(shape) > 3:
             return None
         is_slice = axis < len(shape) and self.chance(0.7)
-        if is_slice and shape[axis] * times > 256:  # so many rows would pass the end of an input
-            return None
         count, step = (shape[axis], self.pick([1, 1, 2])) if is_slice else (1, 1)
         start = self.random.randint(0, count * (times - step)) // (unit := self.pick([1, count])) * unit
         before, after = shape[:axis], shape[axis + is_slice :]
-        source = self.value((*before, count * times, *after), type, depth)
+        source_shape = (*before, count * times, *after)
+        if max(source_shape) > 256:  # so many rows would pass the end of an input
+            return None
+        source = self.value(source_shape, type, depth)
         index = f"{start}:{start + count * step}:{step}" if is_slice else start
         part = self.define(f"{source.name}[{':, ' * axis}{index}]", shape, type, source.bound)
         kept = (*before, count, *after)
