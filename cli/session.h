@@ -31,7 +31,7 @@ Job *job_create_child(Job *parent);
 // A line on stderr.
 void say(const char *format, ...) PRINTF_LIKE(1, 2);
 
-// The same, unless this session has said it before.
+// The same, unless the command has said it before.
 void say_once(Session *session, const char *message);
 
 tilec_context *session_context(Session *session);

@@ -215,21 +215,11 @@ static Object merge_variable(Reader *r, Branch *branch, const Variable *variable
 
 // Each variable that either arm changed, with its merged value.
 static ChangeList merge_changes(Reader *r, Branch *branch, const ChangeList *second) {
-    const ChangeList *first = &branch->first_changes;
+    ChangePairs pairs = pair_changes(r, &branch->first_changes, second);
     ChangeList merged = {0};
-    int in_second = ++r->stamp, is_done = ++r->stamp;
-    for (int i = 0; i < second->count; i++) {
-        second->items[i].variable->stamp = in_second;
-        second->items[i].variable->position = i;
-    }
-    for (int i = 0; i < first->count + second->count; i++) {
-        Variable *variable = (i < first->count ? first->items[i] : second->items[i - first->count]).variable;
-        if (variable->stamp == is_done)
-            continue;
-        Object sides[2] = {i < first->count ? first->items[i].value : variable->value,
-                           variable->stamp == in_second ? second->items[variable->position].value : variable->value};
-        variable->stamp = is_done;
-        Change change = {variable, merge_variable(r, branch, variable, sides)};
+    for (int i = 0; i < pairs.count; i++) {
+        ChangePair *pair = &pairs.items[i];
+        Change change = {pair->variable, merge_variable(r, branch, pair->variable, pair->sides)};
         PUSH(r->job, merged, change);
     }
     return merged;

@@ -239,3 +239,22 @@ void visit_bound_names(Reader *r, const Node *node, NameVisitor *visit, void *da
         visit_bound_names(r, node->body, visit, data);
     }
 }
+
+ChangePairs pair_changes(Reader *r, const ChangeList *first, const ChangeList *second) {
+    const ChangeList *lists[] = {first, second};
+    ChangePairs pairs = {.items = NEW_ARRAY(r->job, ChangePair, first->count + second->count)};
+    int is_paired = ++r->stamp;
+    for (int side = 0; side < COUNT_OF(lists); side++)
+        for (int i = 0; i < lists[side]->count; i++) {
+            Variable *variable = lists[side]->items[i].variable;
+            if (variable->stamp != is_paired) {
+                variable->stamp = is_paired;
+                variable->position = pairs.count++;
+                pairs.items[variable->position] =
+                    (ChangePair){.variable = variable, .sides = {variable->value, variable->value}};
+            }
+            pairs.items[variable->position].sides[side] = lists[side]->items[i].value;
+            pairs.items[variable->position].is_changed[side] = true;
+        }
+    return pairs;
+}

@@ -89,4 +89,18 @@ void visit_bound_names(Reader *r, const Node *node, NameVisitor *visit, void *da
 int start_region(Reader *r);
 ChangeList end_region(Reader *r, int mark);
 
+// A variable that either side of a fork changed, with its value on each. A side that left it alone has its present one.
+typedef struct ChangePair {
+    Variable *variable;
+    Object sides[2];
+    bool is_changed[2];
+} ChangePair;
+
+typedef struct ChangePairs {
+    ChangePair *items;
+    int count;
+} ChangePairs;
+
+ChangePairs pair_changes(Reader *r, const ChangeList *first, const ChangeList *second);
+
 #endif

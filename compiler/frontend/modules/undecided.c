@@ -105,20 +105,13 @@ Outcome explore(Reader *r, const Doubt *doubt, const ChangeList *start, const No
 static ChangeList merge_changes(Reader *r, Object cause, const ChangeList *first, const ChangeList *second) {
     Fork *fork = NEW(r->job, Fork);
     ChangeList merged = {0};
-    int in_second = ++r->stamp, is_done = ++r->stamp;
-    for (int i = 0; i < second->count; i++) {
-        second->items[i].variable->stamp = in_second;
-        second->items[i].variable->position = i;
-    }
-    for (int i = 0; i < first->count + second->count; i++) {
-        Variable *variable = (i < first->count ? first->items[i] : second->items[i - first->count]).variable;
-        if (variable->stamp == is_done)
-            continue;
-        Object kept = variable->value.kind ? variable->value : r->now.frame->spoilt;
-        Object left = i < first->count ? first->items[i].value : kept;
-        Object right = variable->stamp == in_second ? second->items[variable->position].value : kept;
-        variable->stamp = is_done;
-        Change change = {variable, merge_values(r, cause, fork, left, right)};
+    ChangePairs pairs = pair_changes(r, first, second);
+    for (int i = 0; i < pairs.count; i++) {
+        ChangePair *pair = &pairs.items[i];
+        for (int side = 0; side < COUNT_OF(pair->sides); side++)
+            if (!pair->is_changed[side] && !pair->sides[side].kind)
+                pair->sides[side] = r->now.frame->spoilt;
+        Change change = {pair->variable, merge_values(r, cause, fork, pair->sides[0], pair->sides[1])};
         PUSH(r->job, merged, change);
     }
     return merged;
