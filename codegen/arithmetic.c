@@ -168,6 +168,25 @@ static LLVMValueRef through_32_bits(Emitter *e, const char *instruction, LLVMVal
     return emit_plain_cast(e, LLVMTrunc, emit_pure_asm(e, instruction, "=r,r", e->i32, &wide, 1), e->i16);
 }
 
+// One instruction gives both halves of a product of words, as a round of Philox needs them. Given mul.hi and mul.lo,
+// ptxas spends two.
+static LLVMValueRef half_of_product(Emitter *e, LLVMValueRef *factors, bool is_high) {
+    LLVMTypeRef halves = LLVMStructTypeInContext(e->context, (LLVMTypeRef[]){e->i32, e->i32}, 2, false);
+    const char *code = "{\n\t.reg .b64 whole;\n\tmul.wide.u32 whole, $2, $3;\n\tmov.b64 {$0, $1}, whole;\n\t}";
+    return emit_field(e, emit_pure_asm(e, code, "=r,=r,r,r", halves, factors, 2), is_high);
+}
+
+// Whether the kernel also takes the high half of this product of words.
+static bool has_high_half(Emitter *e, const Op *product) {
+    if (!e->state->has_op[OP_MULHI] || dtype_bits(product->results[0]->type->element) != 32)
+        return false;
+    for (const Use *use = emit_uses(e, product->operands[0]); use; use = use->next)
+        if (use->op->code == OP_MULHI && use->op->operands[0] == product->operands[0] &&
+            use->op->operands[1] == product->operands[1])
+            return true;
+    return false;
+}
+
 static LLVMValueRef integer_arithmetic(Emitter *e, Opcode code, bool is_signed, LLVMValueRef *operands) {
     LLVMValueRef a = operands[0];
     LLVMTypeRef type = LLVMTypeOf(a);
@@ -188,7 +207,8 @@ static LLVMValueRef integer_arithmetic(Emitter *e, Opcode code, bool is_signed, 
     case OP_MIN: return emit_overloaded(e, is_signed ? "llvm.smin" : "llvm.umin", operands, 2);
     case OP_MAX: return emit_overloaded(e, is_signed ? "llvm.smax" : "llvm.umax", operands, 2);
     case OP_MULHI:
-        return emit_intrinsic(e, type == e->i32 ? "llvm.nvvm.mulhi.ui" : "llvm.nvvm.mulhi.ull", type, operands, 2);
+        return type == e->i32 ? half_of_product(e, operands, true)
+                              : emit_intrinsic(e, "llvm.nvvm.mulhi.ull", type, operands, 2);
     default:
         JOB_REQUIRE(e->job, code == OP_ABS);
         if (is_signed && type == e->i16)
@@ -244,6 +264,8 @@ static LLVMValueRef compute_one(Emitter *e, const Op *op, LLVMValueRef *operands
         return emit_libdevice_call(e, function, result, operands, op->operand_count);
     if (op->code == OP_DIV && shares_divisor(e, op))
         return shared_quotient(e, operands[0], operands[1]);
+    if (op->code == OP_MUL && has_high_half(e, op))
+        return half_of_product(e, operands, false);
     switch (op->code) {
     case OP_CONSTANT: return emit_constant(e, result, op->attributes.bits);
     case OP_HINT: return operands[0];

@@ -1,5 +1,6 @@
 // Emits a block's operations in order: the small ones here, the others by their own files.
 #include "codegen/operations.h"
+#include "codegen/chains.h"
 #include "codegen/control_flow.h"
 #include "codegen/demand.h"
 #include "codegen/elementwise.h"
@@ -115,7 +116,7 @@ static void emit_loop(Emitter *e, const Op *loop) {
     emit_read_after_loop(e, &invariant);
 }
 
-static void emit_on_demand(Emitter *e, const Op *op) {
+void emit_on_demand(Emitter *e, const Op *op) {
     for (int i = 0; i < op->result_count; i++) {
         if (!is_demanded(e, op->results[i]))
             continue;
@@ -205,7 +206,10 @@ void emit_block(Emitter *e, const Block *block) {
         line_info_move_to(e, op->place);
         if (!is_computed_on_demand(op))
             emit_limit_block(e);
-        emit_operation(e, op);
+        if (starts_chain(e, op))
+            op = emit_chain(e, op);
+        else
+            emit_operation(e, op);
     }
     if (block->owner)
         line_info_move_to(e, block->owner->place);

@@ -8,6 +8,8 @@
 
 // Up to the block's yield.
 void emit_block(Emitter *e, const Block *block);
+// The results that something reads, of an operation that is computed on demand.
+void emit_on_demand(Emitter *e, const Op *op);
 
 // threads.c
 
