@@ -166,6 +166,6 @@ void emit_assert(Emitter *e, const Op *op) {
     emit_asm(e, "trap;", "", e->void_type, NULL, 0);
     emit_end_when(e, after);
     // No thread may go on to the access that another's element was to guard.
-    if (type_is_tile(condition->type))
+    if (type_is_tile(condition->type) && layout_threads_along(&condition->type->layout, UINT32_MAX))
         emit_barrier(e);
 }

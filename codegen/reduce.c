@@ -14,14 +14,37 @@
 // Registers are combined as a tree. Products first make short chains, in which every addition is part of an FMA.
 enum { PRODUCT_CHAIN = 8 };
 
-// Within a thread, a sum may fuse with the products that it adds.
+// The operands of LLVM's select.
+enum { CONDITION, CHOSEN, FILLER };
+
+// Whether two terms are masked alike, as neighbours in `tl.where(mask, x, 0)` are, and two fillers combine to one.
+static bool share_a_mask(const Op *sole, LLVMValueRef a, LLVMValueRef b) {
+    if (!sole || !is_instruction(a, LLVMSelect) || !is_instruction(b, LLVMSelect))
+        return false;
+    LLVMValueRef filler = LLVMGetOperand(a, FILLER);
+    if (LLVMGetOperand(a, CONDITION) != LLVMGetOperand(b, CONDITION) || filler != LLVMGetOperand(b, FILLER))
+        return false;
+    return sole->code == OP_ADD ? LLVMIsNull(filler) : sole->code == OP_MIN || sole->code == OP_MAX;
+}
+
+static bool is_product(LLVMValueRef term) {
+    return is_instruction(is_instruction(term, LLVMSelect) ? LLVMGetOperand(term, CHOSEN) : term, LLVMFMul);
+}
+
+// Within a thread, a sum may fuse with the products that it adds, and a mask that both terms have is applied once.
 static void combine_registers(Emitter *e, const Tiles *tiles, uint32_t first, uint32_t second) {
     const Op *sole = sole_combining_op(tiles->op);
-    if (sole && sole->code == OP_ADD)
-        tiles->values[first] = emit_arithmetic(e, OP_ADD, sole->attributes, tiles_element(tiles, 0),
-                                               (LLVMValueRef[]){tiles->values[first], tiles->values[second]});
-    else
+    LLVMValueRef terms[] = {tiles->values[first], tiles->values[second]};
+    if (share_a_mask(sole, terms[0], terms[1])) {
+        LLVMValueRef chosen[] = {LLVMGetOperand(terms[0], CHOSEN), LLVMGetOperand(terms[1], CHOSEN)};
+        LLVMValueRef combined = emit_arithmetic(e, sole->code, sole->attributes, tiles_element(tiles, 0), chosen);
+        tiles->values[first] =
+            emit_select(e, LLVMGetOperand(terms[0], CONDITION), combined, LLVMGetOperand(terms[0], FILLER));
+    } else if (sole && sole->code == OP_ADD) {
+        tiles->values[first] = emit_arithmetic(e, OP_ADD, sole->attributes, tiles_element(tiles, 0), terms);
+    } else {
         slot_combine(e, (Slot){tiles, first}, (Slot){tiles, first}, (Slot){tiles, second});
+    }
 }
 
 // Makes the operand one element at a time, and combines each with those before it in its row.
@@ -44,7 +67,7 @@ static Tiles reduce_as_made(Emitter *e, const Tiles *tiles, uint32_t axis) {
 
 static Tiles reduce_registers(Emitter *e, const Tiles *tiles, uint32_t axis) {
     uint32_t along = gather_bits(axis, layout_register_mask(&tiles->layout));
-    uint32_t length = 1U << count_bits(along), chain = is_instruction(tiles->values[0], LLVMFMul) ? PRODUCT_CHAIN : 1;
+    uint32_t length = 1U << count_bits(along), chain = is_product(tiles->values[0]) ? PRODUCT_CHAIN : 1;
     Layout layout = layout_drop_bits(&tiles->layout, axis & layout_register_mask(&tiles->layout));
     Tiles result = tiles_new(e, tiles->op, &layout);
     for (uint32_t r = 0; r < (uint32_t)layout_registers(&layout); r++) {
