@@ -13,8 +13,13 @@ COMPILE_SET = ROOT / "examples" / "compile_set.json"
 Entry = dict[str, Any]
 
 
+def read(suite: Path) -> list[Entry]:
+    """Of a suite that is a plain list, with its files beside it."""
+    return [{**entry, "file": str(suite.resolve().parent / entry["file"])} for entry in json.loads(suite.read_text())]
+
+
 def compile_set() -> list[Entry]:
-    return [{**entry, "file": str(COMPILE_SET.parent / entry["file"])} for entry in json.loads(COMPILE_SET.read_text())]
+    return read(COMPILE_SET)
 
 
 def compile_command(tilec: Path, entry: Entry, arch: str) -> list[str]:

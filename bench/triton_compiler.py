@@ -14,12 +14,12 @@ from typing import Any
 import triton
 from stand_in_gpu import stand_in_for_gpu
 from suites import Entry
-from tile_files import load_example
+from tile_files import load_file
 from triton.backends.compiler import GPUTarget
 
 
 def source_of(entry: Entry) -> Any:
-    module = importlib.import_module(entry["module"]) if "module" in entry else load_example(Path(entry["file"]).stem)
+    module = importlib.import_module(entry["module"]) if "module" in entry else load_file(Path(entry["file"]))
     kernel = getattr(module, entry["kernel"])
     while not isinstance(kernel, triton.JITFunction):
         kernel = kernel.fn

@@ -268,6 +268,8 @@ LLVMValueRef emit_compare(Emitter *e, LLVMIntPredicate predicate, LLVMValueRef l
         right = narrow_right;
     }
 
+    if (left == right) // so they compare as any two equal numbers do
+        left = right = LLVMConstNull(LLVMTypeOf(left));
     if (predicate == LLVMIntNE && LLVMIsNull(right) && is_instruction(left, LLVMZExt) &&
         LLVMTypeOf(LLVMGetOperand(left, 0)) == e->i1)
         return LLVMGetOperand(left, 0);
@@ -295,6 +297,15 @@ static LLVMValueRef extend(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVM
     return from_sum(e, type, emit_plain_cast(e, code, inside, type), outside);
 }
 
+// Undoes an extension, also one that a constant was moved out of.
+static LLVMValueRef cut_down(Emitter *e, LLVMValueRef value, LLVMTypeRef type) {
+    Sum sum = as_sum(value);
+    bool was_extended = sum.rest && (is_instruction(sum.rest, LLVMZExt) || is_instruction(sum.rest, LLVMSExt));
+    if (was_extended && LLVMTypeOf(LLVMGetOperand(sum.rest, 0)) == type)
+        return add(e, LLVMGetOperand(sum.rest, 0), emit_constant(e, type, sum.constant));
+    return emit_plain_cast(e, LLVMTrunc, value, type);
+}
+
 LLVMValueRef emit_cast(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMTypeRef type) {
     if (LLVMTypeOf(value) == type)
         return value;
@@ -302,10 +313,7 @@ LLVMValueRef emit_cast(Emitter *e, LLVMOpcode code, LLVMValueRef value, LLVMType
         return emit_bitcast(e, value, type);
     if (code == LLVMSExt || code == LLVMZExt)
         return extend(e, code, value, type);
-    bool was_extended = is_instruction(value, LLVMZExt) || is_instruction(value, LLVMSExt);
-    if (code == LLVMTrunc && was_extended && LLVMTypeOf(LLVMGetOperand(value, 0)) == type)
-        return LLVMGetOperand(value, 0);
-    return emit_plain_cast(e, code, value, type);
+    return code == LLVMTrunc ? cut_down(e, value, type) : emit_plain_cast(e, code, value, type);
 }
 
 LLVMValueRef emit_resize(Emitter *e, LLVMValueRef value, LLVMTypeRef type, bool is_signed) {

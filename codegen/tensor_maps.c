@@ -148,7 +148,8 @@ static void load_strips(Emitter *e, const Op *op, Stage stage, const Corner *cor
 
 // Null if the tile is always a box.
 static LLVMValueRef emit_is_box(Emitter *e, const Op *op) {
-    return transfer_slow_way(op) ? *emit_registers(e, transfer_slow_way(op)[SLOW_HOLDS]) : NULL;
+    LLVMValueRef holds = transfer_slow_way(op) ? *emit_registers(e, transfer_slow_way(op)[SLOW_HOLDS]) : NULL;
+    return holds == LLVMConstAllOnes(e->i1) ? NULL : holds;
 }
 
 static LLVMValueRef emit_not(Emitter *e, LLVMValueRef condition) {
