@@ -189,6 +189,20 @@ const char *backend_llvm_text(Backend *backend, size_t *length) {
     return text;
 }
 
+// LLVM puts a comment before and after each statement of inline PTX, and most kernels have hundreds of those.
+static const char *without_markers(Job *job, const char *ptx, size_t *length) {
+    static const char *const MARKERS[] = {"\t// begin inline asm\n", "\t// end inline asm\n"};
+    char *kept = NEW_ARRAY(job, char, *length + 1), *to = kept;
+    const char *end = ptx + *length;
+    for (int next = 0; ptx < end; next = !next) {
+        const char *marker = memmem(ptx, (size_t)(end - ptx), MARKERS[next], strlen(MARKERS[next]));
+        to = mempcpy(to, ptx, (size_t)((marker ? marker : end) - ptx));
+        ptx = marker ? marker + strlen(MARKERS[next]) : end;
+    }
+    *length = (size_t)(to - kept);
+    return kept;
+}
+
 const char *backend_ptx(Backend *backend, int ptx_version, size_t *length) {
     char *message = NULL;
     require_room_to_emit(backend);
@@ -206,5 +220,5 @@ const char *backend_ptx(Backend *backend, int ptx_version, size_t *length) {
     job_defer(backend->job, dispose_of_buffer, buffer);
     check(backend);
     *length = LLVMGetBufferSize(buffer);
-    return job_copy(backend->job, LLVMGetBufferStart(buffer), *length);
+    return without_markers(backend->job, LLVMGetBufferStart(buffer), length);
 }

@@ -158,10 +158,9 @@ static LLVMValueRef fp32_to_fp8_in_software(Emitter *e, LLVMValueRef value, Cast
     return emit_plain_cast(e, LLVMTrunc, code, e->i8);
 }
 
-// PTX's packed conversions put their first operand in the high half.
-static LLVMValueRef convert_pair(Emitter *e, const char *name, LLVMTypeRef type, const LLVMValueRef *values, int left) {
-    LLVMValueRef operands[] = {left > 1 ? values[1] : LLVMConstNull(e->f32), values[0]};
-    return emit_intrinsic(e, name, type, operands, 2);
+// A last one of an odd count is paired with zero.
+static LLVMValueRef partner_of(Emitter *e, const LLVMValueRef *values, int count, int i) {
+    return i + 1 < count ? values[i + 1] : LLVMConstNull(e->f32);
 }
 
 static void fp32_to_fp8(Emitter *e, LLVMValueRef *values, int count, Cast cast) {
@@ -172,24 +171,19 @@ static void fp32_to_fp8(Emitter *e, LLVMValueRef *values, int count, Cast cast) 
     }
     const char *name = cast.to == DTYPE_FP8E4 ? "llvm.nvvm.ff.to.e4m3x2.rn" : "llvm.nvvm.ff.to.e5m2x2.rn";
     LLVMValueRef word = NULL, pairs[2];
-    for (int i = 0; i < count; i += 2)
-        pairs[i / 2] = convert_pair(e, name, e->i16, values + i, count - i);
+    for (int i = 0; i < count; i += 2) // the first operand goes to the high half
+        pairs[i / 2] = emit_intrinsic(e, name, e->i16, (LLVMValueRef[]){partner_of(e, values, count, i), values[i]}, 2);
     emit_pack(e, DTYPE_U16, pairs, (count + 1) / 2, &word);
     emit_unpack(e, cast.to, &word, count, values);
 }
 
 static void fp32_to_half(Emitter *e, LLVMValueRef *values, int count, Cast cast) {
-    static const char *const NAMES[2][2] = {{"llvm.nvvm.ff2f16x2.rn", "llvm.nvvm.ff2f16x2.rz"},
-                                            {"llvm.nvvm.ff2bf16x2.rn", "llvm.nvvm.ff2bf16x2.rz"}};
-    LLVMTypeRef half = emit_element_type(e, cast.to);
-    bool truncates = cast.rounding == ROUND_TOWARD_ZERO;
-    if (count == 1 && !truncates) {
-        values[0] = emit_plain_cast(e, LLVMFPTrunc, values[0], half);
+    if (count == 1 && cast.rounding != ROUND_TOWARD_ZERO) {
+        values[0] = emit_plain_cast(e, LLVMFPTrunc, values[0], emit_element_type(e, cast.to));
         return;
     }
     for (int i = 0; i < count; i += 2) {
-        const char *name = NAMES[cast.to == DTYPE_BF16][truncates];
-        LLVMValueRef pair = convert_pair(e, name, LLVMVectorType(half, 2), values + i, count - i);
+        LLVMValueRef pair = emit_converted_pair(e, cast.to, cast.rounding, values[i], partner_of(e, values, count, i));
         for (int lane = 0; lane < 2 && i + lane < count; lane++)
             values[i + lane] = emit_lane(e, pair, lane);
     }

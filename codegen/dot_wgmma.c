@@ -74,7 +74,8 @@ static void write_instruction(Wgmma *w, Cell first, int k, bool adds) {
                 dot_type_name(w->matrices[DOT_RIGHT].element));
     for (int i = 0; i < w->columns / 2; i++) {
         Cell cell = accumulator_cell(result, (Cell){.row = first.row, .column = first.column + i / 4 * 8}, i % 4);
-        text_printf(&w->code, "%s$%d", i ? "," : "{", matrix_register(result, cell));
+        text_add(&w->code, i ? ",$" : "{$");
+        text_add_number(&w->code, (unsigned)matrix_register(result, cell));
     }
     text_add(&w->code, w->in_place[DOT_LEFT] ? "}, left" : "}, ");
     if (!w->in_place[DOT_LEFT])

@@ -16,6 +16,8 @@ void emit_casts(Emitter *e, const LLVMValueRef *values, int count, DType from, D
 // The libdevice function that an operation needs, or null.
 const char *libdevice_function_for(const Op *op);
 LLVMValueRef emit_math(Emitter *e, MathFunction function, LLVMValueRef value);
+// Of an fp32, with zero for a subnormal result.
+LLVMValueRef emit_flushed_exp2(Emitter *e, LLVMValueRef exponent);
 // `addend`, or something cheaper that gives the same sum with `other`.
 LLVMValueRef emit_addend(Emitter *e, LLVMValueRef addend, LLVMValueRef other);
 // The approximate quotient of a constant by another plus a power of two. Null if the operands have no such form.

@@ -274,6 +274,13 @@ LLVMValueRef emit_pure_asm(Emitter *e, const char *code, const char *constraints
     return pure_call(e, type, assembly(e->job, type, code, constraints, false), arguments, count);
 }
 
+bool is_asm_of(LLVMValueRef value, const char *code) {
+    if (!LLVMIsACallInst(value) || !LLVMIsAInlineAsm(LLVMGetCalledValue(value)))
+        return false;
+    size_t length = 0;
+    return strcmp(LLVMGetInlineAsmAsmString(LLVMGetCalledValue(value), &length), code) == 0;
+}
+
 void emit_require_ptx(Emitter *e, int version) {
     e->state->ptx_version = max_int(e->state->ptx_version, version);
 }

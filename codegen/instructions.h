@@ -28,8 +28,11 @@ LLVMValueRef emit_bitcast(Emitter *e, LLVMValueRef value, LLVMTypeRef type);
 LLVMValueRef emit_overloaded(Emitter *e, const char *name, LLVMValueRef *arguments, int count);
 LLVMValueRef emit_special_register(Emitter *e, const char *name);
 LLVMTypeRef emit_signature(Emitter *e, LLVMTypeRef result, LLVMValueRef *arguments, int count);
+// LLVM tries its thousands of NVVM intrinsics one by one, so those late in its list compile quicker as inline PTX.
 LLVMValueRef emit_pure_asm(Emitter *e, const char *code, const char *constraints, LLVMTypeRef result,
                            LLVMValueRef *arguments, int count);
+// Whether a value is what this inline PTX gives.
+bool is_asm_of(LLVMValueRef value, const char *code);
 // Memory of this thread's own, for the whole kernel.
 LLVMValueRef emit_local_memory(Emitter *e, LLVMTypeRef type, unsigned alignment);
 

@@ -16,12 +16,17 @@ static bool is_call_of(LLVMValueRef value, const char *name) {
     return LLVMIsACallInst(value) && strcmp(LLVMGetValueName2(LLVMGetCalledValue(value), &length), name) == 0;
 }
 
+static const char FLUSHED_EXP2[] = "ex2.approx.ftz.f32 $0, $1;";
+
+LLVMValueRef emit_flushed_exp2(Emitter *e, LLVMValueRef exponent) {
+    return emit_pure_asm(e, FLUSHED_EXP2, "=f,f", e->f32, &exponent, 1);
+}
+
 LLVMValueRef emit_addend(Emitter *e, LLVMValueRef addend, LLVMValueRef other) {
     double number = 0;
     if (!is_moderate(e, other, &number) || !is_call_of(addend, "llvm.exp2.f32"))
         return addend;
-    LLVMValueRef exponent = LLVMGetOperand(addend, 0);
-    return emit_overloaded(e, "llvm.nvvm.ex2.approx.ftz", &exponent, 1);
+    return emit_flushed_exp2(e, LLVMGetOperand(addend, 0));
 }
 
 // div.full takes a quarter of both sides where the reciprocal would be subnormal. Doing so always changes nothing else.
@@ -31,7 +36,7 @@ LLVMValueRef emit_logistic(Emitter *e, LLVMValueRef dividend, LLVMValueRef divis
         return NULL;
     int side = is_moderate(e, LLVMGetOperand(divisor, 0), &offset);
     LLVMValueRef power = LLVMGetOperand(divisor, (unsigned)side);
-    if (!is_call_of(power, "llvm.nvvm.ex2.approx.ftz.f32") || !is_moderate(e, LLVMGetOperand(divisor, !side), &offset))
+    if (!is_asm_of(power, FLUSHED_EXP2) || !is_moderate(e, LLVMGetOperand(divisor, !side), &offset))
         return NULL;
     LLVMValueRef terms[] = {power, LLVMConstReal(e->f32, 0.25), LLVMConstReal(e->f32, offset / 4)};
     LLVMValueRef quarter = emit_overloaded(e, "llvm.fma", terms, COUNT_OF(terms));

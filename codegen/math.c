@@ -32,7 +32,7 @@ LLVMValueRef emit_math(Emitter *e, MathFunction function, LLVMValueRef value) {
     case MATH_EXP:
         value = emit_plain_binary(e, LLVMFMul, value, LLVMConstReal(e->f32, 1.4426950408889634));
         return emit_overloaded(e, "llvm.exp2", &value, 1); // is ex2.approx.f32
-    case MATH_EXP2: return emit_overloaded(e, flushes ? "llvm.nvvm.ex2.approx.ftz" : "llvm.exp2", &value, 1);
+    case MATH_EXP2: return flushes ? emit_flushed_exp2(e, value) : emit_overloaded(e, "llvm.exp2", &value, 1);
     case MATH_RSQRT:
         return emit_intrinsic(e, flushes ? "llvm.nvvm.rsqrt.approx.ftz.f" : "llvm.nvvm.rsqrt.approx.f", e->f32, &value,
                               1);

@@ -27,28 +27,42 @@ static LLVMValueRef common_source(const LLVMValueRef *elements, int count, int l
     return source && LLVMGetVectorSize(LLVMTypeOf(source)) == (unsigned)lanes ? source : NULL;
 }
 
-// The packed conversion from fp32, in the current block, of which an element is a lane; or null.
-static LLVMValueRef packed_conversion(const Emitter *e, LLVMValueRef element) {
-    static const char PREFIX[] = "llvm.nvvm.ff2";
+// By the type, and then the rounding. The first operand goes to the high half.
+static const char *const CONVERSIONS[] = {"cvt.rn.f16x2.f32 $0, $1, $2;", "cvt.rz.f16x2.f32 $0, $1, $2;",
+                                          "cvt.rn.bf16x2.f32 $0, $1, $2;", "cvt.rz.bf16x2.f32 $0, $1, $2;"};
+
+static LLVMValueRef convert_by(Emitter *e, const char *code, LLVMTypeRef half, LLVMValueRef low, LLVMValueRef high) {
+    return emit_pure_asm(e, code, "=r,f,f", LLVMVectorType(half, 2), (LLVMValueRef[]){high, low}, 2);
+}
+
+LLVMValueRef emit_converted_pair(Emitter *e, DType to, Rounding rounding, LLVMValueRef low, LLVMValueRef high) {
+    const char *code = CONVERSIONS[2 * (to == DTYPE_BF16) + (rounding == ROUND_TOWARD_ZERO)];
+    return convert_by(e, code, emit_element_type(e, to), low, high);
+}
+
+typedef struct Converted {
+    const char *code;
+    LLVMValueRef source;
+} Converted;
+
+// Where an element is a lane of a pair that was converted in the current block. Else both are null.
+static Converted as_converted(const Emitter *e, LLVMValueRef element) {
     LLVMValueRef call =
         is_instruction(element, LLVMExtractElement) ? LLVMIsACallInst(LLVMGetOperand(element, 0)) : NULL;
     if (!call || LLVMGetInstructionParent(call) != LLVMGetInsertBlock(e->builder))
-        return NULL;
-    size_t length = 0;
-    return strncmp(LLVMGetValueName2(LLVMGetCalledValue(call), &length), PREFIX, strlen(PREFIX)) == 0 ? call : NULL;
+        return (Converted){0};
+    for (int i = 0; i < COUNT_OF(CONVERSIONS); i++)
+        if (is_asm_of(call, CONVERSIONS[i]))
+            return (Converted){CONVERSIONS[i], LLVMGetOperand(call, LLVMIsNull(LLVMGetOperand(element, 1)) ? 1 : 0)};
+    return (Converted){0};
 }
 
 // Halves that were converted in other pairs than their reader wants are converted again, which spares a permutation.
 static LLVMValueRef convert_again(Emitter *e, const LLVMValueRef *elements) {
-    LLVMValueRef calls[] = {packed_conversion(e, elements[0]), packed_conversion(e, elements[1])}, sources[2];
-    if (!calls[0] || !calls[1] || LLVMGetCalledValue(calls[0]) != LLVMGetCalledValue(calls[1]))
+    Converted low = as_converted(e, elements[0]), high = as_converted(e, elements[1]);
+    if (!low.code || low.code != high.code)
         return NULL;
-    // The first operand goes to the high half.
-    for (int i = 0; i < 2; i++)
-        sources[1 - i] = LLVMGetOperand(calls[i], LLVMIsNull(LLVMGetOperand(elements[i], 1)) ? 1 : 0);
-    size_t length = 0;
-    return emit_intrinsic(e, LLVMGetValueName2(LLVMGetCalledValue(calls[0]), &length), LLVMTypeOf(calls[0]), sources,
-                          2);
+    return convert_by(e, low.code, LLVMTypeOf(elements[0]), low.source, high.source);
 }
 
 // Lanes past `count` hold anything.

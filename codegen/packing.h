@@ -6,6 +6,8 @@
 
 // Two 16-bit elements as a vector, and one element of a vector.
 LLVMValueRef emit_pair(Emitter *e, LLVMValueRef low, LLVMValueRef high);
+// A pair of fp16 or bf16 numbers, from two of fp32.
+LLVMValueRef emit_converted_pair(Emitter *e, DType to, Rounding rounding, LLVMValueRef low, LLVMValueRef high);
 LLVMValueRef emit_lane(Emitter *e, LLVMValueRef vector, int index);
 
 // Adjacent elements as the registers of one memory instruction: themselves where each fills a register, else words.

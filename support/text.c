@@ -27,6 +27,14 @@ void text_add(Text *text, const char *string) {
     text_add_bytes(text, string, strlen(string));
 }
 
+void text_add_number(Text *text, unsigned number) {
+    char digits[sizeof "4294967295"], *end = digits + sizeof digits, *first = end;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    text_add_bytes(text, first, (size_t)(end - first));
+}
+
 void text_printf(Text *text, const char *format, ...) {
     for (size_t needed = 0;;) {
         char *end = reserve(text, needed);

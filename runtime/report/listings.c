@@ -96,8 +96,7 @@ static Row row_for_number(const Report *report, const char *digits) {
 }
 
 static bool is_only_for_tools(const char *line) {
-    static const char *const STARTS[] = {
-        ".file", ".section", "$L__tmp", "$L__func_", "// begin inline asm", "// end inline asm"};
+    static const char *const STARTS[] = {".file", ".section", "$L__tmp", "$L__func_"};
     for (int i = 0; i < COUNT_OF(STARTS); i++)
         if (starts_with(line, STARTS[i]))
             return true;
