@@ -27,7 +27,7 @@ from build_folder import BUILD_OPTION
 from inductor import cpu_seconds
 from isolation import Failure, processors, run_isolated
 from serving_workloads import WORKLOADS
-from stand_in_gpu import stand_in_for_gpu
+from stand_in_gpu import SHARED_BYTES, stand_in_for_gpu
 from suites import Entry
 from tilec._signatures import Declaration
 from tilec.compiler.compiler import precompile
@@ -61,17 +61,22 @@ class Race:
 
     def compile(self, src: Any, target: Any, options: Any) -> Any:
         theirs, triton_ms = timed(lambda: self.compile_with_triton(src, target=target, options=options))
+        if theirs.metadata.shared > SHARED_BYTES:
+            return theirs  # it could never be launched, and tilec refuses it
         ours, tilec_ms = timed(lambda: compile_with_tilec(src, target, options))
         described = ours._described
+        assert ours.kernel, "tilec found no assembler"
         if not described["is_from_disk"]:  # else an earlier kernel had the same code
             record = {"kernel": src.name, "triton_ms": triton_ms, "tilec_ms": tilec_ms}
-            self.records.append(record | {"tilec_to_ptx_ms": described["to_ptx_ms"], "cubin_bytes": len(ours.kernel)})
+            self.records.append(record | {"tilec_to_ptx_ms": described["to_ptx_ms"]})
         return theirs
 
     def run(self, work: Entry) -> list[Record]:
         self.records = []
         if "workload" in work:
-            self.server = self.server or serving.Server(argparse.Namespace(rehearse=False, compile_only=True, save=None))
+            self.server = self.server or serving.Server(
+                argparse.Namespace(rehearse=False, compile_only=True, save=None)
+            )
             self.server.compile((work["workload"], "triton"))
         else:
             options = {key: work[key] for key in ("num_warps", "num_stages")} | {"sanitize_overflow": False}
