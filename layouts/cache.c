@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/table.h"
+
 // By default uthash exits the process when it cannot allocate.
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -32,12 +34,6 @@ struct LayoutCache {
 
 static size_t entry_bytes(size_t key_size, size_t value_size) {
     return sizeof(Entry) + key_size + value_size;
-}
-
-static uint32_t hash_key(const void *key, size_t key_size) {
-    unsigned hash = 0;
-    HASH_VALUE(key, key_size, hash);
-    return hash;
 }
 
 // By the high bits, since uthash chooses buckets by the low ones.
@@ -108,7 +104,7 @@ void layout_cache_destroy(LayoutCache *cache) {
 }
 
 bool layout_cache_get(LayoutCache *cache, const void *key, size_t key_size, void *value, size_t value_size) {
-    uint32_t hash = hash_key(key, key_size);
+    uint32_t hash = hash_bytes(key, key_size);
     Shard *shard = shard_for(cache, hash);
     if (pthread_rwlock_rdlock(&shard->lock))
         return false;
@@ -128,7 +124,7 @@ void layout_cache_set(LayoutCache *cache, const void *key, size_t key_size, cons
     *entry = (Entry){.key_size = key_size, .value_size = value_size};
     memcpy(entry->bytes, key, key_size);
     memcpy(entry->bytes + key_size, value, value_size);
-    uint32_t hash = hash_key(key, key_size);
+    uint32_t hash = hash_bytes(key, key_size);
     Shard *shard = shard_for(cache, hash);
 
     pthread_rwlock_wrlock(&shard->lock);

@@ -36,9 +36,7 @@ Layout placement_layout(Placement placement) {
     return layout_distribute(placement.index_bits, columns, placement.warp_bits);
 }
 
-Placement placement_drop(Placement placement, uint32_t dropped) {
-    if (!dropped)
-        return placement;
+Placement placement_drop_some(Placement placement, uint32_t dropped) {
     Placement small = all_in_registers(placement.index_bits - count_bits(dropped), placement.warp_bits);
     for (int bit = 0; bit < LANE_BITS + placement.warp_bits; bit++) {
         uint32_t column = placement_column(&placement, bit);

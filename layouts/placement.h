@@ -28,8 +28,11 @@ uint32_t placement_columns(const Placement *placement, int first, int end);
 Placement placement_of(const Layout *layout);
 Layout placement_layout(Placement placement);
 
-// As layout_drop_bits.
-Placement placement_drop(Placement placement, uint32_t dropped);
+// As layout_drop_bits. Most of the search's calls drop nothing.
+Placement placement_drop_some(Placement placement, uint32_t dropped);
+static inline Placement placement_drop(Placement placement, uint32_t dropped) {
+    return dropped ? placement_drop_some(placement, dropped) : placement;
+}
 
 // The placement of a larger tile that gives `small` once `dropped` is gone, and is otherwise near to `near`, which
 // may be zeroed. Threads that hold copies of the small tile share out the dropped bits.

@@ -91,9 +91,7 @@ char *job_format(Job *job, const char *format, ...) {
     return text;
 }
 
-void *job_make_room(Job *job, void *items, int count, int *capacity, size_t size) {
-    if (count < *capacity)
-        return items;
+void *job_grow_list(Job *job, const void *items, int count, int *capacity, size_t size) {
     if (count > INT_MAX / 2)
         fail_for_memory(job);
     int larger = count < 4 ? 8 : 2 * count;

@@ -78,6 +78,10 @@ char *job_vformat(Job *job, const char *format, va_list arguments) PRINTF_LIKE(2
 #define PUSH(job, list, item)                                                                                          \
     ((list).items = job_make_room(job, (void *)(list).items, (list).count, &(list).capacity, sizeof *(list).items),    \
      (list).items[(list).count] = (item), (void)(list).count++)
-void *job_make_room(Job *job, void *items, int count, int *capacity, size_t size);
+void *job_grow_list(Job *job, const void *items, int count, int *capacity, size_t size);
+
+static inline void *job_make_room(Job *job, void *items, int count, int *capacity, size_t size) {
+    return count < *capacity ? items : job_grow_list(job, items, count, capacity, size);
+}
 
 #endif

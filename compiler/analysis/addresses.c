@@ -1,14 +1,13 @@
-// Gives every value an affine form (affine.h), on one worklist. Facts only ever weaken, and each can do so only a
-// bounded number of times, so nested loops cost no more than others.
+// Gives every value an affine form (affine.h), in one walk and a worklist. Facts only ever weaken, and each can do so
+// only a bounded number of times, so nested loops cost no more than others.
 #include "compiler/analysis/addresses.h"
 
 #include "compiler/analysis/affine.h"
 #include "compiler/ir/carried.h"
 
-// Only the strides of a value's own index bits are stored.
 struct AddressFacts {
-    void **forms;     // by value id; null until reached
-    uint8_t *grounds; // by value id: RESTS_ON_ bits
+    const Affine **forms; // by value id; null until reached
+    uint8_t *grounds;     // by value id: RESTS_ON_ bits
     int count, thread_bits;
 };
 
@@ -34,18 +33,29 @@ static uint64_t unit_step(const Value *value) {
     return dtype_is_pointer(element) ? (uint64_t)dtype_bytes(dtype_pointee(element)) : 1;
 }
 
-static size_t stored_size(const Value *value) {
-    return offsetof(Affine, stride) + (size_t)shape_bits(&value->type->shape) * sizeof(uint64_t);
+static bool forms_are_equal(const Affine *a, const Affine *b) {
+    return memcmp(a, b, sizeof *a) == 0;
 }
 
-static Affine form_of(const AddressFacts *facts, const Value *value) {
-    Affine form = affine_unknown(width_of(value), 0);
-    if (value->id < facts->count && facts->forms[value->id])
-        memcpy(&form, facts->forms[value->id], stored_size(value));
-    return form;
+static const Affine *unknown_form(int width) {
+    static const Affine UNKNOWN[] = {{.width = 1},  {.width = 2},  {.width = 4}, {.width = 8},
+                                     {.width = 16}, {.width = 32}, {.width = 64}};
+    return &UNKNOWN[lowest_bit((uint64_t)width)];
 }
 
-static Affine operand_form(const Analysis *analysis, const Op *op, int index) {
+// Nothing is known of a value that has not been reached, or is newer than the facts.
+static const Affine *form_of(const AddressFacts *facts, const Value *value) {
+    const Affine *form = value->id < facts->count ? facts->forms[value->id] : NULL;
+    return form ? form : unknown_form(width_of(value));
+}
+
+// A form that says nothing takes no room.
+static const Affine *keep_form(Job *job, const Affine *form) {
+    bool is_unknown = !form->known && !form->near && !form->modulus;
+    return is_unknown ? unknown_form(form->width) : job_copy(job, form, sizeof *form);
+}
+
+static const Affine *operand_form(const Analysis *analysis, const Op *op, int index) {
     return form_of(analysis->facts, op->operands[index]);
 }
 
@@ -70,20 +80,19 @@ static void schedule(Analysis *analysis, Use use) {
 }
 
 // Adds to what the value may be, and revisits its users if that is news.
-static void may_be(Analysis *analysis, const Value *value, Affine form, unsigned grounds) {
-    void **stored = &analysis->facts->forms[value->id];
+static void may_be(Analysis *analysis, const Value *value, const Affine *form, unsigned grounds) {
+    const Affine **stored = &analysis->facts->forms[value->id];
     uint8_t *own_grounds = &analysis->facts->grounds[value->id], old_grounds = *own_grounds;
-    if (form.known || form.modulus)
+    if (form->known || form->modulus)
         *own_grounds |= (uint8_t)grounds;
     if (!*stored) {
-        *stored = job_copy(analysis->job, &form, stored_size(value));
+        *stored = keep_form(analysis->job, form);
         return;
     }
-    Affine old = form_of(analysis->facts, value);
-    form = affine_either(&old, &form, UINT32_MAX);
-    if (memcmp(*stored, &form, stored_size(value)) == 0 && *own_grounds == old_grounds)
+    Affine either = affine_either(*stored, form, UINT32_MAX);
+    if (forms_are_equal(*stored, &either) && *own_grounds == old_grounds)
         return;
-    memcpy(*stored, &form, stored_size(value));
+    *stored = keep_form(analysis->job, &either);
     for (const Use *use = analysis->uses[value->id]; use; use = use->next)
         schedule(analysis, *use);
 }
@@ -163,7 +172,7 @@ static void promise_divisible(Affine *form, const Op *hint) {
 }
 
 static Affine hint_form(const Analysis *analysis, const Op *op) {
-    Affine form = operand_form(analysis, op, 0);
+    Affine form = *operand_form(analysis, op, 0);
     if (is_hinted(op->results[0], PROMISE_NOT_NEGATIVE))
         return form;
     if (op->attributes.hint.promise != PROMISE_DIVISIBLE)
@@ -182,16 +191,14 @@ static Affine hint_form(const Analysis *analysis, const Op *op) {
 // Any function of the operands' elements is constant wherever they all are.
 static Affine any_function(const Analysis *analysis, const Op *op) {
     uint32_t constant = all_bits(op->results[0]);
-    for (int i = 0; i < op->operand_count && constant && !op->operands[i]->type->is_token; i++) {
-        Affine operand = operand_form(analysis, op, i);
-        constant &= affine_constant_bits(&operand);
-    }
+    for (int i = 0; i < op->operand_count && constant && !op->operands[i]->type->is_token; i++)
+        constant &= affine_constant_bits(operand_form(analysis, op, i));
     return affine_unknown(width_of(op->results[0]), constant);
 }
 
 static Affine resized(const Analysis *analysis, const Value *value, int width) {
-    Affine form = form_of(analysis->facts, value);
-    return affine_resize(&form, width, dtype_is_signed(value->type->element), analysis->ranges[value->id]);
+    return affine_resize(form_of(analysis->facts, value), width, dtype_is_signed(value->type->element),
+                         analysis->ranges[value->id]);
 }
 
 static Affine shift_form(const Analysis *analysis, const Op *op, const Affine *a) {
@@ -225,27 +232,32 @@ static Affine division_form(const Analysis *analysis, const Op *op, const Affine
     return affine_divide(op->code, a, b, may_be_negative(analysis, op->operands[0]));
 }
 
+static Affine plus_multiple(const Affine *a, const Affine *b, uint64_t factor) {
+    Affine multiple = affine_scale(b, factor);
+    return affine_add(a, &multiple);
+}
+
 // Of integers and pointers.
 static Affine binary_form(const Analysis *analysis, const Op *op) {
-    Affine a = operand_form(analysis, op, 0), b = operand_form(analysis, op, 1);
+    const Affine *a = operand_form(analysis, op, 0), *b = operand_form(analysis, op, 1);
     switch (op->code) {
-    case OP_ADD: return affine_add(&a, &b);
-    case OP_SUB: b = affine_scale(&b, UINT64_MAX); return affine_add(&a, &b);
-    case OP_ADDPTR:
-        b = resized(analysis, op->operands[1], a.width);
-        b = affine_scale(&b, unit_step(op->results[0]));
-        return affine_add(&a, &b);
-    case OP_MUL: return affine_multiply(&a, &b);
+    case OP_ADD: return affine_add(a, b);
+    case OP_SUB: return plus_multiple(a, b, UINT64_MAX);
+    case OP_ADDPTR: {
+        Affine count = resized(analysis, op->operands[1], a->width);
+        return plus_multiple(a, &count, unit_step(op->results[0]));
+    }
+    case OP_MUL: return affine_multiply(a, b);
     case OP_DIV:
-    case OP_REM: return division_form(analysis, op, &a, &b);
+    case OP_REM: return division_form(analysis, op, a, b);
     case OP_AND:
     case OP_OR:
-    case OP_XOR: return affine_bitwise(op->code, &a, &b);
+    case OP_XOR: return affine_bitwise(op->code, a, b);
     case OP_SHL:
-    case OP_SHR: return shift_form(analysis, op, &a);
+    case OP_SHR: return shift_form(analysis, op, a);
     case OP_MIN:
-    case OP_MAX: return affine_either(&a, &b, affine_constant_bits(&a) & affine_constant_bits(&b));
-    case OP_COMPARE: return affine_compare(op->attributes.predicate, &a, &b);
+    case OP_MAX: return affine_either(a, b, affine_constant_bits(a) & affine_constant_bits(b));
+    case OP_COMPARE: return affine_compare(op->attributes.predicate, a, b);
     default: return any_function(analysis, op);
     }
 }
@@ -258,27 +270,25 @@ static Affine arange_form(const Op *op) {
 }
 
 static Affine choice_form(const Analysis *analysis, const Op *op) {
-    Affine first = operand_form(analysis, op, op->operand_count - 2);
-    Affine second = operand_form(analysis, op, op->operand_count - 1);
+    const Affine *first = operand_form(analysis, op, op->operand_count - 2);
+    const Affine *second = operand_form(analysis, op, op->operand_count - 1);
     if (op->code == OP_JOIN)
-        return join_form(&first, &second);
-    Affine condition = operand_form(analysis, op, 0);
-    return affine_either(&first, &second, affine_constant_bits(&condition));
+        return join_form(first, second);
+    return affine_either(first, second, affine_constant_bits(operand_form(analysis, op, 0)));
 }
 
 static Affine result_form(const Analysis *analysis, const Value *result) {
     const Op *op = result->op;
-    Affine source = op->operand_count ? operand_form(analysis, op, 0) : affine_unknown(width_of(result), 0);
     DType from = op->operand_count ? op->operands[0]->type->element : DTYPE_I1, to = result->type->element;
     switch (op->code) {
     case OP_CONSTANT: return affine_constant(width_of(result), all_bits(result), op->attributes.bits);
     case OP_ARANGE: return arange_form(op);
     case OP_BITCAST:
     case OP_RESHAPE:
-    case OP_CONVERT: return source;
+    case OP_CONVERT: return *operand_form(analysis, op, 0);
     case OP_BROADCAST:
-    case OP_PERMUTE: return move_axes(op, &source);
-    case OP_SPLIT: return split_form(&source, result->index);
+    case OP_PERMUTE: return move_axes(op, operand_form(analysis, op, 0));
+    case OP_SPLIT: return split_form(operand_form(analysis, op, 0), result->index);
     case OP_JOIN:
     case OP_SELECT: return choice_form(analysis, op);
     case OP_HINT: return hint_form(analysis, op);
@@ -304,8 +314,7 @@ static unsigned grounds_of_result(const Analysis *analysis, const Value *result,
         return grounds;
     if (is_guess(result))
         return grounds | RESTS_ON_A_GUESS;
-    Affine proven = operand_form(analysis, op, 0);
-    return memcmp(&proven, form, stored_size(result)) == 0 ? grounds : grounds | RESTS_ON_A_PROMISE;
+    return forms_are_equal(operand_form(analysis, op, 0), form) ? grounds : grounds | RESTS_ON_A_PROMISE;
 }
 
 // Control flow.
@@ -316,7 +325,7 @@ static void flow(Analysis *analysis, const Use *use) {
     const Op *owner = slot_of_use(use->op, use->operand, &slot);
     if (!owner)
         return;
-    Affine form = operand_form(analysis, use->op, use->operand);
+    const Affine *form = operand_form(analysis, use->op, use->operand);
     unsigned grounds = analysis->facts->grounds[use->op->operands[use->operand]->id];
     may_be(analysis, owner->results[slot], form, grounds);
     for (int i = 0; i < ir_block_count(owner) && is_loop(owner); i++)
@@ -324,11 +333,12 @@ static void flow(Analysis *analysis, const Use *use) {
 }
 
 static void visit_counter(Analysis *analysis, const Op *loop) {
-    Affine start = operand_form(analysis, loop, FOR_START), step = operand_form(analysis, loop, FOR_STEP);
-    Affine steps = affine_unknown(start.width, 0);
-    steps.modulus = affine_alignment(&step, 0);
+    const Affine *start = operand_form(analysis, loop, FOR_START);
+    Affine steps = affine_unknown(start->width, 0);
+    steps.modulus = affine_alignment(operand_form(analysis, loop, FOR_STEP), 0);
+    Affine counter = affine_add(start, &steps);
     const uint8_t *grounds = analysis->facts->grounds;
-    may_be(analysis, loop->blocks[0]->arguments.items[0], affine_add(&start, &steps),
+    may_be(analysis, loop->blocks[0]->arguments.items[0], &counter,
            grounds[loop->operands[FOR_START]->id] | grounds[loop->operands[FOR_STEP]->id]);
 }
 
@@ -342,7 +352,7 @@ static void visit(Analysis *analysis, const Use *use) {
     } else {
         for (int i = 0; i < op->result_count; i++) {
             Affine form = result_form(analysis, op->results[i]);
-            may_be(analysis, op->results[i], form, grounds_of_result(analysis, op->results[i], &form));
+            may_be(analysis, op->results[i], &form, grounds_of_result(analysis, op->results[i], &form));
         }
     }
 }
@@ -350,21 +360,22 @@ static void visit(Analysis *analysis, const Use *use) {
 const AddressFacts *analyse_addresses(Function *function) {
     Job *job = function->job;
     Analysis analysis = {.job = job, .facts = NEW(job, AddressFacts), .uses = ir_find_uses(function)};
-    *analysis.facts = (AddressFacts){.forms = NEW_ARRAY(job, void *, function->value_count),
+    *analysis.facts = (AddressFacts){.forms = NEW_ARRAY(job, const Affine *, function->value_count),
                                      .grounds = NEW_ARRAY(job, uint8_t, function->value_count),
                                      .count = function->value_count,
                                      .thread_bits = LANE_BITS + ir_warp_bits(function)};
     analysis.ranges = analyse_ranges(function, COUNTERS_UNBOUNDED);
     analysis.is_waiting = NEW_ARRAY(job, bool, function->op_count);
+    memset(analysis.is_waiting, true, (size_t)function->op_count);
     for (int i = 0; i < function->parameters.count; i++) {
         const Value *parameter = function->body.arguments.items[i];
         Affine form = affine_unknown(width_of(parameter), 0);
         form.modulus = min_int(lowest_bit((uint64_t)function->parameters.items[i].divisor), form.width);
-        may_be(&analysis, parameter, form, 0);
+        may_be(&analysis, parameter, &form, 0);
     }
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
         for (int i = 0; i < (passes_values_on(op) ? op->operand_count : 1); i++)
-            schedule(&analysis, (Use){.op = op, .operand = i});
+            visit(&analysis, &(Use){.op = op, .operand = i});
     for (int next = 0; next < analysis.worklist.count; next++) {
         Use use = analysis.worklist.items[next];
         visit(&analysis, &use);
@@ -380,50 +391,43 @@ static int run_alignment(const Affine *form, const Shape *shape, int axis, int b
 
 AxisFacts address_facts(const AddressFacts *facts, const Value *value, int axis) {
     const Shape *shape = &value->type->shape;
-    Affine form = form_of(facts, value);
-    int contiguous = run_bits(&form, shape, axis, unit_step(value));
+    const Affine *form = form_of(facts, value);
+    int contiguous = run_bits(form, shape, axis, unit_step(value));
     return (AxisFacts){.contiguous = (uint8_t)contiguous,
-                       .divisible = (uint8_t)min_int(run_alignment(&form, shape, axis, contiguous), 62),
-                       .constant = (uint8_t)run_bits(&form, shape, axis, 0)};
+                       .divisible = (uint8_t)min_int(run_alignment(form, shape, axis, contiguous), 62),
+                       .constant = (uint8_t)run_bits(form, shape, axis, 0)};
 }
 
 bool facts_rest_on(const AddressFacts *facts, const Value *value, unsigned grounds) {
     return value->id < facts->count && facts->grounds[value->id] & grounds;
 }
 
-// Null for a value that is newer than the facts. Only the strides of its own index bits may be read.
-static const Affine *stored_form(const AddressFacts *facts, const Value *value) {
-    return value->id < facts->count ? facts->forms[value->id] : NULL;
-}
-
 uint32_t strided_index_bits(const AddressFacts *facts, const Value *value) {
-    const Affine *form = stored_form(facts, value);
-    return form ? form->known : 0;
+    return form_of(facts, value)->known;
 }
 
 uint32_t repeating_index_bits(const AddressFacts *facts, const Value *value) {
-    const Affine *form = stored_form(facts, value);
-    return form ? affine_constant_bits(form) : 0;
+    return affine_constant_bits(form_of(facts, value));
 }
 
 int64_t strided_distance(const AddressFacts *facts, const Value *value, uint32_t index) {
     uint64_t distance = 0;
     FOR_EACH_BIT (bit, index)
-        distance += stored_form(facts, value)->stride[bit];
+        distance += form_of(facts, value)->stride[bit];
     return (int64_t)distance;
 }
 
 // A bit that is only guessed to take a small step is taken to step twice as far as the bit below it.
 uint32_t close_index_bits(const AddressFacts *facts, const Value *pointers, uint64_t bytes) {
     const Shape *shape = &pointers->type->shape;
-    Affine form = form_of(facts, pointers);
+    const Affine *form = form_of(facts, pointers);
     uint32_t close = 0;
     for (int axis = 0; axis < shape->rank; axis++) {
         uint64_t guess = unit_step(pointers);
         FOR_EACH_BIT (bit, shape_axis_mask(shape, axis)) {
-            uint64_t step = (int64_t)form.stride[bit] < 0 ? -form.stride[bit] : form.stride[bit];
-            if (!(form.known >> bit & 1))
-                step = form.near >> bit & 1 || guess > unit_step(pointers) ? guess : bytes;
+            uint64_t step = (int64_t)form->stride[bit] < 0 ? -form->stride[bit] : form->stride[bit];
+            if (!(form->known >> bit & 1))
+                step = form->near >> bit & 1 || guess > unit_step(pointers) ? guess : bytes;
             close |= (uint32_t)(step < bytes) << bit;
             guess = step && step < bytes ? 2 * step : step ? unit_step(pointers) : guess;
         }
@@ -432,17 +436,17 @@ uint32_t close_index_bits(const AddressFacts *facts, const Value *pointers, uint
 }
 
 bool distinct_element_bits(const AddressFacts *facts, const Value *value, uint64_t *bits) {
-    Affine form = form_of(facts, value);
+    const Affine *form = form_of(facts, value);
     *bits = 0;
-    FOR_EACH_BIT (bit, form.known)
-        *bits |= is_power_of_two(form.stride[bit]) ? form.stride[bit] : 0;
+    FOR_EACH_BIT (bit, form->known)
+        *bits |= is_power_of_two(form->stride[bit]) ? form->stride[bit] : 0;
     return count_bits(*bits) == shape_bits(&value->type->shape) && !facts_rest_on(facts, value, RESTS_ON_A_GUESS);
 }
 
 bool known_first_element(const AddressFacts *facts, const Value *value, uint64_t *first) {
-    Affine form = form_of(facts, value);
-    *first = form.residue;
-    return form.known == all_bits(value) && form.modulus >= form.width &&
+    const Affine *form = form_of(facts, value);
+    *first = form->residue;
+    return form->known == all_bits(value) && form->modulus >= form->width &&
            !facts_rest_on(facts, value, RESTS_ON_A_GUESS);
 }
 
@@ -464,16 +468,16 @@ static uint64_t likely_distance(const Affine *form, const Value *pointers, int a
 Vector promised_vector(const AddressFacts *facts, const Op *access) {
     const Value *pointers = access->operands[ACCESS_POINTERS];
     const Shape *shape = &pointers->type->shape;
-    Affine form = form_of(facts, pointers), mask = form_of(facts, access->operands[ACCESS_MASK]);
+    const Affine *form = form_of(facts, pointers), *mask = form_of(facts, access->operands[ACCESS_MASK]);
     Vector vector = {0};
     for (int axis = 1; axis < shape->rank; axis++)
-        if (likely_distance(&form, pointers, axis) <= likely_distance(&form, pointers, vector.axis))
+        if (likely_distance(form, pointers, axis) <= likely_distance(form, pointers, vector.axis))
             vector.axis = axis;
     int element_bits = lowest_bit(unit_step(pointers));
     vector.bits =
-        min_int(run_bits(&form, shape, vector.axis, unit_step(pointers)), run_bits(&mask, shape, vector.axis, 0));
+        min_int(run_bits(form, shape, vector.axis, unit_step(pointers)), run_bits(mask, shape, vector.axis, 0));
     vector.bits = min_int(vector.bits, lowest_bit(WIDEST_VECTOR_BYTES) - element_bits);
-    while (vector.bits > 0 && run_alignment(&form, shape, vector.axis, vector.bits) < vector.bits + element_bits)
+    while (vector.bits > 0 && run_alignment(form, shape, vector.axis, vector.bits) < vector.bits + element_bits)
         vector.bits--;
     return vector;
 }

@@ -62,13 +62,16 @@ static void affine_forget(Affine *a, uint32_t bits) {
 
 static Affine keep_only(const Affine *a, uint32_t bits) {
     Affine kept = *a;
-    affine_forget(&kept, ~bits);
+    if (a->known & ~bits)
+        affine_forget(&kept, ~bits);
     return kept;
 }
 
 int affine_alignment(const Affine *a, uint32_t skipped) {
-    Affine rest = keep_only(a, skipped);
-    return min_int(rest.modulus, lowest_bit(rest.residue));
+    uint64_t terms = a->residue;
+    FOR_EACH_BIT (bit, a->known & ~skipped)
+        terms |= a->stride[bit];
+    return min_int(a->modulus, lowest_bit(terms));
 }
 
 Affine affine_either(const Affine *a, const Affine *b, uint32_t constant) {

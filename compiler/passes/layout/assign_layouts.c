@@ -13,14 +13,20 @@ typedef struct Request {
     const Type *type;
 } Request;
 
+typedef struct Pending {
+    Request request;
+    Request *operand_requests; // null, as are `operands`, until they have been asked for
+    Value **operands;
+} Pending;
+
 typedef struct Rebuilder {
     Function *function;
     LayoutChoice *choice;
     Builder builder;
-    ValueMap made;          // each old value that is not recomputed, as its operation gave it
-    ValueList *reloads;     // by value id: a recomputed load's results
-    Table recomputed;       // from a Request to the latest answer
-    LIST(Request) requests; // a stack: chains of recomputed tiles can be longer than the C stack allows
+    ValueMap made;         // each old value that is not recomputed, as its operation gave it
+    ValueList *reloads;    // by value id: a recomputed load's results
+    Table recomputed;      // from a Request to the latest answer
+    LIST(Pending) pending; // a stack: chains of recomputed tiles can be longer than the C stack allows
 } Rebuilder;
 
 static bool is_in_scope(const Rebuilder *r, const Value *value) {
@@ -40,19 +46,19 @@ static Value *reload_in(const Rebuilder *r, Request request) {
 
 // The value in the requested layout, or null if it has yet to be recomputed.
 static Value *find_answer(Rebuilder *r, Request request) {
-    if (is_recomputed(r->choice, request.value) && request.value->op->code == OP_LOAD) {
+    if (!is_recomputed(r->choice, request.value)) {
+        Value *made = ir_mapped(&r->made, request.value);
+        return types_agree(made->type, request.type)
+                   ? made
+                   : build(&r->builder, OP_CONVERT, request.type, &made, 1, NO_ATTRIBUTES);
+    }
+    if (request.value->op->code == OP_LOAD) {
         Value *answer = reload_in(r, request);
         JOB_REQUIRE(r->function->job, answer);
         return answer;
     }
-    if (is_recomputed(r->choice, request.value)) {
-        Value *answer = table_get(&r->recomputed, &request, sizeof request);
-        return answer && is_in_scope(r, answer) ? answer : NULL;
-    }
-    Value *made = ir_mapped(&r->made, request.value);
-    return types_agree(made->type, request.type)
-               ? made
-               : build(&r->builder, OP_CONVERT, request.type, &made, 1, NO_ATTRIBUTES);
+    Value *answer = table_get(&r->recomputed, &request, sizeof request);
+    return answer && is_in_scope(r, answer) ? answer : NULL;
 }
 
 static Value *build_like(Rebuilder *r, const Op *old, const Type *type, Value *const *operands) {
@@ -64,36 +70,50 @@ static Value *build_like(Rebuilder *r, const Op *old, const Type *type, Value *c
     return ir_add_result(r->function, op, type);
 }
 
-// Builds the request on top of the stack, or pushes the operands that it still lacks.
-static void recompute_step(Rebuilder *r) {
-    Job *job = r->function->job;
-    int height = r->requests.count;
-    Request request = r->requests.items[height - 1];
-    const Op *old = request.value->op;
-    if (!find_answer(r, request)) {
-        Value **operands = NEW_ARRAY(job, Value *, old->operand_count);
-        for (int i = 0; i < old->operand_count; i++) {
-            Request operand = {old->operands[i], relabel_backward(r->function, old, i, request.type)};
-            operands[i] = find_answer(r, operand);
-            if (!operands[i])
-                PUSH(job, r->requests, operand);
-        }
-        if (r->requests.count > height)
-            return;
-        const Place *user = r->builder.place;
-        r->builder.place = old->place;
-        *table_slot(job, &r->recomputed, &request, sizeof request) = build_like(r, old, request.type, operands);
-        r->builder.place = user;
-    }
-    r->requests.count--;
+static void push_request(Rebuilder *r, Request request) {
+    PUSH(r->function->job, r->pending, ((Pending){.request = request}));
 }
 
+// Notes the operands that are there already, and pushes requests for the others.
+static void ask_for_operands(Rebuilder *r, Pending *pending) {
+    Job *job = r->function->job;
+    Request request = pending->request;
+    const Op *old = request.value->op;
+    Request *requests = pending->operand_requests = NEW_ARRAY(job, Request, old->operand_count);
+    Value **operands = pending->operands = NEW_ARRAY(job, Value *, old->operand_count);
+    for (int i = 0; i < old->operand_count; i++) { // `pending` may move from here on
+        requests[i] = (Request){old->operands[i], relabel_backward(r->function, old, i, request.type)};
+        operands[i] = find_answer(r, requests[i]);
+        if (!operands[i])
+            push_request(r, requests[i]);
+    }
+}
+
+static Value *recompute(Rebuilder *r, const Pending *pending) {
+    const Op *old = pending->request.value->op;
+    for (int i = 0; i < old->operand_count; i++)
+        if (!pending->operands[i])
+            pending->operands[i] = find_answer(r, pending->operand_requests[i]);
+    const Place *user = r->builder.place;
+    r->builder.place = old->place;
+    Value *answer = build_like(r, old, pending->request.type, pending->operands);
+    r->builder.place = user;
+    *table_slot(r->function->job, &r->recomputed, &pending->request, sizeof pending->request) = answer;
+    return answer;
+}
+
+// A request comes to the top of the stack twice: to ask for its operands, and once they are all there.
 static Value *in_layout(Rebuilder *r, Value *value, const Type *type) {
-    Request request = {value, type};
-    if (is_recomputed(r->choice, value))
-        for (PUSH(r->function->job, r->requests, request); r->requests.count;)
-            recompute_step(r);
-    return find_answer(r, request);
+    Value *answer = NULL;
+    for (push_request(r, (Request){value, type}); r->pending.count;) {
+        Pending *top = &r->pending.items[r->pending.count - 1];
+        answer = top->operands ? recompute(r, top) : find_answer(r, top->request);
+        if (answer)
+            r->pending.count--;
+        else
+            ask_for_operands(r, top);
+    }
+    return answer;
 }
 
 // A transposed operand is shared as it is, and its buffer is transposed. `axis` is the contiguous one of `tile`.
