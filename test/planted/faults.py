@@ -180,8 +180,8 @@ FAULTS = [
     Fault(
         "a_vector_is_wider_than_its_mask",
         "compiler/analysis/addresses.c",
-        "run_bits(&mask, shape, vector.axis, 0));",
-        "run_bits(&mask, shape, vector.axis, 0) + 1);",
+        "run_bits(mask, shape, vector.axis, 0));",
+        "run_bits(mask, shape, vector.axis, 0) + 1);",
         "conformance_sim_memory",
     ),
     Fault(
