@@ -116,7 +116,18 @@ static Value *to_e4b15(Reader *r, Value *value, Rounding rounding) {
     return build_bitcast(&r->builder, cast_number(r, scaled, DTYPE_FP8E4, rounding), DTYPE_FP8E4B15);
 }
 
+// torch.compile widens all that it loads, even to copy it. The builder may not fold this: it keeps the bits of a NaN,
+// which the casts do not, and a pass must change no result.
+static Value *before_widening(Value *value, DType type) {
+    const Op *cast = ir_made_by(value, OP_CAST);
+    bool is_widened = cast && element_of(value) == DTYPE_FP32 && (type == DTYPE_FP16 || type == DTYPE_BF16);
+    return is_widened && element_of(cast->operands[0]) == type ? cast->operands[0] : NULL;
+}
+
 Value *cast_number(Reader *r, Value *value, DType type, Rounding rounding) {
+    Value *original = before_widening(value, type);
+    if (original)
+        return original;
     if (element_of(value) == DTYPE_FP8E4B15)
         value = from_e4b15(&r->builder, value);
     if (type == DTYPE_FP8E4B15)
