@@ -129,8 +129,11 @@ static bool is_step(const Lifetimes *lifetimes, const Op *op) {
     return moves_elements || (OP_INFO[op->code].traits & ELEMENTWISE && op->result_count);
 }
 
-// The barrier that a `share` needs comes before the next reader of a buffer.
+// The barrier that a `share` needs comes before the next reader of a buffer. One that frees a reduction's scratch holds
+// back only the partial results.
 static bool is_fence(const Lifetimes *lifetimes, const Op *op, bool *awaits_barrier) {
+    if (op->code == OP_BARRIER && op->next && op->next->code == OP_REDUCE && uses_scratch(lifetimes, op->next))
+        return false;
     unsigned effects = ir_own_effects(op);
     bool has_barrier = lifetimes->timings[op->id].uses_scratch || (*awaits_barrier && effects & READS_BUFFERS);
     *awaits_barrier = op->code == OP_SHARE || (*awaits_barrier && !has_barrier);
@@ -318,7 +321,8 @@ static void time_block(Lifetimes *lifetimes, const Block *block, int loop_start)
             time = put_off(lifetimes, op, next_fence, loop_start);
         for (int i = 0; time != NEVER && i < op->operand_count; i++)
             extend_to_use(lifetimes, op, i, time);
-        next_fence = timing->is_fence ? timing->start : next_fence;
+        // A reduction takes its elements one by one before it comes to its barrier.
+        next_fence = timing->is_fence ? timing->start + (op->code == OP_REDUCE) : next_fence;
     }
 }
 
