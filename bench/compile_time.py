@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Time tilec's compiler beside Triton 3.6's and the newest Triton's, in one run. Needs no GPU.
 
-The compilers take turns on each kernel, each in a warm process with its caches bypassed; figures are medians. One
-ptxas then assembles everyone's PTX, and its time added to theirs is the time to a cubin. Missing versions of Triton
+The compilers take turns on each kernel, each in a warm process with its caches bypassed; figures are medians. Each
+goes on to a cubin as it does for its users: Triton by its own ptxas, and tilec by the driver's assembler, or by ptxas
+where there is no such GPU. One ptxas then assembles everyone's PTX again, to compare that. Missing versions of Triton
 are installed into .deps/. For the real set, Triton's side also needs PyTorch.
 """
 
@@ -25,6 +26,7 @@ import suites
 from suites import Entry
 
 CAPABILITIES = {"sm_80": 80, "sm_90a": 90, "sm_100a": 100, "sm_103a": 103}
+COLUMN = 52
 Figures = dict[str, Any]
 
 
@@ -59,7 +61,7 @@ class Triton:
 
 
 def compile_with_tilec(tilec: Path, entry: Entry, arch: str) -> Figures:
-    record = suites.track(tilec, [entry], "--runs", "3", "--arch", arch)
+    record = suites.track(tilec, [entry], "--runs", "3", "--arch", arch, "--assemble")
     ptx = subprocess.run(suites.compile_command(tilec, entry, arch), capture_output=True, text=True).stdout
     return {**record["kernels"][0], "ptx": ptx, "peak_memory_bytes": record["peak_memory_bytes"]}
 
@@ -85,8 +87,8 @@ def summarise(runs: list[Figures]) -> Figures:
         if "error" in run:
             return {"error": run["error"]}
     figures = {key: runs[-1][key] for key in ("registers", "spill_bytes", "serialised", "peak_memory_bytes")}
-    figures |= {key: statistics.median(run[key] for run in runs) for key in ("to_ptx_ms", "ptxas_ms")}
-    return {**figures, "to_cubin_ms": figures["to_ptx_ms"] + figures["ptxas_ms"]}
+    figures |= {key: statistics.median(run[key] for run in runs) for key in ("to_ptx_ms", "to_cubin_ms", "ptxas_ms")}
+    return {**figures, "by_one_ptxas_ms": figures["to_ptx_ms"] + figures["ptxas_ms"]}
 
 
 def measure(entry: Entry, arch: str, tritons: list[Triton], options: argparse.Namespace, scratch: str) -> Figures:
@@ -102,24 +104,30 @@ def measure(entry: Entry, arch: str, tritons: list[Triton], options: argparse.Na
 
 def cell(figures: Figures, ours: Figures) -> str:
     if "error" in figures:
-        return f"{'fails':>38}"
-    ratio = "" if figures is ours or "error" in ours else f"{figures['to_ptx_ms'] / ours['to_ptx_ms']:.1f}x"
+        return f"{'fails':>{COLUMN}}"
+    has_ratios = figures is not ours and "error" not in ours
+    times = "".join(
+        f"{figures[key]:10.1f}{f'{figures[key] / ours[key]:.1f}x' if has_ratios else '':>7}"
+        for key in ("to_ptx_ms", "to_cubin_ms")
+    )
     resources = f"{figures['registers']}/{figures['spill_bytes']}{'!' * figures['serialised']}"
-    return f"{figures['to_ptx_ms']:10.2f}{ratio:>8}{figures['ptxas_ms']:9.0f}{resources:>11}"
+    return f"{times}{figures['ptxas_ms']:7.0f}{resources:>11}"
 
 
 def print_summary(results: list[Figures], peer: str) -> None:
     pairs = [(each["tilec"], each[peer]) for each in results if "error" not in each["tilec"] | each[peer]]
     if not pairs:
         return
-    to_ptx, to_cubin, ptxas = (
-        [theirs[key] / ours[key] for ours, theirs in pairs] for key in ("to_ptx_ms", "to_cubin_ms", "ptxas_ms")
+    to_ptx, to_cubin, by_one_ptxas, ptxas = (
+        [theirs[key] / ours[key] for ours, theirs in pairs]
+        for key in ("to_ptx_ms", "to_cubin_ms", "by_one_ptxas_ms", "ptxas_ms")
     )
     mean = statistics.geometric_mean
     memory = [max(pair[side]["peak_memory_bytes"] for pair in pairs) / 1e6 for side in (0, 1)]
     print(
         f"against {peer}, geometric means over {len(pairs)} of {len(results)} kernels:\n"
-        f"  to PTX {mean(to_ptx):.1f} times as fast (least {min(to_ptx):.1f}), to a cubin {mean(to_cubin):.1f}\n"
+        f"  to PTX {mean(to_ptx):.1f} times as fast (least {min(to_ptx):.1f})\n"
+        f"  to a cubin {mean(to_cubin):.2f} (least {min(to_cubin):.2f}), or {mean(by_one_ptxas):.2f} by one ptxas\n"
         f"  ptxas takes {1 / mean(ptxas):.2f} times as long on tilec's PTX (most {1 / min(ptxas):.2f})\n"
         f"  tilec spills more in {sum(ours['spill_bytes'] > theirs['spill_bytes'] for ours, theirs in pairs)} kernels,"
         f" and less in {sum(ours['spill_bytes'] < theirs['spill_bytes'] for ours, theirs in pairs)}\n"
@@ -153,8 +161,11 @@ def main() -> int:
         tritons = [Triton(version, options.real, scratch) for version in options.triton]
         names = ["tilec", *dict.fromkeys(triton.name for triton in tritons)]
         for arch in options.arch or ["sm_90a"]:
-            print(f"\n{arch:32}" + "".join(f"{name:>38}" for name in names))
-            print(f"{'ms; ! marks serialised wgmma':32}" + "    to PTX   ratio    ptxas regs/spill" * len(names))
+            print(f"\n{arch:32}" + "".join(f"{name:>{COLUMN}}" for name in names))
+            print(
+                f"{'ms; ! marks serialised wgmma':32}"
+                + "    to PTX  ratio  to cubin  ratio  ptxas regs/spill" * len(names)
+            )
             results = record[arch] = {}
             for entry in entries:
                 result = results[entry["name"]] = measure(entry, arch, tritons, options, scratch)

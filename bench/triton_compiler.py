@@ -45,8 +45,10 @@ def compile_once(entry: Entry) -> dict[str, Any]:
     options = {key: entry[key] for key in ("num_warps", "num_stages")}
     options["ptx_version"] = 87  # Triton 3.6's default; a newer one may be too new for the ptxas that all share
     kernel = triton.compile(source_of(entry), target=GPUTarget("cuda", entry["capability"], 32), options=options)
-    stages = [microseconds for stage, microseconds in events[0].lowering_stages if stage != "cubin"]
-    return {"to_ptx_ms": (events[0].ir_initialization + sum(stages)) / 1000, "ptx": kernel.asm["ptx"]}
+    microseconds = dict(events[0].lowering_stages)
+    to_cubin = events[0].ir_initialization + sum(microseconds.values())
+    to_ptx = to_cubin - microseconds["cubin"]
+    return {"to_ptx_ms": to_ptx / 1000, "to_cubin_ms": to_cubin / 1000, "ptx": kernel.asm["ptx"]}
 
 
 def main() -> None:
