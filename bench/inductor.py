@@ -32,6 +32,7 @@ COMPILE_SHARE = 0.5  # the most that tilec may take of Triton's CPU time
 # A result may be this many times as far from the fp32 one as eager PyTorch's bf16 result is, and this much more.
 ERROR_FACTOR, ERROR_FLOOR = 3, 2e-3
 STEPS = 10
+HEAD_START_CYCLES = 5_000_000  # the GPU idles this long before a tuner's launches, so that it does not wait for the host
 TIMING_SECONDS = 12  # that are kept for timing the kernels
 
 
@@ -81,6 +82,7 @@ class Side:
         self.compiles: list[tuple[Any, dict[str, Any], float]] = []
         self._time_compiles()
         self._take_turns_at_tuning()
+        self._keep_the_host_ahead()
         torch.manual_seed(0)
         with torch.device("cpu" if options.rehearse else "cuda"):
             self.program = inductor_programs.PROGRAMS[program](1 if options.rehearse else 8)
@@ -113,6 +115,20 @@ class Side:
                 return plain(*args, **kwargs)
 
         benchmarker.benchmark_gpu = benchmark_gpu
+
+    def _keep_the_host_ahead(self) -> None:
+        """On a busy host Inductor's tuner would time its own Python, and choose at random."""
+        import torch
+        from torch._inductor.runtime.benchmarking import InductorBenchmarker
+
+        plain = InductorBenchmarker.get_event_pairs
+
+        def get_event_pairs(benchmarker: Any, count: int) -> Any:
+            pairs = plain(benchmarker, count)
+            torch.cuda._sleep(HEAD_START_CYCLES)
+            return pairs
+
+        InductorBenchmarker.get_event_pairs = get_event_pairs
 
     def _at(self, dtype: Any, model: Any, inputs: list[Any]) -> tuple[Any, list[Any]]:
         trains = self.program.trains
@@ -212,6 +228,9 @@ def without_numbers(times: dict[str, float]) -> dict[str, float]:
 def show_kernel_times(program: str, ours: dict[str, float], theirs: dict[str, float], count: int) -> None:
     ours, theirs = without_numbers(ours), without_numbers(theirs)
     ratios = {name: ours[name] / theirs[name] for name in ours if ours[name] and theirs.get(name)}
+    if ours.keys() != theirs.keys():  # Inductor's timings decide whether it pads a product, or fuses an epilogue
+        totals = f"{sum(ours.values()):.0f} us against {sum(theirs.values()):.0f}"
+        print(f"{program}: the compilers got different kernels, {len(ours)} and {len(theirs)}, which take {totals}")
     if not ratios:
         return
     totals = f"{sum(ours[name] for name in ratios):.0f} us against {sum(theirs[name] for name in ratios):.0f}"
