@@ -32,7 +32,9 @@ COMPILE_SHARE = 0.5  # the most that tilec may take of Triton's CPU time
 # A result may be this many times as far from the fp32 one as eager PyTorch's bf16 result is, and this much more.
 ERROR_FACTOR, ERROR_FLOOR = 3, 2e-3
 STEPS = 10
-HEAD_START_CYCLES = 5_000_000  # the GPU idles this long before a tuner's launches, so that it does not wait for the host
+HEAD_START_CYCLES = (
+    5_000_000  # the GPU idles this long before a tuner's launches, so that it does not wait for the host
+)
 TIMING_SECONDS = 12  # that are kept for timing the kernels
 
 

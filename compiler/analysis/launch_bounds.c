@@ -7,6 +7,9 @@
 // On any multiprocessor, however small they are.
 enum { MOST_RESIDENT_PROGRAMS = 32 };
 
+// That a thread loads in one trip.
+enum { MANY_WORDS = 64 };
+
 // Whether so few programs fit in a multiprocessor's shared memory that each thread may have all that it can use.
 static bool shared_memory_limits_occupancy(const Function *function, int threads) {
     enum { THREADS_WITH_ALL_REGISTERS = 256 };
@@ -14,16 +17,19 @@ static bool shared_memory_limits_occupancy(const Function *function, int threads
     return programs == 1 || programs * threads <= THREADS_WITH_ALL_REGISTERS;
 }
 
+// By a thread.
+static int words_loaded(const Op *op) {
+    if (op->code != OP_LOAD)
+        return 0;
+    const Type *type = op->results[0]->type;
+    return layout_registers(&type->layout) * dtype_bytes(type->element) / 4;
+}
+
 // Left to itself, ptxas would spare registers by waiting for some of such a loop's loads before it issues the rest.
 static bool streams_many_loads(const Function *function) {
-    enum { MANY_WORDS = 64 };
-    for (const Op *load = function->body.first; load; load = ir_walk_next(&function->body, load)) {
-        if (load->code != OP_LOAD || !load->parent->owner || load->parent->owner->code != OP_FOR)
-            continue;
-        const Type *type = load->results[0]->type;
-        if (layout_registers(&type->layout) * dtype_bytes(type->element) >= 4 * MANY_WORDS)
+    for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op))
+        if (words_loaded(op) >= MANY_WORDS && op->parent->owner && op->parent->owner->code == OP_FOR)
             return !ir_has_op(function, OP_DOT);
-    }
     return false;
 }
 
@@ -66,8 +72,30 @@ static int programs_for_whole_waves(Function *function, const AddressFacts *fact
     return just_fits && occupancy_by_registers(target, warps, budget) == PROGRAMS ? PROGRAMS : 0;
 }
 
+static int words_a_trip(const Op *loop) {
+    int words = 0;
+    FOR_EACH_OP (op, loop->blocks[0])
+        words += words_loaded(op);
+    return words;
+}
+
+// A loop that streams several large tiles through a sum needs few registers. ptxas would spend as few, and so wait for
+// memory at each vector. With half the threads resident, each has room to keep many loads under way.
+static int programs_that_stream(Function *function, const AddressFacts *facts, int warps) {
+    enum { STREAMING_REGISTERS = 64, MOST_NEEDED = 40 };
+    const Op *loop = function->body.first;
+    while (loop && !(loop->code == OP_FOR && words_a_trip(loop) >= MANY_WORDS))
+        loop = ir_walk_next(&function->body, loop);
+    if (!loop || ir_has_op(function, OP_DOT) ||
+        registers_in_block(estimate_registers(function, facts), &function->body).need > MOST_NEEDED)
+        return 0;
+    return min_int(occupancy_by_registers(&function->target, warps, STREAMING_REGISTERS),
+                   occupancy_by_shared_memory(&function->target, function->shared_bytes));
+}
+
 static int programs_to_ask_for(Function *function, const AddressFacts *facts, int warps) {
     int programs = programs_that_rings_allow(function, facts, warps);
+    programs = programs ? programs : programs_that_stream(function, facts, warps);
     programs = programs ? programs : programs_for_whole_waves(function, facts, warps);
     return programs ? programs : programs_worth_holding(function, facts, warps);
 }
