@@ -4,17 +4,24 @@
 //
 //     a = load; x = cast a; s = reduce x; b = load        becomes        a = load; b = load; pin; x = cast a; ...
 //
-// No load passes another operation that has an effect. Loops are left alone, since ptxas overlaps their trips.
+// No load passes another operation that has an effect. Loops get no pin, since ptxas overlaps their trips.
+//
+// ptxas also moves no load up across a barrier, such as that of a conversion or a reduction across warps. So small
+// loads are moved ahead of those in any block. A recurrence then waits for its vectors once in a trip.
 //
 // Takes layout IR.
 #include "compiler/analysis/addresses.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
+#include "compiler/passes/memory/scratch.h"
 #include "compiler/passes/passes.h"
 #include "compiler/target/occupancy.h"
 
 // Of a thread. A pin was found to gain nothing on fewer, and more would cost too many resident programs.
 enum { FEWEST_WORDS = 88, MOST_WORDS = 112 };
+
+// That a thread loads ahead of a barrier.
+enum { MOST_SMALL_WORDS = 8 };
 
 // Operations with no effect between them but that of loads.
 typedef struct Stretch {
@@ -31,12 +38,35 @@ static bool ends_a_stretch(const Op *op) {
     return !op || is_control_flow(op) || (ir_own_effects(op) && !is_plain_load(op));
 }
 
-static bool waits_for_a_load(const bool *is_loaded, const Op *op) {
+// By value id: the first operation of the stretch whose loads it follows from.
+typedef const Op **Sources;
+
+static bool waits_for_a_load(Sources sources, const Stretch *stretch, const Op *op) {
     bool waits = ir_block_count(op) > 0; // a block may use any value
     for (int i = 0; i < op->operand_count; i++)
-        waits |= is_loaded[op->operands[i]->id];
+        waits |= sources[op->operands[i]->id] == stretch->first;
     return waits;
 }
+
+// Marks what a load gives, and all that follows from that. Says whether it is a load that waits for no other.
+static bool mark_results(Sources sources, const Stretch *stretch, const Op *op) {
+    bool waits = waits_for_a_load(sources, stretch, op);
+    for (int i = 0; i < op->result_count; i++)
+        sources[op->results[i]->id] = waits || is_plain_load(op) ? stretch->first : NULL;
+    return is_plain_load(op) && !waits;
+}
+
+// Moves what waits for the stretch's loads behind the last of them.
+static void gather(Sources sources, const Stretch *stretch) {
+    Op *after = stretch->last_load->next;
+    for (Op *op = stretch->first, *next = NULL; op != stretch->last_load; op = next) {
+        next = op->next;
+        if (waits_for_a_load(sources, stretch, op))
+            ir_move_before(op, op->parent, after);
+    }
+}
+
+// Many words.
 
 static int words_of(const AddressFacts *facts, const Value *loaded) {
     if (!type_is_tile(loaded->type))
@@ -45,34 +75,21 @@ static int words_of(const AddressFacts *facts, const Value *loaded) {
     return ((dtype_bytes(loaded->type->element) << count_bits(distinct)) + 3) / 4;
 }
 
-// Marks what its loads give, and all that follows from that.
-static Stretch survey_stretch(const AddressFacts *facts, bool *is_loaded, Op *first) {
+static Stretch survey_stretch(const AddressFacts *facts, Sources sources, Op *first) {
     Stretch stretch = {first, first, .words = 0};
-    for (; !ends_a_stretch(stretch.end); stretch.end = stretch.end->next) {
-        Op *op = stretch.end;
-        bool waits = waits_for_a_load(is_loaded, op);
-        for (int i = 0; i < op->result_count; i++)
-            is_loaded[op->results[i]->id] = waits || is_plain_load(op);
-        if (is_plain_load(op) && !waits) {
-            stretch.last_load = op;
-            stretch.words += words_of(facts, op->results[0]);
+    for (; !ends_a_stretch(stretch.end); stretch.end = stretch.end->next)
+        if (mark_results(sources, &stretch, stretch.end)) {
+            stretch.last_load = stretch.end;
+            stretch.words += words_of(facts, stretch.end->results[0]);
         }
-    }
     return stretch;
 }
 
-static void pin_loads(Function *function, const bool *is_loaded, const Stretch *stretch) {
-    Op *after = stretch->last_load->next;
-    Builder builder = builder_at(function, &function->body, after);
+static void pin_loads(Function *function, Sources sources, const Stretch *stretch) {
+    gather(sources, stretch);
+    Builder builder = builder_at(function, &function->body, stretch->last_load->next);
     builder.place = stretch->last_load->place;
     build_op(&builder, OP_PIN, NULL, 0);
-    for (Op *op = stretch->first, *next = NULL; op != stretch->last_load; op = next) {
-        next = op->next;
-        if (waits_for_a_load(is_loaded, op)) {
-            ir_unlink(op);
-            ir_insert(&function->body, after, op);
-        }
-    }
 }
 
 // An upper bound, which spares most kernels the analysis.
@@ -85,16 +102,55 @@ static bool loads_much(const Function *function) {
     return bytes >= 4 * FEWEST_WORDS;
 }
 
-void gather_loads(Function *function) {
-    if (ir_has_op(function, OP_DOT) || !loads_much(function))
-        return;
+static void pin_large_loads(Function *function, Sources sources) {
     const AddressFacts *facts = analyse_addresses(function);
-    bool *is_loaded = NEW_ARRAY(function->job, bool, function->value_count);
     int most_words = min_int(MOST_WORDS, register_budget(&function->target, function->target.num_warps, 2) / 2);
     for (Op *op = function->body.first; op;) {
-        Stretch stretch = survey_stretch(facts, is_loaded, op);
+        Stretch stretch = survey_stretch(facts, sources, op);
         if (stretch.words >= FEWEST_WORDS && stretch.words <= most_words)
-            pin_loads(function, is_loaded, &stretch);
+            pin_loads(function, sources, &stretch);
         op = stretch.end ? stretch.end->next : NULL;
     }
+}
+
+// Few words.
+
+static int words_at_most(const Op *load) {
+    const Type *type = load->results[0]->type;
+    return (layout_registers(&type->layout) * dtype_bytes(type->element) + 3) / 4;
+}
+
+// Its last load and its words are those of the small loads behind a barrier that waits for an earlier load.
+static Stretch survey_barriers(Function *function, Sources sources, Op *first) {
+    Stretch stretch = {first, first, .words = 0};
+    bool is_behind_barrier = false;
+    for (; !ends_a_stretch(stretch.end); stretch.end = stretch.end->next) {
+        Op *op = stretch.end;
+        if (mark_results(sources, &stretch, op) && is_behind_barrier) {
+            stretch.words += words_at_most(op);
+            stretch.last_load = stretch.words <= MOST_SMALL_WORDS ? op : stretch.last_load;
+        }
+        if (!is_behind_barrier && waits_for_a_load(sources, &stretch, op))
+            is_behind_barrier = scratch_bytes(function, op, NULL) > 0;
+    }
+    return stretch;
+}
+
+static void gather_small_loads(Function *function, Sources sources, const Block *block) {
+    for (Op *op = block->first; op;) {
+        Stretch stretch = survey_barriers(function, sources, op);
+        if (stretch.last_load)
+            gather(sources, &stretch);
+        for (int i = 0; stretch.end && is_control_flow(stretch.end) && i < ir_block_count(stretch.end); i++)
+            gather_small_loads(function, sources, stretch.end->blocks[i]);
+        op = stretch.end ? stretch.end->next : NULL;
+    }
+}
+
+void gather_loads(Function *function) {
+    if (ir_has_op(function, OP_DOT) || ir_has_op(function, OP_TENSOR_DOT))
+        return;
+    if (loads_much(function))
+        pin_large_loads(function, NEW_ARRAY(function->job, const Op *, function->value_count));
+    gather_small_loads(function, NEW_ARRAY(function->job, const Op *, function->value_count), &function->body);
 }
