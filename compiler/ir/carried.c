@@ -73,3 +73,19 @@ Value *loop_carry(Function *function, Op *loop, Value *initial) {
     ir_add_result(function, loop, initial->type);
     return ir_add_argument(function, loop->blocks[0], initial->type);
 }
+
+int64_t constant_trips(Value *const *range) {
+    __extension__ typedef __int128 Wide;
+    Wide bounds[FOR_FIRST_CARRIED];
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++) {
+        if (!ir_made_by(range[i], OP_CONSTANT))
+            return -1;
+        DType type = range[i]->type->element;
+        uint64_t bits = range[i]->op->attributes.bits;
+        bounds[i] = dtype_is_signed(type) ? (Wide)sign_extend(bits, dtype_bits(type)) : (Wide)bits;
+    }
+    Wide sign = bounds[FOR_STEP] < 0 ? -1 : 1;
+    Wide distance = sign * (bounds[FOR_STOP] - bounds[FOR_START]), step = sign * bounds[FOR_STEP];
+    Wide trips = step == 0 || distance <= 0 ? 0 : (distance + step - 1) / step;
+    return trips < INT64_MAX ? (int64_t)trips : INT64_MAX;
+}

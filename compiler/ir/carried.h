@@ -12,6 +12,9 @@ static inline bool is_control_flow(const Op *op) {
     return is_loop(op) || op->code == OP_IF;
 }
 
+// Of a `for` with this start, stop and step. Negative unless they are constants; INT64_MAX stands for any more.
+int64_t constant_trips(Value *const *range);
+
 // All that is one variable in the source: the result, the initial value, the blocks' arguments and what they yield.
 typedef struct Slot {
     Value *values[5];

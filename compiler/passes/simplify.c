@@ -1,7 +1,6 @@
 // Builds the function again through the builder, which folds and shares across all of it, with the rewrites that
 // need more than an operation's operands. Leaves no dead code, and values numbered afresh.
 #include "compiler/ir/carried.h"
-#include "compiler/ir/evaluate.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplifier.h"
 
@@ -131,28 +130,20 @@ static bool holds_a_loop(const Block *block) {
 }
 
 // Negative if unknown.
-static Bound trip_count(const Simplifier *simplifier, const Op *loop) {
+static int64_t trip_count(const Simplifier *simplifier, const Op *loop) {
     if (operand(simplifier, loop, FOR_START) == operand(simplifier, loop, FOR_STOP))
         return 0;
-    Bound bounds[FOR_FIRST_CARRIED];
-    for (int i = 0; i < FOR_FIRST_CARRIED; i++) {
-        const Value *bound = operand(simplifier, loop, i);
-        if (!ir_made_by(bound, OP_CONSTANT))
-            return -1;
-        uint64_t bits = bound->op->attributes.bits;
-        bounds[i] =
-            dtype_is_signed(bound->type->element) ? (Bound)integer_value(bound->type->element, bits) : (Bound)bits;
-    }
-    Bound sign = bounds[FOR_STEP] < 0 ? -1 : 1;
-    Bound distance = sign * (bounds[FOR_STOP] - bounds[FOR_START]), step = sign * bounds[FOR_STEP];
-    return step == 0 || distance <= 0 ? 0 : (distance + step - 1) / step;
+    Value *range[FOR_FIRST_CARRIED];
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++)
+        range[i] = operand(simplifier, loop, i);
+    return constant_trips(range);
 }
 
 // Loops of at most one trip, and innermost loops whose `unroll` covers all their trips.
 static bool inline_for(Simplifier *simplifier, const Op *loop) {
     Builder *builder = &simplifier->builder;
     const Block *body = loop->blocks[0];
-    Bound trips = trip_count(simplifier, loop);
+    int64_t trips = trip_count(simplifier, loop);
     if (trips < 0 ||
         (trips > 1 && (trips > min_int(loop->attributes.loop.unroll, MAX_UNROLLED_TRIPS) || holds_a_loop(body))))
         return false;
