@@ -182,6 +182,19 @@ static bool skip_masked_access(Simplifier *simplifier, const Op *op) {
     return true;
 }
 
+// Adding zero is how a kernel polls a flag. Loads of one word are served together, and updates one by one.
+static bool poll_by_load(Simplifier *simplifier, const Op *op) {
+    const Type *type = op->results[0]->type;
+    MemoryOrder order = op->attributes.atomic.order;
+    if (op->attributes.atomic.update != UPDATE_ADD || !type_is_scalar(type) || !dtype_is_integer(type->element) ||
+        (order != ORDER_RELAXED && order != ORDER_ACQUIRE) || !ir_is_constant(operand(simplifier, op, ACCESS_VALUES), 0))
+        return false;
+    Op *load = build_copy(&simplifier->builder, op, &simplifier->map);
+    load->attributes.atomic.update = UPDATE_LOAD;
+    replace(simplifier, op->results[0], load->results[0]);
+    return true;
+}
+
 // Says whether it has dealt with the operation.
 static bool rewrite(Simplifier *simplifier, const Op *op) {
     switch (op->code) {
@@ -191,6 +204,7 @@ static bool rewrite(Simplifier *simplifier, const Op *op) {
     case OP_SCAN: return skip_combining(simplifier, op);
     case OP_LOAD:
     case OP_STORE: return skip_masked_access(simplifier, op);
+    case OP_ATOMIC: return poll_by_load(simplifier, op);
     case OP_ASSERT: return ir_is_constant(operand(simplifier, op, 0), 1);
     default:
         if (is_plain_elementwise(op))
