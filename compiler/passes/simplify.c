@@ -187,7 +187,8 @@ static bool poll_by_load(Simplifier *simplifier, const Op *op) {
     const Type *type = op->results[0]->type;
     MemoryOrder order = op->attributes.atomic.order;
     if (op->attributes.atomic.update != UPDATE_ADD || !type_is_scalar(type) || !dtype_is_integer(type->element) ||
-        (order != ORDER_RELAXED && order != ORDER_ACQUIRE) || !ir_is_constant(operand(simplifier, op, ACCESS_VALUES), 0))
+        (order != ORDER_RELAXED && order != ORDER_ACQUIRE) ||
+        !ir_is_constant(operand(simplifier, op, ACCESS_VALUES), 0))
         return false;
     Op *load = build_copy(&simplifier->builder, op, &simplifier->map);
     load->attributes.atomic.update = UPDATE_LOAD;

@@ -28,6 +28,7 @@ typedef struct Offers {
     LIST(Offer) heap;
     uint32_t sequence;
     WishList wishes;
+    const Node *last_access; // that has taken its layout
 } Offers;
 
 // Larger tiles go first, as they cost most to convert and layouts pass from large to small; then inner loops.
@@ -71,10 +72,20 @@ static Rank rank_passed_on(const Offer *offer, const Wish *wish) {
     return is_as_in_dot && offer->rank != RANK_FROM_DOT_RESHAPED ? RANK_FROM_DOT : RANK_FROM_DOT_RESHAPED;
 }
 
+// An assertion's condition is mostly recomputed from the indices of an access, and in its layout shares that work.
+static Choice fallback_choice(const Offers *offers, const Node *node) {
+    const Node *access = offers->last_access;
+    if (node->op->code == OP_ASSERT && access && shape_equal(&access->bare->shape, &node->bare->shape))
+        return access->choice;
+    return choice_of(plain_layout(offers->graph->function, node->bare));
+}
+
 static void accept(Offers *offers, Offer offer) {
     Node *node = offer.node;
     if (!offer.choice.origin)
-        offer.choice = choice_of(plain_layout(offers->graph->function, node->bare));
+        offer.choice = fallback_choice(offers, node);
+    if (node->kind == NODE_ACCESS)
+        offers->last_access = node;
     node->choice = (Choice){runnable_placement(node, offer.choice.placement), offer.choice.origin};
     offers->wishes.count = 0;
     find_neighbours(offers->graph, node, FIRST_VISIT, &offers->wishes);
