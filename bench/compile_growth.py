@@ -46,6 +46,14 @@ SHAPES = {
         "    v = tl.dot((v * S).to(tl.float16), t)",
     ),
     "branches": (ROW, "if n > S:\n    v = v * S + tl.load(x + i + S * n)"),
+    "branches_in_a_loop": (
+        f"{ROW}\nfor k in range(n):",
+        "    if n > S:\n        v += tl.load(x + i + k * 512 + S * n)",
+    ),
+    "loops_in_a_loop": (
+        f"{ROW}\nfor j in range(n):",
+        "    for k in range(j):\n        v += tl.load(x + i + k + S * n)",
+    ),
     "variables": (ROW, "wS = v * S\nif n > S:\n    v = wS + 1"),
     "one_long_loop": (f"{ROW}\nfor k in range(n):", "    v = v * tl.load(x + i + k * 512 + S * n) + S"),
 }
@@ -92,7 +100,7 @@ def main() -> int:
         command = [str(tilec), "compile", str(kernel), *ARGUMENTS, "--arch", "sm_90a", "--no-cache"]
         command += ["--emit", options.emit, "-o", os.devnull]
         start_up = count_instructions([str(tilec), "--version"])
-        print(f"{'':16}{'millions of instructions':>30}{'MiB':>24}")
+        print(f"{'':18}{'millions of instructions':>30}{'MiB':>24}")
         for shape in options.shapes:
             instructions, memory = [], []
             for count in (options.repeats, FACTOR * options.repeats):
@@ -100,7 +108,7 @@ def main() -> int:
                 instructions.append((count_instructions(command) - start_up) / 1e6)
                 memory.append(peak_kibibytes(command) / 1024)
             cells = [f"{short:9.0f}{long:9.0f}{long / short:7.1f}x" for short, long in (instructions, memory)]
-            print(f"{shape:18}{''.join(cells)}", flush=True)
+            print(f"{shape:20}{''.join(cells)}", flush=True)
             worst = max(worst, instructions[1] / instructions[0], memory[1] / memory[0])
     return int(worst > MOST_GROWTH)
 

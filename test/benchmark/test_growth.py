@@ -12,6 +12,8 @@ import compile_growth
 import suites
 
 REPEATS = 8
+# A side array for each of these loops would hide in the rest until there are hundreds.
+MORE_REPEATS = {"loops_of_dots": 70}
 
 
 def measure(shape, count):
@@ -26,7 +28,8 @@ def measure(shape, count):
 class Growth(unittest.TestCase):
     def test_each_shape(self):
         for shape in compile_growth.SHAPES:
-            short, long = measure(shape, REPEATS), measure(shape, compile_growth.FACTOR * REPEATS)
+            repeats = MORE_REPEATS.get(shape, REPEATS)
+            short, long = measure(shape, repeats), measure(shape, compile_growth.FACTOR * repeats)
             for figure in ("arena_bytes", "ptx_bytes"):
                 with self.subTest(shape=shape, figure=figure):
                     self.assertGreater(long[figure], short[figure])

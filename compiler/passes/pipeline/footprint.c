@@ -122,15 +122,16 @@ static void add_staging(Prediction *p, const BoxStore *planned) {
 // The largest small scratch that the loop takes on the way to a load's operands.
 static int64_t small_scratch_ahead(const Footprint *footprint, const StagedLoad *staged) {
     Function *function = footprint->function;
-    bool *is_seen = NEW_ARRAY(function->job, bool, function->value_count);
+    Table seen = {0}; // an array by value id for each load would grow as the square of the kernel
     ValueList pending = {0};
     PUSH(function->job, pending, staged->load->results[0]);
     int64_t most = 0;
     while (pending.count) {
         Value *value = pending.items[--pending.count];
-        if (is_seen[value->id])
+        void **mark = table_slot(function->job, &seen, &value->id, sizeof value->id);
+        if (*mark)
             continue;
-        is_seen[value->id] = true;
+        *mark = value;
         int index = 0;
         const Op *owner = slot_of_value(value, &index), *op = owner ? owner : value->op;
         if (!op || (op != staged->loop && !ir_is_inside(op->parent, staged->loop)))
