@@ -28,6 +28,10 @@ static bool has_limit(int resource) {
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
+bool room_has_limit(void) {
+    return has_limit(RLIMIT_AS) || has_limit(RLIMIT_DATA);
+}
+
 // Maps the memory, and beside it the bare addresses, and gives both back untouched.
 static bool can_map(size_t memory, size_t addresses) {
     void *start = mmap(NULL, memory + addresses, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -12,6 +12,9 @@
 // Replaces this thread's promise. False, with the old one still in force, if there is no room. Zero always succeeds.
 bool room_promise(size_t bytes);
 
+// Whether the process, and so each of its children, has a limit on its addresses or its data.
+bool room_has_limit(void);
+
 // Whether so much more could be promised just now.
 bool room_is_there(size_t bytes);
 

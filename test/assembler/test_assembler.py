@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -87,6 +88,34 @@ class WithNoGpu(Case):
         newest = subprocess.check_output([PTXAS, "--list-version"], text=True).split()[-1]
         self.assertIn(f"\n.version {newest}\n", self.tilec("compile", *words))
         self.tilec("compile", *words, "--emit", "cubin", "-o", "k.cubin")
+
+    def tunables_of_ptxas(self, before=":", **more):
+        """`before` is a command of the shell that then starts tilec."""
+        script = self.folder / "bin" / "ptxas"
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(f'#!/bin/sh\necho "$GLIBC_TUNABLES" >tunables\nexec "{PTXAS}" "$@"\n')
+        script.chmod(0o755)
+        words = [
+            os.environ["TILEC"],
+            "compile",
+            EXAMPLES / "add.tile",
+            "--no-cache",
+            "--emit",
+            "cubin",
+            "-o",
+            "k.cubin",
+        ]
+        command = ["/bin/sh", "-c", f'{before} && exec "$@"', "sh", *words]
+        subprocess.run(command, cwd=self.folder, env={"CUDA_HOME": str(self.folder)} | more, check=True)
+        return (self.folder / "tunables").read_text().strip()
+
+    def test_ptxas_gets_huge_pages_unless_the_user_has_a_say(self):
+        limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+        has_no_limit = limits == [resource.RLIM_INFINITY] * 2
+        self.assertEqual("glibc.malloc.hugetlb=1" in self.tunables_of_ptxas(), has_no_limit)
+        self.assertEqual(self.tunables_of_ptxas(GLIBC_TUNABLES="glibc.malloc.perturb=0"), "glibc.malloc.perturb=0")
+        if has_no_limit:  # AddressSanitizer reserves terabytes, so the limit is only nominal
+            self.assertEqual(self.tunables_of_ptxas(f"ulimit -d {1 << 44}"), "")
 
     def test_a_name_that_ptxas_predefines(self):
         self.tilec("compile", "-k", "A7", "x=*i32", "--emit", "cubin", "-o", "k.cubin")

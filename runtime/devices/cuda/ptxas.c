@@ -1,6 +1,7 @@
 #include "runtime/devices/cuda/ptxas.h"
 
 #include "compiler/target/architectures.h"
+#include "support/room.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,8 +44,25 @@ static const Workspace *make_workspace(Job *job) {
     return workspace;
 }
 
+// A quarter of ptxas's time on a small kernel goes to page faults, unless glibc gives it a heap of huge pages. That
+// heap grows in steps of 4 MiB, for which a limit on memory may leave no room. The user's own tunables stay as they
+// are.
+static char *const *environment_for_tools(Job *job) {
+    static const char HUGE_PAGES[] =
+        "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304:glibc.malloc.mmap_threshold=4194304";
+    if (getenv("GLIBC_TUNABLES") || room_has_limit())
+        return environ;
+    LIST(const char *) variables = {0};
+    PUSH(job, variables, HUGE_PAGES);
+    for (char **variable = environ; variable && *variable; variable++)
+        PUSH(job, variables, *variable);
+    PUSH(job, variables, NULL);
+    return (char *const *)variables.items;
+}
+
 // Gives 0, or an errno value. The status stays 0 where the host reaps its children itself.
-static int spawn_and_wait(const char *const *words, const char *log, int *status) {
+static int spawn_and_wait(Job *job, const char *const *words, const char *log, int *status) {
+    char *const *environment = environment_for_tools(job);
     posix_spawn_file_actions_t actions;
     int problem = posix_spawn_file_actions_init(&actions);
     if (problem)
@@ -52,7 +70,7 @@ static int spawn_and_wait(const char *const *words, const char *log, int *status
     pid_t child = 0;
     problem = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     problem = problem ? problem : posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    problem = problem ? problem : posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
+    problem = problem ? problem : posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environment);
     posix_spawn_file_actions_destroy(&actions);
     while (!problem && waitpid(child, status, 0) < 0 && errno == EINTR)
         continue;
@@ -76,7 +94,7 @@ static Bytes read_output(Job *job, const char *path) {
 // Null in `command` if there is no such program. It says, among other things, `release 13.0, V13.0.88`.
 static Ptxas ask_for_release(Job *job, const char *command) {
     const Workspace *workspace = make_workspace(job);
-    int problem = spawn_and_wait((const char *[]){command, "--version", NULL}, workspace->log, &(int){0});
+    int problem = spawn_and_wait(job, (const char *[]){command, "--version", NULL}, workspace->log, &(int){0});
     if (problem == ENOENT || problem == ENOTDIR)
         return (Ptxas){0};
     if (problem)
@@ -129,7 +147,7 @@ Assembled ptxas_assemble(Job *job, const Ptxas *ptxas, Bytes ptx, int sm) {
     const char *architecture = job_format(job, "-arch=%s", architecture_find(sm)->name);
     const char *const words[] = {ptxas->command, "-v", architecture, workspace->ptx, "-o", workspace->cubin, NULL};
     int status = 0;
-    problem = spawn_and_wait(words, workspace->log, &status);
+    problem = spawn_and_wait(job, words, workspace->log, &status);
     if (problem)
         fail_to_run(job, ptxas->command, problem);
     const char *log = read_output(job, workspace->log).data;
@@ -151,7 +169,7 @@ const char *nvdisasm_run(Job *job, Bytes cubin) {
                                     "nvdisasm"};
     for (int i = 0; i < COUNT_OF(commands); i++) {
         const char *const words[] = {commands[i], "--print-code", "--print-line-info", workspace->cubin, NULL};
-        problem = spawn_and_wait(words, workspace->log, &status);
+        problem = spawn_and_wait(job, words, workspace->log, &status);
         if (problem == ENOENT || problem == ENOTDIR)
             continue;
         if (problem)
