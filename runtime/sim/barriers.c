@@ -92,6 +92,7 @@ void sim_retire_warp(Warp *warp) {
         sim_fault(warp, -1, "a warp exits before the wait for a bulk store that reads shared memory");
     warp->state = WARP_EXITED;
     program->live_warps &= ~(1u << warp->index);
+    warp->machine->changes += program->partner != NULL;
     sim_publish(warp, &program->exited);
     for (int i = 0; i < BARRIER_COUNT; i++)
         open_if_complete(warp->machine, program, &program->barriers[i]);
@@ -139,6 +140,10 @@ static void run_barrier(Warp *warp, const Instruction *in) {
 
 static void decode_barrier(Decoder *d, int sources) {
     Instruction *in = &d->in;
+    if (ptx_take(d, "cluster")) {
+        ptx_decode_cluster_barrier(d);
+        return;
+    }
     ptx_ignore(d, "cta");
     if (ptx_take(d, "aligned") || token_is(d->statement.opcode, "bar"))
         in->flags |= FLAG_ALIGNED;

@@ -8,7 +8,7 @@ enum { CHUNK_BYTES = 16, BOX_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
 
 // The operands, in the order of the text.
 typedef struct Copy {
-    bool is_load;
+    bool is_load, is_multicast;   // the second has a mask after the mbarrier
     int rank;                     // 0 without a tensor map
     int shared, global, mbarrier; // positions among the sources
     int extra;                    // that of the first coordinate, or of the size
@@ -157,20 +157,37 @@ static int move(Transfer *t, const Instruction *in) {
     return move_box(t, &map, shared, start);
 }
 
+static void load_into(Warp *warp, const Instruction *in, int lane) {
+    const Copy *copy = in->detail;
+    uint64_t address = source(warp, in, copy->mbarrier)[lane] + (uint64_t)copy->mbarrier_offset;
+    Mbarrier *barrier = sim_mbarrier_at(warp, lane, SPACE_SHARED, address);
+    Transfer t = {.warp = warp, .lane = lane, .is_load = true};
+    t.landing =
+        (BulkCopy){.mbarrier = barrier->address, .phase = barrier->phase, .warp = warp->index, .epoch = warp->epoch};
+    sim_begin_deed(warp, DEED_START_READ);
+    int size = move(&t, in);
+    sim_publish(warp, &barrier->arriving);
+    sim_advance_mbarrier(warp, barrier, 0, size);
+}
+
 static void run_load(Warp *warp, const Instruction *in) {
     const Copy *copy = in->detail;
+    SimCounts *counts = warp->machine->counts;
     FOR_EACH_BIT (lane, warp->active) {
-        uint64_t address = source(warp, in, copy->mbarrier)[lane] + (uint64_t)copy->mbarrier_offset;
-        Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, SPACE_SHARED, address);
-        Transfer t = {.warp = warp, .lane = (int)lane, .is_load = true};
-        t.landing = (BulkCopy){
-            .mbarrier = barrier->address, .phase = barrier->phase, .warp = warp->index, .epoch = warp->epoch};
-        sim_begin_deed(warp, DEED_START_READ);
-        int size = move(&t, in);
-        sim_publish(warp, &barrier->arriving);
-        sim_advance_mbarrier(warp, barrier, 0, size);
+        uint32_t targets = TO_OWN_PROGRAM;
+        if (copy->is_multicast)
+            targets = sim_multicast_targets(warp, (int)lane, source(warp, in, copy->mbarrier + 1)[lane]);
+        SimCounts before = *counts;
+        if (targets & TO_PARTNER) {
+            Warp envoy = sim_envoy_of(warp, (int)lane);
+            load_into(&envoy, in, (int)lane);
+        }
+        if (targets & TO_OWN_PROGRAM) {
+            *counts = before; // memory is read once
+            load_into(warp, in, (int)lane);
+        }
     }
-    warp->machine->counts->global_loads++;
+    counts->global_loads++;
 }
 
 static void run_store(Warp *warp, const Instruction *in) {
@@ -200,6 +217,7 @@ void ptx_decode_bulk_copy(Decoder *d) {
     Copy *copy = NEW(d->job, Copy);
     copy->is_load = names_shared_first(d);
     copy->rank = ptx_take(d, "tensor") ? ptx_take_choice(d, "- 1d 2d 3d 4d 5d", -1) : 0;
+    copy->is_multicast = copy->is_load && ptx_take(d, "multicast::cluster");
     ptx_ignore(d, "tile");
     ptx_require(d, ptx_take(d, "shared::cta shared::cluster") && ptx_take(d, "global") &&
                        ptx_take(d, copy->is_load ? "mbarrier::complete_tx::bytes" : "bulk_group"));
@@ -217,5 +235,6 @@ void ptx_decode_bulk_copy(Decoder *d) {
     copy->mbarrier = d->operands.count;
     if (copy->is_load)
         copy->mbarrier_offset = ptx_add_address(d, SPACE_SHARED);
+    ptx_add_sources(d, BITS_TYPE(16), copy->is_multicast);
     ptx_add_sources(d, BITS_TYPE(64), ptx_take_cache_hints(d));
 }

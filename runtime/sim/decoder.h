@@ -99,7 +99,8 @@ typedef struct Opcode {
 extern const Opcode SIM_FLOAT_OPCODES[], SIM_INTEGER_OPCODES[], SIM_BIT_OPCODES[], SIM_COMPARE_OPCODES[],
     SIM_CONVERT_OPCODES[], SIM_MOVE_OPCODES[], SIM_CONTROL_OPCODES[], SIM_BARRIER_OPCODES[], SIM_COLLECTIVE_OPCODES[],
     SIM_LOAD_STORE_OPCODES[], SIM_ATOMIC_OPCODES[], SIM_ASYNC_COPY_OPCODES[], SIM_MMA_OPCODES[], SIM_WGMMA_OPCODES[],
-    SIM_MBARRIER_OPCODES[], SIM_REGISTER_POOL_OPCODES[], SIM_OBSERVE_OPCODES[], SIM_TENSOR_MEMORY_OPCODES[];
+    SIM_MBARRIER_OPCODES[], SIM_REGISTER_POOL_OPCODES[], SIM_OBSERVE_OPCODES[], SIM_TENSOR_MEMORY_OPCODES[],
+    SIM_PAIR_OPCODES[];
 
 // symbols.c
 void ptx_open_scope(Decoder *d);
@@ -194,6 +195,9 @@ bool ptx_decode_group(Decoder *d, int queue_kind);
 
 // bulk_copy.c
 void ptx_decode_bulk_copy(Decoder *d);
+
+// pairs.c
+void ptx_decode_cluster_barrier(Decoder *d);
 
 // control.c
 void ptx_emit_jump(Decoder *d, Token label);

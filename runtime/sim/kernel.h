@@ -181,6 +181,7 @@ struct SimKernel {
     int dynamic_shared_start;
     int narrowest_shared_write;                                          // in bytes
     int required_threads, most_threads, most_registers, fewest_resident; // 0 where the kernel does not say
+    int cluster_programs;                                                // 1, or 2
     LIST(unsigned char) variables; // the initial bytes of .global and .const variables
     LIST(FileName) files;
 };

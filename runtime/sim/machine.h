@@ -131,11 +131,25 @@ typedef struct Barrier {
     Clock clock;
 } Barrier;
 
+// What one program of a pair has made known to the other, in its own clock; and the warp that spoke last.
+typedef struct Word {
+    Clock past;
+    int warp;
+    bool is_said;
+} Word;
+
+// One program's part in it. The first two are sets of warps.
+typedef struct ClusterBarrier {
+    uint32_t arrived, may_pass;
+    Clock arriving, passed;
+} ClusterBarrier;
+
 typedef struct Mbarrier {
     uint32_t address, phase;
     int expected, missing, missing_bytes;
     bool awaits_wait; // a phase is complete, and no wait has said so yet
     Clock arriving, completed;
+    Word arriving_word, completed_word;
 } Mbarrier;
 
 // Shared memory that a bulk copy wrote, which nothing has waited for.
@@ -177,6 +191,10 @@ struct Program {
     LIST(Mbarrier) mbarriers;
     LIST(BulkCopy) bulk_copies;
     Clock exited, released;
+    Program *partner; // in a cluster of two, while both run
+    bool has_lost_partner;
+    Word heard;
+    ClusterBarrier cluster_barrier;
     Program *next_unused;
 };
 
@@ -302,6 +320,20 @@ static inline uint32_t unfenced_warps(const Warp *warp, Proxy proxy, uint32_t wa
         unfenced |= (uint32_t)(warp->seen.fenced[proxy][other] <= epoch) << other;
     return unfenced;
 }
+
+// Unless they say otherwise, a barrier's arrivals release and its waits acquire.
+static inline bool sim_is_relaxed(const Instruction *in) {
+    return (in->flags & (FLAG_STRONG | FLAG_ACQUIRE | FLAG_RELEASE)) == FLAG_STRONG;
+}
+
+// pairs.c
+// The bit by which `mapa` marks an address in the partner's shared memory.
+#define IN_PARTNER (UINT32_C(1) << 24)
+enum { TO_OWN_PROGRAM = 1, TO_PARTNER = 2 };
+void sim_join_words(const Machine *machine, Word *into, const Word *from);
+// Faults unless the partner is running.
+Warp sim_envoy_of(const Warp *warp, int lane);
+uint32_t sim_multicast_targets(const Warp *warp, int lane, uint64_t ranks);
 
 // warpgroups.c
 void sim_check_warpgroup_step(Warp *warp, const Instruction *in);

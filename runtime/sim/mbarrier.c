@@ -86,25 +86,38 @@ void sim_advance_mbarrier(Warp *warp, Mbarrier *barrier, int arrivals, int bytes
     barrier->awaits_wait = true;
     barrier->missing = barrier->expected;
     barrier->completed = barrier->arriving;
+    sim_join_words(warp->machine, &barrier->completed_word, &barrier->arriving_word);
 }
 
-// Unless they say otherwise, arrivals release and waits acquire.
-static bool is_relaxed(const Instruction *in) {
-    return (in->flags & (FLAG_STRONG | FLAG_ACQUIRE | FLAG_RELEASE)) == FLAG_STRONG;
+static void arrive_in_partner(Warp *warp, const Instruction *in, uint32_t lane, uint64_t address) {
+    Warp envoy = sim_envoy_of(warp, (int)lane);
+    if (in->variant != ARRIVE)
+        sim_fault(warp, (int)lane, "the simulator supports only plain arrivals on another program's mbarrier");
+    Mbarrier *barrier = sim_mbarrier_at(&envoy, (int)lane, in->space, address & ~(uint64_t)IN_PARTNER);
+    Word word = {warp->at_fence, warp->index, .is_said = true};
+    if (!sim_is_relaxed(in))
+        sim_publish(warp, &word.past);
+    sim_join_words(warp->machine, &barrier->arriving_word, &word);
+    sim_advance_mbarrier(warp, barrier, count_operand(warp, in, lane, 1), 0);
 }
 
 // The variant is a set of Actions. The count is of bytes if they are expected or completed, and else of arrivals.
 static void run_update(Warp *warp, const Instruction *in) {
     bool counts_bytes = in->variant & (EXPECT | COMPLETE);
     FOR_EACH_BIT (lane, warp->active) {
-        Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, in->space, address_operand(warp, in, lane));
+        uint64_t address = address_operand(warp, in, lane);
+        if (in->space == SPACE_SHARED && address & IN_PARTNER) {
+            arrive_in_partner(warp, in, lane, address);
+            continue;
+        }
+        Mbarrier *barrier = sim_mbarrier_at(warp, (int)lane, in->space, address);
         int count = count_operand(warp, in, lane, !counts_bytes);
         int arrivals = !(in->variant & ARRIVE) ? 0 : counts_bytes ? 1 : count;
         if (in->result_count)
             result(warp, in, 0)[lane] = barrier->phase;
         if (in->variant & DROP)
             barrier->expected -= arrivals;
-        if (arrivals && is_relaxed(in))
+        if (arrivals && sim_is_relaxed(in))
             sim_join_clocks(warp->machine, &barrier->arriving, &warp->at_fence);
         else if (arrivals)
             sim_publish(warp, &barrier->arriving);
@@ -132,11 +145,12 @@ void sim_land_observed_copies(Warp *warp) {
 static void observe_phase(Warp *warp, const Instruction *in, Mbarrier *barrier) {
     Program *program = warp->program;
     barrier->awaits_wait = false;
+    sim_join_words(warp->machine, &program->heard, &barrier->completed_word);
     for (BulkCopy *copy = program->bulk_copies.items; copy < program->bulk_copies.items + program->bulk_copies.count;
          copy++)
         if (copy->mbarrier == barrier->address && copy->phase < barrier->phase)
             copy->observers |= 1u << warp->index;
-    if (is_relaxed(in)) {
+    if (sim_is_relaxed(in)) {
         sim_join_clocks(warp->machine, &warp->observed, &barrier->completed);
         return;
     }

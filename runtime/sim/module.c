@@ -111,9 +111,22 @@ static int read_thread_count(Lexer *lexer) {
     return threads;
 }
 
-// Of the directives between a function's parameters and its body, only the bounds on threads and registers matter here.
+static int read_cluster(Lexer *lexer) {
+    int programs = ptx_count(lexer, INT_MAX);
+    bool is_supported = programs == 1 || programs == 2;
+    while (ptx_accept(lexer, ','))
+        is_supported &= ptx_count(lexer, INT_MAX) == 1;
+    if (!is_supported)
+        ptx_fail(lexer, "the simulator supports only clusters of one program, or of two along x");
+    return programs;
+}
+
+// Of the directives between a function's parameters and its body, only the bounds on threads and registers matter here,
+// and the cluster's size.
 static void read_tuning(Decoder *d, bool is_chosen) {
     Lexer *lexer = &d->lexer;
+    if (is_chosen)
+        d->kernel->cluster_programs = 1;
     while (!at_mark(lexer, '{') && !at_mark(lexer, ';')) {
         if (is_chosen && ptx_accept_dotted(lexer, "reqntid"))
             d->kernel->required_threads = read_thread_count(lexer);
@@ -123,6 +136,8 @@ static void read_tuning(Decoder *d, bool is_chosen) {
             d->kernel->most_registers = ptx_count(lexer, 1024);
         else if (is_chosen && ptx_accept_dotted(lexer, "minnctapersm"))
             d->kernel->fewest_resident = ptx_count(lexer, 1024);
+        else if (is_chosen && ptx_accept_dotted(lexer, "reqnctapercluster"))
+            d->kernel->cluster_programs = read_cluster(lexer);
         else if (!accept_annotation(d))
             ptx_next(lexer);
     }

@@ -186,9 +186,26 @@ static bool run_round(Scheduler *s, Program *program, bool may_spin) {
     return has_yielded;
 }
 
+// Programs get their seats in order, so a partner that neither has one nor waits for one has ended.
+static void find_partner(Scheduler *s, Program *program) {
+    uint64_t number = program->number ^ 1;
+    program->has_lost_partner = number < s->waiting.first || number >= s->waiting.end;
+    for (Seat *seat = s->seats; seat < s->seats + s->seat_count; seat++) {
+        if (seat->number != number)
+            continue;
+        program->has_lost_partner = false;
+        program->partner = seat->program;
+    }
+    if (program->partner)
+        program->partner->partner = program;
+}
+
 static void run_turn(Scheduler *s, Seat *seat) {
-    if (!seat->program)
+    if (!seat->program) {
         seat->program = start_program(s, seat->number);
+        if (s->machine.kernel->cluster_programs > 1)
+            find_partner(s, seat->program);
+    }
     Program *program = seat->program;
     bool may_spin = seat->quiet_since == s->machine.changes && seat->quiet_turns >= TURNS_A_LOOK - 1;
     for (int round = 0; round < ROUNDS_A_TURN && program->live_warps; round++)
@@ -197,6 +214,10 @@ static void run_turn(Scheduler *s, Seat *seat) {
     if (program->live_warps) {
         watch_for_spinning(&s->machine, seat);
         return;
+    }
+    if (program->partner) {
+        program->partner->partner = NULL;
+        program->partner->has_lost_partner = true;
     }
     program->next_unused = s->unused;
     s->unused = program;
@@ -248,6 +269,8 @@ static void check_launch(Job *job, const SimKernel *kernel, const SimLaunch *lau
         job_fail(job, STATUS_USAGE, "the kernel cannot run with %d threads", launch->threads);
     if (grid[0] > INT32_MAX || grid[1] > UINT16_MAX || grid[2] > UINT16_MAX)
         job_fail(job, STATUS_USAGE, "the grid passes CUDA's limit of (2147483647, 65535, 65535)");
+    if (grid[0] % (uint32_t)kernel->cluster_programs)
+        job_fail(job, STATUS_USAGE, "the grid is no whole number of clusters");
     if (launch->shared_bytes < 0 ||
         launch->shared_bytes > SHARED_START + MAX_SHARED_BYTES - kernel->dynamic_shared_start)
         job_fail(job, STATUS_DOES_NOT_FIT, "the kernel needs more than %d bytes of shared memory", MAX_SHARED_BYTES);

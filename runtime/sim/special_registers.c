@@ -6,7 +6,13 @@ typedef enum Special {
     THREAD_ID,
     THREAD_COUNT,
     PROGRAM_ID,
-    PROGRAM_COUNT,
+    CLUSTER_ID,
+    CLUSTER_COUNT,
+    ID_IN_CLUSTER,
+    COUNT_IN_CLUSTER,
+    PROGRAM_COUNT, // the last with axes
+    RANK,
+    RANK_COUNT,
     LANE_ID,
     WARP_ID,
     LANES_EQUAL,
@@ -22,7 +28,6 @@ typedef enum Special {
     FIXED,
 } Special;
 
-// Each program is a cluster of its own.
 static const struct {
     const char *name;
     Special special;
@@ -32,12 +37,12 @@ static const struct {
     {"%ntid", THREAD_COUNT, 0},
     {"%ctaid", PROGRAM_ID, 0},
     {"%nctaid", PROGRAM_COUNT, 0},
-    {"%clusterid", PROGRAM_ID, 0},
-    {"%nclusterid", PROGRAM_COUNT, 0},
-    {"%cluster_ctaid", FIXED, 0},
-    {"%cluster_nctaid", FIXED, 1},
-    {"%cluster_ctarank", FIXED, 0},
-    {"%cluster_nctarank", FIXED, 1},
+    {"%clusterid", CLUSTER_ID, 0},
+    {"%nclusterid", CLUSTER_COUNT, 0},
+    {"%cluster_ctaid", ID_IN_CLUSTER, 0},
+    {"%cluster_nctaid", COUNT_IN_CLUSTER, 0},
+    {"%cluster_ctarank", RANK, 0},
+    {"%cluster_nctarank", RANK_COUNT, 0},
     {"%laneid", LANE_ID, 0},
     {"%warpid", WARP_ID, 0},
     {"%nwarpid", FIXED, 64},
@@ -63,6 +68,7 @@ static const struct {
 // `value` is the row's, or else the axis.
 static uint64_t special_value(const Warp *warp, Special special, int value, int lane) {
     const Machine *machine = warp->machine;
+    uint64_t cluster = value ? 1 : (uint64_t)machine->kernel->cluster_programs;
     switch (special) {
     case THREAD_ID: return value ? 0 : (uint64_t)warp->index * WARP_SIZE + (uint64_t)lane;
     case THREAD_COUNT: return value ? 1 : (uint64_t)machine->launch->threads;
@@ -71,6 +77,12 @@ static uint64_t special_value(const Warp *warp, Special special, int value, int 
             return machine->launch->common.grid[value] - 1 - warp->program->id[value];
         return warp->program->id[value];
     case PROGRAM_COUNT: return machine->launch->common.grid[value];
+    case CLUSTER_ID: return special_value(warp, PROGRAM_ID, value, lane) / cluster;
+    case CLUSTER_COUNT: return machine->launch->common.grid[value] / cluster;
+    case ID_IN_CLUSTER:
+    case RANK: return warp->program->id[value] % cluster;
+    case COUNT_IN_CLUSTER:
+    case RANK_COUNT: return cluster;
     case LANE_ID: return (uint64_t)lane;
     case WARP_ID: return (uint64_t)warp->index;
     case LANES_EQUAL: return UINT64_C(1) << lane;

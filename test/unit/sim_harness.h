@@ -19,7 +19,7 @@ enum { TRIAL_WORDS = 2048, TRIAL_SHARED_BYTES = 8192 };
 // the address of the thread's word in it; `t`, `warp` and `program` are numbers; `first` holds in warp 0 and `leader`
 // in thread 0. Registers r, d, h, p are free. The parameter `map` is a tensor map.
 typedef struct Trial {
-    const char *globals, *body;
+    const char *globals, *directives, *body;
     int threads, programs; // 32 and 1 unless set
     bool cooperative, allows_races;
     uint64_t seed, step_limit;
@@ -34,13 +34,13 @@ static inline const char *trial_text(Job *job, const Trial *trial) {
     return job_format(
         job,
         ".version 8.7\n.target sm_90a\n.address_size 64\n.extern .shared .align 1024 .b8 smem[];\n%s\n"
-        ".visible .entry trial(.param .u64 .ptr .global .align 1 buffer, .param .align 64 .b8 map[128]) {\n"
+        ".visible .entry trial(.param .u64 .ptr .global .align 1 buffer, .param .align 64 .b8 map[128]) %s {\n"
         ".reg .b32 r<16>, t, warp, program, slot; .reg .b64 d<8>, data, mine; .reg .b16 h<4>;\n"
         ".reg .pred p<4>, first, leader; ld.param.u64 data, [buffer]; mov.u32 t, %%tid.x;\n"
         "mov.u32 program, %%ctaid.x; shr.u32 warp, t, 5; mad.wide.u32 mine, t, 4, data;\n"
         "mov.u32 slot, smem; mad.lo.u32 slot, t, 4, slot; setp.eq.u32 first, warp, 0;\n"
         "setp.eq.u32 leader, t, 0;\n%s\n}",
-        trial->globals ? trial->globals : "", trial->body);
+        trial->globals ? trial->globals : "", trial->directives ? trial->directives : "", trial->body);
 }
 
 static inline void note_printed(void *listener, const char *line) {

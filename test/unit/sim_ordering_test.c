@@ -149,6 +149,38 @@ static void boxes_are_swizzled_filled_and_clipped(void **state) {
         assert_int_equal(trial.words[i], i < 128 && i % 16 >= 4 && i % 16 < 10 ? 0 : i + 1);
 }
 
+static void check_pair(const char *body, const char *words) {
+    Trial trial = {.directives = ".reqnctapercluster 2", .body = body, .programs = 18};
+    check_ordering(&trial, words);
+}
+
+#define MEET "barrier.cluster.arrive.aligned; barrier.cluster.wait.aligned;"
+#define SET_UP_PAIR                                                                                                    \
+    "mov.u32 r1, %cluster_ctarank; setp.ne.u32 p1, r1, 0; @leader mbarrier.init.shared::cta.b64 " FULL ", 1;"          \
+    "@leader mbarrier.init.shared::cta.b64 " EMPTY ", 1; fence.mbarrier_init.release.cluster;"
+#define EXPECT "@leader mbarrier.arrive.expect_tx.shared::cta.b64 _, " FULL ", 128;"
+#define SIGNAL_FIRST                                                                                                   \
+    "mov.u32 r2, smem; mapa.shared::cluster.u32 r2, r2, 0; @leader mbarrier.arrive.shared::cluster.b64 _, [r2+1032];"
+#define MULTICAST                                                                                                      \
+    "@leader cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [smem], [data], "    \
+    "128, " FULL ", 3;"
+
+static void a_pair_of_programs(void **state) {
+    (void)state;
+    // The second writes its buffer, and the first then fills both.
+    check_pair(SET_UP_PAIR MEET EXPECT "@!p1 bra fill; st.shared.u32 [slot], 7; `" FENCE "`" SIGNAL_FIRST "bra use;"
+                                       "fill:" AWAIT(EMPTY) MULTICAST
+               "use:" AWAIT(FULL) "ld.shared.u32 r0, [slot];"
+                                  "setp.ne.u32 p2, r0, 0; @p2 trap;" MEET,
+               "race");
+    check_pair(SET_UP_PAIR MEET EXPECT "@!p1 bra fill;" SIGNAL_FIRST "bra use; fill:" AWAIT(EMPTY) MULTICAST
+               "use: `" AWAIT(FULL) "` ld.shared.u32 r0, [slot];" MEET,
+               "race");
+    check_pair(SET_UP_PAIR MEET "@!p1 bra end;" MEET SIGNAL_FIRST "ret; end: `" MEET AWAIT(EMPTY) "`", "has ended");
+    expect_fault(&(Trial){.directives = ".reqnctapercluster 4", .body = "", .programs = 4}, "clusters of one program");
+    expect_fault(&(Trial){.directives = ".reqnctapercluster 2", .body = "", .programs = 3}, "number of clusters");
+}
+
 static void bulk_copies(void **state) {
     (void)state;
     check_tiled(2, SET_UP LOAD(0) "`" AWAIT(FULL) "` ld.shared.u32 r0, [slot];", "race");
@@ -371,6 +403,7 @@ int main(void) {
         cmocka_unit_test(warpgroup_products),
         cmocka_unit_test(boxes_are_swizzled_filled_and_clipped),
         cmocka_unit_test(bulk_copies),
+        cmocka_unit_test(a_pair_of_programs),
         cmocka_unit_test(asynchronous_copies_in_global_memory),
         cmocka_unit_test(a_proxy_fence_counts_only_between_the_two_accesses),
         cmocka_unit_test(atomics_need_each_others_scope),
