@@ -16,6 +16,7 @@ static const Pass TO_LAYOUTS[] = {
     PASS(lower_scaled_dots, SIMPLIFY),
     PASS(carry_offsets, SIMPLIFY),
     PASS(simplify, SIMPLIFY),
+    PASS(forward_stores, SIMPLIFY),
     PASS(unroll_guarded_loads, SIMPLIFY),
     PASS(guess_whole_rows, SIMPLIFY),
     PASS(guard_divisions, SIMPLIFY),

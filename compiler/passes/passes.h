@@ -32,6 +32,7 @@ void hoist_invariants(Function *function);
 void hoist_invariants_within(Function *function, Block *block);
 void lower_scaled_dots(Function *function);
 void carry_offsets(Function *function);
+void forward_stores(Function *function);
 void unroll_guarded_loads(Function *function);
 void guess_whole_rows(Function *function);
 void guard_divisions(Function *function);

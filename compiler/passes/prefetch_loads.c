@@ -14,6 +14,7 @@
 #include "compiler/analysis/addresses.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
+#include "compiler/ir/dot.h"
 #include "compiler/ir/formula.h"
 #include "compiler/ir/roles.h"
 #include "compiler/passes/passes.h"
@@ -144,13 +145,14 @@ static void build_prefetches(Function *function, Op *loop, const OpList *loads, 
         build_prefetch(&ahead, loads->items[i]);
 }
 
-// ptxas unrolls a loop that only reads, and then has several trips' loads under way by itself.
+// ptxas unrolls a loop that only reads, and then has several trips' loads under way by itself. Beside a
+// wgmma's sums, the prefetches' addresses cost more in spills than they gain.
 static bool waits_in_each_trip(const Op *loop) {
     if (loop->code != OP_FOR || loop->attributes.loop.is_cold)
         return false;
     bool has_store = false;
     for (const Op *op = loop->blocks[0]->first; op; op = ir_walk_next(loop->blocks[0], op)) {
-        if (is_loop(op) || ir_own_effects(op) & (ASYNC | COMPLETES))
+        if (is_loop(op) || is_wgmma(op) || ir_own_effects(op) & (ASYNC | COMPLETES))
             return false;
         has_store |= (ir_own_effects(op) & STORES) != 0;
     }

@@ -89,3 +89,27 @@ def add_through_both(first, second, N: tl.constexpr):
 def adds_atomically_through_both_names(rng):
     x = rng.integers(0, 500, 64, np.int32)
     return Launch(add_through_both, (3,), dict(first=x, second=Same("first"), N=64), dict(first=x + 33))
+
+
+@triton.jit
+def through_scratch(x, scratch, alias, out, n, FORM: tl.constexpr):
+    i = tl.arange(0, 128)
+    at, inside = scratch + (i // 2 if FORM == "repeated" else i), i < n
+    tl.store(at, tl.load(x + (i // 2 if FORM == "repeated" else i)) + 1, inside)
+    if FORM == "overwritten":
+        tl.debug_barrier()
+        tl.store(alias + i, -i)
+        tl.debug_barrier()
+    tl.store(out + i, tl.load(at, i < n + 8 if FORM == "wider" else inside, 55))
+
+
+@case(form=["same", "repeated", "overwritten", "wider"])
+def reads_back_what_it_stored(rng, form):
+    x, i = rng.integers(0, 500, 128, np.int32), np.arange(128, dtype=np.int32)
+    at = i // 2 if form == "repeated" else i
+    after = np.full(128, 9, np.int32)
+    after[at[:100]] = x[at[:100]] + 1
+    after = -i if form == "overwritten" else after
+    want = np.where(i < (108 if form == "wider" else 100), after[at], 55)
+    args = dict(x=x, scratch=np.full_like(x, 9), alias=Same("scratch"), out=np.zeros_like(x), n=100, FORM=form)
+    return Launch(through_scratch, (1,), args, dict(scratch=after, out=want))
