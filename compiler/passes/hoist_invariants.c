@@ -36,17 +36,53 @@ static bool varies_in(const Op *op, const Block *block) {
     return false;
 }
 
-static bool can_leave(const Hoister *hoister, const Op *op, const Block *block) {
+static bool lets_values_out(const Hoister *hoister, const Block *block) {
     const Op *loop = block->owner;
-    return loop && is_loop(loop) && hoister->blocks_within[loop->id] <= MOST_BLOCKS && !varies_in(op, block);
+    return loop && is_loop(loop) && hoister->blocks_within[loop->id] <= MOST_BLOCKS;
 }
 
 // The outermost loop that `op` can go in front of; else `op` itself.
 static Op *destination(const Hoister *hoister, Op *op) {
     Op *before = op;
-    while (can_leave(hoister, op, before->parent))
+    while (lets_values_out(hoister, before->parent) && !varies_in(op, before->parent))
         before = before->parent->owner;
     return before;
+}
+
+// A condition as the terms that its loop leaves alone, and those that it changes. Either may be null.
+typedef struct Terms {
+    Value *fixed, *varying;
+} Terms;
+
+static Terms terms_of(Value *condition, const Block *body) {
+    if (ir_home(condition) != body)
+        return (Terms){.fixed = condition};
+    const Op *both = ir_made_by(condition, OP_AND);
+    for (int i = 0; both && i < 2; i++)
+        if (ir_home(both->operands[i]) != body)
+            return (Terms){both->operands[i], both->operands[1 - i]};
+    return (Terms){.varying = condition};
+}
+
+static Value *build_both(Builder *builder, Op *before, Value *left, Value *right) {
+    builder->before = before;
+    builder->block = before->parent;
+    return left && right ? build_binary(builder, OP_AND, left, right) : left ? left : right;
+}
+
+// A box's conditions come mixed, as in `((a & x) & b) & y`, and each that stays apart takes a predicate throughout the
+// loop. This gives `(a & b) & (x & y)`; or null, for another operation.
+static Value *regroup_condition(Hoister *hoister, Op *op) {
+    Builder *builder = &hoister->builder;
+    Block *body = op->parent;
+    if (op->code != OP_AND || !lets_values_out(hoister, body) || !varies_in(op, body) ||
+        op->results[0]->type != ir_scalar_type(builder->function, DTYPE_I1))
+        return NULL;
+    Terms left = terms_of(op->operands[0], body), right = terms_of(op->operands[1], body);
+    builder->place = op->place;
+    Value *fixed = build_both(builder, body->owner, left.fixed, right.fixed);
+    Value *varying = build_both(builder, op, left.varying, right.varying);
+    return build_both(builder, op, fixed, varying);
 }
 
 static void hoist_from(Hoister *hoister, Block *block) {
@@ -58,9 +94,14 @@ static void hoist_from(Hoister *hoister, Block *block) {
             hoist_from(hoister, op->blocks[i]);
         if (!can_move(op))
             continue;
-        builder->before = destination(hoister, op);
-        builder->block = builder->before->parent;
-        build_clone(builder, op, &hoister->map);
+        Value *regrouped = regroup_condition(hoister, op);
+        if (regrouped) {
+            hoister->map.to[op->results[0]->id] = regrouped;
+        } else {
+            builder->before = destination(hoister, op);
+            builder->block = builder->before->parent;
+            build_clone(builder, op, &hoister->map);
+        }
         ir_unlink(op);
     }
 }
