@@ -16,17 +16,13 @@ static const char *const SCOPES[] = {".gpu", ".cta", ".sys"};
 
 static const char *const ORDERS[] = {".relaxed", ".acquire", ".release", ".acq_rel"};
 
-static bool acquires(const Op *op) {
-    return op->attributes.atomic.order == ORDER_ACQUIRE || op->attributes.atomic.order == ORDER_ACQ_REL;
-}
-
 static bool releases(const Op *op) {
     return op->attributes.atomic.order == ORDER_RELEASE || op->attributes.atomic.order == ORDER_ACQ_REL;
 }
 
 // `red` gives no result, and cannot acquire or exchange.
 static bool can_use_red(const Emitter *e, const Op *op) {
-    return !is_demanded(e, op->results[0]) && !acquires(op) && op->attributes.atomic.update < UPDATE_XCHG;
+    return !is_demanded(e, op->results[0]) && !atomic_acquires(op) && op->attributes.atomic.update < UPDATE_XCHG;
 }
 
 // One instruction, such as `max.s32`, whose operands are `count` groups of the statement's width.
@@ -222,10 +218,10 @@ void emit_atomic(Emitter *e, const Op *op) {
     emit_define(e, op->results[0]);
     // Each instruction that releases is a fence of its own, so several share one. One that acquires only waits for its
     // result, so it takes more of those to be worth a fence.
-    bool fences_before = count > 1 && releases(op), fences_after = count > 2 && acquires(op);
+    bool fences_before = count > 1 && releases(op), fences_after = count > 2 && atomic_acquires(op);
     MemoryOrder order = op->attributes.atomic.order;
     if (fences_before || fences_after)
-        order = acquires(op) && !fences_after ? ORDER_ACQUIRE : ORDER_RELAXED;
+        order = atomic_acquires(op) && !fences_after ? ORDER_ACQUIRE : ORDER_RELAXED;
     if (releases(op))
         emit_barrier(e);
     if (fences_before)
@@ -240,6 +236,6 @@ void emit_atomic(Emitter *e, const Op *op) {
     }
     if (fences_after)
         emit_fence(e, op);
-    if (!emit_spread_to_copies(e, op) && acquires(op))
+    if (!emit_spread_to_copies(e, op) && atomic_acquires(op))
         emit_barrier(e);
 }

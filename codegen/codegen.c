@@ -91,6 +91,7 @@ static void declare_kernel(Emitter *e, const char *symbol) {
         declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
     LaunchBounds bounds = launch_bounds(e->function, e->addresses);
     add_bound(e, "nvvm.reqntid", WARP_SIZE * bounds.warps);
+    add_bound(e, "nvvm.cluster_dim", plan->is_paired ? 2 : 0);
     add_bound(e, "nvvm.maxnreg", bounds.most_registers);
     add_bound(e, "nvvm.minctasm", bounds.least_programs);
     LLVMAddAttributeAtIndex(e->kernel, LLVMAttributeFunctionIndex, enum_attribute(e, "nounwind"));

@@ -105,17 +105,19 @@ static void need(Analysis *analysis, const Value *value, uint32_t bits) {
     PUSH(analysis->emitter->job, analysis->grown, value);
 }
 
-// The slow way of a transfer works out its own elements, from the scalars alone. Of a map, only the row stride of a
-// null-based one is needed in the kernel.
+// The slow way of a transfer works out its own elements, from the scalars alone. Of a map, the kernel needs only the
+// row stride of a null-based one, and the rows of a fitted one.
 static void need_for_transfer(Analysis *analysis, const Op *op) {
-    for (int i = 0; i < transfer_corner_end(op); i++)
+    for (int i = 0; i < transfer_slow_start(op); i++)
         need(analysis, op->operands[i], EVERYTHING);
     if (transfer_map(op)->attributes.map.is_null_based)
         need(analysis, map_stride(transfer_map(op), 1), EVERYTHING);
+    if (transfer_map(op)->attributes.map.is_fitted)
+        need(analysis, map_row_extent(transfer_map(op)), EVERYTHING);
     if (!transfer_slow_way(op))
         return;
     need(analysis, transfer_slow_way(op)[SLOW_HOLDS], EVERYTHING);
-    ValueList values = formula_values(analysis->emitter, op, transfer_corner_end(op) + SLOW_POINTERS);
+    ValueList values = formula_values(analysis->emitter, op, transfer_slow_start(op) + SLOW_POINTERS);
     for (int i = 0; i < values.count; i++)
         if (type_is_scalar(values.items[i]->type))
             need(analysis, values.items[i], EVERYTHING);

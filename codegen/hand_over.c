@@ -5,6 +5,7 @@
 
 #include "codegen/instructions.h"
 #include "codegen/integers.h"
+#include "codegen/pairs.h"
 #include "codegen/state.h"
 #include "codegen/sums.h"
 #include "compiler/ir/dot.h"
@@ -22,15 +23,15 @@ static LLVMValueRef emit_workspace(Emitter *e) {
 
 // Lay the trips of the two waves end to end. Each worker takes a program's worth of them and `extra` more, until the
 // last wave's are used up. $0 to $5 are the share; then come the programs, their trips, the workspace and the least
-// gain. A launch with no workspace skips the divisions.
+// gain; then the worker's index and their count. A launch with no workspace skips the divisions.
 static const char DEAL[] = "{\n\t.reg .pred whole;\n\t"
                            ".reg .u32 worker, workers, left, last_trips, extra, gain, before, after, span;\n\t"
                            "mov.u32 $0, $6;\n\tmov.u32 $1, $6;\n\t"
                            "mov.u32 $2, 0;\n\tmov.u32 $3, 0;\n\tmov.u32 $4, 0;\n\tmov.u32 $5, 0;\n\t"
                            "setp.eq.u64 whole, $8, 0;\n\t"
                            "@whole bra.uni done;\n\t"
-                           "mov.u32 worker, %ctaid.x;\n\t"
-                           "mov.u32 workers, %nctaid.x;\n\t"
+                           "mov.u32 worker, $10;\n\t"
+                           "mov.u32 workers, $11;\n\t"
                            "rem.u32 left, $6, workers;\n\t"
                            "mul.lo.u32 last_trips, left, $7;\n\t"
                            "add.u32 extra, last_trips, workers;\n\t"
@@ -59,8 +60,9 @@ void emit_deal(Emitter *e, const Op *op) {
     LLVMValueRef share[SHARE_FIELDS];
     for (int i = 0; i < SHARE_FIELDS; i++)
         share[i] = emit_i32(e, 0);
-    LLVMValueRef inputs[] = {*emit_registers(e, op->operands[0]), *emit_registers(e, op->operands[1]),
-                             emit_workspace(e), emit_i32(e, op->attributes.least_gain)};
+    LLVMValueRef inputs[] = {
+        *emit_registers(e, op->operands[0]),    *emit_registers(e, op->operands[1]), emit_workspace(e),
+        emit_i32(e, op->attributes.least_gain), emit_worker(e, WORKER_INDEX),        emit_worker(e, WORKER_COUNT)};
     emit_on_sums(e, DEAL, share, SHARE_FIELDS, SUMS_WRITTEN, inputs, COUNT_OF(inputs));
     for (int i = 0; i < SHARE_FIELDS; i++)
         *emit_define(e, op->results[i]) = share[i];
@@ -81,7 +83,8 @@ static void add_homes(Emitter *e, Homes *homes, const Type *type, LLVMValueRef *
 
 // The addresses of this warp's flag and of this thread's first vector, in this worker's place or in the one before.
 static void emit_addresses(Emitter *e, int workers_back, LLVMValueRef addresses[2]) {
-    LLVMValueRef worker = emit_binary_with(e, LLVMSub, emit_special_register(e, "ctaid.x"), workers_back);
+    LLVMValueRef worker =
+        emit_binary_with(e, LLVMSub, emit_special_register(e, "ctaid.x"), workers_back << e->function->is_paired);
     LLVMValueRef own_warp = emit_binary_with(e, LLVMLShr, e->state->thread, LANE_BITS);
     LLVMValueRef warp = emit_binary(e, LLVMAdd, emit_binary_with(e, LLVMShl, worker, e->warp_bits), own_warp);
     LLVMValueRef lane = emit_binary_with(e, LLVMAnd, e->state->thread, WARP_SIZE - 1);

@@ -10,6 +10,7 @@
 #include "codegen/integers.h"
 #include "codegen/invariant_operands.h"
 #include "codegen/line_info.h"
+#include "codegen/pairs.h"
 #include "codegen/rings.h"
 #include "codegen/roles.h"
 #include "codegen/state.h"
@@ -182,10 +183,7 @@ static void emit_operation(Emitter *e, const Op *op) {
     case OP_BOX_STORE: emit_box_store(e, op); break;
     case OP_BOX_WAIT: emit_box_wait(e, op); break;
     case OP_RING_COPIES: *emit_define(e, op->results[0]) = emit_ring_copies(e); break;
-    case OP_WORKER:
-        *emit_define(e, op->results[0]) =
-            emit_special_register(e, op->attributes.words[0] == WORKER_INDEX ? "ctaid.x" : "nctaid.x");
-        break;
+    case OP_WORKER: *emit_define(e, op->results[0]) = emit_worker(e, op->attributes.words[0]); break;
     case OP_SCHEDULE_FENCE: emit_schedule_fence(e); break;
     case OP_TURN: emit_turn(e, op); break;
     case OP_DEAL: emit_deal(e, op); break;

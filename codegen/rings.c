@@ -6,6 +6,7 @@
 #include "codegen/control_flow.h"
 #include "codegen/emitter.h"
 #include "codegen/instructions.h"
+#include "codegen/pairs.h"
 #include "codegen/roles.h"
 #include "codegen/state.h"
 #include "codegen/tensor_memory.h"
@@ -27,6 +28,9 @@ LLVMValueRef emit_ring_copies(Emitter *e) {
 static void set_up_barriers(Emitter *e, const Op *specialise, LLVMValueRef base) {
     Text code = {.job = e->job};
     text_add(&code, "{\n\t.reg .pred one;\n\telect.sync _|one, -1;\n\t");
+    bool is_paired = e->function->is_paired;
+    if (is_paired)
+        text_add(&code, ".reg .pred leads;\n\tsetp.eq.and.u32 leads, $1, 0, one;\n\t");
     for (int i = 0, offset = 0; i < specialise->operand_count; i++) {
         const Value *ring = specialise->operands[i];
         RingUse use = emit_ring_use(e, ring);
@@ -34,14 +38,20 @@ static void set_up_barriers(Emitter *e, const Op *specialise, LLVMValueRef base)
         int fillers = max_int(1, WARP_SIZE * copiers);
         int readers = warps_of_roles(specialise, use.readers & ~use.lone_multipliers) + count_bits(use.multipliers);
         readers = max_int(1, readers);
-        for (int stage = 0; stage < ring->type->stages; stage++, offset += STAGE_BARRIER_BYTES)
+        for (int stage = 0; stage < ring->type->stages; stage++, offset += STAGE_BARRIER_BYTES) {
             text_printf(&code,
                         "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t"
                         "@one mbarrier.init.shared::cta.b64 [$0+%d], %d;\n\t",
-                        offset, fillers, offset + EMPTY_BARRIER_OFFSET, readers);
+                        offset, fillers, offset + EMPTY_BARRIER_OFFSET, readers + use.has_paired_loads);
+            // A leader waits for its partner even in the first round, when there is nothing to read yet.
+            if (use.has_paired_loads)
+                text_printf(&code, "@leads mbarrier.arrive.shared::cta.b64 _, [$0+%d], %d;\n\t",
+                            offset + EMPTY_BARRIER_OFFSET, readers);
+        }
     }
     text_add(&code, "fence.mbarrier_init.release.cluster;\n\t}");
-    emit_effect(e, text_string(&code), "r", &base, 1);
+    LLVMValueRef arguments[] = {base, is_paired ? emit_worker(e, WORKER_RANK) : NULL};
+    emit_effect(e, text_string(&code), is_paired ? "r,r" : "r", arguments, 1 + is_paired);
 }
 
 void emit_ring_setup(Emitter *e, const Op *specialise) {

@@ -5,6 +5,7 @@
 #include "codegen/instructions.h"
 #include "codegen/integers.h"
 #include "codegen/operations.h"
+#include "codegen/pairs.h"
 #include "codegen/rings.h"
 #include "codegen/state.h"
 #include "compiler/ir/roles.h"
@@ -120,12 +121,15 @@ static void emit_setup(Emitter *e, const Op *specialise, LLVMValueRef warp) {
         emit_effect(e, "prefetch.tensormap [$0];", "l", (LLVMValueRef[]){emit_map_address(e, i)}, 1);
     emit_ring_setup(e, specialise);
     emit_end_when(e, after);
-    emit_effect(e, "bar.sync 0;", "", NULL, 0);
+    if (e->function->is_paired)
+        emit_wait_for_pair(e, ".relaxed");
+    else
+        emit_effect(e, "bar.sync 0;", "", NULL, 0);
 }
 
-static bool publishes(const Op *role) {
+static bool role_has(const Op *role, Opcode code) {
     const Op *op = role->blocks[0]->first;
-    while (op && op->code != OP_PUBLISH)
+    while (op && op->code != code)
         op = ir_walk_next(role->blocks[0], op);
     return op;
 }
@@ -149,8 +153,11 @@ static void emit_role(Emitter *e, const Op *role, int index, int first_warp, LLV
     emit_enter_role(e, thread, lowest_bit((uint64_t)warps), 1 + BARRIERS_A_ROLE * index);
     emit_role_body(e, role->blocks[0]);
     // The ISA does not say what becomes of the copies of a thread that has ended.
-    if (publishes(role))
+    if (role_has(role, OP_PUBLISH))
         emit_effect(e, "cp.async.wait_all;", "", NULL, 0);
+    // A program must outlast all that its partner sends it.
+    if (e->function->is_paired && role_has(role, OP_PRODUCE))
+        emit_wait_for_pair(e, ".release");
     if (idle)
         emit_end_when(e, idle);
 }

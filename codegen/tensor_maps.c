@@ -3,6 +3,7 @@
 #include "codegen/demand.h"
 #include "codegen/instructions.h"
 #include "codegen/integers.h"
+#include "codegen/pairs.h"
 #include "codegen/piecewise.h"
 #include "codegen/rings.h"
 #include "codegen/roles.h"
@@ -73,8 +74,10 @@ static const char *load_destination(const Emitter *e) {
                                                                                         : "shared::cluster";
 }
 
-// One lane starts the copy. `barrier` is that of a load, and null for a store.
-static void emit_bulk_copy(Emitter *e, const Corner *corner, LLVMValueRef buffer, LLVMValueRef barrier) {
+typedef enum BoxCopy { STORE_BOX, LOAD_BOX, LOAD_BOX_FOR_PAIR } BoxCopy;
+
+// One lane starts the copy. `barrier` is that of a load.
+static void emit_bulk_copy(Emitter *e, BoxCopy kind, const Corner *corner, LLVMValueRef buffer, LLVMValueRef barrier) {
     LLVMValueRef arguments[3 + MAX_MAP_RANK] = {emit_map_address(e, corner->map->attributes.map.index), buffer};
     Text tensor = {.job = e->job}, constraints = {.job = e->job};
     text_add(&tensor, "[$0, {");
@@ -85,36 +88,49 @@ static void emit_bulk_copy(Emitter *e, const Corner *corner, LLVMValueRef buffer
         text_add(&constraints, ",r");
         arguments[count++] = corner->at[i];
     }
-    const char *code =
-        barrier ? job_format(e->job,
-                             BY_ONE_LANE("cp.async.bulk.tensor.%dd.%s.global.mbarrier::complete_tx::bytes "
-                                         "[$1], %s, [$%d];"),
-                             corner->rank, load_destination(e), text_string(&tensor), count)
-                : job_format(e->job, BY_ONE_LANE("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [$1];"),
-                             corner->rank, text_string(&tensor));
+    const char *operands = text_string(&tensor), *copy = NULL;
+    switch (kind) {
+    case STORE_BOX: copy = job_format(e->job, "global.shared::cta.bulk_group %s, [$1]", operands); break;
+    case LOAD_BOX:
+        copy = job_format(e->job, "%s.global.mbarrier::complete_tx::bytes [$1], %s, [$%d]", load_destination(e),
+                          operands, count);
+        break;
+    case LOAD_BOX_FOR_PAIR:
+        copy = job_format(e->job,
+                          "shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [$1], %s, [$%d], %d",
+                          operands, count, BOTH_OF_A_PAIR);
+        break;
+    }
+    const char *code = job_format(e->job, BY_ONE_LANE("cp.async.bulk.tensor.%dd.%s;"), corner->rank, copy);
     arguments[count] = barrier;
     emit_effect(e, code, text_string(&constraints), arguments, count + (barrier != NULL));
 }
 
 // Loads.
 
-// A box that has only a null-based map's last 16 bytes, which it finds in a constant of zeros.
-static Corner emit_blank_corner(Emitter *e, const Op *map) {
-    LLVMValueRef zeros = LLVMGetNamedGlobal(e->module, "__zeros");
+// The address of a constant of at least so many zero bytes.
+static LLVMValueRef emit_zeros(Emitter *e, int bytes) {
+    const char *name = job_format(e->job, "__zeros%d", bytes);
+    LLVMValueRef zeros = LLVMGetNamedGlobal(e->module, name);
     if (!zeros) {
-        LLVMTypeRef type = LLVMArrayType2(e->i8, MAP_ALIGNMENT);
-        zeros = LLVMAddGlobalInAddressSpace(e->module, type, "__zeros", GLOBAL_SPACE);
+        LLVMTypeRef type = LLVMArrayType2(e->i8, (uint64_t)bytes);
+        zeros = LLVMAddGlobalInAddressSpace(e->module, type, name, GLOBAL_SPACE);
         LLVMSetInitializer(zeros, LLVMConstNull(type));
         LLVMSetLinkage(zeros, LLVMInternalLinkage);
         LLVMSetAlignment(zeros, ZEROS_ALIGNMENT);
     }
-    Corner blank = {.map = map};
-    blank.at[AT_ROW] = emit_i32(e, constant_extent(map, AT_ROW) - 1);
-    blank.at[AT_COLUMN] = emit_i32(e, constant_extent(map, AT_COLUMN) - MAP_ALIGNMENT / map_element_bytes(map));
     Position position = emit_leave_loops(e);
     LLVMValueRef address = emit_pure(e, LLVMBuildFreeze(e->builder, LLVMConstPtrToInt(zeros, e->i64), ""));
     emit_return_to(e, position);
-    spell_address(e, &blank, address);
+    return address;
+}
+
+// A box that has only a null-based map's last 16 bytes, which it finds in a constant of zeros.
+static Corner emit_blank_corner(Emitter *e, const Op *map) {
+    Corner blank = {.map = map};
+    blank.at[AT_ROW] = emit_i32(e, constant_extent(map, AT_ROW) - 1);
+    blank.at[AT_COLUMN] = emit_i32(e, constant_extent(map, AT_COLUMN) - MAP_ALIGNMENT / map_element_bytes(map));
+    spell_address(e, &blank, emit_zeros(e, MAP_ALIGNMENT));
     return blank;
 }
 
@@ -129,21 +145,64 @@ static void blank_if_outside(Emitter *e, Corner *corner, const Corner *blank) {
         corner->at[i] = emit_select(e, is_outside, blank->at[i], corner->at[i]);
 }
 
+// The rest of each strip is one plain copy of zeros. Each strip has zeros of its own, since all programs would
+// otherwise queue up for the same few lines.
+static void fill_below_box(Emitter *e, const Op *map, Stage stage, int bytes) {
+    int rows = map->attributes.map.rows, row_bytes = map->attributes.map.swizzle_bytes, strip_bytes = rows * row_bytes;
+    LLVMValueRef extent = emit_resize(e, *emit_registers(e, map_row_extent(map)), e->i32, false);
+    LLVMBasicBlockRef after = emit_begin_when(e, emit_compare(e, LLVMIntULT, extent, emit_i32(e, rows)));
+    LLVMValueRef filled = emit_binary_with(e, LLVMMul, extent, row_bytes);
+    LLVMValueRef arguments[] = {emit_binary(e, LLVMAdd, stage.buffer, filled), emit_zeros(e, bytes),
+                                emit_binary(e, LLVMSub, emit_i32(e, strip_bytes), filled), stage.barriers};
+    for (int at = 0; at < bytes; at += strip_bytes)
+        emit_effect(
+            e,
+            job_format(e->job,
+                       BY_ONE_LANE("cp.async.bulk.%s.global.mbarrier::complete_tx::bytes [$0+%d], [$1+%d], $2, [$3];"),
+                       load_destination(e), at, at),
+            "r,l,r,r", arguments, COUNT_OF(arguments));
+    emit_end_when(e, after);
+}
+
+static LLVMValueRef emit_not(Emitter *e, LLVMValueRef condition) {
+    return emit_binary_with(e, LLVMXor, condition, 1);
+}
+
 // A stage is a row of strips, each as wide as the swizzle.
-static void load_strips(Emitter *e, const Op *op, Stage stage, const Corner *corner) {
+static void load_strips(Emitter *e, BoxCopy kind, Stage stage, const Corner *corner, int bytes) {
     const Op *map = corner->map;
     Corner blank = map->attributes.map.is_null_based ? emit_blank_corner(e, map) : (Corner){0};
-    int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type);
     int strip_bytes = map->attributes.map.rows * map->attributes.map.swizzle_bytes;
-    emit_effect(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes),
-                "r", &stage.barriers, 1);
     for (int strip = 0; strip < bytes / strip_bytes; strip++) {
         Corner own = moved(e, *corner, emit_i32(e, 0), emit_i32(e, (int64_t)strip * map_box_columns(map)));
         if (blank.map)
             blank_if_outside(e, &own, &blank);
-        emit_bulk_copy(e, &own, emit_binary_with(e, LLVMAdd, stage.buffer, (int64_t)strip * strip_bytes),
+        emit_bulk_copy(e, kind, &own, emit_binary_with(e, LLVMAdd, stage.buffer, (int64_t)strip * strip_bytes),
                        stage.barriers);
     }
+}
+
+static void load_strips_when(Emitter *e, LLVMValueRef condition, BoxCopy kind, Stage stage, const Corner *corner,
+                             int bytes) {
+    LLVMBasicBlockRef after = emit_begin_when(e, condition);
+    load_strips(e, kind, stage, corner, bytes);
+    emit_end_when(e, after);
+}
+
+static void load_box(Emitter *e, const Op *op, Stage stage, const Corner *corner) {
+    int bytes = type_tile_bytes(op->operands[RING_BUFFER]->type);
+    emit_effect(e, job_format(e->job, BY_ONE_LANE("mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], %d;"), bytes),
+                "r", &stage.barriers, 1);
+    if (is_paired_load(op)) {
+        LLVMValueRef is_common = scalar_operand(e, op, transfer_corner_end(op) + PAIR_IS_COMMON);
+        load_strips_when(e, emit_not(e, is_common), LOAD_BOX, stage, corner, bytes);
+        load_strips_when(e, emit_binary(e, LLVMAnd, is_common, emit_leads_pair(e)), LOAD_BOX_FOR_PAIR, stage, corner,
+                         bytes);
+    } else {
+        load_strips(e, LOAD_BOX, stage, corner, bytes);
+    }
+    if (corner->map->attributes.map.is_fitted)
+        fill_below_box(e, corner->map, stage, bytes);
 }
 
 // Null if the tile is always a box.
@@ -152,21 +211,13 @@ static LLVMValueRef emit_is_box(Emitter *e, const Op *op) {
     return holds == LLVMConstAllOnes(e->i1) ? NULL : holds;
 }
 
-static LLVMValueRef emit_not(Emitter *e, LLVMValueRef condition) {
-    return emit_binary_with(e, LLVMXor, condition, 1);
-}
-
-static void produce_by_one_warp(Emitter *e, const Op *op) {
-    Stage stage = emit_stage_of(e, op);
-    Corner corner = emit_corner(e, op);
-    LLVMValueRef is_box = emit_is_box(e, op);
-    emit_wait_until_empty(e, stage);
+static void fill_stage(Emitter *e, const Op *op, Stage stage, const Corner *corner, LLVMValueRef is_box) {
     if (!is_box) {
-        load_strips(e, op, stage, &corner);
+        load_box(e, op, stage, corner);
         return;
     }
     LLVMBasicBlockRef after = emit_begin_when(e, is_box);
-    load_strips(e, op, stage, &corner);
+    load_box(e, op, stage, corner);
     emit_end_when(e, after);
     after = emit_begin_when(e, emit_not(e, is_box));
     LLVMValueRef zero = emit_i32(e, 0);
@@ -174,6 +225,21 @@ static void produce_by_one_warp(Emitter *e, const Op *op) {
     emit_effect(e, "cp.async.wait_all;\n\tfence.proxy.async.shared::cta;\n\tbar.warp.sync -1;", "", NULL, 0);
     emit_effect(e, BY_ONE_LANE("mbarrier.arrive.shared::cta.b64 _, [$0];"), "r", &stage.barriers, 1);
     emit_end_when(e, after);
+}
+
+static void produce_by_one_warp(Emitter *e, const Op *op) {
+    Stage stage = emit_stage_of(e, op);
+    Corner corner = emit_corner(e, op);
+    LLVMValueRef is_box = emit_is_box(e, op);
+    LLVMValueRef has_partner =
+        is_paired_load(op) ? scalar_operand(e, op, transfer_corner_end(op) + PAIR_HAS_PARTNER) : NULL;
+    if (has_partner)
+        emit_wait_for_partner(e, stage, has_partner);
+    else
+        emit_wait_until_empty(e, stage);
+    fill_stage(e, op, stage, &corner, is_box);
+    if (has_partner)
+        emit_signal_partner(e, stage, has_partner);
 }
 
 // A role's warps share its rings out, from the last warp down, since the first ones make the smallest copies.
@@ -226,7 +292,7 @@ static void store_piece(Emitter *e, const Op *op, const Corner *corner, LLVMValu
         after = emit_begin_when(e, is_box);
     }
     Corner own = moved(e, *corner, row, column);
-    emit_bulk_copy(e, &own, buffer, NULL);
+    emit_bulk_copy(e, STORE_BOX, &own, buffer, NULL);
     if (after)
         emit_end_when(e, after);
     emit_effect(e, "cp.async.bulk.commit_group;", "", NULL, 0);

@@ -106,8 +106,9 @@ static Layout shared_layout(const SharedEncoding *shared, const Shape *shape) {
     if (strip_bits + element_bits < swizzle_bits)
         return layout;
     int line = LINE_BITS - element_bits, chunk = CHUNK_BITS - element_bits;
-    for (int i = 0; i < swizzle_bits - CHUNK_BITS && line + i < layout.register_bits; i++)
-        layout.columns[line + i] ^= layout.columns[chunk + i];
+    int swizzled = swizzle_bits - CHUNK_BITS;
+    for (int i = 0; i < swizzled && line + i < layout.register_bits; i++)
+        layout.columns[line + i] ^= layout.columns[chunk + (i + shared->is_rotated) % swizzled];
     return layout;
 }
 

@@ -45,10 +45,14 @@ typedef struct MmaEncoding {
 // The contiguous axis is cut into strips of `swizzle_bytes`. A strip's rows lie one after another, then come the
 // other strips, then the batch. Address bits from 7 up are XORed into those from 4 up, as wgmma and TMA expect:
 // three bits for 128 bytes, two for 64, one for 32, none for 16. Rows run along the other of the last two axes.
+//
+// A *rotated* swizzle takes each of those bits one place further up, and the last one to bit 4. Four rows' pairs of
+// 16 bytes then lie in different banks, as well as eight rows' single ones. Only threads can use such a buffer.
 typedef struct SharedEncoding {
     uint8_t contiguous_axis;
     uint8_t swizzle_bytes; // 16, 32, 64 or 128; a shorter axis makes one narrower strip, with no swizzle
     uint8_t element_bytes;
+    uint8_t is_rotated;
 } SharedEncoding;
 
 // Rows lie in lanes, and run along the columns. Further blocks of rows follow in further columns.
@@ -84,6 +88,11 @@ Encoding encoding_tensor(int rows);
 // Null if the encoding describes a tile of this shape on 2^warp_bits warps; otherwise, why it does not.
 const char *encoding_check(const Encoding *encoding, const Shape *shape, int warp_bits);
 bool encoding_is_shared(const Encoding *encoding);
+
+// Whether wgmma, tcgen05 and TMA know a buffer's encoding.
+static inline bool encoding_suits_hardware(const Encoding *encoding) {
+    return encoding->kind == ENCODING_SHARED && !encoding->shared.is_rotated;
+}
 
 // Computes the layout of a checked encoding. That is as quick as a lookup, so the cache keeps none.
 Layout encoding_layout(const Encoding *encoding, const Shape *shape);

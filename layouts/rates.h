@@ -22,6 +22,10 @@ enum {
 // instructions of half rate for its address and predicate, which the benchmark leaves out.
 enum { ACCESS_PRICE = 4 * SLOW_PRICE, WRITTEN_SECTOR_PRICE = 8 };
 
+// An atomic that acquires holds its thread up until the second-level cache has answered. A thread with several waits
+// once more, for the second or for a fence. This is the latency, which the benchmark leaves out.
+enum { ROUND_TRIP_PRICE = 512 };
+
 // A word that is spilled is stored and loaded.
 enum { SPILL_PRICE = 4 * SHUFFLE_PRICE };
 

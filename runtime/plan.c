@@ -99,12 +99,14 @@ static MapGeometry geometry_of(const TensorMap *map, const int64_t *values) {
         geometry.extents[i] = (uint64_t)values[map->extents[i]];
         if (i)
             geometry.strides[i - 1] = (uint64_t)values[map->strides[i - 1]];
+        if (i && i == map->fitted_dimension && geometry.extents[i] < geometry.box[i])
+            geometry.box[i] = (uint32_t)geometry.extents[i];
     }
     return geometry;
 }
 
 static void make_persistent(Launch *launch, Hidden *hidden) {
-    uint32_t programs = 1, most = (uint32_t)launch->code->persistent_programs;
+    uint32_t programs = 1;
     if (launch->code->binary.plan.parked_bytes) {
         hidden->workspace = 0;
         launch->packed->addresses[launch->packed->count++] = launch->workspace = &hidden->workspace;
@@ -116,7 +118,8 @@ static void make_persistent(Launch *launch, Hidden *hidden) {
         launch->grid[axis] = 1;
     }
     launch->programs = programs;
-    launch->grid[0] = programs < most ? programs : most;
+    launch->grid[0] =
+        persistent_grid(&launch->code->binary.plan, programs, (uint32_t)launch->code->persistent_programs);
 }
 
 tilec_error *plan_apply(Launch *launch, Hidden *hidden, MapEncoder *encode) {

@@ -46,6 +46,10 @@ static inline Value *map_extent(const Op *map, int dimension) {
     return map->operands[MAP_FIRST_EXTENT + dimension];
 }
 
+static inline Value *map_row_extent(const Op *map) {
+    return map_extent(map, map->attributes.map.row_dimension);
+}
+
 // From dimension 1.
 static inline Value *map_stride(const Op *map, int dimension) {
     return map->operands[MAP_FIRST_EXTENT + map_rank(map) + dimension - 1];
@@ -59,8 +63,9 @@ static inline int map_box_columns(const Op *map) {
     return map->attributes.map.swizzle_bytes / map_element_bytes(map);
 }
 
-// Of `produce` and `box_store`. The slow way's three operands follow the corner, if they are there.
+// Of `produce` and `box_store`. A pair's two operands and the slow way's three follow the corner, if they are there.
 enum { STORED_TILE = 1, TRANSFER_MAP, TRANSFER_CORNER };
+enum { PAIR_HAS_PARTNER, PAIR_IS_COMMON, PAIR_OPERANDS };
 enum { SLOW_HOLDS, SLOW_POINTERS, SLOW_MASK, SLOW_OPERANDS };
 
 static inline const Op *transfer_map(const Op *transfer) {
@@ -72,9 +77,17 @@ static inline int transfer_corner_end(const Op *transfer) {
     return TRANSFER_CORNER + map_rank(map) + (map->attributes.map.is_null_based != 0);
 }
 
+static inline bool is_paired_load(const Op *op) {
+    return op->code == OP_PRODUCE && op->attributes.is_paired;
+}
+
+static inline int transfer_slow_start(const Op *transfer) {
+    return transfer_corner_end(transfer) + (is_paired_load(transfer) ? PAIR_OPERANDS : 0);
+}
+
 // Null if the tile is always a box.
 static inline Value *const *transfer_slow_way(const Op *transfer) {
-    int first = transfer_corner_end(transfer);
+    int first = transfer_slow_start(transfer);
     return transfer->operand_count > first ? transfer->operands + first : NULL;
 }
 

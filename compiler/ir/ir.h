@@ -103,7 +103,8 @@ typedef union Attributes {
     int32_t words[8];
     uint64_t bits;
     uint8_t order[MAX_RANK];
-    int32_t start, probe, axis, exact, keeps_nan, hex, pending, column_axis, resident, until_written, least_gain;
+    int32_t start, probe, axis, exact, keeps_nan, hex, pending, column_axis, resident, until_written, least_gain,
+        is_paired;
     Predicate predicate;
     PingPong turn;
     Rounding rounding;
@@ -142,7 +143,7 @@ typedef union Attributes {
         int32_t warps, registers;
     } role;
     struct {
-        int32_t swizzle_bytes, rows, row_dimension, is_null_based, index;
+        int32_t swizzle_bytes, rows, row_dimension, is_null_based, is_fitted, index;
     } map;
 } Attributes;
 
@@ -155,7 +156,7 @@ enum { DEPOSIT_BUFFER, DEPOSIT_TILE };
 enum { FOR_START, FOR_STOP, FOR_STEP, FOR_FIRST_CARRIED };
 // Of the operations on rings; what `worker` asks.
 enum { RING_BUFFER, RING_PHASE };
-enum { WORKER_INDEX, WORKER_COUNT };
+enum { WORKER_INDEX, WORKER_COUNT, WORKER_RANK };
 // The results of `deal`.
 enum { SHARE_POSITION, SHARE_STOP, SHARE_HIGHEST, SHARE_END, SHARE_LOWEST, SHARE_START, SHARE_FIELDS };
 
@@ -218,6 +219,7 @@ typedef struct Function {
     Block body;                 // its arguments are the parameters
     LIST(Parameter) parameters; // one for each of them
     bool is_persistent;         // its roles loop over the grid's programs
+    bool is_paired;             // and its workers are clusters of two
     int max_programs;           // along the grid's first axis, for which the code is right; zero for any grid
     Schedule *schedule;         // from plan_schedule; null for layout IR that was read
     const LaunchPlan *plan;     // after passes_finish
@@ -309,6 +311,10 @@ static inline bool ir_is_atomic_write(const Op *op) {
 }
 
 // Whether its first operands are pointers and a mask.
+static inline bool atomic_acquires(const Op *op) {
+    return op->code == OP_ATOMIC && op->attributes.atomic.order & ORDER_ACQUIRE;
+}
+
 static inline bool is_pointer_access(const Op *op) {
     return OP_INFO[op->code].traits & (LOADS | STORES) && !(OP_INFO[op->code].traits & THROUGH_MAP);
 }

@@ -26,7 +26,7 @@ static bool is_power_of_two_within(int value, int least, int most) {
 static bool map_is_sound(const TensorMap *map, int step_count) {
     bool is_sound = is_index(map->rank - 1, MAX_MAP_RANK) && is_power_of_two_within(map->element_bytes, 1, 8) &&
                     is_power_of_two_within(map->swizzle_bytes, 16, 128) && is_index(map->base, step_count) &&
-                    is_index(map->remainder, step_count);
+                    is_index(map->remainder, step_count) && is_index(map->fitted_dimension, map->rank);
     for (int i = 0; is_sound && i < map->rank; i++)
         is_sound = is_power_of_two_within(map->box[i], 1, MAX_BOX_EXTENT) && is_index(map->extents[i], step_count) &&
                    (i == 0 || is_index(map->strides[i - 1], step_count));
@@ -35,7 +35,7 @@ static bool map_is_sound(const TensorMap *map, int step_count) {
 
 bool launch_plan_is_sound(const LaunchPlan *plan, int parameter_count) {
     bool is_sound = is_index(plan->extra_warps, MAX_WARPS) && (plan->extra_warps || !plan->is_persistent) &&
-                    plan->max_programs >= 0 && plan->roomy_bytes >= 0 &&
+                    (plan->is_persistent || !plan->is_paired) && plan->max_programs >= 0 && plan->roomy_bytes >= 0 &&
                     is_index(plan->step_count, MAX_HOST_STEPS + 1) &&
                     (plan->is_persistent ? plan->parked_bytes >= 0 : !plan->parked_bytes) &&
                     is_index(plan->tensor_map_count, MAX_TENSOR_MAPS + 1);

@@ -38,6 +38,7 @@ typedef struct TensorMap {
     int32_t base, extents[MAX_MAP_RANK], strides[MAX_MAP_RANK - 1];
     int32_t remainder;
     int32_t is_null_based;
+    int32_t fitted_dimension; // along which the box is cut to the extent, where that is less; or zero
 } TensorMap;
 
 // A null-based map describes no tensor. Two outer dimensions spell out any address that is aligned to 16 bytes, so that
@@ -69,20 +70,11 @@ int tensor_map_conditions(const TensorMap *map, MapCondition conditions[MAX_MAP_
 enum { MOST_SHARING_WORKERS = 1024, MOST_SHARED_PROGRAMS = 1 << 30, WORKSPACE_FLAG_BYTES = 4 };
 enum { WORKSPACE_HEAD_BYTES = MOST_SHARING_WORKERS * 32 * WORKSPACE_FLAG_BYTES };
 
-// Whether a launch may have a workspace, with which to share out its last wave. That puts the workers out of step, so
-// that they share less in L2, and a wave that is over two thirds full loses more by it than it gains.
-static inline bool can_share_last_wave(uint32_t programs, uint32_t workers) {
-    if (programs <= workers || workers > MOST_SHARING_WORKERS || programs > MOST_SHARED_PROGRAMS)
-        return false;
-    uint32_t last_wave = programs % workers;
-    return last_wave && 3 * last_wave <= 2 * workers;
-}
-
 // After its own parameters the kernel takes each tensor map, by value and aligned to 64 bytes; then, if it parks
 // anything, the address of a workspace as u64; then, if it is persistent, the grid's three extents as u32. A persistent
 // kernel is launched on a grid of one dimension, with as many programs as are resident but no more than the grid has,
-// and works through the grid by itself. No other launch may use its workspace meanwhile. The address may always be
-// zero, and the results are the same.
+// and works through the grid by itself. A paired one takes an even number. No other launch may use its workspace
+// meanwhile. The address may always be zero, and the results are the same.
 //
 // A launch suits the plan if its arguments suit its guesses and each map, its grid is within `max_programs`, and a
 // persistent grid has fewer than 2^31 programs. Others need a variant compiled with Target.avoids_tensor_maps, whose
@@ -92,6 +84,7 @@ typedef struct LaunchPlan {
     // Where roles trade registers, each thread must start with this many, or one role would wait for ever. Else zero.
     int32_t least_registers;
     int32_t is_persistent;
+    int32_t is_paired;    // a persistent kernel in clusters of two
     int32_t max_programs; // along the grid's first axis; zero for no limit
     int32_t parked_bytes; // by each worker, in the workspace
     int32_t has_guesses;  // about the arguments' divisors. They hold if the step `remainder` is zero
@@ -104,6 +97,22 @@ typedef struct LaunchPlan {
     HostStep steps[MAX_HOST_STEPS];
     TensorMap tensor_maps[MAX_TENSOR_MAPS];
 } LaunchPlan;
+
+// What a persistent kernel is launched with.
+static inline uint32_t persistent_grid(const LaunchPlan *plan, uint32_t programs, uint32_t resident) {
+    uint32_t odd = plan->is_paired != 0, wanted = (programs + odd) & ~odd, most = resident & ~odd;
+    return wanted < most ? wanted : most;
+}
+
+// Whether a launch may have a workspace, with which to share out its last wave. That puts the workers out of step, so
+// that they share less in L2, and a wave that is over two thirds full loses more by it than it gains. Both programs of
+// a pair must get the same share.
+static inline bool can_share_last_wave(const LaunchPlan *plan, uint32_t programs, uint32_t workers) {
+    if (programs <= workers || workers > MOST_SHARING_WORKERS || programs > MOST_SHARED_PROGRAMS)
+        return false;
+    uint32_t last_wave = programs % workers;
+    return last_wave && 3 * last_wave <= 2 * workers && !(plan->is_paired && programs % 2);
+}
 
 // Whether a launcher can follow the plan without leaving its arrays, or the kernel's parameters.
 bool launch_plan_is_sound(const LaunchPlan *plan, int parameter_count);

@@ -438,7 +438,7 @@ bool ir_is_text(const char *text, size_t length) {
     return (size_t)(end - text) >= strlen(IR_MAGIC) && memcmp(text, IR_MAGIC, strlen(IR_MAGIC)) == 0;
 }
 
-// text: header ['persistent' newline] ['grid' 'max_programs' '=' number newline] {definition} kernel
+// text: header ['persistent' ['paired'] newline] ['grid' 'max_programs' '=' number newline] {definition} kernel
 Function *ir_parse(Job *job, LayoutSource *layouts, const SourceFile *file) {
     Parser parser = {.job = job, .file = file, .counted = file->text, .line = 1, .column = 1};
     parser.at = skip_lines(file->text);
@@ -448,6 +448,7 @@ Function *ir_parse(Job *job, LayoutSource *layouts, const SourceFile *file) {
         read_old_launch(&parser);
     } else if (parser_accept_word(&parser, "persistent")) {
         parser.function->is_persistent = true;
+        parser.function->is_paired = parser_accept_word(&parser, "paired");
         parser_end_line(&parser);
     }
     if (parser_accept_word(&parser, "grid")) {

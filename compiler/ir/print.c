@@ -203,7 +203,7 @@ void ir_print(Text *out, const Function *function) {
     text_printf(out, "%s %d %s\n", IR_MAGIC, IR_VERSION, function->has_layouts ? "layouts" : "tiles");
     text_printf(out, "target sm=%d num_warps=%d num_stages=%d\n", target->sm, target->num_warps, target->num_stages);
     if (function->is_persistent)
-        text_add(out, "persistent\n");
+        text_add(out, function->is_paired ? "persistent paired\n" : "persistent\n");
     if (function->max_programs)
         text_printf(out, "grid max_programs=%d\n", function->max_programs);
     text_add(out, "\n");

@@ -48,8 +48,11 @@ typedef struct Survey {
 static void survey_operation(Survey *survey, const Op *op, unsigned role) {
     if (!op->operand_count)
         return;
-    if (op->code == OP_PRODUCE)
-        survey->uses[op->operands[RING_BUFFER]->id].producers |= role;
+    if (op->code == OP_PRODUCE) {
+        RingUse *use = &survey->uses[op->operands[RING_BUFFER]->id];
+        use->producers |= role;
+        *(op->attributes.is_paired ? &use->has_paired_loads : &use->has_unpaired_loads) = true;
+    }
     if (op->code == OP_PUBLISH)
         survey->uses[op->operands[RING_BUFFER]->id].publishers |= role;
     if (op->code == OP_ACQUIRE)

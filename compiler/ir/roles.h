@@ -56,6 +56,7 @@ static inline bool can_be_parked(const Type *type) {
 // with it.
 typedef struct RingUse {
     unsigned producers, publishers, readers, multipliers, lone_multipliers;
+    bool has_paired_loads, has_unpaired_loads;
 } RingUse;
 
 // By the ring's value id.

@@ -54,6 +54,7 @@ static void verify_tensor_map(const Verifier *verifier) {
     const Target *target = &verifier->function->target;
     VERIFY(verifier, target_has(target, is_null_based ? FEATURE_NULL_BASED_MAPS : FEATURE_TMA),
            "%s has no tensor maps of this kind", target_name(target));
+    VERIFY(verifier, !is_null_based || !op->attributes.map.is_fitted, "a null-based map cannot be fitted");
     int rank = map_rank(op);
     VERIFY(verifier, op->operand_count % 2 && rank >= 2 && rank <= (is_null_based ? 2 : MAX_MAP_RANK),
            "takes a base, a remainder, 2 to %d extents, and one stride fewer", is_null_based ? 2 : MAX_MAP_RANK);
@@ -82,7 +83,7 @@ static void verify_slow_way(const Verifier *verifier, const Type *tile) {
     Value *const *slow = transfer_slow_way(verifier->op);
     if (!slow)
         return;
-    verifier_require_scalar(verifier, transfer_corner_end(verifier->op) + SLOW_HOLDS, DTYPE_I1);
+    verifier_require_scalar(verifier, transfer_slow_start(verifier->op) + SLOW_HOLDS, DTYPE_I1);
     const Type *pointers = slow[SLOW_POINTERS]->type, *mask = slow[SLOW_MASK]->type;
     VERIFY(verifier,
            pointers->element == dtype_pointer_to(tile->element) && shape_equal(&pointers->shape, &tile->shape) &&
@@ -97,14 +98,17 @@ static const Op *verify_transfer(const Verifier *verifier, int tile_operand) {
            "operand %d must come from `tensor_map`", TRANSFER_MAP);
     const Op *map = transfer_map(op);
     const Type *tile = op->operands[tile_operand]->type;
-    int end = transfer_corner_end(op);
+    int end = transfer_slow_start(op);
     VERIFY(verifier, op->operand_count == end || op->operand_count == end + SLOW_OPERANDS,
            "takes %d operands with this map, or %d if its tile may be no box", end, end + SLOW_OPERANDS);
     VERIFY(verifier, tile->shape.rank == 2 && transfer_column_axis(op) < 2, "moves a tile with two axes");
     VERIFY(verifier, map_element_bytes(map) == dtype_bytes(tile->element), "its map's elements have another size");
-    for (int i = TRANSFER_CORNER; i < end; i++)
+    for (int i = TRANSFER_CORNER; i < transfer_corner_end(op); i++)
         verifier_require_scalar(verifier, i,
                                 i < TRANSFER_CORNER + map_rank(map) ? DTYPE_I32 : dtype_pointer_to(tile->element));
+    for (int i = transfer_corner_end(op); i < end; i++)
+        verifier_require_scalar(verifier, i, DTYPE_I1);
+    VERIFY(verifier, !map->attributes.map.is_fitted || op->code == OP_PRODUCE, "a fitted map is only for loads");
     verify_slow_way(verifier, tile);
     return map;
 }
@@ -114,10 +118,12 @@ static void verify_produce(const Verifier *verifier) {
     const Type *ring = verifier->op->operands[RING_BUFFER]->type;
     const SharedEncoding *shared = &ring->encoding.shared;
     VERIFY(verifier,
-           ring->encoding.kind == ENCODING_SHARED && shared->swizzle_bytes == map->attributes.map.swizzle_bytes &&
+           encoding_suits_hardware(&ring->encoding) && shared->swizzle_bytes == map->attributes.map.swizzle_bytes &&
                map_box_columns(map) <= shape_extent(&ring->shape, shared->contiguous_axis) &&
                map->attributes.map.rows == shape_extent(&ring->shape, 1 - shared->contiguous_axis),
            "its map's swizzle and rows must be those of one strip of the ring");
+    VERIFY(verifier, !is_paired_load(verifier->op) || verifier->function->is_paired,
+           "is paired, but the kernel's workers are not");
 }
 
 static void verify_box_store(const Verifier *verifier) {

@@ -62,7 +62,10 @@ static void verify_specialise(const Verifier *verifier) {
         VERIFY(verifier, count_bits(use.producers | use.publishers) <= 1 && !(use.producers && use.publishers),
                "ring %d must be filled by one role, in one way", i);
         VERIFY(verifier, !(use.readers & (use.producers | use.publishers)), "a role both fills and reads ring %d", i);
+        VERIFY(verifier, !use.has_paired_loads || !use.has_unpaired_loads, "only some loads of ring %d are paired", i);
     }
+    VERIFY(verifier, !verifier->function->is_paired || target_has(target, FEATURE_PAIRS), "%s has no pairs of workers",
+           target_name(target));
 }
 
 static void verify_ring_operation(const Verifier *verifier) {

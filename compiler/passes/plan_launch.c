@@ -78,6 +78,7 @@ static TensorMap describe_map(LaunchPlan *plan, const Op *op) {
         map.box[dimension] = dimension == op->attributes.map.row_dimension ? op->attributes.map.rows : 1;
         map.strides[dimension - 1] = add_scaled(plan, add_value(plan, map_stride(op, dimension)), map.element_bytes);
     }
+    map.fitted_dimension = op->attributes.map.is_fitted ? op->attributes.map.row_dimension : 0;
     if (map.is_null_based)
         add_address_digits(plan, &map);
     return map;
@@ -131,6 +132,7 @@ void plan_launch(Function *function) {
     plan->extra_warps = specialise ? launched_warps(specialise) - function->target.num_warps : 0;
     plan->least_registers = specialise ? starting_registers(specialise) : 0;
     plan->is_persistent = function->is_persistent;
+    plan->is_paired = function->is_paired;
     plan->max_programs = function->max_programs;
     plan_guesses(plan, function);
     for (Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {

@@ -55,7 +55,7 @@ static const Architecture ARCHITECTURES[] = {
      .registers = 64 * KIB,
      .resident_warps = 64,
      .features = FEATURE_FP8 | FEATURE_BF16_ATOMICS | FEATURE_VECTOR_ATOMICS | FEATURE_STMATRIX | FEATURE_TMA |
-                 FEATURE_NULL_BASED_MAPS | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH,
+                 FEATURE_NULL_BASED_MAPS | FEATURE_SETMAXNREG | FEATURE_DEPENDENT_LAUNCH | FEATURE_PAIRS,
      .dot_units = UNIT_FMA | UNIT_MMA_SYNC | UNIT_WGMMA,
      .proven_features = ~0U,
      .proven_units = ~0U},

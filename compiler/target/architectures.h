@@ -16,6 +16,7 @@ typedef enum Feature {
     FEATURE_SETMAXNREG = 1 << 7,       // warpgroups can trade registers
     FEATURE_DEPENDENT_LAUNCH = 1 << 8, // griddepcontrol
     FEATURE_SCALED_MMA = 1 << 9,       // mma.sync takes a scale for each group of K
+    FEATURE_PAIRS = 1 << 10,           // clusters of two programs are known to gain by multicast
 } Feature;
 
 // What can run a dot, the slowest first. An architecture has a set of these, and a later one need not have all of an

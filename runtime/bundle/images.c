@@ -11,9 +11,10 @@ enum { CUBIN_BYTES_A_LINE = 64 };
 static const char *spell_shape(Job *job, const Case *c) {
     const Target *target = case_target(c);
     GpuShape shape = code_gpu_shape(c->variant->code, &c->binary);
-    return job_format(job, "%d, %d, %d, %d, %d, %d, %d, %d, %d", target->sm, target_architecture(target)->is_specific,
-                      shape.threads, shape.shared_bytes, shape.least_registers, shape.is_cooperative,
-                      shape.is_dependent, c->binary.plan.is_persistent, c->binary.plan.max_programs);
+    return job_format(job, "%d, %d, %d, %d, %d, %d, %d, %d, %d, %d", target->sm,
+                      target_architecture(target)->is_specific, shape.threads, shape.shared_bytes,
+                      shape.least_registers, shape.is_cooperative, shape.is_dependent, c->binary.plan.is_persistent,
+                      c->binary.plan.is_paired, c->binary.plan.max_programs);
 }
 
 int image_number(Images *images, const Case *c) {

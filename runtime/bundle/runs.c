@@ -75,9 +75,12 @@ static void add_map(Run *run, const TensorMap *map, int index) {
     text_printf(out, "0}, strides%d[] = {", index);
     for (int i = 0; i < map->rank - 1; i++)
         text_printf(out, "s[%d], ", map->strides[i]);
-    text_printf(out, "0};\n    static const cuuint32_t box%d[] = {", index);
-    for (int i = 0; i < map->rank; i++)
+    text_printf(out, "0};\n    const cuuint32_t box%d[] = {", index);
+    for (int i = 0; i < map->rank; i++) {
+        if (i && i == map->fitted_dimension)
+            text_printf(out, "extents%d[%d] < %d ? (cuuint32_t)extents%d[%d] : ", index, i, map->box[i], index, i);
         text_printf(out, "%d, ", map->box[i]);
+    }
     MapFormat format = cuda_map_format(map->element_bytes, map->swizzle_bytes);
     text_printf(out,
                 "0};\n    if (result == CUDA_SUCCESS)\n"

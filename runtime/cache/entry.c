@@ -28,6 +28,7 @@ static void tensor_map_fields(Fields *fields, const char *group, TensorMap *map)
     INTEGER(fields, within(fields, group, "element_bytes"), map->element_bytes);
     INTEGER(fields, within(fields, group, "swizzle_bytes"), map->swizzle_bytes);
     INTEGER(fields, within(fields, group, "is_null_based"), map->is_null_based);
+    INTEGER(fields, within(fields, group, "fitted_dimension"), map->fitted_dimension);
     INTEGER(fields, within(fields, group, "base"), map->base);
     INTEGER(fields, within(fields, group, "remainder"), map->remainder);
     for (int i = 0; i < map->rank && i < MAX_MAP_RANK; i++) {
@@ -44,6 +45,7 @@ static void plan_fields(Fields *fields, LaunchPlan *plan) {
     INTEGER(fields, "extra_warps", plan->extra_warps);
     INTEGER(fields, "least_registers", plan->least_registers);
     INTEGER(fields, "is_persistent", plan->is_persistent);
+    INTEGER(fields, "is_paired", plan->is_paired);
     INTEGER(fields, "max_programs", plan->max_programs);
     INTEGER(fields, "parked_bytes", plan->parked_bytes);
     INTEGER(fields, "has_guesses", plan->has_guesses);

@@ -114,7 +114,7 @@ static void read_given_grid(const CpuLaunch *launch, uint32_t *grid) {
 
 // Programs that share an output, as in split-K, mostly lie a divisor of the grid apart. With a prime number of workers
 // that does not divide the grid they fall to different ones, so that their races show.
-static uint32_t count_workers(const CpuLaunch *launch) {
+static uint32_t count_workers(const LaunchPlan *plan, const CpuLaunch *launch) {
     static const uint32_t PRIMES[] = {SIM_PERSISTENT_PROGRAMS, 5, 7, 11, 13};
     uint32_t grid[3];
     read_given_grid(launch, grid);
@@ -122,13 +122,13 @@ static uint32_t count_workers(const CpuLaunch *launch) {
     int choice = 0;
     while (choice + 1 < COUNT_OF(PRIMES) && programs % PRIMES[choice] == 0)
         choice++;
-    return programs < PRIMES[choice] ? programs : PRIMES[choice];
+    return persistent_grid(plan, programs, PRIMES[choice] * (plan->is_paired ? 2 : 1));
 }
 
 // A worker runs the program of its own number first, so with one worker for each program, one program can run alone.
-static void assign_workers(Job *job, CpuLaunch *launch, const CpuLaunch *as_written) {
+static void assign_workers(Job *job, const LaunchPlan *plan, CpuLaunch *launch, const CpuLaunch *as_written) {
     if (!launch->only_program) {
-        launch->grid[0] = count_workers(launch);
+        launch->grid[0] = count_workers(plan, launch);
         return;
     }
     const uint32_t worker[3] = {(uint32_t)cpu_launch_programs(as_written).first};
@@ -170,9 +170,10 @@ static void run_ptx(Job *job, void *data) {
     CpuLaunch as_written = simulation.launch.common;
     if (code->binary.plan.is_persistent) {
         read_given_grid(&simulation.launch.common, as_written.grid);
-        assign_workers(job, &simulation.launch.common, &as_written);
+        assign_workers(job, &code->binary.plan, &simulation.launch.common, &as_written);
     }
-    if (launch->workspace && can_share_last_wave(launch->programs, simulation.launch.common.grid[0]))
+    if (launch->workspace &&
+        can_share_last_wave(&code->binary.plan, launch->programs, simulation.launch.common.grid[0]))
         add_workspace(job, launch, &simulation.launch.common);
     const uint32_t *grid = simulation.launch.common.grid;
     if (code->binary.plan.roomy_bytes && (uint64_t)grid[0] * grid[1] * grid[2] == 1) // so that both sizes are simulated

@@ -26,7 +26,7 @@ static void load(Job *store, void *data) {
 
 static tilec_error *launch(const Launch *work) {
     const tilec_binary *substitute = work->options->substitute;
-    if (work->workspace && can_share_last_wave(work->programs, work->grid[0]))
+    if (work->workspace && can_share_last_wave(&work->code->binary.plan, work->programs, work->grid[0]))
         *work->workspace = gpu_workspace(gpu_of(work->code->settings.device), work->options->stream,
                                          (int64_t)work->grid[0] * work->code->binary.plan.parked_bytes);
     return error_from_driver(gpu_launch(substitute ? substitute->kernel : work->code->loaded, work->grid,

@@ -62,8 +62,9 @@ __attribute__((noinline)) static tilec_error *try_launch(const tilec_variant *va
     if (error || !grid.x || !grid.y || !grid.z)
         return error;
     Hidden hidden;
-    *is_unsuited =
-        !plan_takes_grid(&code->binary.plan, grid) || !plan_evaluate(code, &packed, grid.x * grid.y * grid.z, &hidden);
+    bool lacks_partner = own_options.program && code->binary.plan.is_paired;
+    *is_unsuited = lacks_partner || !plan_takes_grid(&code->binary.plan, grid) ||
+                   !plan_evaluate(code, &packed, grid.x * grid.y * grid.z, &hidden);
     if (*is_unsuited)
         return NULL;
     Launch work = {

@@ -112,9 +112,9 @@ static void the_first_configuration_that_fits_is_taken(void **state) {
     tilec_variant *variant = NULL;
     OK(tilec_compile(host_kernel(host, "product"), &request, &variant));
     const tilec_variant_info *info = tilec_variant_describe(variant);
-    assert_int_equal(info->args[5].as.integer, 32);
+    assert_int_equal(info->args[5].as.integer, 64);
     assert_int_equal(info->num_stages, 2);
-    assert_contains(info->configuration, "32");
+    assert_contains(info->configuration, "64");
     tilec_variant_release(variant);
     request.arg_count = 6;
     request.num_stages = 8;

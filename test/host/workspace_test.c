@@ -54,7 +54,7 @@ static void launch(Fixture *f, int programs, tilec_launch_options options) {
     tilec_arg c = tilec_buffer(TILEC_FP16, f->result, RESULT_BYTES), depth = tilec_int(DEPTH);
     tilec_arg args[] = {both, both, c,   tilec_int(programs * SIDE), side, depth, depth, one, side, one,
                         side, side, side};
-    tilec_request request = {sizeof request, f->host.device, args, 13, .num_warps = 4, .num_stages = 4};
+    tilec_request request = {sizeof request, f->host.device, args, 13, .num_warps = 4, .num_stages = 8};
     options.size = sizeof options;
     OK(tilec_launch(f->matmul, &request, (tilec_grid){programs, 1, 1}, &options));
 }

@@ -43,6 +43,16 @@ def product(a, b, out, K, a_row):
         sums += tl.dot(tl.load(a + i * a_row + k + j), tl.load(b + (k + i) * 64 + j))
     tl.store(out + tl.program_id(0) * 4096 + i * 64 + j, sums.to(tl.int32))
 """
+THIN = """
+@triton.jit
+def thin(a, out, M, K):
+    i, j = tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :]
+    sums = tl.zeros((64, 64), tl.float32)
+    for k in tl.range(0, K, 64, num_stages=6):
+        left = tl.load(a + i * K + k + j, (i < M) & (j < K - k), 0.0)
+        sums += tl.dot(left, tl.load(a + j * K + k + i, (j < M) & (i < K - k), 0.0))
+    tl.store(out + tl.program_id(0) * 4096 + i * 64 + j, sums.to(tl.int32))
+"""
 SCALED = """
 @triton.jit
 def scaled(a, out):
@@ -244,6 +254,20 @@ class Launching(BundleTest):
             stand_in.maps_made = 0;
             GIVES(model_launch_product(m, 0, 1, 1, 1, a, a + sizeof halves / 2, out, 128, 0), 384);
             EXPECT(result_at(64) == 384 && stand_in.maps_made == 0 && stand_in.modules == 2);
+        """)
+
+    def test_pairs_get_an_even_grid_and_thin_matrices_short_boxes(self):
+        self.bundle(THIN, [entry("thin", a="*fp16:16", M="i32", K="i32")])
+        self.assertIn(".reqnctapercluster 2", (self.folder / "model.c").read_text())
+        self.holds("""
+            static uint16_t halves[5 * 200];
+            CUdeviceptr a = 0;
+            for (int i = 0; i < 5 * 200; i++)
+                halves[i] = 0x3C00; /* 1 */
+            CHECK(cuMemAlloc(&a, sizeof halves));
+            CHECK(cuMemcpyHtoD(a, halves, sizeof halves));
+            GIVES(model_launch_thin(m, 0, 1, 1, 1, a, out, 5, 200), 200);
+            EXPECT(result_at(4 * 64 + 4) == 200 && result_at(5 * 64) == 0);
         """)
 
     def test_what_needs_a_self_test_is_left_out(self):

@@ -149,10 +149,24 @@ FAULTS = [
     ),
     # Layouts.
     Fault(
+        "a_pair_takes_any_box_for_common",
+        "compiler/passes/pipeline/pairs.c",
+        "if (other != own)",
+        "if (false)",
+        "conformance_sim_paired_workers",
+    ),
+    Fault(
+        "a_leader_does_not_wait_for_its_partner",
+        "codegen/pairs.c",
+        "stage.parity, emit_worker(e, WORKER_RANK));",
+        "stage.parity, emit_i32(e, 1));",
+        "conformance_sim_paired_workers",
+    ),
+    Fault(
         "the_top_swizzle_bit_is_wrong",
         "layouts/encoding.c",
-        "^= layout.columns[chunk + i];",
-        "^= layout.columns[chunk + i % 2];",
+        "^= layout.columns[chunk + (i + shared->is_rotated) % swizzled];",
+        "^= layout.columns[chunk + (i % 2 + shared->is_rotated) % swizzled];",
         DOTS,
     ),
     Fault(

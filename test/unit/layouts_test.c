@@ -170,6 +170,26 @@ static void swizzles_are_those_of_wgmma(void **state) {
     }
 }
 
+// Eight rows of 16 bytes for ldmatrix, and four rows of 32 for a 32-bit operand that is read across K.
+static void a_rotated_swizzle_serves_both_ways_of_reading(void **state) {
+    (void)state;
+    for (int column_bits = 3; column_bits <= 6; column_bits++) {
+        const Shape shape = {2, {4, (uint8_t)column_bits}};
+        Encoding encoding = encoding_shared(&shape, 1, 4);
+        encoding.shared.is_rotated = true;
+        Layout layout = encoding_layout(&encoding, &shape);
+        uint32_t banks_of_eight = 0, banks_of_four = 0;
+        for (uint32_t offset = 0; offset < 16U << column_bits; offset++) {
+            uint32_t element = layout_apply(&layout, offset), row = element >> column_bits;
+            uint32_t column = element & (uint32_t)low_mask(column_bits), bank = 1U << offset % 32;
+            banks_of_eight |= row < 8 && column < 4 ? bank : 0;
+            banks_of_four |= row < 4 && column < 8 ? bank : 0;
+        }
+        assert_int_equal(banks_of_eight, UINT32_MAX);
+        assert_int_equal(banks_of_four, UINT32_MAX);
+    }
+}
+
 static void assert_reads_back(const Encoding *encoding) {
     Job job = {0};
     Text text = {.job = &job};
@@ -275,6 +295,7 @@ int main(void) {
         cmocka_unit_test(fragments_follow_the_ptx_manual),
         cmocka_unit_test(warps_hold_the_operands_of_their_accumulators),
         cmocka_unit_test(swizzles_are_those_of_wgmma),
+        cmocka_unit_test(a_rotated_swizzle_serves_both_ways_of_reading),
         cmocka_unit_test(encodings_slice_print_and_parse),
         cmocka_unit_test(faulty_encodings_are_refused_with_their_cause),
         cmocka_unit_test(drawings_name_holders_and_banks),

@@ -27,6 +27,7 @@ typedef struct Rebuilder {
     ValueList *reloads;    // by value id: a recomputed load's results
     Table recomputed;      // from a Request to the latest answer
     LIST(Pending) pending; // a stack: chains of recomputed tiles can be longer than the C stack allows
+    bool rotates_words;
 } Rebuilder;
 
 static bool is_in_scope(const Rebuilder *r, const Value *value) {
@@ -121,6 +122,8 @@ static Value *share_operand(Rebuilder *r, Value *tile, int axis, bool is_transpo
     const Type *type = tile->type;
     int bytes = dtype_bytes(type->element);
     Encoding encoding = encoding_shared(&type->shape, axis, bytes);
+    bool is_rotated = r->rotates_words && bytes == sizeof(uint32_t);
+    encoding.shared.is_rotated = is_rotated;
     const Type *buffer_type = ir_buffer_type(r->function, type->element, &type->shape, &encoding, 1);
     Value *buffer = build(&r->builder, OP_SHARE, buffer_type, &tile, 1, NO_ATTRIBUTES);
     if (!is_transposed)
@@ -128,6 +131,7 @@ static Value *share_operand(Rebuilder *r, Value *tile, int axis, bool is_transpo
     Attributes swap = transposition(type->shape.rank);
     Shape shape = shape_permuted(&type->shape, swap.order);
     encoding = encoding_shared(&shape, swap.order[axis], bytes);
+    encoding.shared.is_rotated = is_rotated;
     return build(&r->builder, OP_PERMUTE, ir_buffer_type(r->function, type->element, &shape, &encoding, 1), &buffer, 1,
                  swap);
 }
@@ -232,7 +236,8 @@ void assign_layouts(Function *function) {
                    .choice = choose_layouts(function),
                    .builder = builder_at(function, &function->body, NULL),
                    .made = ir_value_map(function),
-                   .reloads = NEW_ARRAY(function->job, ValueList, function->value_count)};
+                   .reloads = NEW_ARRAY(function->job, ValueList, function->value_count),
+                   .rotates_words = can_rotate_words(function)};
     Op *first = function->body.first;
     function->body.first = function->body.last = NULL;
     function->has_layouts = true;

@@ -123,6 +123,8 @@ static Price access_price(const LayoutGraph *graph, const Node *node, Placement 
                         ? 0
                         : placement.warp_bits - count_bits(placement_columns(&placement, LANE_BITS, MAX_THREAD_BITS));
     Price price = instructions * (ACCESS_PRICE + (traffic >> idle_bits));
+    if (instructions > 1 && atomic_acquires(node->op))
+        price += ROUND_TRIP_PRICE;
     if (pattern->shares && !pattern->is_staged) {
         BufferShape buffer = buffer_of_load(node);
         price += price_buffer_store(graph->pricing, &buffer, placement);

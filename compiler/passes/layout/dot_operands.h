@@ -21,4 +21,8 @@ bool needs_depth_major(const Function *function, const Op *dot, int operand);
 // The permutation that swaps the last two axes.
 Attributes transposition(int rank);
 
+// mma.sync reads 32-bit elements across K in four rows of eight, which meet in the banks unless the swizzle is rotated.
+// A tile may have several readers, so that is done only where mma.sync reads all such buffers, and TMA fills none.
+bool can_rotate_words(const Function *function);
+
 #endif

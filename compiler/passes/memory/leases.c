@@ -131,6 +131,15 @@ Timeline find_leases(Function *function, const int64_t *bytes) {
     return *timeline;
 }
 
+bool end_lingering(const LeaseList *leases) {
+    bool any = false;
+    for (int i = 0; i < leases->count; i++) {
+        any |= leases->items[i]->lingers_to != 0;
+        leases->items[i]->lingers_to = 0;
+    }
+    return any;
+}
+
 static void drop_ended(LeaseList *live, int now) {
     int kept = 0;
     for (int i = 0; i < live->count; i++)

@@ -40,6 +40,9 @@ int64_t with_tensor_record(int64_t bytes);
 
 Timeline find_leases(Function *function, const int64_t *bytes);
 
+// Says whether any lease lingered.
+bool end_lingering(const LeaseList *leases);
+
 typedef struct Packing {
     int64_t bytes;
     LeaseList live; // where that is over the limit: the leases at that point, in the order of their offsets

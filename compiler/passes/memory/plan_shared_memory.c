@@ -31,11 +31,7 @@ static Packing place(Function *function, const LeaseList *leases) {
 // Scratch that lingers spares a barrier, which is not worth more room than the schedule has counted on.
 static Packing place_within(Function *function, const LeaseList *leases, int room) {
     Packing packing = place(function, leases);
-    if (packing.bytes <= room)
-        return packing;
-    for (int i = 0; i < leases->count; i++)
-        leases->items[i]->lingers_to = 0;
-    return place(function, leases);
+    return packing.bytes > room && end_lingering(leases) ? place(function, leases) : packing;
 }
 
 void plan_shared_memory(Function *function) {

@@ -60,9 +60,15 @@ void shrink_staging(Function *function, Schedule *schedule) {
     }
 }
 
+// After an early return, the whole kernel is one branch. The buffer is made within it, so that it can take the bytes of
+// the rings.
+Op *first_user_of_staging(const Schedule *schedule, const BoxStore *planned) {
+    return schedule->is_persistent || ir_repeats(planned->store) ? ir_outermost(planned->store) : planned->store;
+}
+
 void lower_box_store(Function *function, const BoxStore *planned) {
-    Op *store = planned->store;
-    Builder outside = builder_at(function, &function->body, ir_outermost(store));
+    Op *store = planned->store, *first = first_user_of_staging(function->schedule, planned);
+    Builder outside = builder_at(function, first->parent, first);
     Builder builder = builder_at(function, store->parent, store);
     outside.place = builder.place = store->place;
     Value *buffer = ir_add_result(function, build_op(&outside, OP_ALLOCATE, NULL, 0), planned->pieces.staging);
@@ -72,7 +78,7 @@ void lower_box_store(Function *function, const BoxStore *planned) {
     }
     Op *op = build_transfer_op(&builder, OP_BOX_STORE, buffer, planned->tile, store, &planned->transfer);
     op->attributes.column_axis = planned->column_axis;
-    outside.before = NULL;
+    outside.before = outside.block->owner ? outside.block->last : NULL;
     build_op(&outside, OP_BOX_WAIT, &buffer, 1);
     ir_unlink(store);
 }

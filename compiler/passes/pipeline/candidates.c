@@ -36,6 +36,15 @@ static void suit_scales(const Fitter *fitter, StagedLoad *staged) {
     staged->transport = staged->transport == TRANSPORT_TMA ? TRANSPORT_PRODUCER_COPY : staged->transport;
 }
 
+static bool is_shared_rotated(const Fitter *fitter, const Op *load) {
+    for (const Use *use = fitter->uses[load->results[0]->id]; use; use = use->next) {
+        const Encoding *encoding = use->op->code == OP_SHARE ? &use->op->results[0]->type->encoding : NULL;
+        if (encoding && encoding->kind == ENCODING_SHARED && encoding->shared.is_rotated)
+            return true;
+    }
+    return false;
+}
+
 void fitter_add_load(Fitter *fitter, Op *load) {
     Function *function = fitter->function;
     const Type *type = load->results[0]->type;
@@ -48,6 +57,7 @@ void fitter_add_load(Fitter *fitter, Op *load) {
         staged.vector.axis = box_column_axis(&box);
     }
     Encoding encoding = encoding_shared(&type->shape, staged.vector.axis, bytes);
+    encoding.shared.is_rotated = is_shared_rotated(fitter, load);
     staged.stage_type = ir_buffer_type(function, type->element, &type->shape, &encoding, 1);
     bool may_be_copied = staged.loop || staged.transport == TRANSPORT_PRODUCER_COPY;
     staged.can_be_copied = may_be_copied && bytes << staged.vector.bits >= NARROWEST_COPY;
@@ -125,6 +135,7 @@ static Schedule schedule_for(const Fitter *fitter, const Candidate *candidate) {
             PUSH(fitter->function->job, schedule.loads, staged);
     }
     schedule.is_persistent = schedule.has_producer && planned->is_persistent && candidate->keeps & KEEPS_PERSISTENCE;
+    schedule.is_paired = schedule.is_persistent && planned->is_paired;
     if (schedule.has_producer && candidate->keeps & KEEPS_BOX_STORES)
         schedule.stores = planned->stores;
     if (candidate->keeps & KEEPS_STAGING_SMALL)

@@ -24,7 +24,7 @@
 #include "compiler/target/occupancy.h"
 
 // More stages than these hide no more.
-enum { ENOUGH_STAGES = 8, MOST_EARLY_REGISTERS = 8 };
+enum { ENOUGH_STAGES = 8, MOST_EARLY_REGISTERS = 8, THIN_TILE = 16 };
 
 // Whether the operands alone overflow shared memory, as they would under Triton. That is the user's to mend. Triton
 // keeps a stage of mma.sync's operands in registers, and spends half its stages on indices that a loop loads. Of
@@ -147,14 +147,29 @@ static bool may_reach_power_of_two(const Fitter *fitter, const Schedule *schedul
     return registers.need - REGISTER_STEP <= register_budget(target, target->num_warps, programs);
 }
 
-// The threads' rings do with a stage less, at the price of a second barrier in each trip.
+// Whether the kernel has one dot, with so few rows or columns that it is done long before its operands can come.
+static bool only_streams(const Fitter *fitter) {
+    const Block *body = &fitter->function->body;
+    int dots = 0, narrowest = 0;
+    for (const Op *op = body->first; op; op = ir_walk_next(body, op)) {
+        const Shape *shape = op->code == OP_DOT ? &op->results[0]->type->shape : NULL;
+        dots += shape != NULL;
+        narrowest =
+            shape ? min_int(shape_extent(shape, shape->rank - 2), shape_extent(shape, shape->rank - 1)) : narrowest;
+    }
+    return dots == 1 && narrowest <= THIN_TILE;
+}
+
+// The threads' rings do with a stage less, at the price of a second barrier in each trip. A kernel that only streams
+// has no arithmetic for one more program to hide, so it keeps a number of them that leaves no last wave of few.
 static Verdict shorten_rings(const Fitter *fitter, Candidate candidate, Verdict best) {
     candidate.refills_late = true;
     Verdict verdict = judge_candidate(fitter, &candidate);
     const Target *target = &fitter->function->target;
     bool has_more_room = occupancy_by_shared_memory(target, verdict.schedule.shared_bytes) >
                          occupancy_by_shared_memory(target, best.schedule.shared_bytes);
-    bool admits_more = resident_programs(fitter, &verdict.schedule) > resident_programs(fitter, &best.schedule);
+    int more = resident_programs(fitter, &verdict.schedule), fewer = resident_programs(fitter, &best.schedule);
+    bool admits_more = more > fewer && !(only_streams(fitter) && is_power_of_two((uint64_t)fewer) && more < 2 * fewer);
     return admits_more || (has_more_room && may_reach_power_of_two(fitter, &best.schedule)) ? verdict : best;
 }
 
@@ -257,6 +272,7 @@ static void fit_rings(Function *function) {
     fitter->footprint = footprint_of(function, ir_find_uses(function));
     if (fitter->footprint.uses_tensor_memory)
         fitter->planned.sums = find_plain_sums(function, fitter->footprint.uses);
+    fitter->planned.is_paired = gains_by_pairs(function, &fitter->planned);
     Candidate candidate;
     Verdict verdict = fit_needs(fitter, &candidate);
     if (verdict.programs)

@@ -8,6 +8,7 @@
 #include "compiler/ir/tensor_scales.h"
 #include "compiler/passes/memory/leases.h"
 #include "compiler/passes/memory/scratch.h"
+#include "compiler/passes/pipeline/lowering.h"
 
 typedef struct Prediction {
     const Footprint *footprint;
@@ -114,9 +115,10 @@ static void add_producer_rings(Prediction *p) {
 
 static void add_staging(Prediction *p, const BoxStore *planned) {
     const Type *staging = planned->pieces.staging;
-    int start = p->schedule->is_persistent ? 0 : p->timeline.starts[ir_outermost(planned->store)->id];
-    add_lease(p, (int64_t)staging->stages * type_tile_bytes(staging), buffer_alignment(staging), start,
-              p->timeline.end);
+    const Op *first = first_user_of_staging(p->schedule, planned), *owner = first->parent->owner;
+    add_lease(p, (int64_t)staging->stages * type_tile_bytes(staging), buffer_alignment(staging),
+              p->schedule->is_persistent ? 0 : p->timeline.starts[first->id],
+              owner ? p->timeline.ends[owner->id] : p->timeline.end);
 }
 
 // The largest small scratch that the loop takes on the way to a load's operands.
@@ -175,10 +177,24 @@ static LeaseList merge_by_start(Job *job, LeaseList *added, const LeaseList *own
     LeaseList all = {0};
     for (int a = 0, b = 0; a < added->count || b < own->count;) {
         bool takes_added = b == own->count || (a < added->count && added->items[a]->start <= own->items[b]->start);
+        // Scratch does not linger past the making of a buffer.
+        if (takes_added && b && own->items[b - 1]->end < added->items[a]->start)
+            own->items[b - 1]->lingers_to = 0;
         Lease *next = takes_added ? added->items[a++] : own->items[b++];
         PUSH(job, all, next);
     }
     return all;
+}
+
+// Where the real scratch lingers otherwise, plan_shared_memory has none linger. First fit may then take more room, not
+// less, so both ways count.
+static int64_t bytes_either_way(Function *function, const LeaseList *leases) {
+    int limit = target_shared_limit(&function->target);
+    int64_t lingering = place_leases(function->job, leases, limit).bytes;
+    if (!end_lingering(leases))
+        return lingering;
+    int64_t prompt = place_leases(function->job, leases, limit).bytes;
+    return lingering > prompt ? lingering : prompt;
 }
 
 int64_t predict_shared_bytes(const Footprint *footprint, Schedule *schedule) {
@@ -189,7 +205,7 @@ int64_t predict_shared_bytes(const Footprint *footprint, Schedule *schedule) {
         add_staging(&p, &schedule->stores.items[i]);
     add_copy_rings(&p);
     LeaseList all = merge_by_start(function->job, &p.added, &p.timeline.leases);
-    int64_t bytes = place_leases(function->job, &all, target_shared_limit(&function->target)).bytes;
+    int64_t bytes = bytes_either_way(function, &all);
     return footprint->uses_tensor_memory ? with_tensor_record(bytes) : bytes;
 }
 

@@ -94,6 +94,9 @@ static bool producer_needs_parked(Function *function, const Op *loop) {
 static const char *check_loop(Function *function, const Op *loop) {
     if (ir_has_op(function, OP_TENSOR_DOT))
         return "its sums are in tensor memory";
+    // Such programs run faster once their neighbours have ended, and small tiles lose most by being out of step.
+    if (function->schedule->programs > 1)
+        return "several programs share a multiprocessor";
     if (!loop)
         return "a program has more than one loop";
     for (int i = 0; i < FOR_FIRST_CARRIED; i++)

@@ -51,6 +51,11 @@ void thread_phases(Lowering *lowering);
 bool programs_are_alike(Function *function);
 void make_persistent(Function *function);
 
+// pairs.c
+bool gains_by_pairs(Function *function, const Schedule *schedule);
+// Takes the loop over a persistent kernel's programs, whose ids have their operands.
+void pair_loads(Function *function, Op *programs, Value *has_partner, Value *partners_program);
+
 // last_wave.c: takes the loop over a persistent kernel's programs, and gives the number of the program at hand.
 Value *share_last_wave(Function *function, Op *programs);
 
@@ -60,6 +65,8 @@ Value *share_last_wave(Function *function, Op *programs);
 OpList find_lone_stores(Function *function, const Origins *origins);
 // Has the schedule's stores stage one piece at a time, which leaves room for something that gains more.
 void shrink_staging(Function *function, Schedule *schedule);
+// A box store's buffer is made before this operation, and lasts to the end of its block.
+Op *first_user_of_staging(const Schedule *schedule, const BoxStore *planned);
 void lower_box_store(Function *function, const BoxStore *planned);
 
 // split_roles.c

@@ -1,6 +1,7 @@
 // Has each resident program work through many of the grid's, so that its producer fetches the next one's operands
 // during this one's epilogue. They are dealt out in advance, which suits only programs of equal length.
 #include "compiler/ir/carried.h"
+#include "compiler/passes/explain.h"
 #include "compiler/passes/pipeline/lowering.h"
 
 bool programs_are_alike(Function *function) {
@@ -41,6 +42,34 @@ static bool is_staging_work(const Op *op) {
     return false;
 }
 
+// Of the grid's programs, those whose lowest bit is the rank.
+static Value *build_programs_of_rank(Builder *builder, Value *programs, Value *rank) {
+    Value *one = build_i32(builder, 1);
+    Value *last = build_binary(builder, OP_SUB, build_binary(builder, OP_SUB, programs, one), rank);
+    return build_binary(builder, OP_ADD, build_binary(builder, OP_SHR, last, one), one);
+}
+
+static void number_programs(Function *function, Block *program, Value *number) {
+    for (Op *op = program->first; op; op = ir_walk_next(program, op))
+        if (op->code == OP_PROGRAM_ID)
+            ir_add_operand(function, op, number);
+}
+
+// The loop counts pairs of programs. The last of an odd number stands in for its own partner.
+static void number_pairs(Function *function, Op *loop, Value *pair, Value *programs, Value *rank) {
+    Block *program = loop->blocks[0];
+    Builder builder = builder_at(function, program, pair->op ? pair->op->next : program->first);
+    builder.place = function->place;
+    Value *own = build_binary(&builder, OP_ADD, build_binary(&builder, OP_ADD, pair, pair), rank);
+    Value *other = build_binary(&builder, OP_XOR, own, build_i32(&builder, 1));
+    Value *has_partner = build_compare(&builder, COMPARE_LT, other, programs);
+    number_programs(function, program, own);
+    pair_loads(function, loop, has_partner, build_select(&builder, has_partner, other, own));
+    function->is_paired = true;
+    remark(function, NULL, "workers run in pairs, and load a common box once",
+           "its rows lie across lines, and would keep the second-level cache too busy");
+}
+
 void make_persistent(Function *function) {
     Block *body = &function->body;
     Op *first = body->first;
@@ -51,6 +80,9 @@ void make_persistent(Function *function) {
         programs = build_binary(&builder, OP_MUL, programs, build_query(&builder, OP_NUM_PROGRAMS, axis));
     Value *range[] = {build_query(&builder, OP_WORKER, WORKER_INDEX), programs, NULL};
     range[FOR_STEP] = build_query(&builder, OP_WORKER, WORKER_COUNT);
+    Value *rank = function->schedule->is_paired ? build_query(&builder, OP_WORKER, WORKER_RANK) : NULL;
+    if (rank)
+        range[FOR_STOP] = build_programs_of_rank(&builder, programs, rank);
     Op *loop = build_op(&builder, OP_FOR, range, COUNT_OF(range));
     Block *inner = loop->blocks[0];
     ir_add_argument(function, inner, programs->type);
@@ -63,8 +95,9 @@ void make_persistent(Function *function) {
         }
     ir_insert(inner, NULL, ir_op(function, OP_YIELD, NULL, 0));
     Value *program = share_last_wave(function, loop);
-    for (Op *op = inner->first; op; op = ir_walk_next(inner, op))
-        if (op->code == OP_PROGRAM_ID)
-            ir_add_operand(function, op, program);
+    if (rank)
+        number_pairs(function, loop, program, programs, rank);
+    else
+        number_programs(function, inner, program);
     function->is_persistent = true;
 }

@@ -25,7 +25,7 @@
 #include "compiler/target/occupancy.h"
 
 // A shorter loop does not repay the producer's start.
-enum { MAX_STAGES = 64, FEWEST_TRIPS = 4, SECTOR_BYTES = 32, FEWEST_TRIP_BYTES = 8192 };
+enum { MAX_STAGES = 64, FEWEST_TRIPS = 4, SECTOR_BYTES = 32, SMALL_BOX_BYTES = 4096 };
 
 typedef struct Planner {
     Function *function;
@@ -266,14 +266,19 @@ static void choose_box_stores(Planner *planner) {
             stores.items[i]->attributes.access.transport = TRANSPORT_TMA;
 }
 
-static int64_t staged_bytes(const Block *trip) {
-    int64_t bytes = 0;
-    FOR_EACH_OP (op, trip)
-        bytes += is_staged_load(op) ? type_tile_bytes(op->results[0]->type) : 0;
-    return bytes;
+// On average. A second dot makes the trip long enough for boxes that are just at the limit.
+static bool has_small_boxes(const Block *trip) {
+    int64_t excess = 0;
+    int dots = 0;
+    FOR_EACH_OP (op, trip) {
+        dots += op->code == OP_DOT;
+        if (is_staged_load(op) && !is_small(op))
+            excess += type_tile_bytes(op->results[0]->type) - SMALL_BOX_BYTES;
+    }
+    return dots > 1 ? excess < 0 : excess <= 0;
 }
 
-// A multiprocessor spends some 300 cycles on a trip's boxes however small they are, and the threads' copies need less.
+// A multiprocessor spends some 150 cycles on a box however small it is, and the threads' copies need less.
 static bool repays_tma(const Planner *planner, const Op *load) {
     const Type *tile = load->results[0]->type;
     if (tile->shape.rank < 2)
@@ -282,8 +287,8 @@ static bool repays_tma(const Planner *planner, const Op *load) {
     const char *fault = NULL;
     if (row_bytes <= SECTOR_BYTES)
         fault = "its rows have at most 32 bytes, which cp.async moves sooner";
-    else if (staged_bytes(load->parent) < FEWEST_TRIP_BYTES && !access_has_box(load))
-        fault = "a trip loads under 8 KiB, which cp.async moves sooner";
+    else if (has_small_boxes(load->parent) && !access_has_box(load))
+        fault = "a trip's tiles average at most 4 KiB, which cp.async moves sooner";
     if (!fault || !can_be_copied(planner, load))
         return true;
     remark(planner->function, load->place, "not TMA", fault);

@@ -76,6 +76,7 @@ typedef struct RoleShare {
 struct Schedule {
     bool has_producer, is_persistent;
     // From fit_schedule.
+    bool is_paired;     // see pairs.c
     bool has_residents; // for a wgmma, in the plan, whether or not there is room to fetch them
     RoleShare consumers, producer, multiplier;
     bool can_double_rings; // in a launch whose programs each have a multiprocessor to themselves

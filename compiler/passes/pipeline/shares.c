@@ -47,6 +47,8 @@ int share_out_registers(const Target *target, Schedule *schedule, int registers,
     int wanted = min_int(programs, 2);
     int untraded = register_budget(target, consumers + warps + multipliers, wanted);
     int kept = (int)round_up(SKELETON_REGISTERS + REGISTERS_A_COPY * copies / WARPGROUP_WARPS, REGISTER_STEP);
+    // In a pair it works out its partner's boxes too.
+    kept = schedule->is_paired ? max_int(kept, FRUGAL_REGISTERS) : kept;
     if (registers + SPARE_REGISTERS > registers_after_trade(target, wanted, kept, more_groups))
         kept = min_int(kept, FRUGAL_REGISTERS);
     // Beside a multiplier the consumers hold no sums in their loops, and can often spare some.

@@ -104,7 +104,7 @@ static void lay_out_producer(Function *function, Block *block) {
         if (op->code == OP_ASYNC_COPY)
             lay_out_addresses(function, &built, op->operands, op->operands[ACCESS_VALUES]->type, warp_bits);
         if (op->code == OP_PRODUCE && transfer_slow_way(op))
-            lay_out_addresses(function, &built, op->operands + transfer_corner_end(op) + SLOW_POINTERS,
+            lay_out_addresses(function, &built, op->operands + transfer_slow_start(op) + SLOW_POINTERS,
                               op->operands[RING_BUFFER]->type, warp_bits);
     }
 }

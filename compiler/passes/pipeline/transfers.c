@@ -7,7 +7,10 @@
 #include "compiler/passes/pipeline/transfers.h"
 
 #include "compiler/analysis/boxes.h"
+#include "compiler/ir/carried.h"
 #include "compiler/ir/formula.h"
+
+enum { FEWEST_FITTED_ROWS = 64 };
 
 // The box's two axes of more than one element; -1 for both where it has no such pair.
 typedef struct Plane {
@@ -115,6 +118,20 @@ static Value *build_coordinate(Mapper *m, const BoxAxis *axis) {
     return narrow;
 }
 
+// TMA is slow to fill a row that lies outside the tensor, and a thin product's tile has many of those in every
+// trip. A row below zero needs the whole box, so a fitted one is used only where there is a slow way for that anyway.
+static void fit_box_to_tensor(Mapper *m) {
+    const BoxAxis *rows = &m->box.axes[m->plane.rows];
+    const Op *loop = m->access->parent->owner;
+    bool keeps_its_rows =
+        m->access->code == OP_LOAD && loop && is_loop(loop) && !ir_is_inside(ir_home(rows->offset), loop);
+    bool may_overhang = rows->length >= FEWEST_FITTED_ROWS && !ir_made_by(rows->extent, OP_CONSTANT);
+    if (!keeps_its_rows || !may_overhang || ir_is_constant(m->transfer.holds, 1))
+        return;
+    require(m, COMPARE_GE, rows->offset, 0);
+    m->attributes.map.is_fitted = true;
+}
+
 static void map_tensor(Mapper *m) {
     const Box *box = &m->box;
     Value *operands[MAP_FIRST_EXTENT + 2 * MAX_MAP_RANK] = {box->base, box->remainder};
@@ -131,6 +148,7 @@ static void map_tensor(Mapper *m) {
             m->attributes.map.row_dimension = dimension;
         m->transfer.corner[m->transfer.corner_count++] = build_coordinate(m, axis);
     }
+    fit_box_to_tensor(m);
     // NVIDIA does not say how a store ends within 16 bytes, so such a tensor takes another variant.
     if (m->access->code == OP_STORE) {
         Value *odd = build_cast(&m->builder, build_odd_elements(m, box->axes[m->plane.columns].extent), DTYPE_I64);

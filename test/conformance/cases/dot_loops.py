@@ -21,7 +21,7 @@ def cells(R: tl.constexpr, C: tl.constexpr):
 @triton.jit
 def gathered_left(a, b, ids, out, wide, times, limit, trips, FORM: tl.constexpr):
     row, depth = tl.arange(0, 64)[:, None], tl.arange(0, 32)[None, :]
-    total = tl.zeros((64, 64), tl.float32)
+    total = tl.zeros((64, 128), tl.float32)
     for t in range(trips):
         at, inside = row * wide + t * 32, row < 64
         if FORM == "product":
@@ -46,8 +46,8 @@ def gathered_left(a, b, ids, out, wide, times, limit, trips, FORM: tl.constexpr)
             inside = row == limit
         elif FORM == "unsigned_bound":
             inside = row.to(tl.uint64) < (limit - 100).to(tl.uint64)
-        total = tl.dot(tl.load(a + at + depth, inside, 0.0), tl.load(b + t * 2048 + cells(32, 64)), total)
-    tl.store(out + cells(64, 64), total)
+        total = tl.dot(tl.load(a + at + depth, inside, 0.0), tl.load(b + t * 4096 + cells(32, 128)), total)
+    tl.store(out + cells(64, 128), total)
 
 
 STARTS = dict(
@@ -64,39 +64,39 @@ MASKS = dict(doubled_bound=2 * ROW < 41, either_bound=(ROW < 8) | (ROW > 41), on
 
 @case(form=[*STARTS, *MASKS])
 def addresses_and_masks_of_every_form(rng, form):
-    a, b, ids = ints(rng, 64 * 960), ints(rng, (TRIPS, 32, 64)), rng.integers(0, 380, (TRIPS, 64)).astype(np.int32)
+    a, b, ids = ints(rng, 64 * 960), ints(rng, (TRIPS, 32, 128)), rng.integers(0, 380, (TRIPS, 64)).astype(np.int32)
     start = STARTS.get(form, lambda t, ids: ROW * 160 + t * 32)
     want = sum((a[start(t, ids) + DEPTH] * MASKS.get(form, True)).astype(np.float64) @ b[t] for t in range(TRIPS))
-    args = dict(a=a, b=b, ids=ids, out=np.full((64, 64), GUARD, np.float32), wide=160, times=3, limit=41, trips=TRIPS)
+    args = dict(a=a, b=b, ids=ids, out=np.full((64, 128), GUARD, np.float32), wide=160, times=3, limit=41, trips=TRIPS)
     return Launch(gathered_left, (1,), args | dict(FORM=form), dict(out=want))
 
 
 @triton.jit
 def in_company(a, b, counter, out, trips, FORM: tl.constexpr):
     if FORM == "ticket":
-        b += tl.atomic_add(counter, 1, sem="relaxed") * 2048
+        b += tl.atomic_add(counter, 1, sem="relaxed") * 4096
     elif FORM == "barrier":
         tl.debug_barrier()
-    total, aside = tl.zeros((64, 64), tl.float32), tl.zeros((64, 64), tl.float32)
+    total, aside = tl.zeros((64, 128), tl.float32), tl.zeros((64, 128), tl.float32)
     for t in range(trips):
-        left, right = tl.load(a + t * 2048 + cells(64, 32)), tl.load(b + t * 2048 + cells(32, 64))
+        left, right = tl.load(a + t * 2048 + cells(64, 32)), tl.load(b + t * 4096 + cells(32, 128))
         total = tl.dot(left, right, total)
         if FORM == "chained":
             total = tl.dot(left, right, total)
         elif FORM == "forked":
             aside = tl.dot(left, right, total)
     row = tl.arange(0, 64)[:, None]
-    tl.store(out + cells(64, 64), total + aside, row % 8 != 3 if FORM == "striped" else None)
+    tl.store(out + cells(64, 128), total + aside, row % 8 != 3 if FORM == "striped" else None)
 
 
 @case(form=["ticket", "barrier", "chained", "forked", "striped"], num_warps=[4])
 @case(form=["plain"], num_warps=[16])
 def company_of_every_kind(rng, form, num_warps):
-    a, b = ints(rng, (TRIPS, 64, 32)), ints(rng, (TRIPS + 1, 32, 64))
+    a, b = ints(rng, (TRIPS, 64, 32)), ints(rng, (TRIPS + 1, 32, 128))
     products = a.astype(np.float64) @ (b[1:] if form == "ticket" else b[:-1])
     want = products.sum(0) * (2 if form in ("chained", "forked") else 1) + (products[-1] if form == "forked" else 0)
     want = np.where((ROW % 8 == 3) & (form == "striped"), GUARD, want)
-    args = dict(a=a, b=b, counter=np.ones(1, np.int32), out=np.full((64, 64), GUARD, np.float16), trips=TRIPS)
+    args = dict(a=a, b=b, counter=np.ones(1, np.int32), out=np.full((64, 128), GUARD, np.float16), trips=TRIPS)
     expect = dict(out=want, counter=[1 + (form == "ticket")])
     return Launch(in_company, (1,), args | dict(FORM=form), expect, num_warps=num_warps)
 
@@ -105,18 +105,18 @@ def company_of_every_kind(rng, form, num_warps):
 def bounded(a, b, out, last, trips, FORM: tl.constexpr):
     row = tl.arange(0, 64)[:, None]
     inside = (row <= last, last >= row, last + 1 > row, (row <= last) & (row < 99), row > last, last <= row)[FORM]
-    total = tl.zeros((64, 64), tl.float32)
+    total = tl.zeros((64, 128), tl.float32)
     for t in range(trips):
         left = tl.load(a + t * 2048 + cells(64, 32), inside, 0.0)
-        total = tl.dot(left, tl.load(b + t * 2048 + cells(32, 64)), total)
-    tl.store(out + cells(64, 64), total, inside)
+        total = tl.dot(left, tl.load(b + t * 4096 + cells(32, 128)), total)
+    tl.store(out + cells(64, 128), total, inside)
 
 
 @case(form=range(6))
 def a_bound_may_be_inclusive_or_mirrored(rng, form):
-    a, b = ints(rng, (4, 64, 32)), ints(rng, (4, 32, 64))
+    a, b = ints(rng, (4, 64, 32)), ints(rng, (4, 32, 128))
     want = np.where({4: ROW > 40, 5: ROW >= 40}.get(form, ROW <= 40), (a.astype(np.float64) @ b).sum(0), GUARD)
-    args = dict(a=a, b=b, out=np.full((64, 64), GUARD, np.float16), last=40, trips=4, FORM=form)
+    args = dict(a=a, b=b, out=np.full((64, 128), GUARD, np.float16), last=40, trips=4, FORM=form)
     return Launch(bounded, (1,), args, dict(out=want))
 
 

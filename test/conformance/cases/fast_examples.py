@@ -24,15 +24,15 @@ def wide(x):
 @case()
 def persistent(rng):
     a, b = ints(rng, (272, 144), bf16), ints(rng, (144, 208), bf16)
-    args = dict(a=a, b=b, c=np.full((272, 208), 99, np.float16), M=272, N=208, K=144, BM=64, BN=64, BK=32)
+    args = dict(a=a, b=b, c=np.full((272, 208), 99, np.float16), M=272, N=208, K=144, BM=64, BN=128, BK=32)
     return Launch(kernel("matmul_persistent"), (3,), args, dict(c=wide(a) @ wide(b)))
 
 
 @case()
 def split_k(rng):
     a, bt = ints(rng, (80, 592)), ints(rng, (96, 592))
-    args = dict(a=a, bt=bt, c=np.ones((80, 96), np.float32), M=80, N=96, K=592, BM=64, BN=64, BK=32)
-    return Launch(kernel("matmul_split_k"), (2, 2, 3), args, dict(c=wide(a) @ wide(bt).T + 1))
+    args = dict(a=a, bt=bt, c=np.ones((80, 96), np.float32), M=80, N=96, K=592, BM=64, BN=128, BK=32)
+    return Launch(kernel("matmul_split_k"), (2, 1, 3), args, dict(c=wide(a) @ wide(bt).T + 1))
 
 
 @case()
@@ -40,7 +40,7 @@ def grouped(rng):
     a, weights, counts = ints(rng, (3, 130, 144)), ints(rng, (3, 80, 144)), np.array([67, 0, 130], np.int32)
     want = np.where(np.arange(130)[:, None] < counts[:, None, None], wide(a) @ wide(weights).transpose(0, 2, 1), 99)
     args = dict(a=a, weights=weights, c=np.full(want.shape, 99, np.float16), counts=counts, capacity=130, N=80, K=144)
-    return Launch(kernel("matmul_grouped"), (2, 3, 3), args | dict(BM=64, BN=64, BK=32), dict(c=want))
+    return Launch(kernel("matmul_grouped"), (2, 3, 3), args | dict(BM=64, BN=128, BK=32), dict(c=want))
 
 
 @case()

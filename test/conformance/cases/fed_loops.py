@@ -55,7 +55,7 @@ def gemm_launch(rng, mnk, block, dtype=np.float16, order="NN", out=np.float16, n
 
 @case(dtype=[np.float16, np.float32, e4m3], order=["NN", "NT", "TN", "TT"])
 def every_order_with_ragged_edges(rng, dtype, order):
-    return gemm_launch(rng, (144, 208, 176), (64, 64, 32), dtype, order, np.float32)
+    return gemm_launch(rng, (144, 208, 176), (64, 64, 64 if dtype == np.float16 else 32), dtype, order, np.float32)
 
 
 @case(order=["NN", "NT"])
@@ -74,19 +74,19 @@ def swapped_tf32_operands_on_two_warpgroups(rng, block):
     return gemm_launch(rng, (272, 144, 112), block, np.float32, "NN", np.float32, 8)
 
 
-@case(k=[0, 16, 32, 64, 96], num_stages=[2, 4])
+@case(k=[0, 16, 64, 128, 192], num_stages=[2, 4])
 def few_trips_or_none(rng, k, num_stages):
-    return gemm_launch(rng, (192, 128, k), (64, 64, 32), num_stages=num_stages)
+    return gemm_launch(rng, (192, 128, k), (64, 64, 64), num_stages=num_stages)
 
 
 @case()
 def rows_may_end_anywhere(rng):
-    return gemm_launch(rng, (131, 64, 128), (64, 64, 32))
+    return gemm_launch(rng, (131, 64, 128), (64, 64, 64))
 
 
 @case()
 def programs_past_the_edge_touch_nothing(rng):
-    launch = gemm_launch(rng, (64, 64, 128), (64, 64, 32))
+    launch = gemm_launch(rng, (64, 64, 128), (64, 64, 64))
     launch.grid = (3, 2)
     return launch
 
@@ -94,7 +94,7 @@ def programs_past_the_edge_touch_nothing(rng):
 @case(layout=[(0, 0), (0, 16), (0, 131), (1, 128), (8, 128), (127 * 128, -128)])
 def rows_may_repeat_overlap_be_misaligned_or_run_backwards(rng, layout):
     start, stride = layout
-    launch = gemm_launch(rng, (128, 64, 128), (64, 64, 32))
+    launch = gemm_launch(rng, (128, 64, 128), (64, 64, 64))
     flat = ints(rng, 128 * 132)
     a = flat[start + np.arange(128)[:, None] * stride + np.arange(128)]
     launch.args |= dict(a=flat, a_at=start, a_row=stride)
@@ -104,7 +104,7 @@ def rows_may_repeat_overlap_be_misaligned_or_run_backwards(rng, layout):
 
 @case()
 def both_operands_may_be_one_buffer(rng):
-    launch = gemm_launch(rng, (128, 128, 160), (64, 64, 32), order="NT")
+    launch = gemm_launch(rng, (128, 128, 160), (64, 64, 64), order="NT")
     a = launch.args["a"][:128, :160]
     launch.args["b"] = Same("a")
     launch.expect["c"][:128, :128] = product(a, a.T)
@@ -125,18 +125,18 @@ def grouped(a, weights, out, edges, experts, K):
     for start in range(first, last, 64):
         inside = start + tl.arange(0, 64)[:, None] < last
         total = tl.zeros((64, 64), tl.float32)
-        for k in range(0, K, 32):
-            left = tl.load(a + start * K + k + cells(64, 32, K), inside)
-            total = tl.dot(left, tl.load(weights + k * 64 + cells(32, 64, 64)), total)
+        for k in range(0, K, 64):
+            left = tl.load(a + start * K + k + cells(64, 64, K), inside)
+            total = tl.dot(left, tl.load(weights + k * 64 + cells(64, 64, 64)), total)
         tl.store(out + start * 64 + cells(64, 64, 64), total, inside)
 
 
 @case(num_stages=[2, 3])
 def bounds_and_bases_come_from_memory(rng, num_stages):
     edges, experts = np.array([0, 70, 70, 71, 230], np.int32), np.array([2, 0, 1, 0], np.int32)
-    a, weights = ints(rng, (230, 160)), ints(rng, (3, 160, 64))
+    a, weights = ints(rng, (230, 320)), ints(rng, (3, 320, 64))
     want = np.vstack([product(a[i:j], weights[e]) for i, j, e in zip(edges, edges[1:], experts)])
-    args = dict(a=a, weights=weights, out=np.full((230, 64), GUARD, np.float32), edges=edges, experts=experts, K=160)
+    args = dict(a=a, weights=weights, out=np.full((230, 64), GUARD, np.float32), edges=edges, experts=experts, K=320)
     return Launch(grouped, (4,), args, dict(out=want), num_stages=num_stages)
 
 
@@ -169,15 +169,15 @@ def loops_take_turns_on_their_rings(rng, trips):
 def windows(a, b, out, rows, first, trips):
     total = tl.zeros((64, 64), tl.float32)
     for t in range(trips):
-        left = tl.make_block_ptr(a, (rows, 32), (32, 1), (first + t * 48, 0), (64, 32), (1, 0))
-        total = tl.dot(tl.load(left, boundary_check=(0,)), tl.load(b + t * 2048 + cells(32, 64, 64)), total)
+        left = tl.make_block_ptr(a, (rows, 64), (64, 1), (first + t * 48, 0), (64, 64), (1, 0))
+        total = tl.dot(tl.load(left, boundary_check=(0,)), tl.load(b + t * 4096 + cells(64, 64, 64)), total)
     tl.store(out + cells(64, 64, 64), total)
 
 
 @case(rows=[0, 5, 150])
 def a_block_may_overhang_both_ends(rng, rows):
-    a, b = ints(rng, (150, 32)), ints(rng, (7, 32, 64))
-    padded = np.zeros((500, 32))
+    a, b = ints(rng, (150, 64)), ints(rng, (7, 64, 64))
+    padded = np.zeros((500, 64))
     padded[100 : 100 + rows] = a[:rows]
     want = sum(product(padded[t * 48 : t * 48 + 64], b[t]) for t in range(7))
     args = dict(a=a, b=b, out=np.full((64, 64), GUARD, np.float32), rows=rows, first=-100, trips=7)
@@ -186,16 +186,16 @@ def a_block_may_overhang_both_ends(rng, rows):
 
 @triton.jit
 def refresh_then_multiply(a, b, out, trips):
-    tl.store(a + 4 * 2048 + cells(64, 32, 32), tl.full((64, 32), 1, tl.float16))
+    tl.store(a + 4 * 4096 + cells(64, 64, 64), tl.full((64, 64), 1, tl.float16))
     total = tl.zeros((64, 64), tl.float32)
     for t in range(trips):
-        total = tl.dot(tl.load(a + t * 2048 + cells(64, 32, 32)), tl.load(b + t * 2048 + cells(32, 64, 64)), total)
+        total = tl.dot(tl.load(a + t * 4096 + cells(64, 64, 64)), tl.load(b + t * 4096 + cells(64, 64, 64)), total)
     tl.store(out + cells(64, 64, 64), total)
 
 
 @case()
 def prefetching_never_overtakes_an_earlier_store(rng):
-    a, b = ints(rng, (5, 64, 32)), ints(rng, (5, 32, 64))
+    a, b = ints(rng, (5, 64, 64)), ints(rng, (5, 64, 64))
     after = np.concatenate([a[:4], np.ones_like(a[:1])])
     args = dict(a=a, b=b, out=np.full((64, 64), GUARD, np.float32), trips=5)
     return Launch(
@@ -211,15 +211,15 @@ def prefetching_never_overtakes_an_earlier_store(rng):
 @triton.jit
 def split_k(a, b, out, K, PARTS: tl.constexpr):
     total = tl.zeros((64, 64), tl.float32)
-    for k in range(tl.program_id(0) * 32, K, PARTS * 32):
-        total = tl.dot(tl.load(a + k + cells(64, 32, K)), tl.load(b + k * 64 + cells(32, 64, 64)), total)
+    for k in range(tl.program_id(0) * 64, K, PARTS * 64):
+        total = tl.dot(tl.load(a + k + cells(64, 64, K)), tl.load(b + k * 64 + cells(64, 64, 64)), total)
     tl.atomic_add(out + cells(64, 64, 64), total)
 
 
 @case()
 def parts_of_k_meet_in_atomics(rng):
-    a, b = ints(rng, (64, 448)), ints(rng, (448, 64))
-    args = dict(a=a, b=b, out=np.ones((64, 64), np.float32), K=448, PARTS=3)
+    a, b = ints(rng, (64, 896)), ints(rng, (896, 64))
+    args = dict(a=a, b=b, out=np.ones((64, 64), np.float32), K=896, PARTS=3)
     return Launch(split_k, (3,), args, dict(out=product(a, b) + 1))
 
 
@@ -227,18 +227,18 @@ def parts_of_k_meet_in_atomics(rng):
 def batches(a, b, bias, out, K):
     p = (tl.program_id(2) * tl.num_programs(1) + tl.program_id(1)) * tl.num_programs(0) + tl.program_id(0)
     total = tl.zeros((64, 32), tl.float32)
-    for k in range(0, K, 32):
-        total = tl.dot(tl.load(a + p * 64 * K + k + cells(64, 32, K)), tl.load(b + k * 32 + cells(32, 32, 32)), total)
+    for k in range(0, K, 64):
+        total = tl.dot(tl.load(a + p * 64 * K + k + cells(64, 64, K)), tl.load(b + k * 32 + cells(64, 32, 32)), total)
     total = tl.maximum(total + tl.load(bias + tl.arange(0, 32))[None, :], 0) - tl.max(total, 0)[None, :]
     tl.store(out + p * 2048 + cells(64, 32, 32), total + tl.program_id(1))
 
 
 @case()
 def a_grid_of_three_axes_with_an_epilogue(rng):
-    a, b, bias = ints(rng, (2, 3, 2, 64, 128)), ints(rng, (128, 32)), ints(rng, 32, np.float32)
+    a, b, bias = ints(rng, (2, 3, 2, 64, 256)), ints(rng, (256, 32)), ints(rng, 32, np.float32)
     total = product(a, b)
     want = np.maximum(total + bias, 0) - total.max(-2, keepdims=True) + np.arange(3)[:, None, None, None]
-    args = dict(a=a, b=b, bias=bias, out=np.full(want.shape, GUARD, np.float16), K=128)
+    args = dict(a=a, b=b, bias=bias, out=np.full(want.shape, GUARD, np.float16), K=256)
     return Launch(batches, (2, 3, 2), args, dict(out=want))
 
 
@@ -264,7 +264,8 @@ def fp8_sums_are_promoted_as_often_as_asked(rng, every):
 @case(dtype=[np.float32, e4m3, np.int8], order=["NN", "TN", "TT"], block=[(128, 128, 32, 8), (64, 64, 64, 4)])
 def operands_across_k_pass_through_registers(rng, dtype, order, block):
     out = np.int32 if dtype == np.int8 else np.float32
-    return gemm_launch(rng, (144, 80, 208), block[:3], dtype, order, out, block[3])
+    depth = block[2] if dtype == np.float32 else 2 * block[2]  # enough for a producer
+    return gemm_launch(rng, (144, 80, 208), (*block[:2], depth), dtype, order, out, block[3])
 
 
 @triton.jit

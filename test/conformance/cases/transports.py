@@ -54,7 +54,7 @@ def unpacking(x, packed, scales, out, start, stop, step, groups, BM: tl.constexp
     tl.store(out + m * 64 + n, total)
 
 
-@case(rows=[16, 64, 128], trips=[(0, 0, 32), (0, 32, 32), (0, 224, 32), (192, -1, -64)])
+@case(rows=[16, 64, 256], trips=[(0, 0, 32), (0, 32, 32), (0, 224, 32), (192, -1, -64)])
 def packed_weights_are_unpacked_and_scaled(rng, rows, trips):
     starts = range(*trips)
     x, codes, scales = ints(rng, (rows, 256)), rng.integers(0, 16, (64, 256), np.uint8), ints(rng, (64, len(starts)))
@@ -115,9 +115,9 @@ def dot_scaled_takes_batches_either_packing_and_either_scale(rng, along_k, group
 
 @triton.jit
 def plain(a, b, out, M, N, K, a_row, b_row):
-    m, n, k = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :], tl.arange(0, 32)
+    m, n, k = tl.program_id(0) * 64 + tl.arange(0, 64)[:, None], tl.arange(0, 64)[None, :], tl.arange(0, 64)
     total = tl.zeros((64, 64), tl.float32)
-    for done in range(0, K, 32):
+    for done in range(0, K, 64):
         left = tl.load(a + m * a_row + done + k[None, :], (m < M) & (k[None, :] < K - done), 0.0)
         right = tl.load(b + (done + k[:, None]) * b_row + n, (k[:, None] < K - done) & (n < N), 0.0)
         total = tl.dot(left, right, total)

@@ -84,7 +84,7 @@ class Accesses(Addresses):
         """A tile of a whole matrix, whose addresses move as its bounded indices do, so that a true map can take it."""
         if len(shape) != 2:
             return None
-        moving, pitch = self.pick([0, 1]), self.number([WIDEST_PITCH, 160])
+        moving, pitch = self.pick([0, 1]), self.number([WIDEST_PITCH, 160, 152])
         strides = self.pick([(pitch, 1), (pitch, 1), (1, pitch)])
         lines, tests, steps = zip(*(self.matrix_indices(shape, i, self.loops and i == moving) for i in range(2)))
         pointers = f"{self.input(type)} + 2592 + {lines[0]} * {strides[0]} + {lines[1]} * {strides[1]}"

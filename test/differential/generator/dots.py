@@ -241,8 +241,9 @@ class Dots(Accesses):
     def add_plain_product(self, sum):
         total, type = sum.total, sum.operands
         inner = self.dot_depth(total.shape, type)
-        left = self.loaded_operand((*total.shape[:-1], inner), type, 0)
-        right = self.loaded_operand((*total.shape[:-2], inner, total.shape[-1]), type, 0)
+        load = self.load_matrix if len(total.shape) == 2 and self.chance(0.4) else self.loaded_operand
+        left = load((*total.shape[:-1], inner), type, 0)
+        right = load((*total.shape[:-2], inner, total.shape[-1]), type, 0)
         self.emit(f"{total.name} = tl.dot({left.name}, {right.name}, {total.name}, out_dtype={total.type.spelling})")
 
     def attention_weights(self, query, shape):
