@@ -29,7 +29,9 @@ typedef enum Holding {
     INDEX,
     KEPT_INDEX,
     GUARD,
-    EARLY,
+    EARLY_LOAD,
+    EARLY_FETCH,
+    EARLY_DOT,
     STORE_ADDRESS,
     SHARED_ADDRESS,
     MMA_FRAGMENT,
@@ -46,11 +48,14 @@ static const Weight WEIGHTS[HOLDING_COUNT] = {
     // Scalars, half of which find uniform registers; and formulas, half of which are computed anew.
     [INDEX] = {.need = 4, .wish = 4},
     // A formula that is kept through a loop. It is computed anew only where room is short.
-    [KEPT_INDEX] = {.need = 4, .wish = 9},
+    [KEPT_INDEX] = {.need = 4, .wish = 6},
     // Each distinct element of a mask guards an access, whose address has two words.
     [GUARD] = {.need = 2 * WHOLE, .wish = 2 * WHOLE},
-    // A read that is on its way before it is needed, or a dot that starts beside the one before. Some always are.
-    [EARLY] = {.need = 2, .wish = WHOLE},
+    // A read that is on its way before it is needed. Some always are. Shared memory has less latency to hide.
+    [EARLY_LOAD] = {.need = 2, .wish = WHOLE},
+    [EARLY_FETCH] = {.need = 1, .wish = 6},
+    // A dot that starts beside the one before, with some of its fragments.
+    [EARLY_DOT] = {.need = 4, .wish = 10},
     // These are worked out while the last loads are on their way.
     [STORE_ADDRESS] = {.need = 7, .wish = 7},
     // Codegen works these out before the outermost loop. Some accesses share one.
@@ -112,7 +117,8 @@ static void hold_value(Scales *scales, const Life *life) {
         return;
     hold(scales, holding, count, life->start, life->end);
     hold(scales, holding, -count, life->gap_start, life->gap_end);
-    hold(scales, EARLY, life->words, life->soonest, life->start);
+    Holding early = ir_made_by(life->holder, OP_LOAD) ? EARLY_LOAD : life->is_read ? EARLY_FETCH : EARLY_DOT;
+    hold(scales, early, life->words, life->soonest, life->start);
 }
 
 // What operations take beside their values.
