@@ -40,8 +40,8 @@ static bool reads_a_link(const Table *links, const Op *op) {
     return false;
 }
 
-static void emit_links(Emitter *e, const Op *const *links, int count) {
-    for (uint32_t r = 0; r < (uint32_t)layout_registers(&links[0]->results[0]->type->layout); r += PIECE)
+static void emit_links(Emitter *e, const Layout *layout, const Op *const *links, int count) {
+    for (uint32_t r = 0; r < (uint32_t)layout_registers(layout); r += PIECE)
         for (int i = 0; i < count; i++) {
             line_info_move_to(e, links[i]->place);
             emit_some_elements(e, links[i], (uint32_t[]){r, r + 1}, PIECE);
@@ -65,6 +65,6 @@ const Op *emit_chain(Emitter *e, const Op *first) {
             emit_on_demand(e, op);
         }
     }
-    emit_links(e, links.items, links.count);
+    emit_links(e, layout, links.items, links.count);
     return last;
 }
