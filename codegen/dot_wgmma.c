@@ -14,7 +14,7 @@ typedef struct Wgmma {
     Descriptor descriptors[2];
     LLVMValueRef lows[2]; // their low words, for this warpgroup's first cell
     int columns, step;    // of one instruction
-    // The statement being written. Its operands are the sums, the descriptors' low words, then left fragments.
+    // The statement being written. Its operands are the sums, and then these inputs.
     Text code;
     LIST(LLVMValueRef) inputs;
 } Wgmma;
@@ -45,11 +45,21 @@ static int sum_count(const Wgmma *w) {
     return layout_registers(&w->matrices[DOT_ACCUMULATOR].layout);
 }
 
-static void write_descriptor(Wgmma *w, int operand, Cell cell, const char *name) {
-    const Descriptor *descriptor = &w->descriptors[operand];
-    int input = operand == DOT_RIGHT ? 0 : 1;
-    text_printf(&w->code, "add.u32 low, $%d, %u;\n\tmov.b64 %s, {low, 0x%x};\n\t", sum_count(w) + input,
-                descriptor_units_to(descriptor, cell), name, descriptor->high);
+static const char *operand_name(int operand) {
+    return operand == DOT_LEFT ? "left" : "right";
+}
+
+// The assembler sets a high word once if the steps are added to one whole descriptor, and else anew for each step.
+static void write_first_descriptor(Wgmma *w, int operand) {
+    text_printf(&w->code, "mov.b64 first_%s, {$%d, 0x%x};\n\t", operand_name(operand), sum_count(w) + w->inputs.count,
+                w->descriptors[operand].high);
+    PUSH(w->e->job, w->inputs, w->lows[operand]);
+}
+
+static void write_descriptor(Wgmma *w, int operand, Cell cell) {
+    const char *name = operand_name(operand);
+    text_printf(&w->code, "add.u64 %s, first_%s, %u;\n\t", name, name,
+                descriptor_units_to(&w->descriptors[operand], cell));
 }
 
 static void write_left_fragment(Wgmma *w, Cell cell) {
@@ -66,8 +76,8 @@ static void write_instruction(Wgmma *w, Cell first, int k, bool adds) {
     const Matrix *left = &w->matrices[DOT_LEFT], *result = &w->matrices[DOT_ACCUMULATOR];
     Cell left_cell = {.row = first.row, .column = k};
     if (w->in_place[DOT_LEFT])
-        write_descriptor(w, DOT_LEFT, left_cell, "left");
-    write_descriptor(w, DOT_RIGHT, (Cell){.row = k, .column = first.column}, "right");
+        write_descriptor(w, DOT_LEFT, left_cell);
+    write_descriptor(w, DOT_RIGHT, (Cell){.row = k, .column = first.column});
     bool is_integer = dtype_is_integer(left->element);
     text_printf(&w->code, "wgmma.mma_async.sync.aligned.m64n%dk%d.%s.%s.%s ", w->columns, w->step,
                 is_integer ? "s32" : "f32", dot_type_name(left->element),
@@ -111,13 +121,13 @@ static void write_guard(Wgmma *w) {
 static void multiply(Wgmma *w, int start, int stop, LLVMValueRef *sums, bool adds) {
     w->code = (Text){.job = w->e->job};
     w->inputs.count = 0;
-    for (int operand = DOT_RIGHT; operand >= DOT_LEFT; operand--)
-        if (w->in_place[operand])
-            PUSH(w->e->job, w->inputs, w->lows[operand]);
-    text_add(&w->code, "{\n\t.reg .b32 low;\n\t.reg .b64 left, right;\n\t");
+    text_add(&w->code, "{\n\t.reg .b64 first_left, first_right, left, right;\n\t");
     if (dot_guard(w->dot))
         write_guard(w);
     text_add(&w->code, "wgmma.fence.sync.aligned;\n\t");
+    for (int operand = DOT_LEFT; operand <= DOT_RIGHT; operand++)
+        if (w->in_place[operand])
+            write_first_descriptor(w, operand);
     // More sums than a thread has registers must be spilled. Taken part by part, each is then reloaded only once.
     int part = min_int(sum_count(w), MOST_SUMS_AT_ONCE);
     for (int done = 0; done < sum_count(w); done += part)
