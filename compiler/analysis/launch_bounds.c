@@ -1,6 +1,7 @@
 #include "compiler/analysis/launch_bounds.h"
 
 #include "compiler/analysis/registers.h"
+#include "compiler/ir/carried.h"
 #include "compiler/ir/roles.h"
 #include "compiler/target/occupancy.h"
 
@@ -72,22 +73,41 @@ static int programs_for_whole_waves(Function *function, const AddressFacts *fact
     return just_fits && occupancy_by_registers(target, warps, budget) == PROGRAMS ? PROGRAMS : 0;
 }
 
-static int words_a_trip(const Op *loop) {
+// Narrow loads need so many guards and addresses that a bound would make them spill.
+static int vector_words_a_trip(const AddressFacts *facts, const Op *loop) {
     int words = 0;
     FOR_EACH_OP (op, loop->blocks[0])
-        words += words_loaded(op);
+        if (op->code == OP_LOAD && type_is_tile(op->results[0]->type) &&
+            vector_in_layout(facts, op, &op->results[0]->type->layout).bits > 0)
+            words += words_loaded(op);
     return words;
 }
 
-// A loop that streams several large tiles through a sum needs few registers. ptxas would spend as few, and so wait for
-// memory at each vector. With half the threads resident, each has room to keep many loads under way.
+// ptxas unrolls such a loop, and may then have the loads of several trips under way.
+static bool is_counted_sum(const Op *loop) {
+    for (const Op *op = loop->blocks[0]->first; op; op = ir_walk_next(loop->blocks[0], op))
+        if (is_control_flow(op) || ir_own_effects(op) & WRITES)
+            return false;
+    return constant_trips(loop->operands) > 1;
+}
+
+// A large program would give up a quarter of the resident threads for the few more registers that small loads can use.
+static bool has_loads_to_overlap(const AddressFacts *facts, const Op *loop, int warps) {
+    enum { MOST_WARPS = 8 };
+    int words = vector_words_a_trip(facts, loop);
+    return words >= MANY_WORDS || (words && warps <= MOST_WARPS && is_counted_sum(loop));
+}
+
+// A loop that streams its loads through a sum needs few registers. ptxas would spend as few, and so wait for memory at
+// each vector. With half the threads resident, each has room to keep many loads under way.
 static int programs_that_stream(Function *function, const AddressFacts *facts, int warps) {
     enum { STREAMING_REGISTERS = 64, MOST_NEEDED = 40 };
+    if (ir_has_op(function, OP_DOT))
+        return 0;
     const Op *loop = function->body.first;
-    while (loop && !(loop->code == OP_FOR && words_a_trip(loop) >= MANY_WORDS))
+    while (loop && !(loop->code == OP_FOR && has_loads_to_overlap(facts, loop, warps)))
         loop = ir_walk_next(&function->body, loop);
-    if (!loop || ir_has_op(function, OP_DOT) ||
-        registers_in_block(estimate_registers(function, facts), &function->body).need > MOST_NEEDED)
+    if (!loop || registers_in_block(estimate_registers(function, facts), &function->body).need > MOST_NEEDED)
         return 0;
     return min_int(occupancy_by_registers(&function->target, warps, STREAMING_REGISTERS),
                    occupancy_by_shared_memory(&function->target, function->shared_bytes));
