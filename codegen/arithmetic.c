@@ -251,9 +251,39 @@ static LLVMValueRef compare(Emitter *e, Predicate predicate, DType type, LLVMVal
     return emit_compare(e, OF_INTEGERS[dtype_is_signed(type)][predicate], left, right);
 }
 
+// Whether the time of the kernel is a few waits for memory, and a thread makes one or two addresses here.
+static bool counts_latency(const Emitter *e, const Op *op) {
+    const bool *has = e->state->has_op;
+    const Value *pointers = op->results[0];
+    if (has[OP_FOR] || has[OP_WHILE] || has[OP_DOT] || has[OP_TENSOR_DOT])
+        return false;
+    return type_is_scalar(pointers->type) ||
+           count_bits(layout_register_mask(&pointers->type->layout) & ~derived_index_bits(e, pointers)) <= 1;
+}
+
+// Of a product and a sum, ptxas makes one instruction, for which the parameter must first be loaded into registers.
+// Of mad.wide it makes two that read the parameter in place, or that run on the uniform datapath. Null unless the
+// count is an extended word.
+static LLVMValueRef offset_parameter(Emitter *e, LLVMValueRef parameter, LLVMValueRef count, int bytes) {
+    Address sum = split_address(count);
+    bool is_extended = is_instruction(sum.base, LLVMSExt) || is_instruction(sum.base, LLVMZExt);
+    LLVMValueRef word = is_extended ? LLVMGetOperand(sum.base, 0) : NULL;
+    if (!word || LLVMTypeOf(word) != e->i32)
+        return NULL;
+    bool is_signed = is_instruction(sum.base, LLVMSExt) && emit_possible_bits(e, word) > INT32_MAX;
+    const char *code = is_signed ? "mad.wide.s32 $0, $1, $2, $3;" : "mad.wide.u32 $0, $1, $2, $3;";
+    LLVMValueRef start =
+        emit_pure_asm(e, code, "=l,r,n,l", e->i64, (LLVMValueRef[]){word, emit_i32(e, bytes), parameter}, 3);
+    return emit_binary_with(e, LLVMAdd, start, (int64_t)sum.offset * bytes);
+}
+
 static LLVMValueRef offset_pointer(Emitter *e, const Op *op, LLVMValueRef pointer, LLVMValueRef count) {
     LLVMValueRef wide = emit_resize(e, count, e->i64, dtype_is_signed(op->operands[1]->type->element));
     int bytes = dtype_bytes(dtype_pointee(op->results[0]->type->element));
+    bool reads_parameter = bytes > 1 && LLVMIsAArgument(pointer) && counts_latency(e, op);
+    LLVMValueRef address = reads_parameter ? offset_parameter(e, pointer, wide, bytes) : NULL;
+    if (address)
+        return address;
     return emit_binary(e, LLVMAdd, pointer, emit_binary_with(e, LLVMMul, wide, bytes));
 }
 
