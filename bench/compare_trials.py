@@ -18,7 +18,7 @@ from typing import Any
 
 import suites
 
-SLOWED = "layout_heavy"  # its compile time grows with STEPS
+SLOWED = "layout_heavy"  # its compile time grows with STEPS, and in proportion while they are too few for a loop
 COMMITS, FIRST_SLOW_COMMIT = 14, 6
 
 
@@ -76,7 +76,7 @@ def main() -> int:
     parser.add_argument("--tilec", type=Path, default=suites.TILEC)
     parser.add_argument("--trials", type=int, default=20, help="with a slowdown; twice as many have none")
     parser.add_argument("--histories", type=int, default=3)
-    parser.add_argument("--steps", type=int, nargs=2, default=[12, 14], help="before and after: about 15%% slower")
+    parser.add_argument("--steps", type=int, nargs=2, default=[6, 7], help="before and after: about 15%% slower")
     parser.add_argument("--beside", nargs="*", help="the other kernels; default: all of the compile set")
     options = parser.parse_args()
     filters = [] if options.beside is None else [f"--filter={name}" for name in [SLOWED, *options.beside]]

@@ -37,7 +37,7 @@ SHAPES = {
     "accesses": (ROW, "tl.store(y + i + S * n, tl.load(x + i + S * n, mask=i < n) + v, mask=i < n)"),
     "reductions": (ROW, "v -= tl.sum(v) * S"),
     "conversions": (SQUARE, "v = tl.trans(v) * tl.load(x + i + S * 256)"),
-    "dots": (SQUARE, "v = tl.dot(v.to(tl.float16), tl.load(h + i + S * 256), v)"),
+    "dots": (SQUARE, "v = tl.dot(v.to(tl.float16), tl.load(h + i + S * S % 1021 * 256), v)"),
     "loops": (ROW, "for k in range(n):\n    v += tl.load(x + i + k * 512 + S * n)"),
     "loops_of_dots": (SQUARE, "for k in range(n):\n    t = tl.load(h + i + k * 256 + S * n)\n    v = tl.dot(t, t, v)"),
     "loops_of_boxes": (BOX, f"{BOX_LOOP}\ntl.store(y + i + S * 64, v)"),

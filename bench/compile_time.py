@@ -61,9 +61,15 @@ class Triton:
 
 
 def compile_with_tilec(tilec: Path, entry: Entry, arch: str) -> Figures:
-    record = suites.track(tilec, [entry], "--runs", "3", "--arch", arch, "--assemble")
+    record = suites.track(tilec, [entry], "--runs", "3", "--arch", arch)
+    assembled = suites.track(tilec, [entry], "--runs", "1", "--arch", arch, "--assemble")
     ptx = subprocess.run(suites.compile_command(tilec, entry, arch), capture_output=True, text=True).stdout
-    return {**record["kernels"][0], "ptx": ptx, "peak_memory_bytes": record["peak_memory_bytes"]}
+    return {
+        **assembled["kernels"][0],
+        **record["kernels"][0],
+        "ptx": ptx,
+        "peak_memory_bytes": record["peak_memory_bytes"],
+    }
 
 
 def assemble(ptxas: str, ptx: str, arch: str, scratch: str) -> Figures:

@@ -29,6 +29,7 @@ static const Pass TO_LAYOUTS[] = {
     PASS(hoist_invariants, ASSIGN_LAYOUTS),
     PASS(remove_dead_code, ASSIGN_LAYOUTS),
     PASS(delay_casts, ASSIGN_LAYOUTS),
+    PASS(roll_repeats, PIPELINE),
     PASS(lower_tensor_dots, PIPELINE),
     PASS(fit_schedule, PIPELINE),
     PASS(start_longest_first, PIPELINE),

@@ -41,6 +41,7 @@ void guess_whole_edges(Function *function);
 void prepare_dots(Function *function);
 void plan_schedule(Function *function);
 void assign_layouts(Function *function);
+void roll_repeats(Function *function);
 void lower_tensor_dots(Function *function);
 void fit_schedule(Function *function);
 void start_longest_first(Function *function);
