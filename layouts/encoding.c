@@ -105,10 +105,14 @@ static Layout shared_layout(const SharedEncoding *shared, const Shape *shape) {
 
     if (strip_bits + element_bits < swizzle_bits)
         return layout;
+    bool is_rotated = shared->is_skewed && element_bits;
     int line = LINE_BITS - element_bits, chunk = CHUNK_BITS - element_bits;
     int swizzled = swizzle_bits - CHUNK_BITS;
     for (int i = 0; i < swizzled && line + i < layout.register_bits; i++)
-        layout.columns[line + i] ^= layout.columns[chunk + (i + shared->is_rotated) % swizzled];
+        layout.columns[line + i] ^= layout.columns[chunk + (i + is_rotated) % swizzled];
+    // The row's third bit has taken bit 4 in a strip of 32 bytes, and a higher one in any other.
+    if (shared->is_skewed && !element_bits && rows >= 0 && shape->bits[rows] > 3)
+        layout.columns[strip_bits + 3] ^= layout.columns[chunk + (swizzled == 1)];
     return layout;
 }
 

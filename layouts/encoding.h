@@ -46,13 +46,14 @@ typedef struct MmaEncoding {
 // other strips, then the batch. Address bits from 7 up are XORed into those from 4 up, as wgmma and TMA expect:
 // three bits for 128 bytes, two for 64, one for 32, none for 16. Rows run along the other of the last two axes.
 //
-// A *rotated* swizzle takes each of those bits one place further up, and the last one to bit 4. Four rows' pairs of
-// 16 bytes then lie in different banks, as well as eight rows' single ones. Only threads can use such a buffer.
+// A *skewed* swizzle also spreads over the banks what mma.sync reads across the rows, and only threads can use it. Of
+// wide elements that is 32 bytes from each of four rows, so each of those bits goes one place further up, and the last
+// to bit 4. Of bytes it is eight from every fourth row, so the row's fourth bit joins in.
 typedef struct SharedEncoding {
     uint8_t contiguous_axis;
     uint8_t swizzle_bytes; // 16, 32, 64 or 128; a shorter axis makes one narrower strip, with no swizzle
     uint8_t element_bytes;
-    uint8_t is_rotated;
+    uint8_t is_skewed;
 } SharedEncoding;
 
 // Rows lie in lanes, and run along the columns. Further blocks of rows follow in further columns.
@@ -91,7 +92,7 @@ bool encoding_is_shared(const Encoding *encoding);
 
 // Whether wgmma, tcgen05 and TMA know a buffer's encoding.
 static inline bool encoding_suits_hardware(const Encoding *encoding) {
-    return encoding->kind == ENCODING_SHARED && !encoding->shared.is_rotated;
+    return encoding->kind == ENCODING_SHARED && !encoding->shared.is_skewed;
 }
 
 // Computes the layout of a checked encoding. That is as quick as a lookup, so the cache keeps none.

@@ -55,7 +55,7 @@ void encoding_print(Text *out, const Encoding *encoding) {
     case ENCODING_SHARED:
         text_printf(out, "shared<contiguous_axis=%d, swizzle_bytes=%d, element_bytes=%d",
                     encoding->shared.contiguous_axis, encoding->shared.swizzle_bytes, encoding->shared.element_bytes);
-        text_add(out, encoding->shared.is_rotated ? ", rotated" : "");
+        text_add(out, encoding->shared.is_skewed ? ", skewed" : "");
         break;
     case ENCODING_TENSOR: text_printf(out, "tensor<rows=%d", encoding->tensor.rows); break;
     case ENCODING_LINEAR: print_linear(out, &encoding->linear); break;
@@ -197,7 +197,7 @@ static void read_shared(Reader *reader, Encoding *encoding) {
     encoding->shared.swizzle_bytes = (uint8_t)read_number(reader, UINT8_MAX);
     EXPECT(reader, ", element_bytes=");
     encoding->shared.element_bytes = (uint8_t)read_number(reader, UINT8_MAX);
-    encoding->shared.is_rotated = accept(reader, ", rotated");
+    encoding->shared.is_skewed = accept(reader, ", skewed");
 }
 
 static void read_tensor(Reader *reader, Encoding *encoding) {

@@ -19,11 +19,6 @@
 
 enum { MAX_MASK_TERMS = 64 };
 
-// An upper bound: `start` plus the coordinate is below `limit`.
-typedef struct Edge {
-    Value *start, *limit;
-} Edge;
-
 typedef struct Bounds {
     StrideFinder finder;
     const Shape *shape;
@@ -138,9 +133,13 @@ static void place_in_tensor(const Bounds *bounds, Box *box) {
     Box placed = *box;
     while (!is_host_value(placed.base) && (ir_made_by(placed.base, OP_ADDPTR) || ir_made_by(placed.base, OP_HINT)))
         placed.base = placed.base->op->operands[0];
-    for (int axis = 0; axis < STRIDED_RANK; axis++)
-        if (bounds->ends[axis] && !reach_to_edge(builder, bounds->edges[axis], &placed.axes[axis], &placed.holds))
+    for (int axis = 0; axis < STRIDED_RANK; axis++) {
+        // An index that is taken modulo the tensor's size needs no mask, and tells that size just as well.
+        bool wraps = !bounds->ends[axis] && bounds->finder.wrap_length == placed.axes[axis].length;
+        Edge edge = wraps ? bounds->finder.wrap : bounds->edges[axis];
+        if ((wraps || bounds->ends[axis]) && !reach_to_edge(builder, edge, &placed.axes[axis], &placed.holds))
             return;
+    }
     Value *corner = build_box_corner(builder, &placed);
     if (!ir_is_constant(bounds->enabled, 1) || !are_likely_equal(builder->function->job, corner, box->base))
         return;

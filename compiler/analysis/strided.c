@@ -107,6 +107,8 @@ static bool require_run_below(StrideFinder *finder, const Value *run, int axis, 
         return false;
     finder->remainder = build_binary(builder, OP_ADD, finder->remainder, odd);
     require_condition(finder, build_compare(builder, COMPARE_LT, build_binary(builder, OP_ADD, start, last), limit));
+    finder->wrap = (Edge){start, limit};
+    finder->wrap_length = shape_extent(&run->type->shape, axis);
     return true;
 }
 

@@ -19,11 +19,18 @@ typedef struct Strided {
     Value *steps[STRIDED_RANK];
 } Strided;
 
+// An upper bound: `start` plus the coordinate is below `limit`.
+typedef struct Edge {
+    Value *start, *limit;
+} Edge;
+
 typedef struct StrideFinder {
     Builder *builder;
     const AddressFacts *facts;
     Value *holds;     // an i1: whether all the forms found so far are exact
     Value *remainder; // an i64 that the host can work out. Where it is not zero, `holds` fails for some tiles
+    Edge wrap;        // the last run that must end below a limit, if any
+    int wrap_length;
     Table found;
 } StrideFinder;
 

@@ -81,7 +81,7 @@ Layout dot_operand_layout(const Op *dot, int operand) {
 static const char *check_wgmma_reads(const Op *dot, int operand) {
     const Type *type = dot->operands[operand]->type;
     if (!encoding_suits_hardware(&type->encoding) || type->encoding.shared.element_bytes != dtype_bytes(type->element))
-        return "wgmma reads only buffers with a `shared` encoding of their element's size, not rotated";
+        return "wgmma reads only buffers with a `shared` encoding of their element's size, not skewed";
     const SharedEncoding *shared = &type->encoding.shared;
     if (shape_extent(&type->shape, shared->contiguous_axis) * shared->element_bytes < shared->swizzle_bytes)
         return "wgmma needs a buffer's contiguous axis to be at least as long as its swizzle";

@@ -86,7 +86,7 @@ static const char *check_shared_operand(const Op *dot, int operand) {
     const Type *type = dot->operands[operand]->type;
     const SharedEncoding *shared = &type->encoding.shared;
     if (!encoding_suits_hardware(&type->encoding))
-        return "an operand needs a `shared` encoding that is not rotated, or for the left one a `tensor` encoding";
+        return "an operand needs a `shared` encoding that is not skewed, or for the left one a `tensor` encoding";
     if (shape_extent(&type->shape, shared->contiguous_axis) * shared->element_bytes < shared->swizzle_bytes)
         return "an operand's contiguous axis must be at least as long as its swizzle";
     if (shared->contiguous_axis != dot_depth_axis(dot, operand) && tcgen05_needs_depth_major(dot, operand))

@@ -35,7 +35,7 @@ PATHS = {
     "a delayed dot": r"bra\.uni skipped",
     "a held left operand": r"@never st",
     "ping-pong": r"bar\.arrive",
-    "a rotated swizzle": r", rotated>",
+    "a skewed swizzle": r", skewed>",
     "ldmatrix": r"ldmatrix\.",
     "stmatrix": r"stmatrix\.",
     "shuffles": r"shfl\.sync",

@@ -165,8 +165,8 @@ FAULTS = [
     Fault(
         "the_top_swizzle_bit_is_wrong",
         "layouts/encoding.c",
-        "^= layout.columns[chunk + (i + shared->is_rotated) % swizzled];",
-        "^= layout.columns[chunk + (i % 2 + shared->is_rotated) % swizzled];",
+        "^= layout.columns[chunk + (i + is_rotated) % swizzled];",
+        "^= layout.columns[chunk + (i % 2 + is_rotated) % swizzled];",
         DOTS,
     ),
     Fault(

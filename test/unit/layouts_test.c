@@ -171,12 +171,12 @@ static void swizzles_are_those_of_wgmma(void **state) {
 }
 
 // Eight rows of 16 bytes for ldmatrix, and four rows of 32 for a 32-bit operand that is read across K.
-static void a_rotated_swizzle_serves_both_ways_of_reading(void **state) {
+static void a_skewed_swizzle_serves_both_ways_of_reading(void **state) {
     (void)state;
     for (int column_bits = 3; column_bits <= 6; column_bits++) {
         const Shape shape = {2, {4, (uint8_t)column_bits}};
         Encoding encoding = encoding_shared(&shape, 1, 4);
-        encoding.shared.is_rotated = true;
+        encoding.shared.is_skewed = true;
         Layout layout = encoding_layout(&encoding, &shape);
         uint32_t banks_of_eight = 0, banks_of_four = 0;
         for (uint32_t offset = 0; offset < 16U << column_bits; offset++) {
@@ -187,6 +187,25 @@ static void a_rotated_swizzle_serves_both_ways_of_reading(void **state) {
         }
         assert_int_equal(banks_of_eight, UINT32_MAX);
         assert_int_equal(banks_of_four, UINT32_MAX);
+    }
+}
+
+static void a_skewed_swizzle_spreads_every_fourth_row_of_bytes(void **state) {
+    (void)state;
+    for (int column_bits = 4; column_bits <= 8; column_bits++) {
+        const Shape shape = {2, {5, (uint8_t)column_bits}};
+        Encoding encoding = encoding_shared(&shape, 1, 1);
+        encoding.shared.is_skewed = true;
+        Layout layout = encoding_layout(&encoding, &shape);
+        uint32_t banks_of_eight = 0, banks_of_four = 0;
+        for (uint32_t offset = 0; offset < 32U << column_bits; offset++) {
+            uint32_t element = layout_apply(&layout, offset), row = element >> column_bits;
+            uint32_t column = element & (uint32_t)low_mask(column_bits), bank = 1U << offset / 4 % 32;
+            banks_of_eight |= row < 8 && column < 16 ? bank : 0;
+            banks_of_four |= row < 16 && row % 4 == 0 && column < 8 ? bank : 0;
+        }
+        assert_int_equal(banks_of_eight, UINT32_MAX);
+        assert_int_equal(count_bits(banks_of_four), 8);
     }
 }
 
@@ -295,7 +314,8 @@ int main(void) {
         cmocka_unit_test(fragments_follow_the_ptx_manual),
         cmocka_unit_test(warps_hold_the_operands_of_their_accumulators),
         cmocka_unit_test(swizzles_are_those_of_wgmma),
-        cmocka_unit_test(a_rotated_swizzle_serves_both_ways_of_reading),
+        cmocka_unit_test(a_skewed_swizzle_serves_both_ways_of_reading),
+        cmocka_unit_test(a_skewed_swizzle_spreads_every_fourth_row_of_bytes),
         cmocka_unit_test(encodings_slice_print_and_parse),
         cmocka_unit_test(faulty_encodings_are_refused_with_their_cause),
         cmocka_unit_test(drawings_name_holders_and_banks),

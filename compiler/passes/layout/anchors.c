@@ -43,8 +43,12 @@ const Type *sharing_layout(Function *function, const Type *bare, int axis) {
 
 // The logarithm of what an element of the operand costs each warp that needs it, where reading it from a buffer is 1.
 static int operand_weight(const AddressFacts *facts, const Op *dot, int operand) {
-    enum { COMPUTED_WEIGHT = 2 };
-    const Op *maker = find_operand_source(facts, dot, operand).tile->op;
+    enum { COMPUTED_WEIGHT = 2, BYTE_BY_BYTE_WEIGHT = 2 };
+    OperandSource source = find_operand_source(facts, dot, operand);
+    if (source.memory_axis >= 0 && source.memory_axis != source.depth_axis &&
+        dtype_bytes(source.tile->type->element) == 1)
+        return BYTE_BY_BYTE_WEIGHT;
+    const Op *maker = source.tile->op;
     return maker && maker->parent == dot->parent && OP_INFO[maker->code].traits & ELEMENTWISE ? COMPUTED_WEIGHT : 0;
 }
 

@@ -27,7 +27,7 @@ typedef struct Rebuilder {
     ValueList *reloads;    // by value id: a recomputed load's results
     Table recomputed;      // from a Request to the latest answer
     LIST(Pending) pending; // a stack: chains of recomputed tiles can be longer than the C stack allows
-    bool rotates_words;
+    unsigned skewed_sizes;
 } Rebuilder;
 
 static bool is_in_scope(const Rebuilder *r, const Value *value) {
@@ -122,8 +122,8 @@ static Value *share_operand(Rebuilder *r, Value *tile, int axis, bool is_transpo
     const Type *type = tile->type;
     int bytes = dtype_bytes(type->element);
     Encoding encoding = encoding_shared(&type->shape, axis, bytes);
-    bool is_rotated = r->rotates_words && bytes == sizeof(uint32_t);
-    encoding.shared.is_rotated = is_rotated;
+    bool is_skewed = r->skewed_sizes & (unsigned)bytes;
+    encoding.shared.is_skewed = is_skewed;
     const Type *buffer_type = ir_buffer_type(r->function, type->element, &type->shape, &encoding, 1);
     Value *buffer = build(&r->builder, OP_SHARE, buffer_type, &tile, 1, NO_ATTRIBUTES);
     if (!is_transposed)
@@ -131,7 +131,7 @@ static Value *share_operand(Rebuilder *r, Value *tile, int axis, bool is_transpo
     Attributes swap = transposition(type->shape.rank);
     Shape shape = shape_permuted(&type->shape, swap.order);
     encoding = encoding_shared(&shape, swap.order[axis], bytes);
-    encoding.shared.is_rotated = is_rotated;
+    encoding.shared.is_skewed = is_skewed;
     return build(&r->builder, OP_PERMUTE, ir_buffer_type(r->function, type->element, &shape, &encoding, 1), &buffer, 1,
                  swap);
 }
@@ -237,7 +237,7 @@ void assign_layouts(Function *function) {
                    .builder = builder_at(function, &function->body, NULL),
                    .made = ir_value_map(function),
                    .reloads = NEW_ARRAY(function->job, ValueList, function->value_count),
-                   .rotates_words = can_rotate_words(function)};
+                   .skewed_sizes = skewed_element_sizes(function)};
     Op *first = function->body.first;
     function->body.first = function->body.last = NULL;
     function->has_layouts = true;

@@ -31,14 +31,13 @@ bool needs_depth_major(const Function *function, const Op *dot, int operand) {
     return unit == UNIT_WGMMA && dtype_bytes(dot->operands[operand]->type->element) != 2;
 }
 
-bool can_rotate_words(const Function *function) {
+unsigned skewed_element_sizes(const Function *function) {
+    unsigned sizes = sizeof(uint8_t) | sizeof(uint32_t);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        bool is_by_tma = op->code == OP_LOAD && op->attributes.access.transport == TRANSPORT_TMA;
-        if (is_by_tma && dtype_bytes(op->results[0]->type->element) == sizeof(uint32_t))
-            return false;
-        if (op->code == OP_DOT && dtype_bytes(op->operands[DOT_LEFT]->type->element) == sizeof(uint32_t) &&
-            dot_unit(op) != UNIT_MMA_SYNC)
-            return false;
+        if (op->code == OP_LOAD && op->attributes.access.transport == TRANSPORT_TMA)
+            sizes &= ~(unsigned)dtype_bytes(op->results[0]->type->element);
+        if (op->code == OP_DOT && dot_unit(op) != UNIT_MMA_SYNC)
+            sizes &= ~(unsigned)dtype_bytes(op->operands[DOT_LEFT]->type->element);
     }
-    return true;
+    return sizes;
 }

@@ -21,8 +21,9 @@ bool needs_depth_major(const Function *function, const Op *dot, int operand);
 // The permutation that swaps the last two axes.
 Attributes transposition(int rank);
 
-// mma.sync reads 32-bit elements across K in four rows of eight, which meet in the banks unless the swizzle is rotated.
-// A tile may have several readers, so that is done only where mma.sync reads all such buffers, and TMA fills none.
-bool can_rotate_words(const Function *function);
+// mma.sync reads 8-bit and 32-bit elements across K from rows that meet in the banks, unless the swizzle is skewed. A
+// tile may have several readers, so that is done only for sizes whose buffers mma.sync alone reads, and no TMA fills.
+// Gives those sizes in bytes, each as its own bit.
+unsigned skewed_element_sizes(const Function *function);
 
 #endif

@@ -36,10 +36,10 @@ static void suit_scales(const Fitter *fitter, StagedLoad *staged) {
     staged->transport = staged->transport == TRANSPORT_TMA ? TRANSPORT_PRODUCER_COPY : staged->transport;
 }
 
-static bool is_shared_rotated(const Fitter *fitter, const Op *load) {
+static bool is_shared_skewed(const Fitter *fitter, const Op *load) {
     for (const Use *use = fitter->uses[load->results[0]->id]; use; use = use->next) {
         const Encoding *encoding = use->op->code == OP_SHARE ? &use->op->results[0]->type->encoding : NULL;
-        if (encoding && encoding->kind == ENCODING_SHARED && encoding->shared.is_rotated)
+        if (encoding && encoding->kind == ENCODING_SHARED && encoding->shared.is_skewed)
             return true;
     }
     return false;
@@ -57,7 +57,7 @@ void fitter_add_load(Fitter *fitter, Op *load) {
         staged.vector.axis = box_column_axis(&box);
     }
     Encoding encoding = encoding_shared(&type->shape, staged.vector.axis, bytes);
-    encoding.shared.is_rotated = is_shared_rotated(fitter, load);
+    encoding.shared.is_skewed = is_shared_skewed(fitter, load);
     staged.stage_type = ir_buffer_type(function, type->element, &type->shape, &encoding, 1);
     bool may_be_copied = staged.loop || staged.transport == TRANSPORT_PRODUCER_COPY;
     staged.can_be_copied = may_be_copied && bytes << staged.vector.bits >= NARROWEST_COPY;

@@ -266,16 +266,13 @@ static void choose_box_stores(Planner *planner) {
             stores.items[i]->attributes.access.transport = TRANSPORT_TMA;
 }
 
-// On average. A second dot makes the trip long enough for boxes that are just at the limit.
+// On average.
 static bool has_small_boxes(const Block *trip) {
     int64_t excess = 0;
-    int dots = 0;
-    FOR_EACH_OP (op, trip) {
-        dots += op->code == OP_DOT;
+    FOR_EACH_OP (op, trip)
         if (is_staged_load(op) && !is_small(op))
             excess += type_tile_bytes(op->results[0]->type) - SMALL_BOX_BYTES;
-    }
-    return dots > 1 ? excess < 0 : excess <= 0;
+    return excess <= 0;
 }
 
 // A multiprocessor spends some 150 cycles on a box however small it is, and the threads' copies need less.
