@@ -7,10 +7,11 @@
 // No load passes another operation that has an effect. Loops get no pin, since ptxas overlaps their trips.
 //
 // ptxas also moves no load up across a barrier, such as that of a conversion or a reduction across warps. So small
-// loads are moved ahead of those in any block. A recurrence then waits for its vectors once in a trip.
+// loads of a program's own data are moved ahead of those in any block. A recurrence then waits once in a trip.
 //
 // Takes layout IR.
 #include "compiler/analysis/addresses.h"
+#include "compiler/analysis/own_values.h"
 #include "compiler/ir/builder.h"
 #include "compiler/ir/carried.h"
 #include "compiler/passes/memory/scratch.h"
@@ -120,29 +121,42 @@ static int words_at_most(const Op *load) {
     return (layout_registers(&type->layout) * dtype_bytes(type->element) + 3) / 4;
 }
 
+typedef struct Gatherer {
+    Function *function;
+    Sources sources;
+    const bool *is_own; // null until a load is found behind a barrier
+} Gatherer;
+
+// Any other is soon there, and would only hold up the shuffles before the barrier.
+static bool reads_own_memory(Gatherer *gatherer, const Op *load) {
+    gatherer->is_own = gatherer->is_own ? gatherer->is_own : find_own_values(gatherer->function);
+    return gatherer->is_own[load->operands[ACCESS_POINTERS]->id];
+}
+
 // Its last load and its words are those of the small loads behind a barrier that waits for an earlier load.
-static Stretch survey_barriers(Function *function, Sources sources, Op *first) {
+static Stretch survey_barriers(Gatherer *gatherer, Op *first) {
     Stretch stretch = {first, first, .words = 0};
     bool is_behind_barrier = false;
     for (; !ends_a_stretch(stretch.end); stretch.end = stretch.end->next) {
         Op *op = stretch.end;
-        if (mark_results(sources, &stretch, op) && is_behind_barrier) {
+        if (mark_results(gatherer->sources, &stretch, op) && is_behind_barrier) {
             stretch.words += words_at_most(op);
-            stretch.last_load = stretch.words <= MOST_SMALL_WORDS ? op : stretch.last_load;
+            if (stretch.words <= MOST_SMALL_WORDS && reads_own_memory(gatherer, op))
+                stretch.last_load = op;
         }
-        if (!is_behind_barrier && waits_for_a_load(sources, &stretch, op))
-            is_behind_barrier = scratch_bytes(function, op, NULL) > 0;
+        if (!is_behind_barrier && waits_for_a_load(gatherer->sources, &stretch, op))
+            is_behind_barrier = scratch_bytes(gatherer->function, op, NULL) > 0;
     }
     return stretch;
 }
 
-static void gather_small_loads(Function *function, Sources sources, const Block *block) {
+static void gather_small_loads(Gatherer *gatherer, const Block *block) {
     for (Op *op = block->first; op;) {
-        Stretch stretch = survey_barriers(function, sources, op);
+        Stretch stretch = survey_barriers(gatherer, op);
         if (stretch.last_load)
-            gather(sources, &stretch);
+            gather(gatherer->sources, &stretch);
         for (int i = 0; stretch.end && is_control_flow(stretch.end) && i < ir_block_count(stretch.end); i++)
-            gather_small_loads(function, sources, stretch.end->blocks[i]);
+            gather_small_loads(gatherer, stretch.end->blocks[i]);
         op = stretch.end ? stretch.end->next : NULL;
     }
 }
@@ -152,5 +166,6 @@ void gather_loads(Function *function) {
         return;
     if (loads_much(function))
         pin_large_loads(function, NEW_ARRAY(function->job, const Op *, function->value_count));
-    gather_small_loads(function, NEW_ARRAY(function->job, const Op *, function->value_count), &function->body);
+    Gatherer gatherer = {function, .sources = NEW_ARRAY(function->job, const Op *, function->value_count)};
+    gather_small_loads(&gatherer, &function->body);
 }
