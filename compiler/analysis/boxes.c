@@ -127,6 +127,15 @@ static bool reach_to_edge(Builder *builder, Edge edge, BoxAxis *axis, Value **ho
     return is_host_value(axis->extent);
 }
 
+// An index that is taken modulo the tensor's size needs no mask, and tells that size just as well. But offsets of 32
+// bits are tested in every trip, and beside that a producer is quicker with a null-based map.
+static bool takes_wrap_for_edge(const Bounds *bounds, const Box *box, int axis) {
+    const Op *sum = ir_made_by(box->base, OP_ADDPTR);
+    bool is_narrow = sum && dtype_bits(sum->operands[1]->type->element) < 64;
+    return !bounds->ends[axis] && bounds->finder.wrap_length == box->axes[axis].length &&
+           !(is_narrow && target_has(&bounds->finder.builder->function->target, FEATURE_NULL_BASED_MAPS));
+}
+
 // Leaves the box as it is if it is no part of a tensor that the host knows.
 static void place_in_tensor(const Bounds *bounds, Box *box) {
     Builder *builder = bounds->finder.builder;
@@ -134,8 +143,7 @@ static void place_in_tensor(const Bounds *bounds, Box *box) {
     while (!is_host_value(placed.base) && (ir_made_by(placed.base, OP_ADDPTR) || ir_made_by(placed.base, OP_HINT)))
         placed.base = placed.base->op->operands[0];
     for (int axis = 0; axis < STRIDED_RANK; axis++) {
-        // An index that is taken modulo the tensor's size needs no mask, and tells that size just as well.
-        bool wraps = !bounds->ends[axis] && bounds->finder.wrap_length == placed.axes[axis].length;
+        bool wraps = takes_wrap_for_edge(bounds, box, axis);
         Edge edge = wraps ? bounds->finder.wrap : bounds->edges[axis];
         if ((wraps || bounds->ends[axis]) && !reach_to_edge(builder, edge, &placed.axes[axis], &placed.holds))
             return;

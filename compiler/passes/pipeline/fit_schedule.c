@@ -101,9 +101,16 @@ static bool plans_for(const Schedule *planned, unsigned keeps) {
 // A persistent kernel's rings stay in use through its epilogue, so it may fit only with box stores in place of
 // conversions: those two are tried together first.
 static Verdict add_extras(const Fitter *fitter, Candidate *candidate, Verdict best) {
-    static const unsigned EXTRAS[] = {
-        KEEPS(OTHER),     KEEPS(RESIDENT),   KEEPS_MULTIPLIER, KEEPS_PERSISTENCE | KEEPS_BOX_STORES, KEEPS_PERSISTENCE,
-        KEEPS_BOX_STORES, KEEPS_SECOND_SUMS, KEEPS(EPILOGUE),  KEEPS(EPILOGUE) | KEEPS_STAGING_SMALL};
+    static const unsigned EXTRAS[] = {KEEPS(OTHER),
+                                      KEEPS(RESIDENT),
+                                      KEEPS_MULTIPLIER,
+                                      KEEPS_PERSISTENCE | KEEPS_BOX_STORES,
+                                      KEEPS_PERSISTENCE | KEEPS_BOX_STORES | KEEPS_STAGING_SMALL,
+                                      KEEPS_PERSISTENCE,
+                                      KEEPS_BOX_STORES,
+                                      KEEPS_SECOND_SUMS,
+                                      KEEPS(EPILOGUE),
+                                      KEEPS(EPILOGUE) | KEEPS_STAGING_SMALL};
     for (int i = 0; i < (candidate->has_producer ? COUNT_OF(EXTRAS) : 1); i++) {
         if (!plans_for(&fitter->planned, EXTRAS[i] & ~candidate->keeps))
             continue;

@@ -99,6 +99,8 @@ static const char *check_loop(Function *function, const Op *loop) {
         return "several programs share a multiprocessor";
     if (!loop)
         return "a program has more than one loop";
+    if (loop->parent->owner->code == OP_IF)
+        return "its loop is in a branch";
     for (int i = 0; i < FOR_FIRST_CARRIED; i++)
         if (!is_from_parameters(loop->operands[i]))
             return "the loop's range does not follow from the parameters";

@@ -92,7 +92,8 @@ bool gains_by_pairs(Function *function, const Schedule *schedule) {
         return false;
     const uint8_t *known = find_knowledge(function);
     for (const StagedLoad *staged = first; staged < end; staged++)
-        gains &= !is_box_of_a_loop(staged) || knows_partners_box(known, &staged->transfer);
+        gains &=
+            !is_box_of_a_loop(staged) || (!staged->loop->parent->owner && knows_partners_box(known, &staged->transfer));
     return gains;
 }
 

@@ -4,24 +4,50 @@
 #include "compiler/passes/explain.h"
 #include "compiler/passes/pipeline/lowering.h"
 
+// Why a value may differ from one program to the next.
+enum { FROM_ID = 1, FROM_ELSEWHERE = 2 };
+
+// Whether a condition only tests a program's place against limits from the host, as `pid >= tiles` does. The host made
+// the grid from the same numbers, so few programs fail such a test.
+static bool tests_bounds(const uint8_t *sources, const Value *condition) {
+    const Op *op = condition->op;
+    if (!sources[condition->id])
+        return true;
+    if (!op)
+        return false;
+    if (op->code == OP_AND || op->code == OP_OR || op->code == OP_XOR)
+        return tests_bounds(sources, op->operands[0]) && tests_bounds(sources, op->operands[1]);
+    return op->code == OP_COMPARE && op->attributes.predicate >= COMPARE_LT && sources[condition->id] == FROM_ID &&
+           !(sources[op->operands[0]->id] && sources[op->operands[1]->id]);
+}
+
+static bool runs_in_most_programs(const uint8_t *sources, const Op *loop) {
+    for (const Op *owner = loop->parent->owner; owner; owner = owner->parent->owner)
+        if (owner->code != OP_IF || !tests_bounds(sources, owner->operands[0]))
+            return false;
+    for (int i = 0; i < FOR_FIRST_CARRIED; i++)
+        if (sources[loop->operands[i]->id])
+            return false;
+    return true;
+}
+
 bool programs_are_alike(Function *function) {
-    bool *varies = NEW_ARRAY(function->job, bool, function->value_count);
+    uint8_t *sources = NEW_ARRAY(function->job, uint8_t, function->value_count);
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
         // Messages and assembly would take the resident program's id for the grid's.
         if (op->code == OP_PRINT || op->code == OP_ASM || op->code == OP_WHILE)
             return false;
         const Op *loop =
             is_staged_load(op) && is_by_producer(op->attributes.access.transport) ? op->parent->owner : NULL;
-        if ((orders_all_accesses(op) && op->code != OP_ATOMIC) || (loop && loop->parent != &function->body))
+        if ((orders_all_accesses(op) && op->code != OP_ATOMIC) || (loop && !runs_in_most_programs(sources, loop)))
             return false;
-        bool depends = op->code == OP_PROGRAM_ID || op->code == OP_LOAD || is_control_flow(op);
+        uint8_t own = op->code == OP_PROGRAM_ID                    ? FROM_ID
+                      : op->code == OP_LOAD || is_control_flow(op) ? FROM_ELSEWHERE
+                                                                   : 0;
         for (int i = 0; i < op->operand_count; i++)
-            depends |= varies[op->operands[i]->id];
+            own |= sources[op->operands[i]->id];
         for (int i = 0; i < op->result_count; i++)
-            varies[op->results[i]->id] = depends;
-        for (int i = 0; loop && i < FOR_FIRST_CARRIED; i++)
-            if (varies[loop->operands[i]->id])
-                return false;
+            sources[op->results[i]->id] = own;
     }
     return true;
 }

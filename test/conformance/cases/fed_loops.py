@@ -336,3 +336,29 @@ def a_matrix_is_added_after_the_loop(rng, k, other, form):
     args |= dict(out=Same("extra") if in_place else np.full_like(extra, GUARD), M=144, N=208, K=k)
     args |= dict(OTHER=other, TRANSPOSED=is_transposed)
     return Launch(gemm_plus, (3, 4), args, {"extra" if in_place else "out": want}, num_stages=4)
+
+
+@triton.jit
+def guarded(a, b, c, tiles_m, tiles_n, M, N, K):
+    """Its grid is too large both ways, and its rows and columns wrap."""
+    if tl.program_id(0) >= tiles_m or tl.program_id(1) >= tiles_n:
+        return
+    m, n = tl.program_id(0) * 128 + tl.arange(0, 128), tl.program_id(1) * 128 + tl.arange(0, 128)
+    k = tl.arange(0, 64)
+    left, right = a + (m % M)[:, None] * K + k[None, :], b + k[:, None] * N + (n % N)[None, :]
+    total = tl.zeros((128, 128), tl.float32)
+    for done in range(0, K, 64):
+        total = tl.dot(tl.load(left, k[None, :] < K - done, 0.0), tl.load(right, k[:, None] < K - done, 0.0), total)
+        left += 64
+        right += 64 * N
+    tl.store(c + m[:, None] * (128 * tiles_n) + n[None, :], total)
+
+
+@case(k=[0, 208, 200], tiles=[(3, 2)])
+@case(k=[208], tiles=[(0, 2)])
+def a_persistent_kernel_skips_its_spare_programs(rng, k, tiles):
+    a, b = ints(rng, (256, max(k, 1))), ints(rng, (max(k, 1), 128))
+    want = np.full((384, 256), GUARD, np.float16)
+    want[: 128 * tiles[0]] = np.tile(product(a[:, :k], b[:k]), (2, 2))[: 128 * tiles[0]]
+    args = dict(a=a, b=b, c=np.full_like(want, GUARD), tiles_m=tiles[0], tiles_n=tiles[1], M=256, N=128, K=k)
+    return Launch(guarded, (4, 4), args, dict(c=want), num_warps=8)
