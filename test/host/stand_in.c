@@ -203,8 +203,10 @@ CUcontext stand_in_own_context(void) {
 // cuda.h fixes the parameters' types, and names them in its own style.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, readability-non-const-parameter)
 
-// The first release that knows the card, unless the test asks for the oldest that tilec takes.
+// The first release that knows the card, unless the test asks for the oldest that tilec takes, or for a future one.
 static int release(void) {
+    if (getenv("STAND_IN_IS_FUTURE"))
+        return 19000;
     bool came_later = stand_in.capability == 103 || stand_in.capability > 120;
     return getenv("STAND_IN_IS_OLDEST") ? 12000 : came_later ? 12090 : 12080;
 }

@@ -106,6 +106,18 @@ class FirstUse(Case):
         self.assertEqual(self.run_product(card=90), "")
         self.assertEqual(self.verdicts(), [])
 
+    def run_null_based(self, **options):
+        sizes = "M=128 N=128 K=256 b_row=1 b_column=256 BM=128 BN=128 BK=64 --grid 1"
+        words = f"-k shifted_product a=randn(fp16,128,256) b=randn(fp16,128,256) c=zeros(fp32,128,128) {sizes}"
+        return self.tilec("run", KERNELS, *words.split(), "--device", "cuda", "--check", card=90, **options).stderr
+
+    def test_a_new_driver_must_load_rightly_through_a_null_based_map(self):
+        self.assertEqual((self.run_null_based(), self.verdicts()), ("", []))
+        said = self.run_null_based(STAND_IN_IS_FUTURE="1", STAND_IN_MISCOMPUTES="cp.async.bulk.tensor.4d")
+        self.assertIn("in place of null-based tensor maps, since the self-test of null-based-tma failed", said)
+        self.tilec("cache", "clear")
+        self.assertEqual((self.run_null_based(STAND_IN_IS_FUTURE="1"), self.verdicts()), ("", ["Stand-in 0"]))
+
     def test_a_wrong_result_leads_to_the_safe_path_until_the_card_passes(self):
         for faults in ({"STAND_IN_MISCOMPUTES": FP8_MMA}, {}):
             said = self.run_product(**faults)

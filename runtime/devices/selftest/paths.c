@@ -43,8 +43,18 @@ bool path_is_taken(Job *job, const Path *path, const char *ptx) {
     return outcome == 0;
 }
 
+// cuda.h does not promise that null-based maps work, so a new driver may encode one and yet load the wrong bytes.
+Abilities card_unproven(const tilec_device_info *info) {
+    enum { NEWEST_PROVEN_DRIVER = 13000 };
+    const Architecture *architecture = architecture_find(info->sm);
+    Abilities unproven = architecture_unproven(architecture);
+    if (info->driver_version > NEWEST_PROVEN_DRIVER)
+        unproven.features |= architecture->features & FEATURE_NULL_BASED_MAPS;
+    return unproven;
+}
+
 bool path_is_proven(const Path *path, const tilec_device *device) {
-    return !abilities_overlap(path->needs, architecture_unproven(architecture_find(device->info.sm)));
+    return !abilities_overlap(path->needs, card_unproven(&device->info));
 }
 
 static bool has_all(const Target *target, Abilities needs) {
@@ -59,7 +69,7 @@ Paths paths_of(Job *job, const tilec_device *device) {
     Target *target = &settings.target;
     target->ptx_version = assembler_ptx_version(job, &settings);
     if (!is_known_card(&device->info))
-        target->withheld = architecture_unproven(target_architecture(target));
+        target->withheld = card_unproven(&device->info);
     if (device->refuses_tensor_maps)
         target->withheld.features |= FEATURE_TMA;
     Paths paths = {0};

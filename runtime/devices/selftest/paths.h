@@ -17,6 +17,9 @@ const Path *path_at(int index);
 
 bool path_is_taken(Job *job, const Path *path, const char *ptx);
 
+// What has never run on a real card of this kind, or with a driver as new as this one.
+Abilities card_unproven(const tilec_device_info *info);
+
 bool path_is_proven(const Path *path, const tilec_device *device);
 
 // Those that tilec would use on this GPU and its driver, if they passed.

@@ -5,17 +5,18 @@
 #include "runtime/devices/selftest/child.h"
 
 Trust trust_at_first(const tilec_device_info *info) {
-    Abilities unproven = architecture_unproven(architecture_find(info->sm));
+    Abilities unproven = card_unproven(info);
     if (!unproven.features && !unproven.dot_units)
         return TRUST_GIVEN;
     return is_known_card(info) ? TRUST_PENDING : TRUST_REFUSED;
 }
 
 static void say_safe_path(Job *job, const tilec_device *device, const char *reason) {
-    const char *note = job_format(job,
-                                  "note: on %s, tilec keeps to its safe path of mma.sync and cp.async, since %s. "
-                                  "`tilec selftest` checks the card",
-                                  device->info.name, reason);
+    bool lacks_only_maps = card_unproven(&device->info).features == FEATURE_NULL_BASED_MAPS;
+    const char *safe_path = lacks_only_maps ? "cp.async in place of null-based tensor maps" : "mma.sync and cp.async";
+    const char *note =
+        job_format(job, "note: on %s, tilec keeps to its safe path of %s, since %s. `tilec selftest` checks the card",
+                   device->info.name, safe_path, reason);
     context_say_once(device->context, SAID_SAFE_PATH, note);
 }
 

@@ -1,4 +1,4 @@
-// Decides whether a GPU gets the abilities that have never run on a real card of its kind.
+// Decides whether a GPU gets the abilities that have never run on a real card of its kind, or with its driver.
 //
 // Its trust is *pending* until some code takes such a path, so a program that needs none never waits for a test. The
 // first one that does asks the disk cache for the verdict, or else has a child process test those paths. If any does
@@ -6,14 +6,14 @@
 #ifndef TILEC_RUNTIME_DEVICES_SELFTEST_TRUST_H
 #define TILEC_RUNTIME_DEVICES_SELFTEST_TRUST_H
 
-#include "runtime/devices/device.h"
+#include "runtime/devices/selftest/paths.h"
 
 Trust trust_at_first(const tilec_device_info *info);
 
 // What code for this architecture must do without.
 static inline Abilities trust_withheld(const tilec_device *device, int sm) {
     bool is_refused = device->trust == TRUST_REFUSED && sm == device->info.sm;
-    return is_refused ? architecture_unproven(architecture_find(sm)) : (Abilities){0};
+    return is_refused ? card_unproven(&device->info) : (Abilities){0};
 }
 
 // Whether this PTX must not run unless the device is trusted. It also tells the user of a card that is not known.
