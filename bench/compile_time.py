@@ -62,7 +62,7 @@ class Triton:
 
 def compile_with_tilec(tilec: Path, entry: Entry, arch: str) -> Figures:
     record = suites.track(tilec, [entry], "--runs", "3", "--arch", arch)
-    assembled = suites.track(tilec, [entry], "--runs", "1", "--arch", arch, "--assemble")
+    assembled = suites.track(tilec, [entry], "--runs", "3", "--arch", arch, "--assemble")
     ptx = subprocess.run(suites.compile_command(tilec, entry, arch), capture_output=True, text=True).stdout
     return {
         **assembled["kernels"][0],
