@@ -90,6 +90,7 @@ static void declare_kernel(Emitter *e, const char *symbol) {
     for (int i = 0; i < plan->tensor_map_count; i++)
         declare_tensor_map(e, (LLVMAttributeIndex)(1 + parameters->count + i));
     LaunchBounds bounds = launch_bounds(e->function, e->addresses);
+    e->most_registers = assembler_limit(&e->function->target, bounds);
     add_bound(e, "nvvm.reqntid", WARP_SIZE * bounds.warps);
     add_bound(e, "nvvm.cluster_dim", plan->is_paired ? 2 : 0);
     add_bound(e, "nvvm.maxnreg", bounds.most_registers);

@@ -3,6 +3,7 @@
 #include "codegen/descriptors.h"
 #include "codegen/roles.h"
 #include "codegen/sums.h"
+#include "compiler/target/occupancy.h"
 
 enum { WARPGROUP_BITS = LANE_BITS + 2, INSTRUCTION_ROWS = 64, MAX_INSTRUCTION_COLUMNS = 256, MOST_SUMS_AT_ONCE = 128 };
 
@@ -170,6 +171,20 @@ static int warpgroup_columns(const Matrix *result) {
     return 4 << count_bits(result->register_mask & shape_axis_mask(result->shape, 1));
 }
 
+// ptxas refuses an instruction whose sums do not fit, with some to spare, in the registers that a thread starts with,
+// though the thread has traded for more. Fewer columns than a strip of the widest swizzle would need another buffer.
+static int instruction_columns(const Emitter *e, const Matrix *result) {
+    enum { SPARE_REGISTERS = 30, FEWEST_COLUMNS = 64 };
+    const Target *target = &e->function->target;
+    int columns = min_int(warpgroup_columns(result), MAX_INSTRUCTION_COLUMNS);
+    // No schedule has room for these sums. A tuner is better served by the refusal than by code that spills them.
+    if (columns / 2 + SPARE_REGISTERS > register_budget(target, target->num_warps, 1))
+        return columns;
+    while (columns > FEWEST_COLUMNS && columns / 2 + SPARE_REGISTERS > e->most_registers)
+        columns /= 2;
+    return columns;
+}
+
 void emit_wgmma_dot(Emitter *e, const Op *dot) {
     if (dot->attributes.dot.ping_pong & PING_PONG_WAITS)
         emit_ping_pong_wait(e);
@@ -179,7 +194,7 @@ void emit_wgmma_dot(Emitter *e, const Op *dot) {
                             dot_result_matrix(e, dot)}};
     w.in_place[DOT_LEFT] = w.matrices[DOT_LEFT].buffer && !dot_streams_left(dot);
     w.in_place[DOT_RIGHT] = true;
-    w.columns = min_int(warpgroup_columns(&w.matrices[DOT_ACCUMULATOR]), MAX_INSTRUCTION_COLUMNS);
+    w.columns = instruction_columns(e, &w.matrices[DOT_ACCUMULATOR]);
     w.step = DOT_STEP_BYTES / dtype_bytes(w.matrices[DOT_LEFT].element);
     for (int operand = DOT_LEFT; operand <= DOT_RIGHT; operand++)
         if (w.in_place[operand])

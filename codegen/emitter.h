@@ -17,7 +17,8 @@ typedef struct Emitter {
     Job *job;
     Function *function;
     const AddressFacts *addresses;
-    int warp_bits; // of the role being emitted
+    int most_registers; // that a thread starts with
+    int warp_bits;      // of the role being emitted
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef builder;

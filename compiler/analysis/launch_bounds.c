@@ -151,12 +151,14 @@ LaunchBounds launch_bounds(Function *function, const AddressFacts *facts) {
     return bounds;
 }
 
+int assembler_limit(const Target *target, LaunchBounds bounds) {
+    return bounds.most_registers ? bounds.most_registers
+                                 : register_budget(target, bounds.warps, max_int(bounds.least_programs, 1));
+}
+
 // Without bounds, it keeps as many programs resident as it can, and spends the registers that this leaves.
 int assembler_target(const Target *target, LaunchBounds bounds, int needed) {
-    if (bounds.most_registers)
-        return bounds.most_registers;
-    int programs = bounds.least_programs;
-    if (!programs)
-        programs = min_int(occupancy_by_registers(target, bounds.warps, needed), MOST_RESIDENT_PROGRAMS);
-    return register_budget(target, bounds.warps, max_int(programs, 1));
+    if (!bounds.least_programs)
+        bounds.least_programs = min_int(occupancy_by_registers(target, bounds.warps, needed), MOST_RESIDENT_PROGRAMS);
+    return assembler_limit(target, bounds);
 }

@@ -14,6 +14,9 @@ typedef struct LaunchBounds {
 // For a function that has its launch plan.
 LaunchBounds launch_bounds(Function *function, const AddressFacts *facts);
 
+// The registers that each thread starts with, at most.
+int assembler_limit(const Target *target, LaunchBounds bounds);
+
 // The most registers that the assembler takes for a kernel which cannot do with fewer than `needed`.
 int assembler_target(const Target *target, LaunchBounds bounds, int needed);
 

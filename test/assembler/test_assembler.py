@@ -61,6 +61,11 @@ class WithNoGpu(Case):
             self.assertIn("is shared out", said)
             self.assertRegex(said, r"assembled by ptxas [\d.]+: \d+ registers, 0 bytes of spills\n$")
 
+    def test_an_instruction_fits_the_registers_that_a_thread_has_before_it_trades(self):
+        words = ["BM=64", "BN=256", "BK=32", "--num-warps", "4", "--num-stages", "3", "--arch", "sm_90a", "--explain"]
+        said = self.tilec("compile", *words, file=EXAMPLES / "matmul.tile")
+        self.assertRegex(said, r"(?s)trading for.*assembled by ptxas [\d.]+: 128 registers, 0 bytes of spills\n$")
+
     def test_the_examples_spill_nothing_with_sums_in_tensor_memory(self):
         for example in "matmul.tile", "attention.tile":
             said = self.tilec("compile", "--arch", "sm_100a", "--explain", file=EXAMPLES / example)
