@@ -83,12 +83,16 @@ static int vector_words_a_trip(const AddressFacts *facts, const Op *loop) {
     return words;
 }
 
-// ptxas unrolls such a loop, and may then have the loads of several trips under way.
-static bool is_counted_sum(const Op *loop) {
+static bool only_reads(const Op *loop) {
     for (const Op *op = loop->blocks[0]->first; op; op = ir_walk_next(loop->blocks[0], op))
         if (is_control_flow(op) || ir_own_effects(op) & WRITES)
             return false;
-    return constant_trips(loop->operands) > 1;
+    return true;
+}
+
+// ptxas unrolls such a loop, and may then have the loads of several trips under way.
+static bool is_counted_sum(const Op *loop) {
+    return only_reads(loop) && constant_trips(loop->operands) > 1;
 }
 
 // A large program would give up a quarter of the resident threads for the few more registers that small loads can use.
@@ -113,9 +117,38 @@ static int programs_that_stream(Function *function, const AddressFacts *facts, i
                    occupancy_by_shared_memory(&function->target, function->shared_bytes));
 }
 
+static bool adds_to_tiles(const Op *loop) {
+    FOR_EACH_OP (op, loop->blocks[0])
+        if (op->code == OP_REDUCE || op->code == OP_SCAN)
+            return false;
+    for (int i = 0; i < loop->result_count; i++)
+        if (type_is_tile(loop->results[i]->type))
+            return only_reads(loop);
+    return false;
+}
+
+// Where a loop adds many loads to whole tiles, as a product with a vector does, ptxas may issue them two or three at a
+// time to let one more program in. That was found to cost up to 45%. These programs have room for all of a trip's
+// loads.
+static int programs_that_accumulate(Function *function, const AddressFacts *facts, int warps) {
+    enum { MANY_ADDED_WORDS = 32 };
+    if (ir_has_op(function, OP_DOT))
+        return 0;
+    const Op *loop = function->body.first;
+    while (loop &&
+           !(loop->code == OP_FOR && vector_words_a_trip(facts, loop) >= MANY_ADDED_WORDS && adds_to_tiles(loop)))
+        loop = ir_walk_next(&function->body, loop);
+    if (!loop)
+        return 0;
+    int wish = registers_in_block(estimate_registers(function, facts), &function->body).wish;
+    int programs = occupancy_by_registers(&function->target, warps, min_int(wish, MAX_THREAD_REGISTERS));
+    return max_int(1, min_int(programs, occupancy_by_shared_memory(&function->target, function->shared_bytes)));
+}
+
 static int programs_to_ask_for(Function *function, const AddressFacts *facts, int warps) {
     int programs = programs_that_rings_allow(function, facts, warps);
     programs = programs ? programs : programs_that_stream(function, facts, warps);
+    programs = programs ? programs : programs_that_accumulate(function, facts, warps);
     programs = programs ? programs : programs_for_whole_waves(function, facts, warps);
     return programs ? programs : programs_worth_holding(function, facts, warps);
 }
