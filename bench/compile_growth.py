@@ -41,6 +41,12 @@ SHAPES = {
     "loops": (ROW, "for k in range(n):\n    v += tl.load(x + i + k * 512 + S * n)"),
     "loops_of_dots": (SQUARE, "for k in range(n):\n    t = tl.load(h + i + k * 256 + S * n)\n    v = tl.dot(t, t, v)"),
     "loops_of_boxes": (BOX, f"{BOX_LOOP}\ntl.store(y + i + S * 64, v)"),
+    "flattened_loops": (
+        SQUARE,
+        "for j in tl.range(n, flatten=True):\n    for k in range(n):\n"
+        "        t = tl.load(h + i + (k + j) * 256 + S * n)\n        v = tl.dot(t, t, v)\n"
+        "    tl.store(y + i + j * 256, v)",
+    ),
     "wgmmas_in_a_loop": (
         f"{BOX}\nfor k in range(n):\n    t = tl.load(h + i + k * 64)",
         "    v = tl.dot((v * S).to(tl.float16), t)",

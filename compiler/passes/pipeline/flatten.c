@@ -124,11 +124,16 @@ static const char *flatten_if_possible(const Footprint *footprint, Schedule *sch
     return fault ? fault : make_room(footprint, schedule, first->loop);
 }
 
+// Judging one loop takes a walk over the whole kernel, so only the first few are judged.
 void fit_flattening(const Footprint *footprint, Schedule *schedule) {
+    enum { MOST_LOOPS = 8 };
     Function *function = footprint->function;
+    int asked = 0;
     for (const Op *op = function->body.first; op; op = ir_walk_next(&function->body, op)) {
-        bool asks = op->code == OP_FOR && op->attributes.loop.flatten;
-        const char *fault = asks ? flatten_if_possible(footprint, schedule, op) : NULL;
+        if (op->code != OP_FOR || !op->attributes.loop.flatten)
+            continue;
+        const char *fault = ++asked > MOST_LOOPS ? "only a kernel's first eight such loops are flattened"
+                                                 : flatten_if_possible(footprint, schedule, op);
         if (fault)
             remark(function, NULL, "no prefetching across the loop with `flatten`", fault);
     }
