@@ -170,42 +170,40 @@ static void swizzles_are_those_of_wgmma(void **state) {
     }
 }
 
+typedef struct Reading {
+    uint32_t rows, row_step, columns;
+} Reading;
+
+// The banks that a reading from the corner of a skewed buffer touches.
+static uint32_t banks_read(Shape shape, int element_bytes, Reading reading) {
+    Encoding encoding = encoding_shared(&shape, 1, element_bytes);
+    encoding.shared.is_skewed = true;
+    Layout layout = encoding_layout(&encoding, &shape);
+    uint32_t banks = 0, columns = (uint32_t)shape_extent(&shape, 1);
+    for (uint32_t offset = 0; offset < 1U << shape_bits(&shape); offset++) {
+        uint32_t element = layout_apply(&layout, offset), row = element / columns;
+        if (row % reading.row_step == 0 && row / reading.row_step < reading.rows && element % columns < reading.columns)
+            banks |= 1U << offset * (uint32_t)element_bytes / 4 % 32;
+    }
+    return banks;
+}
+
 // Eight rows of 16 bytes for ldmatrix, and four rows of 32 for a 32-bit operand that is read across K.
 static void a_skewed_swizzle_serves_both_ways_of_reading(void **state) {
     (void)state;
-    for (int column_bits = 3; column_bits <= 6; column_bits++) {
-        const Shape shape = {2, {4, (uint8_t)column_bits}};
-        Encoding encoding = encoding_shared(&shape, 1, 4);
-        encoding.shared.is_skewed = true;
-        Layout layout = encoding_layout(&encoding, &shape);
-        uint32_t banks_of_eight = 0, banks_of_four = 0;
-        for (uint32_t offset = 0; offset < 16U << column_bits; offset++) {
-            uint32_t element = layout_apply(&layout, offset), row = element >> column_bits;
-            uint32_t column = element & (uint32_t)low_mask(column_bits), bank = 1U << offset % 32;
-            banks_of_eight |= row < 8 && column < 4 ? bank : 0;
-            banks_of_four |= row < 4 && column < 8 ? bank : 0;
-        }
-        assert_int_equal(banks_of_eight, UINT32_MAX);
-        assert_int_equal(banks_of_four, UINT32_MAX);
+    for (uint8_t column_bits = 3; column_bits <= 6; column_bits++) {
+        const Shape shape = {2, {4, column_bits}};
+        assert_int_equal(banks_read(shape, 4, (Reading){8, 1, 4}), UINT32_MAX);
+        assert_int_equal(banks_read(shape, 4, (Reading){4, 1, 8}), UINT32_MAX);
     }
 }
 
 static void a_skewed_swizzle_spreads_every_fourth_row_of_bytes(void **state) {
     (void)state;
-    for (int column_bits = 4; column_bits <= 8; column_bits++) {
-        const Shape shape = {2, {5, (uint8_t)column_bits}};
-        Encoding encoding = encoding_shared(&shape, 1, 1);
-        encoding.shared.is_skewed = true;
-        Layout layout = encoding_layout(&encoding, &shape);
-        uint32_t banks_of_eight = 0, banks_of_four = 0;
-        for (uint32_t offset = 0; offset < 32U << column_bits; offset++) {
-            uint32_t element = layout_apply(&layout, offset), row = element >> column_bits;
-            uint32_t column = element & (uint32_t)low_mask(column_bits), bank = 1U << offset / 4 % 32;
-            banks_of_eight |= row < 8 && column < 16 ? bank : 0;
-            banks_of_four |= row < 16 && row % 4 == 0 && column < 8 ? bank : 0;
-        }
-        assert_int_equal(banks_of_eight, UINT32_MAX);
-        assert_int_equal(count_bits(banks_of_four), 8);
+    for (uint8_t column_bits = 4; column_bits <= 8; column_bits++) {
+        const Shape shape = {2, {5, column_bits}};
+        assert_int_equal(banks_read(shape, 1, (Reading){8, 1, 16}), UINT32_MAX);
+        assert_int_equal(count_bits(banks_read(shape, 1, (Reading){4, 4, 8})), 8);
     }
 }
 
